@@ -1,0 +1,22 @@
+project(
+  'debrief',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=debugoptimized',
+    'b_ndebug=true',
+    'warning_level=2',
+    'default_library=static',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+pkgconfig = import('pkgconfig')
+
+threads = dependency('threads')
+fmt = dependency('fmt', version: '>=9', include_type: 'system')
+cli11 = dependency('CLI11', include_type: 'system')
+
+subdir('profiling')

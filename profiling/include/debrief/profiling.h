@@ -1,0 +1,10 @@
+// The profiling library: measurements, requests, collections and responses. It needs no runtime.
+#pragma once
+
+#include <debrief/profiling/clock.h>
+#include <debrief/profiling/collection.h>
+#include <debrief/profiling/errors.h>
+#include <debrief/profiling/measurements.h>
+#include <debrief/profiling/record.h>
+#include <debrief/profiling/request.h>
+#include <debrief/profiling/response.h>

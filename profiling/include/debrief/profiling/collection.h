@@ -1,0 +1,89 @@
+// The producer's side: what a scheduler uses to answer the requests on one operation.
+#pragma once
+
+#include <debrief/profiling/detail/measurement_store.h>
+#include <debrief/profiling/request.h>
+
+#include <bitset>
+#include <functional>
+
+namespace debrief {
+
+/// Where a collection's host receives the outcome of each request: exactly one of the two calls.
+class ResponseSink {
+ public:
+  /// `response` is an encoded response, 8-byte aligned and valid during the call.
+  virtual void deliver(const ProfilingRequest& request, ByteSpan response) = 0;
+  /// The request gets no response: it names no callback, or there is nothing that it wants to hear.
+  virtual void suppress(const ProfilingRequest& /*request*/) {}
+
+ protected:
+  ~ResponseSink() = default;
+};
+
+/// A host's account of why it has not supplied a measurement. The text must outlive `send_responses`.
+struct Explanation {
+  AbsenceReason reason = AbsenceReason::NOT_REACHED;
+  std::string_view text = "it was not recorded";
+};
+using Explainer = std::function<Explanation(ProfilingMeasurementID)>;
+
+/// Gathers the measurements of one operation and settles its requests. Not thread-safe.
+class ProfilingMeasurementCollection {
+ public:
+  /// The sink must outlive the collection.
+  explicit ProfilingMeasurementCollection(ResponseSink& sink) : sink_(sink) {}
+
+  /// Starts afresh with `requests`, which must stay alive and unchanged until they are settled. Those that
+  /// name no measurement are settled at once.
+  void import_requests(const ProfilingRequestSet& requests);
+  void import_requests(const ProfilingRequestSet&&) = delete;
+
+  /// Whether the measurement is worth taking.
+  template <Measurement T>
+  bool wants_measurement() const {
+    return wants_measurement(detail::id_of<T>);
+  }
+  bool wants_measurement(ProfilingMeasurementID id) const {
+    return detail::bit_of(id) != 0 ? (wanted_ & detail::bit_of(id)) != 0 : wants_other(id);
+  }
+
+  /// Keeps `value` if it is wanted, in place of any earlier one. Unless told not to, it then answers each
+  /// request that has all its measurements.
+  template <class T>
+  requires Measurement<std::remove_cvref_t<T>>
+  void add_measurement(T&& value, bool send_complete_responses = true) {
+    using Value = std::remove_cvref_t<T>;
+    if (!wants_measurement<Value>()) return;
+    if constexpr (ClientMeasurement<Value>) {
+      store_.put_client(detail::id_of<Value>, detail::bytes_of(value));
+    } else {
+      store_.put(std::forward<T>(value));
+    }
+    if (send_complete_responses) send_complete();
+  }
+
+  /// Settles every request that is still open, in order, with whatever has been measured. `explain` is asked
+  /// about each measurement that a response lacks. A second call finds nothing to do.
+  void send_responses(const Explainer& explain = {});
+
+  /// Forgets the measurements and opens the requests again, for another run of the operation.
+  void clear_measurements();
+  /// Forgets the requests too, without settling them.
+  void clear();
+
+ private:
+  bool wants_other(ProfilingMeasurementID id) const;
+  bool is_complete(const ProfilingRequest& request) const;
+  bool is_worth_answering(const ProfilingRequest& request) const;
+  void send_complete();
+  void settle(std::size_t position, const ProfilingRequest& request, const Explainer& explain);
+
+  ResponseSink& sink_;
+  const ProfilingRequestSet* requests_ = nullptr;
+  detail::MeasurementMask wanted_ = 0;
+  std::bitset<limits::requests_per_set> settled_;
+  detail::MeasurementStore store_;
+};
+
+}  // namespace debrief

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <debrief/profiling/measurements.h>
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace debrief::detail {
+
+/// Room for one of each measurement. Creating and destroying it costs nothing for those not stored.
+class MeasurementStore {
+ public:
+  struct ClientValue {
+    ProfilingMeasurementID id;
+    ByteArray bytes;
+  };
+
+  MeasurementStore() {}  // NOLINT(modernize-use-equals-default): that would zero the cells.
+  MeasurementStore(const MeasurementStore&) = delete;
+  MeasurementStore& operator=(const MeasurementStore&) = delete;
+  ~MeasurementStore() { clear(); }
+
+  MeasurementMask present() const { return present_; }
+
+  /// Null if there is none.
+  template <class T>
+  const T* find() const {
+    return (present_ & bit_of(T::ID)) != 0 ? &static_cast<const Cell<T>&>(cells_).value : nullptr;
+  }
+  const ByteArray* find_client(ProfilingMeasurementID id) const;
+
+  /// Replaces any earlier value.
+  template <class T>
+  void put(T&& value) {
+    using Value = std::remove_cvref_t<T>;
+    erase<Value>();
+    std::construct_at(&static_cast<Cell<Value>&>(cells_).value, std::forward<T>(value));
+    present_ |= bit_of(Value::ID);
+  }
+  void put_client(ProfilingMeasurementID id, ByteSpan bytes);
+
+  void clear() {
+    if (present_ != 0) clear_built_in();
+    clients_.clear();
+  }
+
+ private:
+  template <class T>
+  struct Cell {
+    Cell() {}   // NOLINT(modernize-use-equals-default): a defaulted one is deleted, for the union's sake.
+    ~Cell() {}  // NOLINT(modernize-use-equals-default)
+    union {
+      T value;
+    };
+  };
+  struct NoCell {};
+#define DEBRIEF_DETAIL_CELL(Type) , Cell<ProfilingMeasurements::Type>
+  struct Cells : NoCell DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(DEBRIEF_DETAIL_CELL) {};
+#undef DEBRIEF_DETAIL_CELL
+
+  template <class T>
+  void erase() {
+    if (find<T>() != nullptr) std::destroy_at(&static_cast<Cell<T>&>(cells_).value);
+    present_ &= ~bit_of(T::ID);
+  }
+  void clear_built_in();
+
+  MeasurementMask present_ = 0;
+  std::vector<ClientValue> clients_;
+  Cells cells_;
+};
+
+}  // namespace debrief::detail

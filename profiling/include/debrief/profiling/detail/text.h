@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sstream>
+#include <string>
+#include <string_view>
+
+namespace debrief::detail {
+
+/// Users' text in quotes and on one line, with control characters and invalid UTF-8 escaped.
+std::string quoted(std::string_view text);
+
+template <class T>
+std::string printed(const T& value) {
+  std::ostringstream out;
+  out << value;
+  return out.str();
+}
+
+}  // namespace debrief::detail

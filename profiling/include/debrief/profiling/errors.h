@@ -1,0 +1,51 @@
+// The exceptions with which Debrief refuses a call, and the limits that it enforces.
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string_view>
+
+namespace debrief {
+
+/// The base of every exception that Debrief throws.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The call was refused, and had no effect.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The call was refused because it passes one of the `limits`.
+class LimitError : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
+/// Bytes that should hold a response or a request set are damaged, or hold something else.
+class DecodeError : public Error {
+ public:
+  using Error::Error;
+};
+
+namespace limits {
+/// The size of a payload, of task arguments, of a name, of a fault's details or of a client's measurement.
+inline constexpr std::size_t data_bytes = std::size_t{16} << 20U;
+inline constexpr std::size_t requests_per_set = 1024;
+/// Waits past this number are counted and summed, but not listed.
+inline constexpr std::size_t recorded_waits = 65536;
+}  // namespace limits
+
+namespace detail {
+[[noreturn]] void throw_too_large(std::string_view what, std::size_t bytes);
+[[noreturn]] void throw_wrong_size(std::string_view what, std::size_t actual, std::size_t expected);
+
+inline void check_data_size(std::string_view what, std::size_t bytes) {
+  if (bytes > limits::data_bytes) throw_too_large(what, bytes);
+}
+}  // namespace detail
+
+}  // namespace debrief

@@ -1,0 +1,67 @@
+// Plain 64-bit names for the things that measurements mention. They can be read with no runtime present,
+// and the runtime's handles convert to and from them. Zero names nothing. The top 16 bits are the node.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <iosfwd>
+
+namespace debrief {
+
+using NodeId = std::uint16_t;
+using FieldID = int;
+
+enum class ProcessorKind : std::uint8_t { NONE, CPU, UTILITY, IO, GPU, GROUP };
+enum class MemoryKind : std::uint8_t { NONE, SYSTEM, GPU };
+
+namespace detail {
+inline constexpr unsigned node_shift = 48;
+inline constexpr unsigned kind_shift = 32;
+
+template <class Tag>
+struct Id {
+  std::uint64_t id = 0;
+
+  constexpr bool exists() const { return id != 0; }
+  constexpr NodeId node() const { return static_cast<NodeId>(id >> node_shift); }
+  constexpr auto operator<=>(const Id&) const = default;
+};
+
+template <class Kind>
+struct KindedId : Id<Kind> {
+  static constexpr KindedId make(NodeId node, Kind kind, std::uint32_t index) {
+    return {{std::uint64_t{node} << node_shift | static_cast<std::uint64_t>(kind) << kind_shift | index}};
+  }
+
+  constexpr Kind kind() const { return static_cast<Kind>(static_cast<std::uint8_t>(this->id >> kind_shift)); }
+  /// The position among those of the same kind on the same node, from 0.
+  constexpr std::uint32_t index() const { return static_cast<std::uint32_t>(this->id); }
+};
+
+using EventId = Id<struct EventTag>;
+using InstanceId = Id<struct InstanceTag>;
+using ProcessorId = KindedId<ProcessorKind>;
+using MemoryId = KindedId<MemoryKind>;
+
+std::ostream& operator<<(std::ostream& out, EventId event);
+std::ostream& operator<<(std::ostream& out, InstanceId instance);
+std::ostream& operator<<(std::ostream& out, ProcessorId processor);
+std::ostream& operator<<(std::ostream& out, MemoryId memory);
+}  // namespace detail
+
+/// Each has `id`, `exists()` and `node()`, and is ordered and printable.
+using EventId = detail::EventId;
+using InstanceId = detail::InstanceId;
+/// These also have `kind()`, `index()` and `make(node, kind, index)`.
+using ProcessorId = detail::ProcessorId;
+using MemoryId = detail::MemoryId;
+
+/// Names a callback to whoever hosts the request. The default names none.
+struct CallbackId {
+  std::uint32_t id = 0;
+
+  constexpr bool exists() const { return id != 0; }
+  constexpr auto operator<=>(const CallbackId&) const = default;
+};
+
+}  // namespace debrief

@@ -1,0 +1,116 @@
+// Measurements of transfers and of instances.
+#pragma once
+
+#include <debrief/profiling/byte_array.h>
+#include <debrief/profiling/clock.h>
+#include <debrief/profiling/ids.h>
+#include <debrief/profiling/measurements/id.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace debrief::ProfilingMeasurements {
+
+/// The memories and the size of a transfer.
+struct OperationMemoryUsage {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_MEM_USAGE;
+
+  MemoryId source{};     ///< None for a fill or a gather.
+  MemoryId target{};     ///< None for a scatter.
+  std::size_t size = 0;  ///< Bytes over all fields, however many hops they take.
+
+  bool operator==(const OperationMemoryUsage&) const = default;
+};
+
+/// The instances and fields of a transfer.
+struct OperationCopyInfo {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_COPY_INFO;
+
+  enum RequestType : std::uint16_t { FILL, REDUCE, COPY };
+
+  struct InstInfo {
+    std::vector<InstanceId> src_insts{};
+    std::vector<InstanceId> dst_insts{};
+    std::vector<FieldID> src_fields{};
+    std::vector<FieldID> dst_fields{};
+    InstanceId src_indirection_inst{};
+    InstanceId dst_indirection_inst{};
+    FieldID src_indirection_field = 0;
+    FieldID dst_indirection_field = 0;
+    RequestType request_type = COPY;
+    unsigned num_hops = 1;
+
+    bool operator==(const InstInfo&) const = default;
+  };
+
+  std::vector<InstInfo> inst_info{};
+
+  bool operator==(const OperationCopyInfo&) const = default;
+};
+
+struct InstanceStatus {
+  static constexpr ProfilingMeasurementID ID = PMID_INST_STATUS;
+
+  enum Result : std::uint16_t {
+    AWAITING_ALLOCATION,
+    FAILED_ALLOCATION,
+    CANCELLED_ALLOCATION,
+    ALLOCATED,
+    DESTROYED_SUCCESSFULLY,
+    CORRUPTED,
+    MEMORY_LOST,
+    INSTANCE_COUNT_EXCEEDED,
+  };
+
+  Result result = AWAITING_ALLOCATION;
+  int error_code = 0;
+  ByteArray error_details{};
+
+  bool operator==(const InstanceStatus&) const = default;
+};
+
+/// The status, present only for an instance that was never allocated.
+struct InstanceAbnormalStatus : InstanceStatus {
+  static constexpr ProfilingMeasurementID ID = PMID_INST_STATUS_ABNORMAL;
+};
+
+struct InstanceAllocResult {
+  static constexpr ProfilingMeasurementID ID = PMID_INST_ALLOCRESULT;
+
+  bool success = false;
+
+  bool operator==(const InstanceAllocResult&) const = default;
+};
+
+struct InstanceTimeline {
+  static constexpr ProfilingMeasurementID ID = PMID_INST_TIMELINE;
+  static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
+
+  InstanceId instance{};
+  Timestamp create_time = INVALID_TIMESTAMP;
+  Timestamp ready_time = INVALID_TIMESTAMP;
+  Timestamp delete_time = INVALID_TIMESTAMP;
+
+  std::optional<Duration> allocation_delay() const { return elapsed(create_time, ready_time); }
+  std::optional<Duration> lifetime() const { return elapsed(ready_time, delete_time); }
+  bool operator==(const InstanceTimeline&) const = default;
+};
+
+struct InstanceMemoryUsage {
+  static constexpr ProfilingMeasurementID ID = PMID_INST_MEM_USAGE;
+
+  InstanceId instance{};
+  MemoryId memory{};
+  std::size_t bytes = 0;
+
+  bool operator==(const InstanceMemoryUsage&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage);
+std::ostream& operator<<(std::ostream& out, const OperationCopyInfo& info);
+std::ostream& operator<<(std::ostream& out, const InstanceStatus& status);
+std::ostream& operator<<(std::ostream& out, const InstanceAllocResult& result);
+std::ostream& operator<<(std::ostream& out, const InstanceTimeline& timeline);
+std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& usage);
+
+}  // namespace debrief::ProfilingMeasurements

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <iosfwd>
+#include <string_view>
+
+namespace debrief {
+
+/// Names a measurement. The numbers 0 to 22 are Realm's, and Debrief's own start at 1000.
+enum ProfilingMeasurementID : int {
+  PMID_OP_STATUS = 0,
+  PMID_OP_STATUS_ABNORMAL = 1,
+  PMID_OP_BACKTRACE = 2,
+  PMID_OP_TIMELINE = 3,
+  PMID_OP_EVENT_WAITS = 4,
+  PMID_OP_PROC_USAGE = 5,
+  PMID_OP_MEM_USAGE = 6,
+  PMID_INST_STATUS = 7,
+  PMID_INST_STATUS_ABNORMAL = 8,
+  PMID_INST_ALLOCRESULT = 9,
+  PMID_INST_TIMELINE = 10,
+  PMID_INST_MEM_USAGE = 11,
+  PMID_PCTRS_CACHE_L1I = 12,
+  PMID_PCTRS_CACHE_L1D = 13,
+  PMID_PCTRS_CACHE_L2 = 14,
+  PMID_PCTRS_CACHE_L3 = 15,
+  PMID_PCTRS_IPC = 16,
+  PMID_PCTRS_TLB = 17,
+  PMID_PCTRS_BP = 18,
+  PMID_OP_TIMELINE_GPU = 19,
+  PMID_OP_SUBGRAPH_INFO = 20,
+  PMID_OP_FINISH_EVENT = 21,
+  PMID_OP_COPY_INFO = 22,
+
+  PMID_OP_IDENTITY = 1000,
+  PMID_OP_CPU_USAGE = 1001,
+  PMID_OP_NAMED_NUMBERS = 1002,
+
+  /// Every number above this one is the client's to define.
+  PMID_REALM_LAST = 10000,
+};
+
+/// Why a response lacks a measurement.
+enum class AbsenceReason { NOT_REQUESTED, NOT_APPLICABLE, NOT_REACHED, UNSUPPORTED, NOT_PERMITTED };
+
+/// Prints as "not requested", "unsupported" and so on.
+std::ostream& operator<<(std::ostream& out, AbsenceReason reason);
+
+/// The name of the measurement's struct, or nothing if the id is not one of this release's.
+std::string_view measurement_name(ProfilingMeasurementID id);
+
+}  // namespace debrief

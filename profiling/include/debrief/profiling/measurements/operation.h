@@ -1,0 +1,209 @@
+// Measurements of operations in general, and of tasks.
+#pragma once
+
+#include <debrief/profiling/byte_array.h>
+#include <debrief/profiling/clock.h>
+#include <debrief/profiling/ids.h>
+#include <debrief/profiling/measurements/id.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace debrief {
+
+/// The runtime's values of `OperationStatus::error_code`. Positive codes belong to applications.
+namespace Faults {
+enum : int {
+  ERROR_POISONED_EVENT = -1000,        ///< The task waited on a poisoned event; the details are its id.
+  ERROR_POISONED_PRECONDITION = -999,  ///< The details are the precondition's id.
+  ERROR_CANCELLED = -998,              ///< The details are the reason given.
+  ERROR_UNCAUGHT_EXCEPTION = -997,     ///< The details are its `what()`, or else name its type.
+  ERROR_APPLICATION_DEFINED = 0,
+};
+}  // namespace Faults
+
+enum class OperationKind : std::uint16_t { TASK };
+
+namespace ProfilingMeasurements {
+
+/// How the operation ended.
+struct OperationStatus {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_STATUS;
+
+  /// `RUNNING`, `INTERRUPT_REQUESTED`, `WAITING` and `READY` keep Realm's numbering, and are never reported.
+  enum Result : std::uint16_t {
+    COMPLETED_SUCCESSFULLY,
+    COMPLETED_WITH_ERRORS,  ///< The body returned, but asynchronous work that it started failed.
+    RUNNING,
+    INTERRUPT_REQUESTED,
+    TERMINATED_EARLY,  ///< It started, then threw, reported a fault or was cancelled.
+    WAITING,
+    READY,
+    CANCELLED,  ///< It never started.
+  };
+
+  Result result = COMPLETED_SUCCESSFULLY;
+  int error_code = 0;
+  ByteArray error_details{};
+
+  bool succeeded() const { return result == COMPLETED_SUCCESSFULLY; }
+  /// The event to blame, if the error code is one of the two about poison.
+  std::optional<EventId> poisoned_event() const;
+  bool operator==(const OperationStatus&) const = default;
+};
+
+/// The status, present only if the operation did not succeed. Ask for it alone to hear of failures only.
+struct OperationAbnormalStatus : OperationStatus {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_STATUS_ABNORMAL;
+};
+
+/// The stack at the place where a failed task threw, innermost frame first.
+struct OperationBacktrace {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_BACKTRACE;
+
+  std::vector<std::uintptr_t> pcs{};
+  std::vector<std::string> symbols{};  ///< One for each of `pcs`; empty where nothing is known.
+
+  bool operator==(const OperationBacktrace&) const = default;
+};
+
+/// The moments of an operation's life. Those that it reached are in this order.
+struct OperationTimeline {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE;
+  static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
+
+  Timestamp create_time = INVALID_TIMESTAMP;    ///< It was launched.
+  Timestamp ready_time = INVALID_TIMESTAMP;     ///< Its precondition had triggered.
+  Timestamp start_time = INVALID_TIMESTAMP;     ///< Its body began.
+  Timestamp end_time = INVALID_TIMESTAMP;       ///< Its body returned; invalid if it terminated early.
+  Timestamp complete_time = INVALID_TIMESTAMP;  ///< All its work had stopped, whatever the outcome.
+
+  /// Whether all five moments were reached.
+  bool is_valid() const { return dependency_delay() && run_time() && total_time(); }
+  std::optional<Duration> dependency_delay() const { return elapsed(create_time, ready_time); }
+  std::optional<Duration> queue_delay() const { return elapsed(ready_time, start_time); }
+  /// From start to end, time spent blocked included.
+  std::optional<Duration> run_time() const { return elapsed(start_time, end_time); }
+  std::optional<Duration> total_time() const { return elapsed(create_time, complete_time); }
+  bool operator==(const OperationTimeline&) const = default;
+};
+
+/// The waits that really blocked the task, in program order.
+struct OperationEventWaits {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_EVENT_WAITS;
+
+  struct WaitInterval {
+    Timestamp wait_start = INVALID_TIMESTAMP;
+    Timestamp wait_ready = INVALID_TIMESTAMP;  ///< The event fired; invalid if the wait was cut short.
+    Timestamp wait_end = INVALID_TIMESTAMP;    ///< The task resumed.
+    EventId wait_event{};
+
+    std::optional<Duration> duration() const { return elapsed(wait_start, wait_end); }
+    bool operator==(const WaitInterval&) const = default;
+  };
+
+  std::vector<WaitInterval> intervals{};  ///< At most `limits::recorded_waits`.
+  std::uint64_t unlisted_count = 0;       ///< The waits after those.
+  Duration unlisted_time{};
+
+  /// The sum of all waits, listed or not.
+  Duration blocked_time() const;
+  bool operator==(const OperationEventWaits&) const = default;
+};
+
+struct OperationProcessorUsage {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_PROC_USAGE;
+
+  ProcessorId proc{};  ///< For a task sent to a group, the member that took it.
+
+  bool operator==(const OperationProcessorUsage&) const = default;
+};
+
+/// From the start of the operation's first piece of GPU work to the end of its last.
+struct OperationTimelineGPU {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE_GPU;
+  static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
+
+  Timestamp start_time = INVALID_TIMESTAMP;
+  Timestamp end_time = INVALID_TIMESTAMP;
+
+  bool is_valid() const { return run_time().has_value(); }
+  std::optional<Duration> run_time() const { return elapsed(start_time, end_time); }
+  bool operator==(const OperationTimelineGPU&) const = default;
+};
+
+struct OperationSubgraphInfo {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_SUBGRAPH_INFO;
+
+  std::vector<EventId> subgraph_finish_events{};  ///< Of the enclosing instantiations, innermost first.
+
+  bool operator==(const OperationSubgraphInfo&) const = default;
+};
+
+struct OperationFinishEvent {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_FINISH_EVENT;
+
+  EventId finish_event{};  ///< The event that the launch returned.
+
+  bool operator==(const OperationFinishEvent&) const = default;
+};
+
+/// What the operation is, and its place in the graph. Other operations are named by their finish events.
+struct OperationIdentity {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_IDENTITY;
+
+  std::string name{};
+  OperationKind kind = OperationKind::TASK;
+  EventId creator{};       ///< The task that launched it; none for a callback or an outside thread.
+  EventId precondition{};  ///< As given at the launch.
+  /// The operation whose completion made it ready, or the task that triggered the user event that did.
+  /// None if it never had to wait, never became ready, or was released from outside any task.
+  EventId enabler{};
+
+  bool operator==(const OperationIdentity&) const = default;
+};
+
+/// What the task itself used, leaving out whatever ran while it was suspended.
+struct OperationCpuUsage {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_CPU_USAGE;
+
+  Duration cpu_time{};  ///< In user and kernel mode together.
+  std::uint64_t minor_faults = 0;
+  std::uint64_t major_faults = 0;
+
+  bool operator==(const OperationCpuUsage&) const = default;
+};
+
+/// The sums of what the task passed to `this_task::add_number`, in order of first use.
+struct OperationNamedNumbers {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_NAMED_NUMBERS;
+
+  struct Number {
+    std::string name{};
+    double value = 0;
+
+    bool operator==(const Number&) const = default;
+  };
+
+  std::vector<Number> numbers{};
+
+  std::optional<double> find(std::string_view name) const;
+  bool operator==(const OperationNamedNumbers&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& out, const OperationStatus& status);
+std::ostream& operator<<(std::ostream& out, const OperationBacktrace& backtrace);
+std::ostream& operator<<(std::ostream& out, const OperationTimeline& timeline);
+std::ostream& operator<<(std::ostream& out, const OperationEventWaits& waits);
+std::ostream& operator<<(std::ostream& out, const OperationProcessorUsage& usage);
+std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& timeline);
+std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& info);
+std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish);
+std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity);
+std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& usage);
+std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& numbers);
+
+}  // namespace ProfilingMeasurements
+}  // namespace debrief

@@ -1,0 +1,25 @@
+// A task's own figures. These calls do nothing where no request asks for them, and outside a task.
+#pragma once
+
+#include <debrief/profiling/detail/body_probe.h>
+
+namespace debrief::this_task {
+
+/// Whether a request on the calling task names `T`: a way to skip costly measuring.
+template <Measurement T>
+bool wants_measurement() {
+  detail::BodyProbe* probe = detail::BodyProbe::current();
+  return probe != nullptr && probe->collection().wants_measurement<T>();
+}
+
+/// Records a client's measurement, in place of any earlier value. A request that lacked only this one is
+/// answered now.
+template <ClientMeasurement T>
+void record(const T& value) {
+  if (detail::BodyProbe* probe = detail::BodyProbe::current()) probe->collection().add_measurement(value);
+}
+
+/// Adds `amount` to the entry `name` of the task's `OperationNamedNumbers`.
+void add_number(std::string_view name, double amount);
+
+}  // namespace debrief::this_task

@@ -1,0 +1,39 @@
+capnp = dependency('capnp', include_type: 'system')
+
+schema = custom_target(
+  'schema',
+  input: 'schema/debrief.capnp',
+  output: ['debrief.capnp.h', 'debrief.capnp.c++'],
+  command: [find_program('capnp'), 'compile', '-oc++:@OUTDIR@', '--src-prefix=@CURRENT_SOURCE_DIR@/schema', '@INPUT@'],
+)
+
+profiling_include = include_directories('include')
+profiling_library = library(
+  'debrief-profiling',
+  'src/body_probe.cc',
+  'src/clock.cc',
+  'src/codec/encode.cc',
+  'src/codec/message.cc',
+  'src/codec/request_codec.cc',
+  'src/codec/response.cc',
+  'src/collection.cc',
+  'src/errors.cc',
+  'src/measurement_store.cc',
+  'src/measurements.cc',
+  'src/printing.cc',
+  'src/request.cc',
+  schema,
+  include_directories: profiling_include,
+  dependencies: [capnp, fmt, threads],
+  install: true,
+)
+profiling = declare_dependency(link_with: profiling_library, include_directories: profiling_include)
+meson.override_dependency('debrief-profiling', profiling)
+
+install_subdir('include/debrief', install_dir: get_option('includedir'))
+install_data('schema/debrief.capnp', install_dir: get_option('datadir') / 'debrief')
+pkgconfig.generate(
+  profiling_library,
+  description: 'Profiling requests, measurements and responses, without a runtime',
+  variables: ['schema=${prefix}' / get_option('datadir') / 'debrief' / 'debrief.capnp'],
+)

@@ -1,0 +1,300 @@
+# Debrief's responses and requests. Each is one Cap'n Proto message in the standard unpacked framing:
+#
+#     capnp convert binary:json debrief.capnp Response < response.bin
+#
+# Fields and measurement ids are only ever added. A reader skips those that it does not know.
+
+@0xd579ddc1109d5b45;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("debrief::wire");
+
+using Time = Int64;
+# Nanoseconds since the job's zero point, on a clock that never steps back.
+
+const never :Int64 = -9223372036854775808;
+# The Time of a moment that was not reached.
+
+using EventId = UInt64;
+using InstanceId = UInt64;
+# Bits 48 to 63 are the node and the rest is opaque. Zero names nothing.
+
+using ProcessorId = UInt64;
+# Bits 48 to 63 are the node, bits 32 to 39 the kind (1 CPU, 2 utility, 3 I/O, 4 GPU, 5 group), and bits 0
+# to 31 the position within that kind. Zero names nothing.
+
+using MemoryId = UInt64;
+# As a ProcessorId, with the kinds 1 system and 2 GPU.
+
+using Count = Int64;
+# A number of hardware events, or -1 if they could not be counted.
+
+const responseMarker :UInt32 = 0x50524244;
+const requestMarker :UInt32 = 0x51524244;
+const requestSetMarker :UInt32 = 0x53524244;
+# The first four bytes of each root struct, which tell these messages from each other and from foreign ones.
+
+# ---------------------------------------------------------------------------------------------------------
+# Responses
+
+struct Response {
+  # The answer to one request. The five commonest measurements are part of this struct, which makes them
+  # cheap to write and read. All the others, and the reason for every absence, are in `entries`.
+
+  marker @0 :UInt32;  # Always responseMarker.
+  payload @1 :Data;   # The request's payload, byte for byte.
+  entries @2 :List(Entry);
+
+  status :union {
+    # Measurement 0. See Status for the fields.
+    absent @3 :Void;
+    present :group {
+      result @4 :Status.Result;
+      errorCode @5 :Int32;
+      errorDetails @6 :Data;
+    }
+  }
+
+  timeline :union {
+    # Measurement 3. The moments that were reached are in this order.
+    absent @7 :Void;
+    present :group {
+      createTime @8 :Time = .never;     # The operation was launched.
+      readyTime @9 :Time = .never;      # Its precondition had triggered.
+      startTime @10 :Time = .never;     # Its body began.
+      endTime @11 :Time = .never;       # Its body returned, or it was cancelled before starting.
+      completeTime @12 :Time = .never;  # All its work had stopped.
+    }
+  }
+
+  eventWaits :union {
+    # Measurement 4.
+    absent @13 :Void;
+    none @14 :Void;  # Measured, and no wait blocked.
+    some @15 :EventWaits;
+  }
+
+  processorUsage :union {
+    # Measurement 5: the processor that took the task.
+    absent @16 :Void;
+    present @17 :ProcessorId;
+  }
+
+  finishEvent :union {
+    # Measurement 21: the event that the launch returned.
+    absent @18 :Void;
+    present @19 :EventId;
+  }
+}
+
+struct Entry {
+  # One measurement, or the reason why it is missing. An id that was not requested has no entry.
+
+  id @0 :Int32;
+
+  union {
+    absent @1 :Absence;
+    client @2 :Data;                       # Ids above 10000: the memory image of the client's struct.
+    abnormalStatus @3 :Status;             # 1
+    backtrace @4 :List(Frame);             # 2, innermost frame first.
+    memoryUsage @5 :MemoryUsage;           # 6
+    instanceStatus @6 :InstanceStatus;     # 7 and 8
+    allocationSucceeded @7 :Bool;          # 9
+    instanceTimeline @8 :InstanceTimeline; # 10
+    instanceUsage @9 :InstanceUsage;       # 11
+    cache @10 :CacheCounters;              # 12 (L1 code), 13 (L1 data), 14 (L2) and 15 (L3)
+    ipc @11 :IpcCounters;                  # 16
+    tlb @12 :TlbCounters;                  # 17
+    branches @13 :BranchCounters;          # 18
+    gpuTimeline @14 :GpuTimeline;          # 19
+    subgraphs @15 :List(EventId);          # 20: the enclosing instantiations' finish events, innermost first.
+    copyInfo @16 :List(CopyEntry);         # 22
+    identity @17 :Identity;                # 1000
+    cpuUsage @18 :CpuUsage;                # 1001
+    namedNumbers @19 :List(NamedNumber);   # 1002
+  }
+}
+
+struct Absence {
+  enum Reason {
+    notRequested @0;
+    notApplicable @1;  # This kind of operation, or this outcome, has no such measurement.
+    notReached @2;     # The operation ended before the point where it is taken.
+    unsupported @3;    # This machine or this build cannot take it.
+    notPermitted @4;   # The system forbids taking it.
+  }
+
+  reason @0 :Reason;
+  explanation @1 :Text;  # A sentence for people. Its wording may change.
+}
+
+struct Status {
+  enum Result {
+    completedSuccessfully @0;
+    completedWithErrors @1;  # The body returned, but asynchronous work that it started failed.
+    running @2;              # Never reported.
+    interruptRequested @3;   # Never reported.
+    terminatedEarly @4;      # It started, then threw, reported a fault or was cancelled.
+    waiting @5;              # Never reported.
+    ready @6;                # Never reported.
+    cancelled @7;            # It never started.
+  }
+
+  result @0 :Result;
+
+  errorCode @1 :Int32;
+  # -1000 a wait met a poisoned event; -999 the precondition was poisoned; -998 cancelled; -997 an uncaught
+  # exception. Other codes are the application's. Zero on success.
+
+  errorDetails @2 :Data;
+  # For -1000 and -999, the EventId in the node's byte order. Otherwise the reason or message, as given.
+}
+
+struct Frame {
+  pc @0 :UInt64;    # An address in the process that ran the task.
+  symbol @1 :Text;  # "function at file:line", as far as known.
+}
+
+struct EventWaits {
+  struct Interval {
+    startTime @0 :Time = .never;  # The wait began.
+    readyTime @1 :Time = .never;  # The event fired; never, if a cancellation or time-out came first.
+    endTime @2 :Time = .never;    # The task resumed.
+    event @3 :EventId;
+  }
+
+  intervals @0 :List(Interval);  # The first 65,536 waits that blocked, in program order.
+  unlistedCount @1 :UInt64;      # The number of waits after those.
+  unlistedTime @2 :Int64;        # Their summed length in nanoseconds.
+}
+
+struct GpuTimeline {
+  startTime @0 :Time = .never;  # The first piece of device work began.
+  endTime @1 :Time = .never;    # The last one ended.
+}
+
+struct Identity {
+  enum Kind {
+    task @0;
+  }
+
+  name @0 :Text;  # As the client gave it, which need not be valid UTF-8.
+  kind @1 :Kind;
+  creator @2 :EventId;       # The finish event of the task that launched it, if a task did.
+  precondition @3 :EventId;  # As given at the launch.
+  enabler @4 :EventId;       # The finish event of the operation that made it ready, if it had to wait for one.
+}
+
+struct CpuUsage {
+  # Of the task alone, without whatever ran while it was suspended.
+
+  cpuTime @0 :Int64;       # Nanoseconds in user and kernel mode.
+  minorFaults @1 :UInt64;  # The number of page faults served from memory.
+  majorFaults @2 :UInt64;  # The number of page faults that needed I/O.
+}
+
+struct NamedNumber {
+  name @0 :Text;
+  value @1 :Float64;  # The sum of what the task added, in the client's own unit.
+}
+
+struct MemoryUsage {
+  source @0 :MemoryId;  # Zero for a fill or a gather.
+  target @1 :MemoryId;  # Zero for a scatter.
+  size @2 :UInt64;      # Bytes over all fields, however many hops they take.
+}
+
+struct CopyEntry {
+  enum Type {
+    fill @0;
+    reduce @1;
+    copy @2;
+  }
+
+  sourceInstances @0 :List(InstanceId);
+  targetInstances @1 :List(InstanceId);
+  sourceFields @2 :List(Int32);  # Field ids.
+  targetFields @3 :List(Int32);
+  sourceIndexInstance @4 :InstanceId;  # Holds a gather's indices; otherwise zero.
+  targetIndexInstance @5 :InstanceId;  # Holds a scatter's indices; otherwise zero.
+  sourceIndexField @6 :Int32;          # The field id of those indices.
+  targetIndexField @7 :Int32;
+  type @8 :Type;
+  hops @9 :UInt32;  # The number of stages; 1 when direct.
+}
+
+struct InstanceStatus {
+  enum Result {
+    awaitingAllocation @0;
+    failedAllocation @1;
+    cancelledAllocation @2;
+    allocated @3;
+    destroyedSuccessfully @4;
+    corrupted @5;
+    memoryLost @6;
+    instanceCountExceeded @7;
+  }
+
+  result @0 :Result;
+  errorCode @1 :Int32;    # As in Status.
+  errorDetails @2 :Data;  # As in Status.
+}
+
+struct InstanceTimeline {
+  instance @0 :InstanceId;
+  createTime @1 :Time = .never;  # Creation was asked for.
+  readyTime @2 :Time = .never;   # Storage was assigned.
+  deleteTime @3 :Time = .never;  # It was destroyed.
+}
+
+struct InstanceUsage {
+  instance @0 :InstanceId;
+  memory @1 :MemoryId;
+  size @2 :UInt64;  # Bytes.
+}
+
+struct CacheCounters {
+  accesses @0 :Count = -1;
+  misses @1 :Count = -1;
+}
+
+struct IpcCounters {
+  instructions @0 :Count = -1;
+  cycles @1 :Count = -1;
+  floatingPointInstructions @2 :Count = -1;
+  loadInstructions @3 :Count = -1;
+  storeInstructions @4 :Count = -1;
+  branchInstructions @5 :Count = -1;
+}
+
+struct TlbCounters {
+  instructionMisses @0 :Count = -1;
+  dataMisses @1 :Count = -1;
+}
+
+struct BranchCounters {
+  conditionalBranches @0 :Count = -1;
+  takenBranches @1 :Count = -1;
+  mispredictions @2 :Count = -1;
+}
+
+# ---------------------------------------------------------------------------------------------------------
+# Requests
+
+struct Request {
+  marker @0 :UInt32;  # Always requestMarker.
+  processor @1 :ProcessorId;
+  callback @2 :UInt32;           # The host's number for the callback. Zero names none.
+  priority @3 :Int32;            # Higher runs first.
+  reportIfEmpty @4 :Bool;        # Whether to answer even if no measurement is present.
+  measurements @5 :List(Int32);  # Ids, ascending.
+  payload @6 :Data;              # At most 16 MiB.
+
+  slowerThan @7 :Int64 = -1;
+  # Answer only if the operation takes more than this many nanoseconds from start to completion; -1 always.
+}
+
+struct RequestSet {
+  marker @0 :UInt32;           # Always requestSetMarker.
+  requests @1 :List(Request);  # At most 1,024, in the order they were added.
+}

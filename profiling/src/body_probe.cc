@@ -1,0 +1,81 @@
+#include <debrief/profiling/record.h>
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <ctime>
+
+namespace debrief {
+namespace detail {
+namespace {
+
+using namespace ProfilingMeasurements;
+
+constinit thread_local BodyProbe* current_probe = nullptr;
+
+// The times in `rusage` advance by scheduler ticks, which is why the CPU clock is read as well.
+OperationCpuUsage thread_usage() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return {std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec),
+          static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt)};
+}
+
+// With `total` the sum so far, this gives the thread's usage less that sum on entering, and from that the new
+// sum on leaving.
+void toggle(OperationCpuUsage& total) {
+  const OperationCpuUsage now = thread_usage();
+  total = {now.cpu_time - total.cpu_time, now.minor_faults - total.minor_faults,
+           now.major_faults - total.major_faults};
+}
+
+}  // namespace
+
+BodyProbe* BodyProbe::current() { return current_probe; }
+
+void BodyProbe::enter() {
+  outer_ = std::exchange(current_probe, this);
+  if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
+}
+
+void BodyProbe::leave() {
+  if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
+  current_probe = outer_;
+}
+
+void BodyProbe::finish() {
+  collection_.add_measurement(std::move(waits_), false);
+  collection_.add_measurement(usage_, false);
+  if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
+}
+
+void BodyProbe::add_wait(const OperationEventWaits::WaitInterval& interval) {
+  if (waits_.intervals.size() < limits::recorded_waits) {
+    waits_.intervals.push_back(interval);
+  } else {
+    ++waits_.unlisted_count;
+    waits_.unlisted_time += interval.duration().value_or(Duration::zero());
+  }
+}
+
+void BodyProbe::add_number(std::string_view name, double amount) {
+  if (!collection_.wants_measurement<OperationNamedNumbers>()) return;
+  auto& numbers = numbers_.numbers;
+  const auto found = std::ranges::find(numbers, name, &OperationNamedNumbers::Number::name);
+  if (found == numbers.end()) {
+    numbers.push_back({std::string(name), amount});
+  } else {
+    found->value += amount;
+  }
+}
+
+}  // namespace detail
+
+void this_task::add_number(std::string_view name, double amount) {
+  detail::check_data_size("a number's name", name.size());
+  if (detail::BodyProbe* probe = detail::BodyProbe::current()) probe->add_number(name, amount);
+}
+
+}  // namespace debrief

@@ -1,0 +1,147 @@
+#include <debrief/profiling/clock.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <fstream>
+#include <mutex>
+#include <string>
+
+#if defined(__x86_64__)
+#include <x86intrin.h>
+#endif
+
+namespace debrief {
+namespace {
+
+#if defined(__x86_64__)
+// RDTSCP waits for earlier loads, so a time read after seeing another thread's write is no earlier than a
+// time that the writer read before it.
+std::int64_t read_tsc() {
+  unsigned cpu = 0;
+  return static_cast<std::int64_t>(__rdtscp(&cpu));
+}
+
+// The kernel picks this clock source only if the counter is invariant and agrees between cores.
+bool kernel_trusts_tsc() {
+  std::string source;
+  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;
+  return source == "tsc";
+}
+#else
+std::int64_t read_tsc() { return 0; }
+bool kernel_trusts_tsc() { return false; }
+#endif
+
+constexpr Timestamp warm_up = 10'000'000;  // The first rate is measured over this long, on the steady clock.
+constexpr Timestamp longest_segment = 1'000'000'000;
+constexpr unsigned fraction_bits = 32;
+
+/// A stretch of counter values, mapped linearly onto time. A sequence lock: the fields are written with
+/// release and read with acquire, so a reader that sees a new field also sees the odd `version`.
+struct alignas(64) Segment {
+  std::atomic<std::uint64_t> version{0};
+  std::atomic<std::int64_t> first_tick{0};
+  std::atomic<std::int64_t> ticks{0};  // Zero until the first calibration, and without a usable counter.
+  std::atomic<Timestamp> first_time{0};
+  std::atomic<std::int64_t> scale{0};  // Nanoseconds per tick, in fixed point.
+
+  /// Returns INVALID_TIMESTAMP if the present is outside the segment, or the segment is being replaced.
+  Timestamp now() const {
+    const std::uint64_t seen = version.load(std::memory_order_acquire);
+    const std::int64_t length = ticks.load(std::memory_order_acquire);
+    if (length == 0) return INVALID_TIMESTAMP;
+    const std::int64_t origin = first_tick.load(std::memory_order_acquire);
+    const Timestamp base = first_time.load(std::memory_order_acquire);
+    const std::int64_t factor = scale.load(std::memory_order_acquire);
+    const std::int64_t offset = read_tsc() - origin;
+    if (seen % 2 != 0 || version.load(std::memory_order_relaxed) != seen) return INVALID_TIMESTAMP;
+    if (offset >= length || offset <= -length) return INVALID_TIMESTAMP;
+    return base + (std::max<std::int64_t>(offset, 0) * factor >> fraction_bits);
+  }
+
+  Timestamp last_time() const { return first_time + (ticks * scale >> fraction_bits); }
+};
+
+constinit Segment segment;
+
+/// Keeps the segment in step with the steady clock. Whoever first reads the clock past a segment's end lays
+/// the next one, so there is no thread and no pause at start-up.
+class Calibrator {
+ public:
+  bool uses_tsc() const { return uses_tsc_; }
+
+  Timestamp now() {
+    if (const Timestamp time = steady_now(); !uses_tsc_ || time < warm_up) return time;
+    const std::lock_guard lock(mutex_);
+    const Timestamp time = segment.now();
+    return time != INVALID_TIMESTAMP ? time : lay_segment();
+  }
+
+ private:
+  struct Sample {
+    std::int64_t tick = 0;
+    Timestamp time = 0;
+  };
+
+  Timestamp steady_now() const { return Duration(std::chrono::steady_clock::now() - zero_).count(); }
+
+  /// Both clocks at one instant: the tightest of a few tries, in case the thread is preempted in one.
+  Sample sample() const {
+    Sample best;
+    std::int64_t tightest = INT64_MAX;
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      const std::int64_t before = read_tsc();
+      const Timestamp time = steady_now();
+      const std::int64_t width = read_tsc() - before;
+      if (width < tightest) best = {before + width / 2, time};
+      tightest = std::min(tightest, width);
+    }
+    return best;
+  }
+
+  Timestamp lay_segment() {
+    const Sample here = sample();
+    const Timestamp baseline = here.time - last_.time;
+    const double measured = static_cast<double>(baseline) / static_cast<double>(here.tick - last_.tick);
+    // A rate that jumps means that the machine was suspended, which the two clocks count differently.
+    if (rate_ == 0 || std::abs(measured / rate_ - 1) < 0.01) rate_ = measured;
+    last_ = here;
+
+    // Never start before the old segment ended. If that was ahead, run slow so as to meet the steady clock.
+    const Timestamp start = std::max(here.time, segment.last_time());
+    const Timestamp span = std::clamp(2 * baseline, warm_up, longest_segment);
+    const Timestamp advance = std::max(span / 2, here.time + span - start);
+    const auto ticks =
+        std::max<std::int64_t>(1, static_cast<std::int64_t>(static_cast<double>(span) / rate_));
+    ++segment.version;
+    segment.first_tick = here.tick;
+    segment.first_time = start;
+    segment.ticks = ticks;
+    segment.scale = (advance << fraction_bits) / ticks;
+    ++segment.version;
+    return start;
+  }
+
+  const bool uses_tsc_ = kernel_trusts_tsc();
+  const std::chrono::steady_clock::time_point zero_ = std::chrono::steady_clock::now();
+  std::mutex mutex_;
+  Sample last_ = sample();
+  double rate_ = 0;  // Nanoseconds per tick.
+};
+
+Calibrator& calibrator() {
+  static Calibrator instance;
+  return instance;
+}
+
+}  // namespace
+
+Timestamp Clock::now() {
+  const Timestamp time = segment.now();
+  return time != INVALID_TIMESTAMP ? time : calibrator().now();
+}
+
+bool Clock::uses_tsc() { return calibrator().uses_tsc(); }
+
+}  // namespace debrief

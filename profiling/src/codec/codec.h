@@ -1,0 +1,60 @@
+// How each measurement maps onto the schema. There is one specialization of `Codec` for each.
+#pragma once
+
+#include <debrief/profiling/measurements.h>
+
+#include "debrief.capnp.h"
+#include "message.h"
+
+namespace debrief::detail {
+
+namespace pm = ProfilingMeasurements;
+
+template <class T>
+struct Codec;
+
+/// The base of a codec whose measurement is part of the root struct. It has
+///     static void write(wire::Response::Builder, const T&);
+///     static bool present(wire::Response::Reader);
+///     static T read(wire::Response::Reader, MessageView&);
+struct InRoot {};
+
+/// The base of a codec whose measurement is the member `Which` of an `Entry`. It has
+///     static void write(wire::Entry::Builder, const T&);
+///     static T read(wire::Entry::Reader, MessageView&);
+template <wire::Entry::Which Which>
+struct InEntry {
+  static constexpr wire::Entry::Which which = Which;
+};
+
+template <class T>
+concept StoredInRoot = std::is_base_of_v<InRoot, Codec<T>>;
+
+/// For the schema's three statuses, whose fields have the same names.
+template <class Builder, class Status>
+void write_status(Builder out, const Status& status) {
+  out.setResult(static_cast<decltype(out.getResult())>(status.result));
+  out.setErrorCode(status.error_code);
+  if (!status.error_details.empty()) out.setErrorDetails(to_wire(status.error_details.bytes()));
+}
+
+template <class Status, class Reader>
+Status read_status(Reader in) {
+  Status status;
+  status.result = static_cast<typename Status::Result>(in.getResult());
+  status.error_code = in.getErrorCode();
+  if (in.hasErrorDetails()) status.error_details = ByteArray(from_wire(in.getErrorDetails()));
+  return status;
+}
+
+template <class List, class Id>
+void write_ids(List out, const std::vector<Id>& ids) {
+  for (unsigned i = 0; i < ids.size(); ++i) out.set(i, ids[i].id);
+}
+
+template <class Id, class List>
+std::vector<Id> read_ids(List in, MessageView& view) {
+  return view.to_vector(in, [](std::uint64_t id) { return Id{id}; });
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "codec.h"
+
+namespace debrief::detail {
+
+template <>
+struct Codec<pm::OperationMemoryUsage> : InEntry<wire::Entry::MEMORY_USAGE> {
+  static void write(wire::Entry::Builder entry, const pm::OperationMemoryUsage& usage) {
+    auto out = entry.initMemoryUsage();
+    out.setSource(usage.source.id);
+    out.setTarget(usage.target.id);
+    out.setSize(usage.size);
+  }
+  static pm::OperationMemoryUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getMemoryUsage();
+    return {MemoryId{{in.getSource()}}, MemoryId{{in.getTarget()}}, in.getSize()};
+  }
+};
+
+template <>
+struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
+  using Info = pm::OperationCopyInfo::InstInfo;
+
+  static void write(wire::Entry::Builder entry, const pm::OperationCopyInfo& copy) {
+    auto list = entry.initCopyInfo(wire_size(copy.inst_info));
+    for (unsigned i = 0; i < list.size(); ++i) write_info(list[i], copy.inst_info[i]);
+  }
+  static pm::OperationCopyInfo read(wire::Entry::Reader entry, MessageView& view) {
+    return {
+        view.to_vector(entry.getCopyInfo(), [&](wire::CopyEntry::Reader in) { return read_info(in, view); })};
+  }
+
+ private:
+  static void write_info(wire::CopyEntry::Builder out, const Info& info) {
+    write_ids(out.initSourceInstances(wire_size(info.src_insts)), info.src_insts);
+    write_ids(out.initTargetInstances(wire_size(info.dst_insts)), info.dst_insts);
+    out.setSourceFields(kj::arrayPtr(info.src_fields.data(), info.src_fields.size()));
+    out.setTargetFields(kj::arrayPtr(info.dst_fields.data(), info.dst_fields.size()));
+    out.setSourceIndexInstance(info.src_indirection_inst.id);
+    out.setTargetIndexInstance(info.dst_indirection_inst.id);
+    out.setSourceIndexField(info.src_indirection_field);
+    out.setTargetIndexField(info.dst_indirection_field);
+    out.setType(static_cast<wire::CopyEntry::Type>(info.request_type));
+    out.setHops(info.num_hops);
+  }
+  static Info read_info(wire::CopyEntry::Reader in, MessageView& view) {
+    const auto field = [](FieldID id) { return id; };
+    return {.src_insts = read_ids<InstanceId>(in.getSourceInstances(), view),
+            .dst_insts = read_ids<InstanceId>(in.getTargetInstances(), view),
+            .src_fields = view.to_vector(in.getSourceFields(), field),
+            .dst_fields = view.to_vector(in.getTargetFields(), field),
+            .src_indirection_inst = {in.getSourceIndexInstance()},
+            .dst_indirection_inst = {in.getTargetIndexInstance()},
+            .src_indirection_field = in.getSourceIndexField(),
+            .dst_indirection_field = in.getTargetIndexField(),
+            .request_type = static_cast<pm::OperationCopyInfo::RequestType>(in.getType()),
+            .num_hops = in.getHops()};
+  }
+};
+
+template <std::derived_from<pm::InstanceStatus> Status>
+struct Codec<Status> : InEntry<wire::Entry::INSTANCE_STATUS> {
+  static void write(wire::Entry::Builder entry, const Status& status) {
+    write_status(entry.initInstanceStatus(), status);
+  }
+  static Status read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    return read_status<Status>(entry.getInstanceStatus());
+  }
+};
+
+template <>
+struct Codec<pm::InstanceAllocResult> : InEntry<wire::Entry::ALLOCATION_SUCCEEDED> {
+  static void write(wire::Entry::Builder entry, const pm::InstanceAllocResult& result) {
+    entry.setAllocationSucceeded(result.success);
+  }
+  static pm::InstanceAllocResult read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    return {entry.getAllocationSucceeded()};
+  }
+};
+
+template <>
+struct Codec<pm::InstanceTimeline> : InEntry<wire::Entry::INSTANCE_TIMELINE> {
+  static void write(wire::Entry::Builder entry, const pm::InstanceTimeline& timeline) {
+    auto out = entry.initInstanceTimeline();
+    out.setInstance(timeline.instance.id);
+    out.setCreateTime(timeline.create_time);
+    out.setReadyTime(timeline.ready_time);
+    out.setDeleteTime(timeline.delete_time);
+  }
+  static pm::InstanceTimeline read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getInstanceTimeline();
+    return {InstanceId{in.getInstance()}, in.getCreateTime(), in.getReadyTime(), in.getDeleteTime()};
+  }
+};
+
+template <>
+struct Codec<pm::InstanceMemoryUsage> : InEntry<wire::Entry::INSTANCE_USAGE> {
+  static void write(wire::Entry::Builder entry, const pm::InstanceMemoryUsage& usage) {
+    auto out = entry.initInstanceUsage();
+    out.setInstance(usage.instance.id);
+    out.setMemory(usage.memory.id);
+    out.setSize(usage.bytes);
+  }
+  static pm::InstanceMemoryUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getInstanceUsage();
+    return {InstanceId{in.getInstance()}, MemoryId{{in.getMemory()}}, in.getSize()};
+  }
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,183 @@
+#pragma once
+
+#include "codec.h"
+
+namespace debrief::detail {
+
+template <>
+struct Codec<pm::OperationStatus> : InRoot {
+  static void write(wire::Response::Builder root, const pm::OperationStatus& status) {
+    write_status(root.getStatus().initPresent(), status);
+  }
+  static bool present(wire::Response::Reader root) { return root.getStatus().isPresent(); }
+  static pm::OperationStatus read(wire::Response::Reader root, MessageView& /*view*/) {
+    return read_status<pm::OperationStatus>(root.getStatus().getPresent());
+  }
+};
+
+template <>
+struct Codec<pm::OperationAbnormalStatus> : InEntry<wire::Entry::ABNORMAL_STATUS> {
+  static void write(wire::Entry::Builder entry, const pm::OperationAbnormalStatus& status) {
+    write_status(entry.initAbnormalStatus(), status);
+  }
+  static pm::OperationAbnormalStatus read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    return read_status<pm::OperationAbnormalStatus>(entry.getAbnormalStatus());
+  }
+};
+
+template <>
+struct Codec<pm::OperationBacktrace> : InEntry<wire::Entry::BACKTRACE> {
+  static void write(wire::Entry::Builder entry, const pm::OperationBacktrace& backtrace) {
+    auto frames = entry.initBacktrace(wire_size(backtrace.pcs));
+    for (unsigned i = 0; i < frames.size(); ++i) {
+      frames[i].setPc(backtrace.pcs[i]);
+      if (i < backtrace.symbols.size()) frames[i].setSymbol(to_wire(backtrace.symbols[i]));
+    }
+  }
+  static pm::OperationBacktrace read(wire::Entry::Reader entry, MessageView& view) {
+    const auto frames = entry.getBacktrace();
+    return {view.to_vector(frames, [](wire::Frame::Reader in) -> std::uintptr_t { return in.getPc(); }),
+            view.to_vector(frames, [](wire::Frame::Reader in) { return from_wire(in.getSymbol()); })};
+  }
+};
+
+template <>
+struct Codec<pm::OperationTimeline> : InRoot {
+  static void write(wire::Response::Builder root, const pm::OperationTimeline& timeline) {
+    auto out = root.getTimeline().initPresent();
+    out.setCreateTime(timeline.create_time);
+    out.setReadyTime(timeline.ready_time);
+    out.setStartTime(timeline.start_time);
+    out.setEndTime(timeline.end_time);
+    out.setCompleteTime(timeline.complete_time);
+  }
+  static bool present(wire::Response::Reader root) { return root.getTimeline().isPresent(); }
+  static pm::OperationTimeline read(wire::Response::Reader root, MessageView& /*view*/) {
+    const auto in = root.getTimeline().getPresent();
+    return {in.getCreateTime(), in.getReadyTime(), in.getStartTime(), in.getEndTime(), in.getCompleteTime()};
+  }
+};
+
+template <>
+struct Codec<pm::OperationEventWaits> : InRoot {
+  static void write(wire::Response::Builder root, const pm::OperationEventWaits& waits) {
+    if (waits == pm::OperationEventWaits()) return root.getEventWaits().setNone();
+    auto out = root.getEventWaits().initSome();
+    out.setUnlistedCount(waits.unlisted_count);
+    out.setUnlistedTime(waits.unlisted_time.count());
+    auto intervals = out.initIntervals(wire_size(waits.intervals));
+    for (unsigned i = 0; i < intervals.size(); ++i) {
+      intervals[i].setStartTime(waits.intervals[i].wait_start);
+      intervals[i].setReadyTime(waits.intervals[i].wait_ready);
+      intervals[i].setEndTime(waits.intervals[i].wait_end);
+      intervals[i].setEvent(waits.intervals[i].wait_event.id);
+    }
+  }
+  static bool present(wire::Response::Reader root) {
+    return root.getEventWaits().isNone() || root.getEventWaits().isSome();
+  }
+  static pm::OperationEventWaits read(wire::Response::Reader root, MessageView& view) {
+    if (root.getEventWaits().isNone()) return {};
+    const auto in = root.getEventWaits().getSome();
+    const auto read_interval = [](wire::EventWaits::Interval::Reader wait) {
+      return pm::OperationEventWaits::WaitInterval{wait.getStartTime(), wait.getReadyTime(),
+                                                   wait.getEndTime(), EventId{wait.getEvent()}};
+    };
+    return {view.to_vector(in.getIntervals(), read_interval), in.getUnlistedCount(),
+            Duration(in.getUnlistedTime())};
+  }
+};
+
+template <>
+struct Codec<pm::OperationProcessorUsage> : InRoot {
+  static void write(wire::Response::Builder root, const pm::OperationProcessorUsage& usage) {
+    root.getProcessorUsage().setPresent(usage.proc.id);
+  }
+  static bool present(wire::Response::Reader root) { return root.getProcessorUsage().isPresent(); }
+  static pm::OperationProcessorUsage read(wire::Response::Reader root, MessageView& /*view*/) {
+    return {ProcessorId{{root.getProcessorUsage().getPresent()}}};
+  }
+};
+
+template <>
+struct Codec<pm::OperationTimelineGPU> : InEntry<wire::Entry::GPU_TIMELINE> {
+  static void write(wire::Entry::Builder entry, const pm::OperationTimelineGPU& timeline) {
+    auto out = entry.initGpuTimeline();
+    out.setStartTime(timeline.start_time);
+    out.setEndTime(timeline.end_time);
+  }
+  static pm::OperationTimelineGPU read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getGpuTimeline();
+    return {in.getStartTime(), in.getEndTime()};
+  }
+};
+
+template <>
+struct Codec<pm::OperationSubgraphInfo> : InEntry<wire::Entry::SUBGRAPHS> {
+  static void write(wire::Entry::Builder entry, const pm::OperationSubgraphInfo& info) {
+    write_ids(entry.initSubgraphs(wire_size(info.subgraph_finish_events)), info.subgraph_finish_events);
+  }
+  static pm::OperationSubgraphInfo read(wire::Entry::Reader entry, MessageView& view) {
+    return {read_ids<EventId>(entry.getSubgraphs(), view)};
+  }
+};
+
+template <>
+struct Codec<pm::OperationFinishEvent> : InRoot {
+  static void write(wire::Response::Builder root, const pm::OperationFinishEvent& finish) {
+    root.getFinishEvent().setPresent(finish.finish_event.id);
+  }
+  static bool present(wire::Response::Reader root) { return root.getFinishEvent().isPresent(); }
+  static pm::OperationFinishEvent read(wire::Response::Reader root, MessageView& /*view*/) {
+    return {EventId{root.getFinishEvent().getPresent()}};
+  }
+};
+
+template <>
+struct Codec<pm::OperationIdentity> : InEntry<wire::Entry::IDENTITY> {
+  static void write(wire::Entry::Builder entry, const pm::OperationIdentity& identity) {
+    auto out = entry.initIdentity();
+    out.setName(to_wire(identity.name));
+    out.setKind(static_cast<wire::Identity::Kind>(identity.kind));
+    out.setCreator(identity.creator.id);
+    out.setPrecondition(identity.precondition.id);
+    out.setEnabler(identity.enabler.id);
+  }
+  static pm::OperationIdentity read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getIdentity();
+    return {from_wire(in.getName()), static_cast<OperationKind>(in.getKind()), EventId{in.getCreator()},
+            EventId{in.getPrecondition()}, EventId{in.getEnabler()}};
+  }
+};
+
+template <>
+struct Codec<pm::OperationCpuUsage> : InEntry<wire::Entry::CPU_USAGE> {
+  static void write(wire::Entry::Builder entry, const pm::OperationCpuUsage& usage) {
+    auto out = entry.initCpuUsage();
+    out.setCpuTime(usage.cpu_time.count());
+    out.setMinorFaults(usage.minor_faults);
+    out.setMajorFaults(usage.major_faults);
+  }
+  static pm::OperationCpuUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getCpuUsage();
+    return {Duration(in.getCpuTime()), in.getMinorFaults(), in.getMajorFaults()};
+  }
+};
+
+template <>
+struct Codec<pm::OperationNamedNumbers> : InEntry<wire::Entry::NAMED_NUMBERS> {
+  static void write(wire::Entry::Builder entry, const pm::OperationNamedNumbers& named) {
+    auto out = entry.initNamedNumbers(wire_size(named.numbers));
+    for (unsigned i = 0; i < out.size(); ++i) {
+      out[i].setName(to_wire(named.numbers[i].name));
+      out[i].setValue(named.numbers[i].value);
+    }
+  }
+  static pm::OperationNamedNumbers read(wire::Entry::Reader entry, MessageView& view) {
+    return {view.to_vector(entry.getNamedNumbers(), [](wire::NamedNumber::Reader in) {
+      return pm::OperationNamedNumbers::Number{from_wire(in.getName()), in.getValue()};
+    })};
+  }
+};
+
+}  // namespace debrief::detail

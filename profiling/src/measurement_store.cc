@@ -1,0 +1,26 @@
+#include <debrief/profiling/detail/measurement_store.h>
+
+#include <algorithm>
+
+#include "for_each_measurement.h"
+
+namespace debrief::detail {
+
+const ByteArray* MeasurementStore::find_client(ProfilingMeasurementID id) const {
+  const auto found = std::ranges::find(clients_, id, &ClientValue::id);
+  return found == clients_.end() ? nullptr : &found->bytes;
+}
+
+void MeasurementStore::put_client(ProfilingMeasurementID id, ByteSpan bytes) {
+  std::erase_if(clients_, [id](const ClientValue& value) { return value.id == id; });
+  clients_.push_back({id, ByteArray(bytes)});
+}
+
+void MeasurementStore::clear_built_in() {
+  for_each_measurement([this]<class T>(std::type_identity<T>) {
+    if constexpr (!std::is_trivially_destructible_v<T>) erase<T>();
+  });
+  present_ = 0;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,36 @@
+#include <debrief/profiling/measurements.h>
+
+#include <algorithm>
+
+namespace debrief {
+
+std::string_view measurement_name(ProfilingMeasurementID id) {
+#define DEBRIEF_NAME(Type) \
+  if (id == ProfilingMeasurements::Type::ID) return #Type;
+  DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(DEBRIEF_NAME)
+#undef DEBRIEF_NAME
+  return {};
+}
+
+namespace ProfilingMeasurements {
+
+std::optional<EventId> OperationStatus::poisoned_event() const {
+  const bool about_poison =
+      error_code == Faults::ERROR_POISONED_EVENT || error_code == Faults::ERROR_POISONED_PRECONDITION;
+  if (!about_poison || error_details.size() != sizeof(EventId)) return std::nullopt;
+  return error_details.as<EventId>();
+}
+
+Duration OperationEventWaits::blocked_time() const {
+  Duration total = unlisted_time;
+  for (const WaitInterval& interval : intervals) total += interval.duration().value_or(Duration::zero());
+  return total;
+}
+
+std::optional<double> OperationNamedNumbers::find(std::string_view name) const {
+  const auto found = std::ranges::find(numbers, name, &Number::name);
+  return found == numbers.end() ? std::nullopt : std::optional(found->value);
+}
+
+}  // namespace ProfilingMeasurements
+}  // namespace debrief

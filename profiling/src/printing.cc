@@ -1,0 +1,243 @@
+// The text forms of ids, measurements and responses. They are for people, and may change.
+#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/response.h>
+
+#include <fmt/format.h>
+
+#include <initializer_list>
+#include <ostream>
+
+#include "for_each_measurement.h"
+
+namespace debrief {
+namespace {
+
+using detail::printed;
+
+/// The name of an enumerator, or the number of one from a later release.
+template <class Enum>
+std::string name_of(Enum value, std::initializer_list<std::string_view> names) {
+  const auto position = static_cast<std::size_t>(value);
+  return position < names.size() ? std::string(std::data(names)[position]) : std::to_string(position);
+}
+
+std::string moment(Timestamp time) {
+  return time == INVALID_TIMESTAMP ? "never" : fmt::format("{} ns", time);
+}
+
+std::string count(long long events) { return events < 0 ? "not counted" : std::to_string(events); }
+
+template <class Values>
+std::string listed(const Values& values) {
+  std::string text;
+  for (const auto& value : values) text += (text.empty() ? "" : ", ") + printed(value);
+  return "[" + text + "]";
+}
+
+std::ostream& print_opaque(std::ostream& out, std::string_view noun, std::uint64_t id) {
+  return out << (id == 0 ? fmt::format("no {}", noun) : fmt::format("{} {:#x}", noun, id));
+}
+
+template <class Kind>
+std::ostream& print_kinded(std::ostream& out, detail::KindedId<Kind> id,
+                           std::initializer_list<std::string_view> kinds) {
+  out << name_of(id.kind(), kinds);
+  if (id.exists()) out << ' ' << id.index();
+  if (id.node() != 0) out << " on node " << id.node();
+  return out;
+}
+
+std::string label(ProfilingMeasurementID id) {
+  const std::string_view name = measurement_name(id);
+  return name.empty() ? fmt::format("measurement {}", static_cast<int>(id)) : std::string(name);
+}
+
+}  // namespace
+
+namespace detail {
+
+std::string quoted(std::string_view text) { return fmt::format("{:?}", text); }
+
+std::ostream& operator<<(std::ostream& out, EventId event) { return print_opaque(out, "event", event.id); }
+
+std::ostream& operator<<(std::ostream& out, InstanceId instance) {
+  return print_opaque(out, "instance", instance.id);
+}
+
+std::ostream& operator<<(std::ostream& out, ProcessorId processor) {
+  return print_kinded(out, processor, {"no processor", "cpu", "utility", "io", "gpu", "group"});
+}
+
+std::ostream& operator<<(std::ostream& out, MemoryId memory) {
+  return print_kinded(out, memory, {"no memory", "system memory", "gpu memory"});
+}
+
+}  // namespace detail
+
+namespace ProfilingMeasurements {
+
+std::ostream& operator<<(std::ostream& out, const OperationStatus& status) {
+  out << name_of(status.result, {"completed successfully", "completed with errors", "running",
+                                 "interrupt requested", "terminated early", "waiting", "ready", "cancelled"});
+  if (const std::optional<EventId> event = status.poisoned_event())
+    return out << ": " << *event << " was poisoned";
+  if (status.error_code != 0) out << " (code " << status.error_code << ')';
+  if (!status.error_details.empty()) out << ": " << detail::quoted(status.error_details.text());
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationBacktrace& backtrace) {
+  out << backtrace.pcs.size() << " frames";
+  for (std::size_t i = 0; i < backtrace.pcs.size(); ++i) {
+    out << fmt::format("\n  #{} {:#x} {}", i, backtrace.pcs[i],
+                       i < backtrace.symbols.size() ? backtrace.symbols[i] : "");
+  }
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationTimeline& timeline) {
+  return out << fmt::format("create {}, ready {}, start {}, end {}, complete {}",
+                            moment(timeline.create_time), moment(timeline.ready_time),
+                            moment(timeline.start_time), moment(timeline.end_time),
+                            moment(timeline.complete_time));
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationEventWaits& waits) {
+  out << waits.intervals.size() << " waits";
+  if (waits.unlisted_count != 0) {
+    out << fmt::format(", and {} more that took {} ns", waits.unlisted_count, waits.unlisted_time.count());
+  }
+  for (const OperationEventWaits::WaitInterval& wait : waits.intervals) {
+    out << fmt::format("\n  {}: start {}, ready {}, end {}", printed(wait.wait_event),
+                       moment(wait.wait_start), moment(wait.wait_ready), moment(wait.wait_end));
+  }
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationProcessorUsage& usage) {
+  return out << usage.proc;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& timeline) {
+  return out << fmt::format("start {}, end {}", moment(timeline.start_time), moment(timeline.end_time));
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& info) {
+  return out << listed(info.subgraph_finish_events);
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish) {
+  return out << finish.finish_event;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity) {
+  return out << name_of(identity.kind, {"task"}) << ' ' << detail::quoted(identity.name) << ", created by "
+             << identity.creator << ", after " << identity.precondition << ", enabled by "
+             << identity.enabler;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& usage) {
+  return out << fmt::format("{} ns, {} minor and {} major page faults", usage.cpu_time.count(),
+                            usage.minor_faults, usage.major_faults);
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& numbers) {
+  std::vector<std::string> parts;
+  parts.reserve(numbers.numbers.size());
+  for (const auto& [name, value] : numbers.numbers) parts.push_back(fmt::format("{:?} = {}", name, value));
+  return out << listed(parts);
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage) {
+  return out << usage.size << " bytes from " << usage.source << " to " << usage.target;
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationCopyInfo& info) {
+  out << info.inst_info.size() << " entries";
+  for (const OperationCopyInfo::InstInfo& entry : info.inst_info) {
+    out << fmt::format("\n  {} in {} hops, fields {} of {} to fields {} of {}",
+                       name_of(entry.request_type, {"fill", "reduce", "copy"}), entry.num_hops,
+                       listed(entry.src_fields), listed(entry.src_insts), listed(entry.dst_fields),
+                       listed(entry.dst_insts));
+    if (entry.src_indirection_inst.exists()) {
+      out << ", gathered by field " << entry.src_indirection_field << " of " << entry.src_indirection_inst;
+    }
+    if (entry.dst_indirection_inst.exists()) {
+      out << ", scattered by field " << entry.dst_indirection_field << " of " << entry.dst_indirection_inst;
+    }
+  }
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const InstanceStatus& status) {
+  out << name_of(status.result, {"awaiting allocation", "allocation failed", "allocation cancelled",
+                                 "allocated", "destroyed", "corrupted", "memory lost", "too many instances"});
+  if (status.error_code != 0) out << " (code " << status.error_code << ')';
+  if (!status.error_details.empty()) out << ": " << detail::quoted(status.error_details.text());
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const InstanceAllocResult& result) {
+  return out << (result.success ? "fits" : "does not fit");
+}
+
+std::ostream& operator<<(std::ostream& out, const InstanceTimeline& timeline) {
+  return out << fmt::format("{}: create {}, ready {}, delete {}", printed(timeline.instance),
+                            moment(timeline.create_time), moment(timeline.ready_time),
+                            moment(timeline.delete_time));
+}
+
+std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& usage) {
+  return out << usage.instance << ": " << usage.bytes << " bytes of " << usage.memory;
+}
+
+template <ProfilingMeasurementID Level>
+std::ostream& operator<<(std::ostream& out, const CachePerfCounters<Level>& counters) {
+  return out << fmt::format("accesses {}, misses {}", count(counters.accesses), count(counters.misses));
+}
+template std::ostream& operator<<(std::ostream&, const L1ICachePerfCounters&);
+template std::ostream& operator<<(std::ostream&, const L1DCachePerfCounters&);
+template std::ostream& operator<<(std::ostream&, const L2CachePerfCounters&);
+template std::ostream& operator<<(std::ostream&, const L3CachePerfCounters&);
+
+std::ostream& operator<<(std::ostream& out, const IPCPerfCounters& counters) {
+  return out << fmt::format("instructions {}, cycles {}, floating point {}, loads {}, stores {}, branches {}",
+                            count(counters.total_insts), count(counters.total_cycles),
+                            count(counters.fp_insts), count(counters.ld_insts), count(counters.st_insts),
+                            count(counters.br_insts));
+}
+
+std::ostream& operator<<(std::ostream& out, const TLBPerfCounters& counters) {
+  return out << fmt::format("instruction misses {}, data misses {}", count(counters.inst_misses),
+                            count(counters.data_misses));
+}
+
+std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& counters) {
+  return out << fmt::format("branches {}, taken {}, mispredicted {}", count(counters.total_branches),
+                            count(counters.taken_branches), count(counters.mispredictions));
+}
+
+}  // namespace ProfilingMeasurements
+
+std::ostream& operator<<(std::ostream& out, AbsenceReason reason) {
+  return out << name_of(reason,
+                        {"not requested", "not applicable", "not reached", "unsupported", "not permitted"});
+}
+
+std::ostream& operator<<(std::ostream& out, const Absence& absence) {
+  return out << absence.reason << ": " << absence.explanation;
+}
+
+std::ostream& operator<<(std::ostream& out, const ProfilingResponse& response) {
+  detail::for_each_measurement([&]<class T>(std::type_identity<T>) {
+    if (const std::optional<T> value = response.get<T>()) out << label(T::ID) << ": " << *value << '\n';
+  });
+  for (const ProfilingMeasurementID id : response.measurements()) {
+    if (const auto bytes = response.client_measurement(id))
+      out << label(id) << ": " << bytes->size() << " bytes\n";
+  }
+  for (const auto& [id, absence] : response.absences()) out << label(id) << ": absent, " << absence << '\n';
+  return out << "payload: " << response.user_data().size() << " bytes\n";
+}
+
+}  // namespace debrief
