@@ -39,7 +39,7 @@ std::ostream& print_opaque(std::ostream& out, std::string_view noun, std::uint64
 }
 
 template <class Kind>
-std::ostream& print_kinded(std::ostream& out, detail::KindedId<Kind> id,
+std::ostream& print_kinded(std::ostream& out, detail::ids::KindedId<Kind> id,
                            std::initializer_list<std::string_view> kinds) {
   out << name_of(id.kind(), kinds);
   if (id.exists()) out << ' ' << id.index();
@@ -54,9 +54,9 @@ std::string label(ProfilingMeasurementID id) {
 
 }  // namespace
 
-namespace detail {
+std::string detail::quoted(std::string_view text) { return fmt::format("{:?}", text); }
 
-std::string quoted(std::string_view text) { return fmt::format("{:?}", text); }
+namespace detail::ids {
 
 std::ostream& operator<<(std::ostream& out, EventId event) { return print_opaque(out, "event", event.id); }
 
@@ -72,7 +72,7 @@ std::ostream& operator<<(std::ostream& out, MemoryId memory) {
   return print_kinded(out, memory, {"no memory", "system memory", "gpu memory"});
 }
 
-}  // namespace detail
+}  // namespace detail::ids
 
 namespace ProfilingMeasurements {
 

@@ -17,7 +17,11 @@ enum class MemoryKind : std::uint8_t { NONE, SYSTEM, GPU };
 namespace detail {
 inline constexpr unsigned node_shift = 48;
 inline constexpr unsigned kind_shift = 32;
+}  // namespace detail
 
+// A namespace of their own, so that a client's call on a handle never finds one of our helpers by its
+// argument.
+namespace detail::ids {
 template <class Tag>
 struct Id {
   std::uint64_t id = 0;
@@ -47,14 +51,14 @@ std::ostream& operator<<(std::ostream& out, EventId event);
 std::ostream& operator<<(std::ostream& out, InstanceId instance);
 std::ostream& operator<<(std::ostream& out, ProcessorId processor);
 std::ostream& operator<<(std::ostream& out, MemoryId memory);
-}  // namespace detail
+}  // namespace detail::ids
 
 /// Each has `id`, `exists()` and `node()`, and is ordered and printable.
-using EventId = detail::EventId;
-using InstanceId = detail::InstanceId;
+using EventId = detail::ids::EventId;
+using InstanceId = detail::ids::InstanceId;
 /// These also have `kind()`, `index()` and `make(node, kind, index)`.
-using ProcessorId = detail::ProcessorId;
-using MemoryId = detail::MemoryId;
+using ProcessorId = detail::ids::ProcessorId;
+using MemoryId = detail::ids::MemoryId;
 
 /// Names a callback to whoever hosts the request. The default names none.
 struct CallbackId {
