@@ -20,3 +20,4 @@ fmt = dependency('fmt', version: '>=9', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
 
 subdir('profiling')
+subdir('runtime')

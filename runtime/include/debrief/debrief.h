@@ -1,0 +1,7 @@
+// The whole of Debrief: the runtime and the profiling library.
+#pragma once
+
+#include <debrief/profiling.h>
+#include <debrief/runtime/faults.h>
+#include <debrief/runtime/runtime.h>
+#include <debrief/runtime/this_task.h>

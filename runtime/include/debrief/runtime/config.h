@@ -1,0 +1,36 @@
+#pragma once
+
+#include <debrief/profiling/clock.h>
+
+#include <cstddef>
+#include <optional>
+
+namespace debrief {
+
+/// What happens when undelivered responses exceed `Config::response_budget`.
+enum class BudgetPolicy {
+  PAUSE,  ///< Threads that launch profiled operations pause until the callbacks have caught up.
+  DROP,   ///< Responses that do not fit are dropped, and counted in the ledger.
+};
+
+/// A program's own defaults. `stack_size` is overridden by the variable `DEBRIEF_STACK_SIZE`, and that by the
+/// flag `--debrief-stack-size`; likewise for each other field.
+struct Config {
+  std::optional<int> cpus{};  ///< CPU processors. If unset, as many as the process may really use.
+  int utility = 1;            ///< Processors meant for callbacks and other short work.
+  int io = 1;                 ///< Processors meant for tasks that block in system calls.
+  std::size_t stack_size = std::size_t{2} << 20U;        ///< Bytes, for each task or callback.
+  std::size_t response_budget = std::size_t{64} << 20U;  ///< Bytes of responses awaiting their callbacks.
+  BudgetPolicy budget_policy = BudgetPolicy::PAUSE;
+  /// How long a launch pauses for a processor whose callbacks make no progress.
+  Duration budget_patience = std::chrono::seconds(5);
+};
+
+namespace limits {
+inline constexpr int processors_per_kind = 1024;
+/// Tasks and callbacks blocked in a wait at one time. Each has a stack, which takes two of the 65,530 memory
+/// mappings that Linux allows a process by default.
+inline constexpr std::size_t suspended_tasks = 28000;
+}  // namespace limits
+
+}  // namespace debrief

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <debrief/profiling/byte_array.h>
+#include <debrief/profiling/clock.h>
+#include <debrief/profiling/ids.h>
+
+#include <concepts>
+#include <initializer_list>
+
+namespace debrief {
+
+enum class EventState { PENDING, TRIGGERED, POISONED };
+
+enum class WaitResult {
+  TRIGGERED,
+  POISONED,
+  CANCELLED,  ///< The task that was waiting has been cancelled; the event may still be pending.
+  TIMED_OUT,
+};
+
+/// Something that happens once: it triggers, or is poisoned if what it stands for failed. A handle can be
+/// copied anywhere, used from any thread, and answers for as long as its runtime exists. Every call throws
+/// `UsageError` for a handle that is not of this runtime. The default is no event, which has always
+/// triggered.
+class Event : public EventId {
+ public:
+  constexpr Event() = default;
+  template <std::same_as<EventId> Id>  // Exactly, or GCC finds copying from a subclass ambiguous.
+  constexpr Event(Id event) : EventId(event) {}
+
+  EventState state() const;
+  /// Throws `PoisonedEventError` if the event is poisoned.
+  bool has_triggered() const;
+
+  /// Blocks until the event fires. In a task or a callback, the processor runs other work meanwhile, so hold
+  /// no mutex across it. Throws `PoisonedEventError`, or `CancelledError` if the calling task is cancelled.
+  /// While the caller is unwinding, it throws neither, and waits for the event regardless of cancellation.
+  void wait() const;
+  /// As `wait`, but returns the outcome instead of throwing it.
+  WaitResult wait_faultaware() const;
+  /// As `wait_faultaware`, for at most `timeout`.
+  WaitResult wait_for(Duration timeout) const;
+
+  /// Cancels the operation whose finish event this is, or poisons a user event that nobody has triggered.
+  /// An unstarted operation is settled before this returns; a running task learns of it at its next wait, or
+  /// when it asks. Returns whether this call is why the event is, or will be, poisoned.
+  bool cancel(ByteSpan reason) const;
+  bool cancel(std::string_view reason = {}) const { return cancel(detail::bytes_of(reason)); }
+
+  /// Triggers when all of `events` have, and is poisoned as soon as one of them is.
+  static Event merge(std::span<const Event> events);
+  static Event merge(std::initializer_list<Event> events) { return merge(std::span(events)); }
+  /// Triggers when all of `events` have fired, poisoned or not.
+  static Event merge_ignoring_faults(std::span<const Event> events);
+  static Event merge_ignoring_faults(std::initializer_list<Event> events) {
+    return merge_ignoring_faults(std::span(events));
+  }
+};
+
+/// An event that the program fires itself. Shutdown poisons those that it never did.
+class UserEvent : public Event {
+ public:
+  constexpr UserEvent() = default;
+  static UserEvent create();
+
+  /// Fires the event as `after` does, or now. Throws `UsageError` if it was triggered or cancelled before.
+  void trigger(Event after = {}) const;
+
+ private:
+  explicit constexpr UserEvent(EventId event) : Event(event) {}
+};
+
+}  // namespace debrief

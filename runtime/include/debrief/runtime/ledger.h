@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+
+namespace debrief {
+
+/// The fate of the requests launched from this node. Each is settled exactly once.
+struct Ledger {
+  std::uint64_t requested = 0;
+  std::uint64_t delivered = 0;   ///< Its callback was called.
+  std::uint64_t suppressed = 0;  ///< It named no callback, or there was nothing that it wanted to hear.
+  std::uint64_t dropped = 0;     ///< By the `DROP` policy, or because its callback had been retired.
+  std::uint64_t lost = 0;        ///< With another node.
+
+  /// Requests not yet settled: none after `drain` or `shutdown`.
+  std::uint64_t outstanding() const { return requested - delivered - suppressed - dropped - lost; }
+  bool operator==(const Ledger&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& out, const Ledger& ledger);
+
+}  // namespace debrief

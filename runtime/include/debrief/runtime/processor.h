@@ -1,0 +1,79 @@
+#pragma once
+
+#include <debrief/profiling/request.h>
+#include <debrief/runtime/detail/closure.h>
+#include <debrief/runtime/future.h>
+
+#include <vector>
+
+namespace debrief {
+
+namespace detail {
+inline const ProfilingRequestSet no_requests{};
+}
+
+/// Meant to be written in the call: `{.requests = requests, .after = ready}`.
+struct LaunchOptions {
+  const ProfilingRequestSet& requests = detail::no_requests;  ///< Copied by the launch.
+  Event after{};     ///< The precondition. If it is poisoned, the operation is cancelled.
+  int priority = 0;  ///< Among ready work, higher runs first.
+};
+
+/// Names a function given to `Runtime::register_task`.
+struct TaskId {
+  std::uint32_t id = 0;
+
+  constexpr auto operator<=>(const TaskId&) const = default;
+};
+
+template <class T>
+concept TaskArguments = PlainData<T> || std::same_as<T, ByteSpan>;
+
+/// A `TaskId` that remembers the type of the task's arguments.
+template <TaskArguments Arguments>
+struct RegisteredTask : TaskId {};
+
+/// A thread that runs tasks and callbacks one at a time, or a group of them that share their work. A handle
+/// can be copied anywhere and used from any thread.
+///
+/// `spawn` returns the task's finish event, which is poisoned unless the task succeeds. It never runs the
+/// task or a callback itself, but may pause for the response budget. It throws `UsageError`, having launched
+/// nothing, for an unknown processor, task, callback or event, past a limit, or during shutdown.
+class Processor : public ProcessorId {
+ public:
+  constexpr Processor() = default;
+  constexpr Processor(ProcessorId processor) : ProcessorId(processor) {}
+
+  /// The processor that is running the calling task or callback, or none.
+  static Processor current();
+  /// A group's members; otherwise the processor itself.
+  std::vector<Processor> members() const;
+
+  /// Runs `body()`, and destroys it before the event fires. The result is a `Future` if it returns a value.
+  template <class Body>
+  requires std::invocable < std::decay_t<Body>
+  & > auto spawn(std::string_view name, Body&& body, const LaunchOptions& options = {}) const {
+    using Result = std::decay_t<std::invoke_result_t<std::decay_t<Body>&>>;
+    if constexpr (std::is_void_v<Result>) {
+      return spawn_closure(name, {std::in_place, std::forward<Body>(body)}, options);
+    } else {
+      auto value = std::make_shared<std::optional<Result>>();
+      auto keep_result = [value, body = std::forward<Body>(body)]() mutable { value->emplace(body()); };
+      const Event finish = spawn_closure(name, {std::in_place, std::move(keep_result)}, options);
+      return Future<Result>(finish, std::move(value));
+    }
+  }
+
+  /// Runs a registered task with a copy of `arguments`, whose size must suit it.
+  Event spawn(TaskId task, ByteSpan arguments, const LaunchOptions& options = {}) const;
+  template <PlainData Arguments>
+  Event spawn(RegisteredTask<Arguments> task, const std::type_identity_t<Arguments>& arguments,
+              const LaunchOptions& options = {}) const {
+    return spawn(TaskId(task), detail::bytes_of(arguments), options);
+  }
+
+ private:
+  Event spawn_closure(std::string_view name, detail::Closure&& body, const LaunchOptions& options) const;
+};
+
+}  // namespace debrief

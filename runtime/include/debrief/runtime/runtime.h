@@ -1,0 +1,122 @@
+#pragma once
+
+#include <debrief/profiling/response.h>
+#include <debrief/runtime/callback.h>
+#include <debrief/runtime/config.h>
+#include <debrief/runtime/ledger.h>
+#include <debrief/runtime/processor.h>
+
+#include <functional>
+#include <string>
+
+namespace debrief {
+
+namespace detail {
+class Node;
+}
+
+/// Which operations a standing request is attached to.
+struct StandingFilter {
+  std::optional<std::string> name{};  ///< Only those with this name.
+  std::uint64_t one_in = 1;           ///< Of those, the first and then every so many.
+};
+
+enum class StandingRequestId : std::uint64_t {};
+
+/// What `Runtime::drain_for` found. It converts to true if nothing was left, and prints as a list of what
+/// was.
+struct [[nodiscard]] DrainReport {
+  std::uint64_t unfinished = 0;      ///< Operations, and responses whose callbacks have not returned.
+  std::vector<std::string> stuck{};  ///< A sentence about each of the first few.
+
+  explicit operator bool() const { return unfinished == 0; }
+};
+
+std::ostream& operator<<(std::ostream& out, const DrainReport& report);
+
+struct ShutdownOptions {
+  Event after{};                       ///< Shutdown begins when this has fired.
+  std::optional<Duration> deadline{};  ///< How long to wait, in all, before cancelling what is left.
+};
+
+/// Owns the processors and everything launched on them. One exists in a process at a time, and another may
+/// start after it. Any thread may call any member, unless it says otherwise.
+class Runtime {
+ public:
+  /// Starts the processors. Throws `UsageError` for a bad setting, or if there is a runtime already.
+  explicit Runtime(const Config& defaults = {});
+  /// Also obeys the `--debrief-*` flags before any `--`, and removes them from `argv`.
+  Runtime(int& argc, char** argv, const Config& defaults = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  /// Shuts down if that has not been done. No other thread may begin a call into Debrief meanwhile.
+  ~Runtime();
+
+  /// The settings in force, with `cpus` filled in.
+  const Config& config() const;
+  NodeId node() const;
+
+  /// The group of all CPU processors.
+  Processor cpus() const;
+  /// Throws `UsageError` if there are not that many.
+  Processor cpu(std::size_t index) const;
+  /// The first utility processor, or the first CPU processor if there is none.
+  Processor utility() const;
+  /// The group of all I/O processors, or of the CPU processors if there are none.
+  Processor io() const;
+  std::vector<Processor> processors(ProcessorKind kind) const;
+  /// A group whose work is run by whichever member is free. The same members always give the same group,
+  /// which lasts as long as the runtime; a group among them stands for its members.
+  Processor create_group(std::span<const Processor> members);
+  Processor create_group(std::initializer_list<Processor> members) {
+    return create_group(std::span(members));
+  }
+
+  /// `function` runs on the processor that each request names, so on several at once if they name several or
+  /// a group. It may spawn, wait or throw; a throw is written to stderr. `name` is for messages.
+  Callback register_callback(std::string_view name, std::function<void(const ProfilingResponse&)> function);
+
+  /// Registers `function(const Arguments&)`, which may run on several processors at once. The bytes of a
+  /// `ByteSpan` are 8-byte aligned and valid during the call. Throws `UsageError` if the name is taken.
+  template <TaskArguments Arguments = ByteSpan, std::invocable<const Arguments&> Function>
+  RegisteredTask<Arguments> register_task(std::string_view name, Function function) {
+    if constexpr (PlainData<Arguments>) {
+      auto typed = [function = std::move(function)](ByteSpan bytes) mutable {
+        function(detail::value_of<Arguments>(bytes, "the arguments"));
+      };
+      return {register_function(name, std::move(typed), sizeof(Arguments))};
+    } else {
+      return {register_function(name, std::move(function), std::nullopt)};
+    }
+  }
+
+  /// Attaches `request` to the operations launched from now on, until it is removed or its callback retires.
+  /// To hear only of slow ones, see `ProfilingRequest::only_if_slower_than`.
+  StandingRequestId add_standing_request(const ProfilingRequest& request, const StandingFilter& filter = {});
+  /// Operations that already carry the request still answer it. Returns whether it was standing.
+  bool remove_standing_request(StandingRequestId id);
+
+  Ledger ledger() const;
+  /// The bytes of the response budget in use. Busy threads reserve a little ahead.
+  std::size_t response_backlog() const;
+
+  /// Waits until every operation has finished and every response has been handled. This and the next two
+  /// throw `UsageError` inside a task or a callback.
+  void drain();
+  /// As `drain`, for at most `timeout`.
+  DrainReport drain_for(Duration timeout);
+
+  /// Refuses further launches from outside threads, and waits until nothing is running or ready. Then cancels
+  /// what is left, runs those callbacks and stops the processors. A task that is running is always waited
+  /// for, even past the deadline. Returns 0, or 1 if `options.after` did not trigger; a later call returns
+  /// the same.
+  int shutdown(const ShutdownOptions& options = {});
+
+ private:
+  TaskId register_function(std::string_view name, std::function<void(ByteSpan)> function,
+                           std::optional<std::size_t> argument_bytes);
+
+  std::unique_ptr<detail::Node> node_;
+};
+
+}  // namespace debrief

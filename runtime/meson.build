@@ -1,0 +1,54 @@
+boost = dependency('boost', modules: ['context', 'stacktrace_backtrace'], include_type: 'system')
+
+runtime_include = include_directories('include')
+runtime_library = library(
+  'debrief',
+  'src/core/activity.cc',
+  'src/core/cpu.cc',
+  'src/core/log.cc',
+  'src/core/mapping.cc',
+  'src/core/node.cc',
+  'src/core/settings.cc',
+  'src/core/shutdown.cc',
+  'src/core/thread_state.cc',
+  'src/delivery/budget.cc',
+  'src/delivery/callbacks.cc',
+  'src/delivery/chunk.cc',
+  'src/delivery/courier.cc',
+  'src/delivery/symbolizer.cc',
+  'src/events/event.cc',
+  'src/events/event_table.cc',
+  'src/events/join.cc',
+  'src/events/poison_set.cc',
+  'src/operations/faults.cc',
+  'src/operations/launch.cc',
+  'src/operations/operation.cc',
+  'src/operations/standing_requests.cc',
+  'src/operations/task.cc',
+  'src/operations/task_registry.cc',
+  'src/operations/throw_watch.cc',
+  'src/operations/wait.cc',
+  'src/runtime.cc',
+  'src/scheduler/fiber.cc',
+  'src/scheduler/fiber_pool.cc',
+  'src/scheduler/group.cc',
+  'src/scheduler/processors.cc',
+  'src/scheduler/worker.cc',
+  include_directories: [runtime_include, include_directories('src')],
+  cpp_args: '-DBOOST_STACKTRACE_LINK',
+  dependencies: [profiling, boost, cli11, fmt, threads],
+  install: true,
+)
+debrief = declare_dependency(
+  link_with: runtime_library,
+  include_directories: runtime_include,
+  dependencies: [profiling, threads],
+)
+meson.override_dependency('debrief', debrief)
+
+install_subdir('include/debrief', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  runtime_library,
+  description: 'A task runtime built around request/response profiling',
+  requires: profiling_library,
+)

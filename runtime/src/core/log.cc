@@ -1,0 +1,47 @@
+#include "core/log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+namespace debrief::detail {
+namespace {
+constexpr Timestamp line_cost = 1'000'000'000;
+constexpr Timestamp burst = 10 * line_cost;
+}  // namespace
+
+void warn(std::string_view message) {
+  const std::string line = fmt::format("debrief: {}\n", message);
+  static_cast<void>(std::fputs(line.c_str(), stderr));  // There is nowhere left to report a failure.
+}
+
+void Log::warn(Topic topic, const std::function<std::string()>& message) {
+  const std::lock_guard lock(mutex_);
+  Allowance& allowance = allowances_[topic];
+  const Timestamp now = Clock::now();
+  const Timestamp spent_until = std::max(allowance.spent_until, now) + line_cost;
+  if (spent_until > now + burst) {
+    ++allowance.omitted;
+    return;
+  }
+  allowance.spent_until = spent_until;
+  write_omitted(topic);
+  detail::warn(message());
+}
+
+void Log::flush() {
+  const std::lock_guard lock(mutex_);
+  for (const Topic topic : {FAILED_TASK, FAILED_CALLBACK, DROPPED_RESPONSE}) write_omitted(topic);
+}
+
+void Log::write_omitted(Topic topic) {
+  constexpr std::array<std::string_view, TOPIC_COUNT> happenings{"tasks failed", "callbacks threw",
+                                                                 "responses were dropped"};
+  if (const std::uint64_t omitted = std::exchange(allowances_[topic].omitted, 0)) {
+    detail::warn(fmt::format("{} more {}", omitted, happenings[topic]));
+  }
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace debrief::detail {
+
+/// Pages straight from the system. They cost nothing until touched, and go back to it on destruction.
+class Mapping {
+ public:
+  enum Use { DATA, STACK };  ///< A stack has inaccessible pages below it.
+
+  Mapping() = default;
+  /// Throws `std::bad_alloc`.
+  Mapping(std::size_t bytes, Use use);
+  Mapping(Mapping&& other) noexcept;
+  Mapping& operator=(Mapping&&) = delete;
+  ~Mapping();
+
+  std::span<std::byte> bytes() const { return whole_.subspan(guard_bytes_); }
+
+ private:
+  std::span<std::byte> whole_;
+  std::size_t guard_bytes_ = 0;
+};
+
+}  // namespace debrief::detail

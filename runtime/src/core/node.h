@@ -1,0 +1,65 @@
+#pragma once
+
+#include <debrief/runtime/config.h>
+
+#include "core/activity.h"
+#include "core/log.h"
+#include "core/thread_state.h"
+#include "delivery/budget.h"
+#include "delivery/callbacks.h"
+#include "delivery/symbolizer.h"
+#include "operations/task_registry.h"
+#include "scheduler/processors.h"
+
+namespace debrief::detail {
+
+/// Everything that a `Runtime` owns. Handles find it through `get`.
+class Node {
+ public:
+  /// Starts the workers. Throws `UsageError` if another node exists.
+  explicit Node(const Config& settings);
+  ~Node();
+
+  static Node* find() { return instance_.load(std::memory_order_acquire); }
+  /// Throws `UsageError` if there is none.
+  static Node& get() {
+    Node* node = find();
+    if (node == nullptr) throw_no_runtime();
+    return *node;
+  }
+
+ private:
+  /// Holds the process's one place for a node, from before the other members exist until after they are gone.
+  struct Place {
+    explicit Place(Node* node);
+    Place(const Place&) = delete;
+    Place& operator=(const Place&) = delete;
+    ~Place() { instance_ = nullptr; }
+  };
+
+  [[noreturn]] static void throw_no_runtime();
+
+  static inline constinit std::atomic<Node*> instance_{nullptr};
+  Place place_{this};
+
+ public:
+  const Config config;
+  const NodeId id = 0;
+  Log log;
+  Activity activity;
+  EventTable events;
+  Budget budget;
+  ChunkPool chunks;
+  Callbacks callbacks;
+  TaskRegistry tasks;
+  StandingRequests standing;
+  Symbolizer symbolizer;
+  ThreadStates threads;
+  std::atomic<std::size_t> suspended{0};  ///< Tasks and callbacks that are blocked in a wait.
+  std::atomic<int> outside_waiters{0};    ///< Other threads that are.
+  std::mutex shutdown_mutex;
+  std::optional<int> exit_code;  ///< Set by shutdown, under its mutex.
+  Processors processors;         ///< Last, since its threads use all the rest.
+};
+
+}  // namespace debrief::detail

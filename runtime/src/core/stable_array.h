@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <memory>
+
+namespace debrief::detail {
+
+/// A growing array whose elements never move. Any thread may use those below `size()` without a lock, while
+/// one thread at a time appends.
+template <class T>
+class StableArray {
+ public:
+  StableArray() = default;
+  StableArray(const StableArray&) = delete;
+  StableArray& operator=(const StableArray&) = delete;
+  ~StableArray() {
+    for (std::size_t i = size(); i-- > 0;) std::destroy_at(&(*this)[i]);
+    for (std::size_t segment = 0; segments_[segment] != nullptr; ++segment) {
+      std::allocator<T>().deallocate(segments_[segment], first_length << segment);
+    }
+  }
+
+  std::size_t size() const { return size_.load(std::memory_order_acquire); }
+  T& operator[](std::size_t index) const { return *address_of(index); }
+
+  template <class... Arguments>
+  T& emplace_back(Arguments&&... arguments) {
+    const std::size_t index = size();
+    const std::size_t segment = segment_of(index);
+    if (segments_[segment] == nullptr)
+      segments_[segment] = std::allocator<T>().allocate(first_length << segment);
+    T* element = std::construct_at(address_of(index), std::forward<Arguments>(arguments)...);
+    size_.store(index + 1, std::memory_order_release);
+    return *element;
+  }
+
+  /// Visits the elements in order, including those that are appended meanwhile.
+  template <class Function>
+  void for_each(Function&& function) const {
+    for (std::size_t i = 0; i < size(); ++i) function((*this)[i]);
+  }
+
+ private:
+  static constexpr std::size_t first_length = 4;  // Each segment is twice as long as the one before.
+
+  static std::size_t segment_of(std::size_t index) { return std::bit_width(index / first_length + 1) - 1U; }
+  T* address_of(std::size_t index) const {
+    const std::size_t segment = segment_of(index);
+    return segments_[segment] + (index + first_length - (first_length << segment));
+  }
+
+  std::atomic<std::size_t> size_{0};
+  std::array<T*, 40> segments_{};
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,72 @@
+#include "delivery/budget.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include "core/node.h"
+
+namespace debrief::detail {
+namespace {
+
+/// Small enough that the credit of all threads together stays within an eighth of the budget.
+std::size_t grain_for(const Config& config) {
+  const int threads = config.cpus.value_or(1) + config.utility + config.io + 4;
+  return std::min(std::size_t{32} << 10U, config.response_budget / 16 / static_cast<std::size_t>(threads));
+}
+
+}  // namespace
+
+Budget::Budget(const Config& config)
+    : limit_(config.response_budget),
+      grain_(grain_for(config)),
+      policy_(config.budget_policy),
+      patience_(config.budget_patience) {}
+
+bool Budget::reserve(std::size_t& credit, std::size_t bytes) {
+  const std::size_t needed = bytes - credit;
+  std::size_t before = used();
+  std::size_t amount = 0;
+  do {
+    amount = before + needed + grain_ <= limit_ ? needed + grain_ : needed;
+    if (policy_ == BudgetPolicy::DROP && before + amount > limit_) return false;
+  } while (!used_.compare_exchange_weak(before, before + amount, std::memory_order_relaxed));
+  credit += amount;
+  return true;
+}
+
+void Budget::pause(ThreadState& thread) {
+  Node& node = thread.node;
+  thread.courier.return_credit();
+  // Set before looking at the others, so that two workers never pause for each other, nor one for itself.
+  if (thread.worker != nullptr) thread.worker->set_paused(true);
+  const Stage last_stage = thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN;
+  // Going a little under the limit buys a run of launches, and not just one.
+  while (used() > limit_ - limit_ / 8 && node.activity.stage() <= last_stage) {
+    bool worth_it = false;
+    node.processors.for_each(
+        [&](const Destination& destination) { worth_it |= is_worth_waiting_for(destination); });
+    if (!worth_it) break;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  if (thread.worker != nullptr) thread.worker->set_paused(false);
+}
+
+bool Budget::is_worth_waiting_for(const Destination& destination) {
+  const std::uint64_t handled = destination.responses_handled.load();
+  if (handled == destination.responses_queued.load() || !destination.has_unpaused_worker()) return false;
+
+  const std::lock_guard lock(progress_mutex_);
+  const Timestamp now = Clock::now();
+  Progress& progress = progress_[&destination];
+  if (progress.since == INVALID_TIMESTAMP || handled > progress.handled) progress = {handled, now};
+  if (Duration(now - progress.since) < patience_) return true;
+  if (!std::exchange(has_warned_, true)) {
+    warn(fmt::format(
+        "callbacks on {} have made no progress for {} s, so launches go on past the response budget "
+        "of {} bytes",
+        printed(destination.id()), std::chrono::duration<double>(patience_).count(), limit_));
+  }
+  return false;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,72 @@
+// The memory that responses travel in.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "core/cpu.h"
+#include "core/mapping.h"
+
+namespace debrief::detail {
+
+/// The header at the start of a run of pages, which one thread fills with responses for one destination.
+struct alignas(no_false_sharing) Chunk {
+  /// While it is being filled, the count is offset by this, so the filler need not touch it for each
+  /// response.
+  static constexpr std::size_t open = std::size_t{1} << 32U;
+
+  explicit Chunk(Mapping&& pages) : mapping(std::move(pages)) {}
+
+  Mapping mapping;
+  std::atomic<std::size_t> holds{open};
+};
+
+/// Keeps a few empty chunks for reuse, and gives the rest back to the system. Thread-safe.
+class ChunkPool {
+ public:
+  ChunkPool() { spares_.reserve(spares_kept); }
+
+  /// An open chunk with room for at least `bytes` after its header. Throws `std::bad_alloc`.
+  Chunk& take(std::size_t bytes);
+  void release(Chunk& chunk, std::size_t holds) {
+    if (chunk.holds.fetch_sub(holds, std::memory_order_acq_rel) == holds) give_back(chunk);
+  }
+
+ private:
+  static constexpr std::size_t usual_bytes = std::size_t{64} << 10U;
+  static constexpr std::size_t spares_kept = 32;
+
+  void give_back(Chunk& chunk);
+
+  std::mutex mutex_;
+  std::vector<Mapping> spares_;
+};
+
+/// One thread's open chunk for one destination. Destinations do not share chunks, so that a stalled one
+/// cannot pin the memory of responses that were handled long ago.
+class Outbox {
+ public:
+  struct Room {
+    void* address;
+    Chunk& chunk;  ///< The receiver releases one hold.
+  };
+
+  explicit Outbox(ChunkPool& pool) : pool_(&pool) {}
+  Outbox(Outbox&& other) noexcept;
+  Outbox& operator=(Outbox&&) = delete;
+  ~Outbox() { close(); }
+
+  /// `bytes` is a multiple of the cache line, so sender and receiver never share one.
+  Room allocate(std::size_t bytes);
+
+ private:
+  void close();
+
+  ChunkPool* pool_;
+  Chunk* chunk_ = nullptr;
+  std::span<std::byte> free_;
+  std::size_t filled_ = 0;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,101 @@
+#include "delivery/courier.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include "core/node.h"
+#include "operations/activation.h"
+
+namespace debrief::detail {
+namespace {
+
+using namespace ProfilingMeasurements;
+
+/// A response on its way, followed in memory by its bytes. It has no event and no task record.
+class ResponseJob final : public Job {
+ public:
+  static std::size_t footprint(std::size_t response_bytes) {
+    return (sizeof(ResponseJob) + response_bytes + cache_line - 1) / cache_line * cache_line;
+  }
+
+  ResponseJob(const Address& address, ByteSpan response, Chunk& chunk)
+      : Job(rank_to_start(address.priority)), address_(address), chunk_(chunk), size_(response.size()) {
+    std::memcpy(bytes(), response.data(), size_);
+  }
+
+  void run(ThreadState& thread) noexcept override {
+    thread.tally.delivered.add();
+    const Activation activation(thread, address_.priority, address_.callback);
+    address_.callback.call(ProfilingResponse({bytes(), size_}, Trusted()), thread);
+    thread.courier.discharge(address_.destination, footprint(size_));
+    address_.callback.finish(thread);
+    thread.node.chunks.release(chunk_, 1);
+    thread.tally.ended.add();
+  }
+
+ private:
+  std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
+
+  const Address address_;
+  Chunk& chunk_;
+  const std::size_t size_;
+};
+
+}  // namespace
+
+void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
+  Node& node = thread_.node;
+  const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
+                        request.priority()};
+  if (!address.callback.accept()) {
+    thread_.tally.dropped.add();
+    node.log.warn(Log::DROPPED_RESPONSE, [&] {
+      return fmt::format(
+          "a response was dropped because callback {} has been retired; drain the runtime first",
+          quoted(address.callback.name()));
+    });
+    return;
+  }
+  const ProfilingResponse view(response, Trusted());
+  const bool needs_symbols =
+      request.wants_measurement<OperationBacktrace>() && view.has_measurement<OperationBacktrace>();
+  const bool queued =
+      needs_symbols ? node.symbolizer.forward(address, view, thread_) : enqueue(address, response);
+  if (queued && (request.wants_measurement<OperationStatus>() ||
+                 request.wants_measurement<OperationAbnormalStatus>())) {
+    ++statuses_sent_;
+  }
+}
+
+void Courier::suppress(const ProfilingRequest& /*request*/) { thread_.tally.suppressed.add(); }
+
+bool Courier::enqueue(const Address& address, ByteSpan response) {
+  const std::size_t footprint = ResponseJob::footprint(response.size());
+  if (!charge(address.destination, footprint)) {
+    address.callback.finish(thread_);
+    return false;
+  }
+  while (outboxes_.size() <= address.destination.position()) outboxes_.emplace_back(thread_.node.chunks);
+  const Outbox::Room room = outboxes_[address.destination.position()].allocate(footprint);
+  thread_.tally.begun.add();
+  address.destination.post(*::new (room.address) ResponseJob(address, response, room.chunk), thread_);
+  return true;
+}
+
+bool Courier::charge(Destination& destination, std::size_t bytes) {
+  if (!thread_.node.budget.charge(credit_, bytes)) {
+    thread_.tally.dropped.add();
+    return false;
+  }
+  destination.responses_queued.fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+void Courier::discharge(Destination& destination, std::size_t bytes) {
+  thread_.node.budget.refund(credit_, bytes);
+  destination.responses_handled.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Courier::return_credit() { thread_.node.budget.give_back(credit_); }
+
+}  // namespace debrief::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <debrief/profiling/collection.h>
+
+#include <vector>
+
+#include "delivery/chunk.h"
+
+namespace debrief::detail {
+
+class CallbackRecord;
+class Destination;
+struct ThreadState;
+
+/// Where a response is going.
+struct Address {
+  CallbackRecord& callback;
+  Destination& destination;
+  int priority;
+};
+
+/// One thread's end of delivery. It queues the responses that the thread produces, and keeps its accounts.
+class Courier final : public ResponseSink {
+ public:
+  explicit Courier(ThreadState& thread) : thread_(thread) {}
+
+  void deliver(const ProfilingRequest& request, ByteSpan response) override;
+  void suppress(const ProfilingRequest& request) override;
+
+  /// Queues a response that its callback has accepted, or drops it for the budget. Returns which.
+  bool enqueue(const Address& address, ByteSpan response);
+
+  /// Counts a response against the budget and its destination's backlog, or else as dropped. Returns which.
+  bool charge(Destination& destination, std::size_t bytes);
+  /// Undoes `charge`, on any thread.
+  void discharge(Destination& destination, std::size_t bytes);
+  /// To be called before the thread goes idle.
+  void return_credit();
+
+  /// Rises whenever a response that holds a status is queued, which tells a failure that it has been heard.
+  std::uint64_t statuses_sent() const { return statuses_sent_; }
+
+ private:
+  ThreadState& thread_;
+  std::size_t credit_ = 0;
+  std::uint64_t statuses_sent_ = 0;
+  std::vector<Outbox> outboxes_;  // By the position of the destination.
+};
+
+}  // namespace debrief::detail

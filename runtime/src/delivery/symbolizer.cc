@@ -1,0 +1,74 @@
+#include "delivery/symbolizer.h"
+
+#include <debrief/profiling/detail/amend.h>
+
+#include <boost/stacktrace/frame.hpp>
+
+#include "core/node.h"
+
+namespace debrief::detail {
+namespace {
+
+using ProfilingMeasurements::OperationBacktrace;
+
+bool is_throwing_machinery(std::string_view symbol) {
+  return symbol.starts_with("__cxa_throw") || symbol.starts_with("__cxa_rethrow") ||
+         symbol.starts_with("std::rethrow_exception") || symbol.starts_with("__interceptor___cxa_");
+}
+
+}  // namespace
+
+class Symbolizer::Errand final : public Job {
+ public:
+  Errand(Symbolizer& symbolizer, const Address& address, const ProfilingResponse& response)
+      : Job(rank_to_start(address.priority)),
+        symbolizer_(symbolizer),
+        address_(address),
+        response_(response) {}
+
+  void run(ThreadState& thread) noexcept override {
+    const std::unique_ptr<Errand> self(this);
+    const OperationBacktrace backtrace = response_.get<OperationBacktrace>().value_or(OperationBacktrace());
+    const std::vector<std::byte> named = with_backtrace(response_, symbolizer_.symbolize(backtrace.pcs));
+    thread.courier.discharge(*thread.worker, response_.bytes().size());
+    thread.courier.enqueue(address_, named);
+    thread.tally.ended.add();
+  }
+
+ private:
+  Symbolizer& symbolizer_;
+  const Address address_;
+  const OwnedProfilingResponse response_;
+};
+
+bool Symbolizer::forward(const Address& address, const ProfilingResponse& response, ThreadState& sender) {
+  Worker& service = sender.node.processors.service_worker();
+  if (!sender.courier.charge(service, response.bytes().size())) {
+    address.callback.finish(sender);
+    return false;
+  }
+  sender.tally.begun.add();
+  service.post(*std::make_unique<Errand>(*this, address, response).release(), sender);
+  return true;
+}
+
+OperationBacktrace Symbolizer::symbolize(const std::vector<std::uintptr_t>& pcs) {
+  OperationBacktrace backtrace;
+  for (const std::uintptr_t pc : pcs) {
+    const auto [entry, is_new] = known_.try_emplace(pc);
+    if (is_new) {
+      // A return address may already belong to the next line, or after a throw to the next function.
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      entry->second = to_string(boost::stacktrace::frame(reinterpret_cast<const void*>(pc - 1)));
+    }
+    if (is_throwing_machinery(entry->second)) {
+      backtrace = {};
+    } else {
+      backtrace.pcs.push_back(pc);
+      backtrace.symbols.push_back(entry->second);
+    }
+  }
+  return backtrace;
+}
+
+}  // namespace debrief::detail

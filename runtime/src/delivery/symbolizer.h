@@ -1,0 +1,27 @@
+#pragma once
+
+#include <debrief/profiling/response.h>
+
+#include <unordered_map>
+
+#include "delivery/courier.h"
+
+namespace debrief::detail {
+
+/// Puts names to the addresses in backtraces. That can take a second, so it happens on the service worker.
+class Symbolizer {
+ public:
+  /// Sends a response that its callback has accepted there by way of the service worker, or drops it for the
+  /// budget. Returns which. Any thread may call this.
+  bool forward(const Address& address, const ProfilingResponse& response, ThreadState& sender);
+
+ private:
+  class Errand;
+
+  /// `pcs` with their names, less the frames that only did the throwing.
+  ProfilingMeasurements::OperationBacktrace symbolize(const std::vector<std::uintptr_t>& pcs);
+
+  std::unordered_map<std::uintptr_t, std::string> known_;  // Only the service worker uses it.
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,123 @@
+// The public face of events.
+#include <debrief/profiling/detail/text.h>
+#include <debrief/runtime/faults.h>
+#include <debrief/runtime/this_task.h>
+#include <fmt/core.h>
+
+#include "events/join.h"
+#include "events/propagation.h"
+#include "operations/activation.h"
+#include "operations/wait.h"
+
+namespace debrief {
+namespace {
+
+using namespace detail;
+
+Event create_join(ThreadState& thread, Occupant::Role role, std::span<const Event> inputs,
+                  Join::Faults faults) {
+  EventTable& events = thread.node.events;
+  if (thread.node.activity.stage() == Stage::STOPPED) throw UsageError("the runtime has shut down");
+  Join& join = events.create<Join>(thread.slots, role, inputs.size(), faults);
+  const Event event = join.event();
+  events.publish(event);
+  if (role == Occupant::MERGE) {
+    Propagation propagation(thread, {});
+    join.follow(inputs, propagation);
+    propagation.run();
+  }
+  return event;
+}
+
+Event merge_events(std::span<const Event> inputs, Join::Faults faults) {
+  const Caller caller;
+  std::size_t pending_count = 0;
+  Event pending;
+  Event poisoned;
+  for (const Event input : inputs) {
+    const EventState state = caller.node().events.state(input);
+    if (state == EventState::POISONED && !poisoned.exists()) poisoned = input;
+    if (state == EventState::PENDING) {
+      pending = input;
+      ++pending_count;
+    }
+  }
+  if (faults == Join::PASS_ON && poisoned.exists()) return poisoned;
+  if (pending_count == 0 || (faults == Join::PASS_ON && pending_count == 1)) return pending;
+  return create_join(caller.thread(), Occupant::MERGE, inputs, faults);
+}
+
+}  // namespace
+
+EventState Event::state() const { return exists() ? Node::get().events.state(*this) : EventState::TRIGGERED; }
+
+bool Event::has_triggered() const {
+  const EventState now = state();
+  if (now == EventState::POISONED) throw PoisonedEventError(*this);
+  return now == EventState::TRIGGERED;
+}
+
+void Event::wait() const {
+  const WaitResult result = wait_faultaware();
+  if (result == WaitResult::TRIGGERED || std::uncaught_exceptions() != 0) return;
+  if (result == WaitResult::POISONED) throw PoisonedEventError(*this);
+  throw CancelledError(current_operation()->cancellation_reason());
+}
+
+WaitResult Event::wait_faultaware() const { return wait_for_event(*this, std::nullopt); }
+
+WaitResult Event::wait_for(Duration timeout) const { return wait_for_event(*this, deadline_after(timeout)); }
+
+bool Event::cancel(ByteSpan reason) const {
+  check_data_size("a cancellation's reason", reason.size());
+  if (state() != EventState::PENDING) return false;
+  const Caller caller;
+  Occupant* occupant = nullptr;
+  Claim claim = Claim::REFUSED;
+  if (const EventTable::Lock lock(caller.node().events, *this); lock) {
+    occupant = &lock.occupant();
+    claim = occupant->claim({reason}, caller.thread());
+  }
+  if (claim == Claim::TO_SETTLE) {
+    Propagation propagation(caller.thread(), this_task::finish_event());
+    occupant->settle_claimed(propagation);
+    propagation.run();
+  }
+  return claim != Claim::REFUSED;
+}
+
+Event Event::merge(std::span<const Event> events) { return merge_events(events, Join::PASS_ON); }
+
+Event Event::merge_ignoring_faults(std::span<const Event> events) {
+  return merge_events(events, Join::IGNORE);
+}
+
+UserEvent UserEvent::create() {
+  const Caller caller;
+  return UserEvent(create_join(caller.thread(), Occupant::USER_EVENT, {}, Join::PASS_ON));
+}
+
+void UserEvent::trigger(Event after) const {
+  if (!exists())
+    throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
+  if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
+  const Caller caller;
+  EventTable& events = caller.node().events;
+  const bool follows = events.state(after) != EventState::TRIGGERED;
+  Join* join = nullptr;
+  if (events.state(*this) == EventState::PENDING) {
+    if (const EventTable::Lock lock(events, *this); lock && lock.occupant().role() == Occupant::USER_EVENT) {
+      auto& candidate = static_cast<Join&>(lock.occupant());
+      if (candidate.try_arm()) join = &candidate;
+    }
+  }
+  if (join == nullptr) {
+    if (caller.node().activity.stage() >= Stage::CANCELLING) return;  // Shutdown got there first.
+    throw UsageError(fmt::format("user {} has already been triggered or cancelled", printed(*this)));
+  }
+  Propagation propagation(caller.thread(), this_task::finish_event());
+  join->follow(std::span(&after, follows ? 1 : 0), propagation);
+  propagation.run();
+}
+
+}  // namespace debrief

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <debrief/runtime/event.h>
+
+#include <mutex>
+#include <vector>
+
+#include "core/cpu.h"
+#include "core/stable_array.h"
+#include "events/occupant.h"
+#include "events/poison_set.h"
+#include "events/waiter.h"
+
+namespace debrief::detail {
+
+/// The state of every event, past and present. An event is one generation of a reusable slot, which also
+/// holds the operation itself. A generation older than the slot's has fired, so a past event needs no memory
+/// unless it was poisoned. Thread-safe.
+class EventTable {
+  struct Slot;
+
+ public:
+  static constexpr std::size_t slot_bytes = 384;
+
+  /// One thread's free slots. They come from and go to the table in batches.
+  class Cache {
+    friend class EventTable;
+    static constexpr std::size_t batch = 64;
+    std::size_t count_ = 0;
+    std::array<Slot*, 2 * batch> slots_{};
+  };
+
+  /// Holds an event's lock if it is pending. Meanwhile it cannot fire, and its occupant stays alive.
+  class Lock {
+   public:
+    Lock(EventTable& table, EventId event) : Lock(table.slot_of(event), generation_of(event)) {}
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock() {
+      if (slot_ != nullptr) slot_->word.store(word_, std::memory_order_release);
+    }
+
+    /// False if the event has fired.
+    explicit operator bool() const { return slot_ != nullptr; }
+    Occupant& occupant() const { return *slot_->occupant; }
+
+   private:
+    friend class EventTable;
+    Lock(Slot& slot, std::uint32_t generation) : word_(generation << flag_bits | pending_flag) {
+      spin_until([&] {
+        std::uint32_t seen = word_;
+        if (slot.word.compare_exchange_strong(seen, word_ | locked_flag, std::memory_order_acquire))
+          slot_ = &slot;
+        return seen != (word_ | locked_flag);
+      });
+    }
+
+    Slot* slot_ = nullptr;
+    std::uint32_t word_;  // What the slot's word becomes on unlocking.
+  };
+
+  EventTable();
+  ~EventTable();
+
+  /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
+  template <class T, class... Arguments>
+  T& create(Cache& cache, Arguments&&... arguments) {
+    static_assert(sizeof(T) <= sizeof(Slot::storage) && alignof(T) <= alignof(void*));
+    if (cache.count_ == 0) refill(cache);
+    Slot& slot = *cache.slots_[--cache.count_];
+    // The next slots were last written by whichever thread ran their operations.
+    if (cache.count_ >= 2) prefetch_for_writing(cache.slots_[cache.count_ - 2], slot_bytes);
+    const EventId event{std::uint64_t{slot.index} << generation_bits | (slot.generation() + 1)};
+    try {
+      T* occupant = ::new (slot.storage.data()) T(event, std::forward<Arguments>(arguments)...);
+      slot.occupant = occupant;
+      return *occupant;
+    } catch (...) {
+      keep(cache, slot);
+      throw;
+    }
+  }
+  void publish(EventId event) {
+    slot_of(event).word.store(generation_of(event) << flag_bits | pending_flag, std::memory_order_release);
+  }
+
+  /// Fires a pending event, and hands over the duty to tell its waiters.
+  WaiterList fire(EventId event, bool poisoned);
+  /// Destroys the occupant of an event that has fired.
+  void recycle(Cache& cache, Occupant& occupant);
+
+  /// Throws `UsageError` if this table never issued the event. The calls below trust that it did.
+  EventState state(EventId event) const { return event.exists() ? look_up(event) : EventState::TRIGGERED; }
+  /// Returns false if the event has fired.
+  bool add_waiter(EventId event, Waiter& waiter);
+  /// Returns false if the waiter is going to be told after all.
+  bool remove_waiter(EventId event, Waiter& waiter);
+
+  /// Calls `function(Occupant&)` for each pending event, with that event locked.
+  template <class Function>
+  void for_each_pending(Function&& function) {
+    slots_.for_each([&](Slot& slot) {
+      if (const Lock lock(slot, slot.generation()); lock) function(lock.occupant());
+    });
+  }
+
+ private:
+  // Below the node, an id holds the slot's index and then the generation.
+  static constexpr unsigned generation_bits = 22;
+  static constexpr std::uint32_t last_generation = (1U << generation_bits) - 1;
+  static constexpr std::size_t max_slots = std::size_t{1} << (node_shift - generation_bits);
+  // A slot's word holds its newest generation and then these flags.
+  static constexpr unsigned flag_bits = 2;
+  static constexpr std::uint32_t pending_flag = 2;
+  static constexpr std::uint32_t locked_flag = 1;
+
+  struct alignas(no_false_sharing) Slot {
+    Slot(std::uint32_t position, std::uint32_t generation) : word(generation << flag_bits), index(position) {}
+    std::uint32_t generation() const { return word.load(std::memory_order_relaxed) >> flag_bits; }
+
+    std::atomic<std::uint32_t> word;
+    std::atomic<std::uint32_t> last_poisoned{0};  // Spares most lookups a visit to the poison set.
+    const std::uint32_t index;
+    WaiterList waiters;
+    Occupant* occupant = nullptr;
+    alignas(void*) std::array<std::byte, slot_bytes - 32> storage;
+  };
+  static_assert(sizeof(Slot) == slot_bytes);
+
+  static std::uint32_t generation_of(EventId event) { return event.id & last_generation; }
+  Slot& slot_of(EventId event) const { return slots_[event.id >> generation_bits]; }
+  EventState look_up(EventId event) const;
+  void refill(Cache& cache);
+  void keep(Cache& cache, Slot& slot);
+
+  const std::uint32_t base_generation_;  // Generations up to this one belong to earlier runtimes.
+  StableArray<Slot> slots_;
+  alignas(no_false_sharing) std::mutex depot_mutex_;
+  std::vector<Slot*> depot_;
+  PoisonSet poisoned_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <debrief/profiling/byte_array.h>
+#include <debrief/profiling/ids.h>
+
+#include <string>
+
+namespace debrief::detail {
+
+class Propagation;
+struct ThreadState;
+
+struct Cancellation {
+  enum Urgency {
+    REQUESTED,
+    SHUTDOWN,     ///< Also poisons merged events, and user events that follow another.
+    LAST_RESORT,  ///< Nothing else can happen any more, so this also wakes a task that waits while unwinding.
+  };
+
+  ByteSpan reason;
+  Urgency urgency = REQUESTED;
+};
+
+enum class Claim {
+  REFUSED,      ///< It is too late, or this is not something that can be cancelled.
+  INTERRUPTED,  ///< It is running, and will poison its event itself.
+  TO_SETTLE,    ///< The caller must call `settle_claimed`, and the occupant lives until then.
+};
+
+/// What a pending event stands for. It lives in the event's slot, and recycles that once the event has fired.
+class Occupant {
+ public:
+  enum Role { OPERATION, USER_EVENT, MERGE };
+
+  explicit Occupant(EventId event) : event_(event) {}
+  Occupant(const Occupant&) = delete;
+  Occupant& operator=(const Occupant&) = delete;
+  virtual ~Occupant() = default;
+
+  EventId event() const { return event_; }
+
+  // These three are called with the event locked, which keeps the occupant alive.
+  virtual Role role() const = 0;
+  virtual std::string describe() const = 0;
+  virtual Claim claim(const Cancellation& cancellation, ThreadState& thread) = 0;
+
+  /// Poisons the event. Called after the lock has been released.
+  virtual void settle_claimed(Propagation& propagation) = 0;
+
+ private:
+  const EventId event_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/node.h"
+
+namespace debrief::detail {
+
+/// The consequences of firing an event, worked off in a loop on the thread that fired it.
+class Propagation {
+ public:
+  /// `cause` is the operation that set it off, if any.
+  Propagation(ThreadState& thread, EventId cause) : thread_(thread), cause_(cause) {}
+
+  ThreadState& thread() const { return thread_; }
+  EventId cause() const { return cause_; }
+
+  /// Fires the event now. Its waiters are told by `run`.
+  void fire(EventId event, bool poisoned) {
+    (poisoned ? poisoned_ : triggered_).append(thread_.node.events.fire(event, poisoned));
+  }
+
+  /// Makes `waiter` wait for `event`. If that has fired, the waiter is told now.
+  void subscribe(EventId event, Waiter& waiter) {
+    EventTable& events = thread_.node.events;
+    if (!event.exists() || !events.add_waiter(event, waiter)) {
+      waiter.fired(events.state(event) == EventState::POISONED, *this);
+    }
+  }
+
+  /// Counts an operation as ended once `run` is through, so that after a drain all that follows it has fired.
+  void count_ended() { ++ended_; }
+
+  void run() {
+    while (!triggered_.empty() || !poisoned_.empty()) {
+      const bool poisoned = triggered_.empty();
+      (poisoned ? poisoned_ : triggered_).pop().fired(poisoned, *this);
+    }
+    if (ended_ != 0) thread_.tally.ended.add(std::exchange(ended_, 0));
+  }
+
+ private:
+  ThreadState& thread_;
+  const EventId cause_;
+  WaiterList triggered_;
+  WaiterList poisoned_;
+  std::uint64_t ended_ = 0;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+namespace debrief::detail {
+
+class Propagation;
+
+/// Something that wants to know when an event fires. It waits for one event at a time.
+class Waiter {
+ public:
+  /// Called once, with no lock held, on the thread that fired the event. The waiter may end its own life. To
+  /// fire another event it tells `propagation`, which is what keeps long chains off the stack.
+  virtual void fired(bool poisoned, Propagation& propagation) = 0;
+
+ protected:
+  ~Waiter() = default;
+
+ private:
+  friend class WaiterList;
+  Waiter* previous_ = nullptr;  // Null until it is first listed.
+  Waiter* next_ = nullptr;
+};
+
+/// A circular list of waiters, in order of arrival.
+class WaiterList {
+ public:
+  bool empty() const { return first_ == nullptr; }
+
+  void push(Waiter& waiter) {
+    waiter.previous_ = waiter.next_ = &waiter;
+    WaiterList single;
+    single.first_ = &waiter;
+    append(single);
+  }
+
+  /// Takes over the waiters of `other`.
+  void append(WaiterList other) {
+    if (other.empty()) return;
+    if (empty()) {
+      first_ = other.first_;
+      return;
+    }
+    Waiter* last = first_->previous_;
+    Waiter* other_last = other.first_->previous_;
+    link(*last, *other.first_);
+    link(*other_last, *first_);
+  }
+
+  /// Returns false if the waiter has not been listed yet.
+  bool remove(Waiter& waiter) {
+    if (waiter.previous_ == nullptr) return false;
+    link(*waiter.previous_, *waiter.next_);
+    if (first_ == &waiter) first_ = waiter.next_ == &waiter ? nullptr : waiter.next_;
+    return true;
+  }
+
+  Waiter& pop() {
+    Waiter& waiter = *first_;
+    remove(waiter);
+    return waiter;
+  }
+
+ private:
+  static void link(Waiter& earlier, Waiter& later) {
+    earlier.next_ = &later;
+    later.previous_ = &earlier;
+  }
+
+  Waiter* first_ = nullptr;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/thread_state.h"
+#include "operations/operation.h"
+
+namespace debrief::detail {
+
+class BodyProbe;
+class CallbackRecord;
+
+/// A task's body or a callback, for as long as it runs on a worker. It lives on that code's stack.
+struct Activation {
+  Activation(ThreadState& owner, int its_priority, Operation& task, BodyProbe& task_probe)
+      : thread(owner), priority(its_priority), operation(&task), probe(&task_probe) {
+    thread.activation = this;
+  }
+  Activation(ThreadState& owner, int its_priority, const CallbackRecord& record)
+      : thread(owner), priority(its_priority), callback(&record) {
+    thread.activation = this;
+  }
+  Activation(const Activation&) = delete;
+  Activation& operator=(const Activation&) = delete;
+  ~Activation() { thread.activation = nullptr; }
+
+  static Activation* current() {
+    return ThreadState::current != nullptr ? ThreadState::current->activation : nullptr;
+  }
+
+  ThreadState& thread;
+  const int priority;
+  Operation* const operation = nullptr;  ///< Null for a callback, as is `probe`.
+  BodyProbe* const probe = nullptr;
+  const CallbackRecord* const callback = nullptr;
+  std::vector<Event> asynchronous_work;
+  std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.
+};
+
+/// The task that the calling thread is running, or null.
+inline Operation* current_operation() {
+  const Activation* activation = Activation::current();
+  return activation != nullptr ? activation->operation : nullptr;
+}
+
+}  // namespace debrief::detail

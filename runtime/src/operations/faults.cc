@@ -1,0 +1,73 @@
+#include "operations/faults.h"
+
+#include <cxxabi.h>
+#include <debrief/profiling/detail/text.h>
+#include <debrief/runtime/faults.h>
+#include <fmt/core.h>
+
+#include <boost/core/demangle.hpp>
+
+#include "operations/throw_watch.h"
+
+namespace debrief {
+
+using detail::bytes_of;
+using ProfilingMeasurements::OperationStatus;
+
+namespace {
+
+/// `what`, followed by the start of the client's bytes.
+std::string with_details(std::string_view what, ByteSpan details) {
+  constexpr std::size_t shown = 200;
+  if (details.empty()) return std::string(what);
+  return fmt::format("{}: {}", what, detail::quoted(detail::text_of(details).substr(0, shown)));
+}
+
+}  // namespace
+
+ExecutionError::ExecutionError(const std::string& message, int error_code, ByteSpan details)
+    : Error(message), error_code_(error_code) {
+  detail::check_data_size("a fault's description", details.size());
+  details_ = std::make_shared<ByteArray>(details);
+}
+
+PoisonedEventError::PoisonedEventError(EventId event)
+    : ExecutionError(detail::printed(event) + " is poisoned: what it stands for failed or was cancelled",
+                     Faults::ERROR_POISONED_EVENT, bytes_of(event)) {}
+
+CancelledError::CancelledError(ByteSpan reason)
+    : ExecutionError(with_details("the task was cancelled", reason), Faults::ERROR_CANCELLED, reason) {}
+
+ApplicationFault::ApplicationFault(int error_code, ByteSpan details)
+    : ExecutionError(with_details(fmt::format("fault {}", error_code), details), error_code, details) {}
+
+namespace detail {
+
+std::string describe_current_exception() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return std::string(std::string_view(error.what()).substr(0, limits::data_bytes));
+  } catch (...) {
+    return "an exception of type " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
+  }
+}
+
+std::optional<OperationStatus> call_catching(Closure& body) {
+  const auto thrown = [&](int code, const ByteArray& details) {
+    return OperationStatus{OperationStatus::TERMINATED_EARLY, code, details};
+  };
+  try {
+    body();
+    return std::nullopt;
+  } catch (const ThrowWatch&) {
+    throw;  // Never reached: being asked whether it matches is what records the backtrace.
+  } catch (const ExecutionError& error) {
+    return thrown(error.error_code(), error.details());
+  } catch (...) {
+    return thrown(Faults::ERROR_UNCAUGHT_EXCEPTION, ByteArray(describe_current_exception()));
+  }
+}
+
+}  // namespace detail
+}  // namespace debrief

@@ -1,0 +1,162 @@
+// An operation from its precondition to its settlement.
+#include "operations/operation.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include "events/propagation.h"
+#include "operations/wait.h"
+
+namespace debrief::detail {
+
+using namespace ProfilingMeasurements;
+
+namespace {
+
+std::string_view noun_for(OperationKind /*kind*/) { return "task"; }
+
+/// Whether the trouble began here, as opposed to being passed on or asked for.
+bool is_source_of_failure(const OperationStatus& status) {
+  return status.result == OperationStatus::TERMINATED_EARLY && status.error_code != Faults::ERROR_CANCELLED &&
+         status.error_code != Faults::ERROR_POISONED_EVENT;
+}
+
+}  // namespace
+
+/// Ends the wait of a cancelled operation. It runs on that operation's worker, so it races with nothing.
+class Operation::Interruption final : public Job {
+ public:
+  Interruption(EventId event, bool insist) : Job(before_all), event_(event), insist_(insist) {}
+
+  void run(ThreadState& thread) noexcept override {
+    const std::unique_ptr<Interruption> self(this);
+    Interruptible* wait = nullptr;
+    if (const EventTable::Lock lock(thread.node.events, event_); lock) {
+      wait = static_cast<Operation&>(lock.occupant()).wait_;
+    }
+    if (wait != nullptr) wait->interrupt(insist_);
+  }
+
+ private:
+  const EventId event_;
+  const bool insist_;
+};
+
+void Operation::fired(bool poisoned, Propagation& propagation) {
+  ThreadState& thread = propagation.thread();
+  if (!poisoned) {
+    ready_time_ = stamp();
+    enabler_ = propagation.cause();
+  }
+  if (!advance(Phase::WAITING, poisoned ? Phase::ENDED : Phase::READY)) return let_go(thread);
+  if (!poisoned) return destination_.post(*this, thread);
+  settle_unstarted(
+      {Status::CANCELLED, Faults::ERROR_POISONED_PRECONDITION, ByteArray(bytes_of(precondition_))}, false,
+      propagation);
+  thread.node.events.recycle(thread.slots, *this);
+}
+
+void Operation::run(ThreadState& thread) noexcept {
+  worker_ = thread.worker;
+  if (!advance(Phase::READY, Phase::RUNNING)) return let_go(thread);
+  ProfilingMeasurementCollection collection(thread.courier);
+  collection.import_requests(requests_);
+  Propagation propagation(thread, event());
+  settle(execute(thread, collection), true, collection, propagation);
+  thread.node.events.recycle(thread.slots, *this);
+  propagation.run();
+}
+
+void Operation::set_blocked(Interruptible* wait, EventId event) {
+  wait_ = wait;
+  blocked_on_.store(event, std::memory_order_relaxed);
+}
+
+Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
+  const auto interrupt = [&](bool insist) {
+    worker_->post(*std::make_unique<Interruption>(event(), insist).release(), thread);
+  };
+  if (reason_) {
+    if (is_interrupted() && cancellation.urgency == Cancellation::LAST_RESORT) interrupt(true);
+    return Claim::REFUSED;
+  }
+  reason_ = std::make_unique<ByteArray>(cancellation.reason);
+  // In the order that the phases come, so that an operation which moves on meanwhile is still caught.
+  if (advance(Phase::WAITING, Phase::CANCELLED_WAITING) || advance(Phase::READY, Phase::CANCELLED_READY)) {
+    return Claim::TO_SETTLE;
+  }
+  if (!advance(Phase::RUNNING, Phase::INTERRUPTED)) return Claim::REFUSED;
+  interrupt(false);
+  return Claim::INTERRUPTED;
+}
+
+void Operation::settle_claimed(Propagation& propagation) {
+  ThreadState& thread = propagation.thread();
+  const bool was_ready = phase_.load() == Phase::CANCELLED_READY;
+  if (!was_ready && thread.node.events.remove_waiter(precondition_, *this)) let_go(thread);
+  settle_unstarted({Status::CANCELLED, Faults::ERROR_CANCELLED, *reason_}, was_ready, propagation);
+  let_go(thread);
+}
+
+void Operation::let_go(ThreadState& thread) {
+  if (one_party_left_.exchange(true)) thread.node.events.recycle(thread.slots, *this);
+}
+
+void Operation::settle_unstarted(Status status, bool was_ready, Propagation& propagation) {
+  ProfilingMeasurementCollection collection(propagation.thread().courier);
+  collection.import_requests(requests_);
+  discard(collection);
+  if (was_ready && destination_.id().kind() != ProcessorKind::GROUP) {
+    collection.add_measurement(OperationProcessorUsage{destination_.id()}, false);
+  }
+  const Timestamp now = stamp();
+  settle(
+      {.outcome = Outcome::NEVER_STARTED, .status = std::move(status), .end_time = now, .complete_time = now},
+      was_ready, collection, propagation);
+}
+
+void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasurementCollection& collection,
+                       Propagation& propagation) {
+  ThreadState& thread = propagation.thread();
+  const Status& status = ending.status;
+  const std::uint64_t statuses_before = thread.courier.statuses_sent();
+  if (!requests_.empty()) {
+    collection.add_measurement(status, false);
+    if (!status.succeeded()) collection.add_measurement(OperationAbnormalStatus{status}, false);
+    collection.add_measurement(OperationTimeline{create_time_, was_ready ? ready_time_ : INVALID_TIMESTAMP,
+                                                 ending.start_time, ending.end_time, ending.complete_time},
+                               false);
+    collection.add_measurement(OperationFinishEvent{event()}, false);
+    if (collection.wants_measurement<OperationIdentity>()) {
+      collection.add_measurement(OperationIdentity{std::string(name_.text()), kind(), creator_, precondition_,
+                                                   was_ready ? enabler_ : EventId()},
+                                 false);
+    }
+    collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
+  }
+  if (is_source_of_failure(status) && thread.courier.statuses_sent() == statuses_before) {
+    thread.node.log.warn(Log::FAILED_TASK, [&] {
+      return fmt::format("{} {} on {} {}", noun_for(kind()), quoted(name_.text()), printed(worker_->id()),
+                         printed(status));
+    });
+  }
+  propagation.fire(event(), !status.succeeded());
+  propagation.count_ended();
+}
+
+std::string Operation::describe() const {
+  std::string doing = "is finishing";
+  const Phase phase = phase_.load();
+  if (phase == Phase::WAITING) {
+    doing = "is waiting for its precondition, " + printed(precondition_);
+  } else if (phase == Phase::READY) {
+    doing = "is queued on " + printed(destination_.id());
+  } else if (const EventId awaited = blocked_on_.load(std::memory_order_relaxed); awaited.exists()) {
+    doing = fmt::format("is blocked on {}, waiting for {}", printed(worker_->id()), printed(awaited));
+  } else if (phase == Phase::RUNNING || phase == Phase::INTERRUPTED) {
+    doing = "is running on " + printed(worker_->id());
+  }
+  return fmt::format("{} {} ({}) {}", noun_for(kind()), quoted(name_.text()), printed(event()), doing);
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <debrief/profiling/collection.h>
+#include <debrief/runtime/processor.h>
+
+#include "events/occupant.h"
+#include "events/waiter.h"
+#include "scheduler/job.h"
+
+namespace debrief::detail {
+
+class Interruptible;
+class Node;
+class Worker;
+
+/// Throws `UsageError` if the request names a callback or a processor that the node does not have.
+void check_request(const Node& node, const ProfilingRequest& request);
+
+/// What a launch needs whatever the kind of operation. Constructing it makes every check that can refuse the
+/// launch, and pauses for the response budget.
+struct Launch {
+  Launch(ThreadState& launcher, ProcessorId processor, std::string_view operation_name,
+         const LaunchOptions& launch_options);
+
+  ThreadState& thread;
+  Destination& destination;
+  const std::string_view name;
+  const LaunchOptions& options;
+  bool has_standing_requests = false;
+};
+
+/// Work with a precondition, requests and a finish event. This class takes it from launch to settlement,
+/// whichever way it ends, and a subclass does the work.
+///
+/// The precondition's list and then a worker's queue own an operation, and in the ordinary course nobody else
+/// touches it. A cancellation that gets in before it starts settles it at once, and then whichever of the two
+/// parties lets go last recycles it.
+class Operation : public Occupant, protected Job, private Waiter {
+ public:
+  /// Makes the event exist and the operation wait or queue. It may be gone on return.
+  void submit(ThreadState& thread);
+
+  Role role() const final { return OPERATION; }
+  std::string describe() const final;
+  Claim claim(const Cancellation& cancellation, ThreadState& thread) final;
+  void settle_claimed(Propagation& propagation) final;
+
+  // For the thread that is running it.
+  bool is_interrupted() const { return phase_.load(std::memory_order_acquire) == Phase::INTERRUPTED; }
+  ByteSpan cancellation_reason() const { return reason_->bytes(); }
+  void set_blocked(Interruptible* wait, EventId event);
+
+ protected:
+  using Status = ProfilingMeasurements::OperationStatus;
+
+  /// How far an operation got, for explaining what its responses lack.
+  enum class Outcome { NEVER_STARTED, SUCCEEDED, THREW, FAILED_OTHERWISE };
+
+  struct Ending {
+    Outcome outcome = Outcome::SUCCEEDED;
+    Status status{};
+    Timestamp start_time = INVALID_TIMESTAMP;
+    Timestamp end_time = INVALID_TIMESTAMP;
+    Timestamp complete_time = INVALID_TIMESTAMP;
+  };
+
+  Operation(EventId event, const Launch& launch);
+
+  /// Does the work, on a worker, adding the measurements that are particular to it. It must call
+  /// `stop_running` before it decides on the ending.
+  virtual Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
+  /// Releases what `execute` would have used, and adds what can be said of work that was never done.
+  virtual void discard(ProfilingMeasurementCollection& collection) = 0;
+  virtual OperationKind kind() const = 0;
+  virtual Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const = 0;
+
+  /// Ends the time in which it can be cancelled. Returns false if it was.
+  bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
+  /// The time, or no time if nobody asked for the timeline.
+  Timestamp stamp() const { return timed_ ? Clock::now() : INVALID_TIMESTAMP; }
+  int priority() const { return static_cast<int>(rank / 2); }
+
+ private:
+  enum class Phase : std::uint8_t {
+    WAITING,
+    READY,
+    RUNNING,
+    INTERRUPTED,
+    CANCELLED_WAITING,
+    CANCELLED_READY,
+    ENDED,
+  };
+  class Interruption;
+
+  void take_requests(const Launch& launch);
+  void fired(bool poisoned, Propagation& propagation) final;
+  void run(ThreadState& thread) noexcept final;
+  bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
+  void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
+  void settle(const Ending& ending, bool was_ready, ProfilingMeasurementCollection& collection,
+              Propagation& propagation);
+  void let_go(ThreadState& thread);
+
+  std::atomic<Phase> phase_{Phase::WAITING};
+  std::atomic<bool> one_party_left_{false};
+  bool timed_ = false;
+  Destination& destination_;
+  const EventId creator_;
+  const EventId precondition_;
+  // These two are written while it is WAITING, and read only by one who has seen it READY.
+  EventId enabler_;
+  Timestamp ready_time_ = INVALID_TIMESTAMP;
+  Timestamp create_time_ = INVALID_TIMESTAMP;
+  Worker* worker_ = nullptr;           // Set before it is RUNNING.
+  Interruptible* wait_ = nullptr;      // Only that worker uses it.
+  std::atomic<EventId> blocked_on_{};  // For messages.
+  std::unique_ptr<ByteArray> reason_;  // Set, under the event's lock, before the phase shows a cancellation.
+  const ByteArray name_;
+  ProfilingRequestSet requests_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,43 @@
+#include "operations/standing_requests.h"
+
+#include <fmt/core.h>
+
+namespace debrief::detail {
+
+StandingRequestId StandingRequests::add(const ProfilingRequest& request, const StandingFilter& filter) {
+  if (filter.one_in == 0) throw UsageError("a standing request's one_in must be at least 1");
+  static constinit std::atomic<std::uint64_t> last_id{0};  // Over all runtimes, so that none is mistaken.
+  auto entry = std::make_shared<Entry>();
+  entry->id = StandingRequestId{++last_id};
+  entry->request = request;
+  entry->filter = filter;
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() == limits::requests_per_set) {
+    throw LimitError(fmt::format("there can be at most {} standing requests", limits::requests_per_set));
+  }
+  ++version_;
+  return entries_.emplace_back(std::move(entry))->id;
+}
+
+bool StandingRequests::remove(StandingRequestId id) {
+  return remove_if([id](const Entry& entry) { return entry.id == id; });
+}
+
+void StandingRequests::remove_all_for(CallbackId callback) {
+  remove_if([callback](const Entry& entry) { return entry.request.callback() == callback; });
+}
+
+bool StandingRequests::remove_if(const std::function<bool(const Entry&)>& matches) {
+  const std::lock_guard lock(mutex_);
+  if (std::erase_if(entries_, [&](const auto& entry) { return matches(*entry); }) == 0) return false;
+  ++version_;
+  return true;
+}
+
+void StandingRequests::refresh(Cache& cache) {
+  const std::lock_guard lock(mutex_);
+  cache.entries_ = entries_;
+  cache.version_ = version_.load();
+}
+
+}  // namespace debrief::detail

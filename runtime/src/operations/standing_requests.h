@@ -1,0 +1,60 @@
+#pragma once
+
+#include <debrief/runtime/runtime.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace debrief::detail {
+
+/// The requests that are attached to operations without being named at the launch. Thread-safe.
+class StandingRequests {
+  struct Entry;
+  using List = std::vector<std::shared_ptr<Entry>>;
+
+ public:
+  /// One thread's copy of the list, so that launching takes no lock.
+  class Cache {
+    friend class StandingRequests;
+    std::uint64_t version_ = 0;
+    List entries_;
+  };
+
+  StandingRequestId add(const ProfilingRequest& request, const StandingFilter& filter);
+  bool remove(StandingRequestId id);
+  void remove_all_for(CallbackId callback);
+
+  bool any(Cache& cache) {
+    if (cache.version_ != version_.load(std::memory_order_relaxed)) refresh(cache);
+    return !cache.entries_.empty();
+  }
+
+  /// Calls `function(request)` for each one that takes the operation. Call `any` first.
+  template <class Function>
+  static void for_each_match(const Cache& cache, std::string_view name, Function&& function) {
+    for (const std::shared_ptr<Entry>& entry : cache.entries_) {
+      const StandingFilter& filter = entry->filter;
+      if (filter.name && *filter.name != name) continue;
+      if (filter.one_in == 1 || entry->seen++ % filter.one_in == 0) function(entry->request);
+    }
+  }
+
+ private:
+  struct Entry {
+    StandingRequestId id{};
+    ProfilingRequest request;
+    StandingFilter filter;
+    std::atomic<std::uint64_t> seen{0};
+  };
+
+  void refresh(Cache& cache);
+  bool remove_if(const std::function<bool(const Entry&)>& matches);
+
+  std::atomic<std::uint64_t> version_{0};
+  std::mutex mutex_;
+  List entries_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,140 @@
+// Tasks: operations that run the client's code.
+#include <debrief/profiling/detail/body_probe.h>
+#include <debrief/runtime/this_task.h>
+
+#include "core/node.h"
+#include "operations/activation.h"
+#include "operations/faults.h"
+
+namespace debrief {
+namespace {
+
+using namespace detail;
+using namespace ProfilingMeasurements;
+
+class Task final : public Operation {
+ public:
+  Task(EventId event, const Launch& launch, Closure&& body)
+      : Operation(event, launch), body_(std::move(body)) {}
+
+ private:
+  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  void discard(ProfilingMeasurementCollection& collection) override;
+  OperationKind kind() const override { return OperationKind::TASK; }
+  Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
+
+  Closure body_;
+};
+
+/// Waits for all of the work, and returns the status of a task whose body succeeded.
+OperationStatus await_asynchronous_work(const std::vector<Event>& work) {
+  Closure wait(std::in_place, [&work] {
+    Event::merge_ignoring_faults(work).wait();
+    for (const Event event : work) event.wait();
+  });
+  OperationStatus status = call_catching(wait).value_or(OperationStatus());
+  if (!status.succeeded()) status.result = OperationStatus::COMPLETED_WITH_ERRORS;
+  return status;
+}
+
+Operation::Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+  collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
+  BodyProbe probe(collection);
+  Activation activation(thread, priority(), *this, probe);
+  Ending ending{.start_time = stamp()};
+  probe.enter();
+  std::optional<Status> failure = call_catching(body_);
+  body_.reset();
+  probe.leave();
+  ending.complete_time = stamp();
+  probe.finish();
+
+  const bool has_asynchronous_work = !failure && !activation.asynchronous_work.empty() && !is_interrupted();
+  if (failure) {
+    ending.outcome = Outcome::THREW;
+    ending.status = std::move(*failure);
+    if (!activation.throw_site.empty()) {
+      collection.add_measurement(OperationBacktrace{std::move(activation.throw_site)}, false);
+    }
+  } else {
+    ending.end_time = ending.complete_time;
+  }
+  if (has_asynchronous_work) {
+    ending.status = await_asynchronous_work(activation.asynchronous_work);
+    ending.complete_time = stamp();
+  }
+  if (!stop_running() && ending.status.succeeded()) {
+    ending.status = {has_asynchronous_work ? Status::COMPLETED_WITH_ERRORS : Status::TERMINATED_EARLY,
+                     Faults::ERROR_CANCELLED, ByteArray(cancellation_reason())};
+    if (!has_asynchronous_work) ending.end_time = INVALID_TIMESTAMP;
+  }
+  if (!failure && !ending.status.succeeded()) ending.outcome = Outcome::FAILED_OTHERWISE;
+  return ending;
+}
+
+void Task::discard(ProfilingMeasurementCollection& collection) {
+  body_.reset();
+  collection.add_measurement(OperationEventWaits(), false);
+}
+
+Explanation Task::explain_absence(ProfilingMeasurementID id, Outcome outcome) const {
+  using enum AbsenceReason;
+  if (id == PMID_OP_MEM_USAGE || id == PMID_OP_COPY_INFO) return {NOT_APPLICABLE, "only transfers have it"};
+  if (id >= PMID_INST_STATUS && id <= PMID_INST_MEM_USAGE) return {NOT_APPLICABLE, "only instances have it"};
+  if (id == PMID_OP_TIMELINE_GPU) return {NOT_APPLICABLE, "the task did no GPU work"};
+  if (id == PMID_OP_SUBGRAPH_INFO) return {NOT_APPLICABLE, "the task is not part of a subgraph"};
+  if (id == PMID_OP_STATUS_ABNORMAL) return {NOT_APPLICABLE, "the task succeeded"};
+  if (outcome == Outcome::NEVER_STARTED) return {NOT_REACHED, "the task was cancelled before it started"};
+  if (id == PMID_OP_BACKTRACE) {
+    if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
+    return {UNSUPPORTED, "this C++ runtime does not let the place of a throw be captured"};
+  }
+  if (id >= PMID_PCTRS_CACHE_L1I && id <= PMID_PCTRS_BP) {
+    return {UNSUPPORTED, "no hardware counters: this build of Debrief cannot read them"};
+  }
+  return {NOT_REACHED, "the task did not record it"};
+}
+
+Event launch_task(const Launch& launch, Closure&& body) {
+  Task& task = launch.thread.node.events.create<Task>(launch.thread.slots, launch, std::move(body));
+  const Event finish = task.event();
+  task.submit(launch.thread);
+  return finish;
+}
+
+}  // namespace
+
+Event Processor::spawn_closure(std::string_view name, Closure&& body, const LaunchOptions& options) const {
+  const Caller caller;
+  return launch_task(Launch(caller.thread(), *this, name, options), std::move(body));
+}
+
+Event Processor::spawn(TaskId task, ByteSpan arguments, const LaunchOptions& options) const {
+  const Caller caller;
+  const TaskFunction& function = caller.node().tasks.at(task, arguments.size());
+  return launch_task(
+      Launch(caller.thread(), *this, function.name, options),
+      {std::in_place, [&function, copy = ByteArray(arguments)] { function.call(copy.bytes()); }});
+}
+
+Event this_task::finish_event() {
+  const Operation* operation = current_operation();
+  return operation != nullptr ? operation->event() : EventId();
+}
+
+bool this_task::cancellation_requested() {
+  const Operation* operation = current_operation();
+  return operation != nullptr && operation->is_interrupted();
+}
+
+void this_task::report_fault(int error_code, ByteSpan details) {
+  throw ApplicationFault(error_code, details);
+}
+
+void this_task::complete_after(Event work) {
+  if (current_operation() == nullptr) throw UsageError("complete_after can only be called from a task");
+  if (work == finish_event()) throw UsageError("a task cannot complete after its own finish event");
+  if (work.state() != EventState::TRIGGERED) Activation::current()->asynchronous_work.push_back(work);
+}
+
+}  // namespace debrief

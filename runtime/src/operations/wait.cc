@@ -1,0 +1,164 @@
+#include "operations/wait.h"
+
+#include <debrief/profiling/detail/body_probe.h>
+#include <fmt/core.h>
+
+#include "events/propagation.h"
+#include "operations/activation.h"
+
+namespace debrief::detail {
+namespace {
+
+using ProfilingMeasurements::OperationEventWaits;
+
+WaitResult result_of(bool poisoned) { return poisoned ? WaitResult::POISONED : WaitResult::TRIGGERED; }
+
+/// A wait on a thread that is not a worker.
+class ThreadWait final : public Waiter {
+ public:
+  ThreadWait(Node& node, EventId event) : node_(node), event_(event) { ++node_.outside_waiters; }
+  ~ThreadWait() { --node_.outside_waiters; }
+
+  WaitResult block(Deadline deadline) {
+    for (Backoff backoff(node_.activity); !told_.load() && !has_passed(deadline) && backoff.pause();) {
+    }
+    std::unique_lock lock(mutex_);  // Even if told already, as the teller may still be using this object.
+    const auto is_told = [this] { return told_.load(); };
+    if (!wait_until(changed_, lock, deadline, is_told)) {
+      if (node_.events.remove_waiter(event_, *this)) return WaitResult::TIMED_OUT;
+      changed_.wait(lock, is_told);
+    }
+    return result_of(poisoned_);
+  }
+
+  void fired(bool poisoned, Propagation& /*propagation*/) override {
+    const std::lock_guard lock(mutex_);
+    poisoned_ = poisoned;
+    told_ = true;
+    changed_.notify_one();
+  }
+
+ private:
+  Node& node_;
+  const EventId event_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> told_{false};
+  bool poisoned_ = false;
+};
+
+/// A wait on a worker, which runs other jobs meanwhile. Whoever takes it off the event's list resumes it.
+class WorkerWait final : public Waiter, private Suspension, private Interruptible {
+ public:
+  /// With no `event`, it ends only by being told, and is not recorded.
+  WorkerWait(ThreadState& thread, EventId event)
+      : Suspension(rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
+        thread_(thread),
+        activation_(thread.activation),
+        probe_(BodyProbe::current()),
+        event_(event) {
+    thread.worker->prepare_to_suspend();
+    recorded_ =
+        event.exists() && probe_ != nullptr && probe_->collection().wants_measurement<OperationEventWaits>();
+    if (recorded_) interval_ = {.wait_start = Clock::now(), .wait_event = event};
+  }
+
+  WaitResult block(Deadline deadline) {
+    Operation* operation = activation_ != nullptr && event_.exists() ? activation_->operation : nullptr;
+    if (operation != nullptr) operation->set_blocked(this, event_);
+    if (probe_ != nullptr) probe_->leave();
+    thread_.activation = nullptr;
+    ++thread_.node.suspended;
+    thread_.worker->suspend(*this, deadline);
+    --thread_.node.suspended;
+    thread_.activation = activation_;
+    if (probe_ != nullptr) probe_->enter();
+    if (operation != nullptr) operation->set_blocked(nullptr, {});
+    if (recorded_) {
+      interval_.wait_end = Clock::now();
+      probe_->add_wait(interval_);
+    }
+    return result_;
+  }
+
+  void fired(bool poisoned, Propagation& propagation) override {
+    if (recorded_) interval_.wait_ready = Clock::now();
+    resume(result_of(poisoned), propagation.thread());
+  }
+
+ private:
+  void time_out() override { cut_short(WaitResult::TIMED_OUT); }
+  void interrupt(bool insist) override {
+    if (insist || !unwinding_) cut_short(WaitResult::CANCELLED);
+  }
+
+  void cut_short(WaitResult result) {
+    if (is_cut_short_ || !thread_.node.events.remove_waiter(event_, *this)) return;
+    is_cut_short_ = true;
+    resume(result, thread_);
+  }
+
+  void resume(WaitResult result, ThreadState& sender) {
+    result_ = result;
+    thread_.worker->post(*this, sender);
+  }
+
+  ThreadState& thread_;
+  Activation* const activation_;
+  BodyProbe* const probe_;
+  const EventId event_;
+  const bool unwinding_ = std::uncaught_exceptions() != 0;
+  bool recorded_ = false;
+  bool is_cut_short_ = false;
+  WaitResult result_ = WaitResult::TRIGGERED;
+  OperationEventWaits::WaitInterval interval_;
+};
+
+/// Returns nothing if `subscribe` finds no need to wait.
+template <class Subscribe>
+std::optional<WaitResult> block(Node& node, EventId event, Deadline deadline, Subscribe&& subscribe) {
+  const auto block_on = [&](auto&& wait) {
+    return subscribe(wait) ? std::optional(wait.block(deadline)) : std::nullopt;
+  };
+  ThreadState* thread = ThreadState::current;
+  if (thread != nullptr && thread->worker != nullptr) return block_on(WorkerWait(*thread, event));
+  return block_on(ThreadWait(node, event));
+}
+
+WaitResult wait_for_pending(EventId event, Deadline deadline) {
+  Node& node = Node::get();
+  if (has_passed(deadline)) return WaitResult::TIMED_OUT;
+  if (const Activation* activation = Activation::current()) {
+    if (activation->operation != nullptr && activation->operation->event() == event) {
+      throw UsageError("a task cannot wait for its own finish event");
+    }
+    if (node.suspended.load() >= limits::suspended_tasks && std::uncaught_exceptions() == 0) {
+      throw LimitError(
+          fmt::format("at most {} tasks can be blocked in a wait at once; a precondition has no limit",
+                      limits::suspended_tasks));
+    }
+  }
+  const auto result =
+      block(node, event, deadline, [&](Waiter& wait) { return node.events.add_waiter(event, wait); });
+  return result ? *result : result_of(Event(event).state() == EventState::POISONED);
+}
+
+}  // namespace
+
+WaitResult wait_for_event(EventId event, Deadline deadline) {
+  const Operation* operation = current_operation();
+  const auto must_unwind = [operation] {
+    return operation != nullptr && operation->is_interrupted() && std::uncaught_exceptions() == 0;
+  };
+  const EventState state = Event(event).state();
+  if (must_unwind()) return WaitResult::CANCELLED;
+  if (state != EventState::PENDING) return result_of(state == EventState::POISONED);
+  const WaitResult result = wait_for_pending(event, deadline);
+  return must_unwind() ? WaitResult::CANCELLED : result;
+}
+
+void wait_until_told(const std::function<bool(Waiter&)>& subscribe) {
+  block(Node::get(), {}, std::nullopt, subscribe);
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,114 @@
+// The public face of the node.
+#include <debrief/runtime/runtime.h>
+#include <fmt/core.h>
+
+#include <ostream>
+
+#include "core/node.h"
+#include "core/settings.h"
+#include "core/shutdown.h"
+#include "operations/operation.h"
+
+namespace debrief {
+
+using detail::Node;
+using detail::Tally;
+
+Runtime::Runtime(const Config& defaults) {
+  std::vector<char*> no_arguments;
+  node_ = std::make_unique<Node>(detail::resolve_config(defaults, no_arguments));
+}
+
+Runtime::Runtime(int& argc, char** argv, const Config& defaults) {
+  std::vector<char*> arguments(argv, argv + argc);
+  node_ = std::make_unique<Node>(detail::resolve_config(defaults, arguments));
+  std::fill(std::ranges::copy(arguments, argv).out, argv + argc, nullptr);
+  argc = static_cast<int>(arguments.size());
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): it throws only inside a task, where nothing else is safe either.
+Runtime::~Runtime() { shutdown(); }
+
+const Config& Runtime::config() const { return node_->config; }
+
+NodeId Runtime::node() const { return node_->id; }
+
+Processor Runtime::cpus() const { return node_->processors.cpu_group(); }
+
+Processor Runtime::cpu(std::size_t index) const {
+  const auto count = static_cast<std::size_t>(config().cpus.value_or(0));
+  if (index >= count) throw UsageError(fmt::format("there is no cpu {}: this runtime has {}", index, count));
+  return ProcessorId::make(node(), ProcessorKind::CPU, static_cast<std::uint32_t>(index));
+}
+
+Processor Runtime::utility() const {
+  return ProcessorId::make(node(), config().utility > 0 ? ProcessorKind::UTILITY : ProcessorKind::CPU, 0);
+}
+
+Processor Runtime::io() const { return node_->processors.io_group(); }
+
+std::vector<Processor> Runtime::processors(ProcessorKind kind) const {
+  return node_->processors.of_kind(kind);
+}
+
+Processor Runtime::create_group(std::span<const Processor> members) {
+  return node_->processors.group_of(members);
+}
+
+Callback Runtime::register_callback(std::string_view name,
+                                    std::function<void(const ProfilingResponse&)> function) {
+  return Callback(node_->callbacks.add(name, std::move(function)));
+}
+
+TaskId Runtime::register_function(std::string_view name, std::function<void(ByteSpan)> function,
+                                  std::optional<std::size_t> argument_bytes) {
+  return node_->tasks.add({std::string(name), std::move(function), argument_bytes});
+}
+
+StandingRequestId Runtime::add_standing_request(const ProfilingRequest& request,
+                                                const StandingFilter& filter) {
+  detail::check_request(*node_, request);
+  return node_->standing.add(request, filter);
+}
+
+bool Runtime::remove_standing_request(StandingRequestId id) { return node_->standing.remove(id); }
+
+Ledger Runtime::ledger() const {
+  const detail::ThreadStates& threads = node_->threads;
+  Ledger ledger{.delivered = threads.sum(&Tally::delivered),
+                .suppressed = threads.sum(&Tally::suppressed),
+                .dropped = threads.sum(&Tally::dropped)};
+  ledger.requested = threads.sum(&Tally::requested);  // Last, so that it is never less than those.
+  return ledger;
+}
+
+std::size_t Runtime::response_backlog() const { return node_->budget.used(); }
+
+void Runtime::drain() { static_cast<void>(detail::drain(*node_, std::nullopt)); }
+
+DrainReport Runtime::drain_for(Duration timeout) { return detail::drain(*node_, timeout); }
+
+int Runtime::shutdown(const ShutdownOptions& options) { return detail::shutdown(*node_, options); }
+
+Processor Processor::current() {
+  const detail::ThreadState* thread = detail::ThreadState::current;
+  return thread != nullptr && thread->worker != nullptr ? thread->worker->id() : ProcessorId();
+}
+
+std::vector<Processor> Processor::members() const { return Node::get().processors.members_of(*this); }
+
+std::ostream& operator<<(std::ostream& out, const Ledger& ledger) {
+  out << fmt::format("{} requested = {} delivered + {} suppressed + {} dropped + {} lost", ledger.requested,
+                     ledger.delivered, ledger.suppressed, ledger.dropped, ledger.lost);
+  if (ledger.outstanding() != 0) out << " + " << ledger.outstanding() << " outstanding";
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const DrainReport& report) {
+  if (report) return out << "drained";
+  out << report.unfinished << " unfinished";
+  for (const std::string& sentence : report.stuck) out << "\n  " << sentence;
+  return out;
+}
+
+}  // namespace debrief

@@ -1,0 +1,71 @@
+#include "scheduler/fiber.h"
+
+#include <cxxabi.h>
+
+#include <utility>
+
+#if defined(__has_feature)
+#define DEBRIEF_HAS_FEATURE(feature) __has_feature(feature)
+#else
+#define DEBRIEF_HAS_FEATURE(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || DEBRIEF_HAS_FEATURE(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define DEBRIEF_WITH_ASAN(statement) statement
+#else
+#define DEBRIEF_WITH_ASAN(statement)
+#endif
+
+#if defined(__SANITIZE_THREAD__) || DEBRIEF_HAS_FEATURE(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#define DEBRIEF_WITH_TSAN(statement) statement
+#else
+#define DEBRIEF_WITH_TSAN(statement)
+#endif
+
+namespace debrief::detail {
+
+namespace context = boost::context::detail;
+
+// NOLINTNEXTLINE(modernize-use-equals-default): the body is empty only without the sanitizer.
+Fiber::Fiber() { DEBRIEF_WITH_TSAN(sanitizer_.state = __tsan_get_current_fiber()); }
+
+Fiber::Fiber(std::size_t stack_bytes, void (*entry)(void*), void* argument)
+    : stack_(stack_bytes, Mapping::STACK),
+      entry_(entry),
+      argument_(argument),
+      context_(context::make_fcontext(stack_.bytes().data() + stack_bytes, stack_bytes, start)),
+      sanitizer_{stack_.bytes().data(), stack_bytes} {
+  DEBRIEF_WITH_TSAN(sanitizer_.state = __tsan_create_fiber(0));
+}
+
+// NOLINTNEXTLINE(modernize-use-equals-default)
+Fiber::~Fiber() {
+  DEBRIEF_WITH_ASAN(__asan_unpoison_memory_region(stack_.bytes().data(), stack_.bytes().size()));
+  DEBRIEF_WITH_TSAN(if (entry_ != nullptr) __tsan_destroy_fiber(sanitizer_.state));
+}
+
+void Fiber::switch_to(Fiber& next) {
+  // A task may wait inside a catch block or while unwinding, and others must not inherit that.
+  exceptions_ = std::exchange(*reinterpret_cast<Exceptions*>(abi::__cxa_get_globals()), next.exceptions_);
+  next.previous_ = this;
+  DEBRIEF_WITH_ASAN(__sanitizer_start_switch_fiber(&sanitizer_.state, next.sanitizer_.stack_bottom,
+                                                   next.sanitizer_.stack_size));
+  DEBRIEF_WITH_TSAN(__tsan_switch_to_fiber(next.sanitizer_.state, 0));
+  arrive(context::jump_fcontext(next.context_, &next).fctx);
+}
+
+void Fiber::start(context::transfer_t transfer) {
+  Fiber& self = *static_cast<Fiber*>(transfer.data);
+  self.arrive(transfer.fctx);
+  self.entry_(self.argument_);
+}
+
+void Fiber::arrive(context::fcontext_t origin) {
+  DEBRIEF_WITH_ASAN(__sanitizer_finish_switch_fiber(sanitizer_.state, &previous_->sanitizer_.stack_bottom,
+                                                    &previous_->sanitizer_.stack_size));
+  previous_->context_ = origin;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include "core/mapping.h"
+
+namespace debrief::detail {
+
+/// A stack, and a place in the code that runs on it. A fiber belongs to one thread. Destroying it does not
+/// unwind it, which is why this uses Boost.Context's bare switch and not its fiber class.
+class Fiber {
+ public:
+  /// Stands for the calling thread's own stack.
+  Fiber();
+  /// Calls `entry(argument)` when it is first switched to. That must never return.
+  Fiber(std::size_t stack_bytes, void (*entry)(void*), void* argument);
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+  ~Fiber();
+
+  /// Suspends this fiber, which is the running one. Returns when another switches back to it.
+  void switch_to(Fiber& next);
+
+ private:
+  /// The C++ runtime's record of a thread's exceptions in flight, as the Itanium ABI lays it out.
+  struct Exceptions {
+    void* caught = nullptr;
+    unsigned uncaught = 0;
+  };
+
+  static void start(boost::context::detail::transfer_t transfer);
+  void arrive(boost::context::detail::fcontext_t origin);
+
+  Mapping stack_;
+  void (*entry_)(void*) = nullptr;
+  void* argument_ = nullptr;
+  boost::context::detail::fcontext_t context_ = nullptr;
+  Fiber* previous_ = nullptr;  // The one that last switched to this.
+  Exceptions exceptions_;
+
+  struct {
+    const void* stack_bottom = nullptr;
+    std::size_t stack_size = 0;
+    void* state = nullptr;
+  } sanitizer_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,62 @@
+#include "scheduler/group.h"
+
+#include "core/thread_state.h"
+#include "scheduler/worker.h"
+
+namespace debrief::detail {
+
+Group::Group(ProcessorId id, std::size_t position, std::vector<Worker*> members)
+    : Destination(id, position), members_(std::move(members)), deques_(members_.size()) {}
+
+void Group::post(Job& job, ThreadState& sender) {
+  const Seat* seat = sender.worker != nullptr && job.rank == 0 ? sender.worker->seat_in(*this) : nullptr;
+  if (seat != nullptr) {
+    seat->own.push(job);
+  } else {
+    const std::lock_guard lock(shared_lock_);
+    const bool is_new_top = job.rank > shared_.top_rank();
+    shared_.push(job);
+    if (is_new_top) shared_rank_ = job.rank;
+  }
+  wake_a_sleeper();
+}
+
+Job* Group::take_shared() {
+  const std::lock_guard lock(shared_lock_);
+  Job* job = shared_.pop();
+  if (job != nullptr && shared_.top_rank() != job->rank) shared_rank_ = shared_.top_rank();
+  return job;
+}
+
+bool Group::has_unpaused_worker() const {
+  return std::ranges::any_of(members_, &Worker::has_unpaused_worker);
+}
+
+bool Group::has_jobs() const {
+  return shared_rank_.load() != no_job || !std::ranges::all_of(deques_, &StealDeque::empty);
+}
+
+void Group::wake_a_sleeper() {
+  if (sleepers_.load() == 0) return;
+  for (Worker* member : members_) {
+    if (member->wake()) return;
+  }
+}
+
+Job* Group::Seat::take(Preference preference) const {
+  const Rank shared = group.shared_rank_.load(std::memory_order_relaxed);
+  if (shared > 0 || own.empty() || (shared == 0 && preference == SHARED)) return group.take_shared();
+  return preference == OWN_NEWEST ? own.pop() : own.steal();
+}
+
+Job* Group::Seat::steal() const {
+  // Each member starts with its neighbour, so that thieves spread out.
+  const std::size_t count = group.deques_.size();
+  const auto position = static_cast<std::size_t>(&own - group.deques_.data());
+  for (std::size_t distance = 1; distance < count; ++distance) {
+    if (Job* job = group.deques_[(position + distance) % count].steal()) return job;
+  }
+  return nullptr;
+}
+
+}  // namespace debrief::detail

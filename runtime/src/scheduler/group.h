@@ -1,0 +1,59 @@
+#pragma once
+
+#include <mutex>
+
+#include "scheduler/ranked_queue.h"
+#include "scheduler/steal_deque.h"
+
+namespace debrief::detail {
+
+class Worker;
+
+/// Workers that share jobs. What a member posts at the default priority stays on its own deque, newest first,
+/// until another steals it. All else goes to a shared queue, so that priorities hold across the group.
+class Group final : public Destination {
+ public:
+  /// Which job to take among those of equal rank.
+  enum Preference { OWN_NEWEST, OWN_OLDEST, SHARED };
+
+  /// A member's place in the group. Only that member calls these.
+  struct Seat {
+    /// The best rank that `take` could return.
+    Rank top_rank() const {
+      const Rank shared = group.shared_rank_.load(std::memory_order_relaxed);
+      return shared > 0 || own.empty() ? shared : 0;
+    }
+    /// These two return null if they find nothing, or another member was quicker.
+    Job* take(Preference preference) const;
+    Job* steal() const;
+
+    Group& group;
+    StealDeque& own;
+  };
+
+  Group(ProcessorId id, std::size_t position, std::vector<Worker*> members);
+
+  const std::vector<Worker*>& members() const { return members_; }
+  Seat seat(std::size_t member) { return {*this, deques_[member]}; }
+
+  void post(Job& job, ThreadState& sender) override;
+  bool has_unpaused_worker() const override;
+
+  bool has_jobs() const;
+  /// A member says so before its last look at `has_jobs`, so that either it sees a job or the poster sees it.
+  void count_sleepers(int change) { sleepers_ += change; }
+  void wake_a_sleeper();
+
+ private:
+  Job* take_shared();
+
+  const std::vector<Worker*> members_;
+  std::vector<StealDeque> deques_;
+  std::atomic<int> sleepers_{0};
+
+  alignas(no_false_sharing) std::atomic<Rank> shared_rank_{no_job};  // The top rank of `shared_`.
+  alignas(no_false_sharing) SpinLock shared_lock_;
+  RankedQueue shared_;
+};
+
+}  // namespace debrief::detail

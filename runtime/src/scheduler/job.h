@@ -1,0 +1,65 @@
+#pragma once
+
+#include <debrief/profiling/ids.h>
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+
+#include "core/cpu.h"
+
+namespace debrief::detail {
+
+struct ThreadState;
+
+/// Orders jobs, higher first: by priority, and then those that resume before those that start.
+using Rank = std::int64_t;
+inline constexpr Rank no_job = std::numeric_limits<Rank>::min();
+inline constexpr Rank before_all = std::numeric_limits<Rank>::max();
+
+constexpr Rank rank_to_start(int priority) { return Rank{priority} * 2; }
+constexpr Rank rank_to_resume(int priority) { return rank_to_start(priority) + 1; }
+
+/// A piece of work for a worker. This is all that the scheduler knows of tasks and responses.
+class Job {
+ public:
+  explicit Job(Rank job_rank) : rank(job_rank) {}
+
+  /// Called once, on a worker. The job may suspend, and may end its own life.
+  virtual void run(ThreadState& thread) noexcept = 0;
+
+  Job* next = nullptr;  ///< For the queue that holds the job.
+  const Rank rank;
+
+ protected:
+  ~Job() = default;
+};
+
+/// What a processor handle names: a worker, or a group of them.
+class Destination {
+ public:
+  Destination(ProcessorId id, std::size_t position) : id_(id), position_(position) {}
+
+  ProcessorId id() const { return id_; }
+  /// Counts from zero over all the node's destinations.
+  std::size_t position() const { return position_; }
+
+  /// Queues `job`, from any thread. It may have run, and be gone, on return.
+  virtual void post(Job& job, ThreadState& sender) = 0;
+  /// Whether a worker that is not paused for the response budget can take its jobs.
+  virtual bool has_unpaused_worker() const = 0;
+
+ protected:
+  ~Destination() = default;
+
+ private:
+  const ProcessorId id_;
+  const std::size_t position_;
+
+ public:
+  // For the response budget. Senders write the first and receivers the second.
+  alignas(no_false_sharing) std::atomic<std::uint64_t> responses_queued{0};
+  alignas(no_false_sharing) std::atomic<std::uint64_t> responses_handled{0};
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,79 @@
+#include "scheduler/processors.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/node.h"
+
+namespace debrief::detail {
+
+// Delegating, so that the destructor stops the threads if a later one cannot be started.
+Processors::Processors(Node& node) : Processors(node.id) {
+  const Config& config = node.config;
+  start_worker(node, ProcessorKind::NONE, "service", Config().stack_size);
+  for (int i = 0; i < config.cpus; ++i) start_worker(node, ProcessorKind::CPU, "cpu", config.stack_size);
+  for (int i = 0; i < config.utility; ++i)
+    start_worker(node, ProcessorKind::UTILITY, "util", config.stack_size);
+  for (int i = 0; i < config.io; ++i) start_worker(node, ProcessorKind::IO, "io", config.stack_size);
+  cpu_group_ = group_of(of_kind(ProcessorKind::CPU));
+  io_group_ = config.io > 0 ? group_of(of_kind(ProcessorKind::IO)) : cpu_group_;
+}
+
+void Processors::start_worker(Node& node, ProcessorKind kind, std::string_view name,
+                              std::size_t stack_bytes) {
+  const auto index = static_cast<std::uint32_t>(table(kind).size());
+  Worker& worker =
+      workers_.emplace_back(node, ProcessorId::make(node_id_, kind, index), workers_.size(), stack_bytes);
+  table(kind).emplace_back(&worker);
+  worker.start(fmt::format("dbf-{}-{}", name, index));  // Linux keeps 15 characters.
+}
+
+void Processors::stop() {
+  workers_.for_each([](Worker& worker) { worker.stop(); });
+}
+
+void Processors::throw_unknown(ProcessorId id) {
+  throw UsageError(id.exists() ? fmt::format("this runtime has no {}", printed(id))
+                               : "no processor was named");
+}
+
+std::vector<Processor> Processors::of_kind(ProcessorKind kind) const {
+  std::vector<Processor> found;
+  for_each([&](const Destination& destination) {
+    if (destination.id().kind() == kind && kind != ProcessorKind::NONE) found.emplace_back(destination.id());
+  });
+  return found;
+}
+
+std::vector<Processor> Processors::members_of(ProcessorId id) const {
+  if (find(id).id().kind() != ProcessorKind::GROUP) return {id};
+  std::vector<Processor> members;
+  for (const Worker* member : groups_[id.index()].members()) members.emplace_back(member->id());
+  return members;
+}
+
+Processor Processors::group_of(std::span<const Processor> members) {
+  if (members.empty()) throw UsageError("a group needs at least one member");
+  std::set<Processor> distinct;
+  for (const Processor member : members) {
+    for (const Processor single : members_of(member)) distinct.insert(single);
+  }
+  std::vector<Processor> key(distinct.begin(), distinct.end());
+  const std::lock_guard lock(groups_mutex_);
+  if (const auto known = groups_by_members_.find(key); known != groups_by_members_.end())
+    return known->second;
+
+  std::vector<Worker*> workers;
+  workers.reserve(key.size());
+  for (const Processor member : key) workers.push_back(&static_cast<Worker&>(find(member)));
+  const auto id =
+      ProcessorId::make(node_id_, ProcessorKind::GROUP, static_cast<std::uint32_t>(groups_.size()));
+  Group& group = groups_.emplace_back(id, workers_.size() + groups_.size(), workers);
+  for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->join_group(group.seat(i));
+  table(ProcessorKind::GROUP).emplace_back(&group);
+  return groups_by_members_[std::move(key)] = id;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <debrief/runtime/processor.h>
+
+#include <array>
+#include <map>
+
+#include "scheduler/worker.h"
+
+namespace debrief::detail {
+
+/// A node's workers and groups, by their ids. Thread-safe.
+class Processors {
+ public:
+  /// Starts the workers that the node's settings ask for.
+  explicit Processors(Node& node);
+  ~Processors() { stop(); }
+
+  /// Ends all the threads. The ids stay valid.
+  void stop();
+
+  /// Throws `UsageError` if there is no such processor.
+  Destination& find(ProcessorId id) const {
+    const auto kind = static_cast<std::size_t>(id.kind());
+    if (kind < by_kind_.size() && id.index() < by_kind_[kind].size()) {
+      Destination& found = *by_kind_[kind][id.index()];
+      if (found.id() == id && id.exists()) return found;
+    }
+    throw_unknown(id);
+  }
+
+  std::vector<Processor> of_kind(ProcessorKind kind) const;
+  std::vector<Processor> members_of(ProcessorId id) const;
+  Processor group_of(std::span<const Processor> members);
+  Processor cpu_group() const { return cpu_group_; }
+  Processor io_group() const { return io_group_; }
+  /// The runtime's own thread for slow chores. No id names it.
+  Worker& service_worker() const { return workers_[0]; }
+
+  /// Calls `function(Destination&)` for each processor and group.
+  template <class Function>
+  void for_each(Function&& function) const {
+    for (const auto& kind : by_kind_)
+      kind.for_each([&](Destination* destination) { function(*destination); });
+  }
+
+ private:
+  explicit Processors(NodeId node) : node_id_(node) {}
+
+  [[noreturn]] static void throw_unknown(ProcessorId id);
+  void start_worker(Node& node, ProcessorKind kind, std::string_view name, std::size_t stack_bytes);
+  StableArray<Destination*>& table(ProcessorKind kind) { return by_kind_[static_cast<std::size_t>(kind)]; }
+
+  const NodeId node_id_;
+  StableArray<Worker> workers_;
+  StableArray<Group> groups_;
+  std::array<StableArray<Destination*>, static_cast<std::size_t>(ProcessorKind::GROUP) + 1> by_kind_;
+  Processor cpu_group_;
+  Processor io_group_;
+  std::mutex groups_mutex_;
+  std::map<std::vector<Processor>, Processor> groups_by_members_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "scheduler/job.h"
+
+namespace debrief::detail {
+
+/// Jobs by rank, and within a rank in order of arrival. Those of the default rank bypass the heap. Not
+/// thread-safe.
+class RankedQueue {
+ public:
+  RankedQueue() { heap_.reserve(64); }
+
+  Rank top_rank() const {
+    const Rank in_heap = heap_.empty() ? no_job : heap_.front().rank;
+    return first_ != nullptr ? std::max<Rank>(in_heap, 0) : in_heap;
+  }
+
+  void push(Job& job) {
+    if (job.rank == 0) {
+      job.next = nullptr;
+      (first_ == nullptr ? first_ : last_->next) = &job;
+      last_ = &job;
+    } else {
+      heap_.push_back({job.rank, ++arrivals_, &job});
+      std::push_heap(heap_.begin(), heap_.end());
+    }
+  }
+
+  /// Null if there is none.
+  Job* pop() {
+    const Rank rank = top_rank();
+    if (rank == no_job) return nullptr;
+    if (rank == 0) return std::exchange(first_, first_->next);
+    std::pop_heap(heap_.begin(), heap_.end());
+    Job* job = heap_.back().job;
+    heap_.pop_back();
+    return job;
+  }
+
+ private:
+  struct Entry {
+    Rank rank;
+    std::uint64_t arrival;
+    Job* job;
+
+    bool operator<(const Entry& other) const {
+      return rank != other.rank ? rank < other.rank : arrival > other.arrival;
+    }
+  };
+
+  Job* first_ = nullptr;
+  Job* last_ = nullptr;
+  std::vector<Entry> heap_;
+  std::uint64_t arrivals_ = 0;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,178 @@
+#include "scheduler/worker.h"
+
+#include <pthread.h>
+
+#include "core/node.h"
+
+namespace debrief::detail {
+
+void Suspension::run(ThreadState& thread) noexcept { thread.worker->fibers_.resume(std::move(fiber_)); }
+
+Worker::Worker(Node& node, ProcessorId id, std::size_t position, std::size_t stack_bytes)
+    : Destination(id, position),
+      state_(node.threads.add(this)),
+      fibers_(stack_bytes, loop, this),
+      random_(position + 1) {}
+
+void Worker::start(const std::string& thread_name) {
+  state_.node.activity.count_awake();
+  thread_ = std::thread([this] {
+    ThreadState::current = &state_;
+    fibers_.enter();
+    ThreadState::current = nullptr;
+  });
+  pthread_setname_np(thread_.native_handle(), thread_name.c_str());
+}
+
+void Worker::stop() {
+  if (!thread_.joinable()) return;
+  stopping_ = true;
+  wake_with_lock();
+  thread_.join();
+}
+
+void Worker::post(Job& job, ThreadState& sender) {
+  if (sender.worker == this) {
+    inbox_.move_to(ready_);  // Those were posted earlier.
+    urgent_inbox_.move_to(ready_);
+    ready_.push(job);
+  } else {
+    (job.rank > 0 ? urgent_inbox_ : inbox_).push(job);
+    wake();
+  }
+}
+
+void Worker::join_group(const Group::Seat& seat) {
+  seats_.emplace_back(seat);
+  wake_with_lock();  // The new group has not counted it as a sleeper.
+}
+
+const Group::Seat* Worker::seat_in(const Group& group) const {
+  for (std::size_t i = 0; i < seats_.size(); ++i) {
+    if (&seats_[i].group == &group) return &seats_[i];
+  }
+  return nullptr;
+}
+
+void Worker::suspend(Suspension& suspension, Deadline deadline) {
+  suspension.has_timer_ = deadline.has_value();
+  const auto timer = deadline ? timers_.emplace(*deadline, &suspension) : timers_.end();
+  fibers_.suspend(suspension.fiber_);
+  if (suspension.has_timer_) timers_.erase(timer);
+}
+
+// Nothing on this frame may need destruction, as a spare fiber is freed without being unwound.
+void Worker::loop(void* worker) {
+  Worker& self = *static_cast<Worker*>(worker);
+  for (;;) {
+    Job* job = self.next_job();
+    if (std::exchange(self.just_woke_, false)) {
+      // It may have been woken for a group's job, and be about to run another.
+      self.seats_.for_each([](const Group::Seat& seat) {
+        if (seat.group.has_jobs()) seat.group.wake_a_sleeper();
+      });
+    }
+    if (job != nullptr) {
+      job->run(self.state_);
+    } else if (!self.await_jobs()) {
+      self.fibers_.leave();
+    }
+  }
+}
+
+Job* Worker::next_job() {
+  if (!timers_.empty()) expire_timers();
+  urgent_inbox_.move_to(ready_);
+  if (ready_.top_rank() < 0) inbox_.move_to(ready_);
+  Job* job = next_job_among_groups();
+  return job != nullptr ? job : ready_.pop();
+}
+
+// Among equal ranks the worker's own jobs come first, and then the newest that it posted to a group, which
+// finishes one branch of a task tree before opening the next. So that a task which respawns itself starves no
+// other, an occasional turn goes elsewhere; not when many tasks are suspended, as it may open another branch.
+Job* Worker::next_job_among_groups() {
+  constexpr unsigned turns_per_exception = 32;
+  constexpr std::size_t many_suspended = 64;
+  const bool exception = ++turn_ % turns_per_exception == 0 && fibers_.suspended_count() < many_suspended;
+  const auto toss = [this] { return random_() < std::minstd_rand::max() / 2; };
+
+  Rank best = ready_.top_rank();
+  const Group::Seat* source = nullptr;
+  const std::size_t seat_count = seats_.size();
+  for (std::size_t i = 0; i < seat_count; ++i) {
+    const Rank rank = seats_[i].top_rank();
+    if (rank > best || (exception && rank == best && rank != no_job && toss())) {
+      best = rank;
+      source = &seats_[i];
+    }
+  }
+  if (best < 0 || (exception && best == 0 && source == nullptr)) {
+    for (std::size_t i = 0; i < seat_count; ++i) {
+      if (Job* job = seats_[i].steal()) return job;
+    }
+  }
+  if (source == nullptr) return nullptr;
+  return source->take(!exception ? Group::OWN_NEWEST : toss() ? Group::OWN_OLDEST : Group::SHARED);
+}
+
+void Worker::expire_timers() {
+  while (!timers_.empty() && has_passed(timers_.begin()->first)) {
+    Suspension& suspension = *timers_.extract(timers_.begin()).mapped();
+    suspension.has_timer_ = false;
+    suspension.time_out();
+  }
+}
+
+bool Worker::has_jobs() const {
+  bool found = !inbox_.empty() || !urgent_inbox_.empty();
+  seats_.for_each([&](const Group::Seat& seat) { found = found || seat.group.has_jobs(); });
+  return found;
+}
+
+bool Worker::await_jobs() {
+  if (stopping_.load()) return false;
+  if (id().kind() == ProcessorKind::CPU || id().kind() == ProcessorKind::UTILITY) {
+    for (Backoff backoff(state_.node.activity); backoff.pause();) {
+      if (has_jobs()) return true;
+    }
+  }
+  sleep();
+  return true;
+}
+
+void Worker::sleep() {
+  Activity& activity = state_.node.activity;
+  state_.courier.return_credit();
+  std::unique_lock lock(sleep_mutex_);
+  const std::size_t seat_count = seats_.size();
+  // Announced before the last look for jobs. A poster queues first and then looks here, so one sees the
+  // other.
+  sleeping_ = true;
+  for (std::size_t i = 0; i < seat_count; ++i) seats_[i].group.count_sleepers(1);
+  if (!has_jobs() && !stopping_.load()) {
+    counted_asleep_ = timers_.empty();  // A timer is work to come.
+    if (counted_asleep_) {
+      activity.count_asleep();
+    } else {
+      activity.announce();
+    }
+    wait_until(woken_, lock, timers_.empty() ? Deadline() : timers_.begin()->first,
+               [this] { return !sleeping_; });
+  }
+  sleeping_ = false;
+  just_woke_ = true;
+  for (std::size_t i = 0; i < seat_count; ++i) seats_[i].group.count_sleepers(-1);
+}
+
+bool Worker::wake_with_lock() {
+  {
+    const std::lock_guard lock(sleep_mutex_);
+    if (!sleeping_.exchange(false)) return false;
+    if (counted_asleep_) state_.node.activity.count_awake();
+  }
+  woken_.notify_one();
+  return true;
+}
+
+}  // namespace debrief::detail
