@@ -17,7 +17,11 @@ pkgconfig = import('pkgconfig')
 
 threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
-cli11 = dependency('CLI11', include_type: 'system')
+# Only its headers, so that clients of an installed copy do not need it.
+cli11 = dependency('CLI11', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 
 subdir('profiling')
 subdir('runtime')
+subdir('examples')
+subdir('tools')
+subdir('tests')

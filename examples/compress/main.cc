@@ -1,0 +1,40 @@
+// Compresses a tree of files block by block, verifies the round trip, and reports from callbacks alone.
+#include <debrief/debrief.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "pipeline.h"
+#include "summary.h"
+
+using namespace debrief;
+
+int main(int argc, char** argv) try {
+  Runtime runtime(argc, argv);
+
+  CLI::App app(
+      "Compresses the files under each DIR in memory, verifies the result and reports on its own tasks.\n"
+      "It also takes the runtime's flags, such as --debrief-cpus N. A file that cannot be read is reported\n"
+      "and passed over; the exit code is 1 if a block does not survive the round trip.");
+  std::vector<std::string> roots;
+  app.add_option("DIR", roots, "A directory to read; nothing is written")
+      ->required()
+      ->check(CLI::ExistingDirectory);
+  CLI11_PARSE(app, argc, argv);
+
+  Summary summary(runtime.create_group({runtime.cpus(), runtime.io()}).members());
+  const Callback on_done =
+      runtime.register_callback("summary", [&](const ProfilingResponse& response) { summary.add(response); });
+  ProfilingRequestSet requests;
+  Summary::ask(requests.add_request(runtime.utility(), on_done));
+
+  compress_all(runtime, {roots.begin(), roots.end()}, requests);
+  runtime.drain();
+
+  summary.print();
+  std::cout << "\nledger: " << runtime.ledger() << '\n';
+  return summary.round_trips_held() ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << "debrief-compress: " << error.what() << '\n';
+  return 2;
+}

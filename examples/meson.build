@@ -1,0 +1,10 @@
+zstd = dependency('libzstd', include_type: 'system', required: get_option('examples'))
+if zstd.found()
+  compress = executable(
+    'debrief-compress',
+    'compress/main.cc',
+    'compress/pipeline.cc',
+    'compress/summary.cc',
+    dependencies: [debrief, cli11, fmt, zstd],
+  )
+endif

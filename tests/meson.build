@@ -1,0 +1,68 @@
+catch2 = dependency('catch2', include_type: 'system', required: get_option('tests'))
+rapidcheck = cpp.find_library('rapidcheck', required: get_option('tests'))
+if not (catch2.found() and rapidcheck.found())
+  subdir_done()
+endif
+
+# Test code is large and does little work of its own, so optimising it would only slow the build.
+test_options = ['optimization=0']
+test_main = static_library('test-main', 'support/main.cc', dependencies: catch2, override_options: test_options)
+harness = static_library('harness', 'support/harness.cc', dependencies: [catch2, debrief], override_options: test_options)
+
+suites = {
+  'profiling': [
+    [profiling, rapidcheck, threads],
+    files(
+      'profiling/clock_test.cc',
+      'profiling/collection_test.cc',
+      'profiling/request_test.cc',
+      'profiling/response_test.cc',
+      'profiling/round_trip_test.cc',
+    ),
+  ],
+  'runtime': [
+    [debrief, rapidcheck, declare_dependency(link_with: harness)],
+    files(
+      'runtime/budget_test.cc',
+      'runtime/cancel_test.cc',
+      'runtime/config_test.cc',
+      'runtime/delivery_test.cc',
+      'runtime/event_test.cc',
+      'runtime/failure_test.cc',
+      'runtime/graph_test.cc',
+      'runtime/measurement_test.cc',
+      'runtime/misuse_test.cc',
+      'runtime/outcome_test.cc',
+      'runtime/scheduler_test.cc',
+      'runtime/shutdown_test.cc',
+      'runtime/standing_test.cc',
+      'runtime/task_test.cc',
+    ),
+  ],
+  'allocation': [[debrief], files('runtime/allocation_test.cc')],
+}
+foreach name, suite : suites
+  program = executable(
+    name + '-tests',
+    suite[1],
+    link_with: test_main,
+    dependencies: [catch2, suite[0]],
+    override_options: test_options,
+  )
+  test(name, program, args: ['--warn', 'NoAssertions'], timeout: 1800)
+endforeach
+
+if zstd.found()
+  test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
+endif
+# Clients are built with pkg-config's flags alone, which cannot link a sanitized library.
+if get_option('b_sanitize') == 'none' and not meson.is_subproject()
+  test(
+    'install',
+    find_program('programs/install_test.sh'),
+    args: [meson.project_source_root(), meson.project_build_root()],
+    env: {'CXX': ' '.join(cpp.cmd_array())},
+    depends: [profiling_library, runtime_library],
+    timeout: 600,
+  )
+endif

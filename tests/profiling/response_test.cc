@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <random>
+#include <sstream>
+
+#include "support/answers.h"
+#include "support/catch.h"
+
+namespace {
+
+OwnedProfilingResponse rich_response() {
+  return response_with("payload",
+                       OperationStatus{OperationStatus::TERMINATED_EARLY, 3, ByteArray("why\nnot")},
+                       OperationTimeline{1, 2, 4, INVALID_TIMESTAMP, 16},
+                       OperationEventWaits{{{5, 6, 7, EventId{9}}}}, OperationBacktrace{{0x10}, {"solve()"}},
+                       OperationCopyInfo{{{.src_insts = {InstanceId{1}}, .src_fields = {4}}}},
+                       OperationIdentity{.name = "solve"}, BytesTouched{8, 16});
+}
+
+std::vector<std::byte> copy_of(const ProfilingResponse& response) {
+  return {response.bytes().begin(), response.bytes().end()};
+}
+
+std::string text_of(const ProfilingResponse& response) {
+  std::ostringstream out;
+  out << response;
+  return out.str();
+}
+
+/// Whether everything in the bytes can be read. Any failure but a `DecodeError` escapes.
+bool decodes(ByteSpan bytes) {
+  try {
+    const ProfilingResponse response(bytes);
+    return !text_of(response).empty() || response.user_data().size() < bytes.size();
+  } catch (const DecodeError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("durations are optional, so nobody subtracts a sentinel") {
+  const OperationTimeline timeline = rich_response().get<OperationTimeline>().value();
+  CHECK(timeline.queue_delay() == Duration(2));
+  CHECK(timeline.total_time() == Duration(15));
+  CHECK_FALSE(timeline.run_time());
+  CHECK_FALSE(timeline.is_valid());
+}
+
+TEST_CASE("a response prints what it holds, with users' text kept on its line") {
+  CHECK_THAT(text_of(rich_response()), mentions(R"(terminated early (code 3): "why\nnot")") &&
+                                           mentions("end never") && mentions("solve()") &&
+                                           mentions("measurement 10001"));
+}
+
+TEST_CASE("typed reads check the size") {
+  struct Impostor {
+    enum { ID = BytesTouched::ID };
+    char letter;
+  };
+  const OwnedProfilingResponse response = rich_response();
+  CHECK_REFUSED(response.user_data<int>(), UsageError, "payload");
+  CHECK_REFUSED(response.get<Impostor>(), UsageError, "16");
+  CHECK_REFUSED(response.why_absent<OperationStatus>(), UsageError, "is present");
+}
+
+TEST_CASE("a response is read at any alignment, and its payload is aligned") {
+  const OwnedProfilingResponse original = rich_response();
+  for (std::size_t offset = 0; offset < 8; ++offset) {
+    std::vector<std::byte> buffer(offset);
+    buffer.insert(buffer.end(), original.bytes().begin(), original.bytes().end());
+    const ProfilingResponse response(ByteSpan(buffer).subspan(offset));
+    CHECK(text_of(response) == text_of(original));
+    CHECK(reinterpret_cast<std::uintptr_t>(response.user_data().data()) % 8 == 0);
+  }
+}
+
+TEST_CASE("an owned response outlives its bytes") {
+  std::vector<std::byte> bytes = copy_of(rich_response());
+  const OwnedProfilingResponse kept{ProfilingResponse(bytes)};
+  std::ranges::fill(bytes, std::byte{0xff});
+  CHECK(kept.user_text() == "payload");
+}
+
+TEST_CASE("the largest payload comes back whole") {
+  std::string payload(limits::data_bytes, 'a');
+  payload.back() = 'z';
+  CHECK((response_with(payload, OperationStatus()).user_text() == payload));
+}
+
+TEST_CASE("foreign and cut bytes are refused with a DecodeError") {
+  std::vector<std::byte> bytes = copy_of(rich_response());
+  REQUIRE(decodes(bytes));
+  for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_FALSE(decodes(ByteSpan(bytes).first(size)));
+  CHECK_REFUSED(ProfilingRequestSet::deserialize(bytes), DecodeError, "not a Debrief request set");
+  CHECK_REFUSED(ProfilingResponse(ProfilingRequestSet().serialize()), DecodeError, "not a Debrief response");
+  bytes.resize(bytes.size() + 8);
+  CHECK_REFUSED(ProfilingResponse(bytes), DecodeError, "other bytes follow");
+}
+
+TEST_CASE("random damage is either harmless or a DecodeError") {
+  ProfilingRequestSet requests;
+  requests.add_request(somewhere, someone)
+      .add_measurement<OperationStatus, BytesTouched>()
+      .add_user_data("abc");
+  requests.add_request(somewhere, someone).only_if_slower_than(Duration(5));
+  const std::vector<std::byte> response = copy_of(rich_response());
+
+  std::mt19937 random(1);
+  const auto damaged = [&](std::vector<std::byte> bytes) {
+    for (auto hits = 1 + random() % 4; hits > 0; --hits)
+      bytes[random() % bytes.size()] = static_cast<std::byte>(random());
+    return bytes;
+  };
+  int refused_responses = 0;
+  int refused_sets = 0;
+  for (int trial = 0; trial < 5000; ++trial) {
+    refused_responses += decodes(damaged(response)) ? 0 : 1;
+    try {
+      ProfilingRequestSet::deserialize(damaged(requests.serialize()));
+    } catch (const DecodeError&) {
+      ++refused_sets;
+    }
+  }
+  CHECK(refused_responses > 500);
+  CHECK(refused_sets > 500);
+}

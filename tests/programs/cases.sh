@@ -1,0 +1,22 @@
+# What the tests that run whole programs share. Each gets an empty working directory.
+# shellcheck shell=bash
+set -euo pipefail
+
+scratch=$(mktemp -d)
+trap 'chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+# Runs a function as a test case, with the lines that `./dev test` counts. The first failure ends the script.
+run_case() {
+  echo "case started: $1"
+  "$1"
+  echo "case passed: $1"
+}
+
+# expect FILE REGEX
+expect() {
+  grep -aqE -- "$2" "$1" && return
+  echo "no line matches: $2"
+  cat "$1"
+  return 1
+}

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Uses an installed copy as a client would. usage: install_test.sh SOURCE_DIR BUILD_DIR
+source_dir=$1
+build_dir=$2
+# shellcheck source=tests/programs/cases.sh
+source "$(dirname "$0")/cases.sh"
+
+meson install -C "$build_dir" --no-rebuild --quiet --destdir "$scratch/root"
+PKG_CONFIG_PATH=$(dirname "$(find "$scratch/root" -name debrief.pc)")${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+export PKG_CONFIG_PATH
+sed -i "s|^prefix=|prefix=$scratch/root|" "${PKG_CONFIG_PATH%%:*}"/*.pc
+
+# build DOCUMENT PACKAGE: compiles the first block of C++ in a document into ./client.
+build() {
+  local compiler flags
+  read -ra compiler <<<"$CXX"
+  read -ra flags <<<"$(pkg-config --cflags --libs "$2")"
+  awk '/^```$/ && inside { exit } inside; /^```cpp$/ { inside = 1 }' "$source_dir/$1" >client.cc
+  "${compiler[@]}" -std=c++20 -Wall -Wextra -Werror client.cc "${flags[@]}" -o client
+}
+
+the_readme_client_builds_and_runs() {
+  build README.md debrief
+  ./client >output
+  expect output '^solve ran for [0-9]+ ns$'
+  expect output '^check: terminated early .*residual too large'
+}
+
+the_profiling_library_works_alone_and_capnp_reads_its_response() {
+  build docs/responses.md debrief-profiling
+  ./client >output
+  expect output 'OperationTimeline: create'
+  capnp convert binary:json "$(pkg-config --variable=schema debrief-profiling)" Response <response.bin >decoded
+  expect decoded '"result": "completedSuccessfully"'
+  expect decoded '"startTime": "[0-9]+"'
+  expect decoded '"payload": \[106, 111, 98\]'
+  expect decoded '"reason": "notReached"'
+}
+
+run_case the_readme_client_builds_and_runs
+run_case the_profiling_library_works_alone_and_capnp_reads_its_response

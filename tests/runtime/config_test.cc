@@ -1,0 +1,106 @@
+#include <sched.h>
+
+#include <cstdlib>
+
+#include "support/harness.h"
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+class Variable {
+ public:
+  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
+  ~Variable() { unsetenv(name_); }
+
+ private:
+  const char* name_;
+};
+
+/// Starts a runtime with these arguments, and leaves in `words` those that it did not take.
+Config start_with(Words& words, const Config& defaults = {}) {
+  std::string program = "program";
+  std::vector<char*> argv{program.data()};
+  for (std::string& word : words) argv.push_back(word.data());
+  int argc = static_cast<int>(argv.size());
+  argv.push_back(nullptr);
+  const Runtime runtime(argc, argv.data(), defaults);
+  REQUIRE(argv[argc] == nullptr);
+  words = Words(argv.begin() + 1, argv.begin() + argc);
+  return runtime.config();
+}
+
+Config config_for(Words words, const Config& defaults = {}) { return start_with(words, defaults); }
+
+}  // namespace
+
+TEST_CASE("flags override variables, which override the program's defaults") {
+  const Variable utility("DEBRIEF_UTILITY", "3");
+  const Variable io("DEBRIEF_IO", "3");
+  const Variable unset("DEBRIEF_CPUS", "");
+  const Config config = config_for({"--debrief-io=4"}, {.cpus = 2, .utility = 2, .io = 2});
+  CHECK(config.cpus == 2);
+  CHECK(config.utility == 3);
+  CHECK(config.io == 4);
+  CHECK(Runtime().processors(ProcessorKind::IO).size() == 3);
+}
+
+TEST_CASE("the runtime takes its own flags and leaves the rest") {
+  Words words{"-xvf", "--debrief-cpus", "3", "input", "--debrief-budget-policy=drop", "--", "--debrief-io=7"};
+  const Config config = start_with(words);
+  CHECK(words == Words{"-xvf", "input", "--", "--debrief-io=7"});
+  CHECK(config.cpus == 3);
+  CHECK(config.budget_policy == BudgetPolicy::DROP);
+  CHECK(config.io == 1);
+}
+
+TEST_CASE("a value may be written as people do") {
+  for (const char* size : {"8388608", "8M", "8m", "8MB", "8MiB", "8 MiB", " 8192k ", "8M\r"}) {
+    CHECK(config_for({"--debrief-response-budget", size}).response_budget == 8 << 20);
+  }
+  for (const char* time : {"1.5", "1.5s", "1500ms", "1500 MS", "0.025min"}) {
+    CHECK(config_for({"--debrief-budget_patience", time}).budget_patience == 1500ms);
+  }
+  for (const char* count : {"10", "010", "+10", " 10\n"})
+    CHECK(config_for({"--debrief-cpus", count}).cpus == 10);
+  CHECK(config_for({"--debrief-budget-policy=Drop"}).budget_policy == BudgetPolicy::DROP);
+}
+
+TEST_CASE("a bad setting is named, with its value and what was expected") {
+  for (const char* count : {"0", "-1", "1025", "2.5", "many", "", " ", "nan", "1e99", "--help", "2 3"}) {
+    CHECK_REFUSED(
+        config_for({"--debrief-cpus", count}), UsageError,
+        std::string("--debrief-cpus is \"") + count + "\", but must be a whole number from 1 to 1024");
+  }
+  for (const char* size : {"1K", "2G", "-1M", "12 parsecs", "99999999999999999999G", " "}) {
+    CHECK_REFUSED(config_for({"--debrief-stack-size", size}), UsageError, "--debrief-stack-size is");
+  }
+  CHECK_REFUSED(config_for({"--debrief-io", " "}), UsageError, "--debrief-io is");
+  CHECK_REFUSED(config_for({"--debrief-budget-patience=-1s"}), UsageError, "zero or more");
+  CHECK_REFUSED(config_for({"--debrief-budget-policy=ignore"}), UsageError, "pause or drop");
+  CHECK_REFUSED(config_for({"--debrief-cpus"}), UsageError, "--debrief-cpus needs a value");
+  CHECK_REFUSED(config_for({"--debrief-cpu=2"}), UsageError,
+                "\"--debrief-cpu\" is not a setting; they are --debrief-cpus");
+  CHECK_REFUSED(Runtime({.utility = -1}), UsageError, "Config::utility must be");
+  const Variable bad("DEBRIEF_RESPONSE_BUDGET", "lots");
+  CHECK_REFUSED(Runtime(), UsageError, "DEBRIEF_RESPONSE_BUDGET is \"lots\"");
+}
+
+TEST_CASE("an unknown variable gets a warning") {
+  const CapturedStderr errors;
+  const Variable typo("DEBRIEF_CPU", "2");
+  const Runtime runtime;
+  CHECK_THAT(errors.text(), mentions("\"DEBRIEF_CPU\" is not a setting; they are DEBRIEF_CPUS"));
+}
+
+TEST_CASE("the default number of CPU processors respects the affinity mask") {
+  cpu_set_t original;
+  REQUIRE(sched_getaffinity(0, sizeof original, &original) == 0);
+  CHECK(Runtime().config().cpus <= CPU_COUNT(&original));
+  cpu_set_t single;
+  CPU_ZERO(&single);
+  CPU_SET(sched_getcpu(), &single);
+  REQUIRE(sched_setaffinity(0, sizeof single, &single) == 0);
+  CHECK(Runtime().cpus().members().size() == 1);
+  sched_setaffinity(0, sizeof original, &original);
+}

@@ -1,0 +1,116 @@
+// A failure poisons its event, whatever was requested, and is always heard of somewhere.
+#include "support/harness.h"
+
+namespace {
+void fail() { throw std::runtime_error("disk on fire"); }
+}  // namespace
+
+TEST_CASE("a failure that no request reports goes to stderr, at its source only") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = EACH_SIZE()});
+  Collector collector(runtime);
+  const Event source =
+      runtime.cpus().spawn("save", fail, {.requests = collector.requests<OperationTimeline>()});
+  const Event dependent = runtime.cpus().spawn("dependent", [] {}, {.after = source});
+  const Event waiter = runtime.cpus().spawn("waiter", [source] { source.wait(); });
+  runtime.drain();
+  for (const Event event : {source, dependent, waiter}) CHECK(event.state() == EventState::POISONED);
+  CHECK(errors.lines() == 1);
+  CHECK_THAT(errors.text(), mentions("task \"save\"") && mentions("disk on fire"));
+}
+
+TEST_CASE("a failure that a request reports is not repeated on stderr") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = EACH_SIZE()});
+  Collector collector(runtime);
+  runtime.cpus().spawn("save", fail, {.requests = collector.requests<OperationAbnormalStatus>()});
+  runtime.cpus().spawn("fine", [] {}, {.requests = collector.requests<OperationAbnormalStatus>()});
+  CHECK(collector.only().get<OperationAbnormalStatus>().value().error_details.text() == "disk on fire");
+  CHECK(errors.text().empty());
+}
+
+TEST_CASE("a failure whose report is suppressed or dropped goes to stderr") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = 1});
+  ProfilingRequestSet requests = Collector(runtime).requests<OperationStatus>();
+  requests.add_request(runtime.utility(), CallbackId()).add_measurement<OperationStatus>();
+  runtime.cpus().spawn("save", fail, {.requests = requests});
+  runtime.drain();
+  CHECK_THAT(errors.text(), mentions("disk on fire"));
+}
+
+TEST_CASE("a flood of failures is rate-limited, and the rest are counted") {
+  const CapturedStderr errors;
+  const Timestamp start = Clock::now();
+  {
+    Runtime runtime({.cpus = EACH_SIZE()});
+    for (int i = 0; i < 2000; ++i) runtime.cpus().spawn("save", fail);
+  }
+  const auto seconds = static_cast<std::size_t>(Duration(Clock::now() - start) / 1s);
+  CHECK(errors.lines() <= 11 + 2 * seconds);
+  int accounted = 0;
+  std::istringstream lines(errors.text());
+  for (std::string line; getline(lines, line);) {
+    accounted += line.ends_with("more tasks failed") ? std::stoi(line.substr(line.find(' '))) : 1;
+  }
+  CHECK(accounted == 2000);
+}
+
+TEST_CASE("a failed task keeps its waits and its own figures") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  Collector collector(runtime);
+  const UserEvent gate = UserEvent::create();
+  const auto body = [gate] {
+    this_task::add_number("rows", 3);
+    gate.wait();
+    fail();
+  };
+  runtime.cpu(0).spawn("save", body, {.requests = collector.everything()});
+  settle(runtime.cpu(0));
+  gate.trigger();
+  const OwnedProfilingResponse response = collector.only();
+  CHECK(response.get<OperationEventWaits>().value().intervals.size() == 1);
+  CHECK(response.get<OperationNamedNumbers>().value().find("rows") == 3);
+}
+
+TEST_CASE("a backtrace is that of the exception that ended the task") {
+  Runtime runtime({.cpus = 1});
+  Collector collector(runtime);
+  const auto body = [] {
+    try {
+      fail();
+    } catch (const std::exception&) {
+      static_cast<void>(std::vector<int>().at(1));
+    }
+  };
+  runtime.cpus().spawn("index", body,
+                       {.requests = collector.requests<OperationBacktrace, OperationStatus>()});
+  const OperationBacktrace backtrace = collector.only().get<OperationBacktrace>().value();
+  CHECK(backtrace.pcs.size() == backtrace.symbols.size());
+  CHECK_THAT(text_of(backtrace), mentions("_M_range_check") && !mentions("fail()"));
+}
+
+TEST_CASE("tasks that wait inside catch blocks each keep their own exception") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  std::vector<UserEvent> gates;
+  std::vector<Future<int>> results;
+  for (int i = 0; i < 20; ++i) {
+    results.push_back(runtime.cpu(0).spawn("rethrow", [i, gate = gates.emplace_back(UserEvent::create())] {
+      try {
+        try {
+          throw int{i};
+        } catch (...) {
+          gate.wait();
+          throw;
+        }
+      } catch (const int caught) {
+        return caught;
+      }
+    }));
+  }
+  CHECK(runtime.cpu(0).spawn("bystander", [] { return !std::current_exception(); }).get());
+  for (int i = 0; i < 20; ++i) {
+    gates[i].trigger();
+    CHECK(results[i].get() == i);
+  }
+}

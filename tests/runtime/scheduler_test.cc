@@ -1,0 +1,152 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <fstream>
+#include <set>
+#include <thread>
+
+#include "support/harness.h"
+
+namespace {
+
+long fibonacci(Processor group, int n) {
+  if (n < 2) return n;
+  const Future<long> left = group.spawn("fibonacci", [=] { return fibonacci(group, n - 1); });
+  const Future<long> right = group.spawn("fibonacci", [=] { return fibonacci(group, n - 2); });
+  return left.get() + right.get();
+}
+
+void respawn_until(Processor where, Event done) {
+  if (!done.has_triggered()) where.spawn("poll", [=] { respawn_until(where, done); });
+}
+
+/// The state letter that Linux shows for a thread of this process.
+char thread_state(pid_t thread) {
+  std::string line;
+  getline(std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"), line);
+  return line.at(line.rfind(')') + 2);
+}
+
+}  // namespace
+
+TEST_CASE("higher priorities run first, and equal ones in order of launch") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  const Processor single = runtime.cpu(0);
+  const Processor target = GENERATE(false, true) ? runtime.create_group({single}) : single;
+  std::string order;
+  Hold hold(single);
+  for (const auto& [letter, priority] :
+       {std::pair('f', -1), {'d', 0}, {'b', 5}, {'g', INT_MIN}, {'e', 0}, {'c', 5}, {'a', INT_MAX}}) {
+    target.spawn("letter", [&order, letter = letter] { order += letter; }, {.priority = priority});
+  }
+  hold.release();
+  runtime.drain();
+  CHECK(order == "abcdefg");
+}
+
+TEST_CASE("priorities hold between a processor and its groups") {
+  Runtime runtime({.cpus = 1});
+  const Processor single = runtime.cpu(0);
+  std::string order;
+  single.spawn("launcher", [&] {
+    const auto launch = [&](Processor where, char letter, int priority) {
+      where.spawn("letter", [&order, letter] { order += letter; }, {.priority = priority});
+    };
+    launch(single, 'd', -1);
+    launch(runtime.cpus(), 'e', -2);
+    launch(runtime.cpus(), 'c', 0);
+    launch(single, 'b', 1);
+    launch(runtime.cpus(), 'a', 2);
+  });
+  runtime.drain();
+  CHECK(order == "abcde");
+}
+
+TEST_CASE("every member of a group takes work, whoever launched it") {
+  const int size = EACH_SIZE();
+  Runtime runtime({.cpus = size});
+  const bool from_inside = GENERATE(false, true);
+  for (int round = 0; round < 50; ++round) {
+    // No task can end until each member is running one.
+    std::latch all_running(size);
+    std::vector<Processor> takers(size);
+    const auto launch = [&] {
+      for (Processor& taker : takers) {
+        runtime.cpus().spawn("meet", [&] {
+          taker = Processor::current();
+          all_running.arrive_and_wait();
+        });
+      }
+    };
+    from_inside ? static_cast<void>(runtime.cpu(0).spawn("launcher", launch)) : launch();
+    runtime.drain();
+    REQUIRE(std::set(takers.begin(), takers.end()).size() == takers.size());
+  }
+}
+
+TEST_CASE("a group's work stays with its members") {
+  Runtime runtime({.cpus = 8});
+  const Processor group = runtime.create_group({runtime.cpu(5), runtime.utility(), runtime.cpu(5)});
+  CHECK(group.kind() == ProcessorKind::GROUP);
+  CHECK(group.members() == std::vector{runtime.cpu(5), runtime.utility()});
+  CHECK(runtime.create_group({runtime.utility(), group}) == group);
+  const Hold hold(runtime.utility());
+  for (int i = 0; i < 100; ++i) CHECK(group.spawn("where", Processor::current).get() == runtime.cpu(5));
+}
+
+TEST_CASE("a tree of tasks that wait for their children needs few stacks") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  // 46,367 tasks wait, which is more than could do so at once.
+  CHECK(runtime.cpus().spawn("root", [&] { return fibonacci(runtime.cpus(), 23); }).get() == 28657);
+}
+
+TEST_CASE("a task that respawns itself starves no other") {
+  Runtime runtime({.cpus = 1});
+  const std::array places{runtime.cpu(0), runtime.cpus(),
+                          runtime.create_group({runtime.cpu(0), runtime.utility()})};
+  const Hold hold(runtime.utility());
+  for (const Processor greedy : places) {
+    for (const Processor modest : places) {
+      const UserEvent done = UserEvent::create();
+      const auto launch = [=] {
+        const Event from_inside = modest.spawn("modest", [] {});
+        respawn_until(greedy, done);
+        return from_inside;
+      };
+      const Event from_inside = runtime.cpu(0).spawn("launcher", launch).get();
+      done.trigger(Event::merge({from_inside, modest.spawn("modest", [] {})}));
+      CHECK(done.wait_faultaware() == WaitResult::TRIGGERED);
+    }
+  }
+}
+
+TEST_CASE("a blocked I/O processor holds up no other") {
+  Runtime runtime({.cpus = EACH_SIZE(), .io = 2});
+  const Hold hold(runtime.processors(ProcessorKind::IO).front());
+  CHECK(runtime.io().spawn("read", Processor::current).get() == runtime.processors(ProcessorKind::IO).back());
+}
+
+TEST_CASE("without utility or I/O processors, their work goes to the CPUs") {
+  Runtime runtime({.cpus = 2, .utility = 0, .io = 0});
+  CHECK(runtime.utility() == runtime.cpu(0));
+  CHECK(runtime.io() == runtime.cpus());
+  CHECK(runtime.processors(ProcessorKind::UTILITY).empty());
+}
+
+TEST_CASE("an idle processor sleeps until it is given work") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  const auto switches = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  for (const Processor processor : runtime.cpus().members()) {
+    const auto [thread, before] =
+        processor.spawn("before", [&] { return std::pair(gettid(), switches()); }).get();
+    while (thread_state(thread) != 'S') std::this_thread::yield();
+    burn(20ms);
+    // A worker that polled on a timer would have been switched out once for each period.
+    CHECK(processor.spawn("after", switches).get() - before <= 6);
+  }
+}

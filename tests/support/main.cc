@@ -1,0 +1,50 @@
+// Runs the test cases, each with a time-out, and prints the lines that `./dev test` counts.
+#define CATCH_CONFIG_RUNNER
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "support/catch.h"
+
+#if DEBRIEF_CATCH_VERSION == 3
+#include <catch2/catch_session.hpp>
+#include <catch2/catch_test_case_info.hpp>
+#include <catch2/reporters/catch_reporter_event_listener.hpp>
+#include <catch2/reporters/catch_reporter_registrars.hpp>
+using ListenerBase = Catch::EventListenerBase;
+#else
+using ListenerBase = Catch::TestEventListenerBase;
+#endif
+
+namespace {
+
+constexpr unsigned seconds_per_case = 300;
+
+class Progress : public ListenerBase {
+ public:
+  using ListenerBase::ListenerBase;
+
+  void testCaseStarting(const Catch::TestCaseInfo& info) override {
+    name_ = info.name;
+    std::cout << "case started: " << name_ << std::endl;
+    alarm(seconds_per_case);
+  }
+
+  void testCaseEnded(const Catch::TestCaseStats& stats) override {
+    alarm(0);
+    if (stats.totals.assertions.allOk()) std::cout << "case passed: " << name_ << std::endl;
+  }
+
+ private:
+  std::string name_;
+};
+
+}  // namespace
+
+CATCH_REGISTER_LISTENER(Progress)
+
+int main(int argc, char** argv) {
+  setenv("RC_PARAMS", "seed=20261225", 0);
+  return Catch::Session().run(argc, argv);
+}

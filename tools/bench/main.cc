@@ -1,0 +1,150 @@
+// Runs the workloads in interleaved rounds and prints their costs as multiples of oneTBB's.
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "workloads.h"
+
+namespace {
+
+struct Workload {
+  std::string name;
+  long count;
+  long starpu_count;  // Zero if StarPU has no counterpart.
+  double target;      // In T, or in bytes.
+
+  bool is_timed() const { return name != "pending"; }
+};
+
+std::vector<Workload> all_workloads() {
+  return {{"bare", 1'000'000, 50'000, 1.5},
+          {"fan", 1'000'000, 50'000, 4},
+          {"chain", 1'000'000, 0, 4},
+          {"echo", 200'000, 10'000, 15},
+          {"pending", 1'000'000, 0, 512}};
+}
+constexpr long tbb_count = 1'000'000;
+
+/// No system's threads or memory may linger into another's measurement.
+double in_fresh_process(const std::function<double()>& measure) {
+  std::array<int, 2> ends{};
+  require(pipe(ends.data()) == 0, "to be able to make a pipe");
+  const pid_t child = fork();
+  require(child >= 0, "to be able to fork");
+  double figure = 0;
+  if (child == 0) {
+    figure = measure();
+    std::_Exit(write(ends[1], &figure, sizeof figure) == sizeof figure ? 0 : 1);
+  }
+  close(ends[1]);
+  const bool received = read(ends[0], &figure, sizeof figure) == sizeof figure;
+  close(ends[0]);
+  waitpid(child, nullptr, 0);
+  require(received, "the measurement to finish");
+  return figure;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// One figure for each round, and its ratio to that round's T.
+struct Series {
+  void add(double figure, double unit) {
+    figures.push_back(figure);
+    ratios.push_back(figure / unit);
+  }
+  double score(const Workload& workload) const { return median(workload.is_timed() ? ratios : figures); }
+  std::string cell(const Workload& workload) const {
+    if (figures.empty()) return "-";
+    if (!workload.is_timed()) return fmt::format("{:.0f} bytes", median(figures));
+    return fmt::format("{:.0f} ns {:6.2f} T", median(figures), median(ratios));
+  }
+
+  std::vector<double> figures;
+  std::vector<double> ratios;
+};
+
+struct Row {
+  std::array<Series, 2> debrief;  // By the number of utility processors.
+  Series starpu;
+};
+
+void run_rounds(const std::vector<Workload>& workloads, int rounds) {
+  std::vector<double> units;
+  std::map<std::string, Row> rows;
+  for (int round = 1; round <= rounds; ++round) {
+    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "round {} of {}\r", round, rounds);
+    for (const Workload& workload : workloads) {
+      // T is taken afresh beside each workload, as a shared machine's speed drifts within seconds.
+      const double unit = units.emplace_back(in_fresh_process([] { return measure_tbb(tbb_count); }));
+      Row& row = rows[workload.name];
+      for (const int utility : {0, 1}) {
+        const auto measure = [&] { return measure_debrief(workload.name, workload.count, utility); };
+        row.debrief.at(static_cast<std::size_t>(utility)).add(in_fresh_process(measure), unit);
+      }
+      if (workload.starpu_count == 0) continue;
+      row.starpu.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
+                     unit);
+    }
+  }
+
+  fmt::print(
+      "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n\n",
+      median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
+  constexpr std::string_view layout = "{:9}{:>22}{:>22}{:>22}{:>12}  {}\n";
+  fmt::print(layout, "workload", "no utility processor", "default settings", "StarPU", "target", "");
+  for (const Workload& workload : workloads) {
+    const Row& row = rows[workload.name];
+    const bool met =
+        std::max(row.debrief[0].score(workload), row.debrief[1].score(workload)) <= workload.target;
+    fmt::print(layout, workload.name, row.debrief[0].cell(workload), row.debrief[1].cell(workload),
+               row.starpu.cell(workload),
+               fmt::format("{} {}", workload.target, workload.is_timed() ? "T" : "bytes"),
+               met ? "met" : "MISSED");
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::vector<Workload> workloads = all_workloads();
+  std::vector<std::string> names;
+  std::ranges::transform(workloads, std::back_inserter(names), &Workload::name);
+
+  CLI::App app("Measures what one operation costs in Debrief, beside oneTBB and StarPU.");
+  std::vector<std::string> chosen;
+  int rounds = 9;
+  long solo_count = 0;
+  app.add_option("WORKLOAD", chosen, "Run only these")->check(CLI::IsMember(names));
+  app.add_option("--rounds", rounds, "Interleaved rounds")->check(CLI::Range(1, 1000))->capture_default_str();
+  app.add_option("--solo", solo_count,
+                 "Run only Debrief, in this process, for so many operations; for profilers")
+      ->check(CLI::Range(1L, 1'000'000'000L));
+  CLI11_PARSE(app, argc, argv);
+  if (!chosen.empty()) {
+    std::erase_if(workloads,
+                  [&](const Workload& workload) { return std::ranges::count(chosen, workload.name) == 0; });
+  }
+
+  if (solo_count == 0) {
+    run_rounds(workloads, rounds);
+    return 0;
+  }
+  for (const Workload& workload : workloads) {
+    fmt::print("{} {:.0f} {}\n", workload.name, measure_debrief(workload.name, solo_count, 1),
+               workload.is_timed() ? "ns" : "bytes");
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "debrief-bench: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,29 @@
+// The things that are measured. Each is meant to run in a fresh process, and ends it if a result is wrong.
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+/// Operations in flight at once, except in `echo` (one) and `pending` (all).
+inline constexpr long window = 1000;
+
+/// Each returns nanoseconds per operation, except that `pending` gives bytes.
+double measure_debrief(std::string_view workload, long count, int utility_processors);
+double measure_starpu(std::string_view workload, long count);
+double measure_tbb(long count);
+
+inline void require(bool holds, const char* what) {
+  if (holds) return;
+  static_cast<void>(std::fprintf(stderr, "debrief-bench: expected %s\n", what));
+  std::_Exit(1);
+}
+
+template <class Function>
+double nanoseconds_each(long count, Function&& run_all) {
+  const auto start = std::chrono::steady_clock::now();
+  run_all();
+  const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+  return time.count() / static_cast<double>(count);
+}
