@@ -13,6 +13,8 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+# Without this, position-independent code may not inline a call even within its own file.
+add_project_arguments(cpp.get_supported_arguments('-fno-semantic-interposition'), language: 'cpp')
 pkgconfig = import('pkgconfig')
 
 threads = dependency('threads')

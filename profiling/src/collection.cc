@@ -10,18 +10,21 @@ using ProfilingMeasurements::OperationTimeline;
 
 void ProfilingMeasurementCollection::import_requests(const ProfilingRequestSet& requests) {
   requests_ = &requests;
-  wanted_ = 0;
-  for (const ProfilingRequest& request : requests) {
-    wanted_ |= request.mask_;
-    if (request.slower_than()) wanted_ |= detail::bit_of(OperationTimeline::ID);
-  }
   clear_measurements();
 }
 
 void ProfilingMeasurementCollection::clear_measurements() {
   store_.clear();
-  settled_.reset();
-  send_complete();
+  if (requests_ == nullptr) return;
+  wanted_ = 0;
+  bool some_want_nothing = false;
+  std::size_t position = 0;
+  for (const ProfilingRequest& request : *requests_) {
+    settled_[position++ / 64] = 0;
+    wanted_ |= request.mask_ | (request.has_threshold() ? detail::bit_of(OperationTimeline::ID) : 0);
+    some_want_nothing |= request.wants_nothing();
+  }
+  if (some_want_nothing) send_complete();
 }
 
 void ProfilingMeasurementCollection::clear() {
@@ -36,16 +39,16 @@ bool ProfilingMeasurementCollection::wants_other(ProfilingMeasurementID id) cons
 }
 
 bool ProfilingMeasurementCollection::is_complete(const ProfilingRequest& request) const {
-  if ((request.mask_ & ~store_.present()) != 0 || request.slower_than()) return false;
+  if ((request.mask_ & ~store_.present()) != 0 || request.has_threshold()) return false;
   return std::ranges::all_of(request.other_ids(), [this](auto id) { return store_.find_client(id); });
 }
 
 bool ProfilingMeasurementCollection::is_worth_answering(const ProfilingRequest& request) const {
   if (!request.callback().exists()) return false;
-  if (const std::optional<Duration> threshold = request.slower_than()) {
+  if (request.has_threshold()) {
     const auto* timeline = store_.find<OperationTimeline>();
-    if (timeline == nullptr || elapsed(timeline->start_time, timeline->complete_time) <= threshold)
-      return false;
+    if (timeline == nullptr) return false;
+    if (elapsed(timeline->start_time, timeline->complete_time) <= request.slower_than_) return false;
   }
   return (request.mask_ & store_.present()) != 0 || request.report_if_empty() ||
          std::ranges::any_of(request.other_ids(), [this](auto id) { return store_.find_client(id); });
@@ -68,8 +71,9 @@ void ProfilingMeasurementCollection::send_responses(const Explainer& explain) {
 
 void ProfilingMeasurementCollection::settle(std::size_t position, const ProfilingRequest& request,
                                             const Explainer& explain) {
-  if (settled_[position]) return;
-  settled_[position] = true;  // First, so that a sink that throws cannot cause a second answer.
+  const std::uint64_t bit = std::uint64_t{1} << (position % 64);
+  if ((settled_[position / 64] & bit) != 0) return;
+  settled_[position / 64] |= bit;  // First, so that a sink that throws cannot cause a second answer.
   if (is_worth_answering(request)) {
     detail::encode_response({request, request.mask_, request.other_ids(), store_, explain}, sink_);
   } else {

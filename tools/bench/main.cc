@@ -122,7 +122,7 @@ int main(int argc, char** argv) try {
 
   CLI::App app("Measures what one operation costs in Debrief, beside oneTBB and StarPU.");
   std::vector<std::string> chosen;
-  int rounds = 9;
+  int rounds = 15;
   long solo_count = 0;
   app.add_option("WORKLOAD", chosen, "Run only these")->check(CLI::IsMember(names));
   app.add_option("--rounds", rounds, "Interleaved rounds")->check(CLI::Range(1, 1000))->capture_default_str();

@@ -28,7 +28,8 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
   std::ranges::copy(explanation.text, out.initExplanation(wire_size(explanation.text)).begin());
 }
 
-void write_entries(wire::Response::Builder root, const ResponseContents& contents, MeasurementMask listed) {
+[[gnu::noinline]] void write_entries(wire::Response::Builder root, const ResponseContents& contents,
+                                     MeasurementMask listed) {
   auto entries =
       root.initEntries(static_cast<unsigned>(std::popcount(listed)) + wire_size(contents.other_ids));
   unsigned used = 0;
@@ -71,7 +72,8 @@ void write_response(wire::Response::Builder root, const ResponseContents& conten
 
 }  // namespace
 
-void encode_response(const ResponseContents& contents, ResponseSink& sink) {
+// Flattened, as copying Cap'n Proto's builders between calls would be most of the cost.
+[[gnu::flatten]] void encode_response(const ResponseContents& contents, ResponseSink& sink) {
   build_message<wire::Response>([&](wire::Response::Builder root) { write_response(root, contents); },
                                 [&](ByteSpan bytes) { sink.deliver(contents.request, bytes); });
 }
@@ -79,7 +81,7 @@ void encode_response(const ResponseContents& contents, ResponseSink& sink) {
 std::vector<std::byte> with_backtrace(const ProfilingResponse& response,
                                       const pm::OperationBacktrace& backtrace) {
   capnp::MallocMessageBuilder amended;
-  MessageView(response.bytes(), "response").read<wire::Response>([&](auto root) { amended.setRoot(root); });
+  amended.setRoot(MessageView(response.bytes(), "response").root<wire::Response>());
   for (auto entry : amended.getRoot<wire::Response>().getEntries()) {
     if (entry.isBacktrace()) Codec<pm::OperationBacktrace>::write(entry, backtrace);
   }

@@ -76,7 +76,11 @@ std::vector<std::byte> flatten(capnp::MessageBuilder& message) {
 
 kj::ArrayPtr<capnp::word> BufferBuilder::allocateSegment(unsigned minimum_words) {
   std::span<std::uint64_t> segment = buffer_.subspan(1);
-  if (words_given_ != 0) segment = overflow_.emplace_back(std::max<std::size_t>(minimum_words, words_given_));
+  if (words_given_ == 0) {
+    std::ranges::fill(segment, 0);
+  } else {
+    segment = overflow_.emplace_back(std::max<std::size_t>(minimum_words, words_given_));
+  }
   words_given_ += segment.size();
   return {reinterpret_cast<capnp::word*>(segment.data()), segment.size()};
 }

@@ -24,16 +24,21 @@ CheckedMessage check_message(ByteSpan bytes, std::uint32_t marker, std::string_v
 CheckedMessage copy_aligned(ByteSpan bytes);
 [[noreturn]] void throw_damaged(std::string_view what, std::string_view cause);
 
-/// Reads a checked message. A pointer may still be of the wrong type, which `read` turns into `DecodeError`.
+/// Reads a checked message. A pointer may still be of the wrong type, which `guarded` turns into
+/// `DecodeError`.
 class MessageView {
  public:
   MessageView(ByteSpan bytes, std::string_view what) : bytes_(bytes), what_(what) {}
 
-  template <class Root, class Function>
-  auto read(Function&& function) {
+  template <class Root>
+  typename Root::Reader root() const {
+    return capnp::readMessageUnchecked<Root>(reinterpret_cast<const capnp::word*>(bytes_.data()) + 1);
+  }
+
+  template <class Function>
+  auto guarded(Function&& function) {
     try {
-      return function(
-          capnp::readMessageUnchecked<Root>(reinterpret_cast<const capnp::word*>(bytes_.data()) + 1));
+      return function();
     } catch (const kj::Exception& error) {
       throw_damaged(what_, error.getDescription().cStr());
     }
@@ -61,7 +66,7 @@ class MessageView {
   std::size_t elements_ = 0;
 };
 
-/// Builds in a zeroed buffer, whose first word is kept for the segment table. Overflow goes to the heap.
+/// Builds in a given buffer, whose first word is kept for the segment table. Overflow goes to the heap.
 class BufferBuilder final : public capnp::MessageBuilder {
  public:
   explicit BufferBuilder(std::span<std::uint64_t> buffer) : buffer_(buffer) {}
@@ -81,7 +86,7 @@ class BufferBuilder final : public capnp::MessageBuilder {
 /// message in one segment. Small messages touch no heap.
 template <class Root, class Build, class Consume>
 void build_message(Build&& build, Consume&& consume) {
-  std::array<std::uint64_t, 64> on_stack{};
+  std::array<std::uint64_t, 48> on_stack;
   std::vector<std::uint64_t> on_heap;
   for (std::span<std::uint64_t> buffer = on_stack;; buffer = on_heap) {
     BufferBuilder message(buffer);

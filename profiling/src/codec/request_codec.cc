@@ -45,7 +45,7 @@ auto read_message(ByteSpan bytes, std::uint32_t marker, std::string_view what, R
   const detail::CheckedMessage message = detail::check_message(bytes, marker, what);
   detail::MessageView view(message.bytes, what);
   try {
-    return view.read<Root>([&](typename Root::Reader root) { return read(root, view); });
+    return view.guarded([&] { return read(view.root<Root>(), view); });
   } catch (const UsageError& error) {
     detail::throw_damaged(what, error.what());
   }

@@ -13,13 +13,6 @@ using detail::Codec;
 using detail::MessageView;
 using Root = wire::Response::Reader;
 
-/// Calls `function(root, view)`.
-template <class Function>
-auto read(ByteSpan bytes, Function&& function) {
-  MessageView view(bytes, "response");
-  return view.read<wire::Response>([&](Root root) { return function(root, view); });
-}
-
 std::optional<wire::Entry::Reader> find_entry(Root root, MessageView& view, ProfilingMeasurementID id,
                                               wire::Entry::Which which) {
   for (const wire::Entry::Reader entry : view.bounded(root.getEntries())) {
@@ -39,22 +32,38 @@ bool is_present(Root root, MessageView& view) {
 
 }  // namespace
 
+/// Calls `function(root, view)`. Flattened, as copying Cap'n Proto's readers between calls is most of the
+/// cost.
+template <class Function>
+[[gnu::flatten]] auto ProfilingResponse::read(Function&& function) const {
+  MessageView view(bytes_, "response");
+  return view.guarded(
+      [&] { return function(*std::launder(reinterpret_cast<const Root*>(root_.data())), view); });
+}
+
+[[gnu::flatten]] void ProfilingResponse::view(ByteSpan bytes) {
+  static_assert(sizeof(Root) <= sizeof root_ && std::is_trivially_copyable_v<Root>);
+  bytes_ = bytes;
+  MessageView message(bytes, "response");
+  message.guarded([&] { ::new (root_.data()) Root(message.root<wire::Response>()); });
+}
+
 ProfilingResponse::ProfilingResponse(ByteSpan bytes) {
   detail::CheckedMessage message = detail::check_message(bytes, wire::RESPONSE_MARKER, "response");
-  bytes_ = message.bytes;
+  view(message.bytes);
   kept_ = std::move(message.storage);
 }
 
 void ProfilingResponse::keep_bytes() {
   if (kept_) return;
   detail::CheckedMessage message = detail::copy_aligned(bytes_);
-  bytes_ = message.bytes;
+  view(message.bytes);
   kept_ = std::move(message.storage);
 }
 
 template <class T>
 std::optional<T> ProfilingResponse::built_in() const {
-  return read(bytes_, [](Root root, MessageView& view) -> std::optional<T> {
+  return read([](Root root, MessageView& view) -> std::optional<T> {
     if constexpr (detail::StoredInRoot<T>) {
       if (Codec<T>::present(root)) return Codec<T>::read(root, view);
     } else {
@@ -72,7 +81,7 @@ DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(DEBRIEF_INSTANTIATE)
 
 std::optional<ByteSpan> ProfilingResponse::client_measurement(ProfilingMeasurementID id) const {
   if (id <= PMID_REALM_LAST) return std::nullopt;
-  return read(bytes_, [id](Root root, MessageView& view) {
+  return read([id](Root root, MessageView& view) {
     const auto entry = find_entry(root, view, id, wire::Entry::CLIENT);
     return entry ? std::optional(detail::from_wire(entry->getClient())) : std::nullopt;
   });
@@ -81,7 +90,7 @@ std::optional<ByteSpan> ProfilingResponse::client_measurement(ProfilingMeasureme
 bool ProfilingResponse::has_measurement(ProfilingMeasurementID id) const {
   bool present = client_measurement(id).has_value();
   detail::for_each_measurement([&]<class T>(std::type_identity<T>) {
-    if (id == T::ID) present = read(bytes_, is_present<T>);
+    if (id == T::ID) present = read(is_present<T>);
   });
   return present;
 }
@@ -89,9 +98,9 @@ bool ProfilingResponse::has_measurement(ProfilingMeasurementID id) const {
 std::vector<ProfilingMeasurementID> ProfilingResponse::measurements() const {
   std::vector<ProfilingMeasurementID> ids;
   detail::for_each_measurement([&]<class T>(std::type_identity<T>) {
-    if (read(bytes_, is_present<T>)) ids.push_back(T::ID);
+    if (read(is_present<T>)) ids.push_back(T::ID);
   });
-  read(bytes_, [&](Root root, MessageView& view) {
+  read([&](Root root, MessageView& view) {
     for (const wire::Entry::Reader entry : view.bounded(root.getEntries())) {
       const auto id = static_cast<ProfilingMeasurementID>(entry.getId());
       if (entry.isClient() && id > PMID_REALM_LAST) ids.push_back(id);
@@ -103,7 +112,7 @@ std::vector<ProfilingMeasurementID> ProfilingResponse::measurements() const {
 
 std::vector<std::pair<ProfilingMeasurementID, Absence>> ProfilingResponse::absences() const {
   std::vector<std::pair<ProfilingMeasurementID, Absence>> found;
-  read(bytes_, [&](Root root, MessageView& view) {
+  read([&](Root root, MessageView& view) {
     for (const wire::Entry::Reader entry : view.bounded(root.getEntries())) {
       if (!entry.isAbsent()) continue;
       const wire::Absence::Reader in = entry.getAbsent();
@@ -127,7 +136,7 @@ Absence ProfilingResponse::why_absent(ProfilingMeasurementID id) const {
 }
 
 ByteSpan ProfilingResponse::user_data() const {
-  return read(bytes_, [](Root root, MessageView& /*view*/) { return detail::from_wire(root.getPayload()); });
+  return read([](Root root, MessageView& /*view*/) { return detail::from_wire(root.getPayload()); });
 }
 
 }  // namespace debrief

@@ -9,8 +9,9 @@
 namespace debrief::detail {
 
 /// A growing array whose elements never move. Any thread may use those below `size()` without a lock, while
-/// one thread at a time appends.
-template <class T>
+/// one thread at a time appends. Each segment is twice as long as the one before, and the first is the
+/// quickest to reach.
+template <class T, std::size_t FirstLength = 32>
 class StableArray {
  public:
   StableArray() = default;
@@ -19,7 +20,7 @@ class StableArray {
   ~StableArray() {
     for (std::size_t i = size(); i-- > 0;) std::destroy_at(&(*this)[i]);
     for (std::size_t segment = 0; segments_[segment] != nullptr; ++segment) {
-      std::allocator<T>().deallocate(segments_[segment], first_length << segment);
+      std::allocator<T>().deallocate(segments_[segment], FirstLength << segment);
     }
   }
 
@@ -31,7 +32,7 @@ class StableArray {
     const std::size_t index = size();
     const std::size_t segment = segment_of(index);
     if (segments_[segment] == nullptr)
-      segments_[segment] = std::allocator<T>().allocate(first_length << segment);
+      segments_[segment] = std::allocator<T>().allocate(FirstLength << segment);
     T* element = std::construct_at(address_of(index), std::forward<Arguments>(arguments)...);
     size_.store(index + 1, std::memory_order_release);
     return *element;
@@ -44,12 +45,12 @@ class StableArray {
   }
 
  private:
-  static constexpr std::size_t first_length = 4;  // Each segment is twice as long as the one before.
-
-  static std::size_t segment_of(std::size_t index) { return std::bit_width(index / first_length + 1) - 1U; }
+  static std::size_t segment_of(std::size_t index) { return std::bit_width(index / FirstLength + 1) - 1U; }
   T* address_of(std::size_t index) const {
+    if (index < FirstLength) [[likely]]
+      return segments_[0] + index;
     const std::size_t segment = segment_of(index);
-    return segments_[segment] + (index + first_length - (first_length << segment));
+    return segments_[segment] + (index + FirstLength - (FirstLength << segment));
   }
 
   std::atomic<std::size_t> size_{0};

@@ -6,6 +6,7 @@
 #include "delivery/courier.h"
 #include "events/event_table.h"
 #include "operations/standing_requests.h"
+#include "scheduler/inbox.h"
 
 namespace debrief::detail {
 
@@ -27,6 +28,7 @@ struct alignas(no_false_sharing) ThreadState {
   std::atomic<bool> borrowed{false};
   Tally tally;
   Courier courier;
+  RecentJobs recent_jobs;
   StandingRequests::Cache standing;
   EventTable::Cache slots;
 };

@@ -14,7 +14,7 @@ using namespace ProfilingMeasurements;
 /// A response on its way, followed in memory by its bytes. It has no event and no task record.
 class ResponseJob final : public Job {
  public:
-  static std::size_t footprint(std::size_t response_bytes) {
+  static std::size_t footprint_for(std::size_t response_bytes) {
     return (sizeof(ResponseJob) + response_bytes + cache_line - 1) / cache_line * cache_line;
   }
 
@@ -27,11 +27,13 @@ class ResponseJob final : public Job {
     thread.tally.delivered.add();
     const Activation activation(thread, address_.priority, address_.callback);
     address_.callback.call(ProfilingResponse({bytes(), size_}, Trusted()), thread);
-    thread.courier.discharge(address_.destination, footprint(size_));
+    thread.courier.discharge(address_.destination, footprint_for(size_));
     address_.callback.finish(thread);
     thread.node.chunks.release(chunk_, 1);
     thread.tally.ended.add();
   }
+
+  std::size_t footprint() const override { return std::min(footprint_for(size_), 8 * cache_line); }
 
  private:
   std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
@@ -56,11 +58,10 @@ void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
     });
     return;
   }
-  const ProfilingResponse view(response, Trusted());
-  const bool needs_symbols =
-      request.wants_measurement<OperationBacktrace>() && view.has_measurement<OperationBacktrace>();
+  const bool needs_symbols = request.wants_measurement<OperationBacktrace>() &&
+                             ProfilingResponse(response, Trusted()).has_measurement<OperationBacktrace>();
   const bool queued =
-      needs_symbols ? node.symbolizer.forward(address, view, thread_) : enqueue(address, response);
+      needs_symbols ? node.symbolizer.forward(address, response, thread_) : enqueue(address, response);
   if (queued && (request.wants_measurement<OperationStatus>() ||
                  request.wants_measurement<OperationAbnormalStatus>())) {
     ++statuses_sent_;
@@ -70,7 +71,7 @@ void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
 void Courier::suppress(const ProfilingRequest& /*request*/) { thread_.tally.suppressed.add(); }
 
 bool Courier::enqueue(const Address& address, ByteSpan response) {
-  const std::size_t footprint = ResponseJob::footprint(response.size());
+  const std::size_t footprint = ResponseJob::footprint_for(response.size());
   if (!charge(address.destination, footprint)) {
     address.callback.finish(thread_);
     return false;

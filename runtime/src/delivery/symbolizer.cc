@@ -41,14 +41,15 @@ class Symbolizer::Errand final : public Job {
   const OwnedProfilingResponse response_;
 };
 
-bool Symbolizer::forward(const Address& address, const ProfilingResponse& response, ThreadState& sender) {
+bool Symbolizer::forward(const Address& address, ByteSpan response, ThreadState& sender) {
   Worker& service = sender.node.processors.service_worker();
-  if (!sender.courier.charge(service, response.bytes().size())) {
+  if (!sender.courier.charge(service, response.size())) {
     address.callback.finish(sender);
     return false;
   }
   sender.tally.begun.add();
-  service.post(*std::make_unique<Errand>(*this, address, response).release(), sender);
+  service.post(*std::make_unique<Errand>(*this, address, ProfilingResponse(response, Trusted())).release(),
+               sender);
   return true;
 }
 

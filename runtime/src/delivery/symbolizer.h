@@ -13,7 +13,7 @@ class Symbolizer {
  public:
   /// Sends a response that its callback has accepted there by way of the service worker, or drops it for the
   /// budget. Returns which. Any thread may call this.
-  bool forward(const Address& address, const ProfilingResponse& response, ThreadState& sender);
+  bool forward(const Address& address, ByteSpan response, ThreadState& sender);
 
  private:
   class Errand;

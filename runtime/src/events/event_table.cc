@@ -78,8 +78,8 @@ void EventTable::refill(Cache& cache) {
   std::copy(depot_.end() - Cache::batch, depot_.end(), cache.slots_.begin());
   depot_.resize(depot_.size() - Cache::batch);
   cache.count_ = Cache::batch;
-  prefetch_for_writing(cache.slots_[Cache::batch - 1], slot_bytes);
-  prefetch_for_writing(cache.slots_[Cache::batch - 2], slot_bytes);
+  for (std::size_t i = 1; i <= Cache::lookahead; ++i)
+    prefetch_for_writing(cache.slots_[Cache::batch - i], slot_bytes);
 }
 
 void EventTable::keep(Cache& cache, Slot& slot) {

@@ -26,6 +26,7 @@ class EventTable {
   class Cache {
     friend class EventTable;
     static constexpr std::size_t batch = 64;
+    static constexpr std::size_t lookahead = 4;
     std::size_t count_ = 0;
     std::array<Slot*, 2 * batch> slots_{};
   };
@@ -42,7 +43,7 @@ class EventTable {
 
     /// False if the event has fired.
     explicit operator bool() const { return slot_ != nullptr; }
-    Occupant& occupant() const { return *slot_->occupant; }
+    Occupant& occupant() const { return *std::launder(reinterpret_cast<Occupant*>(slot_->storage.data())); }
 
    private:
     friend class EventTable;
@@ -63,18 +64,18 @@ class EventTable {
   ~EventTable();
 
   /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
+  /// `Occupant` must be the first base of `T`.
   template <class T, class... Arguments>
   T& create(Cache& cache, Arguments&&... arguments) {
     static_assert(sizeof(T) <= sizeof(Slot::storage) && alignof(T) <= alignof(void*));
     if (cache.count_ == 0) refill(cache);
     Slot& slot = *cache.slots_[--cache.count_];
     // The next slots were last written by whichever thread ran their operations.
-    if (cache.count_ >= 2) prefetch_for_writing(cache.slots_[cache.count_ - 2], slot_bytes);
+    if (cache.count_ >= Cache::lookahead)
+      prefetch_for_writing(cache.slots_[cache.count_ - Cache::lookahead], slot_bytes);
     const EventId event{std::uint64_t{slot.index} << generation_bits | (slot.generation() + 1)};
     try {
-      T* occupant = ::new (slot.storage.data()) T(event, std::forward<Arguments>(arguments)...);
-      slot.occupant = occupant;
-      return *occupant;
+      return *::new (slot.storage.data()) T(event, std::forward<Arguments>(arguments)...);
     } catch (...) {
       keep(cache, slot);
       throw;
@@ -122,8 +123,7 @@ class EventTable {
     std::atomic<std::uint32_t> last_poisoned{0};  // Spares most lookups a visit to the poison set.
     const std::uint32_t index;
     WaiterList waiters;
-    Occupant* occupant = nullptr;
-    alignas(void*) std::array<std::byte, slot_bytes - 32> storage;
+    alignas(void*) std::array<std::byte, slot_bytes - 24> storage;
   };
   static_assert(sizeof(Slot) == slot_bytes);
 
@@ -134,7 +134,7 @@ class EventTable {
   void keep(Cache& cache, Slot& slot);
 
   const std::uint32_t base_generation_;  // Generations up to this one belong to earlier runtimes.
-  StableArray<Slot> slots_;
+  StableArray<Slot, 8192> slots_;
   alignas(no_false_sharing) std::mutex depot_mutex_;
   std::vector<Slot*> depot_;
   PoisonSet poisoned_;

@@ -20,6 +20,7 @@ class Task final : public Operation {
  private:
   Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
   void discard(ProfilingMeasurementCollection& collection) override;
+  std::size_t footprint() const override { return sizeof(Task); }
   OperationKind kind() const override { return OperationKind::TASK; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
 

@@ -44,7 +44,7 @@ void Group::wake_a_sleeper() {
 }
 
 Job* Group::Seat::take(Preference preference) const {
-  const Rank shared = group.shared_rank_.load(std::memory_order_relaxed);
+  const Rank shared = group.shared_rank();
   if (shared > 0 || own.empty() || (shared == 0 && preference == SHARED)) return group.take_shared();
   return preference == OWN_NEWEST ? own.pop() : own.steal();
 }

@@ -20,7 +20,7 @@ class Group final : public Destination {
   struct Seat {
     /// The best rank that `take` could return.
     Rank top_rank() const {
-      const Rank shared = group.shared_rank_.load(std::memory_order_relaxed);
+      const Rank shared = group.shared_rank();
       return shared > 0 || own.empty() ? shared : 0;
     }
     /// These two return null if they find nothing, or another member was quicker.
@@ -39,6 +39,7 @@ class Group final : public Destination {
   void post(Job& job, ThreadState& sender) override;
   bool has_unpaused_worker() const override;
 
+  Rank shared_rank() const { return shared_rank_.load(std::memory_order_relaxed); }
   bool has_jobs() const;
   /// A member says so before its last look at `has_jobs`, so that either it sees a job or the poster sees it.
   void count_sleepers(int change) { sleepers_ += change; }

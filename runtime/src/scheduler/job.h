@@ -28,7 +28,11 @@ class Job {
   /// Called once, on a worker. The job may suspend, and may end its own life.
   virtual void run(ThreadState& thread) noexcept = 0;
 
-  Job* next = nullptr;  ///< For the queue that holds the job.
+  /// Roughly how many bytes from its address on it will use when it runs.
+  virtual std::size_t footprint() const { return cache_line; }
+
+  Job* next = nullptr;                ///< For the queue that holds the job.
+  const Job* sent_earlier = nullptr;  ///< Only ever prefetched: see `Inbox`.
   const Rank rank;
 
  protected:

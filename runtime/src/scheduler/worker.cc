@@ -5,6 +5,13 @@
 #include "core/node.h"
 
 namespace debrief::detail {
+namespace {
+// Among equal ranks the worker's own jobs come first, and then the newest that it posted to a group, which
+// finishes one branch of a task tree before opening the next. So that a task which respawns itself starves no
+// other, an occasional turn goes elsewhere; not when many tasks are suspended, as it may open another branch.
+constexpr unsigned turns_per_exception = 32;
+constexpr std::size_t many_suspended = 64;
+}  // namespace
 
 void Suspension::run(ThreadState& thread) noexcept { thread.worker->fibers_.resume(std::move(fiber_)); }
 
@@ -37,7 +44,7 @@ void Worker::post(Job& job, ThreadState& sender) {
     urgent_inbox_.move_to(ready_);
     ready_.push(job);
   } else {
-    (job.rank > 0 ? urgent_inbox_ : inbox_).push(job);
+    (job.rank > 0 ? urgent_inbox_ : inbox_).push(job, sender.recent_jobs);
     wake();
   }
 }
@@ -84,17 +91,19 @@ Job* Worker::next_job() {
   if (!timers_.empty()) expire_timers();
   urgent_inbox_.move_to(ready_);
   if (ready_.top_rank() < 0) inbox_.move_to(ready_);
-  Job* job = next_job_among_groups();
+  const bool exceptional = ++turn_ % turns_per_exception == 0 && fibers_.suspended_count() < many_suspended;
+  Job* job = exceptional || is_outranked() ? next_job_among_groups(exceptional) : nullptr;
   return job != nullptr ? job : ready_.pop();
 }
 
-// Among equal ranks the worker's own jobs come first, and then the newest that it posted to a group, which
-// finishes one branch of a task tree before opening the next. So that a task which respawns itself starves no
-// other, an occasional turn goes elsewhere; not when many tasks are suspended, as it may open another branch.
-Job* Worker::next_job_among_groups() {
-  constexpr unsigned turns_per_exception = 32;
-  constexpr std::size_t many_suspended = 64;
-  const bool exception = ++turn_ % turns_per_exception == 0 && fibers_.suspended_count() < many_suspended;
+bool Worker::is_outranked() const {
+  const Rank own = ready_.top_rank();
+  bool outranked = own < 0;
+  seats_.for_each([&](const Group::Seat& seat) { outranked |= seat.group.shared_rank() > own; });
+  return outranked;
+}
+
+Job* Worker::next_job_among_groups(bool exceptional) {
   const auto toss = [this] { return random_() < std::minstd_rand::max() / 2; };
 
   Rank best = ready_.top_rank();
@@ -102,18 +111,18 @@ Job* Worker::next_job_among_groups() {
   const std::size_t seat_count = seats_.size();
   for (std::size_t i = 0; i < seat_count; ++i) {
     const Rank rank = seats_[i].top_rank();
-    if (rank > best || (exception && rank == best && rank != no_job && toss())) {
+    if (rank > best || (exceptional && rank == best && rank != no_job && toss())) {
       best = rank;
       source = &seats_[i];
     }
   }
-  if (best < 0 || (exception && best == 0 && source == nullptr)) {
+  if (best < 0 || (exceptional && best == 0 && source == nullptr)) {
     for (std::size_t i = 0; i < seat_count; ++i) {
       if (Job* job = seats_[i].steal()) return job;
     }
   }
   if (source == nullptr) return nullptr;
-  return source->take(!exception ? Group::OWN_NEWEST : toss() ? Group::OWN_OLDEST : Group::SHARED);
+  return source->take(!exceptional ? Group::OWN_NEWEST : toss() ? Group::OWN_OLDEST : Group::SHARED);
 }
 
 void Worker::expire_timers() {

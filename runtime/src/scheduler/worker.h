@@ -63,7 +63,9 @@ class Worker final : public Destination {
 
   static void loop(void* worker);
   Job* next_job();
-  Job* next_job_among_groups();
+  /// Whether a group may have a better job than the worker's own best.
+  bool is_outranked() const;
+  Job* next_job_among_groups(bool exceptional);
   void expire_timers();
   bool has_jobs() const;
   /// Returns false if the worker is to stop.

@@ -4,7 +4,7 @@
 #include <debrief/profiling/detail/measurement_store.h>
 #include <debrief/profiling/request.h>
 
-#include <bitset>
+#include <array>
 #include <functional>
 
 namespace debrief {
@@ -82,7 +82,8 @@ class ProfilingMeasurementCollection {
   ResponseSink& sink_;
   const ProfilingRequestSet* requests_ = nullptr;
   detail::MeasurementMask wanted_ = 0;
-  std::bitset<limits::requests_per_set> settled_;
+  // A bit for each request. Only the words in use are ever cleared, since this is made for each operation.
+  std::array<std::uint64_t, limits::requests_per_set / 64> settled_;
   detail::MeasurementStore store_;
 };
 

@@ -82,7 +82,8 @@ class ProfilingRequest {
   int priority() const { return priority_; }
   bool report_if_empty() const { return report_if_empty_; }
   std::optional<Duration> slower_than() const {
-    return slower_than_ == no_threshold ? std::nullopt : std::optional(slower_than_);
+    if (!has_threshold()) return std::nullopt;
+    return slower_than_;
   }
   ByteSpan user_data() const { return payload_.bytes(); }
 
@@ -111,6 +112,7 @@ class ProfilingRequest {
 
   static std::unique_ptr<Ids> copy_ids(const Ids& ids);
   void add_other_id(ProfilingMeasurementID id);
+  bool has_threshold() const { return slower_than_ != no_threshold; }
   bool has_other_id(ProfilingMeasurementID id) const;
   std::span<const ProfilingMeasurementID> other_ids() const {
     return other_ids_ ? *other_ids_ : std::span<const ProfilingMeasurementID>();

@@ -32,7 +32,7 @@ class ProfilingResponse {
   explicit ProfilingResponse(ByteSpan bytes);
   ProfilingResponse(const void* data, std::size_t size)
       : ProfilingResponse(ByteSpan(static_cast<const std::byte*>(data), size)) {}
-  ProfilingResponse(ByteSpan bytes, detail::Trusted /*unused*/) : bytes_(bytes) {}
+  ProfilingResponse(ByteSpan bytes, detail::Trusted /*unused*/) { view(bytes); }
 
   /// The measurement, if present. Throws `UsageError` if a client's own was recorded with another size.
   template <Measurement T>
@@ -84,9 +84,14 @@ class ProfilingResponse {
  private:
   template <class T>
   std::optional<T> built_in() const;
+  template <class Function>
+  auto read(Function&& function) const;
+  void view(ByteSpan bytes);
 
   ByteSpan bytes_;  // Aligned, in one segment, and with every pointer in bounds.
   std::shared_ptr<const void> kept_;
+  alignas(
+      void*) std::array<std::byte, 48> root_;  // Cap'n Proto's reader, which costs more to make than to use.
 };
 
 /// A response that owns its bytes, for keeping beyond the callback. Copies share them.
