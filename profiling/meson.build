@@ -23,7 +23,7 @@ profiling_library = library(
   'src/printing.cc',
   'src/request.cc',
   schema,
-  include_directories: profiling_include,
+  include_directories: [profiling_include, include_directories('src')],
   dependencies: [capnp, fmt, threads],
   install: true,
 )

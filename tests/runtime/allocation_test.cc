@@ -46,9 +46,10 @@ TEST_CASE("a steady fan of profiled tasks allocates nothing") {
   long complete = 0;
   UserEvent answered;
   const Callback check = runtime.register_callback("check", [&](const ProfilingResponse& response) {
-    complete += response.get<OperationStatus>() && response.get<OperationTimeline>() &&
-                response.get<OperationProcessorUsage>() && response.get<OperationEventWaits>() &&
-                response.get<OperationFinishEvent>() && response.user_data().size() == 16;
+    const bool whole = response.get<OperationStatus>() && response.get<OperationTimeline>() &&
+                       response.get<OperationProcessorUsage>() && response.get<OperationEventWaits>() &&
+                       response.get<OperationFinishEvent>() && response.user_data().size() == 16;
+    complete += whole ? 1 : 0;
     if (--outstanding == 0) answered.trigger();
   });
   const auto fan = [&](long width, Event after) {

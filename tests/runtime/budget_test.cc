@@ -95,7 +95,7 @@ TEST_CASE("a launcher goes on with one warning when callbacks make no progress")
   CHECK(flood.peak > 4 * window_bytes);
   stall.release();
   runtime.drain();
-  CHECK(flood.handled == 10 * window);
+  CHECK(flood.handled == 10'000);
   CHECK(errors.lines() == 1);
   CHECK_THAT(errors.text(), mentions("utility 0") && mentions("no progress"));
 }

@@ -102,7 +102,7 @@ TEST_CASE("an old handle still answers after its slot has been reused many times
   }
   std::size_t wrong = 0;
   for (std::size_t i = 0; i < events.size(); ++i)
-    wrong += events[i].state() != (i % 7 == 0 ? POISONED : TRIGGERED);
+    if (events[i].state() != (i % 7 == 0 ? POISONED : TRIGGERED)) ++wrong;
   CHECK(wrong == 0);
 }
 

@@ -93,9 +93,9 @@ TEST_CASE("a backtrace is that of the exception that ended the task") {
 TEST_CASE("tasks that wait inside catch blocks each keep their own exception") {
   Runtime runtime({.cpus = EACH_SIZE()});
   std::vector<UserEvent> gates;
-  std::vector<Future<int>> results;
+  std::array<Future<int>, 20> results;
   for (int i = 0; i < 20; ++i) {
-    results.push_back(runtime.cpu(0).spawn("rethrow", [i, gate = gates.emplace_back(UserEvent::create())] {
+    results[i] = runtime.cpu(0).spawn("rethrow", [i, gate = gates.emplace_back(UserEvent::create())] {
       try {
         try {
           throw int{i};
@@ -106,7 +106,7 @@ TEST_CASE("tasks that wait inside catch blocks each keep their own exception") {
       } catch (const int caught) {
         return caught;
       }
-    }));
+    });
   }
   CHECK(runtime.cpu(0).spawn("bystander", [] { return !std::current_exception(); }).get());
   for (int i = 0; i < 20; ++i) {

@@ -45,7 +45,7 @@ class StableArray {
   }
 
  private:
-  static std::size_t segment_of(std::size_t index) { return std::bit_width(index / FirstLength + 1) - 1U; }
+  static std::size_t segment_of(std::size_t index) { return std::bit_width((index / FirstLength + 1) / 2); }
   T* address_of(std::size_t index) const {
     if (index < FirstLength) [[likely]]
       return segments_[0] + index;

@@ -67,7 +67,8 @@ class EventTable {
   /// `Occupant` must be the first base of `T`.
   template <class T, class... Arguments>
   T& create(Cache& cache, Arguments&&... arguments) {
-    static_assert(sizeof(T) <= sizeof(Slot::storage) && alignof(T) <= alignof(void*));
+    static_assert(sizeof(T) <= sizeof(Slot::storage));
+    static_assert(alignof(T) <= alignof(void*));
     if (cache.count_ == 0) refill(cache);
     Slot& slot = *cache.slots_[--cache.count_];
     // The next slots were last written by whichever thread ran their operations.

@@ -15,7 +15,7 @@ class ThrowWatchType final : public std::type_info {
 
   bool __do_catch(const std::type_info* /*thrown*/, void** /*object*/, unsigned /*outer*/) const override {
     constexpr std::size_t deepest = 128;
-    Activation& activation = *Activation::current();
+    Activation& activation = *ThreadState::current->activation;  // The handler is only ever around a task.
     if (activation.probe->collection().wants_measurement<ProfilingMeasurements::OperationBacktrace>()) {
       activation.throw_site.clear();
       for (const boost::stacktrace::frame& frame : boost::stacktrace::stacktrace(0, deepest)) {

@@ -74,7 +74,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     thread_.activation = activation_;
     if (probe_ != nullptr) probe_->enter();
     if (operation != nullptr) operation->set_blocked(nullptr, {});
-    if (recorded_) {
+    if (recorded_ && probe_ != nullptr) {
       interval_.wait_end = Clock::now();
       probe_->add_wait(interval_);
     }

@@ -28,7 +28,8 @@ struct Id {
 
   constexpr bool exists() const { return id != 0; }
   constexpr NodeId node() const { return static_cast<NodeId>(id >> node_shift); }
-  constexpr auto operator<=>(const Id&) const = default;
+  constexpr std::strong_ordering operator<=>(const Id& other) const { return id <=> other.id; }
+  constexpr bool operator==(const Id&) const = default;
 };
 
 template <class Kind>

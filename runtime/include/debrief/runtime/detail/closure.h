@@ -16,7 +16,8 @@ class Closure {
   template <class Function>
   Closure(std::in_place_t /*unused*/, Function&& function) {
     using Stored = std::decay_t<Function>;
-    if constexpr (sizeof(Stored) <= inline_capacity && alignof(Stored) <= alignof(void*) &&
+    constexpr bool is_small = sizeof(Stored) <= inline_capacity;
+    if constexpr (is_small && alignof(Stored) <= alignof(void*) &&
                   std::is_nothrow_move_constructible_v<Stored>) {
       store<Stored>(std::forward<Function>(function));
     } else {
