@@ -19,8 +19,7 @@ pkgconfig = import('pkgconfig')
 
 threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
-# Only its headers, so that clients of an installed copy do not need it.
-cli11 = dependency('CLI11', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+cli11 = dependency('CLI11', include_type: 'system')
 
 subdir('profiling')
 subdir('runtime')

@@ -5,6 +5,7 @@ if zstd.found()
     'compress/main.cc',
     'compress/pipeline.cc',
     'compress/summary.cc',
+    cpp_args: '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root()),
     dependencies: [debrief, cli11, fmt, zstd],
   )
 endif

@@ -47,8 +47,10 @@ debrief = declare_dependency(
 meson.override_dependency('debrief', debrief)
 
 install_subdir('include/debrief', install_dir: get_option('includedir'))
+# Spelled out, as the library's own list would give clients the compile flags of its private dependencies.
 pkgconfig.generate(
-  runtime_library,
+  name: 'debrief',
   description: 'A task runtime built around request/response profiling',
   requires: profiling_library,
+  libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads],
 )

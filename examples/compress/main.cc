@@ -17,10 +17,18 @@ int main(int argc, char** argv) try {
       "It also takes the runtime's flags, such as --debrief-cpus N. A file that cannot be read is reported\n"
       "and passed over; the exit code is 1 if a block does not survive the round trip.");
   std::vector<std::string> roots;
-  app.add_option("DIR", roots, "A directory to read; nothing is written")
-      ->required()
+  app.add_option("DIR", roots, "A directory to read, by default Debrief's sources; nothing is written")
       ->check(CLI::ExistingDirectory);
-  CLI11_PARSE(app, argc, argv);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (roots.empty()) {
+    for (const char* folder : {"/profiling", "/runtime", "/tools", "/examples", "/tests", "/docs"}) {
+      roots.push_back(std::string(DEBRIEF_SOURCES) + folder);
+    }
+  }
 
   Summary summary(runtime.create_group({runtime.cpus(), runtime.io()}).members());
   const Callback on_done =

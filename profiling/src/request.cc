@@ -22,7 +22,7 @@ bool ProfilingRequest::has_other_id(ProfilingMeasurementID id) const {
   return std::ranges::binary_search(other_ids(), id);
 }
 
-ProfilingRequest& ProfilingRequest::only_if_slower_than(Duration threshold) {
+ProfilingRequest& ProfilingRequest::only_if_slower_than(TimeLimit threshold) {
   if (threshold < Duration::zero()) {
     throw UsageError(fmt::format("a request's threshold cannot be negative: {} ns", threshold.count()));
   }

@@ -86,7 +86,7 @@ std::size_t Runtime::response_backlog() const { return node_->budget.used(); }
 
 void Runtime::drain() { static_cast<void>(detail::drain(*node_, std::nullopt)); }
 
-DrainReport Runtime::drain_for(Duration timeout) { return detail::drain(*node_, timeout); }
+DrainReport Runtime::drain_for(TimeLimit timeout) { return detail::drain(*node_, timeout); }
 
 int Runtime::shutdown(const ShutdownOptions& options) { return detail::shutdown(*node_, options); }
 

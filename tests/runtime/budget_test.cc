@@ -70,8 +70,8 @@ TEST_CASE("pausing holds the launcher while the callback processor is stalled, a
     const auto launch = [&] { flood.launch(many, runtime.cpus()); };
     from_task ? runtime.cpus().spawn("launcher", launch).wait() : launch();
   });
-  while (runtime.response_backlog() <= 16 * mebibyte) std::this_thread::yield();
-  burn(50ms);  // Time in which a launcher that was not held would go far.
+  while (runtime.response_backlog() <= 15 * mebibyte) std::this_thread::yield();
+  burn(100ms);  // Time in which a launcher that was not held would go far.
   CHECK(runtime.response_backlog() < 17 * mebibyte);
   stall.release();
   launcher.join();
@@ -156,4 +156,61 @@ TEST_CASE("responses that wait for their symbols are within the budget too") {
   CHECK(peak <= 16 * kibibyte);
   CHECK(delivered > 0);
   CHECK(runtime.ledger() == Ledger{.requested = 500, .delivered = delivered, .dropped = 500 - delivered});
+}
+
+TEST_CASE("a task does not pause for another processor that holds next to none of the backlog") {
+  Runtime runtime({.cpus = EACH_SIZE(), .response_budget = 4 * kibibyte, .budget_patience = 1h});
+  Flood own(runtime, runtime.cpu(0));
+  Flood other(runtime, runtime.utility());
+  Hold stall(runtime.utility());
+  runtime.io().spawn("lone", [] {}, {.requests = other.requests}).wait();
+  const auto launch = [&] {
+    for (int i = 0; i < 200; ++i) {
+      const Event task = runtime.io().spawn("empty", [] {}, {.requests = own.requests});
+      while (!task.has_triggered()) std::this_thread::yield();
+    }
+  };
+  runtime.cpu(0).spawn("launcher", launch).wait();
+  stall.release();
+  runtime.drain();
+  CHECK(runtime.ledger() == Ledger{.requested = 201, .delivered = 201});
+}
+
+TEST_CASE("a few lingering responses cannot keep much more memory than the budget") {
+  Runtime runtime({.cpus = 1, .response_budget = mebibyte, .budget_policy = BudgetPolicy::DROP});
+  const UserEvent gate = UserEvent::create();
+  std::size_t lingering = 0;
+  const Callback linger = runtime.register_callback("linger", [&](const ProfilingResponse& response) {
+    if (!response.user_data().empty()) return;
+    ++lingering;
+    gate.wait();
+  });
+  // Each task's two responses nearly fill a chunk of 64 KiB, and only the small one stays.
+  ProfilingRequestSet requests;
+  requests.add_request(runtime.utility(), linger).add_measurement<OperationStatus>();
+  requests.add_request(*requests.begin()).add_user_data(std::string(60 * kibibyte, 'p'));
+  for (int i = 0; i < 500; ++i) {
+    runtime.cpus().spawn("task", [] {}, {.requests = requests}).wait();
+    settle(runtime.utility());
+  }
+  CHECK(lingering > 16);
+  CHECK(lingering * 64 * kibibyte < 7 * mebibyte);
+  gate.trigger();
+  runtime.drain();
+  const std::uint64_t dropped = runtime.ledger().dropped;
+  runtime.cpus().spawn("afterwards", [] {}, {.requests = requests});
+  runtime.drain();
+  CHECK(runtime.ledger().dropped == dropped);
+}
+
+TEST_CASE("a failure goes to stderr if its response no longer fits once it has its symbols") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = 1, .response_budget = 4 * kibibyte, .budget_policy = BudgetPolicy::DROP});
+  Collector collector(runtime);
+  const auto request =
+      collector.request<OperationStatus, OperationBacktrace>().add_user_data(std::string(3200, 'p'));
+  runtime.cpus().spawn("fail", [] { throw std::runtime_error("disk on fire"); },
+                       {.requests = Collector::set_of(request)});
+  CHECK(collector.all().empty());
+  CHECK_THAT(errors.text(), mentions("response was dropped") && mentions("disk on fire"));
 }

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <random>
+#include <thread>
 
 #include "support/harness.h"
 
@@ -135,4 +136,27 @@ TEST_CASE("of many threads that cancel a task, exactly one succeeds") {
     runtime.drain();
     REQUIRE(successes == 1);
   }
+}
+
+TEST_CASE("an uncancellable wait outlasts a cancellation, and a shutdown, while its tasks run") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = EACH_SIZE()});
+  std::latch started(1);
+  std::atomic<bool> child_ended{false};
+  bool outlasted = false;
+  runtime.cpus().spawn("parent", [&] {
+    const UserEvent signal = UserEvent::create();
+    const Event child = runtime.io().spawn("child", [&, signal] {
+      started.count_down();
+      while (!this_task::cancellation_requested()) std::this_thread::yield();
+      burn(120ms);  // Shutdown takes several looks meanwhile.
+      child_ended = true;
+      signal.trigger();
+    });
+    outlasted = Event::merge_ignoring_faults({child}).wait_uncancellable() == EventState::TRIGGERED &&
+                signal.wait_uncancellable() == EventState::TRIGGERED && child_ended;
+  });
+  started.wait();
+  runtime.shutdown({.deadline = 0s});
+  CHECK(outlasted);
 }

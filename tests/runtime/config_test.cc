@@ -63,7 +63,7 @@ TEST_CASE("a value may be written as people do") {
   }
   for (const char* count : {"10", "010", "+10", " 10\n"})
     CHECK(config_for({"--debrief-cpus", count}).cpus == 10);
-  CHECK(config_for({"--debrief-budget-policy=Drop"}).budget_policy == BudgetPolicy::DROP);
+  CHECK(config_for({"--debrief_budget_policy=Drop"}).budget_policy == BudgetPolicy::DROP);
 }
 
 TEST_CASE("a bad setting is named, with its value and what was expected") {

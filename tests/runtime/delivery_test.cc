@@ -1,6 +1,7 @@
 // How responses reach their callbacks, and how the ledger counts them.
 #include <algorithm>
 #include <atomic>
+#include <thread>
 
 #include "support/harness.h"
 
@@ -205,16 +206,21 @@ TEST_CASE("a registration that ends while responses arrive settles each of them"
   CHECK(runtime.ledger() == Ledger{.requested = 6000, .delivered = handled, .dropped = 6000 - handled});
 }
 
-TEST_CASE("a callback may end its own registration") {
+TEST_CASE("a callback may end its own registration, and is not called again") {
+  const CapturedStderr errors;
   Runtime runtime({.cpus = EACH_SIZE()});
   Callback once;
   std::string seen;
   once = runtime.register_callback("once", [&, captured = std::string(40, 'c')](const ProfilingResponse&) {
     once = {};
-    seen = captured;
+    seen += captured;
   });
-  runtime.cpus().spawn("task", [] {}, {.requests = status_for(runtime.utility(), once)});
+  Hold hold(runtime.utility());
+  for (int i = 0; i < 3; ++i)
+    runtime.cpus().spawn("task", [] {}, {.requests = status_for(runtime.utility(), once)}).wait();
+  hold.release();
   runtime.drain();
+  CHECK(runtime.ledger() == Ledger{.requested = 3, .delivered = 1, .dropped = 2});
   CHECK(seen == std::string(40, 'c'));
 }
 
@@ -236,4 +242,19 @@ TEST_CASE("a released callback lasts until shutdown, and a registration may outl
   survivor = {};
   next.cpus().spawn("task", [] {}, {.requests = collector.requests<OperationStatus>()});
   CHECK(collector.all().size() == 1);
+}
+
+TEST_CASE("a registration that is slow to end says what it is waiting for") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = EACH_SIZE(), .budget_patience = 1ms});
+  const UserEvent gate = UserEvent::create();
+  Callback stuck = runtime.register_callback("stuck", [gate](const ProfilingResponse&) { gate.wait(); });
+  runtime.cpus().spawn("task", [] {}, {.requests = status_for(runtime.utility(), stuck)}).wait();
+  runtime.io().spawn("open once warned", [&] {
+    while (errors.lines() == 0) std::this_thread::yield();
+    gate.trigger();
+  });
+  stuck = {};
+  runtime.drain();
+  CHECK_THAT(errors.text(), mentions("callback \"stuck\" is going out of scope"));
 }

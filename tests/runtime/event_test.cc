@@ -176,3 +176,14 @@ TEST_CASE("threads that the runtime did not start can launch, trigger and wait")
   CHECK(total == 1600);
   CHECK(collector.all().size() == 1600);
 }
+
+TEST_CASE("a time limit may be in any unit, and one too long to hold means never") {
+  CHECK(TimeLimit(0.5s) == 500ms);
+  CHECK(TimeLimit(std::chrono::hours::min()) == Duration::min());
+  Runtime runtime({.cpus = 1});
+  const auto slow_task = [&] { return runtime.cpus().spawn("slow", [] { burn(5ms); }); };
+  CHECK(slow_task().wait_for(std::chrono::seconds::max()) == WaitResult::TRIGGERED);
+  slow_task();
+  CHECK(runtime.drain_for(std::chrono::milliseconds::max()));
+  CHECK(runtime.shutdown({.after = slow_task(), .deadline = std::chrono::hours::max()}) == 0);
+}

@@ -114,3 +114,14 @@ TEST_CASE("tasks that wait inside catch blocks each keep their own exception") {
     CHECK(results[i].get() == i);
   }
 }
+
+TEST_CASE("thrown text becomes the details") {
+  Runtime runtime({.cpus = 1});
+  Collector collector(runtime);
+  const ProfilingRequestSet requests = collector.requests<OperationStatus>();
+  // NOLINTNEXTLINE(misc-throw-by-value-catch-by-reference): people do.
+  runtime.cpus().spawn("literal", [] { throw "no pivot"; }, {.requests = requests});
+  runtime.cpus().spawn("string", [] { throw std::string("no pivot"); }, {.requests = requests});
+  for (int i = 0; i < 2; ++i)
+    CHECK(collector.next().get<OperationStatus>().value().error_details.text() == "no pivot");
+}

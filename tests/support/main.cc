@@ -6,6 +6,11 @@
 #include <iostream>
 
 #include "support/catch.h"
+#include "support/sanitizers.h"
+
+#if DEBRIEF_UNDER_SANITIZER
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 #if DEBRIEF_CATCH_VERSION == 3
 #include <catch2/catch_session.hpp>
@@ -19,7 +24,7 @@ using ListenerBase = Catch::TestEventListenerBase;
 
 namespace {
 
-constexpr unsigned seconds_per_case = 300;
+constexpr unsigned seconds_per_case = 180;
 
 class Progress : public ListenerBase {
  public:
@@ -45,6 +50,10 @@ class Progress : public ListenerBase {
 CATCH_REGISTER_LISTENER(Progress)
 
 int main(int argc, char** argv) {
+#if DEBRIEF_UNDER_SANITIZER
+  // Some cases capture stderr, which must not swallow a sanitizer's report.
+  __sanitizer_set_report_fd(reinterpret_cast<void*>(static_cast<std::intptr_t>(dup(STDERR_FILENO))));
+#endif
   setenv("RC_PARAMS", "seed=20261225", 0);
   return Catch::Session().run(argc, argv);
 }

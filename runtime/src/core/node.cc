@@ -9,7 +9,8 @@ Node::Place::Place(Node* node) {
   }
 }
 
-Node::Node(const Config& settings) : config(settings), budget(config), threads(*this), processors(*this) {}
+Node::Node(const Config& settings)
+    : config(settings), budget(config, chunks), threads(*this), processors(*this) {}
 
 Node::~Node() {
   // Shutdown has woken these threads, but they may not have left yet.

@@ -48,8 +48,8 @@ class Node {
   Log log;
   Activity activity;
   EventTable events;
-  Budget budget;
   ChunkPool chunks;
+  Budget budget;
   Callbacks callbacks;
   TaskRegistry tasks;
   StandingRequests standing;

@@ -145,7 +145,7 @@ void apply_variables(Config& config) {
 void apply_flags(Config& config, std::vector<char*>& arguments) {
   for (auto next = arguments.begin(); next != arguments.end() && std::string_view(*next) != "--";) {
     const std::string_view word = *next;
-    if (!word.starts_with(flag_prefix)) {
+    if (!word.starts_with(flag_prefix) && !word.starts_with("--debrief_")) {
       ++next;
       continue;
     }

@@ -28,22 +28,52 @@ std::vector<std::string> describe_unfinished(Node& node) {
   return sentences;
 }
 
-/// Cancels all pending events of one kind, and returns how many events of any kind were pending. All are
-/// claimed before any is settled, so that each reports the shutdown and not the poison of another.
-std::size_t cancel_pending(Node& node, bool operations, Cancellation::Urgency urgency) {
-  const Caller caller;
-  const Cancellation cancellation{bytes_of(std::string_view("the runtime shut down")), urgency};
-  std::size_t pending = 0;
-  std::vector<Occupant*> claimed;
-  node.events.for_each_pending([&](Occupant& occupant) {
-    ++pending;
-    if ((occupant.role() == Occupant::OPERATION) != operations) return;
-    if (occupant.claim(cancellation, caller.thread()) == Claim::TO_SETTLE) claimed.push_back(&occupant);
-  });
-  Propagation propagation(caller.thread(), {});
-  for (Occupant* occupant : claimed) occupant->settle_claimed(propagation);
-  propagation.run();
-  return pending;
+/// One round of cancelling what is pending. All are claimed before any is settled, so that each reports the
+/// shutdown and not the poison of another.
+class Sweep {
+ public:
+  enum Subject { OPERATIONS, OTHER_EVENTS };
+
+  /// Returns how many of the subject are pending.
+  std::size_t claim(Subject subject, Cancellation::Urgency urgency) {
+    const Cancellation cancellation{bytes_of(std::string_view("the runtime shut down")), urgency};
+    std::size_t pending = 0;
+    caller_.node().events.for_each_pending([&](Occupant& occupant) {
+      if ((occupant.role() == Occupant::OPERATION) != (subject == OPERATIONS)) return;
+      ++pending;
+      const Claim claim = occupant.claim(cancellation, caller_.thread());
+      had_effect_ |= claim != Claim::REFUSED;
+      if (claim == Claim::TO_SETTLE) claimed_.push_back(&occupant);
+    });
+    return pending;
+  }
+
+  bool had_effect() const { return had_effect_; }
+
+  void settle() {
+    Propagation propagation(caller_.thread(), {});
+    for (Occupant* occupant : claimed_) occupant->settle_claimed(propagation);
+    propagation.run();
+  }
+
+ private:
+  Caller caller_;
+  std::vector<Occupant*> claimed_;
+  bool had_effect_ = false;
+};
+
+/// Takes the mildest step that can make progress, and returns false if nothing was pending. An event is not
+/// poisoned while a task may yet fire it, since another may be waiting for it before it destroys their data.
+bool sweep(bool quiet) {
+  Sweep sweep;
+  std::size_t pending = sweep.claim(Sweep::OPERATIONS, Cancellation::IF_UNSTARTED);
+  if (pending != 0) sweep.claim(Sweep::OPERATIONS, Cancellation::REQUESTED);
+  const auto is_stuck = [&] { return quiet && !sweep.had_effect(); };
+  if (pending == 0 || is_stuck()) pending += sweep.claim(Sweep::OTHER_EVENTS, Cancellation::REQUESTED);
+  if (pending != 0 && is_stuck()) sweep.claim(Sweep::OTHER_EVENTS, Cancellation::LAST_RESORT);
+  if (pending != 0 && is_stuck()) sweep.claim(Sweep::OPERATIONS, Cancellation::LAST_RESORT);
+  sweep.settle();
+  return pending != 0;
 }
 
 void cancel_everything(Node& node) {
@@ -53,13 +83,9 @@ void cancel_everything(Node& node) {
   }
   node.activity.advance_to(Stage::CANCELLING);
   // Tasks and callbacks that are still running may make new events, so one round may not be enough.
-  bool quiet = false;
-  for (;;) {
-    const auto urgency = quiet ? Cancellation::LAST_RESORT : Cancellation::SHUTDOWN;
-    const std::size_t pending = cancel_pending(node, true, urgency) + cancel_pending(node, false, urgency);
-    if (quiet && pending == 0 && node.activity.is_quiet()) return;
-    quiet = node.activity.await([&] { return node.activity.is_quiet(); },
-                                deadline_after(std::chrono::milliseconds(50)));
+  const auto is_quiet = [&] { return node.activity.is_quiet(); };
+  for (bool quiet = false; sweep(quiet) || !quiet || !is_quiet();) {
+    quiet = node.activity.await(is_quiet, deadline_after(std::chrono::milliseconds(50)));
   }
 }
 

@@ -14,10 +14,16 @@ std::size_t grain_for(const Config& config) {
   return std::min(std::size_t{32} << 10U, config.response_budget / 16 / static_cast<std::size_t>(threads));
 }
 
+std::uint64_t backlog_of(const Destination& destination) {
+  const std::uint64_t handled = destination.response_bytes_handled.load();
+  return std::max(destination.response_bytes_queued.load(), handled) - handled;
+}
+
 }  // namespace
 
-Budget::Budget(const Config& config)
-    : limit_(config.response_budget),
+Budget::Budget(const Config& config, const ChunkPool& chunks)
+    : chunks_(chunks),
+      limit_(config.response_budget),
       grain_(grain_for(config)),
       policy_(config.budget_policy),
       patience_(config.budget_patience) {}
@@ -41,20 +47,32 @@ void Budget::pause(ThreadState& thread) {
   if (thread.worker != nullptr) thread.worker->set_paused(true);
   const Stage last_stage = thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN;
   // Going a little under the limit buys a run of launches, and not just one.
-  while (used() > limit_ - limit_ / 8 && node.activity.stage() <= last_stage) {
-    bool worth_it = false;
-    node.processors.for_each(
-        [&](const Destination& destination) { worth_it |= is_worth_waiting_for(destination); });
-    if (!worth_it) break;
+  while ((used() > limit_ - limit_ / 8 || is_fragmented()) && node.activity.stage() <= last_stage &&
+         is_worth_pausing(node.processors)) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   if (thread.worker != nullptr) thread.worker->set_paused(false);
 }
 
-bool Budget::is_worth_waiting_for(const Destination& destination) {
-  const std::uint64_t handled = destination.responses_handled.load();
-  if (handled == destination.responses_queued.load() || !destination.has_unpaused_worker()) return false;
+bool Budget::is_worth_pausing(const Processors& processors) {
+  std::uint64_t total = 0;
+  std::uint64_t workable = 0;
+  processors.for_each([&](const Destination& destination) {
+    const std::uint64_t backlog = backlog_of(destination);
+    total += backlog;
+    if (destination.has_unpaused_worker()) workable += backlog;
+  });
+  if (workable <= total / 8) return false;  // Nearly all of it is held up by this pause, or by another.
+  bool progressing = false;
+  processors.for_each([&](const Destination& destination) {
+    if (backlog_of(destination) != 0 && destination.has_unpaused_worker())
+      progressing |= is_progressing(destination);
+  });
+  return progressing;
+}
 
+bool Budget::is_progressing(const Destination& destination) {
+  const std::uint64_t handled = destination.response_bytes_handled.load();
   const std::lock_guard lock(progress_mutex_);
   const Timestamp now = Clock::now();
   Progress& progress = progress_[&destination];

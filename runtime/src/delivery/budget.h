@@ -7,21 +7,23 @@
 #include <mutex>
 #include <utility>
 
-#include "core/cpu.h"
+#include "delivery/chunk.h"
 
 namespace debrief::detail {
 
 class Destination;
+class Processors;
 struct ThreadState;
 
 /// Bounds the bytes of responses that await their callbacks. Threads reserve and return bytes in grains,
 /// which they hold as credit, so the shared count is seldom written. Thread-safe.
 class Budget {
  public:
-  explicit Budget(const Config& config);
+  Budget(const Config& config, const ChunkPool& chunks);
 
   /// Returns false if the response is to be dropped.
   bool charge(std::size_t& credit, std::size_t bytes) {
+    if (policy_ == BudgetPolicy::DROP && is_fragmented()) return false;
     if (credit < bytes && !reserve(credit, bytes)) return false;
     credit -= bytes;
     return true;
@@ -37,7 +39,7 @@ class Budget {
   /// Called before launching a profiled operation. Under the `PAUSE` policy, holds the thread while the
   /// budget is exceeded and another processor is working the backlog off.
   void pace(ThreadState& thread) {
-    if (policy_ == BudgetPolicy::PAUSE && used() > limit_) pause(thread);
+    if (policy_ == BudgetPolicy::PAUSE && (used() > limit_ || is_fragmented())) pause(thread);
   }
 
   std::size_t used() const { return used_.load(std::memory_order_relaxed); }
@@ -49,10 +51,14 @@ class Budget {
     Timestamp since = INVALID_TIMESTAMP;
   };
 
+  /// A few lingering responses can each keep a whole chunk, so the memory behind the bytes has a bound too.
+  bool is_fragmented() const { return chunks_.closed_bytes() > 2 * limit_ + (std::size_t{4} << 20U); }
   bool reserve(std::size_t& credit, std::size_t bytes);
   void pause(ThreadState& thread);
-  bool is_worth_waiting_for(const Destination& destination);
+  bool is_worth_pausing(const Processors& processors);
+  bool is_progressing(const Destination& destination);
 
+  const ChunkPool& chunks_;
   const std::size_t limit_;
   const std::size_t grain_;
   const BudgetPolicy policy_;

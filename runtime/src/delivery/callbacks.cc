@@ -15,6 +15,8 @@ namespace detail {
 bool CallbackRecord::accept() { return (accepted_.fetch_add(1) & closed_flag) == 0; }
 
 void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread) const {
+  if (abandoned_.load()) return turn_away(thread);
+  thread.tally.delivered.add();
   try {
     function_(response);
   } catch (...) {
@@ -22,6 +24,19 @@ void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread
       return fmt::format("callback {} threw {}", quoted(name_), quoted(describe_current_exception()));
     });
   }
+}
+
+void CallbackRecord::turn_away(ThreadState& thread) const {
+  thread.tally.dropped.add();
+  thread.node.log.warn(Log::DROPPED_RESPONSE, [this] {
+    return fmt::format("a response was dropped because callback {} has been retired; drain the runtime first",
+                       quoted(name_));
+  });
+}
+
+void CallbackRecord::abandon() {
+  abandoned_ = true;
+  close(nullptr);
 }
 
 void CallbackRecord::finish(ThreadState& thread) {
@@ -85,9 +100,15 @@ Callback::~Callback() {
   node->standing.remove_all_for(id_);
   const Activation* activation = Activation::current();
   if (activation != nullptr && activation->callback == record) {
-    record->close(nullptr);  // It cannot wait for itself.
+    record->abandon();  // It cannot wait for itself, and what it captured may be about to go.
   } else {
-    wait_until_told([record](Waiter& waiter) { return record->close(&waiter); });
+    wait_until_told(
+        [record](Waiter& waiter) { return record->close(&waiter); },
+        [record] {
+          warn(fmt::format(
+              "callback {} is going out of scope, and still waiting for its queued responses to be handled",
+              quoted(record->name())));
+        });
   }
 }
 

@@ -23,14 +23,19 @@ class CallbackRecord {
 
   /// Keeps the function alive for one more response, unless it has been closed.
   bool accept();
-  /// Calls the function for an accepted response. What it throws is logged.
+  /// Calls the function for an accepted response, and counts that as delivered. What it throws is logged.
   void call(const ProfilingResponse& response, ThreadState& thread) const;
+  /// Counts a response as dropped because the callback has been retired.
+  void turn_away(ThreadState& thread) const;
   /// Ends an accepted response, whether or not the function was called for it.
   void finish(ThreadState& thread);
 
   /// Accepts no more responses, and destroys the function after the last. Tells `waiter`, if given, when that
   /// has happened. Returns false, and tells nobody, if it has already.
   bool close(Waiter* waiter);
+
+  /// Closes it, and also turns away the responses that were accepted and have not begun.
+  void abandon();
 
   /// Roughly, the responses accepted and not finished.
   std::uint64_t backlog() const;
@@ -41,6 +46,7 @@ class CallbackRecord {
   const std::string name_;
   Function function_;
   Waiter* closer_ = nullptr;
+  std::atomic<bool> abandoned_{false};
 
   // Senders count up here, and receivers down from zero in the other. Closing adds the first to the second,
   // which from then on is the number still owed.

@@ -27,6 +27,7 @@ Chunk& ChunkPool::take(std::size_t bytes) {
 void ChunkPool::give_back(Chunk& chunk) {
   Mapping mapping = std::move(chunk.mapping);
   std::destroy_at(&chunk);
+  closed_bytes_.fetch_sub(mapping.bytes().size(), std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);
   if (mapping.bytes().size() == usual_bytes && spares_.size() < spares_kept)
     spares_.push_back(std::move(mapping));
@@ -56,7 +57,7 @@ Outbox::Room Outbox::allocate(std::size_t bytes) {
 }
 
 void Outbox::close() {
-  if (chunk_ != nullptr) pool_->release(*std::exchange(chunk_, nullptr), Chunk::open - filled_);
+  if (chunk_ != nullptr) pool_->close(*std::exchange(chunk_, nullptr), filled_);
   free_ = {};
   filled_ = 0;
 }

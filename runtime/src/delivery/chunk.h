@@ -29,9 +29,17 @@ class ChunkPool {
 
   /// An open chunk with room for at least `bytes` after its header. Throws `std::bad_alloc`.
   Chunk& take(std::size_t bytes);
+  /// Ends the filling of a chunk that holds `responses`.
+  void close(Chunk& chunk, std::size_t responses) {
+    closed_bytes_.fetch_add(chunk.mapping.bytes().size(), std::memory_order_relaxed);
+    release(chunk, Chunk::open - responses);
+  }
   void release(Chunk& chunk, std::size_t holds) {
     if (chunk.holds.fetch_sub(holds, std::memory_order_acq_rel) == holds) give_back(chunk);
   }
+
+  /// The size of the chunks that are kept only because some response in them has not been handled.
+  std::size_t closed_bytes() const { return closed_bytes_.load(std::memory_order_relaxed); }
 
  private:
   static constexpr std::size_t usual_bytes = std::size_t{64} << 10U;
@@ -39,6 +47,7 @@ class ChunkPool {
 
   void give_back(Chunk& chunk);
 
+  alignas(no_false_sharing) std::atomic<std::size_t> closed_bytes_{0};
   std::mutex mutex_;
   std::vector<Mapping> spares_;
 };

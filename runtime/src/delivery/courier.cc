@@ -1,8 +1,5 @@
 #include "delivery/courier.h"
 
-#include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
-
 #include "core/node.h"
 #include "operations/activation.h"
 
@@ -24,7 +21,6 @@ class ResponseJob final : public Job {
   }
 
   void run(ThreadState& thread) noexcept override {
-    thread.tally.delivered.add();
     const Activation activation(thread, address_.priority, address_.callback);
     address_.callback.call(ProfilingResponse({bytes(), size_}, Trusted()), thread);
     thread.courier.discharge(address_.destination, footprint_for(size_));
@@ -49,15 +45,7 @@ void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
   Node& node = thread_.node;
   const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
                         request.priority()};
-  if (!address.callback.accept()) {
-    thread_.tally.dropped.add();
-    node.log.warn(Log::DROPPED_RESPONSE, [&] {
-      return fmt::format(
-          "a response was dropped because callback {} has been retired; drain the runtime first",
-          quoted(address.callback.name()));
-    });
-    return;
-  }
+  if (!address.callback.accept()) return address.callback.turn_away(thread_);
   const bool needs_symbols = request.wants_measurement<OperationBacktrace>() &&
                              ProfilingResponse(response, Trusted()).has_measurement<OperationBacktrace>();
   const bool queued =
@@ -88,13 +76,13 @@ bool Courier::charge(Destination& destination, std::size_t bytes) {
     thread_.tally.dropped.add();
     return false;
   }
-  destination.responses_queued.fetch_add(1, std::memory_order_relaxed);
+  destination.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
   return true;
 }
 
 void Courier::discharge(Destination& destination, std::size_t bytes) {
   thread_.node.budget.refund(credit_, bytes);
-  destination.responses_handled.fetch_add(1, std::memory_order_relaxed);
+  destination.response_bytes_handled.fetch_add(bytes, std::memory_order_relaxed);
 }
 
 void Courier::return_credit() { thread_.node.budget.give_back(credit_); }

@@ -1,6 +1,7 @@
 #include "delivery/symbolizer.h"
 
 #include <debrief/profiling/detail/amend.h>
+#include <debrief/profiling/detail/text.h>
 
 #include <boost/stacktrace/frame.hpp>
 
@@ -9,7 +10,7 @@
 namespace debrief::detail {
 namespace {
 
-using ProfilingMeasurements::OperationBacktrace;
+using namespace ProfilingMeasurements;
 
 bool is_throwing_machinery(std::string_view symbol) {
   return symbol.starts_with("__cxa_throw") || symbol.starts_with("__cxa_rethrow") ||
@@ -31,7 +32,13 @@ class Symbolizer::Errand final : public Job {
     const OperationBacktrace backtrace = response_.get<OperationBacktrace>().value_or(OperationBacktrace());
     const std::vector<std::byte> named = with_backtrace(response_, symbolizer_.symbolize(backtrace.pcs));
     thread.courier.discharge(*thread.worker, response_.bytes().size());
-    thread.courier.enqueue(address_, named);
+    const auto status = response_.get<OperationStatus>();
+    const std::optional<OperationStatus> failure = status ? status : response_.get<OperationAbnormalStatus>();
+    if (!thread.courier.enqueue(address_, named) && failure) {
+      // The task took its failure to have been reported.
+      thread.node.log.warn(Log::FAILED_TASK,
+                           [&] { return "a task whose response was dropped " + printed(*failure); });
+    }
     thread.tally.ended.add();
   }
 

@@ -17,7 +17,6 @@ using namespace detail;
 Event create_join(ThreadState& thread, Occupant::Role role, std::span<const Event> inputs,
                   Join::Faults faults) {
   EventTable& events = thread.node.events;
-  if (thread.node.activity.stage() == Stage::STOPPED) throw UsageError("the runtime has shut down");
   Join& join = events.create<Join>(thread.slots, role, inputs.size(), faults);
   const Event event = join.event();
   events.publish(event);
@@ -49,6 +48,15 @@ Event merge_events(std::span<const Event> inputs, Join::Faults faults) {
 
 }  // namespace
 
+std::ostream& operator<<(std::ostream& out, EventState state) {
+  return out << std::array{"pending", "triggered", "poisoned"}.at(static_cast<std::size_t>(state));
+}
+
+std::ostream& operator<<(std::ostream& out, WaitResult result) {
+  return out << std::array{"triggered", "poisoned", "cancelled", "timed out"}.at(
+             static_cast<std::size_t>(result));
+}
+
 EventState Event::state() const { return exists() ? Node::get().events.state(*this) : EventState::TRIGGERED; }
 
 bool Event::has_triggered() const {
@@ -66,7 +74,12 @@ void Event::wait() const {
 
 WaitResult Event::wait_faultaware() const { return wait_for_event(*this, std::nullopt); }
 
-WaitResult Event::wait_for(Duration timeout) const { return wait_for_event(*this, deadline_after(timeout)); }
+WaitResult Event::wait_for(TimeLimit timeout) const { return wait_for_event(*this, deadline_after(timeout)); }
+
+EventState Event::wait_uncancellable() const {
+  wait_for_event(*this, std::nullopt, Cancellable::NO);
+  return state();
+}
 
 bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
@@ -94,6 +107,10 @@ Event Event::merge_ignoring_faults(std::span<const Event> events) {
 
 UserEvent UserEvent::create() {
   const Caller caller;
+  // Shutdown waits for workers, and so can poison what they make until the end.
+  if (caller.thread().worker == nullptr && caller.node().activity.stage() >= Stage::CANCELLING) {
+    throw UsageError("no event can be created: the runtime has shut down, or is about to");
+  }
   return UserEvent(create_join(caller.thread(), Occupant::USER_EVENT, {}, Join::PASS_ON));
 }
 

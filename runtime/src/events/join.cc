@@ -32,7 +32,7 @@ std::string Join::describe() const { return (role_ == MERGE ? "merged " : "user 
 
 Claim Join::claim(const Cancellation& cancellation, ThreadState& /*thread*/) {
   if (try_arm()) return Claim::TO_SETTLE;  // With the hold that `follow` would have released.
-  if (cancellation.urgency == Cancellation::REQUESTED) return Claim::REFUSED;
+  if (cancellation.urgency != Cancellation::LAST_RESORT) return Claim::REFUSED;
   for (std::size_t holds = holds_.load(); holds != 0;) {
     if (holds_.compare_exchange_weak(holds, holds + 1)) return Claim::TO_SETTLE;
   }

@@ -33,6 +33,7 @@ class Join final : public Occupant {
     void fired(bool poisoned, Propagation& propagation) override {
       join->release(poisoned && join->faults_ == PASS_ON, propagation);
     }
+    bool is_relay() const override { return true; }
     Join* join = nullptr;
   };
 

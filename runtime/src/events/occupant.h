@@ -12,9 +12,10 @@ struct ThreadState;
 
 struct Cancellation {
   enum Urgency {
+    IF_UNSTARTED,
     REQUESTED,
-    SHUTDOWN,     ///< Also poisons merged events, and user events that follow another.
-    LAST_RESORT,  ///< Nothing else can happen any more, so this also wakes a task that waits while unwinding.
+    /// For a deadlock at shutdown. Also poisons events that follow others, and ends uncancellable waits.
+    LAST_RESORT,
   };
 
   ByteSpan reason;

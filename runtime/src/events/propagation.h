@@ -15,7 +15,10 @@ class Propagation {
 
   /// Fires the event now. Its waiters are told by `run`.
   void fire(EventId event, bool poisoned) {
-    (poisoned ? poisoned_ : triggered_).append(thread_.node.events.fire(event, poisoned));
+    WaiterList waiters = thread_.node.events.fire(event, poisoned);
+    if (waiters.empty()) return;
+    relays_.of(poisoned).append(waiters.take_relays());
+    others_.of(poisoned).append(waiters);
   }
 
   /// Makes `waiter` wait for `event`. If that has fired, the waiter is told now.
@@ -30,18 +33,29 @@ class Propagation {
   void count_ended() { ++ended_; }
 
   void run() {
-    while (!triggered_.empty() || !poisoned_.empty()) {
-      const bool poisoned = triggered_.empty();
-      (poisoned ? poisoned_ : triggered_).pop().fired(poisoned, *this);
+    while (relays_.tell_one(*this) || others_.tell_one(*this)) {
     }
     if (ended_ != 0) thread_.tally.ended.add(std::exchange(ended_, 0));
   }
 
  private:
+  struct Untold {
+    WaiterList& of(bool is_poisoned) { return is_poisoned ? poisoned : triggered; }
+    bool tell_one(Propagation& propagation) {
+      const bool is_poisoned = triggered.empty();
+      if (of(is_poisoned).empty()) return false;
+      of(is_poisoned).pop().fired(is_poisoned, propagation);
+      return true;
+    }
+
+    WaiterList triggered;
+    WaiterList poisoned;
+  };
+
   ThreadState& thread_;
   const EventId cause_;
-  WaiterList triggered_;
-  WaiterList poisoned_;
+  Untold relays_;
+  Untold others_;
   std::uint64_t ended_ = 0;
 };
 

@@ -10,6 +10,9 @@ class Waiter {
   /// Called once, with no lock held, on the thread that fired the event. The waiter may end its own life. To
   /// fire another event it tells `propagation`, which is what keeps long chains off the stack.
   virtual void fired(bool poisoned, Propagation& propagation) = 0;
+  /// Whether it only passes the news on to another event. Such waiters are told before any work is released,
+  /// which could otherwise overtake them and have the wrong operation blamed for being last.
+  virtual bool is_relay() const { return false; }
 
  protected:
   ~Waiter() = default;
@@ -20,7 +23,7 @@ class Waiter {
   Waiter* next_ = nullptr;
 };
 
-/// A circular list of waiters, in order of arrival.
+/// A circular list of waiters, with the relays first and the others in order of arrival.
 class WaiterList {
  public:
   bool empty() const { return first_ == nullptr; }
@@ -30,6 +33,14 @@ class WaiterList {
     WaiterList single;
     single.first_ = &waiter;
     append(single);
+    if (waiter.is_relay()) first_ = &waiter;
+  }
+
+  /// Removes the relays, and returns them.
+  WaiterList take_relays() {
+    WaiterList relays;
+    while (!empty() && first_->is_relay()) relays.push(pop());
+    return relays;
   }
 
   /// Takes over the waiters of `other`.

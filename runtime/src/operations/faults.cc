@@ -44,10 +44,15 @@ ApplicationFault::ApplicationFault(int error_code, ByteSpan details)
 namespace detail {
 
 std::string describe_current_exception() {
+  const auto clipped = [](std::string_view text) { return std::string(text.substr(0, limits::data_bytes)); };
   try {
     throw;
   } catch (const std::exception& error) {
-    return std::string(std::string_view(error.what()).substr(0, limits::data_bytes));
+    return clipped(error.what());
+  } catch (const std::string& text) {
+    return clipped(text);
+  } catch (const char* text) {
+    return text != nullptr ? clipped(text) : "a null pointer";
   } catch (...) {
     return "an exception of type " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
   }

@@ -6,7 +6,7 @@
 
 namespace debrief::detail {
 
-/// For use in a catch block: the exception's `what()`, or else the name of its type.
+/// For use in a catch block: the exception's `what()` or text, or else the name of its type.
 std::string describe_current_exception();
 
 /// Calls the current task's `body`. If that throws, returns the task's status, and its `Activation` has the

@@ -17,8 +17,7 @@ std::string_view noun_for(OperationKind /*kind*/) { return "task"; }
 
 /// Whether the trouble began here, as opposed to being passed on or asked for.
 bool is_source_of_failure(const OperationStatus& status) {
-  return status.result == OperationStatus::TERMINATED_EARLY && status.error_code != Faults::ERROR_CANCELLED &&
-         status.error_code != Faults::ERROR_POISONED_EVENT;
+  return !status.succeeded() && status.error_code != Faults::ERROR_CANCELLED && !status.poisoned_event();
 }
 
 }  // namespace
@@ -85,7 +84,10 @@ Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
   if (advance(Phase::WAITING, Phase::CANCELLED_WAITING) || advance(Phase::READY, Phase::CANCELLED_READY)) {
     return Claim::TO_SETTLE;
   }
-  if (!advance(Phase::RUNNING, Phase::INTERRUPTED)) return Claim::REFUSED;
+  if (cancellation.urgency == Cancellation::IF_UNSTARTED || !advance(Phase::RUNNING, Phase::INTERRUPTED)) {
+    reason_.reset();
+    return Claim::REFUSED;
+  }
   interrupt(false);
   return Claim::INTERRUPTED;
 }

@@ -25,7 +25,7 @@ class ThreadWait final : public Waiter {
     std::unique_lock lock(mutex_);  // Even if told already, as the teller may still be using this object.
     const auto is_told = [this] { return told_.load(); };
     if (!wait_until(changed_, lock, deadline, is_told)) {
-      if (node_.events.remove_waiter(event_, *this)) return WaitResult::TIMED_OUT;
+      if (!event_.exists() || node_.events.remove_waiter(event_, *this)) return WaitResult::TIMED_OUT;
       changed_.wait(lock, is_told);
     }
     return result_of(poisoned_);
@@ -51,12 +51,13 @@ class ThreadWait final : public Waiter {
 class WorkerWait final : public Waiter, private Suspension, private Interruptible {
  public:
   /// With no `event`, it ends only by being told, and is not recorded.
-  WorkerWait(ThreadState& thread, EventId event)
+  WorkerWait(ThreadState& thread, EventId event, bool cancellable)
       : Suspension(rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
         thread_(thread),
         activation_(thread.activation),
         probe_(BodyProbe::current()),
-        event_(event) {
+        event_(event),
+        cancellable_(cancellable) {
     thread.worker->prepare_to_suspend();
     recorded_ =
         event.exists() && probe_ != nullptr && probe_->collection().wants_measurement<OperationEventWaits>();
@@ -89,7 +90,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
  private:
   void time_out() override { cut_short(WaitResult::TIMED_OUT); }
   void interrupt(bool insist) override {
-    if (insist || !unwinding_) cut_short(WaitResult::CANCELLED);
+    if (insist || cancellable_) cut_short(WaitResult::CANCELLED);
   }
 
   void cut_short(WaitResult result) {
@@ -107,58 +108,67 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
   Activation* const activation_;
   BodyProbe* const probe_;
   const EventId event_;
-  const bool unwinding_ = std::uncaught_exceptions() != 0;
+  const bool cancellable_;
   bool recorded_ = false;
   bool is_cut_short_ = false;
   WaitResult result_ = WaitResult::TRIGGERED;
   OperationEventWaits::WaitInterval interval_;
 };
 
-/// Returns nothing if `subscribe` finds no need to wait.
-template <class Subscribe>
-std::optional<WaitResult> block(Node& node, EventId event, Deadline deadline, Subscribe&& subscribe) {
-  const auto block_on = [&](auto&& wait) {
-    return subscribe(wait) ? std::optional(wait.block(deadline)) : std::nullopt;
-  };
+ThreadState* current_worker_thread() {
   ThreadState* thread = ThreadState::current;
-  if (thread != nullptr && thread->worker != nullptr) return block_on(WorkerWait(*thread, event));
-  return block_on(ThreadWait(node, event));
+  return thread != nullptr && thread->worker != nullptr ? thread : nullptr;
 }
 
-WaitResult wait_for_pending(EventId event, Deadline deadline) {
+WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable) {
   Node& node = Node::get();
   if (has_passed(deadline)) return WaitResult::TIMED_OUT;
-  if (const Activation* activation = Activation::current()) {
-    if (activation->operation != nullptr && activation->operation->event() == event) {
-      throw UsageError("a task cannot wait for its own finish event");
-    }
-    if (node.suspended.load() >= limits::suspended_tasks && std::uncaught_exceptions() == 0) {
-      throw LimitError(
-          fmt::format("at most {} tasks can be blocked in a wait at once; a precondition has no limit",
-                      limits::suspended_tasks));
-    }
+  const auto block = [&](auto&& wait) {
+    if (node.events.add_waiter(event, wait)) return wait.block(deadline);
+    return result_of(node.events.state(event) == EventState::POISONED);
+  };
+  ThreadState* thread = current_worker_thread();
+  if (thread == nullptr) return block(ThreadWait(node, event));
+
+  if (const Operation* operation = current_operation(); operation != nullptr && operation->event() == event) {
+    throw UsageError("a task cannot wait for its own finish event");
   }
-  const auto result =
-      block(node, event, deadline, [&](Waiter& wait) { return node.events.add_waiter(event, wait); });
-  return result ? *result : result_of(Event(event).state() == EventState::POISONED);
+  if (cancellable && node.suspended.load() >= limits::suspended_tasks) {
+    throw LimitError(
+        fmt::format("at most {} tasks can be blocked in a wait at once; a precondition has no limit",
+                    limits::suspended_tasks));
+  }
+  return block(WorkerWait(*thread, event, cancellable));
 }
 
 }  // namespace
 
-WaitResult wait_for_event(EventId event, Deadline deadline) {
+WaitResult wait_for_event(EventId event, Deadline deadline, Cancellable cancellable) {
   const Operation* operation = current_operation();
-  const auto must_unwind = [operation] {
-    return operation != nullptr && operation->is_interrupted() && std::uncaught_exceptions() == 0;
+  const auto is_cancellable = [&] {
+    return cancellable != Cancellable::NO && std::uncaught_exceptions() == 0;
+  };
+  const auto must_unwind = [&] {
+    return operation != nullptr && operation->is_interrupted() && is_cancellable();
   };
   const EventState state = Event(event).state();
   if (must_unwind()) return WaitResult::CANCELLED;
   if (state != EventState::PENDING) return result_of(state == EventState::POISONED);
-  const WaitResult result = wait_for_pending(event, deadline);
+  const WaitResult result = wait_for_pending(event, deadline, is_cancellable());
   return must_unwind() ? WaitResult::CANCELLED : result;
 }
 
-void wait_until_told(const std::function<bool(Waiter&)>& subscribe) {
-  block(Node::get(), {}, std::nullopt, subscribe);
+void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow) {
+  if (ThreadState* thread = current_worker_thread()) {
+    if (WorkerWait wait(*thread, {}, false); subscribe(wait)) wait.block(std::nullopt);
+    return;
+  }
+  Node& node = Node::get();
+  ThreadWait wait(node, {});
+  if (subscribe(wait) && wait.block(deadline_after(node.config.budget_patience)) == WaitResult::TIMED_OUT) {
+    when_slow();
+    wait.block(std::nullopt);
+  }
 }
 
 }  // namespace debrief::detail

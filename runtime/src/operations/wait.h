@@ -11,18 +11,22 @@ namespace debrief::detail {
 
 class Waiter;
 
-/// The wait behind `Event::wait_faultaware` and `Event::wait_for`. Throws `LimitError` if too many tasks are
+enum class Cancellable { UNLESS_UNWINDING, NO };
+
+/// The wait behind `Event`'s. If it can be cancelled, it throws `LimitError` when too many tasks are
 /// suspended already.
-WaitResult wait_for_event(EventId event, Deadline deadline);
+WaitResult wait_for_event(EventId event, Deadline deadline,
+                          Cancellable cancellable = Cancellable::UNLESS_UNWINDING);
 
 /// Calls `subscribe`, and unless that returns false blocks until its waiter is told. Cancellation does not
-/// cut it short, and no limit refuses it, so a destructor can rely on it.
-void wait_until_told(const std::function<bool(Waiter&)>& subscribe);
+/// cut it short, and no limit refuses it, so a destructor can rely on it. A thread that is not a worker calls
+/// `when_slow` if it takes long.
+void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow);
 
 /// A wait that its own worker can end early.
 class Interruptible {
  public:
-  /// Unless `insist` is set, a task that is unwinding goes on waiting.
+  /// Unless `insist` is set, a wait that is not cancellable goes on.
   virtual void interrupt(bool insist) = 0;
 
  protected:

@@ -62,8 +62,8 @@ class Destination {
 
  public:
   // For the response budget. Senders write the first and receivers the second.
-  alignas(no_false_sharing) std::atomic<std::uint64_t> responses_queued{0};
-  alignas(no_false_sharing) std::atomic<std::uint64_t> responses_handled{0};
+  alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_queued{0};
+  alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_handled{0};
 };
 
 }  // namespace debrief::detail

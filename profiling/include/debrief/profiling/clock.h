@@ -10,6 +10,20 @@ namespace debrief {
 using Timestamp = long long;
 using Duration = std::chrono::nanoseconds;
 
+/// A duration given as an argument. It converts from any unit, and one too long for nanoseconds, such as
+/// `seconds::max()`, becomes the longest there is instead of wrapping round.
+struct TimeLimit : Duration {
+  template <class Rep, class Period>
+  constexpr TimeLimit(std::chrono::duration<Rep, Period> time) : Duration(Duration::max()) {
+    constexpr std::chrono::duration<double> longest(9e9);
+    if (time <= -longest) {
+      Duration::operator=(Duration::min());
+    } else if (time < longest) {
+      Duration::operator=(std::chrono::round<Duration>(time));
+    }
+  }
+};
+
 /// Stands for a moment that was never reached.
 inline constexpr Timestamp INVALID_TIMESTAMP = LLONG_MIN;
 

@@ -75,7 +75,7 @@ class ProfilingRequest {
   }
   /// Answers only if the operation takes longer than `threshold` from start to completion, and never early.
   /// A negative threshold throws `UsageError`.
-  ProfilingRequest& only_if_slower_than(Duration threshold);
+  ProfilingRequest& only_if_slower_than(TimeLimit threshold);
 
   ProcessorId processor() const { return processor_; }
   CallbackId callback() const { return callback_; }

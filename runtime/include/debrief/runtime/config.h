@@ -23,7 +23,7 @@ struct Config {
   std::size_t response_budget = std::size_t{64} << 20U;  ///< Bytes of responses awaiting their callbacks.
   BudgetPolicy budget_policy = BudgetPolicy::PAUSE;
   /// How long a launch pauses for a processor whose callbacks make no progress.
-  Duration budget_patience = std::chrono::seconds(5);
+  TimeLimit budget_patience = std::chrono::seconds(5);
 };
 
 namespace limits {

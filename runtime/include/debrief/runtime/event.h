@@ -18,10 +18,13 @@ enum class WaitResult {
   TIMED_OUT,
 };
 
+std::ostream& operator<<(std::ostream& out, EventState state);
+std::ostream& operator<<(std::ostream& out, WaitResult result);
+
 /// Something that happens once: it triggers, or is poisoned if what it stands for failed. A handle can be
-/// copied anywhere, used from any thread, and answers for as long as its runtime exists. Every call throws
-/// `UsageError` for a handle that is not of this runtime. The default is no event, which has always
-/// triggered.
+/// copied anywhere, used from any thread, and answers for as long as its runtime exists. A call throws
+/// `UsageError` for a handle that this runtime can tell is not its own. The default is no event, which has
+/// always triggered.
 class Event : public EventId {
  public:
   constexpr Event() = default;
@@ -39,7 +42,10 @@ class Event : public EventId {
   /// As `wait`, but returns the outcome instead of throwing it.
   WaitResult wait_faultaware() const;
   /// As `wait_faultaware`, for at most `timeout`.
-  WaitResult wait_for(Duration timeout) const;
+  WaitResult wait_for(TimeLimit timeout) const;
+  /// As `wait_faultaware`, but it goes on waiting if the calling task is cancelled. This is the wait for a
+  /// destructor, or wherever else tasks that use the caller's locals must have ended.
+  EventState wait_uncancellable() const;
 
   /// Cancels the operation whose finish event this is, or poisons a user event that nobody has triggered.
   /// An unstarted operation is settled before this returns; a running task learns of it at its next wait, or

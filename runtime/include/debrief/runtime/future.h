@@ -15,7 +15,8 @@ class Future : public Event {
  public:
   Future() = default;
 
-  /// Waits, and throws, as `Event::wait` does. The value lives as long as any copy of the future.
+  /// Waits as `Event::wait` does, but with no value to give it throws even while the caller is unwinding.
+  /// The value lives as long as any copy of the future.
   T& get() const& {
     if (!value_) throw UsageError("this future belongs to no task");
     wait();

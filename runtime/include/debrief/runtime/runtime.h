@@ -35,8 +35,8 @@ struct [[nodiscard]] DrainReport {
 std::ostream& operator<<(std::ostream& out, const DrainReport& report);
 
 struct ShutdownOptions {
-  Event after{};                       ///< Shutdown begins when this has fired.
-  std::optional<Duration> deadline{};  ///< How long to wait, in all, before cancelling what is left.
+  Event after{};                        ///< Shutdown begins when this has fired.
+  std::optional<TimeLimit> deadline{};  ///< How long to wait, in all, before cancelling what is left.
 };
 
 /// Owns the processors and everything launched on them. One exists in a process at a time, and another may
@@ -104,7 +104,7 @@ class Runtime {
   /// throw `UsageError` inside a task or a callback.
   void drain();
   /// As `drain`, for at most `timeout`.
-  DrainReport drain_for(Duration timeout);
+  DrainReport drain_for(TimeLimit timeout);
 
   /// Refuses further launches from outside threads, and waits until nothing is running or ready. Then cancels
   /// what is left, runs those callbacks and stops the processors. A task that is running is always waited
