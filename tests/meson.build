@@ -23,6 +23,7 @@ suites = {
   'runtime': [
     [debrief, rapidcheck, declare_dependency(link_with: harness)],
     files(
+      'runtime/allocator_test.cc',
       'runtime/budget_test.cc',
       'runtime/cancel_test.cc',
       'runtime/config_test.cc',
@@ -30,6 +31,8 @@ suites = {
       'runtime/event_test.cc',
       'runtime/failure_test.cc',
       'runtime/graph_test.cc',
+      'runtime/instance_test.cc',
+      'runtime/layout_test.cc',
       'runtime/measurement_test.cc',
       'runtime/misuse_test.cc',
       'runtime/outcome_test.cc',

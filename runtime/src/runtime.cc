@@ -7,7 +7,7 @@
 #include "core/node.h"
 #include "core/settings.h"
 #include "core/shutdown.h"
-#include "operations/operation.h"
+#include "operations/launch.h"
 
 namespace debrief {
 
@@ -54,6 +54,12 @@ std::vector<Processor> Runtime::processors(ProcessorKind kind) const {
 Processor Runtime::create_group(std::span<const Processor> members) {
   return node_->processors.group_of(members);
 }
+
+Memory Runtime::memory() const { return MemoryId::make(node(), MemoryKind::SYSTEM, 0); }
+
+std::vector<Memory> Runtime::memories() const { return node_->memories.all(); }
+
+Memory Runtime::create_memory(std::size_t capacity) { return node_->memories.add(capacity); }
 
 Callback Runtime::register_callback(std::string_view name,
                                     std::function<void(const ProfilingResponse&)> function) {

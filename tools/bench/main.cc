@@ -24,11 +24,8 @@ struct Workload {
 };
 
 std::vector<Workload> all_workloads() {
-  return {{"bare", 1'000'000, 50'000, 1.5},
-          {"fan", 1'000'000, 50'000, 4},
-          {"chain", 1'000'000, 0, 4},
-          {"echo", 200'000, 10'000, 15},
-          {"pending", 1'000'000, 0, 512}};
+  return {{"bare", 1'000'000, 50'000, 1.5}, {"fan", 1'000'000, 50'000, 4}, {"chain", 1'000'000, 0, 4},
+          {"echo", 200'000, 10'000, 15},    {"instance", 500'000, 0, 8},   {"pending", 1'000'000, 0, 512}};
 }
 constexpr long tbb_count = 1'000'000;
 

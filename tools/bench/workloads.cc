@@ -29,10 +29,14 @@ class Driver {
       : count_(count),
         home_(runtime.cpu(0)),
         away_(runtime.cpu(1)),
+        memory_(runtime.memory()),
+        on_instance_(runtime.register_callback(
+            "check instance", [this](const ProfilingResponse& response) { check_instance(response); })),
         callback_(runtime.register_callback(
             "check", [this](const ProfilingResponse& response) { check(response); })) {}
 
   double measure(std::string_view workload) {
+    if (workload == "instance") return instance();
     const double figure = workload == "bare"      ? bare()
                           : workload == "chain"   ? chain()
                           : workload == "pending" ? pending()
@@ -62,13 +66,24 @@ class Driver {
     const auto usage = response.get<OperationProcessorUsage>();
     const auto waits = response.get<OperationEventWaits>();
     const auto finish = response.get<OperationFinishEvent>();
-    const auto payload = response.user_data<Payload>();
     require(status && status->succeeded(), "a successful status");
     require(timeline && batch_start_ <= timeline->start_time && timeline->start_time <= timeline->end_time,
             "a timeline in order");
     require(usage && usage->proc == away_, "the processor that was named");
     require(waits && waits->intervals.empty(), "no waits");
     require(finish && finish->finish_event.exists(), "a finish event");
+    account(response.user_data<Payload>());
+  }
+
+  void check_instance(const ProfilingResponse& response) {
+    const auto timeline = response.get<InstanceTimeline>();
+    const auto usage = response.get<InstanceMemoryUsage>();
+    require(timeline && timeline->lifetime(), "an instance's whole timeline");
+    require(usage && usage->bytes == 4096 && usage->memory == memory_, "an instance's size and memory");
+    account(response.user_data<Payload>());
+  }
+
+  void account(Payload payload) {
     require(payload.complement == ~payload.serial, "the payload that was sent");
     serial_sum_ += payload.serial;
     if (--unanswered_ == 0) answered_.trigger();
@@ -111,6 +126,18 @@ class Driver {
     return in_batches(window, [&](long serial) { last = spawn_profiled(serial, last); });
   }
 
+  double instance() {
+    return in_batches(window, [&](long serial) {
+      ProfilingRequestSet requests;
+      requests.add_request(home_, on_instance_)
+          .add_measurement<InstanceTimeline, InstanceMemoryUsage>()
+          .add_user_data(Payload{serial, ~serial});
+      const RegionInstance page =
+          memory_.create_instance("page", {Rect::of_size(512), {Field::of<long>(0)}}, {.requests = requests});
+      page.destroy(page.ready());
+    });
+  }
+
   double pending() {
     const UserEvent gate = UserEvent::create();
     const double before = peak_resident_bytes();
@@ -124,6 +151,8 @@ class Driver {
   const long count_;
   const Processor home_;
   const Processor away_;
+  const Memory memory_;
+  const Callback on_instance_;
   long unanswered_ = 0;
   long serial_sum_ = 0;
   Timestamp batch_start_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <debrief/profiling.h>
+#include <debrief/runtime/accessor.h>
 #include <debrief/runtime/faults.h>
 #include <debrief/runtime/runtime.h>
 #include <debrief/runtime/this_task.h>

@@ -33,12 +33,13 @@ void Log::warn(Topic topic, const std::function<std::string()>& message) {
 
 void Log::flush() {
   const std::lock_guard lock(mutex_);
-  for (const Topic topic : {FAILED_TASK, FAILED_CALLBACK, DROPPED_RESPONSE}) write_omitted(topic);
+  for (int topic = 0; topic < TOPIC_COUNT; ++topic) write_omitted(static_cast<Topic>(topic));
 }
 
 void Log::write_omitted(Topic topic) {
-  constexpr std::array<std::string_view, TOPIC_COUNT> happenings{"tasks failed", "callbacks threw",
-                                                                 "responses were dropped"};
+  constexpr std::array<std::string_view, TOPIC_COUNT> happenings{
+      "tasks failed", "callbacks threw", "responses were dropped", "instances were not allocated",
+      "instances were not destroyed"};
   if (const std::uint64_t omitted = std::exchange(allowances_[topic].omitted, 0)) {
     detail::warn(fmt::format("{} more {}", omitted, happenings[topic]));
   }

@@ -10,7 +10,11 @@ Node::Place::Place(Node* node) {
 }
 
 Node::Node(const Config& settings)
-    : config(settings), budget(config, chunks), threads(*this), processors(*this) {}
+    : config(settings),
+      budget(config, chunks),
+      memories(id, config.memory_size),
+      threads(*this),
+      processors(*this) {}
 
 Node::~Node() {
   // Shutdown has woken these threads, but they may not have left yet.

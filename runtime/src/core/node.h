@@ -8,6 +8,7 @@
 #include "delivery/budget.h"
 #include "delivery/callbacks.h"
 #include "delivery/symbolizer.h"
+#include "memory/memories.h"
 #include "operations/task_registry.h"
 #include "scheduler/processors.h"
 
@@ -54,6 +55,7 @@ class Node {
   TaskRegistry tasks;
   StandingRequests standing;
   Symbolizer symbolizer;
+  Memories memories;
   ThreadStates threads;
   std::atomic<std::size_t> suspended{0};  ///< Tasks and callbacks that are blocked in a wait.
   std::atomic<int> outside_waiters{0};    ///< Other threads that are.

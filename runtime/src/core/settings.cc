@@ -59,7 +59,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 7> settings{{
+constexpr std::array<Setting, 8> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -74,6 +74,9 @@ constexpr std::array<Setting, 7> settings{{
      [](const Config& config) {
        return config.stack_size >= 1ULL << 16U && config.stack_size <= 1ULL << 30U;
      }},
+    {"memory_size", "a positive multiple of 32 bytes, as a whole number with a unit such as K, M or G",
+     [](Config& config, const std::string& text) { config.memory_size = parse_size(text); },
+     [](const Config& config) { return config.memory_size > 0 && config.memory_size % 32 == 0; }},
     {"response_budget", "a size from 4 KiB to 1 TiB, as a whole number with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.response_budget = parse_size(text); },
      [](const Config& config) {

@@ -66,6 +66,8 @@ class Sweep {
 /// poisoned while a task may yet fire it, since another may be waiting for it before it destroys their data.
 bool sweep(bool quiet) {
   Sweep sweep;
+  // First, or the poison that follows would turn an instance that is waiting into one that failed.
+  Node::get().memories.answer_for_shutdown();
   std::size_t pending = sweep.claim(Sweep::OPERATIONS, Cancellation::IF_UNSTARTED);
   if (pending != 0) sweep.claim(Sweep::OPERATIONS, Cancellation::REQUESTED);
   const auto is_stuck = [&] { return quiet && !sweep.had_effect(); };

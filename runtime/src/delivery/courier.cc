@@ -41,19 +41,23 @@ class ResponseJob final : public Job {
 
 }  // namespace
 
-void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
+bool Courier::send(const ProfilingRequest& request, ByteSpan response) {
   Node& node = thread_.node;
   const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
                         request.priority()};
-  if (!address.callback.accept()) return address.callback.turn_away(thread_);
+  if (!address.callback.accept()) {
+    address.callback.turn_away(thread_);
+    return false;
+  }
   const bool needs_symbols = request.wants_measurement<OperationBacktrace>() &&
                              ProfilingResponse(response, Trusted()).has_measurement<OperationBacktrace>();
-  const bool queued =
-      needs_symbols ? node.symbolizer.forward(address, response, thread_) : enqueue(address, response);
-  if (queued && (request.wants_measurement<OperationStatus>() ||
-                 request.wants_measurement<OperationAbnormalStatus>())) {
-    ++statuses_sent_;
-  }
+  return needs_symbols ? node.symbolizer.forward(address, response, thread_) : enqueue(address, response);
+}
+
+void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
+  const bool has_status =
+      request.wants_measurement<OperationStatus>() || request.wants_measurement<OperationAbnormalStatus>();
+  if (send(request, response) && has_status) ++statuses_sent_;
 }
 
 void Courier::suppress(const ProfilingRequest& /*request*/) { thread_.tally.suppressed.add(); }

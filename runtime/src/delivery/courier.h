@@ -27,6 +27,8 @@ class Courier final : public ResponseSink {
   void deliver(const ProfilingRequest& request, ByteSpan response) override;
   void suppress(const ProfilingRequest& request) override;
 
+  /// As `deliver`, and returns whether the response was queued and not dropped.
+  bool send(const ProfilingRequest& request, ByteSpan response);
   /// Queues a response that its callback has accepted, or drops it for the budget. Returns which.
   bool enqueue(const Address& address, ByteSpan response);
 

@@ -1,10 +1,11 @@
-// An operation from its precondition to its settlement.
 #include "operations/operation.h"
 
 #include <debrief/profiling/detail/text.h>
 #include <fmt/core.h>
 
 #include "events/propagation.h"
+#include "operations/activation.h"
+#include "operations/launch.h"
 #include "operations/wait.h"
 
 namespace debrief::detail {
@@ -12,6 +13,12 @@ namespace debrief::detail {
 using namespace ProfilingMeasurements;
 
 namespace {
+
+EventId current_task(const ThreadState& thread) {
+  const Activation* activation = thread.activation;
+  return activation != nullptr && activation->operation != nullptr ? activation->operation->event()
+                                                                   : EventId();
+}
 
 std::string_view noun_for(OperationKind /*kind*/) { return "task"; }
 
@@ -40,6 +47,36 @@ class Operation::Interruption final : public Job {
   const EventId event_;
   const bool insist_;
 };
+
+Operation::Operation(EventId event, const Launch& launch, Destination& destination)
+    : Occupant(event),
+      Job(rank_to_start(launch.options.priority)),
+      destination_(destination),
+      creator_(current_task(launch.thread)),
+      precondition_(launch.options.after),
+      name_(launch.name) {
+  if (launch.has_requests()) timed_ = launch.take_requests(requests_, StandingRequests::OPERATIONS);
+}
+
+void Operation::submit(ThreadState& thread) {
+  EventTable& events = thread.node.events;
+  // The clock is read second, so that nothing is ready before its precondition completed.
+  const bool ready = events.state(precondition_) == EventState::TRIGGERED;
+  create_time_ = stamp();
+  if (ready) {
+    ready_time_ = create_time_;
+    phase_.store(Phase::READY, std::memory_order_relaxed);
+  }
+  thread.tally.begun.add();
+  events.publish(event());
+  if (ready) {
+    destination_.post(*this, thread);
+  } else {
+    Propagation propagation(thread, {});
+    propagation.subscribe(precondition_, *this);
+    propagation.run();
+  }
+}
 
 void Operation::fired(bool poisoned, Propagation& propagation) {
   ThreadState& thread = propagation.thread();

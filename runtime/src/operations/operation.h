@@ -10,24 +10,8 @@
 namespace debrief::detail {
 
 class Interruptible;
-class Node;
 class Worker;
-
-/// Throws `UsageError` if the request names a callback or a processor that the node does not have.
-void check_request(const Node& node, const ProfilingRequest& request);
-
-/// What a launch needs whatever the kind of operation. Constructing it makes every check that can refuse the
-/// launch, and pauses for the response budget.
-struct Launch {
-  Launch(ThreadState& launcher, ProcessorId processor, std::string_view operation_name,
-         const LaunchOptions& launch_options);
-
-  ThreadState& thread;
-  Destination& destination;
-  const std::string_view name;
-  const LaunchOptions& options;
-  bool has_standing_requests = false;
-};
+struct Launch;
 
 /// Work with a precondition, requests and a finish event. This class takes it from launch to settlement,
 /// whichever way it ends, and a subclass does the work.
@@ -64,7 +48,7 @@ class Operation : public Occupant, protected Job, private Waiter {
     Timestamp complete_time = INVALID_TIMESTAMP;
   };
 
-  Operation(EventId event, const Launch& launch);
+  Operation(EventId event, const Launch& launch, Destination& destination);
 
   /// Does the work, on a worker, adding the measurements that are particular to it. It must call
   /// `stop_running` before it decides on the ending.
@@ -92,7 +76,6 @@ class Operation : public Occupant, protected Job, private Waiter {
   };
   class Interruption;
 
-  void take_requests(const Launch& launch);
   void fired(bool poisoned, Propagation& propagation) final;
   void run(ThreadState& thread) noexcept final;
   bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }

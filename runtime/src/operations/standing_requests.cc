@@ -11,6 +11,9 @@ StandingRequestId StandingRequests::add(const ProfilingRequest& request, const S
   entry->id = StandingRequestId{++last_id};
   entry->request = request;
   entry->filter = filter;
+  for (int id = PMID_INST_STATUS; id <= PMID_INST_MEM_USAGE; ++id) {
+    entry->is_for_instances |= request.wants_measurement(static_cast<ProfilingMeasurementID>(id));
+  }
   const std::lock_guard lock(mutex_);
   if (entries_.size() == limits::requests_per_set) {
     throw LimitError(fmt::format("there can be at most {} standing requests", limits::requests_per_set));

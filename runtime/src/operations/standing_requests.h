@@ -15,6 +15,10 @@ class StandingRequests {
   using List = std::vector<std::shared_ptr<Entry>>;
 
  public:
+  /// Every standing request is for operations, and those that name a measurement of instances are for them
+  /// too.
+  enum Subject { OPERATIONS, INSTANCES };
+
   /// One thread's copy of the list, so that launching takes no lock.
   class Cache {
     friend class StandingRequests;
@@ -33,9 +37,11 @@ class StandingRequests {
 
   /// Calls `function(request)` for each one that takes the operation. Call `any` first.
   template <class Function>
-  static void for_each_match(const Cache& cache, std::string_view name, Function&& function) {
+  static void for_each_match(const Cache& cache, Subject subject, std::string_view name,
+                             Function&& function) {
     for (const std::shared_ptr<Entry>& entry : cache.entries_) {
       const StandingFilter& filter = entry->filter;
+      if (subject == INSTANCES && !entry->is_for_instances) continue;
       if (filter.name && *filter.name != name) continue;
       if (filter.one_in == 1 || entry->seen++ % filter.one_in == 0) function(entry->request);
     }
@@ -46,6 +52,7 @@ class StandingRequests {
     StandingRequestId id{};
     ProfilingRequest request;
     StandingFilter filter;
+    bool is_for_instances = false;
     std::atomic<std::uint64_t> seen{0};
   };
 

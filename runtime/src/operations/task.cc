@@ -5,6 +5,7 @@
 #include "core/node.h"
 #include "operations/activation.h"
 #include "operations/faults.h"
+#include "operations/launch.h"
 
 namespace debrief {
 namespace {
@@ -14,8 +15,8 @@ using namespace ProfilingMeasurements;
 
 class Task final : public Operation {
  public:
-  Task(EventId event, const Launch& launch, Closure&& body)
-      : Operation(event, launch), body_(std::move(body)) {}
+  Task(EventId event, const Launch& launch, Destination& destination, Closure&& body)
+      : Operation(event, launch, destination), body_(std::move(body)) {}
 
  private:
   Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
@@ -96,10 +97,13 @@ Explanation Task::explain_absence(ProfilingMeasurementID id, Outcome outcome) co
   return {NOT_REACHED, "the task did not record it"};
 }
 
-Event launch_task(const Launch& launch, Closure&& body) {
-  Task& task = launch.thread.node.events.create<Task>(launch.thread.slots, launch, std::move(body));
+Event launch_task(ThreadState& thread, ProcessorId processor, std::string_view name, Closure&& body,
+                  const LaunchOptions& options) {
+  Destination& destination = thread.node.processors.find(processor);
+  const Launch launch(thread, name, options);
+  Task& task = thread.node.events.create<Task>(thread.slots, launch, destination, std::move(body));
   const Event finish = task.event();
-  task.submit(launch.thread);
+  task.submit(thread);
   return finish;
 }
 
@@ -107,15 +111,15 @@ Event launch_task(const Launch& launch, Closure&& body) {
 
 Event Processor::spawn_closure(std::string_view name, Closure&& body, const LaunchOptions& options) const {
   const Caller caller;
-  return launch_task(Launch(caller.thread(), *this, name, options), std::move(body));
+  return launch_task(caller.thread(), *this, name, std::move(body), options);
 }
 
 Event Processor::spawn(TaskId task, ByteSpan arguments, const LaunchOptions& options) const {
   const Caller caller;
   const TaskFunction& function = caller.node().tasks.at(task, arguments.size());
   return launch_task(
-      Launch(caller.thread(), *this, function.name, options),
-      {std::in_place, [&function, copy = ByteArray(arguments)] { function.call(copy.bytes()); }});
+      caller.thread(), *this, function.name,
+      {std::in_place, [&function, copy = ByteArray(arguments)] { function.call(copy.bytes()); }}, options);
 }
 
 Event this_task::finish_event() {

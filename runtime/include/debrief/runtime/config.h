@@ -20,6 +20,7 @@ struct Config {
   int utility = 1;            ///< Processors meant for callbacks and other short work.
   int io = 1;                 ///< Processors meant for tasks that block in system calls.
   std::size_t stack_size = std::size_t{2} << 20U;        ///< Bytes, for each task or callback.
+  std::size_t memory_size = std::size_t{512} << 20U;     ///< Bytes, for the instances in `Runtime::memory`.
   std::size_t response_budget = std::size_t{64} << 20U;  ///< Bytes of responses awaiting their callbacks.
   BudgetPolicy budget_policy = BudgetPolicy::PAUSE;
   /// How long a launch pauses for a processor whose callbacks make no progress.

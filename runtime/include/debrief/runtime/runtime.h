@@ -4,7 +4,7 @@
 #include <debrief/runtime/callback.h>
 #include <debrief/runtime/config.h>
 #include <debrief/runtime/ledger.h>
-#include <debrief/runtime/processor.h>
+#include <debrief/runtime/memory.h>
 
 #include <functional>
 #include <string>
@@ -72,6 +72,12 @@ class Runtime {
     return create_group(std::span(members));
   }
 
+  /// The memory of `Config::memory_size` bytes.
+  Memory memory() const;
+  std::vector<Memory> memories() const;
+  /// A further system memory, which lasts as long as the runtime. `capacity` is a multiple of 32 bytes.
+  Memory create_memory(std::size_t capacity);
+
   /// `function` runs on the processor that each request names, so on several at once if they name several or
   /// a group. It may spawn, wait or throw; a throw is written to stderr. `name` is for messages.
   Callback register_callback(std::string_view name, std::function<void(const ProfilingResponse&)> function);
@@ -91,7 +97,8 @@ class Runtime {
   }
 
   /// Attaches `request` to the operations launched from now on, until it is removed or its callback retires.
-  /// To hear only of slow ones, see `ProfilingRequest::only_if_slower_than`.
+  /// It goes on instances too if it names one of their measurements. To hear only of slow ones, see
+  /// `ProfilingRequest::only_if_slower_than`.
   StandingRequestId add_standing_request(const ProfilingRequest& request, const StandingFilter& filter = {});
   /// Operations that already carry the request still answer it. Returns whether it was standing.
   bool remove_standing_request(StandingRequestId id);

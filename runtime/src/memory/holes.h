@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <vector>
+
+namespace debrief::detail {
+
+struct Range {
+  std::size_t end() const { return offset + size; }
+
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
+/// The free ranges of a memory. A treap by offset in which each node knows the largest hole beneath it, so
+/// every call takes logarithmic time. Ranges are never empty. Not thread-safe.
+class Holes {
+ public:
+  explicit Holes(std::size_t capacity) { add({0, capacity}); }
+
+  /// The start of the lowest hole that is large enough.
+  std::optional<std::size_t> first_fit(std::size_t size) const;
+  bool is_free(Range range) const {
+    return nodes_[last_at_or_before(range.offset)].hole.end() >= range.end();
+  }
+
+  /// The range must be wholly free.
+  void take(Range range);
+  /// The range must be wholly taken.
+  void free(Range range);
+
+ private:
+  using Index = std::uint32_t;  // Zero is a node that stands for none: empty, and never changed.
+
+  struct TreeNode {
+    Range hole;
+    std::size_t largest = 0;
+    Index left = 0;
+    Index right = 0;
+    std::uint_fast32_t weight = 0;
+  };
+
+  Index last_at_or_before(std::size_t offset) const;
+  void add(Range hole);
+  /// Changes the hole that starts at `offset` without changing its rank, or removes it if `hole` is empty.
+  Index replace(Index tree, std::size_t offset, Range hole);
+  std::pair<Index, Index> split(Index tree, std::size_t offset);
+  Index join(Index lower, Index higher);
+  Index refreshed(Index tree);
+
+  std::vector<TreeNode> nodes_{1};
+  Index root_ = 0;
+  Index first_spare_ = 0;  // Linked through `left`.
+  std::minstd_rand random_;
+};
+
+}  // namespace debrief::detail
