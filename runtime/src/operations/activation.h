@@ -5,13 +5,12 @@
 
 namespace debrief::detail {
 
-class BodyProbe;
 class CallbackRecord;
 
 /// A task's body or a callback, for as long as it runs on a worker. It lives on that code's stack.
 struct Activation {
-  Activation(ThreadState& owner, int its_priority, Operation& task, BodyProbe& task_probe)
-      : thread(owner), priority(its_priority), operation(&task), probe(&task_probe) {
+  Activation(ThreadState& owner, int its_priority, Operation& task)
+      : thread(owner), priority(its_priority), operation(&task) {
     thread.activation = this;
   }
   Activation(ThreadState& owner, int its_priority, const CallbackRecord& record)
@@ -28,8 +27,7 @@ struct Activation {
 
   ThreadState& thread;
   const int priority;
-  Operation* const operation = nullptr;  ///< Null for a callback, as is `probe`.
-  BodyProbe* const probe = nullptr;
+  Operation* const operation = nullptr;  ///< Null for a callback.
   const CallbackRecord* const callback = nullptr;
   std::vector<Event> asynchronous_work;
   std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.

@@ -42,7 +42,7 @@ OperationStatus await_asynchronous_work(const std::vector<Event>& work) {
 Operation::Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection);
-  Activation activation(thread, priority(), *this, probe);
+  Activation activation(thread, priority(), *this);
   Ending ending{.start_time = stamp()};
   probe.enter();
   std::optional<Status> failure = call_catching(body_);

@@ -1,5 +1,5 @@
 // The type_info of ThrowWatch. This file must not name that type, or the two symbols would clash.
-#include <debrief/profiling/detail/body_probe.h>
+#include <debrief/profiling/record.h>
 
 #include <boost/stacktrace/stacktrace.hpp>
 #include <typeinfo>
@@ -15,8 +15,8 @@ class ThrowWatchType final : public std::type_info {
 
   bool __do_catch(const std::type_info* /*thrown*/, void** /*object*/, unsigned /*outer*/) const override {
     constexpr std::size_t deepest = 128;
-    Activation& activation = *ThreadState::current->activation;  // The handler is only ever around a task.
-    if (activation.probe->collection().wants_measurement<ProfilingMeasurements::OperationBacktrace>()) {
+    if (this_task::wants_measurement<ProfilingMeasurements::OperationBacktrace>()) {
+      Activation& activation = *ThreadState::current->activation;
       activation.throw_site.clear();
       for (const boost::stacktrace::frame& frame : boost::stacktrace::stacktrace(0, deepest)) {
         if (!frame.empty())
