@@ -24,6 +24,7 @@ suites = {
     [debrief, rapidcheck, declare_dependency(link_with: harness)],
     files(
       'runtime/allocator_test.cc',
+      'runtime/barrier_test.cc',
       'runtime/budget_test.cc',
       'runtime/cancel_test.cc',
       'runtime/config_test.cc',
@@ -39,7 +40,10 @@ suites = {
       'runtime/scheduler_test.cc',
       'runtime/shutdown_test.cc',
       'runtime/standing_test.cc',
+      'runtime/subgraph_test.cc',
       'runtime/task_test.cc',
+      'runtime/transfer_model_test.cc',
+      'runtime/transfer_test.cc',
     ),
   ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],

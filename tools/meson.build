@@ -3,9 +3,10 @@ starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required
 if tbb.found() and starpu.found()
   executable(
     'debrief-bench',
+    'bench/data_workloads.cc',
     'bench/main.cc',
     'bench/peers.cc',
-    'bench/workloads.cc',
+    'bench/task_workloads.cc',
     dependencies: [debrief, cli11, fmt, starpu, tbb],
   )
 endif

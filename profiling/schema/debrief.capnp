@@ -20,8 +20,8 @@ using InstanceId = UInt64;
 # Bits 48 to 63 are the node and the rest is opaque. Zero names nothing.
 
 using ProcessorId = UInt64;
-# Bits 48 to 63 are the node, bits 32 to 39 the kind (1 CPU, 2 utility, 3 I/O, 4 GPU, 5 group), and bits 0
-# to 31 the position within that kind. Zero names nothing.
+# Bits 48 to 63 are the node, bits 32 to 39 the kind (1 CPU, 2 utility, 3 I/O, 4 GPU, 5 channel, 6 group),
+# and bits 0 to 31 the position within that kind. Zero names nothing.
 
 using MemoryId = UInt64;
 # As a ProcessorId, with the kinds 1 system and 2 GPU.
@@ -112,6 +112,7 @@ struct Entry {
     identity @17 :Identity;                # 1000
     cpuUsage @18 :CpuUsage;                # 1001
     namedNumbers @19 :List(NamedNumber);   # 1002
+    barrierArrivals @20 :BarrierArrivals;  # 1003
   }
 }
 
@@ -144,7 +145,7 @@ struct Status {
 
   errorCode @1 :Int32;
   # -1000 a wait met a poisoned event; -999 the precondition was poisoned; -998 cancelled; -997 an uncaught
-  # exception. Other codes are the application's. Zero on success.
+  # exception; -996 a transfer could not move its data. Other codes are the application's. Zero on success.
 
   errorDetails @2 :Data;
   # For -1000 and -999, the EventId in the node's byte order. Otherwise the reason or message, as given.
@@ -176,12 +177,15 @@ struct GpuTimeline {
 struct Identity {
   enum Kind {
     task @0;
+    transfer @1;
+    barrierPhase @2;
+    subgraph @3;  # One instantiation.
   }
 
   name @0 :Text;  # As the client gave it, which need not be valid UTF-8.
   kind @1 :Kind;
-  creator @2 :EventId;       # The finish event of the task that launched it, if a task did.
-  precondition @3 :EventId;  # As given at the launch.
+  creator @2 :EventId;       # The finish event of the task or instantiation that launched it, if one did.
+  precondition @3 :EventId;  # As given at the launch; in a subgraph, the last of the steps that it follows.
   enabler @4 :EventId;       # The finish event of the operation that made it ready, if it had to wait for one.
 }
 
@@ -198,7 +202,20 @@ struct NamedNumber {
   value @1 :Float64;  # The sum of what the task added, in the client's own unit.
 }
 
+struct BarrierArrivals {
+  phase @0 :UInt64;                 # Its position in the barrier, from 0.
+  expected @1 :UInt64;              # The number of arrivals that complete it.
+  arrived @2 :UInt64;               # The number that were counted.
+  lastTask @3 :EventId;             # The finish event of the task that made the last arrival, if a task did.
+  lastProcessor @4 :ProcessorId;    # Where it was made; zero on an outside thread.
+  lastPrecondition @5 :EventId;     # What it was to wait for, if anything.
+  lastTime @6 :Time = .never;       # It was counted.
+  previousTime @7 :Time = .never;   # The arrival before it was counted.
+}
+
 struct MemoryUsage {
+  # If the parts of the transfer differ, the memories are those of the last.
+
   source @0 :MemoryId;  # Zero for a fill or a gather.
   target @1 :MemoryId;  # Zero for a scatter.
   size @2 :UInt64;      # Bytes over all fields, however many hops they take.
@@ -220,7 +237,10 @@ struct CopyEntry {
   sourceIndexField @6 :Int32;          # The field id of those indices.
   targetIndexField @7 :Int32;
   type @8 :Type;
-  hops @9 :UInt32;  # The number of stages; 1 when direct.
+  hops @9 :UInt32;                      # The number of stages; 1 when direct.
+  sourceMemories @10 :List(MemoryId);  # One for each source instance.
+  targetMemories @11 :List(MemoryId);  # One for each target instance.
+  size @12 :UInt64;                    # Bytes over the entry's fields, however many hops they take.
 }
 
 struct InstanceStatus {

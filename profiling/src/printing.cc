@@ -65,7 +65,7 @@ std::ostream& operator<<(std::ostream& out, InstanceId instance) {
 }
 
 std::ostream& operator<<(std::ostream& out, ProcessorId processor) {
-  return print_kinded(out, processor, {"no processor", "cpu", "utility", "io", "gpu", "group"});
+  return print_kinded(out, processor, {"no processor", "cpu", "utility", "io", "gpu", "channel", "group"});
 }
 
 std::ostream& operator<<(std::ostream& out, MemoryId memory) {
@@ -131,9 +131,8 @@ std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish) 
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity) {
-  return out << name_of(identity.kind, {"task"}) << ' ' << detail::quoted(identity.name) << ", created by "
-             << identity.creator << ", after " << identity.precondition << ", enabled by "
-             << identity.enabler;
+  return out << identity.kind << ' ' << detail::quoted(identity.name) << ", created by " << identity.creator
+             << ", after " << identity.precondition << ", enabled by " << identity.enabler;
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& usage) {
@@ -148,6 +147,14 @@ std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& numbers
   return out << listed(parts);
 }
 
+std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& arrivals) {
+  return out << fmt::format(
+             "phase {}, {} of {} arrivals; the last by {} on {} after {} at {}, the one before at {}",
+             arrivals.phase, arrivals.arrived, arrivals.expected, printed(arrivals.last.task),
+             printed(arrivals.last.proc), printed(arrivals.last.precondition), moment(arrivals.last.time),
+             moment(arrivals.previous_time));
+}
+
 std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage) {
   return out << usage.size << " bytes from " << usage.source << " to " << usage.target;
 }
@@ -155,10 +162,10 @@ std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage) {
 std::ostream& operator<<(std::ostream& out, const OperationCopyInfo& info) {
   out << info.inst_info.size() << " entries";
   for (const OperationCopyInfo::InstInfo& entry : info.inst_info) {
-    out << fmt::format("\n  {} in {} hops, fields {} of {} to fields {} of {}",
-                       name_of(entry.request_type, {"fill", "reduce", "copy"}), entry.num_hops,
-                       listed(entry.src_fields), listed(entry.src_insts), listed(entry.dst_fields),
-                       listed(entry.dst_insts));
+    out << fmt::format("\n  {} of {} bytes in {} hops, fields {} of {} in {} to fields {} of {} in {}",
+                       name_of(entry.request_type, {"fill", "reduce", "copy"}), entry.bytes, entry.num_hops,
+                       listed(entry.src_fields), listed(entry.src_insts), listed(entry.src_memories),
+                       listed(entry.dst_fields), listed(entry.dst_insts), listed(entry.dst_memories));
     if (entry.src_indirection_inst.exists()) {
       out << ", gathered by field " << entry.src_indirection_field << " of " << entry.src_indirection_inst;
     }
@@ -218,6 +225,10 @@ std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& 
 }
 
 }  // namespace ProfilingMeasurements
+
+std::ostream& operator<<(std::ostream& out, OperationKind kind) {
+  return out << name_of(kind, {"task", "transfer", "barrier phase", "subgraph"});
+}
 
 std::ostream& operator<<(std::ostream& out, AbsenceReason reason) {
   return out << name_of(reason,

@@ -71,6 +71,10 @@ TaskId Runtime::register_function(std::string_view name, std::function<void(Byte
   return node_->tasks.add({std::string(name), std::move(function), argument_bytes});
 }
 
+Reduction Runtime::add_reduction(detail::Reducer reducer) {
+  return node_->reductions.add(std::move(reducer));
+}
+
 StandingRequestId Runtime::add_standing_request(const ProfilingRequest& request,
                                                 const StandingFilter& filter) {
   detail::check_request(*node_, request);

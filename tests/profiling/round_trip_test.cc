@@ -53,7 +53,8 @@ void fill(OperationBacktrace& m) {
 void fill(OperationCopyInfo::InstInfo& info) {
   pick(info.request_type, OperationCopyInfo::COPY);
   fill_all(info.src_insts, info.dst_insts, info.src_fields, info.dst_fields, info.src_indirection_inst,
-           info.dst_indirection_inst, info.src_indirection_field, info.dst_indirection_field, info.num_hops);
+           info.dst_indirection_inst, info.src_indirection_field, info.dst_indirection_field, info.num_hops,
+           info.src_memories, info.dst_memories, info.bytes);
 }
 void fill(OperationEventWaits::WaitInterval& wait) {
   fill_all(wait.wait_start, wait.wait_ready, wait.wait_end, wait.wait_event);
@@ -84,7 +85,14 @@ void fill(OperationTimelineGPU& m) { fill_all(m.start_time, m.end_time); }
 void fill(OperationSubgraphInfo& m) { fill(m.subgraph_finish_events); }
 void fill(OperationFinishEvent& m) { fill(m.finish_event); }
 void fill(OperationCopyInfo& m) { fill(m.inst_info); }
-void fill(OperationIdentity& m) { fill_all(m.name, m.creator, m.precondition, m.enabler); }
+void fill(OperationIdentity& m) {
+  pick(m.kind, OperationKind::SUBGRAPH);
+  fill_all(m.name, m.creator, m.precondition, m.enabler);
+}
+void fill(OperationBarrierArrivals& m) {
+  fill_all(m.phase, m.expected, m.arrived, m.last.task, m.last.proc, m.last.precondition, m.last.time,
+           m.previous_time);
+}
 void fill(OperationCpuUsage& m) { fill_all(m.cpu_time, m.minor_faults, m.major_faults); }
 void fill(OperationNamedNumbers& m) { fill(m.numbers); }
 void fill(BytesTouched& m) { fill_all(m.read, m.written); }

@@ -16,7 +16,8 @@ Collector::Collector(Runtime& runtime)
       })) {}
 
 ProfilingRequestSet Collector::everything() const {
-  ProfilingRequest all = request<OperationIdentity, OperationCpuUsage, OperationNamedNumbers>();
+  ProfilingRequest all =
+      request<OperationIdentity, OperationCpuUsage, OperationNamedNumbers, OperationBarrierArrivals>();
   for (int id = 0; id <= PMID_OP_COPY_INFO; ++id)
     all.add_measurement(static_cast<ProfilingMeasurementID>(id));
   return set_of(all);

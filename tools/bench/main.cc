@@ -6,7 +6,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <map>
 #include <vector>
 
@@ -14,28 +13,43 @@
 
 namespace {
 
+enum Unit { TBB_TASKS, BASELINES, BYTES };
+
 struct Workload {
   std::string name;
+  Result (*measure)(std::string_view workload, long count, int utility_processors);
   long count;
   long starpu_count;  // Zero if StarPU has no counterpart.
-  double target;      // In T, or in bytes.
+  double target;
+  Unit unit = TBB_TASKS;
 
-  bool is_timed() const { return name != "pending"; }
+  std::string_view unit_name() const { return std::array{"T", "x", "bytes"}.at(unit); }
 };
 
 std::vector<Workload> all_workloads() {
-  return {{"bare", 1'000'000, 50'000, 1.5}, {"fan", 1'000'000, 50'000, 4}, {"chain", 1'000'000, 0, 4},
-          {"echo", 200'000, 10'000, 15},    {"instance", 500'000, 0, 8},   {"pending", 1'000'000, 0, 512}};
+  return {
+      {"bare", measure_tasks, 1'000'000, 50'000, 1.5},
+      {"fan", measure_tasks, 1'000'000, 50'000, 4},
+      {"chain", measure_tasks, 1'000'000, 0, 4},
+      {"echo", measure_tasks, 200'000, 10'000, 15},
+      {"copy", measure_data, 500'000, 0, 12},
+      {"instance", measure_data, 500'000, 0, 8},
+      {"pending", measure_tasks, 1'000'000, 0, 512, BYTES},
+      {"bulk", measure_data, 20, 0, 1 / 0.9, BASELINES},
+      {"replay", measure_tasks, 1'000'000, 0, 1, BASELINES},
+      {"rechain", measure_tasks, 500'000, 0, 1, BASELINES},
+  };
 }
 constexpr long tbb_count = 1'000'000;
 
 /// No system's threads or memory may linger into another's measurement.
-double in_fresh_process(const std::function<double()>& measure) {
+template <class Measure>
+auto in_fresh_process(Measure&& measure) {
   std::array<int, 2> ends{};
   require(pipe(ends.data()) == 0, "to be able to make a pipe");
   const pid_t child = fork();
   require(child >= 0, "to be able to fork");
-  double figure = 0;
+  decltype(measure()) figure{};
   if (child == 0) {
     figure = measure();
     std::_Exit(write(ends[1], &figure, sizeof figure) == sizeof figure ? 0 : 1);
@@ -53,17 +67,17 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// One figure for each round, and its ratio to that round's T.
+/// One figure for each round, and its ratio to that round's T or baseline.
 struct Series {
   void add(double figure, double unit) {
     figures.push_back(figure);
     ratios.push_back(figure / unit);
   }
-  double score(const Workload& workload) const { return median(workload.is_timed() ? ratios : figures); }
+  double score(const Workload& workload) const { return median(workload.unit == BYTES ? figures : ratios); }
   std::string cell(const Workload& workload) const {
     if (figures.empty()) return "-";
-    if (!workload.is_timed()) return fmt::format("{:.0f} bytes", median(figures));
-    return fmt::format("{:.0f} ns {:6.2f} T", median(figures), median(ratios));
+    if (workload.unit == BYTES) return fmt::format("{:.0f} bytes", median(figures));
+    return fmt::format("{:.0f} ns {:6.2f} {}", median(figures), median(ratios), workload.unit_name());
   }
 
   std::vector<double> figures;
@@ -85,8 +99,10 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       const double unit = units.emplace_back(in_fresh_process([] { return measure_tbb(tbb_count); }));
       Row& row = rows[workload.name];
       for (const int utility : {0, 1}) {
-        const auto measure = [&] { return measure_debrief(workload.name, workload.count, utility); };
-        row.debrief.at(static_cast<std::size_t>(utility)).add(in_fresh_process(measure), unit);
+        const Result result =
+            in_fresh_process([&] { return workload.measure(workload.name, workload.count, utility); });
+        row.debrief.at(static_cast<std::size_t>(utility))
+            .add(result.figure, workload.unit == BASELINES ? result.baseline : unit);
       }
       if (workload.starpu_count == 0) continue;
       row.starpu.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
@@ -95,7 +111,8 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
   }
 
   fmt::print(
-      "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n\n",
+      "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
+      "x, the cost of the same work done plainly: by memcpy, or by spawning each task.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
   constexpr std::string_view layout = "{:9}{:>22}{:>22}{:>22}{:>12}  {}\n";
   fmt::print(layout, "workload", "no utility processor", "default settings", "StarPU", "target", "");
@@ -104,8 +121,7 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
     const bool met =
         std::max(row.debrief[0].score(workload), row.debrief[1].score(workload)) <= workload.target;
     fmt::print(layout, workload.name, row.debrief[0].cell(workload), row.debrief[1].cell(workload),
-               row.starpu.cell(workload),
-               fmt::format("{} {}", workload.target, workload.is_timed() ? "T" : "bytes"),
+               row.starpu.cell(workload), fmt::format("{:.3g} {}", workload.target, workload.unit_name()),
                met ? "met" : "MISSED");
   }
 }
@@ -137,8 +153,8 @@ int main(int argc, char** argv) try {
     return 0;
   }
   for (const Workload& workload : workloads) {
-    fmt::print("{} {:.0f} {}\n", workload.name, measure_debrief(workload.name, solo_count, 1),
-               workload.is_timed() ? "ns" : "bytes");
+    fmt::print("{} {:.0f} {}\n", workload.name, workload.measure(workload.name, solo_count, 1).figure,
+               workload.unit == BYTES ? "bytes" : "ns");
   }
   return 0;
 } catch (const std::exception& error) {

@@ -9,8 +9,14 @@
 /// Operations in flight at once, except in `echo` (one) and `pending` (all).
 inline constexpr long window = 1000;
 
-/// Each returns nanoseconds per operation, except that `pending` gives bytes.
-double measure_debrief(std::string_view workload, long count, int utility_processors);
+struct Result {
+  double figure = 0;    ///< Nanoseconds per operation, except that `pending` gives bytes.
+  double baseline = 0;  ///< The same for the plain way to do that work, if the workload has one.
+};
+
+Result measure_tasks(std::string_view workload, long count, int utility_processors);
+Result measure_data(std::string_view workload, long count, int utility_processors);
+/// These two return nanoseconds per task.
 double measure_starpu(std::string_view workload, long count);
 double measure_tbb(long count);
 

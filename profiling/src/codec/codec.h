@@ -54,7 +54,7 @@ void write_ids(List out, const std::vector<Id>& ids) {
 
 template <class Id, class List>
 std::vector<Id> read_ids(List in, MessageView& view) {
-  return view.to_vector(in, [](std::uint64_t id) { return Id{id}; });
+  return view.to_vector(in, [](std::uint64_t id) { return std::bit_cast<Id>(id); });
 }
 
 }  // namespace debrief::detail

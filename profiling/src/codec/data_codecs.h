@@ -43,6 +43,9 @@ struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
     out.setTargetIndexField(info.dst_indirection_field);
     out.setType(static_cast<wire::CopyEntry::Type>(info.request_type));
     out.setHops(info.num_hops);
+    write_ids(out.initSourceMemories(wire_size(info.src_memories)), info.src_memories);
+    write_ids(out.initTargetMemories(wire_size(info.dst_memories)), info.dst_memories);
+    out.setSize(info.bytes);
   }
   static Info read_info(wire::CopyEntry::Reader in, MessageView& view) {
     const auto field = [](FieldID id) { return id; };
@@ -55,7 +58,10 @@ struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
             .src_indirection_field = in.getSourceIndexField(),
             .dst_indirection_field = in.getTargetIndexField(),
             .request_type = static_cast<pm::OperationCopyInfo::RequestType>(in.getType()),
-            .num_hops = in.getHops()};
+            .num_hops = in.getHops(),
+            .src_memories = read_ids<MemoryId>(in.getSourceMemories(), view),
+            .dst_memories = read_ids<MemoryId>(in.getTargetMemories(), view),
+            .bytes = in.getSize()};
   }
 };
 

@@ -180,4 +180,28 @@ struct Codec<pm::OperationNamedNumbers> : InEntry<wire::Entry::NAMED_NUMBERS> {
   }
 };
 
+template <>
+struct Codec<pm::OperationBarrierArrivals> : InEntry<wire::Entry::BARRIER_ARRIVALS> {
+  static void write(wire::Entry::Builder entry, const pm::OperationBarrierArrivals& arrivals) {
+    auto out = entry.initBarrierArrivals();
+    out.setPhase(arrivals.phase);
+    out.setExpected(arrivals.expected);
+    out.setArrived(arrivals.arrived);
+    out.setLastTask(arrivals.last.task.id);
+    out.setLastProcessor(arrivals.last.proc.id);
+    out.setLastPrecondition(arrivals.last.precondition.id);
+    out.setLastTime(arrivals.last.time);
+    out.setPreviousTime(arrivals.previous_time);
+  }
+  static pm::OperationBarrierArrivals read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getBarrierArrivals();
+    return {in.getPhase(),
+            in.getExpected(),
+            in.getArrived(),
+            {EventId{in.getLastTask()}, ProcessorId{{in.getLastProcessor()}},
+             EventId{in.getLastPrecondition()}, in.getLastTime()},
+            in.getPreviousTime()};
+  }
+};
+
 }  // namespace debrief::detail

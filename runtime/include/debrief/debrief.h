@@ -3,6 +3,9 @@
 
 #include <debrief/profiling.h>
 #include <debrief/runtime/accessor.h>
+#include <debrief/runtime/barrier.h>
 #include <debrief/runtime/faults.h>
 #include <debrief/runtime/runtime.h>
+#include <debrief/runtime/subgraph.h>
 #include <debrief/runtime/this_task.h>
+#include <debrief/runtime/transfer.h>

@@ -38,7 +38,7 @@ void Log::flush() {
 
 void Log::write_omitted(Topic topic) {
   constexpr std::array<std::string_view, TOPIC_COUNT> happenings{
-      "tasks failed", "callbacks threw", "responses were dropped", "instances were not allocated",
+      "operations failed", "callbacks threw", "responses were dropped", "instances were not allocated",
       "instances were not destroyed"};
   if (const std::uint64_t omitted = std::exchange(allowances_[topic].omitted, 0)) {
     detail::warn(fmt::format("{} more {}", omitted, happenings[topic]));

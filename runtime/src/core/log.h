@@ -17,7 +17,14 @@ void warn(std::string_view message);
 /// left out is counted. Thread-safe.
 class Log {
  public:
-  enum Topic { FAILED_TASK, FAILED_CALLBACK, DROPPED_RESPONSE, FAILED_INSTANCE, KEPT_INSTANCE, TOPIC_COUNT };
+  enum Topic {
+    FAILED_OPERATION,
+    FAILED_CALLBACK,
+    DROPPED_RESPONSE,
+    FAILED_INSTANCE,
+    KEPT_INSTANCE,
+    TOPIC_COUNT
+  };
 
   /// Calls `message` only if the line is to be written.
   void warn(Topic topic, const std::function<std::string()>& message);

@@ -2,6 +2,7 @@
 
 #include <debrief/runtime/config.h>
 
+#include "barriers/barriers.h"
 #include "core/activity.h"
 #include "core/log.h"
 #include "core/thread_state.h"
@@ -11,6 +12,7 @@
 #include "memory/memories.h"
 #include "operations/task_registry.h"
 #include "scheduler/processors.h"
+#include "transfers/reductions.h"
 
 namespace debrief::detail {
 
@@ -41,18 +43,22 @@ class Node {
   [[noreturn]] static void throw_no_runtime();
 
   static inline constinit std::atomic<Node*> instance_{nullptr};
+  static inline constinit std::uint64_t last_serial_ = 0;
   Place place_{this};
 
  public:
   const Config config;
   const NodeId id = 0;
+  const std::uint64_t serial = ++last_serial_;  ///< Tells it from the process's earlier nodes.
   Log log;
   Activity activity;
-  EventTable events;
+  Barriers barriers;
+  EventTable events{barriers};
   ChunkPool chunks;
   Budget budget;
   Callbacks callbacks;
   TaskRegistry tasks;
+  Reductions reductions;
   StandingRequests standing;
   Symbolizer symbolizer;
   Memories memories;

@@ -59,7 +59,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 8> settings{{
+constexpr std::array<Setting, 9> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -69,6 +69,9 @@ constexpr std::array<Setting, 8> settings{{
     {"io", "a whole number from 0 to 1024",
      [](Config& config, const std::string& text) { config.io = parse_count(text); },
      [](const Config& config) { return is_count(config.io, 0); }},
+    {"channels", "a whole number from 0 to 1024",
+     [](Config& config, const std::string& text) { config.channels = parse_count(text); },
+     [](const Config& config) { return is_count(config.channels, 0); }},
     {"stack_size", "a size from 64 KiB to 1 GiB, as a whole number with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.stack_size = parse_size(text); },
      [](const Config& config) {

@@ -45,19 +45,24 @@ class Sweep {
       had_effect_ |= claim != Claim::REFUSED;
       if (claim == Claim::TO_SETTLE) claimed_.push_back(&occupant);
     });
+    if (subject == OTHER_EVENTS) {
+      const std::size_t phases = caller_.node().barriers.cancel_all(cancellation.reason, propagation_);
+      had_effect_ |= phases != 0;
+      pending += phases;
+    }
     return pending;
   }
 
   bool had_effect() const { return had_effect_; }
 
   void settle() {
-    Propagation propagation(caller_.thread(), {});
-    for (Occupant* occupant : claimed_) occupant->settle_claimed(propagation);
-    propagation.run();
+    for (Occupant* occupant : claimed_) occupant->settle_claimed(propagation_);
+    propagation_.run();
   }
 
  private:
   Caller caller_;
+  Propagation propagation_{caller_.thread(), {}};
   std::vector<Occupant*> claimed_;
   bool had_effect_ = false;
 };

@@ -41,6 +41,13 @@ std::uint64_t ThreadStates::unfinished() const {
   return sum(&Tally::begun) - ended;
 }
 
+void Caller::check_can_create_events() const {
+  // Shutdown waits for workers, and so can poison what they make until the end.
+  if (thread_->worker == nullptr && node().activity.stage() >= Stage::CANCELLING) {
+    throw UsageError("no event can be created: the runtime has shut down, or is about to");
+  }
+}
+
 void Caller::borrow() {
   Node& node = Node::get();
   thread_ = ThreadState::current = &node.threads.borrow();

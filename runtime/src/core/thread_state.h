@@ -69,6 +69,8 @@ class Caller {
 
   ThreadState& thread() const { return *thread_; }
   Node& node() const { return thread_->node; }
+  /// Throws `UsageError` if shutdown might never poison an event that the caller made now.
+  void check_can_create_events() const;
 
  private:
   void borrow();

@@ -36,7 +36,7 @@ class Symbolizer::Errand final : public Job {
     const std::optional<OperationStatus> failure = status ? status : response_.get<OperationAbnormalStatus>();
     if (!thread.courier.enqueue(address_, named) && failure) {
       // The task took its failure to have been reported.
-      thread.node.log.warn(Log::FAILED_TASK,
+      thread.node.log.warn(Log::FAILED_OPERATION,
                            [&] { return "a task whose response was dropped " + printed(*failure); });
     }
     thread.tally.ended.add();

@@ -4,6 +4,7 @@
 #include <debrief/runtime/this_task.h>
 #include <fmt/core.h>
 
+#include "barriers/barrier.h"
 #include "events/join.h"
 #include "events/propagation.h"
 #include "operations/activation.h"
@@ -85,18 +86,11 @@ bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
   if (state() != EventState::PENDING) return false;
   const Caller caller;
-  Occupant* occupant = nullptr;
-  Claim claim = Claim::REFUSED;
-  if (const EventTable::Lock lock(caller.node().events, *this); lock) {
-    occupant = &lock.occupant();
-    claim = occupant->claim({reason}, caller.thread());
-  }
-  if (claim == Claim::TO_SETTLE) {
-    Propagation propagation(caller.thread(), this_task::finish_event());
-    occupant->settle_claimed(propagation);
-    propagation.run();
-  }
-  return claim != Claim::REFUSED;
+  Propagation propagation(caller.thread(), this_task::finish_event());
+  const bool cancelled = is_phase(*this) ? caller.node().barriers.of(*this).cancel(*this, reason, propagation)
+                                         : propagation.cancel(*this, reason);
+  propagation.run();
+  return cancelled;
 }
 
 Event Event::merge(std::span<const Event> events) { return merge_events(events, Join::PASS_ON); }
@@ -107,10 +101,7 @@ Event Event::merge_ignoring_faults(std::span<const Event> events) {
 
 UserEvent UserEvent::create() {
   const Caller caller;
-  // Shutdown waits for workers, and so can poison what they make until the end.
-  if (caller.thread().worker == nullptr && caller.node().activity.stage() >= Stage::CANCELLING) {
-    throw UsageError("no event can be created: the runtime has shut down, or is about to");
-  }
+  caller.check_can_create_events();
   return UserEvent(create_join(caller.thread(), Occupant::USER_EVENT, {}, Join::PASS_ON));
 }
 
@@ -122,7 +113,7 @@ void UserEvent::trigger(Event after) const {
   EventTable& events = caller.node().events;
   const bool follows = events.state(after) != EventState::TRIGGERED;
   Join* join = nullptr;
-  if (events.state(*this) == EventState::PENDING) {
+  if (events.state(*this) == EventState::PENDING && !is_phase(*this)) {
     if (const EventTable::Lock lock(events, *this); lock && lock.occupant().role() == Occupant::USER_EVENT) {
       auto& candidate = static_cast<Join&>(lock.occupant());
       if (candidate.try_arm()) join = &candidate;

@@ -5,13 +5,15 @@
 
 #include <algorithm>
 
+#include "barriers/barriers.h"
+
 namespace debrief::detail {
 namespace {
 // Each runtime numbers on from the one before, so that a handle kept from that one is refused, not mistaken.
 constinit std::uint32_t next_base_generation = 0;
 }  // namespace
 
-EventTable::EventTable() : base_generation_(next_base_generation) {}
+EventTable::EventTable(Barriers& barriers) : barriers_(barriers), base_generation_(next_base_generation) {}
 
 EventTable::~EventTable() {
   std::uint32_t newest = base_generation_;
@@ -49,16 +51,20 @@ EventState EventTable::look_up(EventId event) const {
       return poisoned ? EventState::POISONED : EventState::TRIGGERED;
     }
   }
+  if (is_phase(event)) return barriers_.state(event);
   throw UsageError(fmt::format("{} is not an event of this runtime", printed(event)));
 }
 
 bool EventTable::add_waiter(EventId event, Waiter& waiter) {
+  if (is_phase(event)) return barriers_.add_waiter(event, waiter);
   const Lock lock(*this, event);
   if (lock) lock.slot_->waiters.push(waiter);
   return static_cast<bool>(lock);
 }
 
 bool EventTable::remove_waiter(EventId event, Waiter& waiter) {
+  if (!event.exists()) return false;
+  if (is_phase(event)) return barriers_.remove_waiter(event, waiter);
   const Lock lock(*this, event);
   return lock && lock.slot_->waiters.remove(waiter);
 }

@@ -13,9 +13,16 @@
 
 namespace debrief::detail {
 
+class Barriers;
+
+/// Whether the event is a phase of a barrier, which has no slot.
+inline constexpr std::uint64_t phase_flag = std::uint64_t{1} << (node_shift - 1);
+constexpr bool is_phase(EventId event) { return (event.id & phase_flag) != 0; }
+
 /// The state of every event, past and present. An event is one generation of a reusable slot, which also
 /// holds the operation itself. A generation older than the slot's has fired, so a past event needs no memory
-/// unless it was poisoned. Thread-safe.
+/// unless it was poisoned. For a phase, only `state` and the calls about waiters apply, and they ask its
+/// barrier. Thread-safe.
 class EventTable {
   struct Slot;
 
@@ -43,7 +50,7 @@ class EventTable {
 
     /// False if the event has fired.
     explicit operator bool() const { return slot_ != nullptr; }
-    Occupant& occupant() const { return *std::launder(reinterpret_cast<Occupant*>(slot_->storage.data())); }
+    Occupant& occupant() const { return slot_->occupant(); }
 
    private:
     friend class EventTable;
@@ -60,7 +67,7 @@ class EventTable {
     std::uint32_t word_;  // What the slot's word becomes on unlocking.
   };
 
-  EventTable();
+  explicit EventTable(Barriers& barriers);
   ~EventTable();
 
   /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
@@ -86,6 +93,9 @@ class EventTable {
     slot_of(event).word.store(generation_of(event) << flag_bits | pending_flag, std::memory_order_release);
   }
 
+  /// For a caller who knows that the event cannot fire meanwhile.
+  Occupant& occupant_of(EventId event) const { return slot_of(event).occupant(); }
+
   /// Fires a pending event, and hands over the duty to tell its waiters.
   WaiterList fire(EventId event, bool poisoned);
   /// Destroys the occupant of an event that has fired.
@@ -107,10 +117,10 @@ class EventTable {
   }
 
  private:
-  // Below the node, an id holds the slot's index and then the generation.
+  // Below the node and the phase flag, an id holds the slot's index and then the generation.
   static constexpr unsigned generation_bits = 22;
   static constexpr std::uint32_t last_generation = (1U << generation_bits) - 1;
-  static constexpr std::size_t max_slots = std::size_t{1} << (node_shift - generation_bits);
+  static constexpr std::size_t max_slots = phase_flag >> generation_bits;
   // A slot's word holds its newest generation and then these flags.
   static constexpr unsigned flag_bits = 2;
   static constexpr std::uint32_t pending_flag = 2;
@@ -119,6 +129,7 @@ class EventTable {
   struct alignas(no_false_sharing) Slot {
     Slot(std::uint32_t position, std::uint32_t generation) : word(generation << flag_bits), index(position) {}
     std::uint32_t generation() const { return word.load(std::memory_order_relaxed) >> flag_bits; }
+    Occupant& occupant() { return *std::launder(reinterpret_cast<Occupant*>(storage.data())); }
 
     std::atomic<std::uint32_t> word;
     std::atomic<std::uint32_t> last_poisoned{0};  // Spares most lookups a visit to the poison set.
@@ -134,6 +145,7 @@ class EventTable {
   void refill(Cache& cache);
   void keep(Cache& cache, Slot& slot);
 
+  Barriers& barriers_;
   const std::uint32_t base_generation_;  // Generations up to this one belong to earlier runtimes.
   StableArray<Slot, 8192> slots_;
   alignas(no_false_sharing) std::mutex depot_mutex_;

@@ -14,8 +14,9 @@ class Propagation {
   EventId cause() const { return cause_; }
 
   /// Fires the event now. Its waiters are told by `run`.
-  void fire(EventId event, bool poisoned) {
-    WaiterList waiters = thread_.node.events.fire(event, poisoned);
+  void fire(EventId event, bool poisoned) { tell_later(thread_.node.events.fire(event, poisoned), poisoned); }
+  void tell_later(Waiter& waiter, bool poisoned) { others_.of(poisoned).push(waiter); }
+  void tell_later(WaiterList waiters, bool poisoned) {
     if (waiters.empty()) return;
     relays_.of(poisoned).append(waiters.take_relays());
     others_.of(poisoned).append(waiters);
@@ -27,6 +28,18 @@ class Propagation {
     if (!event.exists() || !events.add_waiter(event, waiter)) {
       waiter.fired(events.state(event) == EventState::POISONED, *this);
     }
+  }
+
+  /// Has the contract of `Event::cancel`, for an event of this node that has a slot.
+  bool cancel(EventId event, ByteSpan reason) {
+    Occupant* occupant = nullptr;
+    Claim claim = Claim::REFUSED;
+    if (const EventTable::Lock lock(thread_.node.events, event); lock) {
+      occupant = &lock.occupant();
+      claim = occupant->claim({reason}, thread_);
+    }
+    if (claim == Claim::TO_SETTLE) occupant->settle_claimed(*this);
+    return claim != Claim::REFUSED;
   }
 
   /// Counts an operation as ended once `run` is through, so that after a drain all that follows it has fired.

@@ -1,5 +1,7 @@
 #include "memory/allocator.h"
 
+#include <algorithm>
+
 namespace debrief::detail {
 
 Allocator::Verdict Allocator::allocate(Block& block) {
@@ -92,10 +94,10 @@ bool Allocator::try_to_place(Block& block, std::optional<std::size_t> offset) {
 }
 
 void Allocator::rewind() {
-  for (auto step = plan_.rbegin(); step != plan_.rend(); ++step) {
-    if (step->is_skipped) continue;
-    step->is_release ? planned_.take(step->block->range_) : planned_.free(step->block->range_);
-  }
+  std::for_each(plan_.rbegin(), plan_.rend(), [this](const Step& step) {
+    if (step.is_skipped) return;
+    step.is_release ? planned_.take(step.block->range_) : planned_.free(step.block->range_);
+  });
 }
 
 std::vector<Allocator::Block*> Allocator::replay(const Block* placed) {
@@ -103,13 +105,14 @@ std::vector<Allocator::Block*> Allocator::replay(const Block* placed) {
   for (Step& step : plan_) {
     Block& block = *step.block;
     Range& range = block.range_;
+    const bool is_placed = placed != nullptr && &block == placed;
     if (step.is_release) {
-      step.is_skipped = &block != placed && block.promise_ && (*block.promise_)->is_skipped;
+      step.is_skipped = !is_placed && block.promise_ && (*block.promise_)->is_skipped;
       if (!step.is_skipped) planned_.free(range);
       continue;
     }
     step.is_skipped = true;
-    if (&block == placed) continue;
+    if (is_placed) continue;
     if (const auto offset = planned_.is_free(range) ? range.offset : planned_.first_fit(range.size)) {
       range.offset = *offset;
       planned_.take(range);

@@ -5,13 +5,14 @@
 
 #include "events/join.h"
 #include "events/propagation.h"
+#include "memory/store.h"
 #include "operations/launch.h"
 
 namespace debrief::detail {
 
 using Status = InstanceReport::Status;
 
-Instance::Instance(InstanceId id, std::string_view name, Store& store, Placement placement,
+Instance::Instance(InstanceId id, std::string_view name, Store& store, Placement&& placement,
                    std::optional<std::byte*> external)
     : Block(external ? 0 : (placement.bytes() + granule - 1) / granule * granule),
       id_(id),
@@ -20,24 +21,25 @@ Instance::Instance(InstanceId id, std::string_view name, Store& store, Placement
       placement_(std::move(placement)),
       external_(external) {}
 
+MemoryId Instance::memory() const { return store_.id; }
+
 void Instance::Precondition::fired(bool poisoned, Propagation& propagation) {
+  const std::lock_guard lock(instance.store_.mutex);
+  handle(poisoned, propagation);
+}
+
+void Instance::Precondition::handle(bool poisoned, Propagation& propagation) const {
   Store& store = instance.store_;
-  const std::lock_guard lock(store.mutex);
   (instance.*handler)(poisoned, propagation);
   serve_promises(store, propagation);
 }
 
-void Instance::submit(const Launch& launch) {
-  {
-    // Outside the lock, as it may answer a request.
-    std::unique_ptr<InstanceReport> report = InstanceReport::open(launch, id_);
-    const std::lock_guard lock(store_.mutex);
-    report_ = std::move(report);
-    if (launch.options.after.state() == EventState::PENDING) ensure_ready_event(launch.thread);
-  }
-  Propagation propagation(launch.thread, {});
-  propagation.subscribe(launch.options.after, creation_);
-  propagation.run();
+void Instance::submit(const Launch& launch, Propagation& propagation) {
+  EventTable& events = launch.thread.node.events;
+  const Event after = launch.options.after;
+  report_ = InstanceReport::open(launch, id_);
+  if (after.exists() && events.add_waiter(after, creation_)) return ensure_ready_event(launch.thread);
+  creation_.handle(events.state(after) == EventState::POISONED, propagation);
 }
 
 void Instance::ensure_ready_event(ThreadState& thread) {
@@ -68,7 +70,7 @@ void Instance::become_ready(Propagation& propagation) {
   state_ = State::ALLOCATED;
   if (report_) report_->allocated(store_.id, placement_.bytes());
   if (unfired_ != nullptr) std::exchange(unfired_, nullptr)->follow({}, propagation);
-  vanish_if_due(propagation);
+  destroy_if_due();
 }
 
 void Instance::fail(Status::Result result, std::string_view cause, Propagation& propagation) {
@@ -82,25 +84,21 @@ void Instance::fail(Status::Result result, std::string_view cause, Propagation& 
   }
   ensure_ready_event(thread);
   std::exchange(unfired_, nullptr)->settle_claimed(propagation);
-  vanish_if_due(propagation);
+  destroy_if_due();
 }
 
-void Instance::destroy(Event after, ThreadState& thread) {
-  thread.node.events.state(after);
-  {
-    const std::lock_guard lock(store_.mutex);
-    if (fate_ != Fate::KEEP) throw UsageError(fmt::format("{} is already being destroyed", describe()));
-    fate_ = Fate::DESTROY_LATER;
-    if (state_ == State::PROMISED || state_ == State::ALLOCATED) store_.allocator.announce_release(*this);
-  }
-  Propagation propagation(thread, {});
-  propagation.subscribe(after, destruction_);
-  propagation.run();
+void Instance::destroy(Event after, Propagation& propagation) {
+  EventTable& events = propagation.thread().node.events;
+  if (fate_ != Fate::KEEP) throw UsageError(fmt::format("{} is already being destroyed", describe()));
+  fate_ = Fate::DESTROY_LATER;
+  if (state_ == State::PROMISED || state_ == State::ALLOCATED) store_.allocator.announce_release(*this);
+  if (after.exists() && events.add_waiter(after, destruction_)) return;
+  destruction_.handle(events.state(after) == EventState::POISONED, propagation);
 }
 
 void Instance::release(bool poisoned, Propagation& propagation) {
   fate_ = poisoned ? Fate::KEEP : Fate::DESTROY_WHEN_POSSIBLE;
-  if (!poisoned) return vanish_if_due(propagation);
+  if (!poisoned) return destroy_if_due();
   if (state_ != State::PROMISED && state_ != State::ALLOCATED) return;
 
   Node& node = propagation.thread().node;
@@ -116,12 +114,25 @@ void Instance::release(bool poisoned, Propagation& propagation) {
     static_cast<Instance*>(block)->fail(Status::CANCELLED_ALLOCATION, cause, propagation);
 }
 
-void Instance::vanish_if_due(Propagation& propagation) {
+void Instance::destroy_if_due() {
   if (fate_ != Fate::DESTROY_WHEN_POSSIBLE || (state_ != State::ALLOCATED && state_ != State::FAILED)) return;
-  if (state_ == State::ALLOCATED) store_.allocator.release(*this);
-  state_ = State::DESTROYED;
-  if (report_) std::exchange(report_, nullptr)->close({Status::DESTROYED_SUCCESSFULLY});
-  propagation.thread().node.memories.forget(id_);
+  const bool has_room = std::exchange(state_, State::DESTROYED) == State::ALLOCATED;
+  if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) vanish(has_room);
+}
+
+void Instance::unpin(Propagation& propagation) {
+  if (holds_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  Store& store = store_;
+  const std::lock_guard lock(store.mutex);
+  vanish(true);
+  serve_promises(store, propagation);
+}
+
+void Instance::vanish(bool has_room) {
+  if (has_room) store_.allocator.release(*this);
+  if (report_) report_->close({Status::DESTROYED_SUCCESSFULLY});
+  const InstanceId id = id_;  // The key must not be part of what is erased.
+  store_.instances.erase(id.id);
 }
 
 void Instance::serve_promises(Store& store, Propagation& propagation) {
@@ -130,20 +141,23 @@ void Instance::serve_promises(Store& store, Propagation& propagation) {
 }
 
 void Instance::answer_for_shutdown() {
-  const std::lock_guard lock(store_.mutex);
-  if (!report_) return;
+  if (!report_ || is_destroyed()) return;  // Then its last transfer will answer.
   const bool allocated = state_ == State::ALLOCATED;
   const std::string details = allocated ? "" : describe() + " was still awaiting allocation at shutdown";
   std::exchange(report_, nullptr)
       ->close({allocated ? Status::ALLOCATED : Status::AWAITING_ALLOCATION, 0, ByteArray(details)});
 }
 
-Event Instance::ready() const {
-  const std::lock_guard lock(store_.mutex);
-  return ready_;
+FieldView Instance::view(const Field& field) const {
+  return placement_.view(external_.value_or(store_.pages.bytes().data() + offset()), field);
 }
 
-FieldView Instance::view(Field field, std::size_t alignment) const {
+std::string Instance::describe_lack_of_storage() const {
+  return fmt::format("{} has no storage: {}", describe(),
+                     state_ == State::FAILED ? "its allocation failed" : "wait until it is ready");
+}
+
+FieldView Instance::checked_view(Field field, std::size_t alignment) const {
   const Field* found = placement_.find(field.id);
   if (found == nullptr) throw UsageError(fmt::format("{} has no field {}", describe(), field.id));
   if (found->size != field.size || alignment > granule) {
@@ -152,18 +166,13 @@ FieldView Instance::view(Field field, std::size_t alignment) const {
                     "{}, aligned to {}",
                     field.id, describe(), found->size, granule, field.size, alignment));
   }
-  const std::lock_guard lock(store_.mutex);
-  if (state_ != State::ALLOCATED) {
-    const bool is_waiting = state_ == State::GATED || state_ == State::PROMISED;
-    throw UsageError(fmt::format("{} has no storage: {}", describe(),
-                                 is_waiting ? "wait until it is ready" : "it failed, or has been destroyed"));
-  }
-  const FieldView view = placement_.view(external_.value_or(store_.pages.bytes().data() + offset()), *found);
-  if (reinterpret_cast<std::uintptr_t>(view.first) % alignment != 0) {
+  if (!has_storage()) throw UsageError(describe_lack_of_storage());
+  const FieldView result = view(*found);
+  if (reinterpret_cast<std::uintptr_t>(result.first) % alignment != 0) {
     throw UsageError(
         fmt::format("field {} of {} is not aligned to {} bytes", field.id, describe(), alignment));
   }
-  return view;
+  return result;
 }
 
 std::string Instance::describe() const {

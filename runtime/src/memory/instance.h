@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
+#include <atomic>
 
-#include "core/mapping.h"
 #include "events/waiter.h"
 #include "memory/allocator.h"
 #include "memory/instance_report.h"
@@ -11,37 +10,40 @@
 namespace debrief::detail {
 
 class Join;
+struct Store;
 struct ThreadState;
 
-/// What a memory handle names.
-struct Store {
-  Store(MemoryId memory, std::size_t capacity)
-      : id(memory), pages(capacity, Mapping::DATA), allocator(capacity) {}
-
-  const MemoryId id;
-  const Mapping pages;
-  std::mutex mutex;  ///< Guards the allocator, and the state of every instance in this memory.
-  Allocator allocator;
-};
-
-/// What an instance handle names. The node's table keeps it until it has been destroyed, which cannot happen
-/// while one of its preconditions is pending. Thread-safe.
+/// What an instance handle names. Its memory keeps it until it has been destroyed, which cannot happen while
+/// one of its preconditions is pending, and until the last pin has gone. Calls need that memory's lock unless
+/// they say otherwise, and those with a `Propagation` may end the object's life.
 class Instance final : private Allocator::Block {
  public:
   /// `external` is the client's buffer, if the instance wraps one.
-  Instance(InstanceId id, std::string_view name, Store& store, Placement placement,
+  Instance(InstanceId id, std::string_view name, Store& store, Placement&& placement,
            std::optional<std::byte*> external);
 
+  // A pin does for these as well as the lock.
   InstanceId id() const { return id_; }
-  MemoryId memory() const { return store_.id; }
+  MemoryId memory() const;
   const Placement& placement() const { return placement_; }
+  std::string describe() const;
+  /// `field` is from the placement, and the instance has its storage.
+  FieldView view(const Field& field) const;
 
   /// Takes the launch's requests, and asks for storage after its precondition. Called once, by the creator.
-  void submit(const Launch& launch);
+  void submit(const Launch& launch, Propagation& propagation);
   // Each has the contract of the public call.
-  Event ready() const;
-  void destroy(Event after, ThreadState& thread);
-  FieldView view(Field field, std::size_t alignment) const;
+  Event ready() const { return ready_; }
+  void destroy(Event after, Propagation& propagation);
+  FieldView checked_view(Field field, std::size_t alignment) const;
+
+  bool is_destroyed() const { return state_ == State::DESTROYED; }
+  bool has_storage() const { return state_ == State::ALLOCATED; }
+  std::string describe_lack_of_storage() const;
+  /// Keeps the storage, which it must have, even past the instance's destruction.
+  void pin() { holds_.fetch_add(1, std::memory_order_relaxed); }
+  /// Called without the lock.
+  void unpin(Propagation& propagation);
 
   /// Settles its requests with the state that it is in.
   void answer_for_shutdown();
@@ -55,20 +57,21 @@ class Instance final : private Allocator::Block {
     using Handler = void (Instance::*)(bool poisoned, Propagation& propagation);
     Precondition(Instance& owner, Handler on_fired) : instance(owner), handler(on_fired) {}
     void fired(bool poisoned, Propagation& propagation) override;
+    /// The same, with the memory locked already.
+    void handle(bool poisoned, Propagation& propagation) const;
 
     Instance& instance;
     const Handler handler;
   };
 
-  // These are called with the memory locked. Those with a `Propagation` may end the object's life.
   void allocate(bool poisoned, Propagation& propagation);
   void release(bool poisoned, Propagation& propagation);
   void become_ready(Propagation& propagation);
   void fail(InstanceReport::Status::Result result, std::string_view cause, Propagation& propagation);
-  void vanish_if_due(Propagation& propagation);
+  void destroy_if_due();
+  void vanish(bool has_room);
   static void serve_promises(Store& store, Propagation& propagation);
   void ensure_ready_event(ThreadState& thread);
-  std::string describe() const;
 
   const InstanceId id_;
   const ByteArray name_;
@@ -77,8 +80,9 @@ class Instance final : private Allocator::Block {
   const std::optional<std::byte*> external_;
   State state_ = State::GATED;
   Fate fate_ = Fate::KEEP;
-  Event ready_;              // None if it was allocated within the creating call.
-  Join* unfired_ = nullptr;  // What stands behind `ready_`, until it has been fired.
+  std::atomic<std::uint32_t> holds_{1};  // One for each pin, and one until it is destroyed.
+  Event ready_;                          // None if it was allocated within the creating call.
+  Join* unfired_ = nullptr;              // What stands behind `ready_`, until it has been fired.
   std::unique_ptr<InstanceReport> report_;
   Precondition creation_{*this, &Instance::allocate};
   Precondition destruction_{*this, &Instance::release};

@@ -5,11 +5,31 @@
 #include <fmt/core.h>
 
 #include "core/node.h"
-#include "memory/instance.h"
+#include "events/propagation.h"
+#include "memory/store.h"
 #include "operations/launch.h"
 
 namespace debrief {
 namespace detail {
+namespace {
+
+// Below the node, an instance's id holds its memory's index and then a serial number.
+constexpr unsigned serial_bits = 38;
+static_assert(limits::memories << serial_bits == std::uint64_t{1} << node_shift);
+
+/// Needs the memory's lock.
+InstanceId unused_id(const Store& store) {
+  static constinit std::atomic<std::uint64_t> last{0};  // Over all runtimes, so that none is mistaken.
+  const std::uint64_t prefix = std::uint64_t{store.id.node()} << node_shift | std::uint64_t{store.id.index()}
+                                                                                  << serial_bits;
+  for (;;) {
+    const std::uint64_t serial = ++last;
+    const InstanceId id{prefix | serial % (std::uint64_t{1} << serial_bits)};
+    if (serial >> serial_bits == 0 || (id.exists() && !store.instances.contains(id.id))) return id;
+  }
+}
+
+}  // namespace
 
 Memories::Memories(NodeId node, std::size_t first_capacity) : node_(node) { add(first_capacity); }
 
@@ -20,10 +40,12 @@ Memory Memories::add(std::size_t capacity) {
     throw UsageError(fmt::format("a memory's capacity must be a positive multiple of {} bytes, not {}",
                                  granule, capacity));
   }
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(append_mutex_);
+  if (stores_.size() == limits::memories)
+    throw LimitError(fmt::format("there can be at most {} memories", limits::memories));
   const auto id = MemoryId::make(node_, MemoryKind::SYSTEM, static_cast<std::uint32_t>(stores_.size()));
   try {
-    stores_.push_back(std::make_unique<Store>(id, capacity));
+    stores_.emplace_back(std::make_unique<Store>(id, capacity));
   } catch (const std::bad_alloc&) {
     throw LimitError(
         fmt::format("the system refuses {} bytes of address space for {}", capacity, printed(id)));
@@ -32,68 +54,62 @@ Memory Memories::add(std::size_t capacity) {
 }
 
 std::vector<Memory> Memories::all() const {
-  const std::lock_guard lock(mutex_);
-  std::vector<Memory> memories(stores_.size());
-  std::ranges::transform(stores_, memories.begin(), &Store::id);
+  std::vector<Memory> memories;
+  stores_.for_each([&](const auto& store) { memories.emplace_back(store->id); });
   return memories;
 }
 
-Store& Memories::find(MemoryId id) const {
-  const std::lock_guard lock(mutex_);
+Store& Memories::at(MemoryId id) const {
   if (id.index() < stores_.size() && stores_[id.index()]->id == id) return *stores_[id.index()];
   throw UsageError(id.exists() ? fmt::format("this runtime has no {}", printed(id)) : "no memory was named");
 }
 
-std::shared_ptr<Instance> Memories::find(InstanceId id) const {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = instances_.find(id.id); found != instances_.end()) return found->second;
-  throw UsageError(id.exists() ? fmt::format("{} has been destroyed, or is not of this runtime", printed(id))
-                               : "no instance was named");
+LockedInstance Memories::find(InstanceId id) const {
+  const std::size_t index = (id.id >> serial_bits) % limits::memories;
+  if (index >= stores_.size()) return {};
+  Store& store = *stores_[index];
+  std::unique_lock lock(store.mutex);
+  const auto found = store.instances.find(id.id);
+  if (found == store.instances.end() || found->second.is_destroyed()) return {};
+  return {std::move(lock), &found->second};
 }
 
-InstanceId Memories::next_instance_id() const {
-  static constinit std::atomic<std::uint64_t> last{0};  // Over all runtimes, so that none is mistaken.
-  return {std::uint64_t{node_} << node_shift | ++last};
+LockedInstance Memories::at(InstanceId id) const {
+  if (LockedInstance instance = find(id)) return instance;
+  throw UsageError(describe_missing(id));
 }
 
-void Memories::remember(std::shared_ptr<Instance> instance) {
-  const std::uint64_t key = instance->id().id;
-  const std::lock_guard lock(mutex_);
-  instances_.emplace(key, std::move(instance));
-}
-
-void Memories::forget(InstanceId id) {
-  const std::lock_guard lock(mutex_);
-  instances_.erase(id.id);
+std::string Memories::describe_missing(InstanceId id) {
+  return id.exists() ? fmt::format("{} has been destroyed, or is not of this runtime", printed(id))
+                     : "no instance was named";
 }
 
 void Memories::answer_for_shutdown() const {
-  std::vector<std::shared_ptr<Instance>> remaining;
-  {
-    const std::lock_guard lock(mutex_);
-    remaining.reserve(instances_.size());
-    for (const auto& [id, instance] : instances_) remaining.push_back(instance);
-  }
-  for (const std::shared_ptr<Instance>& instance : remaining) instance->answer_for_shutdown();
+  stores_.for_each([](const auto& store) {
+    const std::lock_guard lock(store->mutex);
+    for (auto& [id, instance] : store->instances) instance.answer_for_shutdown();
+  });
 }
 
 FieldView view_field(InstanceId instance, Field field, std::size_t alignment) {
-  return Node::get().memories.find(instance)->view(field, alignment);
+  return Node::get().memories.at(instance)->checked_view(field, alignment);
 }
 
 namespace {
 
-RegionInstance launch_instance(MemoryId memory, std::string_view name, Placement placement,
+RegionInstance launch_instance(MemoryId memory, std::string_view name, Placement&& placement,
                                std::optional<std::byte*> external, const LaunchOptions& options) {
   const Caller caller;
-  Memories& memories = caller.node().memories;
-  Store& store = memories.find(memory);
+  Store& store = caller.node().memories.at(memory);
   const Launch launch(caller.thread(), name, options);
-  const auto instance =
-      std::make_shared<Instance>(memories.next_instance_id(), name, store, std::move(placement), external);
-  memories.remember(instance);
-  instance->submit(launch);
-  return instance->id();
+  Propagation propagation(caller.thread(), {});
+  std::unique_lock lock(store.mutex);
+  const InstanceId id = unused_id(store);
+  store.instances.try_emplace(id.id, id, name, store, std::move(placement), external)
+      .first->second.submit(launch, propagation);
+  lock.unlock();
+  propagation.run();
+  return id;
 }
 
 }  // namespace
@@ -101,10 +117,10 @@ RegionInstance launch_instance(MemoryId memory, std::string_view name, Placement
 
 using detail::Node;
 
-std::size_t Memory::capacity() const { return Node::get().memories.find(*this).pages.bytes().size(); }
+std::size_t Memory::capacity() const { return Node::get().memories.at(*this).pages.bytes().size(); }
 
 std::size_t Memory::used() const {
-  detail::Store& store = Node::get().memories.find(*this);
+  detail::Store& store = Node::get().memories.at(*this);
   const std::lock_guard lock(store.mutex);
   return store.allocator.used();
 }
@@ -129,17 +145,18 @@ RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout
   return detail::launch_instance(*this, name, std::move(placement), buffer.data(), options);
 }
 
-Event RegionInstance::ready() const { return Node::get().memories.find(*this)->ready(); }
+Event RegionInstance::ready() const { return Node::get().memories.at(*this)->ready(); }
 
-Memory RegionInstance::memory() const { return Node::get().memories.find(*this)->memory(); }
+Memory RegionInstance::memory() const { return Node::get().memories.at(*this)->memory(); }
 
-InstanceLayout RegionInstance::layout() const {
-  return Node::get().memories.find(*this)->placement().layout();
-}
+InstanceLayout RegionInstance::layout() const { return Node::get().memories.at(*this)->placement().layout(); }
 
 void RegionInstance::destroy(Event after) const {
   const detail::Caller caller;
-  caller.node().memories.find(*this)->destroy(after, caller.thread());
+  detail::Propagation propagation(caller.thread(), {});
+  caller.node().events.state(after);
+  caller.node().memories.at(*this)->destroy(after, propagation);
+  propagation.run();
 }
 
 }  // namespace debrief

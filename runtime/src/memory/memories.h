@@ -4,14 +4,25 @@
 
 #include <memory>
 #include <mutex>
-#include <unordered_map>
+
+#include "core/stable_array.h"
 
 namespace debrief::detail {
 
 class Instance;
 struct Store;
 
-/// A node's memories and instances, by their ids. Thread-safe; a memory's lock is taken before this one.
+/// An instance, with its memory locked; or nothing.
+struct LockedInstance {
+  explicit operator bool() const { return instance != nullptr; }
+  Instance* operator->() const { return instance; }
+
+  std::unique_lock<std::mutex> lock{};
+  Instance* instance = nullptr;
+};
+
+/// A node's memories and instances, by their ids. An instance's id holds the index of its memory.
+/// Thread-safe.
 class Memories {
  public:
   Memories(NodeId node, std::size_t first_capacity);
@@ -21,21 +32,18 @@ class Memories {
   Memory add(std::size_t capacity);
   std::vector<Memory> all() const;
   /// These two throw `UsageError` if there is none.
-  Store& find(MemoryId id) const;
-  std::shared_ptr<Instance> find(InstanceId id) const;
-
-  InstanceId next_instance_id() const;
-  void remember(std::shared_ptr<Instance> instance);
-  void forget(InstanceId id);
+  Store& at(MemoryId id) const;
+  LockedInstance at(InstanceId id) const;
+  LockedInstance find(InstanceId id) const;
+  static std::string describe_missing(InstanceId id);
 
   /// Settles the requests of every instance that still exists.
   void answer_for_shutdown() const;
 
  private:
   const NodeId node_;
-  mutable std::mutex mutex_;
-  std::vector<std::unique_ptr<Store>> stores_;
-  std::unordered_map<std::uint64_t, std::shared_ptr<Instance>> instances_;
+  std::mutex append_mutex_;
+  StableArray<std::unique_ptr<Store>> stores_;
 };
 
 }  // namespace debrief::detail

@@ -14,6 +14,7 @@ class Placement {
   explicit Placement(const InstanceLayout& layout);
 
   InstanceLayout layout() const;
+  const Rect& bounds() const { return bounds_; }
   std::size_t bytes() const { return bytes_; }
   std::size_t alignment() const { return alignment_; }
 

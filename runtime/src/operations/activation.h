@@ -39,4 +39,11 @@ inline Operation* current_operation() {
   return activation != nullptr ? activation->operation : nullptr;
 }
 
+/// The finish event of the task that `thread` is running, or none.
+inline EventId current_task(const ThreadState& thread) {
+  const Activation* activation = thread.activation;
+  return activation != nullptr && activation->operation != nullptr ? activation->operation->event()
+                                                                   : EventId();
+}
+
 }  // namespace debrief::detail

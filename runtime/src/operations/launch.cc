@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "core/node.h"
+#include "operations/activation.h"
 
 namespace debrief::detail {
 namespace {
@@ -30,10 +31,7 @@ void check_request(const Node& node, const ProfilingRequest& request) {
 }
 
 Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options)
-    : thread(launcher),
-
-      name(given_name),
-      options(launch_options) {
+    : thread(launcher), name(given_name), options(launch_options), creator(current_task(launcher)) {
   Node& node = thread.node;
   check_data_size("a name", name.size());
   node.events.state(options.after);
@@ -46,8 +44,18 @@ Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchO
   }
 }
 
+Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options,
+               EventId instantiation)
+    : thread(launcher),
+      name(given_name),
+      options(launch_options),
+      creator(instantiation),
+      is_step(instantiation.exists()),
+      has_standing_requests(thread.node.standing.any(thread.standing)) {}
+
 bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject subject) const {
-  std::size_t count = 0;
+  const std::size_t count_before = kept.empty() ? 0 : kept.request_count();
+  std::size_t count = count_before;
   bool timed = false;
   const auto take = [&](const ProfilingRequest& request) {
     if (is_settled_at_once(request)) {
@@ -69,7 +77,7 @@ bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject 
   };
   for (const ProfilingRequest& request : options.requests) take(request);
   if (has_standing_requests) StandingRequests::for_each_match(thread.standing, subject, name, take);
-  thread.tally.requested.add(count);
+  thread.tally.requested.add(count - count_before);
   return timed;
 }
 

@@ -15,15 +15,21 @@ void check_request(const Node& node, const ProfilingRequest& request);
 /// can refuse either, and pauses for the response budget.
 struct Launch {
   Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options);
+  /// The runtime's own launch of something that the client asked for earlier. It checks nothing, and neither
+  /// throws nor pauses. `instantiation` is set for a step of a subgraph.
+  Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options,
+         EventId instantiation);
 
   bool has_requests() const { return has_standing_requests || !options.requests.empty(); }
-  /// Counts the launch's own requests and the standing ones, settles those that it can, and copies the others
-  /// into `kept`. Returns whether they need an operation's timeline.
+  /// Counts the launch's own requests and the standing ones, settles those that it can, and adds the others
+  /// to `kept`. Returns whether they need an operation's timeline.
   bool take_requests(ProfilingRequestSet& kept, StandingRequests::Subject subject) const;
 
   ThreadState& thread;
   const std::string_view name;
   const LaunchOptions& options;
+  const EventId creator;
+  const bool is_step = false;
   bool has_standing_requests = false;
 };
 

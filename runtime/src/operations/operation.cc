@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "events/propagation.h"
-#include "operations/activation.h"
 #include "operations/launch.h"
 #include "operations/wait.h"
 
@@ -13,14 +12,6 @@ namespace debrief::detail {
 using namespace ProfilingMeasurements;
 
 namespace {
-
-EventId current_task(const ThreadState& thread) {
-  const Activation* activation = thread.activation;
-  return activation != nullptr && activation->operation != nullptr ? activation->operation->event()
-                                                                   : EventId();
-}
-
-std::string_view noun_for(OperationKind /*kind*/) { return "task"; }
 
 /// Whether the trouble began here, as opposed to being passed on or asked for.
 bool is_source_of_failure(const OperationStatus& status) {
@@ -52,43 +43,46 @@ Operation::Operation(EventId event, const Launch& launch, Destination& destinati
     : Occupant(event),
       Job(rank_to_start(launch.options.priority)),
       destination_(destination),
-      creator_(current_task(launch.thread)),
-      precondition_(launch.options.after),
-      name_(launch.name) {
-  if (launch.has_requests()) timed_ = launch.take_requests(requests_, StandingRequests::OPERATIONS);
-}
+      record_(launch) {}
 
 void Operation::submit(ThreadState& thread) {
-  EventTable& events = thread.node.events;
   // The clock is read second, so that nothing is ready before its precondition completed.
-  const bool ready = events.state(precondition_) == EventState::TRIGGERED;
-  create_time_ = stamp();
+  const bool ready = thread.node.events.state(record_.precondition) == EventState::TRIGGERED;
+  const Timestamp now = stamp();
   if (ready) {
-    ready_time_ = create_time_;
+    record_.ready_time = now;
+    acquire(thread);
     phase_.store(Phase::READY, std::memory_order_relaxed);
   }
-  thread.tally.begun.add();
-  events.publish(event());
+  publish(thread, now);
   if (ready) {
     destination_.post(*this, thread);
   } else {
     Propagation propagation(thread, {});
-    propagation.subscribe(precondition_, *this);
+    propagation.subscribe(record_.precondition, *this);
     propagation.run();
   }
+}
+
+void Operation::publish(ThreadState& thread, Timestamp create_time) {
+  record_.create_time = create_time;
+  thread.tally.begun.add();
+  thread.node.events.publish(event());
 }
 
 void Operation::fired(bool poisoned, Propagation& propagation) {
   ThreadState& thread = propagation.thread();
   if (!poisoned) {
-    ready_time_ = stamp();
-    enabler_ = propagation.cause();
+    record_.ready_time = stamp();
+    record_.enabler = propagation.cause();
+    acquire(thread);
   }
-  if (!advance(Phase::WAITING, poisoned ? Phase::ENDED : Phase::READY)) return let_go(thread);
+  if (!advance(Phase::WAITING, poisoned ? Phase::ENDED : Phase::READY)) {
+    if (!poisoned) relinquish(propagation);
+    return let_go(thread);
+  }
   if (!poisoned) return destination_.post(*this, thread);
-  settle_unstarted(
-      {Status::CANCELLED, Faults::ERROR_POISONED_PRECONDITION, ByteArray(bytes_of(precondition_))}, false,
-      propagation);
+  settle_unstarted(record_.poisoned_precondition(), false, propagation);
   thread.node.events.recycle(thread.slots, *this);
 }
 
@@ -96,7 +90,7 @@ void Operation::run(ThreadState& thread) noexcept {
   worker_ = thread.worker;
   if (!advance(Phase::READY, Phase::RUNNING)) return let_go(thread);
   ProfilingMeasurementCollection collection(thread.courier);
-  collection.import_requests(requests_);
+  collection.import_requests(record_.requests);
   Propagation propagation(thread, event());
   settle(execute(thread, collection), true, collection, propagation);
   thread.node.events.recycle(thread.slots, *this);
@@ -132,7 +126,7 @@ Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
 void Operation::settle_claimed(Propagation& propagation) {
   ThreadState& thread = propagation.thread();
   const bool was_ready = phase_.load() == Phase::CANCELLED_READY;
-  if (!was_ready && thread.node.events.remove_waiter(precondition_, *this)) let_go(thread);
+  if (!was_ready && thread.node.events.remove_waiter(record_.precondition, *this)) let_go(thread);
   settle_unstarted({Status::CANCELLED, Faults::ERROR_CANCELLED, *reason_}, was_ready, propagation);
   let_go(thread);
 }
@@ -143,9 +137,10 @@ void Operation::let_go(ThreadState& thread) {
 
 void Operation::settle_unstarted(Status status, bool was_ready, Propagation& propagation) {
   ProfilingMeasurementCollection collection(propagation.thread().courier);
-  collection.import_requests(requests_);
-  discard(collection);
-  if (was_ready && destination_.id().kind() != ProcessorKind::GROUP) {
+  collection.import_requests(record_.requests);
+  if (was_ready) relinquish(propagation);
+  discard(propagation.thread(), collection);
+  if (was_ready && kind() == OperationKind::TASK && destination_.id().kind() != ProcessorKind::GROUP) {
     collection.add_measurement(OperationProcessorUsage{destination_.id()}, false);
   }
   const Timestamp now = stamp();
@@ -159,24 +154,14 @@ void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasuremen
   ThreadState& thread = propagation.thread();
   const Status& status = ending.status;
   const std::uint64_t statuses_before = thread.courier.statuses_sent();
-  if (!requests_.empty()) {
-    collection.add_measurement(status, false);
-    if (!status.succeeded()) collection.add_measurement(OperationAbnormalStatus{status}, false);
-    collection.add_measurement(OperationTimeline{create_time_, was_ready ? ready_time_ : INVALID_TIMESTAMP,
-                                                 ending.start_time, ending.end_time, ending.complete_time},
-                               false);
-    collection.add_measurement(OperationFinishEvent{event()}, false);
-    if (collection.wants_measurement<OperationIdentity>()) {
-      collection.add_measurement(OperationIdentity{std::string(name_.text()), kind(), creator_, precondition_,
-                                                   was_ready ? enabler_ : EventId()},
-                                 false);
-    }
+  if (!record_.requests.empty()) {
+    record_.add_measurements(event(), kind(), ending, was_ready, thread.node, collection);
     collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
   }
   if (is_source_of_failure(status) && thread.courier.statuses_sent() == statuses_before) {
-    thread.node.log.warn(Log::FAILED_TASK, [&] {
-      return fmt::format("{} {} on {} {}", noun_for(kind()), quoted(name_.text()), printed(worker_->id()),
-                         printed(status));
+    thread.node.log.warn(Log::FAILED_OPERATION, [&] {
+      return fmt::format("{} {} on {} {}", printed(kind()), quoted(record_.name.text()),
+                         printed(worker_->id()), printed(status));
     });
   }
   propagation.fire(event(), !status.succeeded());
@@ -187,15 +172,15 @@ std::string Operation::describe() const {
   std::string doing = "is finishing";
   const Phase phase = phase_.load();
   if (phase == Phase::WAITING) {
-    doing = "is waiting for its precondition, " + printed(precondition_);
+    doing = "is waiting for its precondition, " + printed(record_.precondition);
   } else if (phase == Phase::READY) {
     doing = "is queued on " + printed(destination_.id());
   } else if (const EventId awaited = blocked_on_.load(std::memory_order_relaxed); awaited.exists()) {
     doing = fmt::format("is blocked on {}, waiting for {}", printed(worker_->id()), printed(awaited));
-  } else if (phase == Phase::RUNNING || phase == Phase::INTERRUPTED) {
+  } else if (phase != Phase::CANCELLED_WAITING && phase != Phase::CANCELLED_READY && worker_ != nullptr) {
     doing = "is running on " + printed(worker_->id());
   }
-  return fmt::format("{} {} ({}) {}", noun_for(kind()), quoted(name_.text()), printed(event()), doing);
+  return fmt::format("{} {} ({}) {}", printed(kind()), quoted(record_.name.text()), printed(event()), doing);
 }
 
 }  // namespace debrief::detail

@@ -5,6 +5,7 @@
 
 #include "events/occupant.h"
 #include "events/waiter.h"
+#include "operations/record.h"
 #include "scheduler/job.h"
 
 namespace debrief::detail {
@@ -13,16 +14,19 @@ class Interruptible;
 class Worker;
 struct Launch;
 
-/// Work with a precondition, requests and a finish event. This class takes it from launch to settlement,
-/// whichever way it ends, and a subclass does the work.
+/// Work for a worker, with a precondition, requests and a finish event. This class takes it from launch to
+/// settlement, whichever way it ends, and a subclass does the work.
 ///
 /// The precondition's list and then a worker's queue own an operation, and in the ordinary course nobody else
 /// touches it. A cancellation that gets in before it starts settles it at once, and then whichever of the two
 /// parties lets go last recycles it.
-class Operation : public Occupant, protected Job, private Waiter {
+class Operation : public Occupant, protected Job, public Waiter {
  public:
   /// Makes the event exist and the operation wait or queue. It may be gone on return.
   void submit(ThreadState& thread);
+  /// Only makes the event exist. The caller then calls `fired`, as the precondition would have.
+  void publish(ThreadState& thread, Timestamp create_time);
+  void fired(bool poisoned, Propagation& propagation) final;
 
   Role role() const final { return OPERATION; }
   std::string describe() const final;
@@ -37,31 +41,23 @@ class Operation : public Occupant, protected Job, private Waiter {
  protected:
   using Status = ProfilingMeasurements::OperationStatus;
 
-  /// How far an operation got, for explaining what its responses lack.
-  enum class Outcome { NEVER_STARTED, SUCCEEDED, THREW, FAILED_OTHERWISE };
-
-  struct Ending {
-    Outcome outcome = Outcome::SUCCEEDED;
-    Status status{};
-    Timestamp start_time = INVALID_TIMESTAMP;
-    Timestamp end_time = INVALID_TIMESTAMP;
-    Timestamp complete_time = INVALID_TIMESTAMP;
-  };
-
   Operation(EventId event, const Launch& launch, Destination& destination);
 
+  /// Takes hold of what the work needs, just before it becomes ready.
+  virtual void acquire(ThreadState& /*thread*/) {}
+  /// Undoes `acquire` for work that will never be executed.
+  virtual void relinquish(Propagation& /*propagation*/) {}
   /// Does the work, on a worker, adding the measurements that are particular to it. It must call
   /// `stop_running` before it decides on the ending.
   virtual Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
   /// Releases what `execute` would have used, and adds what can be said of work that was never done.
-  virtual void discard(ProfilingMeasurementCollection& collection) = 0;
+  virtual void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
   virtual OperationKind kind() const = 0;
   virtual Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const = 0;
 
   /// Ends the time in which it can be cancelled. Returns false if it was.
   bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
-  /// The time, or no time if nobody asked for the timeline.
-  Timestamp stamp() const { return timed_ ? Clock::now() : INVALID_TIMESTAMP; }
+  Timestamp stamp() const { return record_.stamp(); }
   int priority() const { return static_cast<int>(rank / 2); }
 
  private:
@@ -76,7 +72,6 @@ class Operation : public Occupant, protected Job, private Waiter {
   };
   class Interruption;
 
-  void fired(bool poisoned, Propagation& propagation) final;
   void run(ThreadState& thread) noexcept final;
   bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
   void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
@@ -84,22 +79,16 @@ class Operation : public Occupant, protected Job, private Waiter {
               Propagation& propagation);
   void let_go(ThreadState& thread);
 
-  std::atomic<Phase> phase_{Phase::WAITING};
-  std::atomic<bool> one_party_left_{false};
-  bool timed_ = false;
   Destination& destination_;
-  const EventId creator_;
-  const EventId precondition_;
-  // These two are written while it is WAITING, and read only by one who has seen it READY.
-  EventId enabler_;
-  Timestamp ready_time_ = INVALID_TIMESTAMP;
-  Timestamp create_time_ = INVALID_TIMESTAMP;
   Worker* worker_ = nullptr;           // Set before it is RUNNING.
   Interruptible* wait_ = nullptr;      // Only that worker uses it.
   std::atomic<EventId> blocked_on_{};  // For messages.
   std::unique_ptr<ByteArray> reason_;  // Set, under the event's lock, before the phase shows a cancellation.
-  const ByteArray name_;
-  ProfilingRequestSet requests_;
+  // Its enabler and ready time are written while WAITING, and read only by one who has seen it READY. The
+  // two fields after it go in its padding, without which a task would not fit in its slot.
+  [[no_unique_address]] OperationRecord record_;
+  std::atomic<Phase> phase_{Phase::WAITING};
+  std::atomic<bool> one_party_left_{false};
 };
 
 }  // namespace debrief::detail

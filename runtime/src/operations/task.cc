@@ -1,4 +1,5 @@
-// Tasks: operations that run the client's code.
+#include "operations/task.h"
+
 #include <debrief/profiling/detail/body_probe.h>
 #include <debrief/runtime/this_task.h>
 
@@ -20,7 +21,7 @@ class Task final : public Operation {
 
  private:
   Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
-  void discard(ProfilingMeasurementCollection& collection) override;
+  void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
   std::size_t footprint() const override { return sizeof(Task); }
   OperationKind kind() const override { return OperationKind::TASK; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
@@ -39,7 +40,7 @@ OperationStatus await_asynchronous_work(const std::vector<Event>& work) {
   return status;
 }
 
-Operation::Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection);
   Activation activation(thread, priority(), *this);
@@ -74,18 +75,14 @@ Operation::Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollect
   return ending;
 }
 
-void Task::discard(ProfilingMeasurementCollection& collection) {
+void Task::discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) {
   body_.reset();
   collection.add_measurement(OperationEventWaits(), false);
 }
 
 Explanation Task::explain_absence(ProfilingMeasurementID id, Outcome outcome) const {
   using enum AbsenceReason;
-  if (id == PMID_OP_MEM_USAGE || id == PMID_OP_COPY_INFO) return {NOT_APPLICABLE, "only transfers have it"};
-  if (id >= PMID_INST_STATUS && id <= PMID_INST_MEM_USAGE) return {NOT_APPLICABLE, "only instances have it"};
-  if (id == PMID_OP_TIMELINE_GPU) return {NOT_APPLICABLE, "the task did no GPU work"};
-  if (id == PMID_OP_SUBGRAPH_INFO) return {NOT_APPLICABLE, "the task is not part of a subgraph"};
-  if (id == PMID_OP_STATUS_ABNORMAL) return {NOT_APPLICABLE, "the task succeeded"};
+  if (!is_only_for_tasks(id)) return explain_inapplicable(id);
   if (outcome == Outcome::NEVER_STARTED) return {NOT_REACHED, "the task was cancelled before it started"};
   if (id == PMID_OP_BACKTRACE) {
     if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
@@ -101,13 +98,17 @@ Event launch_task(ThreadState& thread, ProcessorId processor, std::string_view n
                   const LaunchOptions& options) {
   Destination& destination = thread.node.processors.find(processor);
   const Launch launch(thread, name, options);
-  Task& task = thread.node.events.create<Task>(thread.slots, launch, destination, std::move(body));
+  Operation& task = create_task(launch, destination, std::move(body));
   const Event finish = task.event();
   task.submit(thread);
   return finish;
 }
 
 }  // namespace
+
+Operation& detail::create_task(const Launch& launch, Destination& destination, Closure&& body) {
+  return launch.thread.node.events.create<Task>(launch.thread.slots, launch, destination, std::move(body));
+}
 
 Event Processor::spawn_closure(std::string_view name, Closure&& body, const LaunchOptions& options) const {
   const Caller caller;

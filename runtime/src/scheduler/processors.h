@@ -34,6 +34,8 @@ class Processors {
   Processor group_of(std::span<const Processor> members);
   Processor cpu_group() const { return cpu_group_; }
   Processor io_group() const { return io_group_; }
+  /// Where transfers run.
+  Destination& channels() const { return *channels_; }
   /// The runtime's own thread for slow chores. No id names it.
   Worker& service_worker() const { return workers_[0]; }
 
@@ -57,6 +59,7 @@ class Processors {
   std::array<StableArray<Destination*>, static_cast<std::size_t>(ProcessorKind::GROUP) + 1> by_kind_;
   Processor cpu_group_;
   Processor io_group_;
+  Destination* channels_ = nullptr;
   std::mutex groups_mutex_;
   std::map<std::vector<Processor>, Processor> groups_by_members_;
 };

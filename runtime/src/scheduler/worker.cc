@@ -141,7 +141,7 @@ bool Worker::has_jobs() const {
 
 bool Worker::await_jobs() {
   if (stopping_.load()) return false;
-  if (id().kind() == ProcessorKind::CPU || id().kind() == ProcessorKind::UTILITY) {
+  if (id().kind() != ProcessorKind::IO && id().kind() != ProcessorKind::NONE) {
     for (Backoff backoff(state_.node.activity); backoff.pause();) {
       if (has_jobs()) return true;
     }

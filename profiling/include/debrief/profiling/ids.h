@@ -11,7 +11,7 @@ namespace debrief {
 using NodeId = std::uint16_t;
 using FieldID = int;
 
-enum class ProcessorKind : std::uint8_t { NONE, CPU, UTILITY, IO, GPU, GROUP };
+enum class ProcessorKind : std::uint8_t { NONE, CPU, UTILITY, IO, GPU, CHANNEL, GROUP };
 enum class MemoryKind : std::uint8_t { NONE, SYSTEM, GPU };
 
 namespace detail {

@@ -35,7 +35,8 @@
   X(OperationCopyInfo)                         \
   X(OperationIdentity)                         \
   X(OperationCpuUsage)                         \
-  X(OperationNamedNumbers)
+  X(OperationNamedNumbers)                     \
+  X(OperationBarrierArrivals)
 
 namespace debrief {
 

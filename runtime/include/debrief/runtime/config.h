@@ -19,6 +19,7 @@ struct Config {
   std::optional<int> cpus{};  ///< CPU processors. If unset, as many as the process may really use.
   int utility = 1;            ///< Processors meant for callbacks and other short work.
   int io = 1;                 ///< Processors meant for tasks that block in system calls.
+  int channels = 1;           ///< Processors that move the data of transfers.
   std::size_t stack_size = std::size_t{2} << 20U;        ///< Bytes, for each task or callback.
   std::size_t memory_size = std::size_t{512} << 20U;     ///< Bytes, for the instances in `Runtime::memory`.
   std::size_t response_budget = std::size_t{64} << 20U;  ///< Bytes of responses awaiting their callbacks.
@@ -32,6 +33,11 @@ inline constexpr int processors_per_kind = 1024;
 /// Tasks and callbacks blocked in a wait at one time. Each has a stack, which takes two of the 65,530 memory
 /// mappings that Linux allows a process by default.
 inline constexpr std::size_t suspended_tasks = 28000;
+inline constexpr std::size_t memories = 1024;
+inline constexpr std::size_t parts_per_transfer = 1024;
+/// Those that exist at one time.
+inline constexpr std::size_t barriers = std::size_t{1} << 20U;
+inline constexpr std::size_t phases_per_barrier = std::size_t{1} << 26U;
 }  // namespace limits
 
 }  // namespace debrief

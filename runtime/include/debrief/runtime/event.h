@@ -47,9 +47,9 @@ class Event : public EventId {
   /// destructor, or wherever else tasks that use the caller's locals must have ended.
   EventState wait_uncancellable() const;
 
-  /// Cancels the operation whose finish event this is, or poisons a user event that nobody has triggered.
-  /// An unstarted operation is settled before this returns; a running task learns of it at its next wait, or
-  /// when it asks. Returns whether this call is why the event is, or will be, poisoned.
+  /// Cancels the operation whose finish event this is, or poisons a barrier's phase or an untriggered user
+  /// event. An unstarted operation is settled before this returns; a running task learns of it at its next
+  /// wait, or when it asks. Returns whether this call is why the event is, or will be, poisoned.
   bool cancel(ByteSpan reason) const;
   bool cancel(std::string_view reason = {}) const { return cancel(detail::bytes_of(reason)); }
 

@@ -30,6 +30,9 @@ struct Rect {
 
   constexpr bool empty() const { return hi.x < lo.x || hi.y < lo.y || hi.z < lo.z; }
   constexpr bool contains(Point point) const { return !Rect{lo, point}.empty() && !Rect{point, hi}.empty(); }
+  constexpr bool covers(const Rect& other) const {
+    return other.empty() || (contains(other.lo) && contains(other.hi));
+  }
   /// Throws `LimitError` if the number of points cannot be represented.
   std::size_t volume() const;
   bool operator==(const Rect&) const = default;

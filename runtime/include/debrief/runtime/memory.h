@@ -41,10 +41,10 @@ class RegionInstance : public InstanceId {
   Memory memory() const;
   InstanceLayout layout() const;
 
-  /// Frees the instance when `after` has triggered and it is no longer waiting for storage. From now on its
-  /// room can be promised to others, so `after` must not depend on an instance that is created later. If
-  /// `after` is poisoned the instance stays, and can be destroyed again; otherwise a second call throws
-  /// `UsageError`.
+  /// Frees the instance when `after` has triggered and it is no longer waiting for storage; transfers that
+  /// are ready by then keep the storage until they end. From now on its room can be promised to others, so
+  /// `after` must not depend on an instance that is created later. If `after` is poisoned the instance stays,
+  /// and can be destroyed again; otherwise a second call throws `UsageError`.
   void destroy(Event after = {}) const;
 };
 

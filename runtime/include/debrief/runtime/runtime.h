@@ -5,6 +5,7 @@
 #include <debrief/runtime/config.h>
 #include <debrief/runtime/ledger.h>
 #include <debrief/runtime/memory.h>
+#include <debrief/runtime/reduction.h>
 
 #include <functional>
 #include <string>
@@ -76,6 +77,7 @@ class Runtime {
   Memory memory() const;
   std::vector<Memory> memories() const;
   /// A further system memory, which lasts as long as the runtime. `capacity` is a multiple of 32 bytes.
+  /// Throws `LimitError` past `limits::memories`.
   Memory create_memory(std::size_t capacity);
 
   /// `function` runs on the processor that each request names, so on several at once if they name several or
@@ -94,6 +96,13 @@ class Runtime {
     } else {
       return {register_function(name, std::move(function), std::nullopt)};
     }
+  }
+
+  /// Registers `function(Target&, const Source&)`, which folds one value into another. It may run on several
+  /// channels at once, and must not wait. `name` is for messages.
+  template <PlainData Target, PlainData Source = Target, std::invocable<Target&, const Source&> Function>
+  Reduction register_reduction(std::string_view name, Function function) {
+    return add_reduction(detail::reducer_for<Target, Source>(name, std::move(function)));
   }
 
   /// Attaches `request` to the operations launched from now on, until it is removed or its callback retires.
@@ -122,6 +131,7 @@ class Runtime {
  private:
   TaskId register_function(std::string_view name, std::function<void(ByteSpan)> function,
                            std::optional<std::size_t> argument_bytes);
+  Reduction add_reduction(detail::Reducer reducer);
 
   std::unique_ptr<detail::Node> node_;
 };

@@ -11,7 +11,7 @@
 
 namespace debrief::ProfilingMeasurements {
 
-/// The memories and the size of a transfer.
+/// The memories and the size of a transfer. If its parts differ, the memories are those of the last.
 struct OperationMemoryUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_MEM_USAGE;
 
@@ -38,7 +38,10 @@ struct OperationCopyInfo {
     FieldID src_indirection_field = 0;
     FieldID dst_indirection_field = 0;
     RequestType request_type = COPY;
-    unsigned num_hops = 1;
+    unsigned num_hops = 1;                 ///< More than 1 if the data was staged on its way.
+    std::vector<MemoryId> src_memories{};  ///< One for each of `src_insts`.
+    std::vector<MemoryId> dst_memories{};  ///< One for each of `dst_insts`.
+    std::size_t bytes = 0;                 ///< Over the entry's fields, however many hops they take.
 
     bool operator==(const InstInfo&) const = default;
   };

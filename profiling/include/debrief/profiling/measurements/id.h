@@ -34,6 +34,7 @@ enum ProfilingMeasurementID : int {
   PMID_OP_IDENTITY = 1000,
   PMID_OP_CPU_USAGE = 1001,
   PMID_OP_NAMED_NUMBERS = 1002,
+  PMID_OP_BARRIER_ARRIVALS = 1003,
 
   /// Every number above this one is the client's to define.
   PMID_REALM_LAST = 10000,

@@ -20,11 +20,14 @@ enum : int {
   ERROR_POISONED_PRECONDITION = -999,  ///< The details are the precondition's id.
   ERROR_CANCELLED = -998,              ///< The details are the reason given.
   ERROR_UNCAUGHT_EXCEPTION = -997,     ///< The details are its `what()`, or else name its type.
+  ERROR_BAD_TRANSFER = -996,           ///< The details say why the data could not be moved.
   ERROR_APPLICATION_DEFINED = 0,
 };
 }  // namespace Faults
 
-enum class OperationKind : std::uint16_t { TASK };
+enum class OperationKind : std::uint16_t { TASK, TRANSFER, BARRIER_PHASE, SUBGRAPH };
+
+std::ostream& operator<<(std::ostream& out, OperationKind kind);
 
 namespace ProfilingMeasurements {
 
@@ -156,8 +159,8 @@ struct OperationIdentity {
 
   std::string name{};
   OperationKind kind = OperationKind::TASK;
-  EventId creator{};       ///< The task that launched it; none for a callback or an outside thread.
-  EventId precondition{};  ///< As given at the launch.
+  EventId creator{};       ///< The task or instantiation that launched it, if one did.
+  EventId precondition{};  ///< As given at the launch; in a subgraph, the last of the steps that it follows.
   /// The operation whose completion made it ready, or the task that triggered the user event that did.
   /// None if it never had to wait, never became ready, or was released from outside any task.
   EventId enabler{};
@@ -193,6 +196,30 @@ struct OperationNamedNumbers {
   bool operator==(const OperationNamedNumbers&) const = default;
 };
 
+/// How a barrier's phase filled up, and who came last.
+struct OperationBarrierArrivals {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_BARRIER_ARRIVALS;
+
+  struct Arrival {
+    EventId task{};          ///< The finish event of the task that called `arrive`, if a task did.
+    ProcessorId proc{};      ///< Where that call was made; none on an outside thread.
+    EventId precondition{};  ///< What the arrival was to wait for, if anything.
+    Timestamp time = INVALID_TIMESTAMP;  ///< It was counted.
+
+    bool operator==(const Arrival&) const = default;
+  };
+
+  std::uint64_t phase = 0;  ///< From 0.
+  std::uint64_t expected = 0;
+  std::uint64_t arrived = 0;  ///< Fewer than expected only if the phase was cancelled.
+  Arrival last{};
+  Timestamp previous_time = INVALID_TIMESTAMP;  ///< Of the arrival before the last, if there was one.
+
+  /// How long the last arrival alone held the others up.
+  std::optional<Duration> lateness() const { return elapsed(previous_time, last.time); }
+  bool operator==(const OperationBarrierArrivals&) const = default;
+};
+
 std::ostream& operator<<(std::ostream& out, const OperationStatus& status);
 std::ostream& operator<<(std::ostream& out, const OperationBacktrace& backtrace);
 std::ostream& operator<<(std::ostream& out, const OperationTimeline& timeline);
@@ -204,6 +231,7 @@ std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish);
 std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity);
 std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& usage);
 std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& numbers);
+std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& arrivals);
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief

@@ -1,0 +1,42 @@
+// A subgraph's definition, with the type of its arguments erased.
+#pragma once
+
+#include <debrief/runtime/transfer.h>
+
+#include <functional>
+#include <string>
+#include <variant>
+
+namespace debrief::detail {
+
+struct Plan;
+
+/// Where a step gets its arguments: from those of the instantiation, or else from the definition.
+struct ArgumentSource {
+  ByteSpan pick(ByteSpan given) const { return offset ? given.subspan(*offset, size) : fixed.bytes(); }
+
+  std::optional<std::size_t> offset{};
+  std::size_t size = 0;
+  ByteArray fixed{};
+};
+
+struct TaskStep {
+  ProcessorId processor;
+  std::variant<std::function<void(ByteSpan)>, TaskId> body;
+};
+
+struct StepDescription {
+  std::variant<TaskStep, Transfer, std::shared_ptr<const Plan>> work;
+  std::string name{};  ///< A registered task and a subgraph have their own.
+  ArgumentSource arguments{};
+  ProfilingRequestSet requests{};
+  int priority = 0;
+  std::vector<std::uint32_t> predecessors{};
+};
+
+/// Throws `UsageError` for whatever `Subgraph` refuses.
+std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDescription> steps,
+                                      const ProfilingRequestSet& requests);
+Event instantiate(const std::shared_ptr<const Plan>& plan, ByteSpan arguments, const LaunchOptions& options);
+
+}  // namespace debrief::detail

@@ -1,0 +1,163 @@
+// Graphs of operations that are defined once and launched many times.
+#pragma once
+
+#include <debrief/runtime/detail/steps.h>
+
+namespace debrief {
+
+struct NoArguments {};
+
+template <PlainData Arguments>
+class Subgraph;
+
+namespace detail {
+class StepList;
+}
+
+/// Names a task, a transfer or a nested subgraph within its definition.
+class Step {
+  friend class detail::StepList;
+  std::uint64_t definition_ = 0;
+  std::uint32_t index_ = 0;
+};
+
+/// Meant to be written in the call: `{.requests = requests, .after = {first, second}}`.
+struct StepOptions {
+  const ProfilingRequestSet& requests =
+      detail::no_requests;    ///< Copied, and answered in every instantiation.
+  std::vector<Step> after{};  ///< If one of them fails, the step is cancelled.
+  int priority = 0;           ///< Added to that of the instantiation.
+};
+
+/// Gives a step all of the instantiation's arguments.
+inline constexpr struct AllArguments {
+} all_arguments;
+
+/// What a step that takes a `T` is given: a fixed value, a member of the instantiation's `Arguments`, such as
+/// `&Arguments::rows`, or `all_arguments`.
+template <PlainData Arguments, TaskArguments T>
+class StepArguments {
+ public:
+  StepArguments(const T& fixed) {
+    if constexpr (PlainData<T>) {
+      source_ = {.size = sizeof(T), .fixed = ByteArray(detail::bytes_of(fixed))};
+    } else {
+      source_ = {.size = fixed.size(), .fixed = ByteArray(fixed)};
+    }
+  }
+  template <std::same_as<Arguments> Whole>
+  requires PlainData<T> StepArguments(T Whole::*member) {
+    struct alignas(Whole) Storage {
+      std::array<std::byte, sizeof(Whole)> bytes;
+    };
+    const auto storage = std::make_unique<Storage>();  // As `Whole` may be large, or have no default.
+    const T& part = reinterpret_cast<const Whole*>(storage.get())->*member;
+    const auto offset = reinterpret_cast<const std::byte*>(&part) - storage->bytes.data();
+    source_ = {static_cast<std::size_t>(offset), sizeof(T)};
+  }
+  StepArguments(AllArguments /*unused*/) requires std::same_as<T, Arguments> : source_{0, sizeof(T)} {}
+
+ private:
+  template <PlainData>
+  friend class SubgraphDefinition;
+  detail::ArgumentSource source_;
+};
+
+namespace detail {
+class StepList {
+ public:
+  StepList();
+  Step add(StepDescription&& step, const StepOptions& options);
+  void add_dependency(Step earlier, Step later);
+  const std::vector<StepDescription>& steps() const { return steps_; }
+
+ private:
+  std::uint32_t index_of(Step step) const;
+
+  std::uint64_t serial_;
+  std::vector<StepDescription> steps_;
+};
+}  // namespace detail
+
+/// Lists the steps of a subgraph whose instantiations each take an `Arguments`. A plain value. Each call
+/// throws `UsageError` for a step of another definition.
+template <PlainData Arguments = NoArguments>
+class SubgraphDefinition {
+ public:
+  /// `body(const Arguments&)` or `body()` is kept as long as the subgraph, and runs on several processors at
+  /// once if instantiations overlap.
+  template <std::copy_constructible Body>
+  Step add_task(Processor processor, std::string_view name, Body body, const StepOptions& options = {}) {
+    auto typed = [body = std::move(body)]([[maybe_unused]] ByteSpan bytes) {
+      if constexpr (std::invocable<const Body&, const Arguments&>) {
+        body(detail::value_of<Arguments>(bytes, "the arguments"));
+      } else {
+        body();
+      }
+    };
+    return list_.add(
+        {detail::TaskStep{processor, std::move(typed)}, std::string(name), {0, sizeof(Arguments)}}, options);
+  }
+  template <TaskArguments T>
+  Step add_task(Processor processor, RegisteredTask<T> task,
+                const std::type_identity_t<StepArguments<Arguments, T>>& arguments,
+                const StepOptions& options = {}) {
+    return list_.add({detail::TaskStep{processor, TaskId(task)}, {}, arguments.source_}, options);
+  }
+
+  Step add_transfer(std::string_view name, const Transfer& transfer, const StepOptions& options = {}) {
+    return list_.add({transfer, std::string(name)}, options);
+  }
+
+  template <PlainData T>
+  Step add_subgraph(const Subgraph<T>& subgraph,
+                    const std::type_identity_t<StepArguments<Arguments, T>>& arguments,
+                    const StepOptions& options = {}) requires(!std::same_as<T, NoArguments>) {
+    return list_.add({subgraph.plan_, {}, arguments.source_}, options);
+  }
+  Step add_subgraph(const Subgraph<NoArguments>& subgraph, const StepOptions& options = {});
+
+  /// Makes `later` wait for `earlier`, in whichever order they were added.
+  void add_dependency(Step earlier, Step later) { list_.add_dependency(earlier, later); }
+
+ private:
+  friend class Subgraph<Arguments>;
+  detail::StepList list_;
+};
+
+/// A checked definition, ready to be launched in the runtime that it was made in. Copies share it, any thread
+/// may use it, and instantiations keep it alive.
+template <PlainData Arguments = NoArguments>
+class Subgraph {
+ public:
+  Subgraph() = default;
+  /// `requests` are answered for every instantiation. Throws `UsageError` for a cycle, and for whatever the
+  /// launch of one of the steps would refuse.
+  Subgraph(std::string_view name, const SubgraphDefinition<Arguments>& definition,
+           const ProfilingRequestSet& requests = detail::no_requests)
+      : plan_(detail::make_plan(name, definition.list_.steps(), requests)) {}
+
+  /// Runs each step once. The event fires when all of them have ended, and is poisoned unless all succeeded;
+  /// cancelling it cancels them. It refuses what `Processor::spawn` does.
+  Event instantiate(const Arguments& arguments, const LaunchOptions& options = {}) const
+      requires(!std::same_as<Arguments, NoArguments>) {
+    return detail::instantiate(plan_, detail::bytes_of(arguments), options);
+  }
+  Event instantiate(const LaunchOptions& options = {}) const requires std::same_as<Arguments, NoArguments> {
+    return detail::instantiate(plan_, detail::bytes_of(NoArguments()), options);
+  }
+
+ private:
+  template <PlainData>
+  friend class SubgraphDefinition;
+  std::shared_ptr<const detail::Plan> plan_;
+};
+
+template <PlainData Arguments>
+Step SubgraphDefinition<Arguments>::add_subgraph(const Subgraph<NoArguments>& subgraph,
+                                                 const StepOptions& options) {
+  return list_.add({subgraph.plan_, {}, StepArguments<Arguments, NoArguments>(NoArguments()).source_},
+                   options);
+}
+
+}  // namespace debrief

@@ -1,0 +1,229 @@
+#include "barriers/barrier.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include "events/propagation.h"
+#include "operations/launch.h"
+
+namespace debrief::detail {
+
+using namespace ProfilingMeasurements;
+
+namespace {
+
+OperationStatus cancelled_for(ByteSpan reason) {
+  return {OperationStatus::CANCELLED, Faults::ERROR_CANCELLED, ByteArray(reason)};
+}
+
+Explanation explain_absence(ProfilingMeasurementID id) {
+  if (id == PMID_OP_BARRIER_ARRIVALS) return {AbsenceReason::NOT_REACHED, "nothing arrived at the phase"};
+  return explain_inapplicable(id);
+}
+
+}  // namespace
+
+void BarrierState::throw_unknown(EventId phase) {
+  throw UsageError(phase.exists()
+                       ? fmt::format("{} is not a phase of a barrier of this runtime", printed(phase))
+                       : "this barrier was not made by Barrier::create");
+}
+
+EventId BarrierState::open(std::string_view name, std::uint32_t arrivals) {
+  const std::lock_guard lock(mutex_);
+  name_ = name;
+  expected_ = arrivals;
+  is_destroyed_ = false;
+  first_ = end_++;
+  return id_of(first_);
+}
+
+BarrierState::Number BarrierState::number_of(EventId phase) const {
+  const auto number = static_cast<Number>(phase.id & ((1U << number_bits) - 1));
+  if (number >= end_) throw_unknown(phase);
+  return number;
+}
+
+BarrierState::Phase* BarrierState::pending(Number number) {
+  if (number < first_open_) return nullptr;
+  Phase& phase = phases_[number];
+  return phase.has_fired ? nullptr : &phase;
+}
+
+EventState BarrierState::state(EventId phase) {
+  const std::lock_guard lock(mutex_);
+  if (const Number number = number_of(phase); number >= first_open_) {
+    const auto found = phases_.find(number);
+    if (found == phases_.end() || !found->second.has_fired) return EventState::PENDING;
+  }
+  return table_.poisoned_.contains(phase) ? EventState::POISONED : EventState::TRIGGERED;
+}
+
+bool BarrierState::add_waiter(EventId phase, Waiter& waiter) {
+  const std::lock_guard lock(mutex_);
+  Phase* open = pending(number_of(phase));
+  if (open != nullptr) open->waiters.push(waiter);
+  return open != nullptr;
+}
+
+bool BarrierState::remove_waiter(EventId phase, Waiter& waiter) {
+  const std::lock_guard lock(mutex_);
+  Phase* open = pending(number_of(phase));
+  return open != nullptr && open->waiters.remove(waiter);
+}
+
+EventId BarrierState::next(EventId phase) {
+  const std::lock_guard lock(mutex_);
+  const Number number = number_of(phase);
+  if (is_destroyed_ || number < first_) {
+    // Destruction adds one last phase, which is poisoned. So staying at a poisoned one never strays further.
+    return table_.poisoned_.contains(phase) ? phase : id_of(number + 1);
+  }
+  if (number + 1 - first_ == limits::phases_per_barrier) {
+    throw LimitError(
+        fmt::format("barrier {} has had its {} phases", quoted(name_), limits::phases_per_barrier));
+  }
+  end_ = std::max(end_, number + 2);
+  return id_of(number + 1);
+}
+
+void BarrierState::add_requests(EventId phase, const Launch& launch) {
+  const std::lock_guard lock(mutex_);
+  const Number number = number_of(phase);
+  Phase* open = pending(number);
+  if (open == nullptr)
+    throw UsageError(fmt::format("{} cannot take requests: it has fired", describe(number)));
+  if (open->requests.request_count() + launch.options.requests.request_count() > limits::requests_per_set) {
+    throw LimitError(
+        fmt::format("{} can have at most {} requests", describe(number), limits::requests_per_set));
+  }
+  launch.take_requests(open->requests, StandingRequests::OPERATIONS);
+}
+
+bool BarrierState::promise(EventId phase, std::uint32_t count, ThreadState& thread) {
+  const std::lock_guard lock(mutex_);
+  const Number number = number_of(phase);
+  Phase* open = pending(number);
+  if (open == nullptr && table_.poisoned_.contains(phase)) return false;
+  if (const std::uint32_t lacking = open != nullptr ? expected_ - open->promised : 0; count > lacking) {
+    throw UsageError(
+        fmt::format("too many arrivals at {}: {} came, and it lacks {}", describe(number), count, lacking));
+  }
+  if (std::exchange(open->promised, open->promised + count) == 0) {
+    Launch(thread, name_, {}, {}).take_requests(open->requests, StandingRequests::OPERATIONS);
+  }
+  return true;
+}
+
+void BarrierState::count(EventId phase, Arrival arrival, bool poisoned, Propagation& propagation) {
+  const std::lock_guard lock(mutex_);
+  Phase* open = pending(number_of(phase));
+  if (open == nullptr) return;
+  arrival.time = Clock::now();  // Always, since a request may yet be added.
+  OperationBarrierArrivals& arrivals = open->arrivals;
+  if (arrivals.arrived == 0) open->first_arrival_time = arrival.time;
+  arrivals.arrived += arrival.count;
+  arrivals.previous_time = std::exchange(arrivals.last, arrival).time;
+  if (poisoned && !open->poisoned_precondition.exists()) open->poisoned_precondition = arrival.precondition;
+  advance(propagation);
+}
+
+bool BarrierState::cancel(EventId phase, ByteSpan reason, Propagation& propagation) {
+  const std::lock_guard lock(mutex_);
+  const Number number = number_of(phase);
+  Phase* open = pending(number);
+  if (open == nullptr) return false;
+  fire(number, *open, cancelled_for(reason), propagation);
+  advance(propagation);
+  return true;
+}
+
+void BarrierState::destroy(EventId phase, Propagation& propagation) {
+  const std::lock_guard lock(mutex_);
+  if (number_of(phase) < first_ || is_destroyed_) {
+    if (propagation.thread().node.activity.stage() >= Stage::CANCELLING) return;  // Shutdown got there first.
+    throw UsageError(fmt::format("the barrier of {} has already been destroyed", printed(phase)));
+  }
+  cancel_short_of(expected_, bytes_of(std::string_view("the barrier was destroyed")), propagation);
+}
+
+std::size_t BarrierState::cancel_all(ByteSpan reason, Propagation& propagation) {
+  const std::lock_guard lock(mutex_);
+  return expected_ == 0 ? 0 : cancel_short_of(std::uint64_t{expected_} + 1, reason, propagation);
+}
+
+std::size_t BarrierState::cancel_short_of(std::uint64_t promised, ByteSpan reason, Propagation& propagation) {
+  if (!std::exchange(is_destroyed_, true)) ++end_;  // See `next`.
+  std::size_t cancelled = 0;
+  for (Number number = first_open_; number < end_; ++number) {
+    Phase* open = pending(number);
+    if (open == nullptr || open->promised >= promised) continue;
+    fire(number, *open, cancelled_for(reason), propagation);
+    ++cancelled;
+    advance(propagation);
+  }
+  return cancelled;
+}
+
+void BarrierState::advance(Propagation& propagation) {
+  while (!phases_.empty() && phases_.begin()->first == first_open_) {
+    Phase& phase = phases_.begin()->second;
+    if (!phase.has_fired) {
+      if (phase.arrivals.arrived < expected_) return;
+      Status status;
+      if (phase.poisoned_precondition.exists()) {
+        status = {Status::COMPLETED_WITH_ERRORS, Faults::ERROR_POISONED_EVENT,
+                  ByteArray(bytes_of(phase.poisoned_precondition))};
+      }
+      fire(first_open_, phase, status, propagation);
+    }
+    phases_.erase(phases_.begin());
+    ++first_open_;
+  }
+  if (!is_destroyed_ || first_open_ < end_) return;
+  expected_ = 0;
+  if (end_ < limits::phases_per_barrier) table_.reuse(*this);
+}
+
+void BarrierState::fire(Number number, Phase& phase, const Status& status, Propagation& propagation) {
+  if (!phase.requests.empty()) answer(number, phase, status, propagation);
+  if (!status.succeeded()) table_.poisoned_.insert(id_of(number));
+  phase.has_fired = true;
+  propagation.tell_later(std::exchange(phase.waiters, {}), !status.succeeded());
+}
+
+void BarrierState::answer(Number number, const Phase& phase, const Status& status,
+                          Propagation& propagation) const {
+  ThreadState& thread = propagation.thread();
+  OperationBarrierArrivals arrivals = phase.arrivals;
+  arrivals.phase = number - first_;
+  arrivals.expected = expected_;
+  const bool started = arrivals.arrived != 0;
+  const Timestamp now = Clock::now();
+  Ending ending{.status = status,
+                .start_time = phase.first_arrival_time,
+                .end_time = arrivals.last.time,
+                .complete_time = now};
+  if (status.result == Status::CANCELLED) {
+    ending.end_time = started ? INVALID_TIMESTAMP : now;
+    if (started) ending.status.result = Status::TERMINATED_EARLY;
+  }
+
+  OperationRecord record(name_);
+  record.create_time = phase.create_time;
+  record.ready_time = phase.first_arrival_time;
+  if (status.result != Status::CANCELLED) record.enabler = propagation.cause();
+  ProfilingMeasurementCollection collection(thread.courier);
+  collection.import_requests(phase.requests);
+  record.add_measurements(id_of(number), OperationKind::BARRIER_PHASE, ending, started, thread.node,
+                          collection);
+  if (started) collection.add_measurement(arrivals, false);
+  collection.send_responses(explain_absence);
+}
+
+std::string BarrierState::describe(Number number) const {
+  if (number < first_) return "a phase of a destroyed barrier";
+  return fmt::format("phase {} of barrier {}", number - first_, quoted(name_));
+}
+
+}  // namespace debrief::detail

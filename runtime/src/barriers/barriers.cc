@@ -1,0 +1,134 @@
+// The table of barriers, and the public calls that go through it.
+#include "barriers/barriers.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <debrief/runtime/barrier.h>
+#include <fmt/core.h>
+
+#include "barriers/barrier.h"
+#include "events/propagation.h"
+#include "operations/activation.h"
+#include "operations/launch.h"
+
+namespace debrief {
+namespace detail {
+namespace {
+
+/// An arrival that waits for its precondition. It owns itself.
+class DeferredArrival final : public Waiter {
+ public:
+  DeferredArrival(BarrierState& barrier, EventId phase, const BarrierState::Arrival& arrival)
+      : barrier_(barrier), phase_(phase), arrival_(arrival) {}
+
+  void fired(bool poisoned, Propagation& propagation) override {
+    const std::unique_ptr<DeferredArrival> self(this);
+    barrier_.count(phase_, arrival_, poisoned, propagation);
+  }
+  bool is_relay() const override { return true; }
+
+ private:
+  BarrierState& barrier_;
+  const EventId phase_;
+  const BarrierState::Arrival arrival_;
+};
+
+}  // namespace
+
+Barriers::Barriers() = default;
+
+Barriers::~Barriers() = default;
+
+EventId Barriers::create(std::string_view name, std::uint32_t arrivals) {
+  check_data_size("a name", name.size());
+  if (arrivals == 0)
+    throw UsageError(fmt::format("barrier {} must expect at least one arrival", quoted(name)));
+  BarrierState* state = nullptr;
+  if (const std::lock_guard lock(mutex_); !spare_.empty()) {
+    state = spare_.back();
+    spare_.pop_back();
+  } else if (states_.size() < limits::barriers) {
+    state = states_.emplace_back(std::make_unique<BarrierState>(*this, states_.size())).get();
+  } else {
+    throw LimitError(fmt::format("at most {} barriers can exist at once", limits::barriers));
+  }
+  return state->open(name, arrivals);
+}
+
+void Barriers::reuse(BarrierState& state) {
+  const std::lock_guard lock(mutex_);
+  spare_.push_back(&state);
+}
+
+BarrierState& Barriers::of(EventId phase) const {
+  const std::uint64_t index = BarrierState::index_of(phase);
+  if (is_phase(phase) && index < states_.size()) return *states_[index];
+  BarrierState::throw_unknown(phase);
+}
+
+EventState Barriers::state(EventId phase) const { return of(phase).state(phase); }
+
+bool Barriers::add_waiter(EventId phase, Waiter& waiter) const { return of(phase).add_waiter(phase, waiter); }
+
+bool Barriers::remove_waiter(EventId phase, Waiter& waiter) const {
+  return of(phase).remove_waiter(phase, waiter);
+}
+
+std::size_t Barriers::cancel_all(ByteSpan reason, Propagation& propagation) const {
+  std::size_t cancelled = 0;
+  states_.for_each([&](const auto& state) { cancelled += state->cancel_all(reason, propagation); });
+  return cancelled;
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Barrier Barrier::create(std::string_view name, std::uint32_t arrivals) {
+  const Caller caller;
+  caller.check_can_create_events();
+  return Barrier(caller.node().barriers.create(name, arrivals));
+}
+
+void Barrier::arrive(std::uint32_t count, Event after) const {
+  const Caller caller;
+  ThreadState& thread = caller.thread();
+  BarrierState& barrier = thread.node.barriers.of(*this);
+  if (count == 0) throw UsageError("an arrival must count for at least one");
+  if (after == *this)
+    throw UsageError(fmt::format("an arrival at {} cannot follow that phase", printed(*this)));
+  const EventState precondition = thread.node.events.state(after);
+  if (thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
+
+  const BarrierState::Arrival arrival{{current_task(thread), Processor::current(), after}, count};
+  if (!barrier.promise(*this, count, thread)) return;
+  Propagation propagation(thread, arrival.task);
+  if (precondition == EventState::PENDING) {
+    propagation.subscribe(after, *std::make_unique<DeferredArrival>(barrier, *this, arrival).release());
+  } else {
+    barrier.count(*this, arrival, precondition == EventState::POISONED, propagation);
+  }
+  propagation.run();
+}
+
+Barrier Barrier::next() const {
+  const Caller caller;
+  return Barrier(caller.node().barriers.of(*this).next(*this));
+}
+
+void Barrier::add_requests(const ProfilingRequestSet& requests) const {
+  const Caller caller;
+  BarrierState& barrier = caller.node().barriers.of(*this);
+  const LaunchOptions options{.requests = requests};
+  Launch launch(caller.thread(), "a request on a phase", options);
+  launch.has_standing_requests = false;  // Those come with the first arrival.
+  barrier.add_requests(*this, launch);
+}
+
+void Barrier::destroy() const {
+  const Caller caller;
+  Propagation propagation(caller.thread(), current_task(caller.thread()));
+  caller.node().barriers.of(*this).destroy(*this, propagation);
+  propagation.run();
+}
+
+}  // namespace debrief

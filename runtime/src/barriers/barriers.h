@@ -1,0 +1,47 @@
+#pragma once
+
+#include <debrief/runtime/event.h>
+
+#include <mutex>
+#include <vector>
+
+#include "core/stable_array.h"
+#include "events/poison_set.h"
+
+namespace debrief::detail {
+
+class BarrierState;
+class Propagation;
+class Waiter;
+
+/// A node's barriers, found by the ids of their phases. Thread-safe; a barrier's lock is taken before this
+/// table's.
+class Barriers {
+ public:
+  Barriers();
+  ~Barriers();
+
+  /// Returns the first phase.
+  EventId create(std::string_view name, std::uint32_t arrivals);
+  /// Throws `UsageError` if `phase` cannot be one of this table's.
+  BarrierState& of(EventId phase) const;
+
+  // Each has the contract of the `EventTable` member.
+  EventState state(EventId phase) const;
+  bool add_waiter(EventId phase, Waiter& waiter) const;
+  bool remove_waiter(EventId phase, Waiter& waiter) const;
+
+  /// Ends every barrier, and returns how many phases that cancelled.
+  std::size_t cancel_all(ByteSpan reason, Propagation& propagation) const;
+
+ private:
+  friend class BarrierState;
+  void reuse(BarrierState& state);
+
+  StableArray<std::unique_ptr<BarrierState>> states_;
+  std::mutex mutex_;
+  std::vector<BarrierState*> spare_;
+  PoisonSet poisoned_;
+};
+
+}  // namespace debrief::detail

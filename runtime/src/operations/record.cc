@@ -1,0 +1,61 @@
+#include "operations/record.h"
+
+#include "operations/launch.h"
+#include "subgraphs/instantiation.h"
+
+namespace debrief::detail {
+
+using namespace ProfilingMeasurements;
+
+namespace {
+
+constexpr std::string_view only_tasks = "only tasks have it";
+
+}  // namespace
+
+OperationRecord::OperationRecord(const Launch& launch)
+    : creator(launch.creator),
+      precondition(launch.options.after),
+      name(launch.name),
+      is_step(launch.is_step) {
+  if (launch.has_requests()) timed = launch.take_requests(requests, StandingRequests::OPERATIONS);
+}
+
+OperationStatus OperationRecord::poisoned_precondition() const {
+  return {OperationStatus::CANCELLED, Faults::ERROR_POISONED_PRECONDITION, ByteArray(bytes_of(precondition))};
+}
+
+void OperationRecord::add_measurements(EventId event, OperationKind kind, const Ending& ending,
+                                       bool was_ready, const Node& node,
+                                       ProfilingMeasurementCollection& collection) const {
+  collection.add_measurement(ending.status, false);
+  if (!ending.status.succeeded()) collection.add_measurement(OperationAbnormalStatus{ending.status}, false);
+  collection.add_measurement(OperationTimeline{create_time, was_ready ? ready_time : INVALID_TIMESTAMP,
+                                               ending.start_time, ending.end_time, ending.complete_time},
+                             false);
+  collection.add_measurement(OperationFinishEvent{event}, false);
+  if (kind != OperationKind::TASK) collection.add_measurement(OperationEventWaits(), false);
+  if (collection.wants_measurement<OperationIdentity>()) {
+    collection.add_measurement(OperationIdentity{std::string(name.text()), kind, creator, precondition,
+                                                 was_ready ? enabler : EventId()},
+                               false);
+  }
+  if (is_step && collection.wants_measurement<OperationSubgraphInfo>()) {
+    collection.add_measurement(OperationSubgraphInfo{enclosing_instantiations(node, creator)}, false);
+  }
+}
+
+Explanation explain_inapplicable(ProfilingMeasurementID id) {
+  using enum AbsenceReason;
+  if (id == PMID_OP_STATUS_ABNORMAL) return {NOT_APPLICABLE, "the operation succeeded"};
+  if (id == PMID_OP_TIMELINE_GPU) return {NOT_APPLICABLE, "the operation did no GPU work"};
+  if (id == PMID_OP_SUBGRAPH_INFO) return {NOT_APPLICABLE, "the operation is not part of a subgraph"};
+  if (id == PMID_OP_MEM_USAGE || id == PMID_OP_COPY_INFO) return {NOT_APPLICABLE, "only transfers have it"};
+  if (id >= PMID_INST_STATUS && id <= PMID_INST_MEM_USAGE) return {NOT_APPLICABLE, "only instances have it"};
+  if (id == PMID_OP_BARRIER_ARRIVALS) return {NOT_APPLICABLE, "only the phases of barriers have it"};
+  return {NOT_APPLICABLE, only_tasks};
+}
+
+bool is_only_for_tasks(ProfilingMeasurementID id) { return explain_inapplicable(id).text == only_tasks; }
+
+}  // namespace debrief::detail

@@ -1,0 +1,254 @@
+#include "subgraphs/instantiation.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include <climits>
+
+#include "events/propagation.h"
+#include "operations/launch.h"
+#include "operations/task.h"
+#include "subgraphs/plan.h"
+#include "transfers/transfer_operation.h"
+
+namespace debrief::detail {
+namespace {
+
+using Status = ProfilingMeasurements::OperationStatus;
+
+/// One run of a subgraph. It needs no worker: a step is launched by whichever thread ends the last of its
+/// predecessors, so its dependencies cost a count and no events. Every step is launched, if only to be
+/// cancelled, so that its requests are answered. Nesting goes through the `Propagation`, and never recurses.
+class Instantiation final : public Occupant, public Waiter {
+ public:
+  Instantiation(EventId event, const Launch& launch, std::shared_ptr<const Plan> plan, ByteArray arguments)
+      : Occupant(event),
+        plan_(std::move(plan)),
+        members_(std::make_unique<Member[]>(plan_->steps.size())),  // NOLINT(modernize-avoid-c-arrays)
+        arguments_(std::move(arguments)),
+        priority_(launch.options.priority),
+        record_(launch),
+        holds_(plan_->steps.size() + 1) {
+    record_.timed |=
+        plan_->steps_have_requests || launch.has_standing_requests;  // The steps share its creation.
+  }
+
+  /// Makes the event exist. The caller then has the precondition tell it.
+  void publish(ThreadState& thread, Timestamp create_time);
+  void fired(bool poisoned, Propagation& propagation) override;
+  const OperationRecord& record() const { return record_; }
+
+  Role role() const override { return OPERATION; }
+  std::string describe() const override;
+  Claim claim(const Cancellation& cancellation, ThreadState& thread) override;
+  void settle_claimed(Propagation& propagation) override;
+
+ private:
+  enum class Phase : std::uint8_t { WAITING, RUNNING, NEVER_STARTED };
+
+  /// A step of this run. It waits for that step's operation.
+  struct Member final : Waiter {
+    void fired(bool poisoned, Propagation& propagation) override {
+      owner->step_ended(*this, poisoned, propagation);
+    }
+
+    Instantiation* owner = nullptr;
+    std::atomic<EventId> event{};               // Once it has been launched.
+    std::atomic<EventId> failed_predecessor{};  // Published by the count.
+    std::atomic<std::size_t> ended_predecessors{0};
+  };
+
+  /// Passes a cancellation on to the steps that have been launched. It has a hold.
+  struct Canceller final : Waiter {
+    Canceller(Instantiation& its_owner, ByteSpan its_reason) : owner(its_owner), reason(its_reason) {}
+    void fired(bool poisoned, Propagation& propagation) override;
+
+    Instantiation& owner;
+    const ByteArray reason;
+  };
+
+  void launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation);
+  void step_ended(const Member& member, bool poisoned, Propagation& propagation);
+  void release(Propagation& propagation);
+  Ending ending() const;
+
+  std::shared_ptr<const Plan> plan_;
+  const std::unique_ptr<Member[]> members_;  // NOLINT(modernize-avoid-c-arrays): a vector would not fit.
+  const ByteArray arguments_;
+  const int priority_;
+  std::atomic<Phase> phase_{Phase::WAITING};
+  std::atomic<bool> is_cancelled_{false};
+  bool was_ready_ = false;
+  std::unique_ptr<Canceller> canceller_;  // Set, under the event's lock, before the flag.
+  OperationRecord record_;
+  // Last, away from what a thread reads while it launches steps.
+  std::atomic<EventId> first_failure_{};
+  std::atomic<std::size_t> holds_;  // One for each step that has not ended, and one until it has begun.
+};
+
+void Instantiation::publish(ThreadState& thread, Timestamp create_time) {
+  record_.create_time = create_time;
+  thread.tally.begun.add();
+  thread.node.events.publish(event());
+}
+
+void Instantiation::fired(bool poisoned, Propagation& propagation) {
+  was_ready_ = !poisoned && !is_cancelled_.load();
+  if (was_ready_) {
+    record_.ready_time = record_.stamp();
+    record_.enabler = propagation.cause();
+  }
+  phase_ = was_ready_ ? Phase::RUNNING : Phase::NEVER_STARTED;
+  for (const std::uint32_t root : plan_->roots) {
+    launch_step(root, was_ready_ || poisoned ? record_.precondition : EventId(), poisoned, propagation);
+  }
+  release(propagation);
+}
+
+void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation) {
+  ThreadState& thread = propagation.thread();
+  const Plan::Step& step = plan_->steps[index];
+  const auto priority = static_cast<int>(std::clamp<long>(long{priority_} + step.priority, INT_MIN, INT_MAX));
+  const LaunchOptions options{step.requests, after, priority};
+  const Launch launch(thread, step.name, options, event());
+  const ByteSpan arguments = step.arguments.pick(arguments_.bytes());
+
+  const auto open = [&](auto& operation) {
+    Member& member = members_[index];
+    const EventId finish = operation.event();
+    // A standing request may have come since this run was created.
+    const bool lacks_time = record_.create_time == INVALID_TIMESTAMP && launch.has_standing_requests;
+    operation.publish(thread, lacks_time ? Clock::now() : record_.create_time);
+    member.owner = this;
+    member.event = finish;  // Either the canceller sees this, or this thread sees the flag.
+    propagation.subscribe(finish, member);
+    if (is_cancelled_.load()) propagation.cancel(finish, canceller_->reason.bytes());
+  };
+  if (const auto* plan = std::get_if<std::shared_ptr<const Plan>>(&step.work)) {
+    auto& nested =
+        thread.node.events.create<Instantiation>(thread.slots, launch, *plan, ByteArray(arguments));
+    open(nested);
+    return propagation.tell_later(nested, poisoned);
+  }
+  Operation& operation =
+      step.body != nullptr
+          ? create_task(launch, *step.destination,
+                        {std::in_place, [body = step.body, arguments] { (*body)(arguments); }})
+          : create_transfer(launch, std::get<Transfer>(step.work));
+  open(operation);
+  operation.fired(poisoned, propagation);
+}
+
+void Instantiation::step_ended(const Member& member, bool poisoned, Propagation& propagation) {
+  const EventId ended = member.event.load(std::memory_order_relaxed);
+  if (EventId none; poisoned) first_failure_.compare_exchange_strong(none, ended);
+  for (const std::uint32_t index :
+       plan_->steps[static_cast<std::size_t>(&member - members_.get())].successors) {
+    Member& successor = members_[index];
+    if (poisoned) successor.failed_predecessor.store(ended, std::memory_order_relaxed);
+    const std::size_t needed = plan_->steps[index].predecessors.size();
+    if (needed != 1 && ++successor.ended_predecessors != needed) continue;
+    const EventId failed = successor.failed_predecessor.load(std::memory_order_relaxed);
+    launch_step(index, failed.exists() ? failed : ended, failed.exists(), propagation);
+  }
+  release(propagation);
+}
+
+Claim Instantiation::claim(const Cancellation& cancellation, ThreadState& /*thread*/) {
+  if (canceller_ || (cancellation.urgency == Cancellation::IF_UNSTARTED && phase_.load() != Phase::WAITING)) {
+    return Claim::REFUSED;
+  }
+  auto canceller = std::make_unique<Canceller>(*this, cancellation.reason);
+  for (std::size_t holds = holds_.load(); holds != 0;) {
+    if (!holds_.compare_exchange_weak(holds, holds + 1)) continue;
+    canceller_ = std::move(canceller);
+    is_cancelled_ = true;
+    return Claim::TO_SETTLE;
+  }
+  return Claim::REFUSED;
+}
+
+void Instantiation::settle_claimed(Propagation& propagation) {
+  if (phase_.load() == Phase::WAITING &&
+      propagation.thread().node.events.remove_waiter(record_.precondition, *this)) {
+    propagation.tell_later(*this, false);
+  }
+  propagation.tell_later(*canceller_, false);
+}
+
+void Instantiation::Canceller::fired(bool /*poisoned*/, Propagation& propagation) {
+  for (const Member& member : std::span(owner.members_.get(), owner.plan_->steps.size())) {
+    if (const EventId launched = member.event.load(); launched.exists())
+      propagation.cancel(launched, reason.bytes());
+  }
+  owner.release(propagation);
+}
+
+void Instantiation::release(Propagation& propagation) {
+  if (--holds_ != 0) return;
+  ThreadState& thread = propagation.thread();
+  const Ending end = ending();
+  plan_.reset();  // Before the event fires, as a task's closure is.
+  ProfilingMeasurementCollection collection(thread.courier);
+  collection.import_requests(record_.requests);
+  record_.add_measurements(event(), OperationKind::SUBGRAPH, end, was_ready_, thread.node, collection);
+  collection.send_responses(explain_inapplicable);
+  propagation.fire(event(), !end.status.succeeded());
+  propagation.count_ended();
+  thread.node.events.recycle(thread.slots, *this);
+}
+
+Ending Instantiation::ending() const {
+  const Timestamp now = record_.stamp();
+  Ending end{.start_time = record_.ready_time, .end_time = now, .complete_time = now};
+  if (is_cancelled_.load()) {
+    end.status = {was_ready_ ? Status::TERMINATED_EARLY : Status::CANCELLED, Faults::ERROR_CANCELLED,
+                  canceller_->reason};
+    if (was_ready_) end.end_time = INVALID_TIMESTAMP;
+  } else if (!was_ready_) {
+    end.status = record_.poisoned_precondition();
+  } else if (const EventId failed = first_failure_.load(); failed.exists()) {
+    end.status = {Status::COMPLETED_WITH_ERRORS, Faults::ERROR_POISONED_EVENT, ByteArray(bytes_of(failed))};
+  }
+  return end;
+}
+
+std::string Instantiation::describe() const {
+  const std::string doing = phase_.load() == Phase::WAITING
+                                ? "its precondition, " + printed(record_.precondition)
+                                : fmt::format("{} of its steps", holds_.load());
+  return fmt::format("subgraph {} ({}) is waiting for {}", quoted(record_.name.text()), printed(event()),
+                     doing);
+}
+
+}  // namespace
+
+std::vector<EventId> enclosing_instantiations(const Node& node, EventId innermost) {
+  std::vector<EventId> chain{innermost};
+  for (;;) {
+    const OperationRecord& record =
+        static_cast<Instantiation&>(node.events.occupant_of(chain.back())).record();
+    if (!record.is_step) return chain;
+    chain.push_back(record.creator);
+  }
+}
+
+Event instantiate(const std::shared_ptr<const Plan>& plan, ByteSpan arguments, const LaunchOptions& options) {
+  const Caller caller;
+  ThreadState& thread = caller.thread();
+  const ProfilingRequestSet requests = requests_for(checked_plan(plan, thread.node), options.requests);
+  check_data_size("a subgraph's argument block", arguments.size());
+  const LaunchOptions all_options{requests, options.after, options.priority};
+  if (plan->steps_have_requests) thread.node.budget.pace(thread);
+  const Launch launch(thread, plan->name, all_options);
+  auto& instantiation =
+      thread.node.events.create<Instantiation>(thread.slots, launch, plan, ByteArray(arguments));
+  const Event finish = instantiation.event();
+  instantiation.publish(thread, instantiation.record().stamp());
+  Propagation propagation(thread, {});
+  propagation.subscribe(options.after, instantiation);
+  propagation.run();
+  return finish;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,158 @@
+#include "subgraphs/plan.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <debrief/runtime/subgraph.h>
+#include <fmt/core.h>
+
+#include "core/node.h"
+#include "operations/launch.h"
+#include "transfers/transfer_operation.h"
+
+namespace debrief::detail {
+namespace {
+
+/// Looks up what the step names, and refuses what its launch would.
+void resolve(Plan::Step& step, const Node& node) {
+  if (const auto* task = std::get_if<TaskStep>(&step.work)) {
+    step.destination = &node.processors.find(task->processor);
+    step.body = std::get_if<0>(&task->body);
+    if (const auto* id = std::get_if<TaskId>(&task->body)) {
+      const TaskFunction& function = node.tasks.at(*id, step.arguments.size);
+      step.body = &function.call;
+      step.name = function.name;
+    }
+  } else if (const auto* transfer = std::get_if<Transfer>(&step.work)) {
+    check_transfer(node, *transfer);
+  } else {
+    const Plan& nested = checked_plan(std::get<std::shared_ptr<const Plan>>(step.work), node);
+    step.name = nested.name;
+    step.requests = requests_for(nested, step.requests);
+  }
+  check_data_size("a name", step.name.size());
+  check_data_size("a step's argument block", step.arguments.size);
+  for (const ProfilingRequest& request : step.requests) check_request(node, request);
+}
+
+/// `unmet` counts the predecessors of each step that can never end.
+[[noreturn]] void throw_cycle(const Plan& plan, const std::vector<std::size_t>& unmet) {
+  constexpr std::size_t steps_shown = 10;
+  const auto stuck_before = [&](std::size_t step) {
+    return *std::ranges::find_if(plan.steps[step].predecessors,
+                                 [&](std::uint32_t other) { return unmet[other] != 0; });
+  };
+  auto start = static_cast<std::size_t>(std::ranges::max_element(unmet) - unmet.begin());
+  for (std::vector<bool> seen(unmet.size()); !seen[start]; start = stuck_before(start)) seen[start] = true;
+
+  std::string chain = quoted(plan.steps[start].name);
+  for (std::size_t step = start, shown = 0; shown == 0 || step != start; ++shown) {
+    if (shown == steps_shown) {
+      chain += ", and so on";
+      break;
+    }
+    step = stuck_before(step);
+    chain += fmt::format("{} waits for {}", shown == 0 ? "" : ", which", quoted(plan.steps[step].name));
+  }
+  throw UsageError(fmt::format("subgraph {} has a cycle: {}", quoted(plan.name), chain));
+}
+
+void link_steps(Plan& plan) {
+  std::vector<std::size_t> unmet;
+  for (std::uint32_t i = 0; i < plan.steps.size(); ++i) {
+    const std::vector<std::uint32_t>& predecessors = plan.steps[i].predecessors;
+    unmet.push_back(predecessors.size());
+    if (predecessors.empty()) plan.roots.push_back(i);
+    for (const std::uint32_t earlier : predecessors) plan.steps[earlier].successors.push_back(i);
+  }
+  std::vector<std::uint32_t> order = plan.roots;
+  for (std::size_t done = 0; done < order.size(); ++done) {
+    for (const std::uint32_t later : plan.steps[order[done]].successors) {
+      if (--unmet[later] == 0) order.push_back(later);
+    }
+  }
+  if (order.size() != plan.steps.size()) throw_cycle(plan, unmet);
+}
+
+}  // namespace
+
+// The outermost call on a thread releases the nested plans one by one, so that depth costs no stack.
+Plan::~Plan() {
+  using Orphans = std::vector<std::shared_ptr<const Plan>>;
+  static constinit thread_local Orphans* orphans = nullptr;
+  Orphans own;
+  const bool is_outermost = orphans == nullptr;
+  if (is_outermost) orphans = &own;
+  for (Step& step : steps) {
+    if (auto* nested = std::get_if<std::shared_ptr<const Plan>>(&step.work))
+      orphans->push_back(std::move(*nested));
+  }
+  while (!own.empty()) {
+    const std::shared_ptr<const Plan> last = std::move(own.back());
+    own.pop_back();
+  }
+  if (is_outermost) orphans = nullptr;
+}
+
+const Plan& checked_plan(const std::shared_ptr<const Plan>& plan, const Node& node) {
+  if (!plan) throw UsageError("this subgraph has no definition");
+  if (plan->node_serial != node.serial) {
+    throw UsageError(fmt::format("subgraph {} was made for an earlier runtime", quoted(plan->name)));
+  }
+  return *plan;
+}
+
+ProfilingRequestSet requests_for(const Plan& plan, const ProfilingRequestSet& more) {
+  ProfilingRequestSet all = plan.requests;
+  for (const ProfilingRequest& request : more) all.add_request(request);
+  return all;
+}
+
+std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDescription> steps,
+                                      const ProfilingRequestSet& requests) {
+  const Node& node = Node::get();
+  check_data_size("a name", name.size());
+  for (const ProfilingRequest& request : requests) check_request(node, request);
+  auto plan = std::make_shared<Plan>();
+  plan->name = name;
+  plan->node_serial = node.serial;
+  plan->requests = requests;
+  plan->steps.reserve(steps.size());  // A step points into itself.
+  for (StepDescription& description : steps) {
+    Plan::Step& step = plan->steps.emplace_back(Plan::Step{std::move(description)});
+    resolve(step, node);
+    const auto* nested = std::get_if<std::shared_ptr<const Plan>>(&step.work);
+    plan->steps_have_requests |=
+        !step.requests.empty() || (nested != nullptr && (*nested)->steps_have_requests);
+  }
+  link_steps(*plan);
+  return plan;
+}
+
+StepList::StepList() {
+  static constinit std::atomic<std::uint64_t> last_serial{0};
+  serial_ = ++last_serial;
+}
+
+Step StepList::add(StepDescription&& step, const StepOptions& options) {
+  step.requests = options.requests;
+  step.priority = options.priority;
+  for (const Step earlier : options.after) step.predecessors.push_back(index_of(earlier));
+  Step added;
+  added.definition_ = serial_;
+  added.index_ = static_cast<std::uint32_t>(steps_.size());
+  steps_.push_back(std::move(step));
+  return added;
+}
+
+void StepList::add_dependency(Step earlier, Step later) {
+  const std::uint32_t predecessor = index_of(earlier);
+  steps_[index_of(later)].predecessors.push_back(predecessor);
+}
+
+std::uint32_t StepList::index_of(Step step) const {
+  if (step.definition_ != serial_ || step.index_ >= steps_.size()) {
+    throw UsageError("a dependency names a step that is not of this definition");
+  }
+  return step.index_;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <debrief/profiling/ids.h>
+#include <debrief/runtime/reduction.h>
+
+#include <array>
+#include <mutex>
+
+#include "core/registry.h"
+
+namespace debrief::detail {
+
+/// A node's reduction operators, and the locks that let transfers apply them to one instance at the same
+/// time. Thread-safe.
+class Reductions {
+ public:
+  /// Keeps other reductions out of some instances.
+  class Exclusion {
+   public:
+    /// `targets` is a union of `lock_for` each.
+    Exclusion(Reductions& reductions, std::uint64_t targets);
+    Exclusion(const Exclusion&) = delete;
+    Exclusion& operator=(const Exclusion&) = delete;
+    ~Exclusion();
+
+    static std::uint64_t lock_for(InstanceId instance) { return std::uint64_t{1} << instance.id % 32; }
+
+   private:
+    Reductions& reductions_;
+    const std::uint64_t targets_;
+  };
+
+  Reduction add(Reducer reducer);
+  /// Throws `UsageError` if there is no such operator.
+  const Reducer& at(Reduction reduction) const;
+
+ private:
+  Registry<Reducer> registered_;
+  std::array<std::mutex, 32> locks_;
+};
+
+}  // namespace debrief::detail

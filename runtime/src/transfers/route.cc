@@ -1,0 +1,257 @@
+#include "transfers/route.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "memory/instance.h"
+#include "transfers/kernels.h"
+#include "transfers/reductions.h"
+
+namespace debrief::detail {
+
+using namespace ProfilingMeasurements;
+
+namespace {
+
+Point read_index(const std::byte* address, std::size_t bytes) {
+  if (bytes == sizeof(std::int32_t)) return value_of<std::int32_t>({address, sizeof(std::int32_t)}, {});
+  if (bytes == sizeof(std::int64_t)) return value_of<std::int64_t>({address, sizeof(std::int64_t)}, {});
+  return value_of<Point>({address, sizeof(Point)}, {});
+}
+
+/// One side of a leg: the addresses from its indices if it has any, and otherwise a view.
+struct Places {
+  std::byte* of(Point point, std::size_t position) const {
+    return addresses.empty() ? view.address_of(point) : addresses[position];
+  }
+
+  FieldView view;
+  std::span<std::byte* const> addresses{};
+};
+
+void pair_up(const Rect& domain, const Places& source, const Places& target,
+             const std::function<void(const Run&)>& apply) {
+  if (source.addresses.empty() && target.addresses.empty())
+    return for_each_run(domain, source.view, target.view, apply);
+  std::size_t position = 0;
+  for_each_point(domain, [&](Point point) {
+    apply({target.of(point, position), 0, source.of(point, position), 0, 1});
+    ++position;
+  });
+}
+
+}  // namespace
+
+Route::Route(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
+             Reductions& reductions)
+    : domain_(domain), volume_(domain.volume()), reductions_(reductions) {
+  for (const TransferPart& part : parts) {
+    for_each_field(part,
+                   [&](const FieldRef& field) { ends_.push_back(locate(field, *instances[ends_.size()])); });
+  }
+  std::span<const End> ends(ends_.data(), ends_.size());
+  for (const TransferPart& part : parts) {
+    Leg& leg = legs_.emplace_back(Leg{&part});
+    if (part.value.empty()) leg.source = side_of(part.source, ends);
+    leg.target = side_of(part.target, ends);
+    if (part.reduction) leg.reducer = &reductions.at(*part.reduction);
+    check_sizes(leg);
+    leg.is_staged = volume_ != 0 && std::ranges::any_of(legs_, [&](const Leg& other) {
+                      return overlap(leg.source, other.target);
+                    });
+  }
+}
+
+Route::End Route::locate(const FieldRef& field, const Instance& instance) {
+  const Field* found = instance.placement().find(field.field);
+  if (found == nullptr)
+    throw BadTransfer(fmt::format("{} has no field {}", instance.describe(), field.field));
+  const End end{&instance, field.field, field.bytes.value_or(found->size), instance.view(*found)};
+  if (end.bytes > found->size) {
+    throw BadTransfer(fmt::format("{} has values of {} bytes, so {} cannot be moved", describe(end),
+                                  found->size, end.bytes));
+  }
+  return end;
+}
+
+Route::Side Route::side_of(const TransferSide& side, std::span<const End>& ends) const {
+  const std::span<const End> own = ends.first(1 + side.choices.size());
+  ends = ends.subspan(own.size());
+  const End& first = own.front();
+  if (!first.view.bounds.covers(domain_)) {
+    throw BadTransfer(fmt::format("the domain {} is out of the bounds {} of {}", printed(domain_),
+                                  printed(first.view.bounds), first.instance->describe()));
+  }
+  if (side.choices.empty()) return {own};
+  if (first.bytes != sizeof(std::int32_t) && first.bytes != sizeof(std::int64_t) &&
+      first.bytes != sizeof(Point)) {
+    throw BadTransfer(fmt::format("{} has values of {} bytes, but an index has 4, 8 or {}", describe(first),
+                                  first.bytes, sizeof(Point)));
+  }
+  return {own.subspan(1), &first};
+}
+
+void Route::check_sizes(Leg& leg) {
+  const auto check = [](const Side& side, std::size_t bytes, const auto& describe_other) {
+    for (const End& end : side.values) {
+      if (end.bytes == bytes) continue;
+      throw BadTransfer(fmt::format("{} has values of {} bytes, but {} has {}", describe(end), end.bytes,
+                                    describe_other(), bytes));
+    }
+  };
+  if (const Reducer* reducer = leg.reducer) {
+    leg.bytes = reducer->source_bytes;
+    check(leg.source, leg.bytes, [&] { return "the source of reduction " + quoted(reducer->name); });
+    check(leg.target, reducer->target_bytes,
+          [&] { return "the target of reduction " + quoted(reducer->name); });
+  } else if (leg.source.values.empty()) {
+    leg.bytes = leg.part->value.size();
+    check(leg.target, leg.bytes, [] { return "the value to fill it with"; });
+  } else {
+    leg.bytes = leg.source.values.front().bytes;
+    for (const Side& side : {leg.source, leg.target})
+      check(side, leg.bytes, [&] { return describe(leg.source.values.front()); });
+  }
+}
+
+bool Route::overlap(const Side& read, const Side& written) {
+  // Two instances can share bytes if they wrap the same buffer, or one wraps a part of the other.
+  const auto begins_before_end = [](const End& one, const End& other) {
+    return std::less()(one.view.first, other.view.address_of(other.view.bounds.hi) + other.bytes);
+  };
+  for (const End& source : read.values) {
+    for (const End& target : written.values) {
+      if (source.view.bounds.empty() || target.view.bounds.empty()) continue;
+      if (source.instance == target.instance
+              ? source.field == target.field
+              : begins_before_end(source, target) && begins_before_end(target, source)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+std::string Route::describe(const End& end) {
+  return fmt::format("field {} of {}", end.field, end.instance->describe());
+}
+
+void Route::move() const {
+  if (volume_ == 0) return;
+  boost::container::small_vector<Snapshot, 2> snapshots;
+  try {
+    for (const Leg& leg : legs_) snapshots.push_back(take_snapshot(leg));
+  } catch (const std::bad_alloc&) {
+    throw BadTransfer("the system has no memory for staging it");
+  }
+  for (std::size_t i = 0; i < legs_.size(); ++i) write(legs_[i], snapshots[i]);
+}
+
+Route::Snapshot Route::take_snapshot(const Leg& leg) const {
+  Snapshot snapshot{follow_indices(leg.source), follow_indices(leg.target), {}};
+  if (leg.is_staged) {
+    snapshot.staged.resize(volume_ * leg.bytes);
+    pair_up(domain_, {leg.source.values.front().view, snapshot.sources},
+            {packed_view(snapshot.staged.data(), domain_, leg.bytes)},
+            [&](const Run& run) { copy_run(run, leg.bytes); });
+  }
+  return snapshot;
+}
+
+std::vector<std::byte*> Route::follow_indices(const Side& side) const {
+  std::vector<std::byte*> addresses;
+  if (side.indices == nullptr) return addresses;
+  addresses.reserve(volume_);
+  for_each_point(domain_, [&](Point point) {
+    const Point index = read_index(side.indices->view.address_of(point), side.indices->bytes);
+    const auto holder =
+        std::ranges::find_if(side.values, [&](const End& end) { return end.view.bounds.contains(index); });
+    if (holder == side.values.end()) {
+      throw BadTransfer(fmt::format(
+          "{} holds the index {} at {}, which is out of the bounds of every instance that it may point into",
+          describe(*side.indices), printed(index), printed(point)));
+    }
+    addresses.push_back(holder->view.address_of(index));
+  });
+  return addresses;
+}
+
+void Route::write(const Leg& leg, Snapshot& snapshot) const {
+  Places source{{const_cast<std::byte*>(leg.part->value.data()), domain_, {}}};  // A fill's is only read.
+  if (leg.is_staged) {
+    source = {packed_view(snapshot.staged.data(), domain_, leg.bytes)};
+  } else if (!leg.source.values.empty()) {
+    source = {leg.source.values.front().view, snapshot.sources};
+  }
+  const Places target{leg.target.values.front().view, snapshot.targets};
+  if (leg.reducer == nullptr)
+    return pair_up(domain_, source, target, [&](const Run& run) { copy_run(run, leg.bytes); });
+
+  std::uint64_t locks = 0;
+  for (const End& end : leg.target.values) locks |= Reductions::Exclusion::lock_for(end.instance->id());
+  const Reductions::Exclusion exclusion(reductions_, locks);
+  pair_up(domain_, source, target, leg.reducer->apply);
+}
+
+OperationMemoryUsage Route::memory_usage() const {
+  const auto memory_of = [](const Side& side) {
+    return side.values.empty() || side.indices != nullptr ? MemoryId()
+                                                          : side.values.front().instance->memory();
+  };
+  OperationMemoryUsage usage;
+  for (const Leg& leg : legs_)
+    usage = {memory_of(leg.source), memory_of(leg.target), usage.size + volume_ * leg.bytes};
+  return usage;
+}
+
+OperationCopyInfo Route::copy_info() const {
+  const auto is_plain_copy = [](const Leg& leg) {
+    return leg.reducer == nullptr && !leg.source.values.empty() && leg.source.indices == nullptr &&
+           leg.target.indices == nullptr;
+  };
+  const auto key_of = [](const Leg& leg) {
+    return std::tuple(leg.source.values.front().instance, leg.target.values.front().instance, leg.bytes,
+                      leg.is_staged);
+  };
+  const auto list = [](const Side& side, auto& instances, auto& memories, auto& fields, InstanceId& indices,
+                       FieldID& index_field) {
+    for (const End& end : side.values) {
+      instances.push_back(end.instance->id());
+      memories.push_back(end.instance->memory());
+      fields.push_back(end.field);
+    }
+    if (side.indices == nullptr) return;
+    indices = side.indices->instance->id();
+    index_field = side.indices->field;
+  };
+
+  OperationCopyInfo info;
+  boost::container::small_vector<const Leg*, 2> founders;  // Of each entry.
+  for (const Leg& leg : legs_) {
+    const auto like = std::ranges::find_if(founders, [&](const Leg* other) {
+      return is_plain_copy(leg) && is_plain_copy(*other) && key_of(leg) == key_of(*other);
+    });
+    if (like != founders.end()) {
+      OperationCopyInfo::InstInfo& entry = info.inst_info[static_cast<std::size_t>(like - founders.begin())];
+      entry.src_fields.push_back(leg.source.values.front().field);
+      entry.dst_fields.push_back(leg.target.values.front().field);
+      entry.bytes += volume_ * leg.bytes;
+      continue;
+    }
+    founders.push_back(&leg);
+    OperationCopyInfo::InstInfo& entry = info.inst_info.emplace_back();
+    list(leg.source, entry.src_insts, entry.src_memories, entry.src_fields, entry.src_indirection_inst,
+         entry.src_indirection_field);
+    list(leg.target, entry.dst_insts, entry.dst_memories, entry.dst_fields, entry.dst_indirection_inst,
+         entry.dst_indirection_field);
+    if (leg.source.values.empty()) entry.request_type = OperationCopyInfo::FILL;
+    if (leg.reducer != nullptr) entry.request_type = OperationCopyInfo::REDUCE;
+    entry.num_hops = leg.is_staged ? 2 : 1;
+    entry.bytes = volume_ * leg.bytes;
+  }
+  return info;
+}
+
+}  // namespace debrief::detail

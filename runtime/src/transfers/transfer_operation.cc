@@ -1,0 +1,174 @@
+#include "transfers/transfer_operation.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include "events/propagation.h"
+#include "memory/instance.h"
+#include "operations/faults.h"
+#include "operations/launch.h"
+#include "transfers/route.h"
+
+namespace debrief::detail {
+namespace {
+
+using namespace ProfilingMeasurements;
+
+/// It pins its instances from the moment that it is ready. Any earlier could deadlock, since its precondition
+/// may be waiting for their room; any later, and a destruction just after the launch would race with it.
+class TransferOperation final : public Operation {
+ public:
+  /// What does not fit in the slot.
+  struct Cargo {
+    explicit Cargo(const Transfer& transfer) : domain(transfer.domain()) {
+      const std::span<const TransferPart> given = TransferAccess::parts_of(transfer);
+      parts.assign(given.begin(), given.end());
+    }
+
+    const Rect domain;
+    boost::container::small_vector<TransferPart, 1> parts;
+    // These two belong to whoever makes the transfer ready, and then to whoever has seen it so.
+    boost::container::small_vector<Instance*, 4> pinned;
+    std::string pinning_failure;
+    std::string absence;  // Why it has no memory usage or copy info.
+  };
+
+  TransferOperation(EventId event, const Launch& launch, std::unique_ptr<Cargo> cargo)
+      : Operation(event, launch, launch.thread.node.processors.channels()), cargo_(std::move(cargo)) {}
+
+ private:
+  void acquire(ThreadState& thread) override;
+  void relinquish(Propagation& propagation) override;
+  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  std::size_t footprint() const override { return sizeof(TransferOperation); }
+  OperationKind kind() const override { return OperationKind::TRANSFER; }
+  Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
+
+  Ending move(ThreadState& thread, ProfilingMeasurementCollection& collection);
+  std::string describe_intent(const Node& node) const;
+
+  const std::unique_ptr<Cargo> cargo_;
+};
+
+void TransferOperation::acquire(ThreadState& thread) {
+  Cargo& cargo = *cargo_;
+  for (const TransferPart& part : cargo.parts) {
+    for_each_field(part, [&](const FieldRef& field) {
+      if (!cargo.pinning_failure.empty()) return;
+      const LockedInstance found = thread.node.memories.find(field.instance);
+      if (found && found->has_storage()) {
+        found->pin();
+        cargo.pinned.push_back(found.instance);
+      } else {
+        cargo.pinning_failure =
+            found ? found->describe_lack_of_storage() : Memories::describe_missing(field.instance);
+      }
+    });
+  }
+}
+
+void TransferOperation::relinquish(Propagation& propagation) {
+  for (Instance* instance : cargo_->pinned) instance->unpin(propagation);
+}
+
+Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+  Ending ending;
+  if (stop_running()) {  // Once it has begun, cancelling has no effect.
+    ending = move(thread, collection);
+  } else {
+    const Timestamp now = stamp();
+    ending = {Outcome::NEVER_STARTED,
+              {Status::CANCELLED, Faults::ERROR_CANCELLED, ByteArray(cancellation_reason())},
+              INVALID_TIMESTAMP,
+              now,
+              now};
+  }
+  if (!ending.status.succeeded()) discard(thread, collection);
+  Propagation propagation(thread, event());
+  relinquish(propagation);
+  propagation.run();
+  return ending;
+}
+
+Ending TransferOperation::move(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+  const Cargo& cargo = *cargo_;
+  const Timestamp start_time = stamp();
+  const auto failure = [&](int code, std::string_view details) {
+    return Ending{Outcome::FAILED_OTHERWISE,
+                  {Status::TERMINATED_EARLY, code, ByteArray(details)},
+                  start_time,
+                  INVALID_TIMESTAMP,
+                  stamp()};
+  };
+  if (!cargo.pinning_failure.empty()) return failure(Faults::ERROR_BAD_TRANSFER, cargo.pinning_failure);
+  try {
+    const Route route(cargo.domain, {cargo.parts.data(), cargo.parts.size()},
+                      {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions);
+    route.move();
+    const Timestamp end_time = stamp();
+    if (collection.wants_measurement<OperationCopyInfo>())
+      collection.add_measurement(route.copy_info(), false);
+    collection.add_measurement(route.memory_usage(), false);
+    return {.start_time = start_time, .end_time = end_time, .complete_time = end_time};
+  } catch (const BadTransfer& error) {
+    return failure(Faults::ERROR_BAD_TRANSFER, error.what());
+  } catch (...) {
+    return failure(Faults::ERROR_UNCAUGHT_EXCEPTION, describe_current_exception());
+  }
+}
+
+// The two measurements stay absent, so that a client who sums them counts only data that arrived.
+void TransferOperation::discard(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+  if (collection.wants_measurement<OperationMemoryUsage>() ||
+      collection.wants_measurement<OperationCopyInfo>()) {
+    cargo_->absence = "the transfer did not succeed; it would have moved " + describe_intent(thread.node);
+  }
+}
+
+std::string TransferOperation::describe_intent(const Node& node) const {
+  constexpr std::size_t parts_shown = 8;
+  const auto name = [](const TransferSide& side) {
+    const FieldRef& field = side.choices.empty() ? side.field : side.choices.front();
+    return fmt::format("field {} of {}{}", field.field, printed(field.instance),
+                       side.choices.size() > 1 ? " and others" : "");
+  };
+  const auto value_bytes = [&](const TransferPart& part) -> std::optional<std::size_t> {
+    if (!part.value.empty()) return part.value.size();
+    const FieldRef& source = part.source.choices.empty() ? part.source.field : part.source.choices.front();
+    const LockedInstance instance = node.memories.find(source.instance);
+    const Field* field = instance ? instance->placement().find(source.field) : nullptr;
+    return source.bytes || field == nullptr ? source.bytes : field->size;
+  };
+
+  std::string text = fmt::format("{} points", cargo_->domain.volume());
+  const std::span<const TransferPart> parts(cargo_->parts.data(), cargo_->parts.size());
+  for (const TransferPart& part : parts.first(std::min(parts.size(), parts_shown))) {
+    const std::optional<std::size_t> bytes = value_bytes(part);
+    text += fmt::format(", {}from {} to {}", bytes ? fmt::format("{} bytes each ", *bytes) : "",
+                        part.value.empty() ? name(part.source) : "a value", name(part.target));
+  }
+  return parts.size() > parts_shown ? fmt::format("{}, and {} parts more", text, parts.size() - parts_shown)
+                                    : text;
+}
+
+Explanation TransferOperation::explain_absence(ProfilingMeasurementID id, Outcome /*outcome*/) const {
+  if (id == PMID_OP_MEM_USAGE || id == PMID_OP_COPY_INFO)
+    return {AbsenceReason::NOT_REACHED, cargo_->absence};
+  return explain_inapplicable(id);
+}
+
+}  // namespace
+
+void check_transfer(const Node& node, const Transfer& transfer) {
+  for (const TransferPart& part : TransferAccess::parts_of(transfer)) {
+    if (part.reduction) node.reductions.at(*part.reduction);
+  }
+}
+
+Operation& create_transfer(const Launch& launch, const Transfer& transfer) {
+  return launch.thread.node.events.create<TransferOperation>(
+      launch.thread.slots, launch, std::make_unique<TransferOperation::Cargo>(transfer));
+}
+
+}  // namespace debrief::detail
