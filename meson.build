@@ -21,6 +21,8 @@ threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
 
+define_sources = '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root())
+
 subdir('profiling')
 subdir('runtime')
 subdir('examples')

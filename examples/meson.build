@@ -5,7 +5,14 @@ if zstd.found()
     'compress/main.cc',
     'compress/pipeline.cc',
     'compress/summary.cc',
-    cpp_args: '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root()),
+    cpp_args: define_sources,
     dependencies: [debrief, cli11, fmt, zstd],
+  )
+  cholesky = executable(
+    'debrief-cholesky',
+    'cholesky/kernels.cc',
+    'cholesky/main.cc',
+    cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),  # Or -O2 leaves the kernels scalar.
+    dependencies: [debrief, cli11, fmt],
   )
 endif

@@ -41,6 +41,7 @@ suites = {
       'runtime/shutdown_test.cc',
       'runtime/standing_test.cc',
       'runtime/subgraph_test.cc',
+      'runtime/table_test.cc',
       'runtime/task_test.cc',
       'runtime/transfer_model_test.cc',
       'runtime/transfer_test.cc',
@@ -52,6 +53,7 @@ foreach name, suite : suites
   program = executable(
     name + '-tests',
     suite[1],
+    cpp_args: define_sources,
     link_with: test_main,
     dependencies: [catch2, suite[0]],
     override_options: test_options,
@@ -61,6 +63,7 @@ endforeach
 
 if zstd.found()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
+  test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)
 endif
 # Clients are built with pkg-config's flags alone, which cannot link a sanitized library.
 if get_option('b_sanitize') == 'none' and not meson.is_subproject()

@@ -1,9 +1,9 @@
 // Compresses a tree of files block by block, verifies the round trip, and reports from callbacks alone.
 #include <debrief/debrief.h>
 
-#include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "common/arguments.h"
 #include "pipeline.h"
 #include "summary.h"
 
@@ -19,11 +19,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> roots;
   app.add_option("DIR", roots, "A directory to read, by default Debrief's sources; nothing is written")
       ->check(CLI::ExistingDirectory);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  if (const std::optional<int> code = parse_arguments(app, argc, argv)) return *code;
   if (roots.empty()) {
     for (const char* folder : {"/profiling", "/runtime", "/tools", "/examples", "/tests", "/docs"}) {
       roots.push_back(std::string(DEBRIEF_SOURCES) + folder);

@@ -5,31 +5,11 @@
 
 #include <algorithm>
 
+#include "common/times.h"
 #include "pipeline.h"
 
 using namespace debrief;
 using namespace debrief::ProfilingMeasurements;
-
-namespace {
-
-std::string readable(Duration time) {
-  const auto nanoseconds = static_cast<double>(time.count());
-  if (nanoseconds < 1e3) return fmt::format("{} ns", time.count());
-  if (nanoseconds < 1e6) return fmt::format("{:.1f} us", nanoseconds / 1e3);
-  return nanoseconds < 1e9 ? fmt::format("{:.1f} ms", nanoseconds / 1e6)
-                           : fmt::format("{:.2f} s", nanoseconds / 1e9);
-}
-
-/// Two columns: the median and the 99th percentile, by nearest rank.
-std::string spread(std::vector<Duration>& times) {
-  std::ranges::sort(times);
-  const auto percentile = [&](std::size_t percent) {
-    return times.empty() ? "-" : readable(times[(times.size() * percent + 99) / 100 - 1]);
-  };
-  return fmt::format("{:>11}{:>10}", percentile(50), percentile(99));
-}
-
-}  // namespace
 
 Summary::Summary(const std::vector<Processor>& processors) {
   for (const Processor processor : processors) busy_[processor] = {};

@@ -196,7 +196,7 @@ TEST_CASE_METHOD(Fixture, "misuse of a barrier is refused at the call") {
   const Barrier phase = Barrier::create("step", 2);
   CHECK_REFUSED(phase.arrive(0), UsageError, "at least one");
   CHECK_REFUSED(phase.arrive(1, phase), UsageError, "cannot follow that phase");
-  CHECK_REFUSED(Event(EventId{phase.id + 5}).state(), UsageError, "not a phase of a barrier of this runtime");
+  CHECK_REFUSED(Event(EventId{phase.id + 5}).state(), UsageError, "not an event of this runtime");
   phase.arrive();
   CHECK_REFUSED(phase.arrive(2), UsageError,
                 "too many arrivals at phase 0 of barrier \"step\": 2 came, and it lacks 1");

@@ -45,6 +45,13 @@ TEST_CASE("flags override variables, which override the program's defaults") {
   CHECK(Runtime().processors(ProcessorKind::IO).size() == 3);
 }
 
+TEST_CASE("the number of channels is a setting") {
+  const Variable channels("DEBRIEF_CHANNELS", "3");
+  CHECK(Runtime().processors(ProcessorKind::CHANNEL).size() == 3);
+  CHECK(config_for({"--debrief-channels=0"}).channels == 0);
+  CHECK_REFUSED(config_for({"--debrief-channels=-1"}), UsageError, "--debrief-channels");
+}
+
 TEST_CASE("the runtime takes its own flags and leaves the rest") {
   Words words{"-xvf", "--debrief-cpus", "3", "input", "--debrief-budget-policy=drop", "--", "--debrief-io=7"};
   const Config config = start_with(words);

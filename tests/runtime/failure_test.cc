@@ -51,7 +51,7 @@ TEST_CASE("a flood of failures is rate-limited, and the rest are counted") {
   int accounted = 0;
   std::istringstream lines(errors.text());
   for (std::string line; getline(lines, line);) {
-    accounted += line.ends_with("more tasks failed") ? std::stoi(line.substr(line.find(' '))) : 1;
+    accounted += line.ends_with("more operations failed") ? std::stoi(line.substr(line.find(' '))) : 1;
   }
   CHECK(accounted == 2000);
 }

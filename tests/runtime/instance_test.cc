@@ -251,6 +251,14 @@ TEST_CASE_METHOD(Fixture, "tasks on all processors can create and destroy instan
 }
 
 // A search that was linear in the holes or the instances would run into the time-out.
+TEST_CASE("the last memory within the limit works, and one more is refused") {
+  Runtime runtime;
+  while (runtime.memories().size() < limits::memories) runtime.create_memory(32);
+  const Memory last = runtime.memories().back();
+  CHECK(last.create_instance("last", {Rect::of_size(1), {Field::of<int>(0)}}).memory() == last);
+  CHECK_REFUSED(runtime.create_memory(32), LimitError, "at most 1024 memories");
+}
+
 TEST_CASE("a million instances fill a memory to the last byte, and half of them can be replaced") {
   constexpr std::size_t count = DEBRIEF_UNDER_SANITIZER ? 50'000 : 1'000'000;
   Runtime runtime({.cpus = 1, .memory_size = 96 * count});

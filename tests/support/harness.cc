@@ -15,12 +15,18 @@ Collector::Collector(Runtime& runtime)
         arrived_.notify_one();
       })) {}
 
+std::vector<ProfilingMeasurementID> Collector::all_ids() {
+  std::vector<ProfilingMeasurementID> ids;
+  for (int number = 0; number < PMID_REALM_LAST; ++number) {
+    const auto id = static_cast<ProfilingMeasurementID>(number);
+    if (!measurement_name(id).empty()) ids.push_back(id);
+  }
+  return ids;
+}
+
 ProfilingRequestSet Collector::everything() const {
-  ProfilingRequest all =
-      request<OperationIdentity, OperationCpuUsage, OperationNamedNumbers, OperationBarrierArrivals>();
-  for (int id = 0; id <= PMID_OP_COPY_INFO; ++id)
-    all.add_measurement(static_cast<ProfilingMeasurementID>(id));
-  return set_of(all);
+  static const std::vector<ProfilingMeasurementID> ids = all_ids();
+  return set_of(request<>().add_measurements(ids));
 }
 
 ProfilingRequestSet Collector::set_of(const ProfilingRequest& request) {

@@ -32,6 +32,7 @@ class Collector {
   ProfilingRequestSet requests() const {
     return set_of(request<Ts...>());
   }
+  static std::vector<ProfilingMeasurementID> all_ids();
   /// One request for every built-in measurement.
   ProfilingRequestSet everything() const;
   static ProfilingRequestSet set_of(const ProfilingRequest& request);

@@ -24,9 +24,8 @@ Explanation explain_absence(ProfilingMeasurementID id) {
 }  // namespace
 
 void BarrierState::throw_unknown(EventId phase) {
-  throw UsageError(phase.exists()
-                       ? fmt::format("{} is not a phase of a barrier of this runtime", printed(phase))
-                       : "this barrier was not made by Barrier::create");
+  throw UsageError(phase.exists() ? fmt::format("{} is not an event of this runtime", printed(phase))
+                                  : "this barrier was not made by Barrier::create");
 }
 
 EventId BarrierState::open(std::string_view name, std::uint32_t arrivals) {
