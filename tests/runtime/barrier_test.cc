@@ -222,3 +222,15 @@ TEST_CASE("past phases cost no memory, and still answer") {
   CHECK(first.next().state() == TRIGGERED);
   CHECK(phase.state() == PENDING);
 }
+
+TEST_CASE("a phase kept from an earlier runtime is refused") {
+  Barrier old;
+  {
+    const Runtime runtime;
+    old = Barrier::create("old", 1);
+  }
+  const Runtime runtime;
+  const Barrier fresh = Barrier::create("fresh", 1);
+  CHECK_REFUSED(old.arrive(), UsageError, "not an event of this runtime");
+  CHECK(fresh.state() == EventState::PENDING);
+}

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include <thread>
+
 #include "support/harness.h"
 #include "support/sanitizers.h"
 
@@ -251,6 +253,43 @@ TEST_CASE_METHOD(Fixture, "tasks on all processors can create and destroy instan
 }
 
 // A search that was linear in the holes or the instances would run into the time-out.
+TEST_CASE("a poisoned destruction can be requested again by the first task to learn of it") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = EACH_SIZE()});
+  const RegionInstance instance =
+      runtime.memory().create_instance("kept", {Rect::of_size(8), {Field::of<int>(0)}});
+  const UserEvent gate = UserEvent::create();
+  const Event retry = runtime.cpus().spawn("retry", [=] { instance.destroy(); },
+                                           {.after = Event::merge_ignoring_faults({gate})});
+  // This task is told of the poison before the instance, and its closure's end holds that up until the retry
+  // is over.
+  const auto await_retry = [retry](void* /*none*/) {
+    while (retry.state() == EventState::PENDING) std::this_thread::yield();
+  };
+  runtime.cpus().spawn("bystander", [delay = std::shared_ptr<void>(nullptr, await_retry)] {},
+                       {.after = gate});
+  instance.destroy(gate);
+  gate.cancel();
+  CHECK(retry.state() == EventState::TRIGGERED);
+  CHECK(runtime.memory().used() == 0);
+}
+
+TEST_CASE("allocation does not replay the pending destructions for a promise that lies elsewhere") {
+  constexpr Coordinate count = 100'000;  // Replaying them for each allocation would pass the time-out.
+  Runtime runtime({.memory_size = 64 * count + 1024});
+  const auto create = [&](Coordinate bytes) {
+    return runtime.memory().create_instance("block", {Rect::of_size(bytes), {Field::of<char>(0)}});
+  };
+  const UserEvent gate = UserEvent::create();
+  for (Coordinate i = 0; i < 2 * count; ++i) create(32).destroy(gate);
+  const RegionInstance waiting = create(4096);
+  waiting.destroy(gate);
+  for (Coordinate i = 0; i < count; ++i) create(32).destroy();
+  CHECK(waiting.ready().state() == EventState::PENDING);
+  gate.trigger();
+  CHECK(runtime.memory().used() == 0);
+}
+
 TEST_CASE("the last memory within the limit works, and one more is refused") {
   Runtime runtime;
   while (runtime.memories().size() < limits::memories) runtime.create_memory(32);

@@ -28,14 +28,15 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
   std::ranges::copy(explanation.text, out.initExplanation(wire_size(explanation.text)).begin());
 }
 
-[[gnu::noinline]] void write_entries(wire::Response::Builder root, const ResponseContents& contents,
-                                     MeasurementMask listed) {
+[[gnu::noinline, gnu::flatten]] void write_entries(wire::Response::Builder root,
+                                                   const ResponseContents& contents, MeasurementMask listed) {
   auto entries =
       root.initEntries(static_cast<unsigned>(std::popcount(listed)) + wire_size(contents.other_ids));
   unsigned used = 0;
   const auto next_entry = [&](ProfilingMeasurementID id) {
-    entries[used].setId(id);
-    return entries[used++];
+    auto entry = entries[used++];
+    entry.setId(id);
+    return entry;
   };
   const MeasurementMask present = listed & contents.store.present();
   for_each_measurement([&]<class T>(std::type_identity<T>) {
@@ -74,8 +75,11 @@ void write_response(wire::Response::Builder root, const ResponseContents& conten
 
 // Flattened, as copying Cap'n Proto's builders between calls would be most of the cost.
 [[gnu::flatten]] void encode_response(const ResponseContents& contents, ResponseSink& sink) {
-  build_message<wire::Response>([&](wire::Response::Builder root) { write_response(root, contents); },
-                                [&](ByteSpan bytes) { sink.deliver(contents.request, bytes); });
+  const auto entries = static_cast<std::size_t>(std::popcount(contents.requested & ~stored_in_root));
+  build_message<wire::Response>(
+      40 + 16 * (entries + contents.other_ids.size()),
+      [&](wire::Response::Builder root) { write_response(root, contents); },
+      [&](ByteSpan bytes) { sink.deliver(contents.request, bytes); });
 }
 
 std::vector<std::byte> with_backtrace(const ProfilingResponse& response,

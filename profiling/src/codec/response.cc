@@ -11,22 +11,32 @@ namespace {
 
 using detail::Codec;
 using detail::MessageView;
-using Root = wire::Response::Reader;
 
-std::optional<wire::Entry::Reader> find_entry(Root root, MessageView& view, ProfilingMeasurementID id,
-                                              wire::Entry::Which which) {
-  for (const wire::Entry::Reader entry : view.bounded(root.getEntries())) {
-    if (entry.getId() == id && entry.which() == which) return entry;
+struct Root : wire::Response::Reader {
+  explicit Root(Reader root) : Reader(root), entries(root.hasEntries() ? root.getEntries() : Entries()) {}
+
+  using Entries = capnp::List<wire::Entry>::Reader;
+  Entries entries;
+};
+
+/// What `convert` makes of the entry, if there is one. Returning the entry itself would cost a slow copy.
+template <class Convert>
+auto read_entry(const Root& root, MessageView& view, ProfilingMeasurementID id, wire::Entry::Which which,
+                Convert&& convert) -> std::optional<decltype(convert(root.entries[0]))> {
+  for (unsigned i = 0, count = view.bounded(root.entries).size(); i < count; ++i) {
+    if (const wire::Entry::Reader entry = root.entries[i]; entry.getId() == id && entry.which() == which)
+      return convert(entry);
   }
   return std::nullopt;
 }
 
 template <class T>
-bool is_present(Root root, MessageView& view) {
+bool is_present(const Root& root, MessageView& view) {
   if constexpr (detail::StoredInRoot<T>) {
     return Codec<T>::present(root);
   } else {
-    return find_entry(root, view, T::ID, Codec<T>::which).has_value();
+    return read_entry(root, view, T::ID, Codec<T>::which, [](wire::Entry::Reader /*entry*/) { return true; })
+        .has_value();
   }
 }
 
@@ -38,14 +48,14 @@ template <class Function>
 [[gnu::flatten]] auto ProfilingResponse::read(Function&& function) const {
   MessageView view(bytes_, "response");
   return view.guarded(
-      [&] { return function(*std::launder(reinterpret_cast<const Root*>(root_.data())), view); });
+      [&] { return function(*std::launder(reinterpret_cast<const Root*>(readers_.data())), view); });
 }
 
 [[gnu::flatten]] void ProfilingResponse::view(ByteSpan bytes) {
-  static_assert(sizeof(Root) <= sizeof root_ && std::is_trivially_copyable_v<Root>);
+  static_assert(sizeof(Root) <= sizeof readers_ && std::is_trivially_copyable_v<Root>);
   bytes_ = bytes;
   MessageView message(bytes, "response");
-  message.guarded([&] { ::new (root_.data()) Root(message.root<wire::Response>()); });
+  message.guarded([&] { ::new (readers_.data()) Root(message.root<wire::Response>()); });
 }
 
 ProfilingResponse::ProfilingResponse(ByteSpan bytes) {
@@ -63,14 +73,14 @@ void ProfilingResponse::keep_bytes() {
 
 template <class T>
 std::optional<T> ProfilingResponse::built_in() const {
-  return read([](Root root, MessageView& view) -> std::optional<T> {
+  return read([](const Root& root, MessageView& view) -> std::optional<T> {
     if constexpr (detail::StoredInRoot<T>) {
-      if (Codec<T>::present(root)) return Codec<T>::read(root, view);
+      if (!Codec<T>::present(root)) return std::nullopt;
+      return Codec<T>::read(root, view);
     } else {
-      if (const auto entry = find_entry(root, view, T::ID, Codec<T>::which))
-        return Codec<T>::read(*entry, view);
+      return read_entry(root, view, T::ID, Codec<T>::which,
+                        [&](wire::Entry::Reader entry) { return Codec<T>::read(entry, view); });
     }
-    return std::nullopt;
   });
 }
 
@@ -81,9 +91,9 @@ DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(DEBRIEF_INSTANTIATE)
 
 std::optional<ByteSpan> ProfilingResponse::client_measurement(ProfilingMeasurementID id) const {
   if (id <= PMID_REALM_LAST) return std::nullopt;
-  return read([id](Root root, MessageView& view) {
-    const auto entry = find_entry(root, view, id, wire::Entry::CLIENT);
-    return entry ? std::optional(detail::from_wire(entry->getClient())) : std::nullopt;
+  return read([id](const Root& root, MessageView& view) {
+    return read_entry(root, view, id, wire::Entry::CLIENT,
+                      [](wire::Entry::Reader entry) { return detail::from_wire(entry.getClient()); });
   });
 }
 
@@ -100,8 +110,8 @@ std::vector<ProfilingMeasurementID> ProfilingResponse::measurements() const {
   detail::for_each_measurement([&]<class T>(std::type_identity<T>) {
     if (read(is_present<T>)) ids.push_back(T::ID);
   });
-  read([&](Root root, MessageView& view) {
-    for (const wire::Entry::Reader entry : view.bounded(root.getEntries())) {
+  read([&](const Root& root, MessageView& view) {
+    for (const wire::Entry::Reader entry : view.bounded(root.entries)) {
       const auto id = static_cast<ProfilingMeasurementID>(entry.getId());
       if (entry.isClient() && id > PMID_REALM_LAST) ids.push_back(id);
     }
@@ -112,8 +122,8 @@ std::vector<ProfilingMeasurementID> ProfilingResponse::measurements() const {
 
 std::vector<std::pair<ProfilingMeasurementID, Absence>> ProfilingResponse::absences() const {
   std::vector<std::pair<ProfilingMeasurementID, Absence>> found;
-  read([&](Root root, MessageView& view) {
-    for (const wire::Entry::Reader entry : view.bounded(root.getEntries())) {
+  read([&](const Root& root, MessageView& view) {
+    for (const wire::Entry::Reader entry : view.bounded(root.entries)) {
       if (!entry.isAbsent()) continue;
       const wire::Absence::Reader in = entry.getAbsent();
       found.emplace_back(
@@ -136,7 +146,7 @@ Absence ProfilingResponse::why_absent(ProfilingMeasurementID id) const {
 }
 
 ByteSpan ProfilingResponse::user_data() const {
-  return read([](Root root, MessageView& /*view*/) { return detail::from_wire(root.getPayload()); });
+  return read([](const Root& root, MessageView& /*view*/) { return detail::from_wire(root.getPayload()); });
 }
 
 }  // namespace debrief

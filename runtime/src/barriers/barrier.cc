@@ -23,6 +23,11 @@ Explanation explain_absence(ProfilingMeasurementID id) {
 
 }  // namespace
 
+BarrierState::BarrierState(Barriers& table, std::uint64_t index)
+    : table_(table), index_(index), first_(table.base_number_), first_open_(first_), end_(first_) {}
+
+BarrierState::~BarrierState() { Barriers::last_number_ = std::max(Barriers::last_number_, end_); }
+
 void BarrierState::throw_unknown(EventId phase) {
   throw UsageError(phase.exists() ? fmt::format("{} is not an event of this runtime", printed(phase))
                                   : "this barrier was not made by Barrier::create");
@@ -39,7 +44,7 @@ EventId BarrierState::open(std::string_view name, std::uint32_t arrivals) {
 
 BarrierState::Number BarrierState::number_of(EventId phase) const {
   const auto number = static_cast<Number>(phase.id & ((1U << number_bits) - 1));
-  if (number >= end_) throw_unknown(phase);
+  if (number < table_.base_number_ || number >= end_) throw_unknown(phase);
   return number;
 }
 

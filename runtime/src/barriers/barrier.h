@@ -21,7 +21,8 @@ class BarrierState {
     std::uint32_t count;
   };
 
-  BarrierState(Barriers& table, std::uint64_t index) : table_(table), index_(index) {}
+  BarrierState(Barriers& table, std::uint64_t index);
+  ~BarrierState();
 
   static std::uint64_t index_of(EventId phase) { return (phase.id ^ phase_flag) >> number_bits; }
   [[noreturn]] static void throw_unknown(EventId phase);
@@ -83,9 +84,9 @@ class BarrierState {
   std::string name_;
   std::uint32_t expected_ = 0;  // Zero between barriers.
   bool is_destroyed_ = true;
-  Number first_ = 0;  // Of the present barrier.
-  Number first_open_ = 0;
-  Number end_ = 0;  // Past the last that was handed out.
+  Number first_;  // Of the present barrier.
+  Number first_open_;
+  Number end_;  // Past the last that was handed out.
   std::map<Number, Phase> phases_;
 };
 

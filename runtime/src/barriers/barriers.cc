@@ -34,7 +34,9 @@ class DeferredArrival final : public Waiter {
 
 }  // namespace
 
-Barriers::Barriers() = default;
+Barriers::Barriers() : base_number_(last_number_ < limits::phases_per_barrier / 2 ? last_number_ : 0) {
+  last_number_ = base_number_;
+}
 
 Barriers::~Barriers() = default;
 

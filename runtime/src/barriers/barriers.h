@@ -38,6 +38,9 @@ class Barriers {
   friend class BarrierState;
   void reuse(BarrierState& state);
 
+  // Each runtime numbers on from the one before, so that a phase kept from that one is refused, not mistaken.
+  static inline constinit std::uint32_t last_number_ = 0;
+  const std::uint32_t base_number_;
   StableArray<std::unique_ptr<BarrierState>> states_;
   std::mutex mutex_;
   std::vector<BarrierState*> spare_;

@@ -29,8 +29,10 @@ void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread
 void CallbackRecord::turn_away(ThreadState& thread) const {
   thread.tally.dropped.add();
   thread.node.log.warn(Log::DROPPED_RESPONSE, [this] {
-    return fmt::format("a response was dropped because callback {} has been retired; drain the runtime first",
-                       quoted(name_));
+    return fmt::format(
+        "a response was dropped because callback {} has been retired; drain the runtime first, or shut it "
+        "down if instances are left",
+        quoted(name_));
   });
 }
 

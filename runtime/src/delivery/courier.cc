@@ -45,13 +45,20 @@ bool Courier::send(const ProfilingRequest& request, ByteSpan response) {
   Node& node = thread_.node;
   const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
                         request.priority()};
+  const bool needs_symbols = request.wants_measurement<OperationBacktrace>() &&
+                             ProfilingResponse(response, Trusted()).has_measurement<OperationBacktrace>();
+  Destination& next_stop = needs_symbols ? node.processors.service_worker() : address.destination;
+  const std::size_t footprint = ResponseJob::footprint_for(response.size());
+  // Accepted last: ending an accepted response can destroy the client's function, and the caller may hold a
+  // lock.
+  if (!charge(next_stop, footprint)) return false;
   if (!address.callback.accept()) {
+    discharge(next_stop, footprint);
     address.callback.turn_away(thread_);
     return false;
   }
-  const bool needs_symbols = request.wants_measurement<OperationBacktrace>() &&
-                             ProfilingResponse(response, Trusted()).has_measurement<OperationBacktrace>();
-  return needs_symbols ? node.symbolizer.forward(address, response, thread_) : enqueue(address, response);
+  needs_symbols ? node.symbolizer.forward(address, response, footprint, thread_) : post(address, response);
+  return true;
 }
 
 void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
@@ -63,16 +70,17 @@ void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
 void Courier::suppress(const ProfilingRequest& /*request*/) { thread_.tally.suppressed.add(); }
 
 bool Courier::enqueue(const Address& address, ByteSpan response) {
+  const bool fits = charge(address.destination, ResponseJob::footprint_for(response.size()));
+  fits ? post(address, response) : address.callback.finish(thread_);
+  return fits;
+}
+
+void Courier::post(const Address& address, ByteSpan response) {
   const std::size_t footprint = ResponseJob::footprint_for(response.size());
-  if (!charge(address.destination, footprint)) {
-    address.callback.finish(thread_);
-    return false;
-  }
   while (outboxes_.size() <= address.destination.position()) outboxes_.emplace_back(thread_.node.chunks);
   const Outbox::Room room = outboxes_[address.destination.position()].allocate(footprint);
   thread_.tally.begun.add();
   address.destination.post(*::new (room.address) ResponseJob(address, response, room.chunk), thread_);
-  return true;
 }
 
 bool Courier::charge(Destination& destination, std::size_t bytes) {

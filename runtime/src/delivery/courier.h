@@ -32,9 +32,7 @@ class Courier final : public ResponseSink {
   /// Queues a response that its callback has accepted, or drops it for the budget. Returns which.
   bool enqueue(const Address& address, ByteSpan response);
 
-  /// Counts a response against the budget and its destination's backlog, or else as dropped. Returns which.
-  bool charge(Destination& destination, std::size_t bytes);
-  /// Undoes `charge`, on any thread.
+  /// Takes a response off the budget and its destination's backlog, on any thread.
   void discharge(Destination& destination, std::size_t bytes);
   /// To be called before the thread goes idle.
   void return_credit();
@@ -43,6 +41,10 @@ class Courier final : public ResponseSink {
   std::uint64_t statuses_sent() const { return statuses_sent_; }
 
  private:
+  /// Counts a response against the budget and its destination's backlog, or else as dropped. Returns which.
+  bool charge(Destination& destination, std::size_t bytes);
+  void post(const Address& address, ByteSpan response);
+
   ThreadState& thread_;
   std::size_t credit_ = 0;
   std::uint64_t statuses_sent_ = 0;

@@ -21,17 +21,19 @@ bool is_throwing_machinery(std::string_view symbol) {
 
 class Symbolizer::Errand final : public Job {
  public:
-  Errand(Symbolizer& symbolizer, const Address& address, const ProfilingResponse& response)
+  Errand(Symbolizer& symbolizer, const Address& address, const ProfilingResponse& response,
+         std::size_t charged_bytes)
       : Job(rank_to_start(address.priority)),
         symbolizer_(symbolizer),
         address_(address),
-        response_(response) {}
+        response_(response),
+        charged_bytes_(charged_bytes) {}
 
   void run(ThreadState& thread) noexcept override {
     const std::unique_ptr<Errand> self(this);
     const OperationBacktrace backtrace = response_.get<OperationBacktrace>().value_or(OperationBacktrace());
     const std::vector<std::byte> named = with_backtrace(response_, symbolizer_.symbolize(backtrace.pcs));
-    thread.courier.discharge(*thread.worker, response_.bytes().size());
+    thread.courier.discharge(*thread.worker, charged_bytes_);
     const auto status = response_.get<OperationStatus>();
     const std::optional<OperationStatus> failure = status ? status : response_.get<OperationAbnormalStatus>();
     if (!thread.courier.enqueue(address_, named) && failure) {
@@ -46,18 +48,17 @@ class Symbolizer::Errand final : public Job {
   Symbolizer& symbolizer_;
   const Address address_;
   const OwnedProfilingResponse response_;
+  const std::size_t charged_bytes_;
 };
 
-bool Symbolizer::forward(const Address& address, ByteSpan response, ThreadState& sender) {
+void Symbolizer::forward(const Address& address, ByteSpan response, std::size_t charged_bytes,
+                         ThreadState& sender) {
   Worker& service = sender.node.processors.service_worker();
-  if (!sender.courier.charge(service, response.size())) {
-    address.callback.finish(sender);
-    return false;
-  }
   sender.tally.begun.add();
-  service.post(*std::make_unique<Errand>(*this, address, ProfilingResponse(response, Trusted())).release(),
-               sender);
-  return true;
+  service.post(
+      *std::make_unique<Errand>(*this, address, ProfilingResponse(response, Trusted()), charged_bytes)
+           .release(),
+      sender);
 }
 
 OperationBacktrace Symbolizer::symbolize(const std::vector<std::uintptr_t>& pcs) {

@@ -11,9 +11,9 @@ namespace debrief::detail {
 /// Puts names to the addresses in backtraces. That can take a second, so it happens on the service worker.
 class Symbolizer {
  public:
-  /// Sends a response that its callback has accepted there by way of the service worker, or drops it for the
-  /// budget. Returns which. Any thread may call this.
-  bool forward(const Address& address, ByteSpan response, ThreadState& sender);
+  /// Sends a response that its callback has accepted there by way of the service worker, which has been
+  /// charged `charged_bytes` for it. Any thread may call this.
+  void forward(const Address& address, ByteSpan response, std::size_t charged_bytes, ThreadState& sender);
 
  private:
   class Errand;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "barriers/barriers.h"
+#include "core/node.h"
 
 namespace debrief::detail {
 namespace {
@@ -86,6 +86,12 @@ void EventTable::refill(Cache& cache) {
   cache.count_ = Cache::batch;
   for (std::size_t i = 1; i <= Cache::lookahead; ++i)
     prefetch_for_writing(cache.slots_[Cache::batch - i], slot_bytes);
+}
+
+void EventTable::keep_annex(void* storage) {
+  ThreadState& thread = *ThreadState::current;
+  thread.node.events.keep(
+      thread.slots, *reinterpret_cast<Slot*>(static_cast<std::byte*>(storage) - offsetof(Slot, storage)));
 }
 
 void EventTable::keep(Cache& cache, Slot& slot) {

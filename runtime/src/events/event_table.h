@@ -2,6 +2,7 @@
 
 #include <debrief/runtime/event.h>
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -67,6 +68,17 @@ class EventTable {
     std::uint32_t word_;  // What the slot's word becomes on unlocking.
   };
 
+  /// Must end on a worker, or within a call.
+  struct AnnexDeleter {
+    template <class T>
+    void operator()(T* annex) const {
+      std::destroy_at(annex);
+      keep_annex(annex);
+    }
+  };
+  template <class T>
+  using Annex = std::unique_ptr<T, AnnexDeleter>;
+
   explicit EventTable(Barriers& barriers);
   ~EventTable();
 
@@ -74,20 +86,15 @@ class EventTable {
   /// `Occupant` must be the first base of `T`.
   template <class T, class... Arguments>
   T& create(Cache& cache, Arguments&&... arguments) {
-    static_assert(sizeof(T) <= sizeof(Slot::storage));
-    static_assert(alignof(T) <= alignof(void*));
-    if (cache.count_ == 0) refill(cache);
-    Slot& slot = *cache.slots_[--cache.count_];
-    // The next slots were last written by whichever thread ran their operations.
-    if (cache.count_ >= Cache::lookahead)
-      prefetch_for_writing(cache.slots_[cache.count_ - Cache::lookahead], slot_bytes);
+    Slot& slot = take(cache);
     const EventId event{std::uint64_t{slot.index} << generation_bits | (slot.generation() + 1)};
-    try {
-      return *::new (slot.storage.data()) T(event, std::forward<Arguments>(arguments)...);
-    } catch (...) {
-      keep(cache, slot);
-      throw;
-    }
+    return construct<T>(cache, slot, event, std::forward<Arguments>(arguments)...);
+  }
+  /// Constructs a `T` in a slot that gets no event, for what does not fit in an operation's own. The heap is
+  /// slow to free on one thread what another allocated.
+  template <class T, class... Arguments>
+  Annex<T> create_annex(Cache& cache, Arguments&&... arguments) {
+    return Annex<T>(&construct<T>(cache, take(cache), std::forward<Arguments>(arguments)...));
   }
   void publish(EventId event) {
     slot_of(event).word.store(generation_of(event) << flag_bits | pending_flag, std::memory_order_release);
@@ -142,6 +149,26 @@ class EventTable {
   static std::uint32_t generation_of(EventId event) { return event.id & last_generation; }
   Slot& slot_of(EventId event) const { return slots_[event.id >> generation_bits]; }
   EventState look_up(EventId event) const;
+  Slot& take(Cache& cache) {
+    if (cache.count_ == 0) refill(cache);
+    Slot& slot = *cache.slots_[--cache.count_];
+    // The next slots were last written by whichever thread ran their operations.
+    if (cache.count_ >= Cache::lookahead)
+      prefetch_for_writing(cache.slots_[cache.count_ - Cache::lookahead], slot_bytes);
+    return slot;
+  }
+  template <class T, class... Arguments>
+  T& construct(Cache& cache, Slot& slot, Arguments&&... arguments) {
+    static_assert(sizeof(T) <= sizeof(Slot::storage));
+    static_assert(alignof(T) <= alignof(void*));
+    try {
+      return *::new (slot.storage.data()) T(std::forward<Arguments>(arguments)...);
+    } catch (...) {
+      keep(cache, slot);
+      throw;
+    }
+  }
+  static void keep_annex(void* storage);
   void refill(Cache& cache);
   void keep(Cache& cache, Slot& slot);
 

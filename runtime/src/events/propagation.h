@@ -12,6 +12,8 @@ class Propagation {
 
   ThreadState& thread() const { return thread_; }
   EventId cause() const { return cause_; }
+  /// When the cause completed, if that was measured. It spares those who waited for it a look at the clock.
+  Timestamp cause_time = INVALID_TIMESTAMP;
 
   /// Fires the event now. Its waiters are told by `run`.
   void fire(EventId event, bool poisoned) { tell_later(thread_.node.events.fire(event, poisoned), poisoned); }

@@ -21,7 +21,7 @@ void Allocator::announce_release(Block& block) {
   if (block.range_.size == 0) return;
   planned_.free(block.range_);
   block.release_ = plan_.insert(plan_.end(), {&block, true});
-  if (block.promise_) ++passing_;
+  if (block.promise_) passing_.add(block.range_);
 }
 
 void Allocator::release(Block& block) {
@@ -39,15 +39,14 @@ std::vector<Allocator::Block*> Allocator::withdraw_release(Block& block) {
     return {};
   }
   rewind();
-  if (block.promise_) --passing_;
   erase(block.release_);
   std::vector<Block*> broken = replay();
   for (Block* loser : broken) {
-    if (loser->release_) --passing_;
     erase(loser->promise_);
     erase(loser->release_);
   }
   std::erase_if(promised_, [](const Block* promised) { return !promised->promise_; });
+  recount_passing();
   return broken;
 }
 
@@ -60,7 +59,7 @@ Allocator::Block* Allocator::place_next() {
   } else if (!try_to_place(block, present_.first_fit(block.range_.size))) {
     return nullptr;
   }
-  if (block.release_) --passing_;
+  if (block.release_) passing_.remove(block.range_);
   erase(block.promise_);
   promised_.pop_front();
   return &block;
@@ -70,7 +69,7 @@ Allocator::Block* Allocator::place_next() {
 bool Allocator::try_to_place(Block& block, std::optional<std::size_t> offset) {
   if (!offset) return false;
   const Range wanted{*offset, block.range_.size};
-  if (!block.promise_ && passing_ == 0 && planned_.is_free(wanted)) {
+  if (!block.promise_ && !passing_.overlaps(wanted) && planned_.is_free(wanted)) {
     planned_.take(wanted);
     block.range_ = wanted;
   } else {
@@ -87,6 +86,7 @@ bool Allocator::try_to_place(Block& block, std::optional<std::size_t> offset) {
       replay();
       return false;
     }
+    recount_passing();
   }
   present_.take(wanted);
   used_ += wanted.size;
@@ -122,6 +122,13 @@ std::vector<Allocator::Block*> Allocator::replay(const Block* placed) {
     }
   }
   return broken;
+}
+
+void Allocator::recount_passing() {
+  passing_ = {};
+  for (const Block* promised : promised_) {
+    if (promised->release_) passing_.add(promised->range_);
+  }
 }
 
 void Allocator::erase(std::optional<std::list<Step>::iterator>& step) {

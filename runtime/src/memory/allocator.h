@@ -3,7 +3,7 @@
 #include <deque>
 #include <list>
 
-#include "memory/holes.h"
+#include "memory/coverage.h"
 
 namespace debrief::detail {
 
@@ -63,14 +63,14 @@ class Allocator {
   /// Replays it there, moving promises whose place is taken. Skips the promise of `placed`, which has
   /// its room already, and the blocks that do not fit, which it returns.
   std::vector<Block*> replay(const Block* placed = nullptr);
+  void recount_passing();
   void erase(std::optional<std::list<Step>::iterator>& step);
 
   Holes present_;
   Holes planned_;
   std::list<Step> plan_;
   std::deque<Block*> promised_;
-  std::size_t passing_ =
-      0;  // Promised blocks whose release is announced. The planned holes do not show them.
+  Coverage passing_;  // Promised blocks whose release is announced. The planned holes do not show them.
   std::size_t used_ = 0;
 };
 

@@ -37,8 +37,10 @@ void Instance::Precondition::handle(bool poisoned, Propagation& propagation) con
 void Instance::submit(const Launch& launch, Propagation& propagation) {
   EventTable& events = launch.thread.node.events;
   const Event after = launch.options.after;
+  const bool waits = after.exists() && events.add_waiter(after, creation_);
+  // Second, so that nothing is ready before its precondition completed. The lock keeps the waiter off.
   report_ = InstanceReport::open(launch, id_);
-  if (after.exists() && events.add_waiter(after, creation_)) return ensure_ready_event(launch.thread);
+  if (waits) return ensure_ready_event(launch.thread);
   creation_.handle(events.state(after) == EventState::POISONED, propagation);
 }
 
@@ -68,7 +70,7 @@ void Instance::allocate(bool poisoned, Propagation& propagation) {
 
 void Instance::become_ready(Propagation& propagation) {
   state_ = State::ALLOCATED;
-  if (report_) report_->allocated(store_.id, placement_.bytes());
+  if (report_) report_->allocated(store_.id, placement_.bytes(), unfired_ == nullptr);
   if (unfired_ != nullptr) std::exchange(unfired_, nullptr)->follow({}, propagation);
   destroy_if_due();
 }
@@ -89,8 +91,13 @@ void Instance::fail(Status::Result result, std::string_view cause, Propagation& 
 
 void Instance::destroy(Event after, Propagation& propagation) {
   EventTable& events = propagation.thread().node.events;
+  if (fate_ == Fate::DESTROY_LATER && !retry_after_ && events.state(destroy_after_) == EventState::POISONED) {
+    retry_after_ = after;
+    return;
+  }
   if (fate_ != Fate::KEEP) throw UsageError(fmt::format("{} is already being destroyed", describe()));
   fate_ = Fate::DESTROY_LATER;
+  destroy_after_ = after;
   if (state_ == State::PROMISED || state_ == State::ALLOCATED) store_.allocator.announce_release(*this);
   if (after.exists() && events.add_waiter(after, destruction_)) return;
   destruction_.handle(events.state(after) == EventState::POISONED, propagation);
@@ -99,8 +106,11 @@ void Instance::destroy(Event after, Propagation& propagation) {
 void Instance::release(bool poisoned, Propagation& propagation) {
   fate_ = poisoned ? Fate::KEEP : Fate::DESTROY_WHEN_POSSIBLE;
   if (!poisoned) return destroy_if_due();
-  if (state_ != State::PROMISED && state_ != State::ALLOCATED) return;
+  if (state_ == State::PROMISED || state_ == State::ALLOCATED) keep(propagation);
+  if (const std::optional<Event> after = std::exchange(retry_after_, {})) destroy(*after, propagation);
+}
 
+void Instance::keep(Propagation& propagation) {
   Node& node = propagation.thread().node;
   if (node.activity.stage() < Stage::CANCELLING) {
     node.log.warn(Log::KEPT_INSTANCE, [this] {

@@ -66,6 +66,7 @@ class Instance final : private Allocator::Block {
 
   void allocate(bool poisoned, Propagation& propagation);
   void release(bool poisoned, Propagation& propagation);
+  void keep(Propagation& propagation);
   void become_ready(Propagation& propagation);
   void fail(InstanceReport::Status::Result result, std::string_view cause, Propagation& propagation);
   void destroy_if_due();
@@ -82,7 +83,9 @@ class Instance final : private Allocator::Block {
   Fate fate_ = Fate::KEEP;
   std::atomic<std::uint32_t> holds_{1};  // One for each pin, and one until it is destroyed.
   Event ready_;                          // None if it was allocated within the creating call.
-  Join* unfired_ = nullptr;              // What stands behind `ready_`, until it has been fired.
+  Event destroy_after_;
+  std::optional<Event> retry_after_;  // A new request that came before the news of the last one's poison.
+  Join* unfired_ = nullptr;           // What stands behind `ready_`, until it has been fired.
   std::unique_ptr<InstanceReport> report_;
   Precondition creation_{*this, &Instance::allocate};
   Precondition destruction_{*this, &Instance::release};

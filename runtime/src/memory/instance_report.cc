@@ -1,5 +1,7 @@
 #include "memory/instance_report.h"
 
+#include <algorithm>
+
 #include "core/thread_state.h"
 #include "operations/launch.h"
 
@@ -19,58 +21,83 @@ Explanation explain_absence(ProfilingMeasurementID id, InstanceStatus::Result re
   return {NOT_REACHED, "the instance was still awaiting allocation at shutdown"};
 }
 
+/// Passes responses on to the thread's courier, and notes whether a failure has been heard.
+struct Relay final : ResponseSink {
+  void deliver(const ProfilingRequest& request, ByteSpan response) override {
+    if (!ThreadState::current->courier.send(request, response)) return;
+    status_sent |=
+        request.wants_measurement<InstanceStatus>() || request.wants_measurement<InstanceAbnormalStatus>();
+    verdict_sent |= request.wants_measurement<InstanceAllocResult>();
+  }
+  void suppress(const ProfilingRequest& request) override { ThreadState::current->courier.suppress(request); }
+
+  bool status_sent = false;
+  bool verdict_sent = false;
+};
+
 }  // namespace
 
 std::unique_ptr<InstanceReport> InstanceReport::open(const Launch& launch, InstanceId instance) {
-  ProfilingRequestSet requests;
-  launch.take_requests(requests, StandingRequests::INSTANCES);
-  return requests.empty() ? nullptr : std::make_unique<InstanceReport>(std::move(requests), instance);
-}
-
-InstanceReport::InstanceReport(ProfilingRequestSet requests, InstanceId instance)
-    : requests_(std::move(requests)) {
-  collection_.import_requests(requests_);
-  timeline_ = {.instance = instance, .create_time = stamp()};
+  if (!launch.has_requests()) return nullptr;
+  auto report = std::make_unique<InstanceReport>();
+  launch.take_requests(report->requests_, StandingRequests::INSTANCES);
+  if (report->requests_.empty()) return nullptr;
+  report->timed_ =
+      std::ranges::any_of(report->requests_, &ProfilingRequest::wants_measurement<InstanceTimeline>);
+  report->timeline_ = {.instance = instance, .create_time = report->stamp()};
+  return report;
 }
 
 void InstanceReport::promised() {
-  if (!std::exchange(has_verdict_, true)) collection_.add_measurement(InstanceAllocResult{true});
+  has_verdict_ = true;
+  send_complete();
 }
 
-void InstanceReport::allocated(MemoryId memory, std::size_t bytes) {
-  timeline_.ready_time = stamp();
+void InstanceReport::allocated(MemoryId memory, std::size_t bytes, bool at_creation) {
+  timeline_.ready_time = at_creation ? timeline_.create_time : stamp();
+  usage_ = {timeline_.instance, memory, bytes};
   promised();
-  collection_.add_measurement(InstanceMemoryUsage{timeline_.instance, memory, bytes});
+}
+
+void InstanceReport::add_known(ProfilingMeasurementCollection& collection) const {
+  if (has_verdict_) collection.add_measurement(InstanceAllocResult{true}, false);
+  if (usage_) collection.add_measurement(*usage_, false);
+}
+
+void InstanceReport::send_complete() {
+  if (std::ranges::all_of(requests_, &ProfilingRequest::wants_measurement<InstanceTimeline>))
+    return;  // Known last.
+  Relay relay;
+  ProfilingMeasurementCollection collection(relay);
+  collection.import_requests(requests_);
+  add_known(collection);
+  const auto is_complete = [&](const ProfilingRequest& request) { return collection.is_complete(request); };
+  if (std::ranges::none_of(requests_, is_complete)) return;
+  collection.send_complete();
+  ProfilingRequestSet open;
+  for (const ProfilingRequest& request : requests_) {
+    if (!is_complete(request)) open.add_request(request);
+  }
+  requests_ = std::move(open);
 }
 
 bool InstanceReport::close(const Status& status) {
   const bool destroyed = status.result == Status::DESTROYED_SUCCESSFULLY;
   const bool refused = !has_verdict_ && status.result != Status::AWAITING_ALLOCATION;
   if (destroyed) timeline_.delete_time = stamp();
-  collection_.add_measurement(status, false);
+  Relay relay;
+  ProfilingMeasurementCollection collection(relay);
+  collection.import_requests(requests_);
+  add_known(collection);
+  collection.add_measurement(status, false);
   if (destroyed || status.result == Status::ALLOCATED) {
-    collection_.add_measurement(timeline_, false);
+    collection.add_measurement(timeline_, false);
   } else {
-    collection_.add_measurement(InstanceAbnormalStatus{status}, false);
+    collection.add_measurement(InstanceAbnormalStatus{status}, false);
   }
-  if (refused) collection_.add_measurement(InstanceAllocResult{false}, false);
-  collection_.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, status.result); });
-  return status_sent_ || (refused && verdict_sent_);
-}
-
-void InstanceReport::deliver(const ProfilingRequest& request, ByteSpan response) {
-  if (!ThreadState::current->courier.send(request, response)) return;
-  status_sent_ |=
-      request.wants_measurement<InstanceStatus>() || request.wants_measurement<InstanceAbnormalStatus>();
-  verdict_sent_ |= request.wants_measurement<InstanceAllocResult>();
-}
-
-void InstanceReport::suppress(const ProfilingRequest& request) {
-  ThreadState::current->courier.suppress(request);
-}
-
-Timestamp InstanceReport::stamp() const {
-  return collection_.wants_measurement<InstanceTimeline>() ? Clock::now() : INVALID_TIMESTAMP;
+  if (refused) collection.add_measurement(InstanceAllocResult{false}, false);
+  collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, status.result); });
+  return relay.status_sent || (refused && relay.verdict_sent);
 }
 
 }  // namespace debrief::detail

@@ -30,6 +30,7 @@ struct Launch {
   const LaunchOptions& options;
   const EventId creator;
   const bool is_step = false;
+  bool joins_steps = false;
   bool has_standing_requests = false;
 };
 

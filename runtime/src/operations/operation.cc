@@ -73,8 +73,7 @@ void Operation::publish(ThreadState& thread, Timestamp create_time) {
 void Operation::fired(bool poisoned, Propagation& propagation) {
   ThreadState& thread = propagation.thread();
   if (!poisoned) {
-    record_.ready_time = stamp();
-    record_.enabler = propagation.cause();
+    record_.become_ready(propagation);
     acquire(thread);
   }
   if (!advance(Phase::WAITING, poisoned ? Phase::ENDED : Phase::READY)) {
@@ -92,7 +91,9 @@ void Operation::run(ThreadState& thread) noexcept {
   ProfilingMeasurementCollection collection(thread.courier);
   collection.import_requests(record_.requests);
   Propagation propagation(thread, event());
-  settle(execute(thread, collection), true, collection, propagation);
+  const Ending ending = execute(thread, collection);
+  propagation.cause_time = ending.complete_time;
+  settle(ending, true, collection, propagation);
   thread.node.events.recycle(thread.slots, *this);
   propagation.run();
 }

@@ -1,5 +1,6 @@
 #include "operations/record.h"
 
+#include "events/propagation.h"
 #include "operations/launch.h"
 #include "subgraphs/instantiation.h"
 
@@ -17,8 +18,17 @@ OperationRecord::OperationRecord(const Launch& launch)
     : creator(launch.creator),
       precondition(launch.options.after),
       name(launch.name),
-      is_step(launch.is_step) {
+      is_step(launch.is_step),
+      joins_steps(launch.joins_steps) {
   if (launch.has_requests()) timed = launch.take_requests(requests, StandingRequests::OPERATIONS);
+}
+
+void OperationRecord::become_ready(const Propagation& propagation) {
+  enabler = propagation.cause();
+  // Not for a merge or a step that joins several, as another input may have completed later than the cause.
+  const bool is_known =
+      enabler == precondition && !joins_steps && propagation.cause_time != INVALID_TIMESTAMP;
+  ready_time = is_known ? std::max(propagation.cause_time, create_time) : stamp();
 }
 
 OperationStatus OperationRecord::poisoned_precondition() const {

@@ -6,6 +6,7 @@
 namespace debrief::detail {
 
 class Node;
+class Propagation;
 struct Launch;
 
 /// How far an operation got, for explaining what its responses lack.
@@ -28,6 +29,8 @@ struct OperationRecord {
 
   /// The time, or no time if nobody asked for the timeline.
   Timestamp stamp() const { return timed ? Clock::now() : INVALID_TIMESTAMP; }
+  /// For when `propagation` brings the news that the precondition has triggered.
+  void become_ready(const Propagation& propagation);
   ProfilingMeasurements::OperationStatus poisoned_precondition() const;
   /// Adds the measurements that every operation has, without sending.
   void add_measurements(EventId event, OperationKind kind, const Ending& ending, bool was_ready,
@@ -40,7 +43,8 @@ struct OperationRecord {
   Timestamp ready_time = INVALID_TIMESTAMP;
   const ByteArray name;
   ProfilingRequestSet requests;
-  const bool is_step = false;  ///< If so, the creator is its instantiation, which outlives it.
+  const bool is_step = false;      ///< If so, the creator is its instantiation, which outlives it.
+  const bool joins_steps = false;  ///< If so, the precondition is only the last of several.
   bool timed = false;
 };
 

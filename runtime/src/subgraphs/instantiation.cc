@@ -94,10 +94,7 @@ void Instantiation::publish(ThreadState& thread, Timestamp create_time) {
 
 void Instantiation::fired(bool poisoned, Propagation& propagation) {
   was_ready_ = !poisoned && !is_cancelled_.load();
-  if (was_ready_) {
-    record_.ready_time = record_.stamp();
-    record_.enabler = propagation.cause();
-  }
+  if (was_ready_) record_.become_ready(propagation);
   phase_ = was_ready_ ? Phase::RUNNING : Phase::NEVER_STARTED;
   for (const std::uint32_t root : plan_->roots) {
     launch_step(root, was_ready_ || poisoned ? record_.precondition : EventId(), poisoned, propagation);
@@ -110,7 +107,8 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
   const Plan::Step& step = plan_->steps[index];
   const auto priority = static_cast<int>(std::clamp<long>(long{priority_} + step.priority, INT_MIN, INT_MAX));
   const LaunchOptions options{step.requests, after, priority};
-  const Launch launch(thread, step.name, options, event());
+  Launch launch(thread, step.name, options, event());
+  launch.joins_steps = step.predecessors.size() != 1;  // A root's instantiation may join several.
   const ByteSpan arguments = step.arguments.pick(arguments_.bytes());
 
   const auto open = [&](auto& operation) {

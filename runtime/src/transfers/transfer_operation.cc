@@ -33,7 +33,7 @@ class TransferOperation final : public Operation {
     std::string absence;  // Why it has no memory usage or copy info.
   };
 
-  TransferOperation(EventId event, const Launch& launch, std::unique_ptr<Cargo> cargo)
+  TransferOperation(EventId event, const Launch& launch, EventTable::Annex<Cargo> cargo)
       : Operation(event, launch, launch.thread.node.processors.channels()), cargo_(std::move(cargo)) {}
 
  private:
@@ -48,7 +48,7 @@ class TransferOperation final : public Operation {
   Ending move(ThreadState& thread, ProfilingMeasurementCollection& collection);
   std::string describe_intent(const Node& node) const;
 
-  const std::unique_ptr<Cargo> cargo_;
+  const EventTable::Annex<Cargo> cargo_;
 };
 
 void TransferOperation::acquire(ThreadState& thread) {
@@ -73,6 +73,7 @@ void TransferOperation::relinquish(Propagation& propagation) {
 }
 
 Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+  prefetch_for_writing(cargo_.get(), sizeof(Cargo));
   Ending ending;
   if (stop_running()) {  // Once it has begun, cancelling has no effect.
     ending = move(thread, collection);
@@ -167,8 +168,10 @@ void check_transfer(const Node& node, const Transfer& transfer) {
 }
 
 Operation& create_transfer(const Launch& launch, const Transfer& transfer) {
-  return launch.thread.node.events.create<TransferOperation>(
-      launch.thread.slots, launch, std::make_unique<TransferOperation::Cargo>(transfer));
+  ThreadState& thread = launch.thread;
+  return thread.node.events.create<TransferOperation>(
+      thread.slots, launch,
+      thread.node.events.create_annex<TransferOperation::Cargo>(thread.slots, transfer));
 }
 
 }  // namespace debrief::detail

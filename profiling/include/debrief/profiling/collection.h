@@ -63,6 +63,10 @@ class ProfilingMeasurementCollection {
     if (send_complete_responses) send_complete();
   }
 
+  /// Whether the request could be answered now, having all its measurements.
+  bool is_complete(const ProfilingRequest& request) const;
+  /// Answers each open request that is complete.
+  void send_complete();
   /// Settles every request that is still open, in order, with whatever has been measured. `explain` is asked
   /// about each measurement that a response lacks. A second call finds nothing to do.
   void send_responses(const Explainer& explain = {});
@@ -74,9 +78,7 @@ class ProfilingMeasurementCollection {
 
  private:
   bool wants_other(ProfilingMeasurementID id) const;
-  bool is_complete(const ProfilingRequest& request) const;
   bool is_worth_answering(const ProfilingRequest& request) const;
-  void send_complete();
   void settle(std::size_t position, const ProfilingRequest& request, const Explainer& explain);
 
   ResponseSink& sink_;

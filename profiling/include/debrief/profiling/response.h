@@ -90,8 +90,8 @@ class ProfilingResponse {
 
   ByteSpan bytes_;  // Aligned, in one segment, and with every pointer in bounds.
   std::shared_ptr<const void> kept_;
-  alignas(
-      void*) std::array<std::byte, 48> root_;  // Cap'n Proto's reader, which costs more to make than to use.
+  // Cap'n Proto's readers, which cost more to make than to use.
+  alignas(void*) std::array<std::byte, 96> readers_;
 };
 
 /// A response that owns its bytes, for keeping beyond the callback. Copies share them.

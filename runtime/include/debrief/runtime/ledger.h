@@ -13,7 +13,8 @@ struct Ledger {
   std::uint64_t dropped = 0;     ///< By the `DROP` policy, or because its callback had been retired.
   std::uint64_t lost = 0;        ///< With another node.
 
-  /// Requests not yet settled: none after `drain` or `shutdown`.
+  /// Requests not yet settled: none after `shutdown`, and after `drain` only those on instances that still
+  /// exist and on phases that have not fired.
   std::uint64_t outstanding() const { return requested - delivered - suppressed - dropped - lost; }
   bool operator==(const Ledger&) const = default;
 };

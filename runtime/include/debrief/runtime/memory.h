@@ -43,8 +43,9 @@ class RegionInstance : public InstanceId {
 
   /// Frees the instance when `after` has triggered and it is no longer waiting for storage; transfers that
   /// are ready by then keep the storage until they end. From now on its room can be promised to others, so
-  /// `after` must not depend on an instance that is created later. If `after` is poisoned the instance stays,
-  /// and can be destroyed again; otherwise a second call throws `UsageError`.
+  /// `after` must not depend on an instance that is created later or still awaits its own precondition. If
+  /// `after` is poisoned the instance stays, and can be destroyed again; otherwise a second call throws
+  /// `UsageError`.
   void destroy(Event after = {}) const;
 };
 
