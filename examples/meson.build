@@ -12,7 +12,7 @@ if zstd.found()
     'debrief-cholesky',
     'cholesky/kernels.cc',
     'cholesky/main.cc',
-    cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),  # Or -O2 leaves the kernels scalar.
+    override_options: ['optimization=3'],  # -O2 leaves the kernels scalar.
     dependencies: [debrief, cli11, fmt],
   )
 endif
