@@ -99,6 +99,8 @@ class EventTable {
   void publish(EventId event) {
     slot_of(event).word.store(generation_of(event) << flag_bits | pending_flag, std::memory_order_release);
   }
+  /// Gives an event a waiter before it is published, which takes no lock.
+  void add_first_waiter(EventId event, Waiter& waiter) { slot_of(event).waiters.push(waiter); }
 
   /// For a caller who knows that the event cannot fire meanwhile.
   Occupant& occupant_of(EventId event) const { return slot_of(event).occupant(); }

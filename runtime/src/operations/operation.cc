@@ -56,7 +56,7 @@ void Operation::submit(ThreadState& thread) {
   }
   publish(thread, now);
   if (ready) {
-    destination_.post(*this, thread);
+    queue(thread);
   } else {
     Propagation propagation(thread, {});
     propagation.subscribe(record_.precondition, *this);
@@ -70,6 +70,14 @@ void Operation::publish(ThreadState& thread, Timestamp create_time) {
   thread.node.events.publish(event());
 }
 
+void Operation::publish_ready(Propagation& propagation, Timestamp create_time) {
+  record_.create_time = create_time;
+  record_.become_ready(propagation);
+  acquire(propagation.thread());
+  phase_.store(Phase::READY, std::memory_order_relaxed);
+  publish(propagation.thread(), create_time);
+}
+
 void Operation::fired(bool poisoned, Propagation& propagation) {
   ThreadState& thread = propagation.thread();
   if (!poisoned) {
@@ -80,7 +88,7 @@ void Operation::fired(bool poisoned, Propagation& propagation) {
     if (!poisoned) relinquish(propagation);
     return let_go(thread);
   }
-  if (!poisoned) return destination_.post(*this, thread);
+  if (!poisoned) return queue(thread);
   settle_unstarted(record_.poisoned_precondition(), false, propagation);
   thread.node.events.recycle(thread.slots, *this);
 }

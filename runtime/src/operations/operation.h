@@ -26,6 +26,9 @@ class Operation : public Occupant, protected Job, public Waiter {
   void submit(ThreadState& thread);
   /// Only makes the event exist. The caller then calls `fired`, as the precondition would have.
   void publish(ThreadState& thread, Timestamp create_time);
+  /// The same for one whose precondition `propagation` has seen trigger. The caller then calls `queue`.
+  void publish_ready(Propagation& propagation, Timestamp create_time);
+  void queue(ThreadState& thread) { destination_.post(*this, thread); }
   void fired(bool poisoned, Propagation& propagation) final;
 
   Role role() const final { return OPERATION; }

@@ -45,6 +45,7 @@ class Instantiation final : public Occupant, public Waiter {
 
  private:
   enum class Phase : std::uint8_t { WAITING, RUNNING, NEVER_STARTED };
+  static constexpr std::size_t lookahead = 4;
 
   /// A step of this run. It waits for that step's operation.
   struct Member final : Waiter {
@@ -53,7 +54,8 @@ class Instantiation final : public Occupant, public Waiter {
     }
 
     Instantiation* owner = nullptr;
-    std::atomic<EventId> event{};               // Once it has been launched.
+    EventId event;
+    std::atomic<bool> is_published{false};
     std::atomic<EventId> failed_predecessor{};  // Published by the count.
     std::atomic<std::size_t> ended_predecessors{0};
   };
@@ -111,21 +113,23 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
   launch.joins_steps = step.predecessors.size() != 1;  // A root's instantiation may join several.
   const ByteSpan arguments = step.arguments.pick(arguments_.bytes());
 
-  const auto open = [&](auto& operation) {
+  // A standing request may have come since this run was created.
+  const bool lacks_time = record_.create_time == INVALID_TIMESTAMP && launch.has_standing_requests;
+  const Timestamp create_time = lacks_time ? Clock::now() : record_.create_time;
+
+  const auto open = [&](EventId finish, auto&& publish_step) {
     Member& member = members_[index];
-    const EventId finish = operation.event();
-    // A standing request may have come since this run was created.
-    const bool lacks_time = record_.create_time == INVALID_TIMESTAMP && launch.has_standing_requests;
-    operation.publish(thread, lacks_time ? Clock::now() : record_.create_time);
     member.owner = this;
-    member.event = finish;  // Either the canceller sees this, or this thread sees the flag.
-    propagation.subscribe(finish, member);
+    member.event = finish;
+    thread.node.events.add_first_waiter(finish, member);
+    publish_step();
+    member.is_published = true;  // Either the canceller sees this, or this thread sees the flag.
     if (is_cancelled_.load()) propagation.cancel(finish, canceller_->reason.bytes());
   };
   if (const auto* plan = std::get_if<std::shared_ptr<const Plan>>(&step.work)) {
     auto& nested =
         thread.node.events.create<Instantiation>(thread.slots, launch, *plan, ByteArray(arguments));
-    open(nested);
+    open(nested.event(), [&] { nested.publish(thread, create_time); });
     return propagation.tell_later(nested, poisoned);
   }
   Operation& operation =
@@ -133,15 +137,22 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
           ? create_task(launch, *step.destination,
                         {std::in_place, [body = step.body, arguments] { (*body)(arguments); }})
           : create_transfer(launch, std::get<Transfer>(step.work));
-  open(operation);
-  operation.fired(poisoned, propagation);
+  if (poisoned || is_cancelled_.load()) {
+    open(operation.event(), [&] { operation.publish(thread, create_time); });
+    operation.fired(poisoned, propagation);
+  } else {
+    open(operation.event(), [&] { operation.publish_ready(propagation, create_time); });
+    operation.queue(thread);
+  }
 }
 
 void Instantiation::step_ended(const Member& member, bool poisoned, Propagation& propagation) {
-  const EventId ended = member.event.load(std::memory_order_relaxed);
+  const EventId ended = member.event;
+  // Steps tend to end in order, and another thread may have launched them.
+  const auto position = static_cast<std::size_t>(&member - members_.get());
+  if (position + lookahead < plan_->steps.size()) prefetch_for_writing(&member + lookahead, cache_line);
   if (EventId none; poisoned) first_failure_.compare_exchange_strong(none, ended);
-  for (const std::uint32_t index :
-       plan_->steps[static_cast<std::size_t>(&member - members_.get())].successors) {
+  for (const std::uint32_t index : plan_->steps[position].successors) {
     Member& successor = members_[index];
     if (poisoned) successor.failed_predecessor.store(ended, std::memory_order_relaxed);
     const std::size_t needed = plan_->steps[index].predecessors.size();
@@ -176,8 +187,7 @@ void Instantiation::settle_claimed(Propagation& propagation) {
 
 void Instantiation::Canceller::fired(bool /*poisoned*/, Propagation& propagation) {
   for (const Member& member : std::span(owner.members_.get(), owner.plan_->steps.size())) {
-    if (const EventId launched = member.event.load(); launched.exists())
-      propagation.cancel(launched, reason.bytes());
+    if (member.is_published.load()) propagation.cancel(member.event, reason.bytes());
   }
   owner.release(propagation);
 }
