@@ -10,6 +10,7 @@ schema = custom_target(
 profiling_include = include_directories('include')
 profiling_library = library(
   'debrief-profiling',
+  'src/applicability.cc',
   'src/body_probe.cc',
   'src/clock.cc',
   'src/codec/encode.cc',
@@ -17,11 +18,14 @@ profiling_library = library(
   'src/codec/request_codec.cc',
   'src/codec/response.cc',
   'src/collection.cc',
+  'src/embedding/mailbox.cc',
+  'src/embedding/profiled.cc',
   'src/errors.cc',
   'src/measurement_store.cc',
   'src/measurements.cc',
   'src/printing.cc',
   'src/request.cc',
+  'src/text.cc',
   schema,
   include_directories: [profiling_include, include_directories('src')],
   dependencies: [capnp, fmt, threads],

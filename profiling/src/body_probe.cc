@@ -36,13 +36,24 @@ void toggle(OperationCpuUsage& total) {
 BodyProbe* BodyProbe::current() { return current_probe; }
 
 void BodyProbe::enter() {
-  outer_ = std::exchange(current_probe, this);
-  if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
+  outer_ = current_probe;
+  if (outer_ != nullptr) outer_->suspend();
+  resume();
 }
 
 void BodyProbe::leave() {
+  suspend();
+  if (outer_ != nullptr) outer_->resume();
+}
+
+void BodyProbe::suspend() {
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
-  current_probe = outer_;
+  current_probe = nullptr;
+}
+
+void BodyProbe::resume() {
+  current_probe = this;
+  if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
 }
 
 void BodyProbe::finish() {
@@ -51,7 +62,19 @@ void BodyProbe::finish() {
   if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
 }
 
+Explanation BodyProbe::explain_absence(ProfilingMeasurementID id) {
+  if (id >= PMID_PCTRS_CACHE_L1I && id <= PMID_PCTRS_BP) {
+    return {AbsenceReason::UNSUPPORTED, "no hardware counters: this build of Debrief cannot read them"};
+  }
+  return {AbsenceReason::NOT_REACHED, "the task did not record it"};
+}
+
+bool BodyProbe::wants_waits() const {
+  return collection_.wants_measurement<OperationEventWaits>() || (outer_ != nullptr && outer_->wants_waits());
+}
+
 void BodyProbe::add_wait(const OperationEventWaits::WaitInterval& interval) {
+  if (outer_ != nullptr) outer_->add_wait(interval);
   if (waits_.intervals.size() < limits::recorded_waits) {
     waits_.intervals.push_back(interval);
   } else {

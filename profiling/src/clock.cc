@@ -70,6 +70,7 @@ constinit Segment segment;
 class Calibrator {
  public:
   bool uses_tsc() const { return uses_tsc_; }
+  std::chrono::steady_clock::time_point zero() const { return zero_; }
 
   Timestamp now() {
     if (const Timestamp time = steady_now(); !uses_tsc_ || time < warm_up) return time;
@@ -141,6 +142,8 @@ Timestamp Clock::now() {
   const Timestamp time = segment.now();
   return time != INVALID_TIMESTAMP ? time : calibrator().now();
 }
+
+std::chrono::steady_clock::time_point Clock::origin() { return calibrator().zero(); }
 
 bool Clock::uses_tsc() { return calibrator().uses_tsc(); }
 

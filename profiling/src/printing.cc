@@ -54,8 +54,6 @@ std::string label(ProfilingMeasurementID id) {
 
 }  // namespace
 
-std::string detail::quoted(std::string_view text) { return fmt::format("{:?}", text); }
-
 namespace detail::ids {
 
 std::ostream& operator<<(std::ostream& out, EventId event) { return print_opaque(out, "event", event.id); }

@@ -4,7 +4,9 @@
 #include <debrief/profiling/clock.h>
 #include <debrief/profiling/collection.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/mailbox.h>
 #include <debrief/profiling/measurements.h>
+#include <debrief/profiling/profiled.h>
 #include <debrief/profiling/record.h>
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>

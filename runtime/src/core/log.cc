@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
 namespace debrief::detail {
@@ -11,11 +10,6 @@ namespace {
 constexpr Timestamp line_cost = 1'000'000'000;
 constexpr Timestamp burst = 10 * line_cost;
 }  // namespace
-
-void warn(std::string_view message) {
-  const std::string line = fmt::format("debrief: {}\n", message);
-  static_cast<void>(std::fputs(line.c_str(), stderr));  // There is nowhere left to report a failure.
-}
 
 void Log::warn(Topic topic, const std::function<std::string()>& message) {
   const std::lock_guard lock(mutex_);

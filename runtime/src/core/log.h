@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/clock.h>
+#include <debrief/profiling/detail/text.h>
 
 #include <array>
 #include <cstdint>
@@ -9,9 +10,6 @@
 #include <string>
 
 namespace debrief::detail {
-
-/// Writes one line to stderr.
-void warn(std::string_view message);
 
 /// Warnings that may come in floods. Each topic gets a few lines at once and then one a second, and what is
 /// left out is counted. Thread-safe.

@@ -6,7 +6,6 @@
 
 #include "events/propagation.h"
 #include "operations/activation.h"
-#include "operations/faults.h"
 #include "operations/wait.h"
 
 namespace debrief {

@@ -78,8 +78,12 @@ WaitResult Event::wait_faultaware() const { return wait_for_event(*this, std::nu
 WaitResult Event::wait_for(TimeLimit timeout) const { return wait_for_event(*this, deadline_after(timeout)); }
 
 EventState Event::wait_uncancellable() const {
-  wait_for_event(*this, std::nullopt, Cancellable::NO);
+  wait_for_event(*this, std::nullopt, WaitMode::UNCANCELLABLE);
   return state();
+}
+
+WaitResult Event::wait_holding_processor(TimeLimit timeout) const {
+  return wait_for_event(*this, deadline_after(timeout), WaitMode::HOLDING);
 }
 
 bool Event::cancel(ByteSpan reason) const {
@@ -91,6 +95,13 @@ bool Event::cancel(ByteSpan reason) const {
                                          : propagation.cancel(*this, reason);
   propagation.run();
   return cancelled;
+}
+
+bool Event::set_priority(int priority) const {
+  if (state() != EventState::PENDING || is_phase(*this)) return false;
+  const Caller caller;
+  const EventTable::Lock lock(caller.node().events, *this);
+  return lock && lock.occupant().set_priority(priority);
 }
 
 Event Event::merge(std::span<const Event> events) { return merge_events(events, Join::PASS_ON); }

@@ -40,10 +40,11 @@ class Occupant {
 
   EventId event() const { return event_; }
 
-  // These three are called with the event locked, which keeps the occupant alive.
+  // These four are called with the event locked, which keeps the occupant alive.
   virtual Role role() const = 0;
   virtual std::string describe() const = 0;
   virtual Claim claim(const Cancellation& cancellation, ThreadState& thread) = 0;
+  virtual bool set_priority(int /*priority*/) { return false; }
 
   /// Poisons the event. Called after the lock has been released.
   virtual void settle_claimed(Propagation& propagation) = 0;

@@ -17,6 +17,8 @@ namespace {
 constexpr unsigned serial_bits = 38;
 static_assert(limits::memories << serial_bits == std::uint64_t{1} << node_shift);
 
+std::uint32_t memory_index(InstanceId id) { return (id.id >> serial_bits) % limits::memories; }
+
 /// Needs the memory's lock.
 InstanceId unused_id(const Store& store) {
   static constinit std::atomic<std::uint64_t> last{0};  // Over all runtimes, so that none is mistaken.
@@ -65,7 +67,7 @@ Store& Memories::at(MemoryId id) const {
 }
 
 LockedInstance Memories::find(InstanceId id) const {
-  const std::size_t index = (id.id >> serial_bits) % limits::memories;
+  const std::size_t index = memory_index(id);
   if (index >= stores_.size()) return {};
   Store& store = *stores_[index];
   std::unique_lock lock(store.mutex);
@@ -97,22 +99,31 @@ FieldView view_field(InstanceId instance, Field field, std::size_t alignment) {
 
 namespace {
 
-RegionInstance launch_instance(MemoryId memory, std::string_view name, Placement&& placement,
-                               std::optional<std::byte*> external, const LaunchOptions& options) {
+std::pair<InstanceId, Event> launch_instance(MemoryId memory, std::string_view name, Placement&& placement,
+                                             std::optional<std::byte*> external,
+                                             const LaunchOptions& options) {
   const Caller caller;
   Store& store = caller.node().memories.at(memory);
   const Launch launch(caller.thread(), name, options);
   Propagation propagation(caller.thread(), {});
   std::unique_lock lock(store.mutex);
   const InstanceId id = unused_id(store);
-  store.instances.try_emplace(id.id, id, name, store, std::move(placement), external)
-      .first->second.submit(launch, propagation);
+  Instance& instance =
+      store.instances.try_emplace(id.id, id, name, store, std::move(placement), external).first->second;
+  instance.submit(launch, propagation);
+  const Event ready = instance.ready();
   lock.unlock();
   propagation.run();
-  return id;
+  return {id, ready};
 }
 
 }  // namespace
+
+std::pair<InstanceId, Event> create_instance(MemoryId memory, std::string_view name,
+                                             const InstanceLayout& layout, const LaunchOptions& options) {
+  return launch_instance(memory, name, Placement(layout), std::nullopt, options);
+}
+
 }  // namespace detail
 
 using detail::Node;
@@ -127,7 +138,7 @@ std::size_t Memory::used() const {
 
 RegionInstance Memory::create_instance(std::string_view name, const InstanceLayout& layout,
                                        const LaunchOptions& options) const {
-  return detail::launch_instance(*this, name, detail::Placement(layout), std::nullopt, options);
+  return detail::create_instance(*this, name, layout, options).first;
 }
 
 RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout& layout,
@@ -142,12 +153,14 @@ RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout
     throw UsageError(
         fmt::format("the buffer for {} must be aligned to {} bytes", detail::quoted(name), alignment));
   }
-  return detail::launch_instance(*this, name, std::move(placement), buffer.data(), options);
+  return detail::launch_instance(*this, name, std::move(placement), buffer.data(), options).first;
 }
 
 Event RegionInstance::ready() const { return Node::get().memories.at(*this)->ready(); }
 
-Memory RegionInstance::memory() const { return Node::get().memories.at(*this)->memory(); }
+Memory RegionInstance::memory() const {
+  return exists() ? MemoryId::make(node(), MemoryKind::SYSTEM, detail::memory_index(*this)) : MemoryId();
+}
 
 InstanceLayout RegionInstance::layout() const { return Node::get().memories.at(*this)->placement().layout(); }
 

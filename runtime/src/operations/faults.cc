@@ -1,11 +1,8 @@
 #include "operations/faults.h"
 
-#include <cxxabi.h>
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/faults.h>
 #include <fmt/core.h>
-
-#include <boost/core/demangle.hpp>
 
 #include "operations/throw_watch.h"
 
@@ -42,21 +39,6 @@ ApplicationFault::ApplicationFault(int error_code, ByteSpan details)
     : ExecutionError(with_details(fmt::format("fault {}", error_code), details), error_code, details) {}
 
 namespace detail {
-
-std::string describe_current_exception() {
-  const auto clipped = [](std::string_view text) { return std::string(text.substr(0, limits::data_bytes)); };
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return clipped(error.what());
-  } catch (const std::string& text) {
-    return clipped(text);
-  } catch (const char* text) {
-    return text != nullptr ? clipped(text) : "a null pointer";
-  } catch (...) {
-    return "an exception of type " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
-  }
-}
 
 std::optional<OperationStatus> call_catching(Closure& body) {
   const auto thrown = [&](int code, const ByteArray& details) {

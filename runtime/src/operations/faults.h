@@ -6,9 +6,6 @@
 
 namespace debrief::detail {
 
-/// For use in a catch block: the exception's `what()` or text, or else the name of its type.
-std::string describe_current_exception();
-
 /// Calls the current task's `body`. If that throws, returns the task's status, and its `Activation` has the
 /// place of the throw if that is wanted and can be known.
 std::optional<ProfilingMeasurements::OperationStatus> call_catching(Closure& body);

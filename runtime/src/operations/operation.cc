@@ -84,13 +84,29 @@ void Operation::fired(bool poisoned, Propagation& propagation) {
     record_.become_ready(propagation);
     acquire(thread);
   }
-  if (!advance(Phase::WAITING, poisoned ? Phase::ENDED : Phase::READY)) {
+  if (!stop_waiting(poisoned ? Phase::ENDED : Phase::READY)) {
     if (!poisoned) relinquish(propagation);
     return let_go(thread);
   }
   if (!poisoned) return queue(thread);
   settle_unstarted(record_.poisoned_precondition(), false, propagation);
   thread.node.events.recycle(thread.slots, *this);
+}
+
+bool Operation::stop_waiting(Phase next) {
+  Phase seen{};
+  spin_until([&] {
+    seen = Phase::WAITING;
+    return phase_.compare_exchange_strong(seen, next) || seen != Phase::RERANKING;
+  });
+  return seen == Phase::WAITING;
+}
+
+bool Operation::set_priority(int priority) {
+  if (!advance(Phase::WAITING, Phase::RERANKING)) return false;
+  rank = rank_to_start(priority);
+  phase_ = Phase::WAITING;
+  return true;
 }
 
 void Operation::run(ThreadState& thread) noexcept {

@@ -34,6 +34,7 @@ class Operation : public Occupant, protected Job, public Waiter {
   Role role() const final { return OPERATION; }
   std::string describe() const final;
   Claim claim(const Cancellation& cancellation, ThreadState& thread) final;
+  bool set_priority(int priority) final;
   void settle_claimed(Propagation& propagation) final;
 
   // For the thread that is running it.
@@ -66,6 +67,7 @@ class Operation : public Occupant, protected Job, public Waiter {
  private:
   enum class Phase : std::uint8_t {
     WAITING,
+    RERANKING,  // For a moment, under the event's lock. Then it is WAITING again.
     READY,
     RUNNING,
     INTERRUPTED,
@@ -77,6 +79,8 @@ class Operation : public Occupant, protected Job, public Waiter {
 
   void run(ThreadState& thread) noexcept final;
   bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
+  /// Returns false if it has been cancelled.
+  bool stop_waiting(Phase next);
   void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
   void settle(const Ending& ending, bool was_ready, ProfilingMeasurementCollection& collection,
               Propagation& propagation);

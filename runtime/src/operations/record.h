@@ -1,7 +1,7 @@
 // What operations of every kind report.
 #pragma once
 
-#include <debrief/profiling/collection.h>
+#include <debrief/profiling/detail/applicability.h>
 
 namespace debrief::detail {
 
@@ -47,9 +47,5 @@ struct OperationRecord {
   const bool joins_steps = false;  ///< If so, the precondition is only the last of several.
   bool timed = false;
 };
-
-/// Why an operation lacks a measurement that is not of its kind or its outcome.
-Explanation explain_inapplicable(ProfilingMeasurementID id);
-bool is_only_for_tasks(ProfilingMeasurementID id);
 
 }  // namespace debrief::detail

@@ -88,10 +88,7 @@ Explanation Task::explain_absence(ProfilingMeasurementID id, Outcome outcome) co
     if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
     return {UNSUPPORTED, "this C++ runtime does not let the place of a throw be captured"};
   }
-  if (id >= PMID_PCTRS_CACHE_L1I && id <= PMID_PCTRS_BP) {
-    return {UNSUPPORTED, "no hardware counters: this build of Debrief cannot read them"};
-  }
-  return {NOT_REACHED, "the task did not record it"};
+  return BodyProbe::explain_absence(id);
 }
 
 Event launch_task(ThreadState& thread, ProcessorId processor, std::string_view name, Closure&& body,

@@ -51,29 +51,29 @@ class ThreadWait final : public Waiter {
 class WorkerWait final : public Waiter, private Suspension, private Interruptible {
  public:
   /// With no `event`, it ends only by being told, and is not recorded.
-  WorkerWait(ThreadState& thread, EventId event, bool cancellable)
-      : Suspension(rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
+  WorkerWait(ThreadState& thread, EventId event, bool cancellable, bool holding)
+      : Suspension(holding ? before_all
+                           : rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
         thread_(thread),
         activation_(thread.activation),
         probe_(BodyProbe::current()),
         event_(event),
         cancellable_(cancellable) {
     thread.worker->prepare_to_suspend();
-    recorded_ =
-        event.exists() && probe_ != nullptr && probe_->collection().wants_measurement<OperationEventWaits>();
+    recorded_ = event.exists() && !holding && probe_ != nullptr && probe_->wants_waits();
     if (recorded_) interval_ = {.wait_start = Clock::now(), .wait_event = event};
   }
 
   WaitResult block(Deadline deadline) {
     Operation* operation = activation_ != nullptr && event_.exists() ? activation_->operation : nullptr;
     if (operation != nullptr) operation->set_blocked(this, event_);
-    if (probe_ != nullptr) probe_->leave();
+    if (probe_ != nullptr) probe_->suspend();
     thread_.activation = nullptr;
     ++thread_.node.suspended;
     thread_.worker->suspend(*this, deadline);
     --thread_.node.suspended;
     thread_.activation = activation_;
-    if (probe_ != nullptr) probe_->enter();
+    if (probe_ != nullptr) probe_->resume();
     if (operation != nullptr) operation->set_blocked(nullptr, {});
     if (recorded_ && probe_ != nullptr) {
       interval_.wait_end = Clock::now();
@@ -120,7 +120,7 @@ ThreadState* current_worker_thread() {
   return thread != nullptr && thread->worker != nullptr ? thread : nullptr;
 }
 
-WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable) {
+WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, bool holding) {
   Node& node = Node::get();
   if (has_passed(deadline)) return WaitResult::TIMED_OUT;
   const auto block = [&](auto&& wait) {
@@ -138,15 +138,15 @@ WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable) 
         fmt::format("at most {} tasks can be blocked in a wait at once; a precondition has no limit",
                     limits::suspended_tasks));
   }
-  return block(WorkerWait(*thread, event, cancellable));
+  return block(WorkerWait(*thread, event, cancellable, holding));
 }
 
 }  // namespace
 
-WaitResult wait_for_event(EventId event, Deadline deadline, Cancellable cancellable) {
+WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
   const Operation* operation = current_operation();
   const auto is_cancellable = [&] {
-    return cancellable != Cancellable::NO && std::uncaught_exceptions() == 0;
+    return mode != WaitMode::UNCANCELLABLE && std::uncaught_exceptions() == 0;
   };
   const auto must_unwind = [&] {
     return operation != nullptr && operation->is_interrupted() && is_cancellable();
@@ -154,13 +154,13 @@ WaitResult wait_for_event(EventId event, Deadline deadline, Cancellable cancella
   const EventState state = Event(event).state();
   if (must_unwind()) return WaitResult::CANCELLED;
   if (state != EventState::PENDING) return result_of(state == EventState::POISONED);
-  const WaitResult result = wait_for_pending(event, deadline, is_cancellable());
+  const WaitResult result = wait_for_pending(event, deadline, is_cancellable(), mode == WaitMode::HOLDING);
   return must_unwind() ? WaitResult::CANCELLED : result;
 }
 
 void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow) {
   if (ThreadState* thread = current_worker_thread()) {
-    if (WorkerWait wait(*thread, {}, false); subscribe(wait)) wait.block(std::nullopt);
+    if (WorkerWait wait(*thread, {}, false, false); subscribe(wait)) wait.block(std::nullopt);
     return;
   }
   Node& node = Node::get();

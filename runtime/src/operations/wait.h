@@ -11,12 +11,15 @@ namespace debrief::detail {
 
 class Waiter;
 
-enum class Cancellable { UNLESS_UNWINDING, NO };
+enum class WaitMode {
+  PLAIN,  ///< It can be cancelled, unless the caller is unwinding.
+  UNCANCELLABLE,
+  HOLDING,  ///< As PLAIN, but the worker runs nothing else meanwhile.
+};
 
 /// The wait behind `Event`'s. If it can be cancelled, it throws `LimitError` when too many tasks are
 /// suspended already.
-WaitResult wait_for_event(EventId event, Deadline deadline,
-                          Cancellable cancellable = Cancellable::UNLESS_UNWINDING);
+WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode = WaitMode::PLAIN);
 
 /// Calls `subscribe`, and unless that returns false blocks until its waiter is told. Cancellation does not
 /// cut it short, and no limit refuses it, so a destructor can rely on it. A thread that is not a worker calls

@@ -39,7 +39,7 @@ bool Group::has_jobs() const {
 void Group::wake_a_sleeper() {
   if (sleepers_.load() == 0) return;
   for (Worker* member : members_) {
-    if (member->wake()) return;
+    if (!member->is_held() && member->wake()) return;
   }
 }
 

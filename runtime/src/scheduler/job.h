@@ -33,7 +33,7 @@ class Job {
 
   Job* next = nullptr;                ///< For the queue that holds the job.
   const Job* sent_earlier = nullptr;  ///< Only ever prefetched: see `Inbox`.
-  const Rank rank;
+  Rank rank;                          ///< Fixed once the job has been posted.
 
  protected:
   ~Job() = default;

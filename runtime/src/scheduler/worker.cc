@@ -64,7 +64,10 @@ const Group::Seat* Worker::seat_in(const Group& group) const {
 void Worker::suspend(Suspension& suspension, Deadline deadline) {
   suspension.has_timer_ = deadline.has_value();
   const auto timer = deadline ? timers_.emplace(*deadline, &suspension) : timers_.end();
+  const bool holds = suspension.rank == before_all;
+  if (holds) held_ = true;
   fibers_.suspend(suspension.fiber_);
+  if (holds) held_ = false;
   if (suspension.has_timer_) timers_.erase(timer);
 }
 
@@ -90,6 +93,7 @@ void Worker::loop(void* worker) {
 Job* Worker::next_job() {
   if (!timers_.empty()) expire_timers();
   urgent_inbox_.move_to(ready_);
+  if (is_held()) return ready_.top_rank() == before_all ? ready_.pop() : nullptr;
   if (ready_.top_rank() < 0) inbox_.move_to(ready_);
   const bool exceptional = ++turn_ % turns_per_exception == 0 && fibers_.suspended_count() < many_suspended;
   Job* job = exceptional || is_outranked() ? next_job_among_groups(exceptional) : nullptr;
@@ -134,6 +138,7 @@ void Worker::expire_timers() {
 }
 
 bool Worker::has_jobs() const {
+  if (is_held()) return !urgent_inbox_.empty();
   bool found = !inbox_.empty() || !urgent_inbox_.empty();
   seats_.for_each([&](const Group::Seat& seat) { found = found || seat.group.has_jobs(); });
   return found;

@@ -14,7 +14,8 @@ namespace debrief::detail {
 
 class Node;
 
-/// A job that has suspended itself. Posting it to the same worker resumes it.
+/// A job that has suspended itself. Posting it to the same worker resumes it. One ranked `before_all` holds
+/// the worker, which until then runs only jobs of that rank.
 class Suspension : public Job {
  public:
   using Job::Job;
@@ -45,6 +46,7 @@ class Worker final : public Destination {
   // Any thread may call these.
   void post(Job& job, ThreadState& sender) override;
   bool has_unpaused_worker() const override { return !paused_.load(); }
+  bool is_held() const { return held_.load(); }
   /// Returns whether the worker was asleep.
   bool wake() { return sleeping_.load() && wake_with_lock(); }
   /// One thread at a time.
@@ -79,6 +81,7 @@ class Worker final : public Destination {
   alignas(no_false_sharing) std::atomic<bool> sleeping_{false};
   std::atomic<bool> stopping_{false};
   std::atomic<bool> paused_{false};
+  std::atomic<bool> held_{false};
   bool counted_asleep_ = false;
   std::mutex sleep_mutex_;
   std::condition_variable woken_;

@@ -5,7 +5,6 @@
 
 #include "events/propagation.h"
 #include "memory/instance.h"
-#include "operations/faults.h"
 #include "operations/launch.h"
 #include "transfers/route.h"
 

@@ -38,6 +38,8 @@ constexpr std::optional<Duration> elapsed(Timestamp start, Timestamp end) {
 /// The clock of every timeline. Any thread may read it, with or without a runtime; it never steps back.
 struct Clock {
   static Timestamp now();
+  /// The moment that is time zero.
+  static std::chrono::steady_clock::time_point origin();
   /// Whether it reads the processor's time-stamp counter, as opposed to `std::chrono::steady_clock`.
   static bool uses_tsc();
 };

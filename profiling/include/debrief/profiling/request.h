@@ -64,6 +64,11 @@ class ProfilingRequest {
     return add_user_data(detail::bytes_of(value));
   }
 
+  ProfilingRequest& set_target(ProcessorId processor, CallbackId callback) {
+    processor_ = processor;
+    callback_ = callback;
+    return *this;
+  }
   ProfilingRequest& set_priority(int priority) {
     priority_ = priority;
     return *this;

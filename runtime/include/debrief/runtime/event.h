@@ -46,12 +46,18 @@ class Event : public EventId {
   /// As `wait_faultaware`, but it goes on waiting if the calling task is cancelled. This is the wait for a
   /// destructor, or wherever else tasks that use the caller's locals must have ended.
   EventState wait_uncancellable() const;
+  /// As `wait_for`, but the caller's processor runs nothing else meanwhile, so the event must not depend on
+  /// it. This is not listed among the task's waits.
+  WaitResult wait_holding_processor(TimeLimit timeout = Duration::max()) const;
 
   /// Cancels the operation whose finish event this is, or poisons a barrier's phase or an untriggered user
   /// event. An unstarted operation is settled before this returns; a running task learns of it at its next
   /// wait, or when it asks. Returns whether this call is why the event is, or will be, poisoned.
   bool cancel(ByteSpan reason) const;
   bool cancel(std::string_view reason = {}) const { return cancel(detail::bytes_of(reason)); }
+  /// Changes the priority of the task or transfer whose finish event this is, if that is still waiting for
+  /// its precondition. Returns whether it was.
+  bool set_priority(int priority) const;
 
   /// Triggers when all of `events` have, and is poisoned as soon as one of them is.
   static Event merge(std::span<const Event> events);

@@ -7,6 +7,13 @@ namespace debrief {
 
 class RegionInstance;
 
+namespace detail {
+/// `Memory::create_instance`, with the instance's ready event. By the time that a second call could ask for
+/// it, a callback may have destroyed the instance.
+std::pair<InstanceId, Event> create_instance(MemoryId memory, std::string_view name,
+                                             const InstanceLayout& layout, const LaunchOptions& options);
+}  // namespace detail
+
 /// A fixed amount of storage for instances. A handle can be copied anywhere and used from any thread; a call
 /// throws `UsageError` if the runtime has no such memory.
 class Memory : public MemoryId {
@@ -38,6 +45,7 @@ class RegionInstance : public InstanceId {
 
   /// Triggers when the instance has its storage, and is poisoned if it never will.
   Event ready() const;
+  /// This one is read from the handle, so it also answers for an instance that is gone.
   Memory memory() const;
   InstanceLayout layout() const;
 

@@ -1,0 +1,86 @@
+// Profiling for Boost.Asio. No other header of Debrief includes this one.
+#pragma once
+
+#include <debrief/profiling/mailbox.h>
+
+#include <boost/asio/execution.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/prefer.hpp>
+#include <boost/asio/query.hpp>
+#include <boost/asio/require.hpp>
+#include <string>
+
+namespace debrief {
+
+/// Makes a `Mailbox` run its callback on an Asio executor, such as a strand.
+template <class Executor>
+Mailbox::Scheduler post_to(Executor executor) {
+  return [executor = std::move(executor)](std::function<void()> turn) {
+    boost::asio::post(executor, std::move(turn));
+  };
+}
+
+namespace detail {
+/// What the copies of a `ProfiledExecutor` share.
+struct ExecutorProfile {
+  SinkRef sink;
+  std::string name;
+  ProfilingRequestSet requests;
+};
+}  // namespace detail
+
+/// An Asio executor that hands everything to `Inner` as a `Profiled`: posted functions, completion handlers
+/// and the resumptions of coroutines. It has the properties of `Inner`, and converts to `any_io_executor` if
+/// that does.
+template <class Inner>
+class ProfiledExecutor {
+ public:
+  ProfiledExecutor(Inner inner, SinkRef sink, std::string_view name, const ProfilingRequestSet& requests)
+      : inner_(std::move(inner)),
+        profile_(std::make_shared<detail::ExecutorProfile>(
+            detail::ExecutorProfile{std::move(sink), std::string(name), requests})) {
+    detail::check_data_size("a name", name.size());
+  }
+
+  const Inner& get_inner_executor() const noexcept { return inner_; }
+
+  template <class Function>
+  void execute(Function&& function) const {
+    inner_.execute(Profiled<std::decay_t<Function>>(profile_->sink, profile_->name, profile_->requests,
+                                                    std::forward<Function>(function)));
+  }
+
+  template <class Property>
+  requires boost::asio::can_query_v<const Inner&, Property>
+  decltype(auto) query(const Property& property) const
+      noexcept(boost::asio::is_nothrow_query_v<const Inner&, Property>) {
+    return boost::asio::query(inner_, property);
+  }
+  template <class Property>
+  requires boost::asio::can_require_v<const Inner&, Property>
+  auto require(const Property& property) const { return around(boost::asio::require(inner_, property)); }
+  template <class Property>
+  requires boost::asio::can_prefer_v<const Inner&, Property>
+  auto prefer(const Property& property) const { return around(boost::asio::prefer(inner_, property)); }
+
+  bool operator==(const ProfiledExecutor& other) const noexcept {
+    return inner_ == other.inner_ && profile_ == other.profile_;
+  }
+
+ private:
+  template <class>
+  friend class ProfiledExecutor;
+
+  ProfiledExecutor(Inner inner, std::shared_ptr<const detail::ExecutorProfile> profile)
+      : inner_(std::move(inner)), profile_(std::move(profile)) {}
+
+  template <class Other>
+  ProfiledExecutor<Other> around(Other other) const {
+    return {std::move(other), profile_};
+  }
+
+  Inner inner_;
+  std::shared_ptr<const detail::ExecutorProfile> profile_;
+};
+
+}  // namespace debrief

@@ -1,0 +1,169 @@
+#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/mailbox.h>
+#include <fmt/core.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace debrief {
+namespace {
+
+/// Responses end to end, each after its size. Sizes are multiples of eight, so all stay aligned.
+using Batch = std::vector<std::byte>;
+
+/// Its address stands for the thread.
+constinit thread_local char this_thread = 0;
+
+}  // namespace
+
+/// Shared with the wrapped callables, which may outlive the mailbox.
+class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from_this<Queue> {
+ public:
+  Queue(Callback callback, Scheduler scheduler, std::size_t budget)
+      : budget_(budget),
+        callback_(std::move(callback)),
+        scheduler_(scheduler ? std::make_shared<Scheduler>(std::move(scheduler)) : nullptr) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue() {
+    if (dropped_ > 1) detail::warn(fmt::format("a mailbox dropped {} responses in all", dropped_.load()));
+  }
+
+  void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override {
+    Lock lock(mutex_);
+    const std::uint64_t size = response.size();
+    if (is_retired_) return drop("its mailbox has been destroyed");
+    if (waiting_.size() + in_hand_bytes_ + sizeof size + size > budget_)
+      return drop("its mailbox is over budget");
+    for (const ByteSpan part : {detail::bytes_of(size), response})
+      waiting_.insert(waiting_.end(), part.begin(), part.end());
+    if (handler_ != nullptr || has_turn_) return;
+    if (!scheduler_) return handle_all(lock);
+    const std::shared_ptr<const Scheduler> scheduler = scheduler_;
+    has_turn_ = true;
+    lock.unlock();
+    (*scheduler)([turn = std::make_shared<Turn>(shared_from_this())] { turn->take(); });
+  }
+
+  void flush() {
+    Lock lock(mutex_);
+    flush(lock);
+  }
+
+  void retire() {
+    Callback callback;  // These two are destroyed after the lock has been released.
+    std::shared_ptr<const Scheduler> scheduler;
+    Lock lock(mutex_);
+    flush(lock);
+    is_retired_ = true;
+    scheduler_.swap(scheduler);
+    if (handler_ == nullptr) callback_.swap(callback);
+  }
+
+  std::uint64_t delivered() const { return delivered_.load(std::memory_order_acquire); }
+  std::uint64_t dropped() const { return dropped_.load(); }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// What the scheduler has been given. If that is discarded, the next response asks for another turn.
+  class Turn {
+   public:
+    explicit Turn(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (!queue_) return;
+      const Lock lock(queue_->mutex_);
+      queue_->has_turn_ = false;
+    }
+
+    void take() {
+      const std::shared_ptr<Queue> queue = std::move(queue_);
+      if (!queue) return;
+      Lock lock(queue->mutex_);
+      queue->has_turn_ = false;
+      if (queue->handler_ == nullptr) queue->handle_all(lock);
+    }
+
+   private:
+    std::shared_ptr<Queue> queue_;
+  };
+
+  void flush(Lock& lock) {
+    if (handler_ == &this_thread) return;
+    unattended_.wait(lock, [this] { return handler_ == nullptr; });
+    handle_all(lock);
+  }
+
+  void handle_all(Lock& lock) {
+    constexpr std::size_t capacity_kept = std::size_t{1} << 20U;
+    handler_ = &this_thread;
+    while (!waiting_.empty()) {
+      in_hand_.swap(waiting_);
+      in_hand_bytes_ = in_hand_.size();
+      lock.unlock();
+      for (ByteSpan rest = in_hand_; !rest.empty();) {
+        const auto size = detail::value_of<std::uint64_t>(rest.first(sizeof(std::uint64_t)), {});
+        handle(rest.subspan(sizeof size, size));
+        rest = rest.subspan(sizeof size + size);
+      }
+      in_hand_.clear();
+      if (in_hand_.capacity() > capacity_kept) in_hand_.shrink_to_fit();
+      lock.lock();
+      in_hand_bytes_ = 0;
+    }
+    handler_ = nullptr;
+    unattended_.notify_all();
+  }
+
+  void handle(ByteSpan response) {
+    if (is_retired_) return drop("its mailbox has been destroyed");  // By the callback, so on this thread.
+    try {
+      callback_(ProfilingResponse(response, detail::Trusted()));
+    } catch (...) {
+      detail::warn("a mailbox's callback threw " + detail::quoted(detail::describe_current_exception()));
+    }
+    delivered_.store(delivered_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
+
+  void drop(std::string_view cause) {
+    if (dropped_++ == 0) detail::warn(fmt::format("a response was dropped because {}", cause));
+  }
+
+  const std::size_t budget_;
+  std::atomic<std::uint64_t> dropped_{0};
+
+  // Only the handler uses these.
+  alignas(64) Callback callback_;
+  Batch in_hand_;
+  std::atomic<std::uint64_t> delivered_{0};
+  bool is_retired_ = false;  // Written under the lock, by the handler or while there is none.
+
+  alignas(64) std::mutex mutex_;
+  Batch waiting_;
+  std::size_t in_hand_bytes_ = 0;
+  const char* handler_ = nullptr;  // The thread that is running the callback.
+  bool has_turn_ = false;
+  std::shared_ptr<const Scheduler> scheduler_;
+  std::condition_variable unattended_;
+};
+
+Mailbox::Mailbox(Callback callback, Scheduler scheduler, std::size_t budget) {
+  if (!callback) throw UsageError("a mailbox needs a callback");
+  queue_ = std::make_shared<Queue>(std::move(callback), std::move(scheduler), budget);
+}
+
+Mailbox::~Mailbox() { queue_->retire(); }
+
+Mailbox::operator SinkRef() const { return queue_; }
+
+// The copy is for a callback that destroys the mailbox.
+void Mailbox::flush() { std::shared_ptr<Queue>(queue_)->flush(); }
+
+std::uint64_t Mailbox::delivered() const { return queue_->delivered(); }
+
+std::uint64_t Mailbox::dropped() const { return queue_->dropped(); }
+
+}  // namespace debrief

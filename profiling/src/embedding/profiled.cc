@@ -1,0 +1,125 @@
+#include <debrief/profiling/detail/applicability.h>
+#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/profiled.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace debrief::detail {
+
+using namespace ProfilingMeasurements;
+
+namespace {
+
+Explanation explain_absence(ProfilingMeasurementID id, bool has_run) {
+  using enum AbsenceReason;
+  if (id == PMID_OP_PROC_USAGE || id == PMID_OP_FINISH_EVENT || id == PMID_OP_BACKTRACE) {
+    return {NOT_APPLICABLE, "only the runtime's own operations have it, and not a wrapped callable"};
+  }
+  if (!is_only_for_tasks(id)) return explain_inapplicable(id);
+  return has_run ? BodyProbe::explain_absence(id) : Explanation{NOT_REACHED, "the callable never ran"};
+}
+
+bool needs_timeline(const ProfilingRequest& request) {
+  return request.wants_measurement<OperationTimeline>() || request.slower_than();
+}
+
+}  // namespace
+
+/// As a sink, it keeps what the client's sink throws away from the callable and its executor.
+class Ticket final : public ResponseSink {
+ public:
+  Ticket(SinkRef sink, std::string_view name, ProfilingRequestSet requests)
+      : sink_(std::move(sink)), name_(name), requests_(std::move(requests)) {
+    if (std::ranges::any_of(requests_, needs_timeline)) create_time_ = Clock::now();
+  }
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+
+  ~Ticket() {
+    if (is_claimed_.load(std::memory_order_relaxed)) return;
+    ProfilingMeasurementCollection collection(*this);
+    collection.import_requests(requests_);
+    collection.add_measurement(OperationEventWaits(), false);
+    settle({OperationStatus::CANCELLED, Faults::ERROR_CANCELLED,
+            ByteArray("it was destroyed without having run")},
+           INVALID_TIMESTAMP, stamp(), collection);
+  }
+
+  bool claim() { return !is_claimed_.exchange(true, std::memory_order_relaxed); }
+  const ProfilingRequestSet& requests() const { return requests_; }
+  /// The time, or no time if nobody asked for the timeline.
+  Timestamp stamp() const { return create_time_ != INVALID_TIMESTAMP ? Clock::now() : INVALID_TIMESTAMP; }
+
+  void settle(const OperationStatus& status, Timestamp start, Timestamp stop,
+              ProfilingMeasurementCollection& collection) const {
+    const Timestamp end = status.result == OperationStatus::TERMINATED_EARLY ? INVALID_TIMESTAMP : stop;
+    collection.add_measurement(status, false);
+    if (!status.succeeded()) collection.add_measurement(OperationAbnormalStatus{status}, false);
+    collection.add_measurement(OperationTimeline{create_time_, create_time_, start, end, stop}, false);
+    if (collection.wants_measurement<OperationIdentity>()) {
+      collection.add_measurement(OperationIdentity{std::string(name_.text())}, false);
+    }
+    collection.send_responses([&](ProfilingMeasurementID id) {
+      return explain_absence(id, status.result != OperationStatus::CANCELLED);
+    });
+  }
+
+  void deliver(const ProfilingRequest& request, ByteSpan response) override {
+    guarded([&] { sink_.get().deliver(request, response); });
+  }
+  void suppress(const ProfilingRequest& request) override {
+    guarded([&] { sink_.get().suppress(request); });
+  }
+
+ private:
+  template <class Call>
+  void guarded(Call&& call) const {
+    try {
+      call();
+    } catch (...) {
+      warn("the sink of " + quoted(name_.text()) + " threw " + quoted(describe_current_exception()));
+    }
+  }
+
+  const SinkRef sink_;
+  const ByteArray name_;
+  const ProfilingRequestSet requests_;
+  Timestamp create_time_ = INVALID_TIMESTAMP;
+  std::atomic<bool> is_claimed_{false};
+};
+
+std::shared_ptr<Ticket> issue_ticket(SinkRef sink, std::string_view name,
+                                     const ProfilingRequestSet& requests) {
+  check_data_size("a name", name.size());
+  return requests.empty() ? nullptr : std::make_shared<Ticket>(std::move(sink), name, requests);
+}
+
+bool claim(Ticket& ticket) { return ticket.claim(); }
+
+MeasuredRun::MeasuredRun(std::shared_ptr<Ticket> ticket) : ticket_(std::move(ticket)), collection_(*ticket_) {
+  collection_.import_requests(ticket_->requests());
+  start_time_ = ticket_->stamp();
+  probe_.enter();
+}
+
+MeasuredRun::~MeasuredRun() {
+  if (!has_stopped_) ticket_->settle({}, start_time_, stop(), collection_);
+}
+
+void MeasuredRun::fail() {
+  const Timestamp stop_time = stop();
+  ticket_->settle({OperationStatus::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
+                   ByteArray(describe_current_exception())},
+                  start_time_, stop_time, collection_);
+}
+
+Timestamp MeasuredRun::stop() {
+  probe_.leave();
+  const Timestamp time = ticket_->stamp();
+  probe_.finish();
+  has_stopped_ = true;
+  return time;
+}
+
+}  // namespace debrief::detail
