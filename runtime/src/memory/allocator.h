@@ -11,8 +11,8 @@ namespace debrief::detail {
 ///
 /// The *plan* lists the announced releases and the promised blocks in order of request. Replaying it from the
 /// present holes always succeeds, and ends in the planned holes. So a promise relies only on releases that
-/// were announced before it. Calls take logarithmic time, except that moving a promise replays the plan. Not
-/// thread-safe.
+/// were announced before it. Calls take logarithmic time, except that taking room from a promise replays
+/// the plan as far as that has an effect. Not thread-safe.
 class Allocator {
  public:
   class Block;
@@ -21,7 +21,6 @@ class Allocator {
   struct Step {
     Block* block;
     bool is_release;
-    bool is_skipped = false;  // By the last replay.
   };
 
  public:
@@ -57,13 +56,25 @@ class Allocator {
   Block* place_next();
 
  private:
+  /// A promised block's new place, or none if it no longer fits.
+  struct Move {
+    Block* block;
+    std::optional<Range> range;
+  };
+
   bool try_to_place(Block& block, std::optional<std::size_t> offset);
-  /// Undoes the plan in the planned holes, which then equal the present ones.
-  void rewind();
-  /// Replays it there, moving promises whose place is taken. Skips the promise of `placed`, which has
-  /// its room already, and the blocks that do not fit, which it returns.
-  std::vector<Block*> replay(const Block* placed = nullptr);
-  void recount_passing();
+  /// For a range that has just been taken from the present holes.
+  void occupy(Block& block, Range range, const std::vector<Move>& moves);
+  /// Whether no promise lies in a range that no other block has at present.
+  bool is_unclaimed(Range range) const { return !passing_.overlaps(range) && planned_.is_free(range); }
+  /// Replays the plan on the present holes, restores them, and returns the promises whose place was taken. If
+  /// `placed` has just been given room, it stops at the first that does not fit, or when no other could move.
+  std::vector<Move> rehearse(const Move* placed);
+  /// Books `cause`, and the promises in the places that it has pushed them to.
+  void apply(const std::vector<Move>& moves, const Block& cause);
+  /// These two enter a block in the planned holes or among the passing, and take it out.
+  void book(const Block& block);
+  void unbook(const Block& block);
   void erase(std::optional<std::list<Step>::iterator>& step);
 
   Holes present_;
