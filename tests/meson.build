@@ -32,6 +32,7 @@ suites = {
       'runtime/event_test.cc',
       'runtime/failure_test.cc',
       'runtime/graph_test.cc',
+      'runtime/hold_test.cc',
       'runtime/instance_test.cc',
       'runtime/layout_test.cc',
       'runtime/measurement_test.cc',

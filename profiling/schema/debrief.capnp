@@ -180,6 +180,7 @@ struct Identity {
     transfer @1;
     barrierPhase @2;
     subgraph @3;  # One instantiation.
+    instance @4;
   }
 
   name @0 :Text;  # As the client gave it, which need not be valid UTF-8.

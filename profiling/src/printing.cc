@@ -27,6 +27,10 @@ std::string moment(Timestamp time) {
 
 std::string count(long long events) { return events < 0 ? "not counted" : std::to_string(events); }
 
+std::string counted(std::uint64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
+}
+
 template <class Values>
 std::string listed(const Values& values) {
   std::string text;
@@ -101,7 +105,7 @@ std::ostream& operator<<(std::ostream& out, const OperationTimeline& timeline) {
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationEventWaits& waits) {
-  out << waits.intervals.size() << " waits";
+  out << counted(waits.intervals.size(), "wait");
   if (waits.unlisted_count != 0) {
     out << fmt::format(", and {} more that took {} ns", waits.unlisted_count, waits.unlisted_time.count());
   }
@@ -146,11 +150,15 @@ std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& numbers
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& arrivals) {
-  return out << fmt::format(
-             "phase {}, {} of {} arrivals; the last by {} on {} after {} at {}, the one before at {}",
-             arrivals.phase, arrivals.arrived, arrivals.expected, printed(arrivals.last.task),
-             printed(arrivals.last.proc), printed(arrivals.last.precondition), moment(arrivals.last.time),
-             moment(arrivals.previous_time));
+  const OperationBarrierArrivals::Arrival& last = arrivals.last;
+  out << fmt::format("phase {}, {} of {}; the last at {}", arrivals.phase, arrivals.arrived,
+                     counted(arrivals.expected, "arrival"), moment(last.time));
+  if (last.task.exists()) out << ", by the task of " << last.task;
+  if (last.proc.exists()) out << ", on " << last.proc;
+  if (last.precondition.exists()) out << ", after " << last.precondition;
+  if (const auto lateness = arrivals.lateness())
+    out << ", " << lateness->count() << " ns after the one before";
+  return out;
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage) {
@@ -158,12 +166,16 @@ std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage) {
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationCopyInfo& info) {
-  out << info.inst_info.size() << " entries";
+  out << info.inst_info.size() << (info.inst_info.size() == 1 ? " entry" : " entries");
   for (const OperationCopyInfo::InstInfo& entry : info.inst_info) {
-    out << fmt::format("\n  {} of {} bytes in {} hops, fields {} of {} in {} to fields {} of {} in {}",
-                       name_of(entry.request_type, {"fill", "reduce", "copy"}), entry.bytes, entry.num_hops,
-                       listed(entry.src_fields), listed(entry.src_insts), listed(entry.src_memories),
-                       listed(entry.dst_fields), listed(entry.dst_insts), listed(entry.dst_memories));
+    out << fmt::format("\n  {} of {} bytes in {}", name_of(entry.request_type, {"fill", "reduce", "copy"}),
+                       entry.bytes, counted(entry.num_hops, "hop"));
+    if (!entry.src_insts.empty()) {
+      out << fmt::format(" from fields {} of {} in {}", listed(entry.src_fields), listed(entry.src_insts),
+                         listed(entry.src_memories));
+    }
+    out << fmt::format(" to fields {} of {} in {}", listed(entry.dst_fields), listed(entry.dst_insts),
+                       listed(entry.dst_memories));
     if (entry.src_indirection_inst.exists()) {
       out << ", gathered by field " << entry.src_indirection_field << " of " << entry.src_indirection_inst;
     }
@@ -183,7 +195,7 @@ std::ostream& operator<<(std::ostream& out, const InstanceStatus& status) {
 }
 
 std::ostream& operator<<(std::ostream& out, const InstanceAllocResult& result) {
-  return out << (result.success ? "fits" : "does not fit");
+  return out << (result.success ? "given or promised room" : "given no room");
 }
 
 std::ostream& operator<<(std::ostream& out, const InstanceTimeline& timeline) {
@@ -225,7 +237,7 @@ std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& 
 }  // namespace ProfilingMeasurements
 
 std::ostream& operator<<(std::ostream& out, OperationKind kind) {
-  return out << name_of(kind, {"task", "transfer", "barrier phase", "subgraph"});
+  return out << name_of(kind, {"task", "transfer", "barrier phase", "subgraph", "instance"});
 }
 
 std::ostream& operator<<(std::ostream& out, AbsenceReason reason) {

@@ -86,7 +86,7 @@ void fill(OperationSubgraphInfo& m) { fill(m.subgraph_finish_events); }
 void fill(OperationFinishEvent& m) { fill(m.finish_event); }
 void fill(OperationCopyInfo& m) { fill(m.inst_info); }
 void fill(OperationIdentity& m) {
-  pick(m.kind, OperationKind::SUBGRAPH);
+  pick(m.kind, OperationKind::INSTANCE);
   fill_all(m.name, m.creator, m.precondition, m.enabler);
 }
 void fill(OperationBarrierArrivals& m) {

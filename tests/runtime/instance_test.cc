@@ -311,3 +311,36 @@ TEST_CASE("a million instances fill a memory to the last byte, and half of them 
   for (std::size_t i = 0; i < count; i += 2) memory.create_instance("in a hole", small);
   CHECK(memory.used() == memory.capacity());
 }
+
+TEST_CASE_METHOD(Fixture, "an instance tells its name, its creator and its precondition") {
+  const UserEvent gate = UserEvent::create();
+  const Event creator = runtime.cpus().spawn("creator", [&] {
+    runtime.memory().create_instance(
+        "halo", {Rect::of_size(8), {{0, 8}}},
+        {.requests = collector.requests<OperationIdentity, InstanceMemoryUsage>(), .after = gate});
+  });
+  creator.wait();
+  gate.trigger();
+  CHECK(collector.only().get<OperationIdentity>() ==
+        OperationIdentity{"halo", OperationKind::INSTANCE, creator, gate});
+}
+
+// It would take many minutes if each move of a promise went through all the others.
+TEST_CASE("a pipeline can run far ahead of a small memory") {
+  Runtime runtime({.cpus = 1});
+  const Memory memory = runtime.create_memory(std::size_t{64} * 4096);
+  const int sizes = GENERATE(1, 5);
+  std::vector<std::pair<Event, UserEvent>> stages;
+  for (int i = 0; i < 100'000; ++i) {
+    const RegionInstance buffer =
+        memory.create_instance("buffer", {Rect::of_size(4096 - 512 * (i % sizes)), {{0, 1}}});
+    buffer.destroy(stages.emplace_back(buffer.ready(), UserEvent::create()).second);
+  }
+  std::size_t ready_in_time = 0;
+  for (const auto& [ready, used] : stages) {
+    ready_in_time += ready.has_triggered() ? 1 : 0;
+    used.trigger();
+  }
+  CHECK(ready_in_time == stages.size());
+  CHECK(memory.used() == 0);
+}

@@ -45,6 +45,38 @@ TEST_CASE("higher priorities run first, and equal ones in order of launch") {
   CHECK(order == "abcdefg");
 }
 
+TEST_CASE("a priority can be changed until the precondition fires") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  std::string order;
+  const UserEvent gate = UserEvent::create();
+  const auto launch = [&](char letter) {
+    return runtime.cpu(0).spawn("letter", [&order, letter] { order += letter; }, {.after = gate});
+  };
+  const std::array events{launch('c'), launch('b'), launch('a')};
+  CHECK(events[0].set_priority(-1));
+  CHECK(events[2].set_priority(1));
+  CHECK_FALSE(gate.set_priority(1));
+  Hold hold(runtime.cpu(0));
+  gate.trigger();
+  CHECK_FALSE(events[1].set_priority(9));
+  hold.release();
+  runtime.drain();
+  CHECK(order == "abc");
+  CHECK_FALSE(events[0].set_priority(1));
+}
+
+TEST_CASE("changing a priority while the precondition fires loses no task") {
+  Runtime runtime({.cpus = 2});
+  int runs = 0;
+  for (int round = 0; round < 2000; ++round) {
+    const Event task =
+        runtime.cpu(0).spawn("task", [&] { ++runs; }, {.after = runtime.cpu(0).spawn("first", [] {})});
+    for (int priority = 0; priority < 1000 && task.set_priority(priority);) ++priority;
+    task.wait();
+  }
+  CHECK(runs == 2000);
+}
+
 TEST_CASE("priorities hold between a processor and its groups") {
   Runtime runtime({.cpus = 1});
   const Processor single = runtime.cpu(0);

@@ -81,6 +81,23 @@ TEST_CASE_METHOD(Fixture, "a timed drain says what is stuck") {
   CHECK(runtime.drain_for(1h));
 }
 
+TEST_CASE_METHOD(Fixture, "a timed drain names the phases and instances that hold work up") {
+  const Barrier phase = Barrier::create("step", 2);
+  phase.arrive();
+  const Memory memory = runtime.create_memory(64);
+  const InstanceLayout whole{Rect::of_size(64), {{0, 1}}};
+  memory.create_instance("old", whole).destroy(phase);
+  const Event ready = memory.create_instance("new", whole).ready();
+  runtime.cpus().spawn("use", [] {}, {.after = ready});
+
+  const DrainReport report = runtime.drain_for(0s);
+  REQUIRE(report.stuck.size() == 3);
+  CHECK(report.stuck[1] == "phase 0 of barrier \"step\" (" + text_of(phase) + ") has 1 of 2 arrivals");
+  CHECK_THAT(report.stuck[2], mentions("\"new\"") && mentions(text_of(ready)) && mentions("destructions"));
+  phase.arrive();
+  CHECK(runtime.drain_for(1h));
+}
+
 TEST_CASE_METHOD(Fixture, "shutdown cancels what can never run, and answers for it") {
   const UserEvent never = UserEvent::create();
   const Event gated = runtime.cpus().spawn("gated", [] {}, {.requests = status(), .after = never});

@@ -225,6 +225,17 @@ void BarrierState::answer(Number number, const Phase& phase, const Status& statu
   collection.send_responses(explain_absence);
 }
 
+void BarrierState::describe_awaited(std::vector<std::string>& sentences, std::size_t limit) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [number, phase] : phases_) {
+    if (sentences.size() >= limit) return;
+    if (phase.waiters.empty()) continue;
+    sentences.push_back(fmt::format("{} ({}) has {} of {} arrivals{}", describe(number),
+                                    printed(id_of(number)), phase.arrivals.arrived, expected_,
+                                    number > first_open_ ? ", and an earlier phase has not fired" : ""));
+  }
+}
+
 std::string BarrierState::describe(Number number) const {
   if (number < first_) return "a phase of a destroyed barrier";
   return fmt::format("phase {} of barrier {}", number - first_, quoted(name_));

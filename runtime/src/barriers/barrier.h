@@ -45,6 +45,8 @@ class BarrierState {
   void count(EventId phase, Arrival arrival, bool poisoned, Propagation& propagation);
   /// Ends the barrier whatever has been promised, and returns how many phases that cancelled.
   std::size_t cancel_all(ByteSpan reason, Propagation& propagation);
+  /// Adds a sentence for each phase that something waits for, up to `limit` sentences in all.
+  void describe_awaited(std::vector<std::string>& sentences, std::size_t limit);
 
  private:
   using Number = std::uint32_t;

@@ -81,6 +81,12 @@ std::size_t Barriers::cancel_all(ByteSpan reason, Propagation& propagation) cons
   return cancelled;
 }
 
+std::vector<std::string> Barriers::describe_awaited(std::size_t limit) const {
+  std::vector<std::string> sentences;
+  states_.for_each([&](const auto& state) { state->describe_awaited(sentences, limit); });
+  return sentences;
+}
+
 }  // namespace detail
 
 using namespace detail;

@@ -3,6 +3,7 @@
 #include <debrief/runtime/event.h>
 
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "core/stable_array.h"
@@ -33,6 +34,8 @@ class Barriers {
 
   /// Ends every barrier, and returns how many phases that cancelled.
   std::size_t cancel_all(ByteSpan reason, Propagation& propagation) const;
+  /// A sentence for each phase that something waits for, up to `limit`.
+  std::vector<std::string> describe_awaited(std::size_t limit) const;
 
  private:
   friend class BarrierState;

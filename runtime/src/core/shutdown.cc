@@ -102,6 +102,11 @@ DrainReport drain(Node& node, std::optional<Duration> timeout) {
   refuse_inside_runtime("drain");
   if (node.activity.await([&] { return node.threads.unfinished() == 0; }, deadline_after(timeout))) return {};
   DrainReport report{.stuck = describe_unfinished(node)};
+  constexpr std::size_t causes_shown = 10;
+  for (const auto& causes :
+       {node.barriers.describe_awaited(causes_shown), node.memories.describe_waiting(causes_shown)}) {
+    report.stuck.insert(report.stuck.end(), causes.begin(), causes.end());
+  }
   report.unfinished = node.threads.unfinished();
   if (report) report.stuck.clear();
   return report;

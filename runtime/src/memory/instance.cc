@@ -167,18 +167,22 @@ std::string Instance::describe_lack_of_storage() const {
                      state_ == State::FAILED ? "its allocation failed" : "wait until it is ready");
 }
 
+std::string Instance::describe_wait() const {
+  return fmt::format(
+      "{} is ready at {}, and is waiting for {}", describe(), printed(ready_),
+      state_ == State::GATED ? "its precondition" : "the destructions that will make its room");
+}
+
 FieldView Instance::checked_view(Field field, std::size_t alignment) const {
   const Field* found = placement_.find(field.id);
   if (found == nullptr) throw UsageError(fmt::format("{} has no field {}", describe(), field.id));
-  if (found->size != field.size || alignment > granule) {
-    throw UsageError(
-        fmt::format("field {} of {} holds values of {} bytes, aligned to at most {}; the accessor's have "
-                    "{}, aligned to {}",
-                    field.id, describe(), found->size, granule, field.size, alignment));
+  if (found->size != field.size) {
+    throw UsageError(fmt::format("field {} of {} holds values of {} bytes, but the accessor's have {}",
+                                 field.id, describe(), found->size, field.size));
   }
   if (!has_storage()) throw UsageError(describe_lack_of_storage());
   const FieldView result = view(*found);
-  if (reinterpret_cast<std::uintptr_t>(result.first) % alignment != 0) {
+  if (alignment > granule || reinterpret_cast<std::uintptr_t>(result.first) % alignment != 0) {
     throw UsageError(
         fmt::format("field {} of {} is not aligned to {} bytes", field.id, describe(), alignment));
   }

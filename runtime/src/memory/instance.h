@@ -39,7 +39,9 @@ class Instance final : private Allocator::Block {
 
   bool is_destroyed() const { return state_ == State::DESTROYED; }
   bool has_storage() const { return state_ == State::ALLOCATED; }
+  bool is_waiting() const { return state_ == State::GATED || state_ == State::PROMISED; }
   std::string describe_lack_of_storage() const;
+  std::string describe_wait() const;
   /// Keeps the storage, which it must have, even past the instance's destruction.
   void pin() { holds_.fetch_add(1, std::memory_order_relaxed); }
   /// Called without the lock.

@@ -44,6 +44,10 @@ std::unique_ptr<InstanceReport> InstanceReport::open(const Launch& launch, Insta
   if (report->requests_.empty()) return nullptr;
   report->timed_ =
       std::ranges::any_of(report->requests_, &ProfilingRequest::wants_measurement<InstanceTimeline>);
+  if (std::ranges::any_of(report->requests_, &ProfilingRequest::wants_measurement<OperationIdentity>)) {
+    report->identity_ = std::make_unique<OperationIdentity>(OperationIdentity{
+        std::string(launch.name), OperationKind::INSTANCE, launch.creator, launch.options.after});
+  }
   report->timeline_ = {.instance = instance, .create_time = report->stamp()};
   return report;
 }
@@ -61,6 +65,7 @@ void InstanceReport::allocated(MemoryId memory, std::size_t bytes, bool at_creat
 
 void InstanceReport::add_known(ProfilingMeasurementCollection& collection) const {
   if (has_verdict_) collection.add_measurement(InstanceAllocResult{true}, false);
+  if (identity_) collection.add_measurement(*identity_, false);
   if (usage_) collection.add_measurement(*usage_, false);
 }
 

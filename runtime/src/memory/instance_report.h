@@ -33,6 +33,7 @@ class InstanceReport {
   ProfilingRequestSet requests_;
   ProfilingMeasurements::InstanceTimeline timeline_;
   std::optional<ProfilingMeasurements::InstanceMemoryUsage> usage_;
+  std::unique_ptr<ProfilingMeasurements::OperationIdentity> identity_;  // If it is wanted.
   bool has_verdict_ = false;
   bool timed_ = false;
 };

@@ -86,6 +86,21 @@ std::string Memories::describe_missing(InstanceId id) {
                      : "no instance was named";
 }
 
+std::vector<std::string> Memories::describe_waiting(std::size_t limit) const {
+  std::vector<std::string> sentences;
+  stores_.for_each([&](const auto& store) {
+    const std::lock_guard lock(store->mutex);
+    std::vector<const Instance*> waiting;
+    for (const auto& [id, instance] : store->instances) {
+      if (instance.is_waiting()) waiting.push_back(&instance);
+    }
+    std::ranges::sort(waiting, {}, &Instance::id);
+    waiting.resize(std::min(waiting.size(), limit - sentences.size()));
+    for (const Instance* instance : waiting) sentences.push_back(instance->describe_wait());
+  });
+  return sentences;
+}
+
 void Memories::answer_for_shutdown() const {
   stores_.for_each([](const auto& store) {
     const std::lock_guard lock(store->mutex);

@@ -37,6 +37,8 @@ class Memories {
   LockedInstance find(InstanceId id) const;
   static std::string describe_missing(InstanceId id);
 
+  /// A sentence for each instance that is waiting for its storage, oldest first, up to `limit`.
+  std::vector<std::string> describe_waiting(std::size_t limit) const;
   /// Settles the requests of every instance that still exists.
   void answer_for_shutdown() const;
 

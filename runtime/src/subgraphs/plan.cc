@@ -133,6 +133,10 @@ StepList::StepList() {
 }
 
 Step StepList::add(StepDescription&& step, const StepOptions& options) {
+  if (const auto* nested = std::get_if<std::shared_ptr<const Plan>>(&step.work);
+      nested != nullptr && !*nested) {
+    throw UsageError("a subgraph that has no definition cannot be a step");
+  }
   step.requests = options.requests;
   step.priority = options.priority;
   for (const Step earlier : options.after) step.predecessors.push_back(index_of(earlier));

@@ -145,8 +145,9 @@ std::string TransferOperation::describe_intent(const Node& node) const {
   const std::span<const TransferPart> parts(cargo_->parts.data(), cargo_->parts.size());
   for (const TransferPart& part : parts.first(std::min(parts.size(), parts_shown))) {
     const std::optional<std::size_t> bytes = value_bytes(part);
-    text += fmt::format(", {}from {} to {}", bytes ? fmt::format("{} bytes each ", *bytes) : "",
-                        part.value.empty() ? name(part.source) : "a value", name(part.target));
+    text += fmt::format(", {}from {} {} {}", bytes ? fmt::format("{} bytes each ", *bytes) : "",
+                        part.value.empty() ? name(part.source) : "a value",
+                        part.reduction ? "reduced into" : "to", name(part.target));
   }
   return parts.size() > parts_shown ? fmt::format("{}, and {} parts more", text, parts.size() - parts_shown)
                                     : text;

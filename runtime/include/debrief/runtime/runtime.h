@@ -28,7 +28,7 @@ enum class StandingRequestId : std::uint64_t {};
 /// was.
 struct [[nodiscard]] DrainReport {
   std::uint64_t unfinished = 0;      ///< Operations, and responses whose callbacks have not returned.
-  std::vector<std::string> stuck{};  ///< A sentence about each of the first few.
+  std::vector<std::string> stuck{};  ///< Sentences on the first few, and on what they may be waiting for.
 
   explicit operator bool() const { return unfinished == 0; }
 };

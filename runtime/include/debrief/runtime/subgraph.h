@@ -88,6 +88,8 @@ class SubgraphDefinition {
   /// once if instantiations overlap.
   template <std::copy_constructible Body>
   Step add_task(Processor processor, std::string_view name, Body body, const StepOptions& options = {}) {
+    static_assert(std::invocable<const Body&, const Arguments&> || std::invocable<const Body&>,
+                  "a step's closure takes `const Arguments&` or nothing, and cannot be mutable");
     auto typed = [body = std::move(body)]([[maybe_unused]] ByteSpan bytes) {
       if constexpr (std::invocable<const Body&, const Arguments&>) {
         body(detail::value_of<Arguments>(bytes, "the arguments"));

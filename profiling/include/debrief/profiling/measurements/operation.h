@@ -25,7 +25,7 @@ enum : int {
 };
 }  // namespace Faults
 
-enum class OperationKind : std::uint16_t { TASK, TRANSFER, BARRIER_PHASE, SUBGRAPH };
+enum class OperationKind : std::uint16_t { TASK, TRANSFER, BARRIER_PHASE, SUBGRAPH, INSTANCE };
 
 std::ostream& operator<<(std::ostream& out, OperationKind kind);
 
@@ -153,7 +153,8 @@ struct OperationFinishEvent {
   bool operator==(const OperationFinishEvent&) const = default;
 };
 
-/// What the operation is, and its place in the graph. Other operations are named by their finish events.
+/// What the operation or instance is, and its place in the graph. Operations are named by their finish
+/// events.
 struct OperationIdentity {
   static constexpr ProfilingMeasurementID ID = PMID_OP_IDENTITY;
 
@@ -162,7 +163,7 @@ struct OperationIdentity {
   EventId creator{};       ///< The task or instantiation that launched it, if one did.
   EventId precondition{};  ///< As given at the launch; in a subgraph, the last of the steps that it follows.
   /// The operation whose completion made it ready, or the task that triggered the user event that did.
-  /// None if it never had to wait, never became ready, or was released from outside any task.
+  /// None if it never had to wait, never became ready, was released from outside any task, or is an instance.
   EventId enabler{};
 
   bool operator==(const OperationIdentity&) const = default;
