@@ -20,6 +20,7 @@ pkgconfig = import('pkgconfig')
 threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
+boost_headers = dependency('boost', version: '>=1.74', include_type: 'system')
 
 define_sources = '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root())
 

@@ -70,3 +70,5 @@ pkgconfig.generate(
   requires: profiling_library,
   libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads],
 )
+
+subdir('realm')

@@ -11,10 +11,13 @@ harness = static_library('harness', 'support/harness.cc', dependencies: [catch2,
 
 suites = {
   'profiling': [
-    [profiling, rapidcheck, threads],
+    [profiling, boost_headers, rapidcheck, threads],
     files(
+      'profiling/asio_test.cc',
       'profiling/clock_test.cc',
       'profiling/collection_test.cc',
+      'profiling/mailbox_test.cc',
+      'profiling/profiled_test.cc',
       'profiling/request_test.cc',
       'profiling/response_test.cc',
       'profiling/round_trip_test.cc',
@@ -48,6 +51,17 @@ suites = {
       'runtime/transfer_test.cc',
     ),
   ],
+  'realm': [
+    [realm],
+    files(
+      'realm/data_test.cc',
+      'realm/event_test.cc',
+      'realm/profiling_test.cc',
+      'realm/start_up_test.cc',
+      'realm/task_test.cc',
+      'realm/utility_test.cc',
+    ),
+  ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
 foreach name, suite : suites
@@ -73,7 +87,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_subproject()
     find_program('programs/install_test.sh'),
     args: [meson.project_source_root(), meson.project_build_root()],
     env: {'CXX': ' '.join(cpp.cmd_array())},
-    depends: [profiling_library, runtime_library],
+    depends: [profiling_library, runtime_library, realm_library],
     timeout: 600,
   )
 endif

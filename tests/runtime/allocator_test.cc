@@ -185,9 +185,9 @@ struct Trial {
 
 TEST_CASE("the allocator places, promises and fails as a model does, and keeps its promises") {
   const CapturedStderr errors;
-  Runtime runtime({.cpus = 1});
   int promises_kept = 0;
   const bool held = rc::check([&] {
+    Runtime runtime({.cpus = 1});  // One for each, as a runtime has only so many memories.
     Trial trial(runtime);
     for (int i = 0; i < 150; ++i) {
       trial.step();

@@ -174,3 +174,20 @@ TEST_CASE_METHOD(Fixture, "a request is answered as soon as it is complete, whil
   finish.trigger();
   CHECK(collector.only().has_measurement<OperationStatus>());
 }
+
+TEST_CASE("a wait inside a wrapped callable counts for it and for its task, and others' work for neither") {
+  Runtime runtime({.cpus = 1});
+  Collector collector(runtime);
+  std::optional<OwnedProfilingResponse> inner;
+  const Mailbox mailbox([&](const ProfilingResponse& response) { inner.emplace(response); });
+  const auto wait_for_other = [&] { runtime.cpu(0).spawn("other", [] { burn(50ms); }).wait(); };
+  runtime.cpu(0).spawn(
+      "task",
+      Profiled(mailbox, "inner", Mailbox::requests<OperationEventWaits, OperationCpuUsage>(), wait_for_other),
+      {.requests = collector.requests<OperationEventWaits, OperationCpuUsage>()});
+  const OwnedProfilingResponse outer = collector.only();
+  for (const OwnedProfilingResponse& response : {outer, inner.value()}) {
+    CHECK(response.get<OperationEventWaits>()->intervals.size() == 1);
+    CHECK(response.get<OperationCpuUsage>()->cpu_time < 50ms);
+  }
+}

@@ -1,10 +1,8 @@
 #include "support/harness.h"
 
 #include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <fstream>
 
 Collector::Collector(Runtime& runtime)
@@ -71,38 +69,8 @@ void Hold::release() {
   std::exchange(finished_, {}).wait_faultaware();
 }
 
-CapturedStderr::CapturedStderr() : original_(dup(STDERR_FILENO)), file_(memfd_create("stderr", 0)) {
-  dup2(file_, STDERR_FILENO);
-}
-
-CapturedStderr::~CapturedStderr() {
-  dup2(original_, STDERR_FILENO);
-  close(original_);
-  close(file_);
-}
-
-std::string CapturedStderr::text() const {
-  std::string text(std::size_t{1} << 20U, '\0');
-  text.resize(static_cast<std::size_t>(pread(file_, text.data(), text.size(), 0)));
-  return text;
-}
-
-std::size_t CapturedStderr::lines() const {
-  return static_cast<std::size_t>(std::ranges::count(text(), '\n'));
-}
-
 void settle(Processor processor) {
   processor.spawn("settle", [] {}, {.priority = -1}).wait();
-}
-
-void burn(Duration cpu_time) {
-  const auto used = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
-  };
-  for (const Duration start = used(); used() - start < cpu_time;) {
-  }
 }
 
 std::size_t resident_bytes() {

@@ -8,9 +8,10 @@
 #include <deque>
 #include <latch>
 #include <mutex>
-#include <sstream>
 
+#include "support/burn.h"
 #include "support/catch.h"
+#include "support/output.h"
 
 using namespace debrief;
 using namespace debrief::ProfilingMeasurements;
@@ -65,33 +66,7 @@ class Hold {
   Event finished_;
 };
 
-/// Collects what the process writes to stderr while it exists.
-class CapturedStderr {
- public:
-  CapturedStderr();
-  CapturedStderr(const CapturedStderr&) = delete;
-  CapturedStderr& operator=(const CapturedStderr&) = delete;
-  ~CapturedStderr();
-
-  std::string text() const;
-  std::size_t lines() const;
-
- private:
-  int original_;
-  int file_;
-};
-
 /// Returns once all that was queued on the processor at the default priority has finished or is blocked.
 void settle(Processor processor);
 
-/// Keeps the calling thread busy until it has used that much CPU time.
-void burn(Duration cpu_time);
-
 std::size_t resident_bytes();
-
-template <class T>
-std::string text_of(const T& value) {
-  std::ostringstream out;
-  out << value;
-  return out.str();
-}

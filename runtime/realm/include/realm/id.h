@@ -1,0 +1,51 @@
+// What all handles share. Each has the same `id` as the native handle for the same thing.
+#pragma once
+
+#include <compare>
+#include <functional>
+#include <iosfwd>
+
+#define REALM_USE_EXCEPTIONS
+#define IDFMT "%llx"
+
+using realm_id_t = unsigned long long;
+
+namespace debrief::detail::realm {
+template <class T>
+concept Handle = std::same_as<typename T::id_t, realm_id_t> && T::is_realm_handle;
+
+std::ostream& print_id(std::ostream& out, realm_id_t id);
+}  // namespace debrief::detail::realm
+
+namespace Realm {
+
+using ::realm_id_t;
+using AddressSpace = unsigned;
+using FieldID = int;
+using ReductionOpID = int;
+
+/// Prints the id in hexadecimal.
+template <debrief::detail::realm::Handle Handle>
+std::ostream& operator<<(std::ostream& out, const Handle& handle) {
+  return debrief::detail::realm::print_id(out, handle.id);
+}
+
+/// Only the handle: subgraphs are defined through the native API.
+struct Subgraph {
+  using id_t = realm_id_t;
+  static constexpr bool is_realm_handle = true;
+  static const Subgraph NO_SUBGRAPH;
+
+  constexpr bool exists() const { return id != 0; }
+  constexpr auto operator<=>(const Subgraph&) const = default;
+
+  id_t id = 0;
+};
+inline constexpr Subgraph Subgraph::NO_SUBGRAPH{};
+
+}  // namespace Realm
+
+template <debrief::detail::realm::Handle Handle>
+struct std::hash<Handle> {
+  std::size_t operator()(const Handle& handle) const noexcept { return std::hash<realm_id_t>()(handle.id); }
+};

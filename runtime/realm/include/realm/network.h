@@ -1,0 +1,15 @@
+#pragma once
+
+#include <realm/id.h>
+
+namespace Realm {
+
+using NodeID = int;
+
+namespace Network {
+/// Set by `Runtime::init`.
+inline constinit NodeID my_node_id = 0;
+inline constinit NodeID max_node_id = 0;
+}  // namespace Network
+
+}  // namespace Realm

@@ -1,0 +1,30 @@
+realm_include = include_directories('include')
+realm_library = library(
+  'debrief-realm',
+  'src/cmdline.cc',
+  'src/data.cc',
+  'src/events.cc',
+  'src/flags.cc',
+  'src/logging.cc',
+  'src/processor.cc',
+  'src/profiling.cc',
+  'src/program.cc',
+  'src/runtime.cc',
+  'src/task_table.cc',
+  include_directories: realm_include,
+  cpp_args: '-DBOOST_STACKTRACE_LINK',
+  dependencies: [debrief, boost, fmt],
+  install: true,
+)
+realm = declare_dependency(link_with: realm_library, include_directories: realm_include, dependencies: debrief)
+meson.override_dependency('debrief-realm', realm)
+
+# In a folder of their own, so that they never stand in for those of an installed Realm unasked.
+install_subdir('include', install_dir: get_option('includedir') / 'debrief-realm', strip_directory: true)
+pkgconfig.generate(
+  name: 'debrief-realm',
+  description: 'The profiling part of Realm\'s client API, over Debrief',
+  requires: 'debrief',
+  libraries: ['-L${libdir}', '-ldebrief-realm'],
+  subdirs: 'debrief-realm',
+)

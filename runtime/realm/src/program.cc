@@ -1,0 +1,81 @@
+#include "program.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include "flags.h"
+
+namespace debrief::detail::realm {
+
+Program::Program(int argc, char** argv) : runtime(argc, argv, {.cpus = 1, .utility = 1, .io = 0}) {}
+
+void Program::start(std::span<char* const> arguments) {
+  if (const Program* last = instance_.load(); last != nullptr && !last->has_stopped_) {
+    throw UsageError("init was called again before wait_for_shutdown");
+  }
+  std::vector<std::string> words = apply_realm_flags(arguments);
+  std::vector<char*> argv;
+  std::ranges::transform(words, std::back_inserter(argv), [](std::string& word) { return word.data(); });
+  delete instance_.exchange(nullptr);
+  Clock::now();  // So that times count from here at the latest.
+  try {
+    instance_ = new Program(static_cast<int>(argv.size()), argv.data());
+  } catch (const UsageError& error) {
+    throw UsageError(with_realm_flag(error.what(), arguments));
+  }
+  Realm::Network::my_node_id = get().runtime.node();
+  [[maybe_unused]] static const int registered = std::atexit(warn_if_cut_short);
+}
+
+Program& Program::get() {
+  Program* program = instance_.load(std::memory_order_acquire);
+  if (program == nullptr)
+    throw UsageError("there is no runtime: Realm::Runtime::init has not been called, or has failed");
+  return *program;
+}
+
+void Program::warn_if_cut_short() {
+  const Program* program = instance_.load();
+  if (program == nullptr || program->runtime.ledger().outstanding() == 0) return;
+  warn("the process is ending before wait_for_shutdown, with requests unanswered: " +
+       printed(program->runtime.ledger()));
+}
+
+void Program::ask_for_shutdown(Event after, int code) {
+  after.state();  // Refuses an unknown event here, where the caller can see it.
+  const std::lock_guard lock(mutex_);
+  if (!shutdown_after_) shutdown_after_ = after;
+  if (exit_code_ == 0) exit_code_ = code;
+  asked_.notify_all();
+}
+
+int Program::await_shutdown() {
+  if (Processor::current().exists())
+    throw UsageError("wait_for_shutdown cannot be called from a task: it would wait for itself");
+  std::unique_lock lock(mutex_);
+  asked_.wait(lock, [this] { return shutdown_after_.has_value(); });
+  const Event after = shutdown_after_.value_or(Event());
+  lock.unlock();
+  const int native_code = runtime.shutdown({.after = after});
+  lock.lock();
+  has_stopped_ = true;
+  return exit_code_ != 0 ? exit_code_ : native_code;
+}
+
+bool Program::add_reduction(Realm::ReductionOpID id, Reduction apply, std::optional<Reduction> fold) {
+  const std::lock_guard lock(mutex_);
+  if (id == 0 || !reductions_.emplace(std::pair(id, false), apply).second) return false;
+  if (fold) reductions_.emplace(std::pair(id, true), *fold);
+  return true;
+}
+
+Reduction Program::reduction(Realm::ReductionOpID id, bool is_fold) {
+  const std::lock_guard lock(mutex_);
+  const auto found = reductions_.find({id, is_fold});
+  if (found == reductions_.end()) {
+    throw UsageError(fmt::format("reduction {} is not registered{}", id, is_fold ? ", or has no fold" : ""));
+  }
+  return found->second;
+}
+
+}  // namespace debrief::detail::realm

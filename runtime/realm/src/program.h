@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "task_table.h"
+
+namespace debrief::detail::realm {
+
+/// What `Realm::Runtime::init` starts. It lasts until the next `init`, and is not destroyed when the process
+/// ends, which a client may bring about from inside a task. Thread-safe.
+class Program {
+ public:
+  /// Throws `UsageError` for a bad flag, or if one is running.
+  static void start(std::span<char* const> arguments);
+  /// Throws `UsageError` if none has been started.
+  static Program& get();
+
+  /// Each has the contract of the call in `Realm::Runtime`.
+  void ask_for_shutdown(Event after, int code);
+  int await_shutdown();
+  bool add_reduction(Realm::ReductionOpID id, Reduction apply, std::optional<Reduction> fold);
+  /// Throws `UsageError` if there is none.
+  Reduction reduction(Realm::ReductionOpID id, bool is_fold);
+
+  Runtime runtime;
+  TaskTable tasks{runtime};
+
+ private:
+  Program(int argc, char** argv);
+  static void warn_if_cut_short();
+
+  static inline constinit std::atomic<Program*> instance_{nullptr};
+
+  std::mutex mutex_;
+  std::condition_variable asked_;
+  std::optional<Event> shutdown_after_;
+  int exit_code_ = 0;
+  std::atomic<bool> has_stopped_{false};
+  std::map<std::pair<Realm::ReductionOpID, bool>, Reduction>
+      reductions_;  // By id, and whether it is the fold.
+};
+
+}  // namespace debrief::detail::realm
