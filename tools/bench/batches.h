@@ -7,13 +7,6 @@
 
 #include "workloads.h"
 
-struct Payload {
-  static Payload of(long serial) { return {serial, ~serial}; }
-
-  long serial;
-  long complement;
-};
-
 /// Times operations until their callbacks have run, and checks that each ran once.
 class Batches {
  public:
@@ -36,8 +29,7 @@ class Batches {
   }
 
   /// The callback's last step.
-  void account(const debrief::ProfilingResponse& response) {
-    const auto payload = response.user_data<Payload>();
+  void account(Payload payload) {
     require(payload.complement == ~payload.serial, "the payload that was sent");
     serial_sum_ += payload.serial;
     if (--unanswered_ == 0) answered_.trigger();
@@ -59,17 +51,4 @@ Result drive(std::string_view workload, long count, int utility_processors) {
   debrief::Runtime runtime({.cpus = 2, .utility = utility_processors});
   Driver driver(runtime, count);
   return runtime.cpu(0).spawn("driver", [&] { return driver.measure(workload); }).get();
-}
-
-/// Alternates the two in short turns, so that they meet the same machine. Each returns its cost.
-template <class Subject, class Baseline>
-Result compare(long turns, Subject&& subject, Baseline&& baseline) {
-  subject();  // Neither pays for touching memory first.
-  baseline();
-  Result result;
-  for (long turn = 0; turn < turns; ++turn) {
-    result.figure += subject() / static_cast<double>(turns);
-    result.baseline += baseline() / static_cast<double>(turns);
-  }
-  return result;
 }

@@ -36,7 +36,7 @@ class Driver {
     const auto usage = response.get<InstanceMemoryUsage>();
     require(timeline && timeline->lifetime(), "an instance's whole timeline");
     require(usage && usage->bytes == 4096 && usage->memory == memory_, "an instance's size and memory");
-    batches_.account(response);
+    batches_.account(response.user_data<Payload>());
   }
 
   void check_copy(const ProfilingResponse& response) {
@@ -46,7 +46,7 @@ class Driver {
     require(timeline && timeline->is_valid(), "a copy's whole timeline");
     require(usage && usage->size == 4096 && usage->target == memory_, "a copy's size and memory");
     require(info && info->inst_info.size() == 1 && info->inst_info[0].bytes == 4096, "a copy's one entry");
-    batches_.account(response);
+    batches_.account(response.user_data<Payload>());
   }
 
   double instance() {

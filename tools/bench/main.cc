@@ -13,7 +13,7 @@
 
 namespace {
 
-enum Unit { TBB_TASKS, BASELINES, BYTES };
+enum Unit { TBB_TASKS, TBB_TASKS_ADDED, BASELINES, BYTES };
 
 struct Workload {
   std::string name;
@@ -23,7 +23,7 @@ struct Workload {
   double target;
   Unit unit = TBB_TASKS;
 
-  std::string_view unit_name() const { return std::array{"T", "x", "bytes"}.at(unit); }
+  std::string_view unit_name() const { return std::array{"T", "T", "x", "bytes"}.at(unit); }
 };
 
 std::vector<Workload> all_workloads() {
@@ -38,6 +38,9 @@ std::vector<Workload> all_workloads() {
       {"bulk", measure_data, 20, 0, 1 / 0.9, BASELINES},
       {"replay", measure_tasks, 1'000'000, 0, 1, BASELINES},
       {"rechain", measure_tasks, 500'000, 0, 1, BASELINES},
+      {"realm", measure_realm, 1'000'000, 0, 4},
+      {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
+      {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
   };
 }
 constexpr long tbb_count = 1'000'000;
@@ -73,7 +76,9 @@ struct Series {
     figures.push_back(figure);
     ratios.push_back(figure / unit);
   }
-  double score(const Workload& workload) const { return median(workload.unit == BYTES ? figures : ratios); }
+  bool meets_target(const Workload& workload) const {
+    return figures.empty() || median(workload.unit == BYTES ? figures : ratios) <= workload.target;
+  }
   std::string cell(const Workload& workload) const {
     if (figures.empty()) return "-";
     if (workload.unit == BYTES) return fmt::format("{:.0f} bytes", median(figures));
@@ -86,7 +91,7 @@ struct Series {
 
 struct Row {
   std::array<Series, 2> debrief;  // By the number of utility processors.
-  Series starpu;
+  Series peer;                    // StarPU, or the executor without profiling.
 };
 
 void run_rounds(const std::vector<Workload>& workloads, int rounds) {
@@ -98,30 +103,37 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       // T is taken afresh beside each workload, as a shared machine's speed drifts within seconds.
       const double unit = units.emplace_back(in_fresh_process([] { return measure_tbb(tbb_count); }));
       Row& row = rows[workload.name];
-      for (const int utility : {0, 1}) {
+      for (const int utility : {1, 0}) {
         const Result result =
             in_fresh_process([&] { return workload.measure(workload.name, workload.count, utility); });
+        const bool is_added = workload.unit == TBB_TASKS_ADDED;
         row.debrief.at(static_cast<std::size_t>(utility))
-            .add(result.figure, workload.unit == BASELINES ? result.baseline : unit);
+            .add(result.figure - (is_added ? result.baseline : 0),
+                 workload.unit == BASELINES ? result.baseline : unit);
+        if (!is_added) continue;
+        row.peer.add(result.baseline, unit);
+        break;  // There is no runtime to have a utility processor.
       }
       if (workload.starpu_count == 0) continue;
-      row.starpu.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
-                     unit);
+      row.peer.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
+                   unit);
     }
   }
 
   fmt::print(
       "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
-      "x, the cost of the same work done plainly: by memcpy, or by spawning each task.\n\n",
+      "x, the cost of the same work done plainly: by memcpy, or by spawning each task.\n"
+      "For asio and tbb the cost is what profiling adds, and the peer is that executor alone. Otherwise it "
+      "is StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
   constexpr std::string_view layout = "{:9}{:>22}{:>22}{:>22}{:>12}  {}\n";
-  fmt::print(layout, "workload", "no utility processor", "default settings", "StarPU", "target", "");
+  fmt::print(layout, "workload", "no utility processor", "default settings", "peer", "target", "");
   for (const Workload& workload : workloads) {
     const Row& row = rows[workload.name];
     const bool met =
-        std::max(row.debrief[0].score(workload), row.debrief[1].score(workload)) <= workload.target;
+        std::ranges::all_of(row.debrief, [&](const Series& series) { return series.meets_target(workload); });
     fmt::print(layout, workload.name, row.debrief[0].cell(workload), row.debrief[1].cell(workload),
-               row.starpu.cell(workload), fmt::format("{:.3g} {}", workload.target, workload.unit_name()),
+               row.peer.cell(workload), fmt::format("{:.3g} {}", workload.target, workload.unit_name()),
                met ? "met" : "MISSED");
   }
 }

@@ -67,7 +67,7 @@ class Driver {
     require(usage && usage->proc == away_, "the processor that was named");
     require(waits && waits->intervals.empty(), "no waits");
     require(finish && finish->finish_event.exists(), "a finish event");
-    batches_.account(response);
+    batches_.account(response.user_data<Payload>());
   }
 
   double bare(long count) {

@@ -9,6 +9,13 @@
 /// Operations in flight at once, except in `echo` (one) and `pending` (all).
 inline constexpr long window = 1000;
 
+struct Payload {
+  static Payload of(long serial) { return {serial, ~serial}; }
+
+  long serial;
+  long complement;
+};
+
 struct Result {
   double figure = 0;    ///< Nanoseconds per operation, except that `pending` gives bytes.
   double baseline = 0;  ///< The same for the plain way to do that work, if the workload has one.
@@ -16,6 +23,8 @@ struct Result {
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors);
 Result measure_data(std::string_view workload, long count, int utility_processors);
+Result measure_realm(std::string_view workload, long count, int utility_processors);
+Result measure_embedded(std::string_view workload, long count, int utility_processors);
 /// These two return nanoseconds per task.
 double measure_starpu(std::string_view workload, long count);
 double measure_tbb(long count);
@@ -32,4 +41,17 @@ double nanoseconds_each(long count, Function&& run_all) {
   run_all();
   const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
   return time.count() / static_cast<double>(count);
+}
+
+/// Alternates the two in short turns, so that they meet the same machine. Each returns its cost.
+template <class Subject, class Baseline>
+Result compare(long turns, Subject&& subject, Baseline&& baseline) {
+  subject();  // Neither pays for touching memory first.
+  baseline();
+  Result result;
+  for (long turn = 0; turn < turns; ++turn) {
+    result.figure += subject() / static_cast<double>(turns);
+    result.baseline += baseline() / static_cast<double>(turns);
+  }
+  return result;
 }
