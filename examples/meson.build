@@ -16,3 +16,9 @@ if zstd.found()
     dependencies: [debrief, cli11, fmt],
   )
 endif
+
+tbb = dependency('tbb', include_type: 'system', required: get_option('examples'))
+if tbb.found()
+  asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, cli11, fmt, threads])
+  tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, cli11, fmt, tbb])
+endif

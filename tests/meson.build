@@ -80,6 +80,13 @@ if zstd.found()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
   test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)
 endif
+if tbb.found()
+  test('asio', find_program('programs/asio_test.sh'), args: asio_example, timeout: 600)
+  # ThreadSanitizer cannot see the synchronisation inside oneTBB's library.
+  if get_option('b_sanitize') != 'thread'
+    test('tbb', find_program('programs/tbb_test.sh'), args: tbb_example, timeout: 600)
+  endif
+endif
 # Clients are built with pkg-config's flags alone, which cannot link a sanitized library.
 if get_option('b_sanitize') == 'none' and not meson.is_subproject()
   test(

@@ -37,5 +37,21 @@ the_profiling_library_works_alone_and_capnp_reads_its_response() {
   expect decoded '"reason": "notReached"'
 }
 
+a_realm_client_builds_and_runs() {
+  build docs/realm.md debrief-realm
+  ./client -ll:cpu 2 >output
+  expect output ' print app: the task ran for [0-9]+ ns on 100000001$'
+}
+
+a_scheduler_of_ones_own_needs_only_the_profiling_library() {
+  build docs/embedding.md debrief-profiling
+  ./client >output
+  expect output '^parse ran for [0-9]+ ns$'
+  expect output '^check: terminated early .*bad header'
+  expect output '^store: cancelled'
+}
+
+run_case a_realm_client_builds_and_runs
+run_case a_scheduler_of_ones_own_needs_only_the_profiling_library
 run_case the_readme_client_builds_and_runs
 run_case the_profiling_library_works_alone_and_capnp_reads_its_response

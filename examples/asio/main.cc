@@ -1,0 +1,61 @@
+// Counts primes on an Asio thread pool. Wrapping the executor is all that it takes to profile every handler.
+#include <debrief/profiling/asio.h>
+#include <debrief/profiling/record.h>
+
+#include <atomic>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include "common/arguments.h"
+#include "common/primes.h"
+#include "common/times.h"
+
+using namespace debrief;
+using namespace debrief::ProfilingMeasurements;
+namespace asio = boost::asio;
+
+int main(int argc, char** argv) try {
+  long below = 5'000'000;
+  long piece = 10'000;
+  std::size_t threads = 2;
+  CLI::App app("Counts primes on an Asio thread pool, and reports on its handlers.");
+  app.add_option("--below", below, "Count the primes below this")->check(CLI::Range(1L, 1'000'000'000L));
+  app.add_option("--piece", piece, "Numbers for each handler")->check(CLI::Range(1000L, 1'000'000'000L));
+  app.add_option("--threads", threads, "Threads of the pool")->check(CLI::Range(1, 1024));
+  if (const auto code = parse_arguments(app, argc, argv)) return *code;
+
+  asio::thread_pool pool(threads);
+  std::vector<Duration> queue_delays;
+  std::vector<Duration> run_times;
+  double primes_reported = 0;
+  const Mailbox mailbox(
+      [&](const ProfilingResponse& response) {
+        const OperationTimeline timeline = response.get<OperationTimeline>().value_or(OperationTimeline());
+        if (const auto delay = timeline.queue_delay()) queue_delays.push_back(*delay);
+        if (const auto time = timeline.run_time()) run_times.push_back(*time);
+        if (const auto numbers = response.get<OperationNamedNumbers>())
+          primes_reported += numbers->find("primes").value_or(0);
+      },
+      post_to(asio::make_strand(pool)));
+
+  const ProfiledExecutor profiled(pool.get_executor(), mailbox, "count",
+                                  Mailbox::requests<OperationTimeline, OperationNamedNumbers>());
+  std::atomic<long> primes = 0;
+  for (long first = 0; first < below; first += piece) {
+    asio::post(profiled, [&primes, first, end = std::min(first + piece, below)] {
+      const long found = count_primes(first, end);
+      primes += found;
+      this_task::add_number("primes", static_cast<double>(found));
+    });
+  }
+  pool.join();  // The callbacks are work of the pool too.
+
+  fmt::print("{} primes below {}; {} handlers reported {}\n", primes.load(), below, mailbox.delivered(),
+             primes_reported);
+  fmt::print("{:7}{:>11}{:>10}\n{:7}{}\n{:7}{}\n", "", "median", "p99", "queued", spread(queue_delays), "ran",
+             spread(run_times));
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "debrief-asio: " << error.what() << '\n';
+  return 1;
+}
