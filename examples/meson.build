@@ -22,3 +22,9 @@ if tbb.found()
   asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, cli11, fmt, threads])
   tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, cli11, fmt, tbb])
 endif
+
+wanted = not get_option('examples').disabled()
+counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
+if opencl.found()
+  gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
+endif

@@ -1,4 +1,5 @@
 capnp = dependency('capnp', include_type: 'system')
+papi = dependency('papi', include_type: 'system', required: get_option('papi'))
 
 schema = custom_target(
   'schema',
@@ -18,6 +19,12 @@ profiling_library = library(
   'src/codec/request_codec.cc',
   'src/codec/response.cc',
   'src/collection.cc',
+  'src/counters/events.cc',
+  'src/counters/laps.cc',
+  papi.found() ? 'src/counters/papi.cc' : 'src/counters/no_papi.cc',
+  'src/counters/printing.cc',
+  'src/counters/task_counters.cc',
+  'src/counters/thread_counters.cc',
   'src/embedding/mailbox.cc',
   'src/embedding/profiled.cc',
   'src/errors.cc',
@@ -28,9 +35,13 @@ profiling_library = library(
   'src/text.cc',
   schema,
   include_directories: [profiling_include, include_directories('src')],
-  dependencies: [capnp, fmt, threads],
+  dependencies: [capnp, fmt, papi, threads],
   install: true,
 )
+if papi.found() and not meson.is_subproject()
+  # Never linked: this keeps the other choice compiling.
+  static_library('no-papi', 'src/counters/no_papi.cc', include_directories: [profiling_include, include_directories('src')])
+endif
 profiling = declare_dependency(link_with: profiling_library, include_directories: profiling_include)
 meson.override_dependency('debrief-profiling', profiling)
 

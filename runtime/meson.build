@@ -1,5 +1,7 @@
 boost = dependency('boost', modules: ['context', 'stacktrace_backtrace'], include_type: 'system')
 
+subdir('src/gpu')
+
 runtime_include = include_directories('include')
 runtime_library = library(
   'debrief',
@@ -22,6 +24,7 @@ runtime_library = library(
   'src/events/event_table.cc',
   'src/events/join.cc',
   'src/events/poison_set.cc',
+  gpu_sources,
   'src/memory/allocator.cc',
   'src/memory/holes.cc',
   'src/memory/instance.cc',
@@ -46,19 +49,20 @@ runtime_library = library(
   'src/subgraphs/instantiation.cc',
   'src/subgraphs/plan.cc',
   'src/transfers/kernels.cc',
+  'src/transfers/mover.cc',
   'src/transfers/reductions.cc',
   'src/transfers/route.cc',
   'src/transfers/transfer.cc',
   'src/transfers/transfer_operation.cc',
   include_directories: [runtime_include, include_directories('src')],
   cpp_args: '-DBOOST_STACKTRACE_LINK',
-  dependencies: [profiling, boost, cli11, fmt, threads],
+  dependencies: [profiling, boost, cli11, fmt, threads, gpu_dependencies],
   install: true,
 )
 debrief = declare_dependency(
   link_with: runtime_library,
   include_directories: runtime_include,
-  dependencies: [profiling, threads],
+  dependencies: [profiling, threads, opencl],
 )
 meson.override_dependency('debrief', debrief)
 
@@ -68,7 +72,7 @@ pkgconfig.generate(
   name: 'debrief',
   description: 'A task runtime built around request/response profiling',
   requires: profiling_library,
-  libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads],
+  libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads, gpu_libraries],
 )
 
 subdir('realm')

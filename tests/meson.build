@@ -7,8 +7,23 @@ endif
 # Test code is large and does little work of its own, so optimising it would only slow the build.
 test_options = ['optimization=0']
 test_main = static_library('test-main', 'support/main.cc', dependencies: catch2, override_options: test_options)
-harness = static_library('harness', 'support/harness.cc', dependencies: [catch2, debrief], override_options: test_options)
+harness = declare_dependency(
+  link_with: static_library(
+    'harness',
+    'support/harness.cc',
+    'support/transfer_model.cc',
+    dependencies: [catch2, debrief],
+    override_options: test_options,
+  ),
+  dependencies: [debrief, rapidcheck],
+)
+test_environment = {
+  'POCL_DEVICES': 'pthread pthread',  # Two, for transfers between devices.
+  'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl-cache',
+  'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
+}
 
+# For each program: its dependencies, its sources, and the tags of cases that each need a process of their own.
 suites = {
   'profiling': [
     [profiling, boost_headers, rapidcheck, threads],
@@ -24,7 +39,7 @@ suites = {
     ),
   ],
   'runtime': [
-    [debrief, rapidcheck, declare_dependency(link_with: harness)],
+    [harness],
     files(
       'runtime/allocator_test.cc',
       'runtime/barrier_test.cc',
@@ -64,6 +79,48 @@ suites = {
   ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
+if papi.found()
+  suites += {
+    'counters': [
+      [harness, papi],
+      files(
+        'counters/component_test.cc',
+        'counters/crowding_test.cc',
+        'counters/machine.cc',
+        'counters/set_up_test.cc',
+        'counters/task_test.cc',
+      ),
+      ['denied', 'unsupported', 'unknown', 'presets', 'crowded'],
+    ],
+  }
+endif
+if opencl.found() or has_cuda
+  gpu_cases = declare_dependency(
+    link_whole: static_library(
+      'gpu-cases',
+      'gpu/realm_test.cc',
+      'gpu/task_test.cc',
+      'gpu/transfer_test.cc',
+      dependencies: [catch2, realm],
+      override_options: test_options,
+    ),
+    dependencies: [realm, harness],
+  )
+endif
+if opencl.found()
+  suites += {'opencl': [[gpu_cases], files('gpu/opencl_kernels.cc'), ['error', 'realm']]}
+endif
+if has_cuda
+  launches = custom_target(
+    input: 'gpu/cuda_launches.cu',
+    output: 'cuda_launches.o',
+    depend_files: 'gpu/cuda_launches.h',
+    command: [nvcc, '-arch=all-major', '-Xcompiler=-fPIC', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  cudart = cpp.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])
+  suites += {'cuda': [[gpu_cases, cuda_headers, cudart, dl], [files('gpu/cuda_kernels.cc'), launches], ['error', 'realm']]}
+endif
+
 foreach name, suite : suites
   program = executable(
     name + '-tests',
@@ -73,12 +130,20 @@ foreach name, suite : suites
     dependencies: [catch2, suite[0]],
     override_options: test_options,
   )
-  test(name, program, args: ['--warn', 'NoAssertions'], timeout: 1800)
+  strict = ['--warn', 'NoAssertions']
+  test(name, program, args: strict, env: test_environment, timeout: 1800)
+  foreach tag : suite.get(2, [])
+    test(f'@name@-@tag@', program, args: [strict, f'[@tag@]'], env: test_environment, timeout: 1800)
+  endforeach
 endforeach
 
 if zstd.found()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
   test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)
+endif
+test('counters-example', find_program('programs/counters_test.sh'), args: counters_example, timeout: 600)
+if opencl.found()
+  test('gpu-example', find_program('programs/gpu_test.sh'), args: gpu_example, env: test_environment, timeout: 600)
 endif
 if tbb.found()
   test('asio', find_program('programs/asio_test.sh'), args: asio_example, timeout: 600)

@@ -27,7 +27,7 @@ using MemoryId = UInt64;
 # As a ProcessorId, with the kinds 1 system and 2 GPU.
 
 using Count = Int64;
-# A number of hardware events, or -1 if they could not be counted.
+# A number of hardware events, or -1 if they could not be counted. A CountStatus beside it says why.
 
 const responseMarker :UInt32 = 0x50524244;
 const requestMarker :UInt32 = 0x51524244;
@@ -113,6 +113,8 @@ struct Entry {
     cpuUsage @18 :CpuUsage;                # 1001
     namedNumbers @19 :List(NamedNumber);   # 1002
     barrierArrivals @20 :BarrierArrivals;  # 1003
+    counters @21 :List(EventCount);        # 1004, in the order that the request named them.
+    gpuActivities @22 :GpuActivities;      # 1005
   }
 }
 
@@ -145,7 +147,8 @@ struct Status {
 
   errorCode @1 :Int32;
   # -1000 a wait met a poisoned event; -999 the precondition was poisoned; -998 cancelled; -997 an uncaught
-  # exception; -996 a transfer could not move its data. Other codes are the application's. Zero on success.
+  # exception; -996 a transfer could not move its data; -995 a GPU's driver reported an error. Other codes are
+  # the application's. Zero on success.
 
   errorDetails @2 :Data;
   # For -1000 and -999, the EventId in the node's byte order. Otherwise the reason or message, as given.
@@ -172,6 +175,29 @@ struct EventWaits {
 struct GpuTimeline {
   startTime @0 :Time = .never;  # The first piece of device work began.
   endTime @1 :Time = .never;    # The last one ended.
+  clockError @2 :Int64;         # Nanoseconds by which both may be shifted against the host's times.
+  loose @3 :Bool;               # The two only enclose the work, and perhaps host code and idleness too.
+}
+
+struct GpuActivities {
+  enum Kind {
+    kernel @0;
+    copy @1;
+    fill @2;
+    other @3;
+  }
+
+  struct Activity {
+    kind @0 :Kind;
+    name @1 :Text;
+    startTime @2 :Time = .never;
+    endTime @3 :Time = .never;
+  }
+
+  activities @0 :List(Activity);  # The first 65,536, in order of starting.
+  unlistedCount @1 :UInt64;       # The number after those.
+  clockError @2 :Int64;           # As in GpuTimeline.
+  partial @3 :Bool;               # There may have been other work, which could not be seen.
 }
 
 struct Identity {
@@ -274,9 +300,34 @@ struct InstanceUsage {
   size @2 :UInt64;  # Bytes.
 }
 
+enum CountStatus {
+  notMeasured @0;
+  exact @1;
+  estimate @2;            # The event took turns with others on the hardware, and its count was scaled up.
+  noSuchEvent @3;
+  notOnThisProcessor @4;
+  noHardwareCounters @5;
+  notPermitted @6;
+  tooManyAtOnce @7;
+  notPerThread @8;        # It belongs to a PAPI component other than the processor's.
+  countersInUse @9;       # The program runs a PAPI event set of its own on that thread.
+  unknownProcessor @10;   # The installed PAPI is older than the processor.
+  noKernelSupport @11;
+  builtWithoutPapi @12;
+  failed @13;
+}
+
+struct EventCount {
+  event @0 :Text;  # As the request spelled it.
+  value @1 :Count = -1;
+  status @2 :CountStatus;
+}
+
 struct CacheCounters {
   accesses @0 :Count = -1;
   misses @1 :Count = -1;
+  accessesStatus @2 :CountStatus;
+  missesStatus @3 :CountStatus;
 }
 
 struct IpcCounters {
@@ -286,17 +337,28 @@ struct IpcCounters {
   loadInstructions @3 :Count = -1;
   storeInstructions @4 :Count = -1;
   branchInstructions @5 :Count = -1;
+  instructionsStatus @6 :CountStatus;
+  cyclesStatus @7 :CountStatus;
+  floatingPointStatus @8 :CountStatus;
+  loadStatus @9 :CountStatus;
+  storeStatus @10 :CountStatus;
+  branchStatus @11 :CountStatus;
 }
 
 struct TlbCounters {
   instructionMisses @0 :Count = -1;
   dataMisses @1 :Count = -1;
+  instructionStatus @2 :CountStatus;
+  dataStatus @3 :CountStatus;
 }
 
 struct BranchCounters {
   conditionalBranches @0 :Count = -1;
   takenBranches @1 :Count = -1;
   mispredictions @2 :Count = -1;
+  conditionalStatus @3 :CountStatus;
+  takenStatus @4 :CountStatus;
+  mispredictionsStatus @5 :CountStatus;
 }
 
 # ---------------------------------------------------------------------------------------------------------
@@ -313,6 +375,8 @@ struct Request {
 
   slowerThan @7 :Int64 = -1;
   # Answer only if the operation takes more than this many nanoseconds from start to completion; -1 always.
+
+  counterEvents @8 :List(Text);  # The PAPI events of measurement 1004; at most 128.
 }
 
 struct RequestSet {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "counters/task_counters.h"
+
 namespace debrief {
 namespace detail {
 namespace {
@@ -35,18 +37,21 @@ void toggle(OperationCpuUsage& total) {
 
 BodyProbe* BodyProbe::current() { return current_probe; }
 
+void BodyProbe::prepare_counters() { counters_ = wanted_counters(collection_); }
+
 void BodyProbe::enter() {
   outer_ = current_probe;
   if (outer_ != nullptr) outer_->suspend();
   resume();
 }
 
-void BodyProbe::leave() {
-  suspend();
+void BodyProbe::resume_outer() {
   if (outer_ != nullptr) outer_->resume();
 }
 
+// The counters are innermost, since they would see the system calls for the CPU usage.
 void BodyProbe::suspend() {
+  if (!counters_.empty()) stop_lap(counters_, context_);
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
   current_probe = nullptr;
 }
@@ -54,19 +59,14 @@ void BodyProbe::suspend() {
 void BodyProbe::resume() {
   current_probe = this;
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
+  if (!counters_.empty()) context_ = start_lap(counters_);
 }
 
 void BodyProbe::finish() {
+  if (wants_counters()) add_counts(counters_, collection_);
   collection_.add_measurement(std::move(waits_), false);
   collection_.add_measurement(usage_, false);
   if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
-}
-
-Explanation BodyProbe::explain_absence(ProfilingMeasurementID id) {
-  if (id >= PMID_PCTRS_CACHE_L1I && id <= PMID_PCTRS_BP) {
-    return {AbsenceReason::UNSUPPORTED, "no hardware counters: this build of Debrief cannot read them"};
-  }
-  return {AbsenceReason::NOT_REACHED, "the task did not record it"};
 }
 
 bool BodyProbe::wants_waits() const {

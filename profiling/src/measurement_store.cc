@@ -16,6 +16,16 @@ void MeasurementStore::put_client(ProfilingMeasurementID id, ByteSpan bytes) {
   clients_.push_back({id, ByteArray(bytes)});
 }
 
+const Explanation* MeasurementStore::find_absence(ProfilingMeasurementID id) const {
+  const auto found = std::ranges::find_if(absences_, [id](const auto& entry) { return entry.first == id; });
+  return found == absences_.end() ? nullptr : &found->second;
+}
+
+void MeasurementStore::put_absence(ProfilingMeasurementID id, Explanation explanation) {
+  std::erase_if(absences_, [id](const auto& entry) { return entry.first == id; });
+  absences_.emplace_back(id, explanation);
+}
+
 void MeasurementStore::clear_built_in() {
   for_each_measurement([this]<class T>(std::type_identity<T>) {
     if constexpr (!std::is_trivially_destructible_v<T>) erase<T>();

@@ -32,5 +32,10 @@ std::optional<double> OperationNamedNumbers::find(std::string_view name) const {
   return found == numbers.end() ? std::nullopt : std::optional(found->value);
 }
 
+std::optional<long long> OperationCounters::find(std::string_view event) const {
+  const auto found = std::ranges::find(counts, event, &Count::event);
+  return found == counts.end() ? std::nullopt : found->value;
+}
+
 }  // namespace ProfilingMeasurements
 }  // namespace debrief

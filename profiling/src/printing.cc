@@ -25,8 +25,6 @@ std::string moment(Timestamp time) {
   return time == INVALID_TIMESTAMP ? "never" : fmt::format("{} ns", time);
 }
 
-std::string count(long long events) { return events < 0 ? "not counted" : std::to_string(events); }
-
 std::string counted(std::uint64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
@@ -121,7 +119,22 @@ std::ostream& operator<<(std::ostream& out, const OperationProcessorUsage& usage
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& timeline) {
-  return out << fmt::format("start {}, end {}", moment(timeline.start_time), moment(timeline.end_time));
+  return out << fmt::format("start {}, end {}, to within {} ns{}", moment(timeline.start_time),
+                            moment(timeline.end_time), timeline.clock_error.count(),
+                            timeline.is_loose ? "; a loose bound" : "");
+}
+
+std::ostream& operator<<(std::ostream& out, const OperationGpuActivities& listed_activities) {
+  const auto& [activities, unlisted_count, clock_error, is_partial] = listed_activities;
+  out << fmt::format("{} listed, to within {} ns", activities.size(), clock_error.count());
+  if (unlisted_count != 0) out << ", and " << unlisted_count << " more";
+  if (is_partial) out << "; there may have been others";
+  for (const OperationGpuActivities::Activity& activity : activities) {
+    out << fmt::format("\n  {} {}: start {}, end {}",
+                       name_of(activity.kind, {"kernel", "copy", "fill", "command"}),
+                       detail::quoted(activity.name), moment(activity.start_time), moment(activity.end_time));
+  }
+  return out;
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& info) {
@@ -206,32 +219,6 @@ std::ostream& operator<<(std::ostream& out, const InstanceTimeline& timeline) {
 
 std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& usage) {
   return out << usage.instance << ": " << usage.bytes << " bytes of " << usage.memory;
-}
-
-template <ProfilingMeasurementID Level>
-std::ostream& operator<<(std::ostream& out, const CachePerfCounters<Level>& counters) {
-  return out << fmt::format("accesses {}, misses {}", count(counters.accesses), count(counters.misses));
-}
-template std::ostream& operator<<(std::ostream&, const L1ICachePerfCounters&);
-template std::ostream& operator<<(std::ostream&, const L1DCachePerfCounters&);
-template std::ostream& operator<<(std::ostream&, const L2CachePerfCounters&);
-template std::ostream& operator<<(std::ostream&, const L3CachePerfCounters&);
-
-std::ostream& operator<<(std::ostream& out, const IPCPerfCounters& counters) {
-  return out << fmt::format("instructions {}, cycles {}, floating point {}, loads {}, stores {}, branches {}",
-                            count(counters.total_insts), count(counters.total_cycles),
-                            count(counters.fp_insts), count(counters.ld_insts), count(counters.st_insts),
-                            count(counters.br_insts));
-}
-
-std::ostream& operator<<(std::ostream& out, const TLBPerfCounters& counters) {
-  return out << fmt::format("instruction misses {}, data misses {}", count(counters.inst_misses),
-                            count(counters.data_misses));
-}
-
-std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& counters) {
-  return out << fmt::format("branches {}, taken {}, mispredicted {}", count(counters.total_branches),
-                            count(counters.taken_branches), count(counters.mispredictions));
 }
 
 }  // namespace ProfilingMeasurements

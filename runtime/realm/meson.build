@@ -16,7 +16,13 @@ realm_library = library(
   dependencies: [debrief, boost, fmt],
   install: true,
 )
-realm = declare_dependency(link_with: realm_library, include_directories: realm_include, dependencies: debrief)
+realm_defines = papi.found() ? ['-DREALM_USE_PAPI'] : []
+realm = declare_dependency(
+  link_with: realm_library,
+  include_directories: realm_include,
+  compile_args: realm_defines,
+  dependencies: debrief,
+)
 meson.override_dependency('debrief-realm', realm)
 
 # In a folder of their own, so that they never stand in for those of an installed Realm unasked.
@@ -27,4 +33,5 @@ pkgconfig.generate(
   requires: 'debrief',
   libraries: ['-L${libdir}', '-ldebrief-realm'],
   subdirs: 'debrief-realm',
+  extra_cflags: realm_defines,
 )

@@ -7,6 +7,7 @@
 #include "core/node.h"
 #include "core/settings.h"
 #include "core/shutdown.h"
+#include "gpu/device.h"
 #include "operations/launch.h"
 
 namespace debrief {
@@ -46,6 +47,22 @@ Processor Runtime::utility() const {
 }
 
 Processor Runtime::io() const { return node_->processors.io_group(); }
+
+Processor Runtime::gpus() const {
+  node_->gpus.at(0);
+  return node_->processors.gpu_group();
+}
+
+Processor Runtime::gpu(std::size_t index) const {
+  node_->gpus.at(index);
+  return ProcessorId::make(node(), ProcessorKind::GPU, static_cast<std::uint32_t>(index));
+}
+
+const GpuInfo& Runtime::gpu_info(std::size_t index) const { return node_->gpus.at(index).info; }
+
+Memory Runtime::gpu_memory(std::size_t index) const {
+  return MemoryId::make(node(), MemoryKind::GPU, gpu(index).index());
+}
 
 std::vector<Processor> Runtime::processors(ProcessorKind kind) const {
   return node_->processors.of_kind(kind);

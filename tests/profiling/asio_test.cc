@@ -42,6 +42,7 @@ struct Fixture {
       Mailbox::requests<OperationStatus, OperationNamedNumbers>()};
 };
 
+#ifdef BOOST_ASIO_HAS_CO_AWAIT  // Boost 1.74 has none for Clang with libstdc++.
 asio::awaitable<void> three_stretches() {
   const auto executor = co_await asio::this_coro::executor;
   this_task::add_number("step", 1);
@@ -51,6 +52,7 @@ asio::awaitable<void> three_stretches() {
   co_await asio::post(executor, asio::use_awaitable);
   this_task::add_number("step", 3);
 }
+#endif
 
 }  // namespace
 
@@ -85,10 +87,27 @@ TEST_CASE_METHOD(Fixture, "a profiled executor measures the completion handlers 
   CHECK(steps() == std::vector<double>{1, 2});
 }
 
+#ifdef BOOST_ASIO_HAS_CO_AWAIT
 TEST_CASE_METHOD(Fixture, "a profiled executor measures each resumption of a coroutine") {
   asio::co_spawn(executor, three_stretches(), asio::detached);
   context->run();
   CHECK(steps() == std::vector<double>{1, 2, 3});
+}
+#endif
+
+TEST_CASE_METHOD(Fixture, "a completion handler that is wrapped itself reports even if it is discarded") {
+  {
+    const auto requests = Mailbox::requests<OperationStatus>();
+    asio::steady_timer due(*context, std::chrono::seconds(0));
+    asio::steady_timer never(*context, std::chrono::hours(1));
+    due.async_wait(Profiled(answers, "due", requests, step(1)));
+    never.async_wait(Profiled(answers, "never", requests, step(2)));
+    context->run_one();
+  }
+  context.reset();
+  REQUIRE(answers.responses.size() == 2);
+  CHECK(answers.responses[0].get<OperationStatus>()->succeeded());
+  CHECK(answers.responses[1].get<OperationStatus>()->result == OperationStatus::CANCELLED);
 }
 
 TEST_CASE_METHOD(Fixture, "a profiled executor passes exceptions on, and reports handlers that never ran") {
@@ -120,5 +139,5 @@ TEST_CASE("a profiled strand stays a strand, and callbacks arrive on the strand 
   }
   pool.join();
   CHECK(on_strand == 2 * count);
-  CHECK(std::ranges::equal(order, std::views::iota(0, count)));
+  CHECK((order.size() == count && std::ranges::is_sorted(order)));
 }

@@ -1,4 +1,5 @@
 #include <latch>
+#include <numeric>
 #include <thread>
 
 #include "support/answers.h"
@@ -41,7 +42,9 @@ TEST_CASE_METHOD(Fixture, "a mailbox takes responses from many threads to a call
   }
   workers.clear();
   std::ranges::sort(serials);
-  CHECK(std::ranges::equal(serials, std::views::iota(0, threads * each)));
+  std::vector<int> expected(std::size_t{threads} * each);
+  std::iota(expected.begin(), expected.end(), 0);
+  CHECK(serials == expected);
   CHECK(mailbox.delivered() == serials.size());
   CHECK(mailbox.dropped() == 0);
 }

@@ -100,7 +100,8 @@ TEST_CASE_METHOD(Fixture, "wrapping keeps a callable's arguments, result and own
                  [value = std::make_unique<int>(4)]() mutable { return std::move(value); });
   STATIC_REQUIRE(!std::is_copy_constructible_v<decltype(owner)> &&
                  !std::is_invocable_v<decltype(owner), int>);
-  CHECK(*std::move(owner)() == 4);
+  const std::unique_ptr<int> moved_out = std::move(owner)();
+  CHECK(*moved_out == 4);
   std::function<void()> self_destructing;
   self_destructing = Profiled(answers, "job", status, [&] { self_destructing = nullptr; });
   self_destructing();
@@ -142,4 +143,17 @@ TEST_CASE_METHOD(Fixture, "each request on a wrapped callable is settled, whatev
   CHECK(errors.lines() == 2);
   CHECK_THAT(errors.text(), mentions("\"job\" threw \"disk full\""));
   CHECK_REFUSED(SinkRef(std::shared_ptr<Broken>()), UsageError, "null");
+}
+
+TEST_CASE("a wrapped callable is not charged for the callback of one inside it") {
+  Mailbox inner([](const ProfilingResponse& /*response*/) {
+    burn(std::chrono::milliseconds(30));
+    this_task::add_number("from the callback", 1);
+  });
+  Answers answers;
+  Profiled(answers, "outer", Mailbox::requests<OperationCpuUsage, OperationNamedNumbers>(),
+           Profiled(inner, "inner", Mailbox::requests<OperationStatus>(), [] {}))();
+  CHECK(inner.delivered() == 1);
+  CHECK(answers.responses.at(0).get<OperationCpuUsage>()->cpu_time < std::chrono::milliseconds(30));
+  CHECK_FALSE(answers.responses.at(0).has_measurement<OperationNamedNumbers>());
 }

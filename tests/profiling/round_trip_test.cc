@@ -22,6 +22,9 @@ void fill(detail::ids::Id<Tag>& handle) {
 void fill(OperationEventWaits::WaitInterval& wait);
 void fill(OperationCopyInfo::InstInfo& info);
 void fill(OperationNamedNumbers::Number& number);
+void fill(OperationCounters::Count& count);
+void fill(OperationGpuActivities::Activity& activity);
+void fill(CountStatus& status);
 
 template <class T>
 void fill(std::vector<T>& values) {
@@ -37,6 +40,19 @@ void pick(Enum& value, Enum last) {
   value = static_cast<Enum>(*rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(last) + 1)));
 }
 
+void fill(CountStatus& status) { pick(status, CountStatus::FAILED); }
+void fill(OperationCounters::Count& count) {
+  fill_all(count.event, count.status);
+  if (is_counted(count.status)) count.value = *rc::gen::nonNegative<long long>();
+}
+void fill(OperationCounters& m) { fill(m.counts); }
+void fill(OperationGpuActivities::Activity& activity) {
+  pick(activity.kind, OperationGpuActivities::OTHER);
+  fill_all(activity.name, activity.start_time, activity.end_time);
+}
+void fill(OperationGpuActivities& m) {
+  fill_all(m.activities, m.unlisted_count, m.clock_error, m.is_partial);
+}
 void fill(OperationStatus& m) {
   pick(m.result, OperationStatus::CANCELLED);
   fill_all(m.error_code, m.error_details);
@@ -74,14 +90,21 @@ void fill(InstanceTimeline& m) { fill_all(m.instance, m.create_time, m.ready_tim
 void fill(InstanceMemoryUsage& m) { fill_all(m.instance, m.memory, m.bytes); }
 template <ProfilingMeasurementID Level>
 void fill(CachePerfCounters<Level>& m) {
-  fill_all(m.accesses, m.misses);
+  fill_all(m.accesses, m.misses, m.status.accesses, m.status.misses);
 }
 void fill(IPCPerfCounters& m) {
   fill_all(m.total_insts, m.total_cycles, m.fp_insts, m.ld_insts, m.st_insts, m.br_insts);
+  fill_all(m.status.total_insts, m.status.total_cycles, m.status.fp_insts, m.status.ld_insts,
+           m.status.st_insts, m.status.br_insts);
 }
-void fill(TLBPerfCounters& m) { fill_all(m.inst_misses, m.data_misses); }
-void fill(BranchPredictionPerfCounters& m) { fill_all(m.total_branches, m.taken_branches, m.mispredictions); }
-void fill(OperationTimelineGPU& m) { fill_all(m.start_time, m.end_time); }
+void fill(TLBPerfCounters& m) {
+  fill_all(m.inst_misses, m.data_misses, m.status.inst_misses, m.status.data_misses);
+}
+void fill(BranchPredictionPerfCounters& m) {
+  fill_all(m.total_branches, m.taken_branches, m.mispredictions);
+  fill_all(m.status.total_branches, m.status.taken_branches, m.status.mispredictions);
+}
+void fill(OperationTimelineGPU& m) { fill_all(m.start_time, m.end_time, m.clock_error, m.is_loose); }
 void fill(OperationSubgraphInfo& m) { fill(m.subgraph_finish_events); }
 void fill(OperationFinishEvent& m) { fill(m.finish_event); }
 void fill(OperationCopyInfo& m) { fill(m.inst_info); }
@@ -175,6 +198,7 @@ TEST_CASE("any request set survives serialization") {
         request.add_measurement(static_cast<ProfilingMeasurementID>(id));
       }
       if (*rc::gen::arbitrary<bool>()) request.only_if_slower_than(Duration(*rc::gen::nonNegative<long>()));
+      if (*rc::gen::arbitrary<bool>()) request.add_counters(*rc::gen::arbitrary<std::string>());
       RC_ASSERT(ProfilingRequest::deserialize(request.serialize()) == request);
       requests.add_request(request);
     }

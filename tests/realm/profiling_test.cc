@@ -22,8 +22,8 @@ constexpr bool are_numbered_in_order() {
 }
 
 struct Relay {
-  UserEvent wait_for;
-  UserEvent then_trigger;
+  UserEvent wait_for{};
+  UserEvent then_trigger{};
   std::string* payloads;
 };
 

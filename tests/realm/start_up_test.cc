@@ -27,7 +27,8 @@ TEMPLATE_TEST_CASE("a Realm handle is an ordered, printable value", "", Event, U
                    ProcessorGroup, Memory, RegionInstance, Subgraph) {
   STATIC_REQUIRE(std::is_trivially_copyable_v<TestType> && sizeof(TestType) == 8);
   STATIC_REQUIRE(std::is_same_v<decltype(TestType::id), unsigned long long>);
-  const TestType none;
+  STATIC_REQUIRE(std::is_trivial_v<TestType>);
+  const TestType none{};
   TestType some;
   some.id = 0xab;
   CHECK_FALSE(none.exists());
@@ -50,6 +51,17 @@ TEST_CASE("Realm's null handles name nothing") {
   CHECK(Processor::NO_PROC.kind() == Processor::NO_KIND);
   CHECK(Memory::NO_MEMORY.kind() == Memory::NO_MEMKIND);
   CHECK(RegionInstance::NO_INST.get_location() == Memory::NO_MEMORY);
+}
+
+TEST_CASE("a Realm program ends if its top-level task fails before it has asked for shutdown") {
+  const CapturedStderr errors;
+  const Client client;
+  client.runtime.register_task(Client::FIRST_FREE, [](const void*, size_t, const void*, size_t, Processor) {
+    throw std::runtime_error("bad input");
+  });
+  client.runtime.collective_spawn(client.cpus[0], Client::FIRST_FREE, nullptr, 0);
+  CHECK(client.runtime.wait_for_shutdown() == 1);
+  CHECK_THAT(errors.text(), mentions("bad input") && mentions("top-level task has failed"));
 }
 
 TEST_CASE("Realm's flags set the machine") {
@@ -76,7 +88,7 @@ TEST_CASE("init names a bad flag and starts nothing") {
   CHECK_THAT(complaint({"-ll:cpu", "many"}), mentions("-ll:cpu is \"many\""));
   CHECK_THAT(complaint({"-ll:csize", "0"}), mentions("-ll:csize is"));
   CHECK_THAT(complaint({"-ll:util"}), mentions("-ll:util needs a value"));
-  CHECK_THAT(complaint({"-ll:gpu", "1"}), mentions("-ll:gpu is \"1\""));
+  CHECK_THAT(complaint({"-ll:gpu", "some"}), mentions("-ll:gpu is \"some\""));
   CHECK_THAT(complaint({"-level", "loud"}), mentions("-level has \"loud\""));
   CHECK_REFUSED(Runtime().register_task(4, add_to_total), UsageError, "init");
   const Client client;

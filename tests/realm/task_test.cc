@@ -12,7 +12,7 @@ struct Call {
   char function;
   std::string arguments;
   std::string user_data;
-  Processor processor;
+  Processor processor{};
 
   bool operator==(const Call&) const = default;
 };
@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Client, "misuse of Realm's tasks is refused at the call") {
 
 TEST_CASE("requests on a registration are answered like those of an empty task") {
   Client client({"-ll:cpu", "1", "-ll:util", "0"});
-  Event registered;
+  Event registered{};
   client
       .spawn(client.cpus[0],
              [&] {

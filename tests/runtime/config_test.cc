@@ -52,6 +52,17 @@ TEST_CASE("the number of channels is a setting") {
   CHECK_REFUSED(config_for({"--debrief-channels=-1"}), UsageError, "--debrief-channels");
 }
 
+TEST_CASE("the GPU settings are read as users type them") {
+  const Config config =
+      config_for({"--debrief-gpu-api", "OpenCL", "--debrief-gpu-memory-size=2 GiB", "--debrief-gpus=0"});
+  CHECK((config.gpu_api == GpuApi::OPENCL && config.gpu_memory_size == std::size_t{2} << 30U));
+  for (const char* off : {"off", "OFF", "false", "no", "0"})
+    CHECK_FALSE(config_for({"--debrief-cupti", off}).cupti);
+  CHECK(config_for({"--debrief-cupti=on"}, {.cupti = false}).cupti);
+  CHECK_REFUSED(config_for({"--debrief-cupti=perhaps"}), UsageError, "on or off");
+  CHECK_REFUSED(config_for({"--debrief-gpu-api=hip"}), UsageError, "any, cuda or opencl");
+}
+
 TEST_CASE("the runtime takes its own flags and leaves the rest") {
   Words words{"-xvf", "--debrief-cpus", "3", "input", "--debrief-budget-policy=drop", "--", "--debrief-io=7"};
   const Config config = start_with(words);

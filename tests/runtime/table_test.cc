@@ -31,13 +31,24 @@ char letter_for(const ProfilingResponse& response, ProfilingMeasurementID id) {
   return std::string_view("?ARU!").at(static_cast<std::size_t>(absence.reason));
 }
 
+char expected_letter(char published, ProfilingMeasurementID id, bool is_step) {
+  if (published == 'S') return is_step ? 'P' : 'A';
+  if (published != 'C') return published;
+  char letter = 'U';
+  for (const CounterEvent& event : counter_events_of(id)) {
+    if (is_counted(event.status)) return 'P';
+    if (event.status == CountStatus::NOT_PERMITTED) letter = '!';
+  }
+  return letter;
+}
+
 void check_column(const ProfilingResponse& response, Kind kind, Outcome outcome, bool is_step = false) {
   static const std::map<int, std::string> table = published_table();
   for (const ProfilingMeasurementID id : Collector::all_ids()) {
     CAPTURE(kind, outcome, is_step, measurement_name(id));
     REQUIRE(table.contains(id));
     const char published = table.at(id).at(3 * kind + outcome);
-    CHECK(letter_for(response, id) == (published != 'S' ? published : is_step ? 'P' : 'A'));
+    CHECK(letter_for(response, id) == expected_letter(published, id, is_step));
   }
 }
 

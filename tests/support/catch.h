@@ -18,6 +18,19 @@ inline auto mentions(const std::string& text) { return Catch::Matchers::Contains
 inline auto mentions(const std::string& text) { return Catch::Matchers::Contains(text); }
 #endif
 
+/// Defined beside `main`, which then reports the running case as skipped.
+void note_skip(const std::string& reason);
+
+/// Ends the case, unless `obstacle` is empty. It is for what a machine may lack.
+#define SKIP_IF(obstacle)                                 \
+  do {                                                    \
+    if (const std::string why = obstacle; !why.empty()) { \
+      note_skip(why);                                     \
+      SUCCEED();                                          \
+      return;                                             \
+    }                                                     \
+  } while (false)
+
 /// Checks both the type of the exception and that its message names the cause.
 #define CHECK_REFUSED(expression, Type, text)                                       \
   do {                                                                              \

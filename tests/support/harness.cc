@@ -24,7 +24,7 @@ std::vector<ProfilingMeasurementID> Collector::all_ids() {
 
 ProfilingRequestSet Collector::everything() const {
   static const std::vector<ProfilingMeasurementID> ids = all_ids();
-  return set_of(request<>().add_measurements(ids));
+  return set_of(request<>().add_measurements(ids).add_counters("perf::PAGE-FAULTS"));
 }
 
 ProfilingRequestSet Collector::set_of(const ProfilingRequest& request) {

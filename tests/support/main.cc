@@ -26,19 +26,27 @@ namespace {
 
 constexpr unsigned seconds_per_case = 180;
 
+std::string& skip_reason() {
+  static std::string reason;
+  return reason;
+}
+
 class Progress : public ListenerBase {
  public:
   using ListenerBase::ListenerBase;
 
   void testCaseStarting(const Catch::TestCaseInfo& info) override {
     name_ = info.name;
+    skip_reason().clear();
     std::cout << "case started: " << name_ << std::endl;
     alarm(seconds_per_case);
   }
 
   void testCaseEnded(const Catch::TestCaseStats& stats) override {
     alarm(0);
-    if (stats.totals.assertions.allOk()) std::cout << "case passed: " << name_ << std::endl;
+    if (!stats.totals.assertions.allOk()) return;
+    if (!skip_reason().empty()) std::cout << "skipped because " << skip_reason() << '\n';
+    std::cout << (skip_reason().empty() ? "case passed: " : "case skipped: ") << name_ << std::endl;
   }
 
  private:
@@ -46,6 +54,8 @@ class Progress : public ListenerBase {
 };
 
 }  // namespace
+
+void note_skip(const std::string& reason) { skip_reason() = reason; }
 
 CATCH_REGISTER_LISTENER(Progress)
 

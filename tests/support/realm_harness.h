@@ -82,7 +82,7 @@ class Client {
   const Runtime runtime;
   const ProfilingRequestSet none;
   std::vector<Processor> cpus;
-  Memory memory;
+  Memory memory{};
 
  private:
   static void call(const void* args, size_t /*arglen*/, const void* /*data*/, size_t /*size*/,

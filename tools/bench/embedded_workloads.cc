@@ -66,7 +66,7 @@ Result on_asio(long count) {
     bool is_done = false;
     for (long i = 0; i < window; ++i) asio::post(executor, [] {});
     asio::post(pool, [&] { asio::post(home, [&] { is_done = true; }); });
-    while (!is_done) home.run_one();
+    while (!is_done) home.run_one();  // NOLINT(bugprone-infinite-loop): a handler sets it.
   };
   return against_plain(
       count, mailbox, [&] { run_window(profiled); }, [&] { run_window(pool.get_executor()); });

@@ -38,6 +38,7 @@ std::vector<Workload> all_workloads() {
       {"bulk", measure_data, 20, 0, 1 / 0.9, BASELINES},
       {"replay", measure_tasks, 1'000'000, 0, 1, BASELINES},
       {"rechain", measure_tasks, 500'000, 0, 1, BASELINES},
+      {"counters", measure_counters, 100'000, 0, 1.25, BASELINES},
       {"realm", measure_realm, 1'000'000, 0, 4},
       {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
       {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
@@ -94,6 +95,29 @@ struct Row {
   Series peer;                    // StarPU, or the executor without profiling.
 };
 
+void measure_once(const Workload& workload, double unit, Row& row) {
+  for (const int utility : {1, 0}) {
+    const Result result =
+        in_fresh_process([&] { return workload.measure(workload.name, workload.count, utility); });
+    if (result.figure == 0) return;
+    Series& series = row.debrief.at(static_cast<std::size_t>(utility));
+    if (workload.unit == TBB_TASKS_ADDED) {  // There is no runtime to have a utility processor.
+      series.add(result.figure - result.baseline, unit);
+      return row.peer.add(result.baseline, unit);
+    }
+    series.add(result.figure, workload.unit == BASELINES ? result.baseline : unit);
+  }
+  if (workload.starpu_count != 0)
+    row.peer.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
+                 unit);
+}
+
+std::string_view verdict(const Workload& workload, const Row& row) {
+  if (row.debrief[1].figures.empty()) return "cannot be measured here";
+  const auto meets_target = [&](const Series& series) { return series.meets_target(workload); };
+  return std::ranges::all_of(row.debrief, meets_target) ? "met" : "MISSED";
+}
+
 void run_rounds(const std::vector<Workload>& workloads, int rounds) {
   std::vector<double> units;
   std::map<std::string, Row> rows;
@@ -102,39 +126,24 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
     for (const Workload& workload : workloads) {
       // T is taken afresh beside each workload, as a shared machine's speed drifts within seconds.
       const double unit = units.emplace_back(in_fresh_process([] { return measure_tbb(tbb_count); }));
-      Row& row = rows[workload.name];
-      for (const int utility : {1, 0}) {
-        const Result result =
-            in_fresh_process([&] { return workload.measure(workload.name, workload.count, utility); });
-        const bool is_added = workload.unit == TBB_TASKS_ADDED;
-        row.debrief.at(static_cast<std::size_t>(utility))
-            .add(result.figure - (is_added ? result.baseline : 0),
-                 workload.unit == BASELINES ? result.baseline : unit);
-        if (!is_added) continue;
-        row.peer.add(result.baseline, unit);
-        break;  // There is no runtime to have a utility processor.
-      }
-      if (workload.starpu_count == 0) continue;
-      row.peer.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
-                   unit);
+      measure_once(workload, unit, rows[workload.name]);
     }
   }
 
   fmt::print(
       "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
-      "x, the cost of the same work done plainly: by memcpy, or by spawning each task.\n"
-      "For asio and tbb the cost is what profiling adds, and the peer is that executor alone. Otherwise it "
-      "is StarPU.\n\n",
+      "x, the cost of the same work done plainly: by memcpy, by spawning each task, or by two calls of "
+      "PAPI_read.\n"
+      "For counters, asio and tbb the cost is what they add. The peer is the executor alone, or else "
+      "StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
   constexpr std::string_view layout = "{:9}{:>22}{:>22}{:>22}{:>12}  {}\n";
   fmt::print(layout, "workload", "no utility processor", "default settings", "peer", "target", "");
   for (const Workload& workload : workloads) {
     const Row& row = rows[workload.name];
-    const bool met =
-        std::ranges::all_of(row.debrief, [&](const Series& series) { return series.meets_target(workload); });
     fmt::print(layout, workload.name, row.debrief[0].cell(workload), row.debrief[1].cell(workload),
                row.peer.cell(workload), fmt::format("{:.3g} {}", workload.target, workload.unit_name()),
-               met ? "met" : "MISSED");
+               verdict(workload, row));
   }
 }
 

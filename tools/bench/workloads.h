@@ -23,6 +23,8 @@ struct Result {
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors);
 Result measure_data(std::string_view workload, long count, int utility_processors);
+/// Its figure is zero if this machine's PAPI counts nothing.
+Result measure_counters(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
 /// These two return nanoseconds per task.

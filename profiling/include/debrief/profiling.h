@@ -3,6 +3,8 @@
 
 #include <debrief/profiling/clock.h>
 #include <debrief/profiling/collection.h>
+#include <debrief/profiling/counter_events.h>
+#include <debrief/profiling/counters.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/mailbox.h>
 #include <debrief/profiling/measurements.h>

@@ -15,11 +15,12 @@ constexpr MeasurementMask stored_in_root = [] {
   return mask;
 }();
 
-Explanation explain_absence(ProfilingMeasurementID id, const Explainer& explain) {
+Explanation explain_absence(ProfilingMeasurementID id, const ResponseContents& contents) {
   if (id <= PMID_REALM_LAST && measurement_name(id).empty()) {
     return {AbsenceReason::UNSUPPORTED, "this release of Debrief has no measurement with that id"};
   }
-  return explain ? explain(id) : Explanation();
+  if (const Explanation* given = contents.store.find_absence(id)) return *given;
+  return contents.explain ? contents.explain(id) : Explanation();
 }
 
 void write_absence(wire::Entry::Builder entry, Explanation explanation) {
@@ -40,19 +41,22 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
   };
   const MeasurementMask present = listed & contents.store.present();
   for_each_measurement([&]<class T>(std::type_identity<T>) {
-    if constexpr (!StoredInRoot<T>) {
-      if ((present & bit_of(T::ID)) != 0) Codec<T>::write(next_entry(T::ID), *contents.store.find<T>());
+    if ((present & bit_of(T::ID)) == 0) return;
+    if constexpr (std::same_as<T, pm::OperationCounters>) {
+      Codec<T>::write(next_entry(T::ID), *contents.store.find<T>(), contents.request.counter_events());
+    } else if constexpr (!StoredInRoot<T>) {
+      Codec<T>::write(next_entry(T::ID), *contents.store.find<T>());
     }
   });
   for (MeasurementMask absent = listed & ~present; absent != 0; absent &= absent - 1) {
     const ProfilingMeasurementID id = id_of_bit(std::countr_zero(absent));
-    write_absence(next_entry(id), explain_absence(id, contents.explain));
+    write_absence(next_entry(id), explain_absence(id, contents));
   }
   for (const ProfilingMeasurementID id : contents.other_ids) {
     if (const ByteArray* value = contents.store.find_client(id)) {
       next_entry(id).setClient(to_wire(value->bytes()));
     } else {
-      write_absence(next_entry(id), explain_absence(id, contents.explain));
+      write_absence(next_entry(id), explain_absence(id, contents));
     }
   }
 }
@@ -77,7 +81,7 @@ void write_response(wire::Response::Builder root, const ResponseContents& conten
 [[gnu::flatten]] void encode_response(const ResponseContents& contents, ResponseSink& sink) {
   const auto entries = static_cast<std::size_t>(std::popcount(contents.requested & ~stored_in_root));
   build_message<wire::Response>(
-      40 + 16 * (entries + contents.other_ids.size()),
+      40 + 16 * (entries + contents.other_ids.size() + contents.request.counter_events().size()),
       [&](wire::Response::Builder root) { write_response(root, contents); },
       [&](ByteSpan bytes) { sink.deliver(contents.request, bytes); });
 }

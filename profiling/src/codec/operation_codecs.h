@@ -100,19 +100,6 @@ struct Codec<pm::OperationProcessorUsage> : InRoot {
 };
 
 template <>
-struct Codec<pm::OperationTimelineGPU> : InEntry<wire::Entry::GPU_TIMELINE> {
-  static void write(wire::Entry::Builder entry, const pm::OperationTimelineGPU& timeline) {
-    auto out = entry.initGpuTimeline();
-    out.setStartTime(timeline.start_time);
-    out.setEndTime(timeline.end_time);
-  }
-  static pm::OperationTimelineGPU read(wire::Entry::Reader entry, MessageView& /*view*/) {
-    const auto in = entry.getGpuTimeline();
-    return {in.getStartTime(), in.getEndTime()};
-  }
-};
-
-template <>
 struct Codec<pm::OperationSubgraphInfo> : InEntry<wire::Entry::SUBGRAPHS> {
   static void write(wire::Entry::Builder entry, const pm::OperationSubgraphInfo& info) {
     write_ids(entry.initSubgraphs(wire_size(info.subgraph_finish_events)), info.subgraph_finish_events);

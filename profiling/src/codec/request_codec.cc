@@ -19,6 +19,8 @@ void write_request(wire::Request::Builder out, const ProfilingRequest& request) 
   const std::vector<ProfilingMeasurementID> ids = request.measurements();
   auto list = out.initMeasurements(detail::wire_size(ids));
   for (unsigned i = 0; i < list.size(); ++i) list.set(i, ids[i]);
+  auto events = out.initCounterEvents(detail::wire_size(request.counter_events()));
+  for (unsigned i = 0; i < events.size(); ++i) events.set(i, detail::to_wire(request.counter_events()[i]));
 }
 
 ProfilingRequest read_request(wire::Request::Reader in, detail::MessageView& view) {
@@ -30,6 +32,10 @@ ProfilingRequest read_request(wire::Request::Reader in, detail::MessageView& vie
       view.to_vector(in.getMeasurements(), [](int id) { return static_cast<ProfilingMeasurementID>(id); });
   std::ranges::sort(ids);  // Adding them in any other order takes quadratic time.
   request.add_measurements(ids);
+  std::string events;
+  for (const capnp::Text::Reader event : view.bounded(in.getCounterEvents()))
+    events += detail::from_wire(event) + ' ';
+  if (!events.empty()) request.add_counters(events);
   return request;
 }
 

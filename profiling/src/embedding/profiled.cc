@@ -17,7 +17,7 @@ Explanation explain_absence(ProfilingMeasurementID id, bool has_run) {
     return {NOT_APPLICABLE, "only the runtime's own operations have it, and not a wrapped callable"};
   }
   if (!is_only_for_tasks(id)) return explain_inapplicable(id);
-  return has_run ? BodyProbe::explain_absence(id) : Explanation{NOT_REACHED, "the callable never ran"};
+  return has_run ? BodyProbe::not_recorded : Explanation{NOT_REACHED, "the callable never ran"};
 }
 
 bool needs_timeline(const ProfilingRequest& request) {
@@ -99,12 +99,14 @@ bool claim(Ticket& ticket) { return ticket.claim(); }
 
 MeasuredRun::MeasuredRun(std::shared_ptr<Ticket> ticket) : ticket_(std::move(ticket)), collection_(*ticket_) {
   collection_.import_requests(ticket_->requests());
+  probe_.prepare();
   start_time_ = ticket_->stamp();
   probe_.enter();
 }
 
 MeasuredRun::~MeasuredRun() {
   if (!has_stopped_) ticket_->settle({}, start_time_, stop(), collection_);
+  probe_.resume_outer();  // Last, so that an enclosing body is not charged for the sink.
 }
 
 void MeasuredRun::fail() {
@@ -115,7 +117,7 @@ void MeasuredRun::fail() {
 }
 
 Timestamp MeasuredRun::stop() {
-  probe_.leave();
+  probe_.suspend();
   const Timestamp time = ticket_->stamp();
   probe_.finish();
   has_stopped_ = true;

@@ -16,9 +16,12 @@
 // Clients count on these.
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
+#include <iomanip>
 #include <iostream>
 #include <map>
 #include <set>

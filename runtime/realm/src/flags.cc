@@ -17,11 +17,13 @@ struct Alias {
   std::string_view default_unit{};
 };
 
-constexpr std::array<Alias, 4> aliases{{
+constexpr std::array<Alias, 6> aliases{{
     {"-ll:cpu", "--debrief-cpus"},
     {"-ll:util", "--debrief-utility"},
     {"-ll:io", "--debrief-io"},
     {"-ll:csize", "--debrief-memory-size", "M"},
+    {"-ll:gpu", "--debrief-gpus"},
+    {"-ll:fsize", "--debrief-gpu-memory-size", "M"},
 }};
 
 std::vector<std::string> values_of(std::string_view flag, std::span<char* const> arguments) {
@@ -38,11 +40,6 @@ std::vector<std::string> values_of(std::string_view flag, std::span<char* const>
 }  // namespace
 
 std::vector<std::string> apply_realm_flags(std::span<char* const> arguments) {
-  for (const std::string& count : values_of("-ll:gpu", arguments)) {
-    if (parse_number<int>(count) == 0) continue;
-    throw UsageError(
-        fmt::format("-ll:gpu is {}, but must be 0: this runtime has no GPU processors", quoted(count)));
-  }
   set_log_levels(values_of("-level", arguments));
   std::vector<std::string> words;
   for (const Alias& alias : aliases) {

@@ -49,11 +49,27 @@ void Program::ask_for_shutdown(Event after, int code) {
   asked_.notify_all();
 }
 
+void Program::add_top_level_task(Event finished) {
+  const std::lock_guard lock(mutex_);
+  top_level_tasks_.push_back(finished);
+}
+
+std::optional<Event> Program::failed_top_level_task() {
+  std::erase_if(top_level_tasks_, [](Event task) { return task.state() == EventState::TRIGGERED; });
+  const auto has_failed = [](Event task) { return task.state() == EventState::POISONED; };
+  if (top_level_tasks_.empty() || !std::ranges::all_of(top_level_tasks_, has_failed)) return std::nullopt;
+  return top_level_tasks_.front();
+}
+
 int Program::await_shutdown() {
   if (Processor::current().exists())
     throw UsageError("wait_for_shutdown cannot be called from a task: it would wait for itself");
   std::unique_lock lock(mutex_);
-  asked_.wait(lock, [this] { return shutdown_after_.has_value(); });
+  while (!asked_.wait_for(lock, std::chrono::milliseconds(100),
+                          [this] { return shutdown_after_.has_value(); })) {
+    shutdown_after_ = failed_top_level_task();
+    if (shutdown_after_) warn("shutting down, as the top-level task has failed without asking for that");
+  }
   const Event after = shutdown_after_.value_or(Event());
   lock.unlock();
   const int native_code = runtime.shutdown({.after = after});

@@ -22,18 +22,24 @@ class Program {
   /// Throws `UsageError` if there is none.
   Reduction reduction(Realm::ReductionOpID id, bool is_fold);
 
+  /// If these have all ended, one has failed and nobody has asked for shutdown, then nobody is left to ask.
+  void add_top_level_task(Event finished);
+
   Runtime runtime;
   TaskTable tasks{runtime};
 
  private:
   Program(int argc, char** argv);
   static void warn_if_cut_short();
+  /// Needs the lock.
+  std::optional<Event> failed_top_level_task();
 
   static inline constinit std::atomic<Program*> instance_{nullptr};
 
   std::mutex mutex_;
   std::condition_variable asked_;
   std::optional<Event> shutdown_after_;
+  std::vector<Event> top_level_tasks_;  // Less those seen to have succeeded.
   int exit_code_ = 0;
   std::atomic<bool> has_stopped_{false};
   std::map<std::pair<Realm::ReductionOpID, bool>, Reduction>

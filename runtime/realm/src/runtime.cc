@@ -17,6 +17,15 @@ bool add_reduction(Realm::ReductionOpID id, Reduction apply, std::optional<Reduc
 
 Realm::AddressSpace queries::local_address_space() { return Program::get().runtime.node(); }
 
+int queries::Near::affinity_to(Near other) const {
+  if (!shares_node_with(other)) return 0;
+  if (is_memory == other.is_memory) return 1;
+  const MemoryId memory{{is_memory ? id : other.id}};
+  const ProcessorId processor{{is_memory ? other.id : id}};
+  if (memory.kind() != MemoryKind::GPU) return 1;
+  return processor.kind() == ProcessorKind::GPU && processor.index() == memory.index() ? 2 : 0;
+}
+
 std::size_t queries::random_below(std::size_t bound) {
   static thread_local std::minstd_rand generator(std::random_device{}());
   return std::uniform_int_distribution<std::size_t>(0, bound - 1)(generator);
@@ -43,13 +52,13 @@ std::set<Thing> all(const Machine& machine, void (Machine::*add_to)(std::set<Thi
 // Not inline, or a client whose `Runtime` is only passed around would be warned that it is unused.
 Runtime::Runtime() = default;
 
-bool Runtime::init(int* argc,
-                   char*** argv) const {  // NOLINT(readability-non-const-parameter): as clients know it.
+// NOLINTNEXTLINE(readability-non-const-parameter): as clients know it.
+bool Runtime::init(int* argc, char*** argv) const {
   const bool has_arguments = argc != nullptr && argv != nullptr;
   try {
     Program::start(has_arguments ? std::span(*argv, static_cast<std::size_t>(*argc)) : std::span<char*>());
     return true;
-  } catch (const debrief::UsageError& error) {
+  } catch (const debrief::Error& error) {
     debrief::detail::warn(error.what());
     return false;
   }
@@ -64,7 +73,9 @@ bool Runtime::register_task(Processor::TaskFuncID id, Processor::TaskFuncPtr fun
 
 Event Runtime::collective_spawn(Processor target, Processor::TaskFuncID id, const void* args,
                                 std::size_t arglen, Event wait_on, int priority) const {
-  return target.spawn(id, args, arglen, wait_on, priority);
+  const Event finished = target.spawn(id, args, arglen, wait_on, priority);
+  Program::get().add_top_level_task(debrief::realm::native(finished));
+  return finished;
 }
 
 Event Runtime::collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFuncID id, const void* args,
@@ -78,7 +89,7 @@ Event Runtime::collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFun
   std::vector<Event> finished;
   finished.reserve(targets.size());
   for (const Processor target : targets)
-    finished.push_back(target.spawn(id, args, arglen, wait_on, priority));
+    finished.push_back(collective_spawn(target, id, args, arglen, wait_on, priority));
   return Event::merge_events(finished);
 }
 

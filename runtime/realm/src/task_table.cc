@@ -23,7 +23,8 @@ void do_nothing(const void* /*args*/, std::size_t /*arglen*/, const void* /*user
 }  // namespace
 
 TaskTable::TaskTable(Runtime& runtime) : runtime_(runtime) {
-  for (const ProcessorKind kind : {ProcessorKind::CPU, ProcessorKind::UTILITY, ProcessorKind::IO}) {
+  for (const ProcessorKind kind :
+       {ProcessorKind::CPU, ProcessorKind::UTILITY, ProcessorKind::IO, ProcessorKind::GPU}) {
     std::ranges::copy(runtime.processors(kind), std::back_inserter(processors_));
   }
   add(Realm::Processor::TASK_ID_PROCESSOR_NOP, processors_, do_nothing, {});

@@ -12,7 +12,8 @@ Node::Place::Place(Node* node) {
 Node::Node(const Config& settings)
     : config(settings),
       budget(config, chunks),
-      memories(id, config.memory_size),
+      gpus(config),
+      memories(id, config, gpus),
       threads(*this),
       processors(*this) {}
 

@@ -9,6 +9,7 @@
 #include "delivery/budget.h"
 #include "delivery/callbacks.h"
 #include "delivery/symbolizer.h"
+#include "gpu/gpus.h"
 #include "memory/memories.h"
 #include "operations/task_registry.h"
 #include "scheduler/processors.h"
@@ -61,6 +62,7 @@ class Node {
   Reductions reductions;
   StandingRequests standing;
   Symbolizer symbolizer;
+  Gpus gpus;
   Memories memories;
   ThreadStates threads;
   std::atomic<std::size_t> suspended{0};  ///< Tasks and callbacks that are blocked in a wait.

@@ -50,6 +50,12 @@ BudgetPolicy parse_policy(const std::string& text) {
   return name == "drop" ? BudgetPolicy::DROP : BudgetPolicy::PAUSE;
 }
 
+GpuApi parse_gpu_api(const std::string& text) {
+  const auto name = parse<std::string>(text, CLI::IsMember({"any", "cuda", "opencl"}, CLI::ignore_case));
+  if (name == "any") return GpuApi::ANY;
+  return name == "cuda" ? GpuApi::CUDA : GpuApi::OPENCL;
+}
+
 bool is_count(int count, int least) { return count >= least && count <= limits::processors_per_kind; }
 
 struct Setting {
@@ -59,7 +65,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 9> settings{{
+constexpr std::array<Setting, 13> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -93,6 +99,17 @@ constexpr std::array<Setting, 9> settings{{
     {"budget_patience", "a time of zero or more, in seconds or with a unit (us, ms, s, min, h)",
      [](Config& config, const std::string& text) { config.budget_patience = parse_duration(text); },
      [](const Config& config) { return config.budget_patience >= Duration::zero(); }},
+    {"gpus", "a whole number from 0 to 1024",
+     [](Config& config, const std::string& text) { config.gpus = parse_count(text); },
+     [](const Config& config) { return is_count(config.gpus, 0); }},
+    {"gpu_api", "any, cuda or opencl",
+     [](Config& config, const std::string& text) { config.gpu_api = parse_gpu_api(text); },
+     [](const Config& config) { return config.gpu_api >= GpuApi::ANY && config.gpu_api <= GpuApi::OPENCL; }},
+    {"gpu_memory_size", "a positive multiple of 32 bytes, as a whole number with a unit such as K, M or G",
+     [](Config& config, const std::string& text) { config.gpu_memory_size = parse_size(text); },
+     [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
+    {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse<bool>(text); },
+     [](const Config& /*config*/) { return true; }},
 }};
 
 /// `name` as it is written after `prefix`: in capitals for a variable, with hyphens for a flag.
@@ -139,7 +156,7 @@ void apply_variables(Config& config) {
     if (!assignment.starts_with(variable_prefix)) continue;
     const std::string_view name = assignment.substr(0, assignment.find('='));
     const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
-    if (value.empty()) continue;
+    if (value.empty() || name == "DEBRIEF_PAPI_EVENTS") continue;  // The profiling library reads that one.
     if (const Setting* setting = find_setting(variable_prefix, name)) {
       apply(*setting, name, value, config);
     } else {

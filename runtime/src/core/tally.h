@@ -6,7 +6,7 @@
 namespace debrief::detail {
 
 /// A count that one thread at a time raises, at the cost of a plain store, and that any thread may read.
-class Counter {
+class TallyCount {
  public:
   void add(std::uint64_t amount = 1) {
     value_.store(value_.load(std::memory_order_relaxed) + amount, std::memory_order_release);
@@ -20,12 +20,12 @@ class Counter {
 /// One thread's share of the node's totals. What one thread begins another may end, so only sums mean
 /// anything; a reader that sums the later stage first never sees it ahead of the earlier.
 struct Tally {
-  Counter requested;
-  Counter delivered;
-  Counter suppressed;
-  Counter dropped;
-  Counter begun;  ///< Operations and responses. Whatever one of them causes begins before that one ends.
-  Counter ended;
+  TallyCount requested;
+  TallyCount delivered;
+  TallyCount suppressed;
+  TallyCount dropped;
+  TallyCount begun;  ///< Operations and responses. Whatever one of them causes begins before that one ends.
+  TallyCount ended;
 };
 
 }  // namespace debrief::detail

@@ -30,7 +30,7 @@ void ThreadStates::await_borrowers() const {
   states_.for_each([](const ThreadState& state) { spin_until([&] { return !state.borrowed.load(); }); });
 }
 
-std::uint64_t ThreadStates::sum(Counter Tally::*counter) const {
+std::uint64_t ThreadStates::sum(TallyCount Tally::*counter) const {
   std::uint64_t total = 0;
   states_.for_each([&](const ThreadState& state) { total += (state.tally.*counter).read(); });
   return total;

@@ -44,7 +44,7 @@ class ThreadStates {
   /// Returns once each call that was under way on an outside thread has ended.
   void await_borrowers() const;
 
-  std::uint64_t sum(Counter Tally::*counter) const;
+  std::uint64_t sum(TallyCount Tally::*counter) const;
   /// The operations and responses that have not ended. If zero, there was a moment with none.
   std::uint64_t unfinished() const;
 

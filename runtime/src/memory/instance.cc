@@ -5,6 +5,7 @@
 
 #include "events/join.h"
 #include "events/propagation.h"
+#include "gpu/device.h"
 #include "memory/store.h"
 #include "operations/launch.h"
 
@@ -21,7 +22,11 @@ Instance::Instance(InstanceId id, std::string_view name, Store& store, Placement
       placement_(std::move(placement)),
       external_(external) {}
 
+Instance::~Instance() = default;
+
 MemoryId Instance::memory() const { return store_.id; }
+
+Device* Instance::device() const { return store_.device; }
 
 void Instance::Precondition::fired(bool poisoned, Propagation& propagation) {
   const std::lock_guard lock(instance.store_.mutex);
@@ -70,6 +75,11 @@ void Instance::allocate(bool poisoned, Propagation& propagation) {
 
 void Instance::become_ready(Propagation& propagation) {
   state_ = State::ALLOCATED;
+  if (Device* gpu = device()) {
+    const std::size_t bytes = placement_.bytes();
+    device_buffer_ =
+        std::make_unique<DeviceBuffer>(bytes != 0 ? gpu->create_buffer(offset(), bytes) : DeviceBuffer());
+  }
   if (report_) report_->allocated(store_.id, placement_.bytes(), unfired_ == nullptr);
   if (unfired_ != nullptr) std::exchange(unfired_, nullptr)->follow({}, propagation);
   destroy_if_due();
@@ -158,8 +168,20 @@ void Instance::answer_for_shutdown() {
       ->close({allocated ? Status::ALLOCATED : Status::AWAITING_ALLOCATION, 0, ByteArray(details)});
 }
 
-FieldView Instance::view(const Field& field) const {
-  return placement_.view(external_.value_or(store_.pages.bytes().data() + offset()), field);
+std::span<std::byte> Instance::storage() const {
+  return {external_.value_or(store_.pages.bytes().data() + offset()), placement_.bytes()};
+}
+
+FieldView Instance::view(const Field& field) const { return placement_.view(storage().data(), field); }
+
+const DeviceBuffer& Instance::device_buffer() const {
+  if (!device_buffer_->failure.empty()) throw DeviceError(describe() + ": " + device_buffer_->failure);
+  return *device_buffer_;
+}
+
+void Instance::check_is_on_device() const {
+  if (device() == nullptr) throw UsageError(fmt::format("{} is not on a GPU", describe()));
+  if (!has_storage()) throw UsageError(describe_lack_of_storage());
 }
 
 std::string Instance::describe_lack_of_storage() const {
@@ -173,15 +195,22 @@ std::string Instance::describe_wait() const {
       state_ == State::GATED ? "its precondition" : "the destructions that will make its room");
 }
 
-FieldView Instance::checked_view(Field field, std::size_t alignment) const {
-  const Field* found = placement_.find(field.id);
-  if (found == nullptr) throw UsageError(fmt::format("{} has no field {}", describe(), field.id));
-  if (found->size != field.size) {
-    throw UsageError(fmt::format("field {} of {} holds values of {} bytes, but the accessor's have {}",
-                                 field.id, describe(), found->size, field.size));
+const Field& Instance::checked_field(FieldID id, std::optional<std::size_t> value_bytes) const {
+  const Field* found = placement_.find(id);
+  if (found == nullptr) throw UsageError(fmt::format("{} has no field {}", describe(), id));
+  if (value_bytes && found->size != *value_bytes) {
+    throw UsageError(fmt::format("field {} of {} holds values of {} bytes, but the accessor's have {}", id,
+                                 describe(), found->size, *value_bytes));
   }
+  return *found;
+}
+
+FieldView Instance::checked_view(Field field, std::size_t alignment) const {
+  const Field& found = checked_field(field.id, field.size);
+  if (device() != nullptr)
+    throw UsageError(fmt::format("the host cannot reach {}: copy it to a system memory", describe()));
   if (!has_storage()) throw UsageError(describe_lack_of_storage());
-  const FieldView result = view(*found);
+  const FieldView result = view(found);
   if (alignment > granule || reinterpret_cast<std::uintptr_t>(result.first) % alignment != 0) {
     throw UsageError(
         fmt::format("field {} of {} is not aligned to {} bytes", field.id, describe(), alignment));

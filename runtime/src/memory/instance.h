@@ -9,7 +9,9 @@
 
 namespace debrief::detail {
 
+class Device;
 class Join;
+struct DeviceBuffer;
 struct Store;
 struct ThreadState;
 
@@ -21,6 +23,7 @@ class Instance final : private Allocator::Block {
   /// `external` is the client's buffer, if the instance wraps one.
   Instance(InstanceId id, std::string_view name, Store& store, Placement&& placement,
            std::optional<std::byte*> external);
+  ~Instance();
 
   // A pin does for these as well as the lock.
   InstanceId id() const { return id_; }
@@ -29,6 +32,11 @@ class Instance final : private Allocator::Block {
   std::string describe() const;
   /// `field` is from the placement, and the instance has its storage.
   FieldView view(const Field& field) const;
+  /// On a GPU, the addresses here and in the views only stand for offsets into the buffer.
+  std::span<std::byte> storage() const;
+  Device* device() const;  ///< Null in a system memory.
+  /// Throws `DeviceError` if the driver refused it.
+  const DeviceBuffer& device_buffer() const;
 
   /// Takes the launch's requests, and asks for storage after its precondition. Called once, by the creator.
   void submit(const Launch& launch, Propagation& propagation);
@@ -36,6 +44,9 @@ class Instance final : private Allocator::Block {
   Event ready() const { return ready_; }
   void destroy(Event after, Propagation& propagation);
   FieldView checked_view(Field field, std::size_t alignment) const;
+  /// These two throw `UsageError`. The second also if it has no storage.
+  const Field& checked_field(FieldID id, std::optional<std::size_t> value_bytes) const;
+  void check_is_on_device() const;
 
   bool is_destroyed() const { return state_ == State::DESTROYED; }
   bool has_storage() const { return state_ == State::ALLOCATED; }
@@ -89,6 +100,7 @@ class Instance final : private Allocator::Block {
   std::optional<Event> retry_after_;  // A new request that came before the news of the last one's poison.
   Join* unfired_ = nullptr;           // What stands behind `ready_`, until it has been fired.
   std::unique_ptr<InstanceReport> report_;
+  std::unique_ptr<DeviceBuffer> device_buffer_;
   Precondition creation_{*this, &Instance::allocate};
   Precondition destruction_{*this, &Instance::release};
 };

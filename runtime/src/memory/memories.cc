@@ -13,17 +13,23 @@ namespace debrief {
 namespace detail {
 namespace {
 
-// Below the node, an instance's id holds its memory's index and then a serial number.
-constexpr unsigned serial_bits = 38;
-static_assert(limits::memories << serial_bits == std::uint64_t{1} << node_shift);
+// Below the node, an instance's id holds whether its memory is a GPU's, that memory's index, and a serial
+// number.
+constexpr unsigned serial_bits = 37;
+constexpr std::uint64_t gpu_bit = std::uint64_t{1} << (node_shift - 1);
+static_assert(limits::memories << serial_bits == gpu_bit && limits::processors_per_kind <= limits::memories);
 
-std::uint32_t memory_index(InstanceId id) { return (id.id >> serial_bits) % limits::memories; }
+MemoryId memory_of(InstanceId id) {
+  return MemoryId::make(id.node(), (id.id & gpu_bit) != 0 ? MemoryKind::GPU : MemoryKind::SYSTEM,
+                        (id.id >> serial_bits) % limits::memories);
+}
 
 /// Needs the memory's lock.
 InstanceId unused_id(const Store& store) {
   static constinit std::atomic<std::uint64_t> last{0};  // Over all runtimes, so that none is mistaken.
-  const std::uint64_t prefix = std::uint64_t{store.id.node()} << node_shift | std::uint64_t{store.id.index()}
-                                                                                  << serial_bits;
+  const std::uint64_t prefix = std::uint64_t{store.id.node()} << node_shift |
+                               (store.device != nullptr ? gpu_bit : 0) |
+                               std::uint64_t{store.id.index()} << serial_bits;
   for (;;) {
     const std::uint64_t serial = ++last;
     const InstanceId id{prefix | serial % (std::uint64_t{1} << serial_bits)};
@@ -33,21 +39,26 @@ InstanceId unused_id(const Store& store) {
 
 }  // namespace
 
-Memories::Memories(NodeId node, std::size_t first_capacity) : node_(node) { add(first_capacity); }
+Memories::Memories(NodeId node, const Config& config, const Gpus& gpus) : node_(node) {
+  add(config.memory_size);
+  for (std::size_t i = 0; i < gpus.size(); ++i) add(config.gpu_memory_size, &gpus.at(i));
+}
 
 Memories::~Memories() = default;
 
-Memory Memories::add(std::size_t capacity) {
+Memory Memories::add(std::size_t capacity, Device* device) {
   if (capacity == 0 || capacity % granule != 0) {
     throw UsageError(fmt::format("a memory's capacity must be a positive multiple of {} bytes, not {}",
                                  granule, capacity));
   }
   const std::lock_guard lock(append_mutex_);
-  if (stores_.size() == limits::memories)
+  Stores& stores = device != nullptr ? gpu_stores_ : system_stores_;
+  if (stores.size() == limits::memories)
     throw LimitError(fmt::format("there can be at most {} memories", limits::memories));
-  const auto id = MemoryId::make(node_, MemoryKind::SYSTEM, static_cast<std::uint32_t>(stores_.size()));
+  const auto id = MemoryId::make(node_, device != nullptr ? MemoryKind::GPU : MemoryKind::SYSTEM,
+                                 static_cast<std::uint32_t>(stores.size()));
   try {
-    stores_.emplace_back(std::make_unique<Store>(id, capacity));
+    stores.emplace_back(std::make_unique<Store>(id, capacity, device));
   } catch (const std::bad_alloc&) {
     throw LimitError(
         fmt::format("the system refuses {} bytes of address space for {}", capacity, printed(id)));
@@ -57,22 +68,26 @@ Memory Memories::add(std::size_t capacity) {
 
 std::vector<Memory> Memories::all() const {
   std::vector<Memory> memories;
-  stores_.for_each([&](const auto& store) { memories.emplace_back(store->id); });
+  for_each([&](const auto& store) { memories.emplace_back(store->id); });
   return memories;
 }
 
+Store* Memories::find(MemoryId id) const {
+  const Stores& stores = id.kind() == MemoryKind::GPU ? gpu_stores_ : system_stores_;
+  return id.index() < stores.size() && stores[id.index()]->id == id ? stores[id.index()].get() : nullptr;
+}
+
 Store& Memories::at(MemoryId id) const {
-  if (id.index() < stores_.size() && stores_[id.index()]->id == id) return *stores_[id.index()];
+  if (Store* store = find(id)) return *store;
   throw UsageError(id.exists() ? fmt::format("this runtime has no {}", printed(id)) : "no memory was named");
 }
 
 LockedInstance Memories::find(InstanceId id) const {
-  const std::size_t index = memory_index(id);
-  if (index >= stores_.size()) return {};
-  Store& store = *stores_[index];
-  std::unique_lock lock(store.mutex);
-  const auto found = store.instances.find(id.id);
-  if (found == store.instances.end() || found->second.is_destroyed()) return {};
+  Store* store = find(memory_of(id));
+  if (store == nullptr) return {};
+  std::unique_lock lock(store->mutex);
+  const auto found = store->instances.find(id.id);
+  if (found == store->instances.end() || found->second.is_destroyed()) return {};
   return {std::move(lock), &found->second};
 }
 
@@ -88,7 +103,7 @@ std::string Memories::describe_missing(InstanceId id) {
 
 std::vector<std::string> Memories::describe_waiting(std::size_t limit) const {
   std::vector<std::string> sentences;
-  stores_.for_each([&](const auto& store) {
+  for_each([&](const auto& store) {
     const std::lock_guard lock(store->mutex);
     std::vector<const Instance*> waiting;
     for (const auto& [id, instance] : store->instances) {
@@ -102,7 +117,7 @@ std::vector<std::string> Memories::describe_waiting(std::size_t limit) const {
 }
 
 void Memories::answer_for_shutdown() const {
-  stores_.for_each([](const auto& store) {
+  for_each([](const auto& store) {
     const std::lock_guard lock(store->mutex);
     for (auto& [id, instance] : store->instances) instance.answer_for_shutdown();
   });
@@ -158,6 +173,10 @@ RegionInstance Memory::create_instance(std::string_view name, const InstanceLayo
 
 RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout& layout,
                                      std::span<std::byte> buffer, const LaunchOptions& options) const {
+  if (kind() == MemoryKind::GPU) {
+    throw UsageError(fmt::format("{} cannot wrap a buffer: {} is not on the host", detail::quoted(name),
+                                 detail::printed(*this)));
+  }
   detail::Placement placement(layout);
   if (buffer.size() < placement.bytes()) {
     throw UsageError(fmt::format("the buffer for {} has {} bytes, but its layout needs {}",
@@ -173,9 +192,7 @@ RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout
 
 Event RegionInstance::ready() const { return Node::get().memories.at(*this)->ready(); }
 
-Memory RegionInstance::memory() const {
-  return exists() ? MemoryId::make(node(), MemoryKind::SYSTEM, detail::memory_index(*this)) : MemoryId();
-}
+Memory RegionInstance::memory() const { return exists() ? detail::memory_of(*this) : MemoryId(); }
 
 InstanceLayout RegionInstance::layout() const { return Node::get().memories.at(*this)->placement().layout(); }
 

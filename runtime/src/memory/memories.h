@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/runtime/config.h>
 #include <debrief/runtime/memory.h>
 
 #include <memory>
@@ -9,6 +10,8 @@
 
 namespace debrief::detail {
 
+class Device;
+class Gpus;
 class Instance;
 struct Store;
 
@@ -21,15 +24,15 @@ struct LockedInstance {
   Instance* instance = nullptr;
 };
 
-/// A node's memories and instances, by their ids. An instance's id holds the index of its memory.
-/// Thread-safe.
+/// A node's memories and instances, by their ids. An instance's id holds the kind and the index of its
+/// memory. Thread-safe.
 class Memories {
  public:
-  Memories(NodeId node, std::size_t first_capacity);
+  Memories(NodeId node, const Config& config, const Gpus& gpus);
   ~Memories();
 
   /// Throws `UsageError` for a capacity that is out of range, or that the system refuses.
-  Memory add(std::size_t capacity);
+  Memory add(std::size_t capacity, Device* device = nullptr);
   std::vector<Memory> all() const;
   /// These two throw `UsageError` if there is none.
   Store& at(MemoryId id) const;
@@ -43,9 +46,19 @@ class Memories {
   void answer_for_shutdown() const;
 
  private:
+  using Stores = StableArray<std::unique_ptr<Store>>;
+
+  Store* find(MemoryId id) const;
+  template <class Function>
+  void for_each(Function&& function) const {
+    system_stores_.for_each(function);
+    gpu_stores_.for_each(function);
+  }
+
   const NodeId node_;
   std::mutex append_mutex_;
-  StableArray<std::unique_ptr<Store>> stores_;
+  Stores system_stores_;
+  Stores gpu_stores_;
 };
 
 }  // namespace debrief::detail

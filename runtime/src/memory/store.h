@@ -10,10 +10,12 @@ namespace debrief::detail {
 
 /// What a memory handle names.
 struct Store {
-  Store(MemoryId memory, std::size_t capacity)
-      : id(memory), pages(capacity, Mapping::DATA), allocator(capacity) {}
+  Store(MemoryId memory, std::size_t capacity, Device* its_device)
+      : id(memory), device(its_device), pages(capacity, Mapping::DATA), allocator(capacity) {}
 
   const MemoryId id;
+  Device* const device;  ///< Null for a system memory.
+  /// For a GPU's memory they are never touched, and only give its instances addresses to reckon with.
   const Mapping pages;
   std::mutex mutex;  ///< Guards the rest, and the state of every instance in this memory.
   Allocator allocator;

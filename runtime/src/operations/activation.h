@@ -6,6 +6,7 @@
 namespace debrief::detail {
 
 class CallbackRecord;
+class GpuWork;
 
 /// A task's body or a callback, for as long as it runs on a worker. It lives on that code's stack.
 struct Activation {
@@ -29,6 +30,7 @@ struct Activation {
   const int priority;
   Operation* const operation = nullptr;  ///< Null for a callback.
   const CallbackRecord* const callback = nullptr;
+  GpuWork* gpu_work = nullptr;  ///< Set while the body of a task runs on a GPU processor.
   std::vector<Event> asynchronous_work;
   std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.
 };

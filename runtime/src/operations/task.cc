@@ -4,6 +4,7 @@
 #include <debrief/runtime/this_task.h>
 
 #include "core/node.h"
+#include "gpu/work.h"
 #include "operations/activation.h"
 #include "operations/faults.h"
 #include "operations/launch.h"
@@ -43,16 +44,24 @@ OperationStatus await_asynchronous_work(const std::vector<Event>& work) {
 Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection);
+  probe.prepare();
   Activation activation(thread, priority(), *this);
+  GpuWork gpu_work(collection);
+  if (const ProcessorId here = thread.worker->id(); here.kind() == ProcessorKind::GPU) {
+    thread.node.gpus.at(here.index()).attach_thread();
+    activation.gpu_work = &gpu_work;
+  }
   Ending ending{.start_time = stamp()};
   probe.enter();
   std::optional<Status> failure = call_catching(body_);
-  body_.reset();
+  activation.gpu_work = nullptr;
+  if (!gpu_work.exists()) body_.reset();  // Otherwise the device may still be using what it holds.
   probe.leave();
   ending.complete_time = stamp();
   probe.finish();
 
-  const bool has_asynchronous_work = !failure && !activation.asynchronous_work.empty() && !is_interrupted();
+  const bool has_asynchronous_work =
+      !failure && (gpu_work.exists() || !activation.asynchronous_work.empty()) && !is_interrupted();
   if (failure) {
     ending.outcome = Outcome::THREW;
     ending.status = std::move(*failure);
@@ -62,8 +71,15 @@ Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collec
   } else {
     ending.end_time = ending.complete_time;
   }
-  if (has_asynchronous_work) {
-    ending.status = await_asynchronous_work(activation.asynchronous_work);
+  if (gpu_work.exists()) {
+    Status status = gpu_work.finish();
+    if (has_asynchronous_work) ending.status = std::move(status);
+    body_.reset();
+    ending.complete_time = stamp();
+  }
+  if (has_asynchronous_work && !activation.asynchronous_work.empty()) {
+    Status status = await_asynchronous_work(activation.asynchronous_work);
+    if (ending.status.succeeded()) ending.status = std::move(status);
     ending.complete_time = stamp();
   }
   if (!stop_running() && ending.status.succeeded()) {
@@ -88,7 +104,7 @@ Explanation Task::explain_absence(ProfilingMeasurementID id, Outcome outcome) co
     if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
     return {UNSUPPORTED, "this C++ runtime does not let the place of a throw be captured"};
   }
-  return BodyProbe::explain_absence(id);
+  return BodyProbe::not_recorded;
 }
 
 Event launch_task(ThreadState& thread, ProcessorId processor, std::string_view name, Closure&& body,

@@ -50,7 +50,7 @@ class ThreadWait final : public Waiter {
 /// A wait on a worker, which runs other jobs meanwhile. Whoever takes it off the event's list resumes it.
 class WorkerWait final : public Waiter, private Suspension, private Interruptible {
  public:
-  /// With no `event`, it ends only by being told, and is not recorded.
+  /// With no `event`, it ends only by being told or by its deadline, and is not recorded.
   WorkerWait(ThreadState& thread, EventId event, bool cancellable, bool holding)
       : Suspension(holding ? before_all
                            : rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
@@ -70,7 +70,10 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     if (probe_ != nullptr) probe_->suspend();
     thread_.activation = nullptr;
     ++thread_.node.suspended;
-    thread_.worker->suspend(*this, deadline);
+    {
+      const SuspendedLaps laps;
+      thread_.worker->suspend(*this, deadline);
+    }
     --thread_.node.suspended;
     thread_.activation = activation_;
     if (probe_ != nullptr) probe_->resume();
@@ -94,7 +97,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
   }
 
   void cut_short(WaitResult result) {
-    if (is_cut_short_ || !thread_.node.events.remove_waiter(event_, *this)) return;
+    if (is_cut_short_ || (event_.exists() && !thread_.node.events.remove_waiter(event_, *this))) return;
     is_cut_short_ = true;
     resume(result, thread_);
   }
@@ -156,6 +159,10 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
   if (state != EventState::PENDING) return result_of(state == EventState::POISONED);
   const WaitResult result = wait_for_pending(event, deadline, is_cancellable(), mode == WaitMode::HOLDING);
   return must_unwind() ? WaitResult::CANCELLED : result;
+}
+
+void pause_worker(Duration time, WaitMode mode) {
+  WorkerWait(*ThreadState::current, {}, false, mode == WaitMode::HOLDING).block(deadline_after(time));
 }
 
 void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow) {

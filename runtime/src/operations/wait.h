@@ -26,6 +26,9 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode = Wait
 /// `when_slow` if it takes long.
 void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow);
 
+/// Lets the calling worker run other jobs for a time, or with `HOLDING` none. Nothing cuts it short.
+void pause_worker(Duration time, WaitMode mode);
+
 /// A wait that its own worker can end early.
 class Interruptible {
  public:

@@ -19,8 +19,10 @@ Processors::Processors(Node& node) : Processors(node.id) {
   for (int i = 0; i < config.io; ++i) start_worker(node, ProcessorKind::IO, "io", config.stack_size);
   for (int i = 0; i < config.channels; ++i)
     start_worker(node, ProcessorKind::CHANNEL, "chan", config.stack_size);
+  for (int i = 0; i < config.gpus; ++i) start_worker(node, ProcessorKind::GPU, "gpu", config.stack_size);
   cpu_group_ = group_of(of_kind(ProcessorKind::CPU));
   io_group_ = config.io > 0 ? group_of(of_kind(ProcessorKind::IO)) : cpu_group_;
+  if (config.gpus > 0) gpu_group_ = group_of(of_kind(ProcessorKind::GPU));
   const std::vector<Processor> channels =
       config.channels > 0 ? of_kind(ProcessorKind::CHANNEL) : std::vector{cpu_group_};
   channels_ = &find(channels.size() == 1 ? channels[0] : group_of(channels));

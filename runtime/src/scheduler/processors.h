@@ -34,6 +34,8 @@ class Processors {
   Processor group_of(std::span<const Processor> members);
   Processor cpu_group() const { return cpu_group_; }
   Processor io_group() const { return io_group_; }
+  /// None if there are no GPUs.
+  Processor gpu_group() const { return gpu_group_; }
   /// Where transfers run.
   Destination& channels() const { return *channels_; }
   /// The runtime's own thread for slow chores. No id names it.
@@ -59,6 +61,7 @@ class Processors {
   std::array<StableArray<Destination*>, static_cast<std::size_t>(ProcessorKind::GROUP) + 1> by_kind_;
   Processor cpu_group_;
   Processor io_group_;
+  Processor gpu_group_;
   Destination* channels_ = nullptr;
   std::mutex groups_mutex_;
   std::map<std::vector<Processor>, Processor> groups_by_members_;

@@ -148,7 +148,7 @@ bool Worker::await_jobs() {
   if (stopping_.load()) return false;
   if (id().kind() != ProcessorKind::IO && id().kind() != ProcessorKind::NONE) {
     for (Backoff backoff(state_.node.activity); backoff.pause();) {
-      if (has_jobs()) return true;
+      if (has_jobs() || (!timers_.empty() && has_passed(timers_.begin()->first))) return true;
     }
   }
   sleep();

@@ -7,6 +7,7 @@
 
 #include "memory/instance.h"
 #include "transfers/kernels.h"
+#include "transfers/mover.h"
 #include "transfers/reductions.h"
 
 namespace debrief::detail {
@@ -46,7 +47,7 @@ void pair_up(const Rect& domain, const Places& source, const Places& target,
 
 Route::Route(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
              Reductions& reductions)
-    : domain_(domain), volume_(domain.volume()), reductions_(reductions) {
+    : domain_(domain), volume_(domain.volume()), instances_(instances), reductions_(reductions) {
   for (const TransferPart& part : parts) {
     for_each_field(part,
                    [&](const FieldRef& field) { ends_.push_back(locate(field, *instances[ends_.size()])); });
@@ -58,9 +59,8 @@ Route::Route(const Rect& domain, std::span<const TransferPart> parts, std::span<
     leg.target = side_of(part.target, ends);
     if (part.reduction) leg.reducer = &reductions.at(*part.reduction);
     check_sizes(leg);
-    leg.is_staged = volume_ != 0 && std::ranges::any_of(legs_, [&](const Leg& other) {
-                      return overlap(leg.source, other.target);
-                    });
+    const auto writes_its_source = [&](const Leg& other) { return overlap(leg.source, other.target); };
+    leg.is_staged = volume_ != 0 && (needs_host(leg) || std::ranges::any_of(legs_, writes_its_source));
   }
 }
 
@@ -134,30 +134,65 @@ bool Route::overlap(const Side& read, const Side& written) {
   return false;
 }
 
+bool Route::needs_host(const Leg& leg) {
+  if (leg.source.values.empty()) return false;
+  if (leg.reducer == nullptr && leg.source.indices == nullptr && leg.target.indices == nullptr) {
+    const End& from = leg.source.values.front();
+    const End& to = leg.target.values.front();
+    if (from.instance->device() == nullptr || to.instance->device() == nullptr) return false;
+    // OpenCL copies within a buffer only at equal strides.
+    return from.instance == to.instance ? from.view.strides != to.view.strides
+                                        : from.instance->device() != to.instance->device();
+  }
+  const auto is_on_device = [](const End& end) { return end.instance->device() != nullptr; };
+  return std::ranges::any_of(leg.source.values, is_on_device) ||
+         std::ranges::any_of(leg.target.values, is_on_device);
+}
+
 std::string Route::describe(const End& end) {
   return fmt::format("field {} of {}", end.field, end.instance->describe());
 }
 
-void Route::move() const {
+void Route::move(GpuWork& work) {
   if (volume_ == 0) return;
   boost::container::small_vector<Snapshot, 2> snapshots;
+  snapshots.reserve(legs_.size());
+  Mover mover(instances_, work);
   try {
-    for (const Leg& leg : legs_) snapshots.push_back(take_snapshot(leg));
+    if (mover.has_devices()) mirror_indexed_reads(mover);
+    for (const Leg& leg : legs_) {
+      snapshots.push_back({follow_indices(leg.source), follow_indices(leg.target), {}});
+      if (leg.is_staged) stage(leg, snapshots.back(), mover);
+    }
+    mover.settle();
   } catch (const std::bad_alloc&) {
     throw BadTransfer("the system has no memory for staging it");
   }
-  for (std::size_t i = 0; i < legs_.size(); ++i) write(legs_[i], snapshots[i]);
+  for (std::size_t i = 0; i < legs_.size(); ++i) write(legs_[i], snapshots[i], mover);
 }
 
-Route::Snapshot Route::take_snapshot(const Leg& leg) const {
-  Snapshot snapshot{follow_indices(leg.source), follow_indices(leg.target), {}};
-  if (leg.is_staged) {
-    snapshot.staged.resize(volume_ * leg.bytes);
-    pair_up(domain_, {leg.source.values.front().view, snapshot.sources},
-            {packed_view(snapshot.staged.data(), domain_, leg.bytes)},
-            [&](const Run& run) { copy_run(run, leg.bytes); });
+void Route::mirror_indexed_reads(Mover& mover) {
+  const auto mirror = [&](const End& end, const Rect& part) {
+    if (end.instance->device() == nullptr || part.empty()) return;
+    const FieldView copy =
+        packed_view(mirrors_.emplace_back(part.volume() * end.bytes).data(), part, end.bytes);
+    for_each_run(part, end.view, copy, [&](const Run& run) { mover.copy(run, end.bytes); });
+    ends_[static_cast<std::size_t>(&end - ends_.data())].view = copy;
+  };
+  for (const Leg& leg : legs_) {
+    if (leg.target.indices != nullptr) mirror(*leg.target.indices, domain_);
+    if (leg.source.indices == nullptr) continue;
+    mirror(*leg.source.indices, domain_);
+    for (const End& choice : leg.source.values) mirror(choice, choice.view.bounds);
   }
-  return snapshot;
+  mover.settle();
+}
+
+void Route::stage(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
+  snapshot.staged.resize(volume_ * leg.bytes);
+  pair_up(domain_, {leg.source.values.front().view, snapshot.sources},
+          {packed_view(snapshot.staged.data(), domain_, leg.bytes)},
+          [&](const Run& run) { mover.copy(run, leg.bytes); });
 }
 
 std::vector<std::byte*> Route::follow_indices(const Side& side) const {
@@ -178,7 +213,7 @@ std::vector<std::byte*> Route::follow_indices(const Side& side) const {
   return addresses;
 }
 
-void Route::write(const Leg& leg, Snapshot& snapshot) const {
+void Route::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
   Places source{{const_cast<std::byte*>(leg.part->value.data()), domain_, {}}};  // A fill's is only read.
   if (leg.is_staged) {
     source = {packed_view(snapshot.staged.data(), domain_, leg.bytes)};
@@ -186,13 +221,15 @@ void Route::write(const Leg& leg, Snapshot& snapshot) const {
     source = {leg.source.values.front().view, snapshot.sources};
   }
   const Places target{leg.target.values.front().view, snapshot.targets};
-  if (leg.reducer == nullptr)
-    return pair_up(domain_, source, target, [&](const Run& run) { copy_run(run, leg.bytes); });
+  if (leg.reducer == nullptr) {
+    pair_up(domain_, source, target, [&](const Run& run) { mover.copy(run, leg.bytes); });
+    return mover.settle();
+  }
 
   std::uint64_t locks = 0;
   for (const End& end : leg.target.values) locks |= Reductions::Exclusion::lock_for(end.instance->id());
   const Reductions::Exclusion exclusion(reductions_, locks);
-  pair_up(domain_, source, target, leg.reducer->apply);
+  pair_up(domain_, source, target, [&](const Run& run) { mover.reduce(run, *leg.reducer); });
 }
 
 OperationMemoryUsage Route::memory_usage() const {

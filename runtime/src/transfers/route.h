@@ -8,7 +8,9 @@
 
 namespace debrief::detail {
 
+class GpuWork;
 class Instance;
+class Mover;
 class Reductions;
 
 /// Says why a transfer cannot move its data.
@@ -34,8 +36,9 @@ class Route {
   Route(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
         Reductions& reductions);
 
-  /// Throws `BadTransfer` before it has written anything, or what a reduction throws.
-  void move() const;
+  /// Throws `BadTransfer` before it has written anything, or `DeviceError`, or what a reduction throws. No
+  /// device is at work on return. Call it once.
+  void move(GpuWork& work);
 
   ProfilingMeasurements::OperationMemoryUsage memory_usage() const;
   ProfilingMeasurements::OperationCopyInfo copy_info() const;
@@ -62,8 +65,9 @@ class Route {
     Side target{};
     std::size_t bytes = 0;  // Of each value that is read.
     const Reducer* reducer = nullptr;
-    bool is_staged =
-        false;  // Its source is written by this leg or an earlier one, so it goes through a buffer.
+    // It goes through a buffer on the host: its source is written by this leg or an earlier one, or it is
+    // more than a device can copy by itself.
+    bool is_staged = false;
   };
 
   /// What a leg reads before any leg writes.
@@ -78,15 +82,20 @@ class Route {
   Side side_of(const TransferSide& side, std::span<const End>& ends) const;
   static void check_sizes(Leg& leg);
   static bool overlap(const Side& read, const Side& written);
+  static bool needs_host(const Leg& leg);
   static std::string describe(const End& end);
 
-  Snapshot take_snapshot(const Leg& leg) const;
+  /// Points the ends that are read one value at a time at copies on the host.
+  void mirror_indexed_reads(Mover& mover);
+  void stage(const Leg& leg, Snapshot& snapshot, Mover& mover) const;
   std::vector<std::byte*> follow_indices(const Side& side) const;
-  void write(const Leg& leg, Snapshot& snapshot) const;
+  void write(const Leg& leg, Snapshot& snapshot, Mover& mover) const;
 
   const Rect& domain_;
   const std::size_t volume_;
+  const std::span<Instance* const> instances_;
   Reductions& reductions_;
+  std::vector<std::vector<std::byte>> mirrors_;
   boost::container::small_vector<End, 4> ends_;
   boost::container::small_vector<Leg, 2> legs_;
 };

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "events/propagation.h"
+#include "gpu/work.h"
 #include "memory/instance.h"
 #include "operations/launch.h"
 #include "transfers/route.h"
@@ -44,7 +45,7 @@ class TransferOperation final : public Operation {
   OperationKind kind() const override { return OperationKind::TRANSFER; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
 
-  Ending move(ThreadState& thread, ProfilingMeasurementCollection& collection);
+  Ending move(ThreadState& thread, GpuWork& gpu_work, ProfilingMeasurementCollection& collection);
   std::string describe_intent(const Node& node) const;
 
   const EventTable::Annex<Cargo> cargo_;
@@ -75,7 +76,13 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
   prefetch_for_writing(cargo_.get(), sizeof(Cargo));
   Ending ending;
   if (stop_running()) {  // Once it has begun, cancelling has no effect.
-    ending = move(thread, collection);
+    GpuWork gpu_work(collection);
+    ending = move(thread, gpu_work, collection);
+    if (gpu_work.exists()) {
+      Status status = gpu_work.finish();
+      if (ending.status.succeeded()) ending.status = std::move(status);
+      ending.complete_time = stamp();
+    }
   } else {
     const Timestamp now = stamp();
     ending = {Outcome::NEVER_STARTED,
@@ -91,7 +98,8 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
   return ending;
 }
 
-Ending TransferOperation::move(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
+                               ProfilingMeasurementCollection& collection) {
   const Cargo& cargo = *cargo_;
   const Timestamp start_time = stamp();
   const auto failure = [&](int code, std::string_view details) {
@@ -103,9 +111,9 @@ Ending TransferOperation::move(ThreadState& thread, ProfilingMeasurementCollecti
   };
   if (!cargo.pinning_failure.empty()) return failure(Faults::ERROR_BAD_TRANSFER, cargo.pinning_failure);
   try {
-    const Route route(cargo.domain, {cargo.parts.data(), cargo.parts.size()},
-                      {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions);
-    route.move();
+    Route route(cargo.domain, {cargo.parts.data(), cargo.parts.size()},
+                {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions);
+    route.move(gpu_work);
     const Timestamp end_time = stamp();
     if (collection.wants_measurement<OperationCopyInfo>())
       collection.add_measurement(route.copy_info(), false);
@@ -113,6 +121,13 @@ Ending TransferOperation::move(ThreadState& thread, ProfilingMeasurementCollecti
     return {.start_time = start_time, .end_time = end_time, .complete_time = end_time};
   } catch (const BadTransfer& error) {
     return failure(Faults::ERROR_BAD_TRANSFER, error.what());
+  } catch (const DeviceError& error) {
+    const Timestamp now = stamp();
+    return {Outcome::FAILED_OTHERWISE,
+            {Status::COMPLETED_WITH_ERRORS, error.error_code(), error.details()},
+            start_time,
+            now,
+            now};
   } catch (...) {
     return failure(Faults::ERROR_UNCAUGHT_EXCEPTION, describe_current_exception());
   }

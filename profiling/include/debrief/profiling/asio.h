@@ -50,12 +50,14 @@ class ProfiledExecutor {
                                                     std::forward<Function>(function)));
   }
 
+  // NOLINTBEGIN(readability-const-return-type): it is whatever Asio gives.
   template <class Property>
   requires boost::asio::can_query_v<const Inner&, Property>
   decltype(auto) query(const Property& property) const
       noexcept(boost::asio::is_nothrow_query_v<const Inner&, Property>) {
     return boost::asio::query(inner_, property);
   }
+  // NOLINTEND(readability-const-return-type)
   template <class Property>
   requires boost::asio::can_require_v<const Inner&, Property>
   auto require(const Property& property) const { return around(boost::asio::require(inner_, property)); }

@@ -21,11 +21,6 @@ class ResponseSink {
   ~ResponseSink() = default;
 };
 
-/// A host's account of why it has not supplied a measurement. The text must outlive `send_responses`.
-struct Explanation {
-  AbsenceReason reason = AbsenceReason::NOT_REACHED;
-  std::string_view text = "it was not recorded";
-};
 using Explainer = std::function<Explanation(ProfilingMeasurementID)>;
 
 /// Gathers the measurements of one operation and settles its requests. Not thread-safe.
@@ -48,6 +43,11 @@ class ProfilingMeasurementCollection {
     return detail::bit_of(id) != 0 ? (wanted_ & detail::bit_of(id)) != 0 : wants_other(id);
   }
 
+  /// Whether any of them is.
+  bool wants_any(detail::MeasurementMask mask) const { return (wanted_ & mask) != 0; }
+  /// The requests that were imported, if any.
+  const ProfilingRequestSet* requests() const { return requests_; }
+
   /// Keeps `value` if it is wanted, in place of any earlier one. Unless told not to, it then answers each
   /// request that has all its measurements.
   template <class T>
@@ -61,6 +61,11 @@ class ProfilingMeasurementCollection {
       store_.put(std::forward<T>(value));
     }
     if (send_complete_responses) send_complete();
+  }
+
+  /// Says why a measurement will not be added, in place of what `send_responses` would be told.
+  void add_absence(ProfilingMeasurementID id, Explanation explanation) {
+    if (wants_measurement(id)) store_.put_absence(id, explanation);
   }
 
   /// Whether the request could be answered now, having all its measurements.

@@ -37,6 +37,11 @@ inline constexpr std::size_t data_bytes = std::size_t{16} << 20U;
 inline constexpr std::size_t requests_per_set = 1024;
 /// Waits past this number are counted and summed, but not listed.
 inline constexpr std::size_t recorded_waits = 65536;
+/// Likewise for an operation's kernels and copies on a GPU.
+inline constexpr std::size_t gpu_activities = 65536;
+/// The events in one request or one set of counters, and the characters in the name of each.
+inline constexpr std::size_t counter_events = 128;
+inline constexpr std::size_t event_name_length = 255;
 }  // namespace limits
 
 namespace detail {

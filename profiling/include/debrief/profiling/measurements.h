@@ -3,6 +3,7 @@
 
 #include <debrief/profiling/measurements/counters.h>
 #include <debrief/profiling/measurements/data.h>
+#include <debrief/profiling/measurements/gpu.h>
 #include <debrief/profiling/measurements/operation.h>
 
 #include <cstdint>
@@ -36,7 +37,9 @@
   X(OperationIdentity)                         \
   X(OperationCpuUsage)                         \
   X(OperationNamedNumbers)                     \
-  X(OperationBarrierArrivals)
+  X(OperationBarrierArrivals)                  \
+  X(OperationCounters)                         \
+  X(OperationGpuActivities)
 
 namespace debrief {
 

@@ -26,7 +26,8 @@ FieldView view_field(InstanceId instance, Field field, std::size_t alignment);
 template <PlainData T>
 class AffineAccessor {
  public:
-  /// Throws `UsageError` unless the instance is ready and has such a field, of the size and alignment of `T`.
+  /// Throws `UsageError` unless the instance is ready, is in a system memory and has such a field, of the
+  /// size and alignment of `T`.
   AffineAccessor(RegionInstance instance, FieldID field)
       : view_(detail::view_field(instance, Field::of<T>(field), alignof(T))) {}
 

@@ -13,6 +13,13 @@ enum class BudgetPolicy {
   DROP,   ///< Responses that do not fit are dropped, and counted in the ledger.
 };
 
+/// How GPUs are driven.
+enum class GpuApi {
+  ANY,  ///< CUDA if it finds a device, and otherwise OpenCL.
+  CUDA,
+  OPENCL,
+};
+
 /// A program's own defaults. `stack_size` is overridden by the variable `DEBRIEF_STACK_SIZE`, and that by the
 /// flag `--debrief-stack-size`; likewise for each other field.
 struct Config {
@@ -26,6 +33,10 @@ struct Config {
   BudgetPolicy budget_policy = BudgetPolicy::PAUSE;
   /// How long a launch pauses for a processor whose callbacks make no progress.
   TimeLimit budget_patience = std::chrono::seconds(5);
+  int gpus = 0;  ///< GPU processors, each with a device and a memory of its own.
+  GpuApi gpu_api = GpuApi::ANY;
+  std::size_t gpu_memory_size = std::size_t{256} << 20U;  ///< Bytes, for the instances on each GPU.
+  bool cupti = true;  ///< Whether CUDA's kernels are timed by CUPTI, which only one tool can use at a time.
 };
 
 namespace limits {
@@ -34,6 +45,8 @@ inline constexpr int processors_per_kind = 1024;
 /// mappings that Linux allows a process by default.
 inline constexpr std::size_t suspended_tasks = 28000;
 inline constexpr std::size_t memories = 1024;
+/// Operations whose work is queued on one GPU. With more, a task waits for its own before the next begins.
+inline constexpr int gpu_queues = 128;
 inline constexpr std::size_t parts_per_transfer = 1024;
 /// Those that exist at one time.
 inline constexpr std::size_t barriers = std::size_t{1} << 20U;

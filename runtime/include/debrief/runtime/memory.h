@@ -31,7 +31,8 @@ class Memory : public MemoryId {
   RegionInstance create_instance(std::string_view name, const InstanceLayout& layout,
                                  const LaunchOptions& options = {}) const;
   /// The same over the caller's buffer, which must outlive the instance and takes none of the capacity.
-  /// Throws `UsageError` if it is too small for the layout, or not aligned for its fields.
+  /// Throws `UsageError` if it is too small for the layout or not aligned for its fields, or if this is a
+  /// GPU's memory.
   RegionInstance wrap_instance(std::string_view name, const InstanceLayout& layout,
                                std::span<std::byte> buffer, const LaunchOptions& options = {}) const;
 };

@@ -3,6 +3,7 @@
 #include <debrief/profiling/response.h>
 #include <debrief/runtime/callback.h>
 #include <debrief/runtime/config.h>
+#include <debrief/runtime/gpu.h>
 #include <debrief/runtime/ledger.h>
 #include <debrief/runtime/memory.h>
 #include <debrief/runtime/reduction.h>
@@ -44,7 +45,8 @@ struct ShutdownOptions {
 /// start after it. Any thread may call any member, unless it says otherwise.
 class Runtime {
  public:
-  /// Starts the processors. Throws `UsageError` for a bad setting, or if there is a runtime already.
+  /// Starts the processors. Throws `UsageError` for a bad setting, for more GPUs than there are, or if there
+  /// is a runtime already; and `DeviceError` if a GPU cannot be set up.
   explicit Runtime(const Config& defaults = {});
   /// Also obeys the `--debrief-*` flags before any `--`, and removes them from `argv`.
   Runtime(int& argc, char** argv, const Config& defaults = {});
@@ -65,6 +67,10 @@ class Runtime {
   Processor utility() const;
   /// The group of all I/O processors, or of the CPU processors if there are none.
   Processor io() const;
+  /// The group of all GPU processors, one of them, and its device. They throw `UsageError` if there is none.
+  Processor gpus() const;
+  Processor gpu(std::size_t index) const;
+  const GpuInfo& gpu_info(std::size_t index) const;
   std::vector<Processor> processors(ProcessorKind kind) const;
   /// A group whose work is run by whichever member is free. The same members always give the same group,
   /// which lasts as long as the runtime; a group among them stands for its members.
@@ -75,6 +81,9 @@ class Runtime {
 
   /// The memory of `Config::memory_size` bytes.
   Memory memory() const;
+  /// The memory of `Config::gpu_memory_size` bytes on that GPU.
+  Memory gpu_memory(std::size_t index) const;
+  /// The system memories, and then those of the GPUs.
   std::vector<Memory> memories() const;
   /// A further system memory, which lasts as long as the runtime. `capacity` is a multiple of 32 bytes.
   /// Throws `LimitError` past `limits::memories`.

@@ -16,7 +16,8 @@ struct Event {
   static const Event NO_EVENT;
 
   constexpr bool exists() const { return id != 0; }
-  constexpr auto operator<=>(const Event&) const = default;
+  constexpr std::strong_ordering operator<=>(const Event& other) const { return id <=> other.id; }
+  constexpr bool operator==(const Event&) const = default;
 
   bool has_triggered() const;
   bool has_triggered_faultaware(bool& poisoned) const;
@@ -57,7 +58,7 @@ struct Event {
   }
   static Event ignorefaults(Event wait_for) { return merge_events_ignorefaults({wait_for}); }
 
-  id_t id = 0;
+  id_t id;
 };
 inline constexpr Event Event::NO_EVENT{};
 

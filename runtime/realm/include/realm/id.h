@@ -1,4 +1,6 @@
-// What all handles share. Each has the same `id` as the native handle for the same thing.
+// What all handles share. Each has the same `id` as the native handle for the same thing. Clients put
+// handles, points and rectangles in unions and clear them with memset, so `Event e;` leaves one
+// uninitialised.
 #pragma once
 
 #include <compare>
@@ -37,9 +39,10 @@ struct Subgraph {
   static const Subgraph NO_SUBGRAPH;
 
   constexpr bool exists() const { return id != 0; }
-  constexpr auto operator<=>(const Subgraph&) const = default;
+  constexpr std::strong_ordering operator<=>(const Subgraph& other) const { return id <=> other.id; }
+  constexpr bool operator==(const Subgraph&) const = default;
 
-  id_t id = 0;
+  id_t id;
 };
 inline constexpr Subgraph Subgraph::NO_SUBGRAPH{};
 

@@ -33,7 +33,7 @@ struct CopySrcDstField {
     return *this;
   }
 
-  RegionInstance inst;
+  RegionInstance inst{};
   FieldID field_id = -1;
   std::size_t size = 0;  ///< Zero means the whole field.
   std::size_t subfield_offset = 0;
@@ -92,7 +92,7 @@ struct IndexSpaceIterator {
 
   constexpr bool step() { return valid = false; }
 
-  Rect<N, T> rect;
+  Rect<N, T> rect{};
   bool valid = false;
 };
 

@@ -17,7 +17,8 @@ struct RegionInstance {
   static const RegionInstance NO_INST;
 
   constexpr bool exists() const { return id != 0; }
-  constexpr auto operator<=>(const RegionInstance&) const = default;
+  constexpr std::strong_ordering operator<=>(const RegionInstance& other) const { return id <=> other.id; }
+  constexpr bool operator==(const RegionInstance&) const = default;
 
   /// Each sets `inst` and returns its ready event. In a vector of sizes, a field's id is the sum of the sizes
   /// before it. A `block_size` of 1 gives an array of structs, and any other a struct of arrays.
@@ -33,9 +34,15 @@ struct RegionInstance {
                                const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT) {
     return create(inst, memory, layout(rect, field_sizes, block_size), requests, wait_on);
   }
-  template <int N, class T, class Sizes = std::vector<std::size_t>>
+  template <int N, class T>
   static Event create_instance(RegionInstance& inst, Memory memory, const IndexSpace<N, T>& space,
-                               const Sizes& field_sizes, std::size_t block_size,
+                               const std::vector<std::size_t>& field_sizes, std::size_t block_size,
+                               const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT) {
+    return create_instance(inst, memory, space.bounds, field_sizes, block_size, requests, wait_on);
+  }
+  template <int N, class T>
+  static Event create_instance(RegionInstance& inst, Memory memory, const IndexSpace<N, T>& space,
+                               const std::map<FieldID, std::size_t>& field_sizes, std::size_t block_size,
                                const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT) {
     return create_instance(inst, memory, space.bounds, field_sizes, block_size, requests, wait_on);
   }
@@ -45,12 +52,13 @@ struct RegionInstance {
   Memory get_location() const;
   AddressSpace address_space() const { return get_location().address_space(); }
   /// Every processor of the instance's node has its layout, so the event has always triggered.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): as clients know it.
   Event fetch_metadata(Processor /*target*/) const { return Event::NO_EVENT; }
 
   template <int N, class T = int>
   IndexSpace<N, T> get_indexspace() const {
     const auto [lo, hi] = bounds();
-    Rect<N, T> rect;
+    Rect<N, T> rect{};
     for (int i = 0; i < N; ++i) {
       rect.lo[i] = static_cast<T>(std::array{lo.x, lo.y, lo.z}[i]);
       rect.hi[i] = static_cast<T>(std::array{hi.x, hi.y, hi.z}[i]);
@@ -58,7 +66,7 @@ struct RegionInstance {
     return rect;
   }
 
-  id_t id = 0;
+  id_t id;
 
  private:
   template <int N, class T, class Sizes>

@@ -42,7 +42,7 @@ class Iterator {
  private:
   std::shared_ptr<const std::vector<Thing>> things_;
   std::size_t next_ = 0;
-  Thing current_;
+  Thing current_{};
 };
 
 /// Defines a filter that keeps each `thing` for which the condition holds. It returns the query, by value if
@@ -60,21 +60,21 @@ class Iterator {
 /// A processor or a memory, as an argument.
 struct Near {
   template <Place Other>
-  Near(Other other) : exists(other.exists()), address_space(other.address_space()) {}
-  template <Place Thing>
-  bool shares_node_with(Thing thing) const {
-    return exists && thing.address_space() == address_space;
-  }
+  Near(Other other)
+      : id(other.id), is_memory(std::same_as<Other, Realm::Memory>), address_space(other.address_space()) {}
+  bool shares_node_with(Near other) const { return id != 0 && other.address_space == address_space; }
+  /// 0 for none; 2 between a GPU and its own memory, which no other processor reaches; otherwise 1 in a node.
+  int affinity_to(Near other) const;
 
-  bool exists;
+  realm_id_t id;
+  bool is_memory;
   Realm::AddressSpace address_space;
 };
 
 Realm::AddressSpace local_address_space();
 std::size_t random_below(std::size_t bound);
 
-/// The things that have passed its filters, in order of id. Within a node every processor and memory reaches
-/// every other equally well, so affinity means the same node, and its weights and bounds are ignored.
+/// The things that have passed its filters, in order of id. An affinity's weights and bounds are ignored.
 template <class Derived, class Thing>
 class Query {
  public:
@@ -86,10 +86,10 @@ class Query {
   DEBRIEF_DETAIL_FILTER(Derived, same_address_space_as, (Near other), other.shares_node_with(thing))
   DEBRIEF_DETAIL_FILTER(Derived, has_affinity_to,
                         (Near other, unsigned /*min_bandwidth*/ = 0, unsigned /*max_latency*/ = 0),
-                        other.shares_node_with(thing))
+                        other.affinity_to(thing) > 0)
   DEBRIEF_DETAIL_FILTER(Derived, best_affinity_to,
                         (Near other, int /*bandwidth_weight*/ = 1, int /*latency_weight*/ = 0),
-                        other.shares_node_with(thing))
+                        other.affinity_to(thing) == best_affinity(other))
 
   /// These three give none if there is none.
   Thing first() const { return *begin(); }
@@ -121,6 +121,12 @@ class Query {
   }
 
  private:
+  int best_affinity(Near other) const {
+    int best = 1;
+    for (const Thing thing : *things_) best = std::max(best, other.affinity_to(thing));
+    return best;
+  }
+
   std::shared_ptr<const std::vector<Thing>> things_;
 };
 
@@ -158,12 +164,12 @@ class Machine {
 
 class Machine::ProcessorQuery : public debrief::detail::realm::queries::Query<ProcessorQuery, Processor> {
  public:
-  explicit ProcessorQuery(const Machine& machine);
+  ProcessorQuery(const Machine& machine);
 };
 
 class Machine::MemoryQuery : public debrief::detail::realm::queries::Query<MemoryQuery, Memory> {
  public:
-  explicit MemoryQuery(const Machine& machine);
+  MemoryQuery(const Machine& machine);
 
   DEBRIEF_DETAIL_FILTER(MemoryQuery, has_capacity, (std::size_t min_bytes), thing.capacity() >= min_bytes)
 };

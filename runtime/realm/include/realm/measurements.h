@@ -1,5 +1,5 @@
-// The measurements. Those that hold no handle are the native structs; each other names its `Native`
-// counterpart, and lists the fields that the two share.
+// The measurements. Each names its `Native` counterpart, and either derives from it or lists the fields that
+// the two share.
 #pragma once
 
 #include <debrief/profiling/measurements.h>
@@ -24,17 +24,29 @@ using enum debrief::ProfilingMeasurementID;
 namespace ProfilingMeasurements {
 
 // NOLINTBEGIN(misc-unused-using-decls): they are for clients.
-using debrief::ProfilingMeasurements::BranchPredictionPerfCounters;
 using debrief::ProfilingMeasurements::CachePerfCounters;
-using debrief::ProfilingMeasurements::InstanceAllocResult;
-using debrief::ProfilingMeasurements::IPCPerfCounters;
 using debrief::ProfilingMeasurements::L1DCachePerfCounters;
 using debrief::ProfilingMeasurements::L1ICachePerfCounters;
 using debrief::ProfilingMeasurements::L2CachePerfCounters;
 using debrief::ProfilingMeasurements::L3CachePerfCounters;
-using debrief::ProfilingMeasurements::OperationBacktrace;
-using debrief::ProfilingMeasurements::TLBPerfCounters;
 // NOLINTEND(misc-unused-using-decls)
+
+// Types of their own, so that a client's `operator<<` for one is a better match than the native one.
+struct OperationBacktrace : debrief::ProfilingMeasurements::OperationBacktrace {
+  DEBRIEF_DETAIL_MIRRORS(OperationBacktrace)
+};
+struct InstanceAllocResult : debrief::ProfilingMeasurements::InstanceAllocResult {
+  DEBRIEF_DETAIL_MIRRORS(InstanceAllocResult)
+};
+struct IPCPerfCounters : debrief::ProfilingMeasurements::IPCPerfCounters {
+  DEBRIEF_DETAIL_MIRRORS(IPCPerfCounters)
+};
+struct TLBPerfCounters : debrief::ProfilingMeasurements::TLBPerfCounters {
+  DEBRIEF_DETAIL_MIRRORS(TLBPerfCounters)
+};
+struct BranchPredictionPerfCounters : debrief::ProfilingMeasurements::BranchPredictionPerfCounters {
+  DEBRIEF_DETAIL_MIRRORS(BranchPredictionPerfCounters)
+};
 
 struct OperationStatus {
   DEBRIEF_DETAIL_MIRRORS(OperationStatus)
@@ -69,6 +81,8 @@ struct OperationEventWaits {
 
   struct WaitInterval {
     DEBRIEF_DETAIL_FIELDS(m.wait_start, m.wait_ready, m.wait_end, m.wait_event)
+    using timestamp_t = long long;
+    static constexpr timestamp_t INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
     timestamp_t wait_start = INVALID_TIMESTAMP;
     timestamp_t wait_ready = INVALID_TIMESTAMP;

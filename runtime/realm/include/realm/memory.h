@@ -28,13 +28,14 @@ struct Memory {
   };
 
   constexpr bool exists() const { return id != 0; }
-  constexpr auto operator<=>(const Memory&) const = default;
+  constexpr std::strong_ordering operator<=>(const Memory& other) const { return id <=> other.id; }
+  constexpr bool operator==(const Memory&) const = default;
 
   Kind kind() const;
   std::size_t capacity() const;
   AddressSpace address_space() const;
 
-  id_t id = 0;
+  id_t id;
 };
 inline constexpr Memory Memory::NO_MEMORY{};
 

@@ -37,14 +37,14 @@ struct Point {
   constexpr Point() = default;
   /// The same value in each dimension.
   template <debrief::detail::realm::CoordinateValue Value>
-  constexpr explicit(N > 1) Point(Value value) {
+  constexpr explicit(N > 1) Point(Value value) : values_() {
     values_.fill(static_cast<T>(value));
   }
   template <std::convertible_to<T>... Values>
   constexpr Point(Values... values) requires(N > 1 && sizeof...(Values) == N)
       : values_{static_cast<T>(values)...} {}
   template <class Other>
-  constexpr Point(const Point<N, Other>& other) {
+  constexpr Point(const Point<N, Other>& other) : values_() {
     for (int i = 0; i < N; ++i) (*this)[i] = static_cast<T>(other[i]);
   }
 
@@ -53,6 +53,12 @@ struct Point {
 
   constexpr T& operator[](int dimension) { return values_[static_cast<std::size_t>(dimension)]; }
   constexpr const T& operator[](int dimension) const { return values_[static_cast<std::size_t>(dimension)]; }
+  constexpr T& x() { return values_[0]; }
+  constexpr T& y() requires(N > 1) { return values_[1]; }
+  constexpr T& z() requires(N > 2) { return values_[2]; }
+  constexpr T x() const { return values_[0]; }
+  constexpr T y() const requires(N > 1) { return values_[1]; }
+  constexpr T z() const requires(N > 2) { return values_[2]; }
   constexpr operator T() const requires(N == 1) { return values_[0]; }
 
   constexpr Point& operator+=(const Point& other) {
@@ -65,7 +71,7 @@ struct Point {
   }
 
  private:
-  std::array<T, N> values_{};
+  std::array<T, N> values_;
 };
 
 // Templates, so that a point of one dimension beside a plain number is simply a number.
@@ -183,9 +189,9 @@ struct PointInRectIterator {
     return valid = false;
   }
 
-  Point<N, T> p;
+  Point<N, T> p{};
   bool valid = false;
-  Rect<N, T> rect;
+  Rect<N, T> rect{};
   bool fortran_order = true;
 };
 

@@ -19,10 +19,11 @@ struct Processor {
   static const Processor NO_PROC;
 
   enum Kind { NO_KIND, TOC_PROC, LOC_PROC, UTIL_PROC, IO_PROC, PROC_GROUP, PROC_SET, OMP_PROC, PY_PROC };
-  enum : TaskFuncID { TASK_ID_PROCESSOR_NOP = 0, TASK_ID_FIRST_AVAILABLE = 4 };
+  enum { TASK_ID_PROCESSOR_NOP = 0, TASK_ID_FIRST_AVAILABLE = 4 };
 
   constexpr bool exists() const { return id != 0; }
-  constexpr auto operator<=>(const Processor&) const = default;
+  constexpr std::strong_ordering operator<=>(const Processor& other) const { return id <=> other.id; }
+  constexpr bool operator==(const Processor&) const = default;
 
   Kind kind() const;
   AddressSpace address_space() const;
@@ -54,7 +55,7 @@ struct Processor {
   [[noreturn]] static void report_execution_fault(int reason, const void* reason_data,
                                                   std::size_t reason_size);
 
-  id_t id = 0;
+  id_t id;
 };
 inline constexpr Processor Processor::NO_PROC{};
 

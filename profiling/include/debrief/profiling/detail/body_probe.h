@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/collection.h>
+#include <debrief/profiling/detail/counter.h>
 
 namespace debrief::detail {
 
@@ -13,16 +14,25 @@ class BodyProbe {
   /// The innermost probe that the calling thread has entered, or null.
   static BodyProbe* current();
 
+  /// Does the setting up that should be no part of the body's time. The collection has its requests by now.
+  void prepare() {
+    if (wants_counters()) prepare_counters();
+  }
   /// These two bracket the body.
   void enter();
-  void leave();
+  void leave() {
+    suspend();
+    resume_outer();
+  }
+  /// The second half of `leave`, for a caller with work of its own to do in between.
+  void resume_outer();
   /// These two bracket a time in which the thread has left the current probe's stack for another.
   void suspend();
   void resume();
   /// Adds what was gathered to the collection, without sending. Call it after `leave`.
   void finish();
   /// Why a body that has run lacks a measurement that it could have had.
-  static Explanation explain_absence(ProfilingMeasurementID id);
+  static constexpr Explanation not_recorded{AbsenceReason::NOT_REACHED, "the task did not record it"};
 
   ProfilingMeasurementCollection& collection() { return collection_; }
   /// A wait blocks the enclosing bodies too, so these two include their probes.
@@ -31,11 +41,19 @@ class BodyProbe {
   void add_number(std::string_view name, double amount);
 
  private:
+  bool wants_counters() const {
+    constexpr MeasurementMask seven_structs = (bit_of(PMID_PCTRS_BP) << 1U) - bit_of(PMID_PCTRS_CACHE_L1I);
+    return collection_.wants_any(seven_structs | bit_of(PMID_OP_COUNTERS));
+  }
+  void prepare_counters();
+
   ProfilingMeasurementCollection& collection_;
   BodyProbe* outer_ = nullptr;
   ProfilingMeasurements::OperationEventWaits waits_;
   ProfilingMeasurements::OperationCpuUsage usage_;  // The sum so far; while current, an offset instead.
   ProfilingMeasurements::OperationNamedNumbers numbers_;
+  std::vector<Counter> counters_;
+  CountingContext context_ = 0;
 };
 
 }  // namespace debrief::detail

@@ -40,9 +40,13 @@ class MeasurementStore {
   }
   void put_client(ProfilingMeasurementID id, ByteSpan bytes);
 
+  const Explanation* find_absence(ProfilingMeasurementID id) const;
+  void put_absence(ProfilingMeasurementID id, Explanation explanation);
+
   void clear() {
     if (present_ != 0) clear_built_in();
     clients_.clear();
+    absences_.clear();
   }
 
  private:
@@ -68,6 +72,7 @@ class MeasurementStore {
 
   MeasurementMask present_ = 0;
   std::vector<ClientValue> clients_;
+  std::vector<std::pair<ProfilingMeasurementID, Explanation>> absences_;
   Cells cells_;
 };
 

@@ -1,11 +1,41 @@
-// Hardware counts of a task.
+// What PAPI counted while a task ran.
 #pragma once
 
 #include <debrief/profiling/measurements/id.h>
 
-namespace debrief::ProfilingMeasurements {
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
-/// The value of a field that could not be counted.
+namespace debrief {
+
+/// How good a count is, or why there is none. It prints as a sentence.
+enum class CountStatus : std::uint16_t {
+  NOT_MEASURED,
+  EXACT,
+  ESTIMATE,  ///< The event took turns with others on the hardware, and its count was scaled up.
+  NO_SUCH_EVENT,
+  NOT_ON_THIS_PROCESSOR,
+  NO_HARDWARE_COUNTERS,
+  NOT_PERMITTED,
+  TOO_MANY_AT_ONCE,
+  NOT_PER_THREAD,
+  COUNTERS_IN_USE,
+  UNKNOWN_PROCESSOR,
+  NO_KERNEL_SUPPORT,
+  BUILT_WITHOUT_PAPI,
+  FAILED,
+};
+
+constexpr bool is_counted(CountStatus status) {
+  return status == CountStatus::EXACT || status == CountStatus::ESTIMATE;
+}
+std::ostream& operator<<(std::ostream& out, CountStatus status);
+
+namespace ProfilingMeasurements {
+
+/// The value of a field that could not be counted. The member of `status` with the same name says why.
 inline constexpr long long NOT_COUNTED = -1;
 
 template <ProfilingMeasurementID Level>
@@ -14,6 +44,10 @@ struct CachePerfCounters {
 
   long long accesses = NOT_COUNTED;
   long long misses = NOT_COUNTED;
+  struct Status {
+    CountStatus accesses, misses;
+    bool operator==(const Status&) const = default;
+  } status{};
 
   bool operator==(const CachePerfCounters&) const = default;
 };
@@ -32,6 +66,10 @@ struct IPCPerfCounters {
   long long ld_insts = NOT_COUNTED;
   long long st_insts = NOT_COUNTED;
   long long br_insts = NOT_COUNTED;
+  struct Status {
+    CountStatus total_insts, total_cycles, fp_insts, ld_insts, st_insts, br_insts;
+    bool operator==(const Status&) const = default;
+  } status{};
 
   bool operator==(const IPCPerfCounters&) const = default;
 };
@@ -41,6 +79,10 @@ struct TLBPerfCounters {
 
   long long inst_misses = NOT_COUNTED;
   long long data_misses = NOT_COUNTED;
+  struct Status {
+    CountStatus inst_misses, data_misses;
+    bool operator==(const Status&) const = default;
+  } status{};
 
   bool operator==(const TLBPerfCounters&) const = default;
 };
@@ -51,8 +93,31 @@ struct BranchPredictionPerfCounters {
   long long total_branches = NOT_COUNTED;  ///< Conditional ones only.
   long long taken_branches = NOT_COUNTED;
   long long mispredictions = NOT_COUNTED;
+  struct Status {
+    CountStatus total_branches, taken_branches, mispredictions;
+    bool operator==(const Status&) const = default;
+  } status{};
 
   bool operator==(const BranchPredictionPerfCounters&) const = default;
+};
+
+/// The events given to `ProfilingRequest::add_counters`, in that order, whether they could be counted or not.
+struct OperationCounters {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_COUNTERS;
+
+  struct Count {
+    std::string event{};  ///< As the request spelled it.
+    std::optional<long long> value{};
+    CountStatus status = CountStatus::NOT_MEASURED;
+
+    bool operator==(const Count&) const = default;
+  };
+
+  std::vector<Count> counts{};
+
+  /// The event's value, if it is listed and was counted.
+  std::optional<long long> find(std::string_view event) const;
+  bool operator==(const OperationCounters&) const = default;
 };
 
 template <ProfilingMeasurementID Level>
@@ -60,5 +125,7 @@ std::ostream& operator<<(std::ostream& out, const CachePerfCounters<Level>& coun
 std::ostream& operator<<(std::ostream& out, const IPCPerfCounters& counters);
 std::ostream& operator<<(std::ostream& out, const TLBPerfCounters& counters);
 std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& counters);
+std::ostream& operator<<(std::ostream& out, const OperationCounters& counters);
 
-}  // namespace debrief::ProfilingMeasurements
+}  // namespace ProfilingMeasurements
+}  // namespace debrief

@@ -35,6 +35,8 @@ enum ProfilingMeasurementID : int {
   PMID_OP_CPU_USAGE = 1001,
   PMID_OP_NAMED_NUMBERS = 1002,
   PMID_OP_BARRIER_ARRIVALS = 1003,
+  PMID_OP_COUNTERS = 1004,
+  PMID_OP_GPU_ACTIVITIES = 1005,
 
   /// Every number above this one is the client's to define.
   PMID_REALM_LAST = 10000,
@@ -45,6 +47,12 @@ enum class AbsenceReason { NOT_REQUESTED, NOT_APPLICABLE, NOT_REACHED, UNSUPPORT
 
 /// Prints as "not requested", "unsupported" and so on.
 std::ostream& operator<<(std::ostream& out, AbsenceReason reason);
+
+/// A host's account of why it has not supplied a measurement. The text must outlive `send_responses`.
+struct Explanation {
+  AbsenceReason reason = AbsenceReason::NOT_REACHED;
+  std::string_view text = "it was not recorded";
+};
 
 /// The name of the measurement's struct, or nothing if the id is not one of this release's.
 std::string_view measurement_name(ProfilingMeasurementID id);

@@ -21,6 +21,7 @@ enum : int {
   ERROR_CANCELLED = -998,              ///< The details are the reason given.
   ERROR_UNCAUGHT_EXCEPTION = -997,     ///< The details are its `what()`, or else name its type.
   ERROR_BAD_TRANSFER = -996,           ///< The details say why the data could not be moved.
+  ERROR_DEVICE = -995,                 ///< The details are the GPU driver's message.
   ERROR_APPLICATION_DEFINED = 0,
 };
 }  // namespace Faults
@@ -124,19 +125,6 @@ struct OperationProcessorUsage {
   bool operator==(const OperationProcessorUsage&) const = default;
 };
 
-/// From the start of the operation's first piece of GPU work to the end of its last.
-struct OperationTimelineGPU {
-  static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE_GPU;
-  static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
-
-  Timestamp start_time = INVALID_TIMESTAMP;
-  Timestamp end_time = INVALID_TIMESTAMP;
-
-  bool is_valid() const { return run_time().has_value(); }
-  std::optional<Duration> run_time() const { return elapsed(start_time, end_time); }
-  bool operator==(const OperationTimelineGPU&) const = default;
-};
-
 struct OperationSubgraphInfo {
   static constexpr ProfilingMeasurementID ID = PMID_OP_SUBGRAPH_INFO;
 
@@ -226,7 +214,6 @@ std::ostream& operator<<(std::ostream& out, const OperationBacktrace& backtrace)
 std::ostream& operator<<(std::ostream& out, const OperationTimeline& timeline);
 std::ostream& operator<<(std::ostream& out, const OperationEventWaits& waits);
 std::ostream& operator<<(std::ostream& out, const OperationProcessorUsage& usage);
-std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& timeline);
 std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& info);
 std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish);
 std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity);

@@ -1,0 +1,153 @@
+#include "counters/events.h"
+
+#include <debrief/profiling/counters.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "counters/papi.h"
+#include "for_each_measurement.h"
+
+namespace debrief {
+namespace detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+// Linux's "cache-misses" is not here for the third level, since on AMD's processors it means the second.
+constexpr auto generic_events = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"PAPI_TOT_INS", "perf::INSTRUCTIONS"},
+    {"PAPI_TOT_CYC", "perf::CYCLES"},
+    {"PAPI_REF_CYC", "perf::REF-CYCLES"},
+    {"PAPI_BR_INS", "perf::BRANCHES"},
+    {"PAPI_BR_MSP", "perf::BRANCH-MISSES"},
+    {"PAPI_L1_ICA", "perf::L1-ICACHE-LOADS"},
+    {"PAPI_L1_ICM", "perf::L1-ICACHE-LOAD-MISSES"},
+    {"PAPI_L1_DCA", "perf::L1-DCACHE-LOADS"},
+    {"PAPI_L1_DCM", "perf::L1-DCACHE-LOAD-MISSES"},
+    {"PAPI_L3_TCA", "perf::LLC-LOADS"},
+    {"PAPI_L3_TCM", "perf::LLC-LOAD-MISSES"},
+    {"PAPI_TLB_IM", "perf::ITLB-LOAD-MISSES"},
+    {"PAPI_TLB_DM", "perf::DTLB-LOAD-MISSES"},
+});
+
+void check_length(std::string_view name) {
+  if (name.size() > limits::event_name_length) {
+    throw LimitError(fmt::format("an event's name has at most {} characters, and this one has {}",
+                                 limits::event_name_length, name.size()));
+  }
+}
+
+/// PAPI takes native names in any case, but presets only in capitals.
+std::string as_papi_spells(std::string_view name) {
+  std::string capitals(name);
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return capitals.starts_with("PAPI_") ? capitals : std::string(name);
+}
+
+std::string as_one_word(std::string_view text) {
+  std::string word;
+  while (!text.empty()) {
+    const bool is_loads_and_stores = text.starts_with("L/S");
+    if (is_loads_and_stores) {
+      word += "Loads_Stores";
+    } else if (text[0] == '/' || text[0] == ' ') {
+      word.append(word.ends_with('_') ? "" : "_").append(text[0] == '/' ? "per_" : "");
+    } else {
+      word += text[0];
+    }
+    text.remove_prefix(is_loads_and_stores ? 3 : 1);
+  }
+  return word;
+}
+
+KnownEvent look_up(std::string_view name) {
+  KnownEvent event = try_event(as_papi_spells(name));
+  const auto* generic =
+      std::ranges::find(generic_events, event.name, [](const auto& pair) { return pair.first; });
+  if (!is_counted(event.status) && generic != generic_events.end()) {
+    const KnownEvent stand_in = try_event(std::string(generic->second));
+    event.counted_as = stand_in.name;
+    event.code = stand_in.code;
+    if (stand_in.status != CountStatus::NO_SUCH_EVENT) event.status = stand_in.status;
+  }
+  event.name = name;
+  event.label = as_one_word(event.label.empty() ? event.name : event.label);
+  return event;
+}
+
+const KnownEvent& find_in_process(std::string_view name) {
+  static constinit std::mutex mutex;
+  static auto& known = *new std::map<std::string, KnownEvent, std::less<>>();  // It outlives all counters.
+  check_length(name);
+  const std::lock_guard lock(mutex);
+  const auto found = known.find(name);
+  return (found != known.end() ? found : known.emplace(name, look_up(name)).first)->second;
+}
+
+}  // namespace
+
+void add_event_names(std::string_view list, std::vector<std::string>& names) {
+  constexpr std::string_view separators = ",; \t\r\n\"'\0"sv;
+  for (std::size_t first = 0;
+       (first = list.find_first_not_of(separators, first)) != std::string_view::npos;) {
+    const std::string_view name = list.substr(first, list.find_first_of(separators, first) - first);
+    first += name.size();
+    check_length(name);
+    if (std::ranges::find(names, name) != names.end()) continue;
+    if (names.size() == limits::counter_events)
+      throw LimitError(fmt::format("at most {} events can be counted together", limits::counter_events));
+    names.emplace_back(name);
+  }
+}
+
+std::vector<Counter> counters_for(std::string_view events, std::size_t most) {
+  std::vector<std::string> names;
+  add_event_names(events, names);
+  if (names.size() > most)
+    throw LimitError(fmt::format("{} events were named, but there is room for {}", names.size(), most));
+  std::vector<Counter> counters;
+  counters.reserve(names.size());
+  for (const std::string& name : names) counters.push_back({&debrief::find_counter_event(name)});
+  return counters;
+}
+
+std::string_view default_counter_events() {
+  const char* list = std::getenv("DEBRIEF_PAPI_EVENTS");
+  return list != nullptr ? list : "";
+}
+
+const CounterEvent& find_counter_event(int papi_code) {
+  const std::string name = event_name(papi_code);
+  return debrief::find_counter_event(name.empty() ? fmt::format("{:#x}", static_cast<unsigned>(papi_code))
+                                                  : name);
+}
+
+}  // namespace detail
+
+const CounterEvent& find_counter_event(std::string_view name) {
+  // Each task looks its events up, so a thread remembers them and takes no lock.
+  constexpr std::size_t remembered = 256;
+  static constinit thread_local std::array<const CounterEvent*, remembered> recent{};
+  const CounterEvent*& event = recent[std::hash<std::string_view>()(name) % remembered];
+  if (event == nullptr || event->name != name) event = &detail::find_in_process(name);
+  return *event;
+}
+
+std::vector<CounterEvent> counter_events_of(ProfilingMeasurementID id) {
+  std::vector<CounterEvent> events;
+  detail::for_each_measurement([&]<class T>(std::type_identity<T>) {
+    if constexpr (detail::CounterStruct<T>) {
+      if (id != T::ID) return;
+      for (const auto& field : detail::counter_fields<T>())
+        events.push_back(find_counter_event(field.preset));
+    }
+  });
+  return events;
+}
+
+}  // namespace debrief

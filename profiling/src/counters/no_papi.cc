@@ -1,0 +1,25 @@
+#include "counters/papi.h"
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static, readability-make-member-function-const)
+namespace debrief::detail {
+
+KnownEvent try_event(const std::string& name) {
+  return {{.name = name, .counted_as = name, .status = CountStatus::BUILT_WITHOUT_PAPI}};
+}
+
+std::string event_name(int /*code*/) { return {}; }
+
+void leave_papi() {}
+
+EventSet::EventSet(bool /*is_multiplexed*/) : status_(CountStatus::BUILT_WITHOUT_PAPI) {}
+
+EventSet::~EventSet() = default;
+
+CountStatus EventSet::add(int /*code*/) { return status_; }
+
+CountStatus EventSet::start() { return status_; }
+
+bool EventSet::read(std::span<long long> /*counts*/) const { return handle_ >= 0; }
+
+}  // namespace debrief::detail
+// NOLINTEND(readability-convert-member-functions-to-static, readability-make-member-function-const)

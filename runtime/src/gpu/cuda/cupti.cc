@@ -1,0 +1,182 @@
+#include "gpu/cuda/cupti.h"
+
+#include <cupti.h>
+#include <debrief/profiling/detail/text.h>
+#include <fmt/core.h>
+
+#include <boost/core/demangle.hpp>
+#include <map>
+#include <mutex>
+
+#include "gpu/cuda/library.h"
+
+namespace debrief::detail::cu {
+namespace {
+
+using Activities = ProfilingMeasurements::OperationGpuActivities;
+
+// About 18 records. A small buffer is soon full, and then waits only for the work that is already in it.
+constexpr std::size_t buffer_bytes = 4096;
+
+/// Where CUPTI's callbacks, on threads of its own, leave their records. It lasts for good, as they may.
+struct Inbox {
+  struct Lent {
+    std::uint64_t serial;
+    std::vector<std::uint64_t> words;
+  };
+
+  static Inbox& get() {
+    static Inbox& inbox = *new Inbox();
+    return inbox;
+  }
+
+  template <class Record>
+  void add(const CUpti_Activity* base, Activities::Kind kind, const auto& name_of) {
+    const auto& record = *reinterpret_cast<const Record*>(base);
+    const auto watched = traces.find(record.streamId);
+    if (watched == traces.end()) return;
+    watched->second.lacks_times |=
+        record.start == CUPTI_TIMESTAMP_UNKNOWN || record.end == CUPTI_TIMESTAMP_UNKNOWN;
+    watched->second.add(
+        {kind, name_of(record), static_cast<Timestamp>(record.start), static_cast<Timestamp>(record.end)});
+  }
+
+  std::mutex mutex;
+  std::map<std::uint32_t, DeviceTrace> traces;  // By stream.
+  std::map<const void*, Lent> lent;
+  std::uint64_t lent_count = 0;
+};
+
+std::string name_of_copy(const auto& copy) {
+  const auto is_on_device = [](std::uint8_t kind) {
+    return kind != CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE && kind != CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+  };
+  return copy_name(is_on_device(copy.srcKind), is_on_device(copy.dstKind));
+}
+
+// Later versions of these records only add fields.
+void add_record(Inbox& inbox, const CUpti_Activity* record) {
+  const auto name_of_kernel = [](const auto& kernel) {
+    return boost::core::demangle(kernel.name != nullptr ? kernel.name : "");
+  };
+  const auto copy = [](const auto& of) { return name_of_copy(of); };
+  if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    inbox.add<CUpti_ActivityKernel9>(record, Activities::KERNEL, name_of_kernel);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    inbox.add<CUpti_ActivityMemcpy5>(record, Activities::COPY, copy);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+    inbox.add<CUpti_ActivityMemcpyPtoP4>(record, Activities::COPY, copy);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    inbox.add<CUpti_ActivityMemset4>(record, Activities::FILL, [](const auto& /*fill*/) { return "memset"; });
+  }
+}
+
+struct Cupti : Library {
+  /// Null if it cannot be had.
+  static const Cupti* get() {
+    static const Cupti* const cupti = []() -> const Cupti* {
+      try {
+        static const Cupti loaded;
+        return &loaded;
+      } catch (const DeviceError& error) {
+        warn(fmt::format("GPU timelines will be loose bounds, as CUPTI is not available: {}", error.what()));
+        return nullptr;
+      }
+    }();
+    return cupti;
+  }
+
+  DEBRIEF_IMPORT(cuptiGetResultString);
+  DEBRIEF_IMPORT(cuptiGetTimestamp);
+  DEBRIEF_IMPORT(cuptiGetStreamIdEx);
+  DEBRIEF_IMPORT(cuptiActivityRegisterCallbacks);
+  DEBRIEF_IMPORT(cuptiActivityEnable);
+  DEBRIEF_IMPORT(cuptiActivityFlushAll);
+  DEBRIEF_IMPORT(cuptiActivityGetNextRecord);
+  DEBRIEF_IMPORT(cuptiActivityGetNumDroppedRecords);
+
+ private:
+  Cupti() : Library(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000)) {
+    for_callbacks = this;
+    check(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer));
+    for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+      check(cuptiActivityEnable(kind));
+    }
+  }
+
+  void check(CUptiResult result) const {
+    if (result == CUPTI_SUCCESS) return;
+    const char* text = "an unknown error";
+    cuptiGetResultString(result, &text);
+    throw DeviceError(text);
+  }
+
+  static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+    Inbox& inbox = Inbox::get();
+    const std::lock_guard lock(inbox.mutex);
+    std::vector<std::uint64_t> words(buffer_bytes / sizeof(std::uint64_t));
+    *buffer = reinterpret_cast<std::uint8_t*>(words.data());
+    *size = buffer_bytes;
+    *most_records = 0;
+    inbox.lent.emplace(*buffer, Inbox::Lent{inbox.lent_count++, std::move(words)});
+  }
+
+  static void take_buffer(CUcontext context, std::uint32_t stream_id, std::uint8_t* buffer,
+                          std::size_t /*size*/, std::size_t used) {
+    std::size_t dropped = 0;
+    for_callbacks->cuptiActivityGetNumDroppedRecords(context, stream_id, &dropped);
+    Inbox& inbox = Inbox::get();
+    const std::lock_guard lock(inbox.mutex);
+    for (CUpti_Activity* record = nullptr;
+         for_callbacks->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+      add_record(inbox, record);
+    }
+    for (auto& [id, trace] : inbox.traces) trace.lacks_times |= dropped != 0;
+    inbox.lent.erase(buffer);
+  }
+
+  // The callbacks may come while `get` is still constructing it.
+  static inline const Cupti* for_callbacks = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<StreamWatch> StreamWatch::start(CUcontext context, CUstream stream) {
+  const Cupti* cupti = Cupti::get();
+  std::uint32_t id = 0;
+  if (cupti == nullptr || cupti->cuptiGetStreamIdEx(context, stream, 0, &id) != CUPTI_SUCCESS) return nullptr;
+  return std::make_unique<StreamWatch>(id);
+}
+
+StreamWatch::StreamWatch(std::uint32_t stream_id) : stream_id_(stream_id) {
+  const std::lock_guard lock(Inbox::get().mutex);
+  Inbox::get().traces[stream_id] = {};
+}
+
+StreamWatch::~StreamWatch() {
+  const std::lock_guard lock(Inbox::get().mutex);
+  Inbox::get().traces.erase(stream_id_);
+}
+
+std::optional<DeviceTrace> StreamWatch::take_trace() {
+  const Cupti& cupti = *Cupti::get();
+  Inbox& inbox = Inbox::get();
+  std::unique_lock lock(inbox.mutex);
+  if (!buffers_at_finish_) buffers_at_finish_ = inbox.lent_count;
+  lock.unlock();
+  cupti.cuptiActivityFlushAll(0);
+  std::uint64_t device_time = 0;
+  const Timestamp earliest = Clock::now();
+  cupti.cuptiGetTimestamp(&device_time);
+  const Timestamp latest = Clock::now();
+  lock.lock();
+  for (const auto& [buffer, lent] : inbox.lent) {
+    if (lent.serial < *buffers_at_finish_) return std::nullopt;
+  }
+  DeviceTrace trace = std::move(inbox.traces[stream_id_]);
+  trace.anchor = {static_cast<Timestamp>(device_time), earliest, latest};
+  return trace;
+}
+
+}  // namespace debrief::detail::cu

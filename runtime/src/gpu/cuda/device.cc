@@ -1,0 +1,234 @@
+// CUDA's devices and streams, and the calls of <debrief/cuda.h>.
+#include "gpu/device.h"
+
+#include <debrief/cuda.h>
+
+#include <array>
+#include <cmath>
+
+#include "gpu/cuda/cupti.h"
+#include "gpu/cuda/driver.h"
+#include "gpu/gpus.h"
+#include "gpu/pool.h"
+
+namespace debrief {
+namespace detail {
+namespace cu {
+namespace {
+
+/// How long a finished operation waits for CUPTI before it settles for its events' looser bound.
+constexpr Duration cupti_patience = std::chrono::milliseconds(100);
+
+/// A stream, and the events that bracket one operation's use of it.
+struct Stream {
+  explicit Stream(CUcontext its_context) : context(its_context) {}
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() {
+    const InContext in(context);
+    for (CUevent event : {first, last}) {
+      if (event != nullptr) driver.cuEventDestroy(event);
+    }
+    if (handle != nullptr) driver.cuStreamDestroy(handle);
+  }
+
+  const Driver& driver = Driver::get();
+  CUcontext context;
+  CUstream handle = nullptr;
+  CUevent first = nullptr;
+  CUevent last = nullptr;
+};
+using Streams = Pool<std::unique_ptr<Stream>>;
+
+/// Hosts and devices share one address space, in which the driver tells them apart.
+CUdeviceptr address_of(const DevicePlace& place) {
+  return reinterpret_cast<CUdeviceptr>(place.buffer != nullptr ? place.buffer->handle.get() : place.host) +
+         place.offset;
+}
+
+class Queue final : public DeviceQueue {
+ public:
+  /// Needs the stream's context to be current.
+  Queue(std::unique_ptr<Stream> stream, Streams& spares, bool is_timed, bool uses_cupti)
+      : stream_(std::move(stream)), spares_(spares), is_timed_(is_timed) {
+    if (!is_timed) return;
+    if (uses_cupti) watch_ = StreamWatch::start(stream_->context, handle());
+    opened_ = Clock::now();
+    note(driver_.cuEventRecord(stream_->first, handle()));
+  }
+
+  // A stream whose records are still due would pass them on to its next user.
+  ~Queue() override {
+    if (!error() && !watch_) spares_.give(std::move(stream_));
+  }
+
+  CUstream handle() const { return stream_->handle; }
+
+  void copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes,
+            std::size_t count) override {
+    const InContext in(stream_->context);
+    if (count == 1)
+      return driver_.check(driver_.cuMemcpyAsync(address_of(target), address_of(source), bytes, handle()),
+                           "a copy");
+    CUDA_MEMCPY2D rows{};
+    const auto describe = [](const DevicePlace& place, CUmemorytype& type, auto& host, CUdeviceptr& device) {
+      type = place.buffer != nullptr ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+      host = place.host;
+      device = address_of(place);
+    };
+    describe(source, rows.srcMemoryType, rows.srcHost, rows.srcDevice);
+    describe(target, rows.dstMemoryType, rows.dstHost, rows.dstDevice);
+    rows.srcPitch = source.pitch;
+    rows.dstPitch = target.pitch;
+    rows.WidthInBytes = bytes;
+    rows.Height = count;
+    driver_.check(driver_.cuMemcpy2DAsync(&rows, handle()), "a strided copy");
+  }
+
+  void mark() override {
+    const InContext in(stream_->context);
+    if (is_timed_) note(driver_.cuEventRecord(stream_->last, handle()));
+  }
+
+  bool has_reached_mark() override {
+    const InContext in(stream_->context);
+    const CUresult result = driver_.cuStreamQuery(handle());
+    if (result == CUDA_ERROR_NOT_READY) return false;
+    note(result);
+    finished_ = Clock::now();
+    return true;
+  }
+
+  void block_until_mark() override {
+    const InContext in(stream_->context);
+    note(driver_.cuStreamSynchronize(handle()));
+  }
+
+  std::optional<DeviceTrace> take_trace() override {
+    if (!watch_) return trace_by_events();
+    std::optional<DeviceTrace> trace = watch_->take_trace();
+    if (!trace && Duration(Clock::now() - finished_) < cupti_patience) return std::nullopt;
+    if (!trace) return trace_by_events();
+    watch_.reset();
+    return trace->lacks_times ? trace_by_events() : trace;
+  }
+
+ private:
+  void note(CUresult result) {
+    if (result != CUDA_SUCCESS) fail(driver_.describe(result));
+  }
+
+  /// Events give only a length, which lies somewhere between the first being recorded and the last being
+  /// seen.
+  DeviceTrace trace_by_events() const {
+    const InContext in(stream_->context);
+    DeviceTrace trace;
+    float milliseconds = 0;
+    trace.lacks_times =
+        driver_.cuEventElapsedTime(&milliseconds, stream_->first, stream_->last) != CUDA_SUCCESS;
+    const Timestamp length = std::llround(1e6 * milliseconds);
+    trace.enclose(0, length);
+    trace.anchor = {0, opened_, std::max(opened_, finished_ - length)};
+    return trace;
+  }
+
+  const Driver& driver_ = Driver::get();
+  std::unique_ptr<Stream> stream_;
+  Streams& spares_;
+  const bool is_timed_;
+  std::unique_ptr<StreamWatch> watch_;
+  Timestamp opened_ = 0;
+  Timestamp finished_ = 0;
+};
+
+struct PrimaryContext {
+  explicit PrimaryContext(CUdevice its_device) : device(its_device) {
+    driver.check(driver.cuDevicePrimaryCtxRetain(&handle, device), "creating a CUDA context");
+  }
+  PrimaryContext(const PrimaryContext&) = delete;
+  PrimaryContext& operator=(const PrimaryContext&) = delete;
+  ~PrimaryContext() { driver.cuDevicePrimaryCtxRelease(device); }
+
+  const Driver& driver = Driver::get();
+  const CUdevice device;
+  CUcontext handle = nullptr;
+};
+
+/// Its memory is one allocation, since freeing device memory waits for all the device's work.
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(GpuInfo its_info, CUdevice device, const Config& config)
+      : Device(std::move(its_info)), context_(device), uses_cupti_(config.cupti) {
+    const InContext in(context_.handle);
+    driver_.check(driver_.cuMemAlloc(&memory_, config.gpu_memory_size), "allocating gpu_memory_size bytes");
+  }
+
+  ~CudaDevice() override {
+    const InContext in(context_.handle);
+    driver_.cuMemFree(memory_);
+  }
+
+  void attach_thread() override { driver_.cuCtxSetCurrent(context_.handle); }
+
+  DeviceBuffer create_buffer(std::size_t offset, std::size_t /*bytes*/) override {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers.
+    return {std::shared_ptr<void>(std::shared_ptr<void>(), reinterpret_cast<void*>(memory_ + offset))};
+  }
+
+  std::unique_ptr<DeviceQueue> open_queue(bool is_timed) override {
+    const InContext in(context_.handle);
+    // Apart, or a timed operation could be handed the late records of one that was not.
+    Streams& spares = is_timed ? timed_spares_ : spares_;
+    std::unique_ptr<Stream> stream = spares.take();
+    if (!stream) {
+      stream = std::make_unique<Stream>(context_.handle);
+      driver_.check(driver_.cuStreamCreate(&stream->handle, CU_STREAM_NON_BLOCKING), "creating a stream");
+      for (CUevent* event : {&stream->first, &stream->last})
+        driver_.check(driver_.cuEventCreate(event, CU_EVENT_DEFAULT), "creating an event");
+    }
+    return std::make_unique<Queue>(std::move(stream), spares, is_timed, uses_cupti_);
+  }
+
+ private:
+  const Driver& driver_ = Driver::get();
+  const PrimaryContext context_;
+  const bool uses_cupti_;
+  CUdeviceptr memory_ = 0;
+  Streams spares_;
+  Streams timed_spares_;
+};
+
+}  // namespace
+}  // namespace cu
+
+std::vector<DeviceOffer> find_cuda_devices() {
+  const cu::Driver& driver = cu::Driver::get();
+  int count = 0;
+  driver.check(driver.cuDeviceGetCount(&count), "counting devices");
+  std::vector<DeviceOffer> offers;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    std::array<char, 256> name{};
+    std::size_t memory_bytes = 0;
+    driver.check(driver.cuDeviceGet(&device, ordinal), "listing devices");
+    driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "listing devices");
+    driver.check(driver.cuDeviceTotalMem(&memory_bytes, device), "listing devices");
+    const GpuInfo info{GpuApi::CUDA, name.data(), memory_bytes};
+    offers.push_back({info, [info, device](const Config& config) {
+                        return std::make_unique<cu::CudaDevice>(info, device, config);
+                      }});
+  }
+  return offers;
+}
+
+}  // namespace detail
+
+CUstream_st* cuda::stream() {
+  return static_cast<detail::cu::Queue&>(detail::current_queue(GpuApi::CUDA)).handle();
+}
+
+std::byte* cuda::address(RegionInstance instance) {
+  return static_cast<std::byte*>(detail::buffer_of(instance, GpuApi::CUDA));
+}
+
+}  // namespace debrief

@@ -1,0 +1,32 @@
+gpu_sources = files('gpus.cc', 'trace.cc', 'work.cc')
+gpu_dependencies = []
+gpu_libraries = []
+
+opencl = dependency('OpenCL', include_type: 'system', required: get_option('opencl'))
+if opencl.found()
+  gpu_sources += files('opencl/device.cc', 'opencl/errors.cc', 'opencl/queue.cc')
+  gpu_dependencies += declare_dependency(compile_args: '-DDEBRIEF_HAS_OPENCL', dependencies: opencl)
+  gpu_libraries += opencl.partial_dependency(link_args: true)
+endif
+
+# The library needs only the toolkit's headers. The driver and CUPTI are loaded at run time.
+nvcc = find_program('nvcc', required: get_option('cuda'))
+has_cuda = false
+if nvcc.found()
+  fs = import('fs')
+  cuda_root = fs.parent(fs.parent(nvcc.full_path()))
+  cuda_flags = []
+  foreach folder : [cuda_root / 'include', cuda_root / 'extras/CUPTI/include']
+    if folder != '/usr/include' and fs.is_dir(folder)
+      cuda_flags += '-isystem' + folder
+    endif
+  endforeach
+  has_cuda = cpp.has_header_symbol('cupti.h', 'CUpti_ActivityKernel9', args: cuda_flags, required: get_option('cuda'))
+endif
+if has_cuda
+  dl = dependency('dl')
+  cuda_headers = declare_dependency(compile_args: cuda_flags)
+  gpu_sources += files('cuda/cupti.cc', 'cuda/device.cc')
+  gpu_dependencies += declare_dependency(compile_args: '-DDEBRIEF_HAS_CUDA', dependencies: [cuda_headers, dl])
+  gpu_libraries += dl
+endif

@@ -1,0 +1,157 @@
+#include "gpu/opencl/queue.h"
+
+#include <debrief/profiling/detail/text.h>
+
+#include <array>
+
+namespace debrief::detail::cl {
+namespace {
+
+using Activities = ProfilingMeasurements::OperationGpuActivities;
+
+Activities::Kind kind_of(cl_event event) {
+  cl_command_type type = 0;
+  clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr);
+  switch (type) {
+    case CL_COMMAND_NDRANGE_KERNEL:
+    case CL_COMMAND_TASK:
+    case CL_COMMAND_NATIVE_KERNEL:
+      return Activities::KERNEL;
+    case CL_COMMAND_FILL_BUFFER:
+    case CL_COMMAND_FILL_IMAGE:
+      return Activities::FILL;
+    default:
+      const bool is_plain = type >= CL_COMMAND_READ_BUFFER && type <= CL_COMMAND_COPY_BUFFER_TO_IMAGE;
+      const bool is_rect = type >= CL_COMMAND_READ_BUFFER_RECT && type <= CL_COMMAND_COPY_BUFFER_RECT;
+      return is_plain || is_rect ? Activities::COPY : Activities::OTHER;
+  }
+}
+
+cl_mem memory_of(const DevicePlace& place) {
+  return place.buffer != nullptr ? static_cast<cl_mem>(place.buffer->handle.get()) : nullptr;
+}
+
+cl_int enqueue_block(cl_command_queue queue, const DevicePlace& target, const DevicePlace& source,
+                     std::size_t bytes, cl_event* event) {
+  cl_mem to = memory_of(target);
+  cl_mem from = memory_of(source);
+  if (from == nullptr)
+    return clEnqueueWriteBuffer(queue, to, CL_FALSE, target.offset, bytes, source.host, 0, nullptr, event);
+  if (to == nullptr)
+    return clEnqueueReadBuffer(queue, from, CL_FALSE, source.offset, bytes, target.host, 0, nullptr, event);
+  return clEnqueueCopyBuffer(queue, from, to, source.offset, target.offset, bytes, 0, nullptr, event);
+}
+
+/// Each value is a row.
+cl_int enqueue_rows(cl_command_queue queue, const DevicePlace& target, const DevicePlace& source,
+                    std::size_t bytes, std::size_t count, cl_event* event) {
+  using Triple = std::array<std::size_t, 3>;
+  const Triple to_origin{target.offset % target.pitch, target.offset / target.pitch, 0};
+  const Triple from_origin{source.offset % source.pitch, source.offset / source.pitch, 0};
+  const Triple region{bytes, count, 1};
+  cl_mem to = memory_of(target);
+  cl_mem from = memory_of(source);
+  if (from == nullptr) {
+    return clEnqueueWriteBufferRect(queue, to, CL_FALSE, to_origin.data(), from_origin.data(), region.data(),
+                                    target.pitch, 0, source.pitch, 0, source.host, 0, nullptr, event);
+  }
+  if (to == nullptr) {
+    return clEnqueueReadBufferRect(queue, from, CL_FALSE, from_origin.data(), to_origin.data(), region.data(),
+                                   source.pitch, 0, target.pitch, 0, target.host, 0, nullptr, event);
+  }
+  return clEnqueueCopyBufferRect(queue, from, to, from_origin.data(), to_origin.data(), region.data(),
+                                 source.pitch, 0, target.pitch, 0, 0, nullptr, event);
+}
+
+}  // namespace
+
+Queue::~Queue() {
+  if (!error()) spares_.give(std::move(queue_));
+}
+
+void Queue::enqueue(std::string_view name,
+                    const std::function<cl_int(cl_command_queue, cl_event*)>& command) {
+  check_data_size("a name", name.size());
+  mark_.reset();
+  cl_event event = nullptr;
+  if (const cl_int result = command(queue_.get(), &event); result != CL_SUCCESS)
+    throw DeviceError(describe_failure("enqueuing " + quoted(name), result));
+  if (event == nullptr) throw UsageError("the command " + quoted(name) + " did not pass its event to OpenCL");
+  pending_.push_back({std::string(name), Event(event)});
+}
+
+cl_command_queue Queue::expose() {
+  if (!exposed_) exposed_ = enqueue_marker();
+  return queue_.get();
+}
+
+void Queue::copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes, std::size_t count) {
+  enqueue(copy_name(source.buffer != nullptr, target.buffer != nullptr),
+          [&](cl_command_queue queue, cl_event* event) {
+            return count == 1 ? enqueue_block(queue, target, source, bytes, event)
+                              : enqueue_rows(queue, target, source, bytes, count, event);
+          });
+}
+
+Event Queue::enqueue_marker() {
+  cl_event event = nullptr;
+  const cl_int result = clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event);
+  if (result != CL_SUCCESS) fail(describe_failure("the queue", result));
+  return Event(event);
+}
+
+// The device's clock is read when a command is queued, which is the only tie to the host's that OpenCL 1.2
+// has.
+void Queue::mark() {
+  if (mark_ && !exposed_) return;
+  trace_.anchor.earliest = Clock::now();
+  mark_ = enqueue_marker();
+  trace_.anchor.latest = Clock::now();
+  if (const cl_int result = clFlush(queue_.get()); result != CL_SUCCESS)
+    fail(describe_failure("the queue", result));
+  if (!mark_) clFinish(queue_.get());
+}
+
+void Queue::check_on(cl_event event, std::string_view name) {
+  cl_int status = CL_COMPLETE;
+  const cl_int result =
+      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  if (result != CL_SUCCESS) status = result;
+  if (status < 0) fail(describe_failure(name.empty() ? "a command on the queue" : quoted(name), status));
+}
+
+bool Queue::has_reached_mark() {
+  cl_int status = CL_COMPLETE;
+  if (mark_) clGetEventInfo(mark_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  if (status > CL_COMPLETE) return false;
+  for (Command& command : std::exchange(pending_, {})) {
+    check_on(command.event.get(), command.name);
+    if (!is_timed_ || error()) continue;
+    trace_.add({kind_of(command.event.get()), std::move(command.name),
+                time_of(command.event, CL_PROFILING_COMMAND_START),
+                time_of(command.event, CL_PROFILING_COMMAND_END)});
+  }
+  if (mark_) check_on(mark_.get(), {});  // Last, since a command's own error says more.
+  return true;
+}
+
+void Queue::block_until_mark() {
+  if (const cl_int result = clFinish(queue_.get()); !has_reached_mark() || result != CL_SUCCESS)
+    fail(describe_failure("the queue", result));
+}
+
+Timestamp Queue::time_of(const Event& event, cl_profiling_info moment) {
+  cl_ulong time = 0;
+  clGetEventProfilingInfo(event.get(), moment, sizeof time, &time, nullptr);
+  trace_.lacks_times |= time == 0;
+  return static_cast<Timestamp>(time);
+}
+
+std::optional<DeviceTrace> Queue::take_trace() {
+  trace_.anchor.device = time_of(mark_, CL_PROFILING_COMMAND_QUEUED);
+  if (exposed_)
+    trace_.enclose(time_of(exposed_, CL_PROFILING_COMMAND_END), time_of(mark_, CL_PROFILING_COMMAND_END));
+  return std::move(trace_);
+}
+
+}  // namespace debrief::detail::cl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "gpu/device.h"
+#include "gpu/opencl/handles.h"
+#include "gpu/pool.h"
+
+namespace debrief::detail::cl {
+
+class Queue final : public DeviceQueue {
+ public:
+  /// The queue goes to `spares` at the end, unless it has failed.
+  Queue(CommandQueue queue, Pool<CommandQueue>& spares, bool is_timed)
+      : queue_(std::move(queue)), spares_(spares), is_timed_(is_timed) {}
+  ~Queue() override;
+
+  // Each has the contract of the public call.
+  void enqueue(std::string_view name, const std::function<cl_int(cl_command_queue, cl_event*)>& command);
+  cl_command_queue expose();
+
+  void copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes,
+            std::size_t count) override;
+  void mark() override;
+  bool has_reached_mark() override;
+  void block_until_mark() override;
+  std::optional<DeviceTrace> take_trace() override;
+
+ private:
+  struct Command {
+    std::string name;
+    Event event;
+  };
+
+  Event enqueue_marker();
+  /// Notes the event's failure, if it has failed.
+  void check_on(cl_event event, std::string_view name);
+  Timestamp time_of(const Event& event, cl_profiling_info moment);
+
+  CommandQueue queue_;
+  Pool<CommandQueue>& spares_;
+  const bool is_timed_;
+  std::vector<Command> pending_;
+  Event exposed_;  // A marker from when the client first had the queue itself.
+  Event mark_;     // Null if anything has been queued since.
+  DeviceTrace trace_;
+};
+
+}  // namespace debrief::detail::cl

@@ -1,0 +1,11 @@
+// The part of the CUDA tests that nvcc compiles.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+void launch_add(cudaStream_t stream, int* first, long stride, std::size_t count, int amount);
+void launch_spin(cudaStream_t stream, long nanoseconds);
+/// Spins until the host has set `*gate`, and then faults if it `fails`.
+void launch_gated(cudaStream_t stream, const volatile int* gate, bool fails);

@@ -1,0 +1,59 @@
+// The device work that the GPU tests need. The same tests are linked with one implementation for each API.
+#pragma once
+
+#include "support/harness.h"
+
+GpuApi tested_api();
+
+/// For the runtime's first GPU. Unless they say otherwise, calls are for tasks on it, and only queue work.
+class Kernels {
+ public:
+  /// It has run each kernel once on return, so that no test waits for a compiler.
+  explicit Kernels(Runtime& runtime);
+  Kernels(const Kernels&) = delete;
+  Kernels& operator=(const Kernels&) = delete;
+  ~Kernels();
+
+  /// Adds to each `int` of a field of one dimension. The kernel's name contains "add".
+  void add(RegionInstance instance, FieldID field, int amount);
+  /// Keeps the device busy for about that long. The kernel's name contains "spin".
+  void spin(Duration time);
+  /// The same in the way that gives only a loose bound, in a runtime without CUPTI.
+  void spin_unseen(Duration time);
+  /// How long the last `spin` took by the API's own events. For any thread, once its task has completed.
+  Duration reference_time();
+
+  /// Work that cannot end before `open_gate`, which any thread may call.
+  void wait_at_gate();
+  void open_gate();
+  /// Work that fails once the gate is open. Returns a part of the driver's message.
+  std::string fail_at_gate();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Why the tests cannot run with that many devices; empty if they can.
+inline std::string lack_of_gpus(std::size_t count = 1) {
+  const GpuSearch found = find_gpus(tested_api());
+  if (found.gpus.size() >= count) return {};
+  return found.gpus.empty() ? found.obstacles.at(0) : "there is only one device";
+}
+
+inline Config gpu_config(int gpus = 1) {
+  return {.cpus = 1, .gpus = gpus, .gpu_api = tested_api(), .gpu_memory_size = 32 << 20};
+}
+
+struct OnGpu {
+  explicit OnGpu(const Config& config = gpu_config()) : runtime(config) {}
+  ~OnGpu() { runtime.drain(); }
+
+  Event spawn(std::function<void()> body) {
+    return runtime.gpu(0).spawn("task", std::move(body), {.requests = collector.everything()});
+  }
+
+  Runtime runtime;
+  Collector collector{runtime};
+  Kernels kernels{runtime};
+};

@@ -1,0 +1,151 @@
+#include <debrief/opencl.h>
+
+#include "gpu/kernels.h"
+
+namespace {
+
+constexpr const char* source = R"(
+  kernel void add(global char* bytes, ulong offset, long stride, int amount) {
+    *(global int*)(bytes + offset + get_global_id(0) * stride) += amount;
+  }
+  kernel void spin(global char* result, ulong turns) {
+    uint state = 1;
+    for (ulong i = 0; i < turns; ++i) state = (state ^ (state >> 7)) * 2654435761u;
+    *result = state;
+  })";
+
+template <class... Ts>
+void set_arguments(cl_kernel kernel, const Ts&... values) {
+  cl_uint position = 0;
+  (clSetKernelArg(kernel, position++, sizeof(Ts), &values), ...);  // NOLINT(bugprone-sizeof-expression)
+}
+
+Duration length_of(cl_event event) {
+  cl_ulong start = 0;
+  cl_ulong end = 0;
+  clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr);
+  clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr);
+  return Duration(end - start);
+}
+
+}  // namespace
+
+GpuApi tested_api() { return GpuApi::OPENCL; }
+
+struct Kernels::State {
+  cl_int enqueue_spin(cl_command_queue queue, Duration time, cl_event* after, cl_event* event) const {
+    const std::size_t one = 1;
+    set_arguments(spin, opencl::buffer(scratch),
+                  static_cast<cl_ulong>(static_cast<double>(time.count()) * turns_per_nanosecond));
+    return clEnqueueNDRangeKernel(queue, spin, 1, nullptr, &one, &one, after != nullptr ? 1 : 0, after,
+                                  event);
+  }
+
+  RegionInstance scratch;
+  cl_program program = nullptr;
+  cl_kernel add = nullptr;
+  cl_kernel spin = nullptr;
+  cl_event gate = nullptr;
+  std::atomic<cl_int> gate_status = CL_COMPLETE;
+  cl_event last_spin = nullptr;
+  double turns_per_nanosecond = 0.1;
+};
+
+Kernels::Kernels(Runtime& runtime) : state_(std::make_unique<State>()) {
+  cl_context context = opencl::context(runtime.gpu(0));
+  const char* text = source;
+  state_->program = clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
+  REQUIRE(clBuildProgram(state_->program, 0, nullptr, "", nullptr, nullptr) == CL_SUCCESS);
+  state_->add = clCreateKernel(state_->program, "add", nullptr);
+  state_->spin = clCreateKernel(state_->program, "spin", nullptr);
+  state_->gate = clCreateUserEvent(context, nullptr);
+  state_->scratch = runtime.gpu_memory(0).create_instance("scratch", {Rect::of_size(1), {Field::of<int>(0)}});
+
+  Collector collector(runtime);
+  for (int round = 0; round < 2; ++round)
+    runtime.gpu(0)
+        .spawn("warm up", [this] { spin(5ms); }, {.requests = collector.requests<OperationTimelineGPU>()})
+        .wait();
+  state_->turns_per_nanosecond *= std::chrono::duration<double>(5ms) / reference_time();
+}
+
+Kernels::~Kernels() {
+  open_gate();
+  for (cl_event event : {state_->gate, state_->last_spin}) clReleaseEvent(event);
+  for (cl_kernel kernel : {state_->add, state_->spin}) clReleaseKernel(kernel);
+  clReleaseProgram(state_->program);
+}
+
+void Kernels::add(RegionInstance instance, FieldID field, int amount) {
+  const GpuField where = gpu_field(instance, field);
+  set_arguments(state_->add, opencl::buffer(instance), cl_ulong{where.offset}, cl_long{where.strides.x},
+                amount);
+  opencl::launch(state_->add, {where.bounds.volume()}, {1});
+}
+
+void Kernels::spin(Duration time) {
+  opencl::enqueue("spin", [&](cl_command_queue queue, cl_event* event) {
+    const cl_int result = state_->enqueue_spin(queue, time, nullptr, event);
+    if (state_->last_spin != nullptr) clReleaseEvent(state_->last_spin);
+    clRetainEvent(state_->last_spin = *event);
+    return result;
+  });
+}
+
+void Kernels::spin_unseen(Duration time) {
+  clReleaseEvent(state_->last_spin);
+  state_->enqueue_spin(opencl::queue(), time, nullptr, &state_->last_spin);
+}
+
+Duration Kernels::reference_time() { return length_of(state_->last_spin); }
+
+void Kernels::wait_at_gate() {
+  opencl::enqueue("gated", [&](cl_command_queue queue, cl_event* event) {
+    return state_->enqueue_spin(queue, {}, &state_->gate, event);
+  });
+}
+
+void Kernels::open_gate() { clSetUserEventStatus(state_->gate, state_->gate_status); }
+
+std::string Kernels::fail_at_gate() {
+  state_->gate_status = CL_OUT_OF_RESOURCES;
+  wait_at_gate();
+  return "\"gated\" failed with ";
+}
+
+TEST_CASE("a command that OpenCL refuses ends the task with the driver's code") {
+  SKIP_IF(lack_of_gpus());
+  OnGpu gpu;
+  gpu.spawn([] {
+    opencl::enqueue("bad", [](cl_command_queue queue, cl_event* event) {
+      return clEnqueueMarkerWithWaitList(queue, 1, nullptr, event);
+    });
+  });
+  const OperationStatus status = gpu.collector.only().get<OperationStatus>().value();
+  CHECK((status.result == OperationStatus::TERMINATED_EARLY && status.error_code == Faults::ERROR_DEVICE));
+  CHECK_THAT(text_of(status), mentions("CL_INVALID_EVENT_WAIT_LIST"));
+}
+
+TEST_CASE("OpenCL's calls are refused outside a GPU task, and a command must pass its event on") {
+  SKIP_IF(lack_of_gpus());
+  OnGpu gpu;
+  CHECK_REFUSED(opencl::queue(), UsageError, "task on a GPU processor");
+  CHECK_REFUSED(opencl::context(gpu.runtime.cpu(0)), UsageError, "cpu 0 is not a GPU");
+  gpu.spawn([] { opencl::enqueue("idle", [](cl_command_queue, cl_event*) { return CL_SUCCESS; }); });
+  CHECK_THAT(text_of(*gpu.collector.only().get<OperationStatus>()), mentions("did not pass its event"));
+}
+
+TEST_CASE("commands that were seen stay listed beside ones that were not") {
+  SKIP_IF(lack_of_gpus());
+  OnGpu gpu;
+  gpu.spawn([&] {
+    gpu.kernels.spin(1ms);
+    gpu.kernels.spin_unseen(5ms);
+  });
+  const OwnedProfilingResponse response = gpu.collector.only();
+  const OperationGpuActivities listed = response.get<OperationGpuActivities>().value();
+  const OperationTimelineGPU timeline = response.get<OperationTimelineGPU>().value();
+  CHECK((listed.is_partial && timeline.is_loose));
+  REQUIRE(listed.activities.size() == 1);
+  CHECK(timeline.run_time() >= *listed.activities[0].run_time() + gpu.kernels.reference_time());
+}
