@@ -21,7 +21,13 @@ class Model {
     bool is_due = false;  // Its destruction's precondition has triggered.
   };
 
+  // A new instance can change which hole comes first for the oldest promise.
   void create(int size) {
+    for (admit(size); place_oldest();) {
+    }
+  }
+
+  void admit(int size) {
     const int id = static_cast<int>(items.size());
     items.push_back({size});
     if (try_to_place(id, first_fit(cells_, size))) return;
@@ -184,9 +190,9 @@ struct Trial {
 }  // namespace
 
 TEST_CASE("the allocator places, promises and fails as a model does, and keeps its promises") {
-  const CapturedStderr errors;
   int promises_kept = 0;
   const bool held = rc::check([&] {
+    const CapturedStderr errors;
     Runtime runtime({.cpus = 1});  // One for each, as a runtime has only so many memories.
     Trial trial(runtime);
     for (int i = 0; i < 150; ++i) {
@@ -199,7 +205,6 @@ TEST_CASE("the allocator places, promises and fails as a model does, and keeps i
     RC_ASSERT(Event::merge(promised).state() == EventState::TRIGGERED);
     promises_kept += static_cast<int>(promised.size());
   });
-  INFO(errors.text());
   CHECK(held);
   CHECK(promises_kept > 20);
 }

@@ -22,7 +22,7 @@ class ProfilingRequest {
 
   ProfilingRequest(const ProfilingRequest& other)
       : mask_(other.mask_),
-        extras_(other.extras_ ? copy_extras(*other.extras_) : nullptr),
+        other_ids_(other.other_ids_ ? copy_ids(*other.other_ids_) : nullptr),
         processor_(other.processor_),
         callback_(other.callback_),
         priority_(other.priority_),
@@ -50,11 +50,6 @@ class ProfilingRequest {
     for (const ProfilingMeasurementID id : ids) add_measurement(id);
     return *this;
   }
-
-  /// Asks for `OperationCounters` with these PAPI events, preset or native. Commas, semicolons, spaces or
-  /// quotes separate the names, and a repeat is harmless. Whether a name is known shows only in the response.
-  /// Throws `LimitError` past `limits::counter_events` or `limits::event_name_length`.
-  ProfilingRequest& add_counters(std::string_view events);
 
   /// Sets the payload, which is copied now and comes back in the response. Throws `LimitError` past
   /// `limits::data_bytes`.
@@ -104,12 +99,9 @@ class ProfilingRequest {
   bool wants_measurement(ProfilingMeasurementID id) const {
     return detail::bit_of(id) != 0 ? (mask_ & detail::bit_of(id)) != 0 : has_other_id(id);
   }
-  bool wants_nothing() const { return mask_ == 0 && !extras_; }
+  bool wants_nothing() const { return mask_ == 0 && !other_ids_; }
   /// The ids named, ascending.
   std::vector<ProfilingMeasurementID> measurements() const;
-  std::span<const std::string> counter_events() const {
-    return extras_ && extras_->events ? *extras_->events : std::span<const std::string>();
-  }
 
   /// A Cap'n Proto `Request` message.
   std::vector<std::byte> serialize() const;
@@ -123,23 +115,16 @@ class ProfilingRequest {
   using Ids = std::vector<ProfilingMeasurementID>;
   static constexpr Duration no_threshold{-1};
 
-  /// What few requests have.
-  struct Extras {
-    Ids other_ids;  // Those without a bit, ascending.
-    std::shared_ptr<const std::vector<std::string>> events;
-  };
-
-  static std::unique_ptr<Extras> copy_extras(const Extras& extras);
-  Extras& extras();
+  static std::unique_ptr<Ids> copy_ids(const Ids& ids);
   void add_other_id(ProfilingMeasurementID id);
   bool has_threshold() const { return slower_than_ != no_threshold; }
   bool has_other_id(ProfilingMeasurementID id) const;
   std::span<const ProfilingMeasurementID> other_ids() const {
-    return extras_ ? extras_->other_ids : std::span<const ProfilingMeasurementID>();
+    return other_ids_ ? *other_ids_ : std::span<const ProfilingMeasurementID>();
   }
 
   detail::MeasurementMask mask_ = 0;
-  std::unique_ptr<Extras> extras_;
+  std::unique_ptr<Ids> other_ids_;  // Those without a bit, ascending; null if there are none.
   ProcessorId processor_;
   CallbackId callback_;
   int priority_ = 0;
