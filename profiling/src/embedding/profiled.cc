@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "embedding/recycling_allocator.h"
+
 namespace debrief::detail {
 
 using namespace ProfilingMeasurements;
@@ -92,7 +94,8 @@ class Ticket final : public ResponseSink {
 std::shared_ptr<Ticket> issue_ticket(SinkRef sink, std::string_view name,
                                      const ProfilingRequestSet& requests) {
   check_data_size("a name", name.size());
-  return requests.empty() ? nullptr : std::make_shared<Ticket>(std::move(sink), name, requests);
+  if (requests.empty()) return nullptr;
+  return std::allocate_shared<Ticket>(RecyclingAllocator<Ticket>(), std::move(sink), name, requests);
 }
 
 bool claim(Ticket& ticket) { return ticket.claim(); }
