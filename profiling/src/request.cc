@@ -5,10 +5,19 @@
 #include <algorithm>
 #include <bit>
 
+#include "counters/events.h"
+
 namespace debrief {
 
 std::unique_ptr<ProfilingRequest::Ids> ProfilingRequest::copy_ids(const Ids& ids) {
   return std::make_unique<Ids>(ids);
+}
+
+ProfilingRequest& ProfilingRequest::add_counters(std::string_view events) {
+  std::vector<std::string> names(counter_events().begin(), counter_events().end());
+  detail::add_event_names(events, names);
+  if (!names.empty()) event_list_ = detail::number_event_list(std::move(names));
+  return add_measurement(PMID_OP_COUNTERS);
 }
 
 void ProfilingRequest::add_other_id(ProfilingMeasurementID id) {
@@ -43,7 +52,7 @@ bool ProfilingRequest::operator==(const ProfilingRequest& other) const {
   return mask_ == other.mask_ && std::ranges::equal(other_ids(), other.other_ids()) &&
          processor_ == other.processor_ && callback_ == other.callback_ && priority_ == other.priority_ &&
          slower_than_ == other.slower_than_ && report_if_empty_ == other.report_if_empty_ &&
-         payload_ == other.payload_;
+         event_list_ == other.event_list_ && payload_ == other.payload_;
 }
 
 std::size_t ProfilingRequestSet::request_count() const {

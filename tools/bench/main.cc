@@ -38,7 +38,8 @@ std::vector<Workload> all_workloads() {
       {"bulk", measure_data, 20, 0, 1 / 0.9, BASELINES},
       {"replay", measure_tasks, 1'000'000, 0, 1, BASELINES},
       {"rechain", measure_tasks, 500'000, 0, 1, BASELINES},
-      {"counters", measure_counters, 100'000, 0, 1.25, BASELINES},
+      {"counters", measure_counters, 60'000, 0, 1.25, BASELINES},
+      {"byhand", measure_counters, 60'000, 0, 1.25, BASELINES},
       {"realm", measure_realm, 1'000'000, 0, 4},
       {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
       {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
@@ -134,7 +135,7 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
       "x, the cost of the same work done plainly: by memcpy, by spawning each task, or by two calls of "
       "PAPI_read.\n"
-      "For counters, asio and tbb the cost is what they add. The peer is the executor alone, or else "
+      "For counters, byhand, asio and tbb the cost is what they add. The peer is the executor alone, or else "
       "StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
   constexpr std::string_view layout = "{:9}{:>22}{:>22}{:>22}{:>12}  {}\n";

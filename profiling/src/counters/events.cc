@@ -1,6 +1,7 @@
 #include "counters/events.h"
 
 #include <debrief/profiling/counters.h>
+#include <debrief/profiling/request.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -80,6 +81,9 @@ KnownEvent look_up(std::string_view name) {
   return event;
 }
 
+// An entry is written before its number is handed out, and never again.
+constinit std::array<const std::vector<std::string>*, limits::event_lists> event_lists{};
+
 const KnownEvent& find_in_process(std::string_view name) {
   static constinit std::mutex mutex;
   static auto& known = *new std::map<std::string, KnownEvent, std::less<>>();  // It outlives all counters.
@@ -104,6 +108,22 @@ void add_event_names(std::string_view list, std::vector<std::string>& names) {
     names.emplace_back(name);
   }
 }
+
+std::uint32_t number_event_list(std::vector<std::string> names) {
+  static constinit std::mutex mutex;
+  static auto& numbers =
+      *new std::map<std::vector<std::string>, std::uint32_t>();  // It outlives all requests.
+  const std::lock_guard lock(mutex);
+  if (const auto found = numbers.find(names); found != numbers.end()) return found->second;
+  if (numbers.size() == limits::event_lists)
+    throw LimitError(
+        fmt::format("a process can ask for at most {} different lists of events", limits::event_lists));
+  const auto& [list, number] = *numbers.emplace(std::move(names), numbers.size() + 1).first;
+  event_lists[number - 1] = &list;
+  return number;
+}
+
+std::span<const std::string> event_list(std::uint32_t number) { return *event_lists[number - 1]; }
 
 std::vector<Counter> counters_for(std::string_view events, std::size_t most) {
   std::vector<std::string> names;

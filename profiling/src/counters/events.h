@@ -10,6 +10,9 @@ namespace debrief::detail {
 /// Appends the names in `list` that `names` lacks. Throws `LimitError`.
 void add_event_names(std::string_view list, std::vector<std::string>& names);
 
+/// The number for `event_list`. Throws `LimitError`.
+std::uint32_t number_event_list(std::vector<std::string> names);
+
 /// A sentence that lasts for good.
 std::string_view describe(CountStatus status);
 

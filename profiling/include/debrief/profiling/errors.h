@@ -42,6 +42,8 @@ inline constexpr std::size_t gpu_activities = 65536;
 /// The events in one request or one set of counters, and the characters in the name of each.
 inline constexpr std::size_t counter_events = 128;
 inline constexpr std::size_t event_name_length = 255;
+/// The different lists of events that a process's requests have ever held.
+inline constexpr std::size_t event_lists = 65536;
 }  // namespace limits
 
 namespace detail {

@@ -10,6 +10,12 @@ namespace debrief {
 
 class ProfilingMeasurementCollection;
 
+namespace detail {
+/// The process numbers its distinct lists of events from 1, so that a request stays cheap to copy and to
+/// read.
+std::span<const std::string> event_list(std::uint32_t number);
+}  // namespace detail
+
 /// One question about an operation: which measurements, and who gets the answer. A plain value; each setter
 /// returns the request, for chaining.
 class ProfilingRequest {
@@ -28,6 +34,7 @@ class ProfilingRequest {
         priority_(other.priority_),
         slower_than_(other.slower_than_),
         report_if_empty_(other.report_if_empty_),
+        event_list_(other.event_list_),
         payload_(other.payload_) {}
   ProfilingRequest(ProfilingRequest&&) noexcept = default;
   ProfilingRequest& operator=(const ProfilingRequest& other) { return *this = ProfilingRequest(other); }
@@ -50,6 +57,11 @@ class ProfilingRequest {
     for (const ProfilingMeasurementID id : ids) add_measurement(id);
     return *this;
   }
+
+  /// Asks for `OperationCounters` with these PAPI events, preset or native. Commas, semicolons, spaces or
+  /// quotes separate the names, and a repeat is harmless. Whether a name is known shows only in the response.
+  /// Throws `LimitError` past `limits::counter_events`, `limits::event_name_length` or `limits::event_lists`.
+  ProfilingRequest& add_counters(std::string_view events);
 
   /// Sets the payload, which is copied now and comes back in the response. Throws `LimitError` past
   /// `limits::data_bytes`.
@@ -102,6 +114,10 @@ class ProfilingRequest {
   bool wants_nothing() const { return mask_ == 0 && !other_ids_; }
   /// The ids named, ascending.
   std::vector<ProfilingMeasurementID> measurements() const;
+  /// They last as long as the process.
+  std::span<const std::string> counter_events() const {
+    return event_list_ != 0 ? detail::event_list(event_list_) : std::span<const std::string>();
+  }
 
   /// A Cap'n Proto `Request` message.
   std::vector<std::byte> serialize() const;
@@ -130,6 +146,7 @@ class ProfilingRequest {
   int priority_ = 0;
   Duration slower_than_ = no_threshold;
   bool report_if_empty_ = false;
+  std::uint32_t event_list_ = 0;
   ByteArray payload_;
 };
 
