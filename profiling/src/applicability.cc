@@ -11,7 +11,7 @@ Explanation explain_inapplicable(ProfilingMeasurementID id) {
   using enum AbsenceReason;
   if (id == PMID_OP_STATUS_ABNORMAL) return {NOT_APPLICABLE, "the operation succeeded"};
   if (id == PMID_OP_TIMELINE_GPU || id == PMID_OP_GPU_ACTIVITIES)
-    return {NOT_APPLICABLE, "the operation did no GPU work"};
+    return {NOT_APPLICABLE, "the operation itself did no GPU work"};
   if (id == PMID_OP_SUBGRAPH_INFO) return {NOT_APPLICABLE, "the operation is not part of a subgraph"};
   if (id == PMID_OP_MEM_USAGE || id == PMID_OP_COPY_INFO) return {NOT_APPLICABLE, "only transfers have it"};
   if (id >= PMID_INST_STATUS && id <= PMID_INST_MEM_USAGE) return {NOT_APPLICABLE, "only instances have it"};

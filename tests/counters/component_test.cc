@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <papi.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <filesystem>
 #include <thread>
@@ -213,6 +214,7 @@ TEST_CASE("an event can be looked up on a thread that PAPI has not met") {
 TEST_CASE("an event that does not fit says so, and gets its turn when the others are idle") {
   SKIP_IF(lack_of_software_events());
   Pair both;
+  Pair later;
   papi_vector second(task_clock);
   on_new_thread([&] {
     // Each event takes a file descriptor, and there is to be one left.
@@ -224,12 +226,49 @@ TEST_CASE("an event that does not fit says so, and gets its turn when the others
     setrlimit(RLIMIT_NOFILE, &tight);
     lap(both, 1000);
     lap(second, 1);
+    lap(later, 1);
     setrlimit(RLIMIT_NOFILE, &usual);
+    later.reset();
+    burn(110ms);
+    lap(later, 1);
   });
   CHECK((both.status(0) == CountStatus::EXACT && both.status(1) == CountStatus::TOO_MANY_AT_ONCE));
   CHECK(is_about(both.get()[0], 1000));
   CHECK_FALSE(both.get()[1]);
   CHECK(second.status(0) == CountStatus::EXACT);
+  CHECK((later.status(0) == CountStatus::EXACT && later.status(1) == CountStatus::EXACT));
+}
+
+TEST_CASE("a forked child neither stops its parent's counters nor reads them as its own") {
+  SKIP_IF(lack_of_software_events());
+  papi_vector counters(page_faults);
+  lap(counters, 1);
+  const pid_t child = fork();
+  if (child == 0) {
+    papi_vector own("perf::PAGE-FAULTS perf::faults");  // A new event, which changes the set.
+    lap(own, 1000);
+    _exit(own.get()[0].value_or(1000) >= 1000 ? 0 : 1);
+  }
+  int status = 1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  lap(counters, 1000);
+  CHECK(counters.last()[0] >= 1000);
+}
+
+TEST_CASE(
+    "an event of the kernel is not an exact zero, and modifiers that do not count a thread are refused") {
+  SKIP_IF(lack_of_software_events());
+  papi_vector counters(
+      "perf::CONTEXT-SWITCHES perf::PAGE-FAULTS:cpu=0 perf::PAGE-FAULTS:Period=10 perf::PAGE-FAULTS");
+  counters.start();
+  on_new_thread([] { burn(20ms); });  // This one blocks meanwhile.
+  touch_fresh_pages(1000);
+  counters.stop();
+  CHECK((counters.get()[0] > 0 || counters.status(0) == CountStatus::NOT_PERMITTED));
+  CHECK((counters.status(1) == CountStatus::NOT_PER_THREAD &&
+         counters.status(2) == CountStatus::NO_SUCH_EVENT));
+  CHECK(counters.get()[3] >= 1000);
 }
 
 TEST_CASE("a program's own event set is left alone, and counting resumes after it") {

@@ -41,14 +41,14 @@ Kernels::~Kernels() {
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): OpenCL's needs the state.
 void Kernels::add(RegionInstance instance, FieldID field, int amount) {
   const GpuField where = gpu_field(instance, field);
-  launch_add(cuda::stream(), cuda::pointer<int>(instance, field), where.strides.x, where.bounds.volume(),
+  launch_add(cuda_stream(), cuda_pointer<int>(instance, field), where.strides.x, where.bounds.volume(),
              amount);
 }
 
 void Kernels::spin(Duration time) {
-  cudaEventRecord(state_->before, cuda::stream());
-  launch_spin(cuda::stream(), time.count());
-  cudaEventRecord(state_->after, cuda::stream());
+  cudaEventRecord(state_->before, cuda_stream());
+  launch_spin(cuda_stream(), time.count());
+  cudaEventRecord(state_->after, cuda_stream());
 }
 
 void Kernels::spin_unseen(Duration time) { spin(time); }
@@ -59,12 +59,12 @@ Duration Kernels::reference_time() {
   return std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(milliseconds));
 }
 
-void Kernels::wait_at_gate() { launch_gated(cuda::stream(), state_->gate, false); }
+void Kernels::wait_at_gate() { launch_gated(cuda_stream(), state_->gate, false); }
 
 void Kernels::open_gate() { std::atomic_ref(*state_->gate) = 1; }
 
 std::string Kernels::fail_at_gate() {
-  launch_gated(cuda::stream(), state_->gate, true);
+  launch_gated(cuda_stream(), state_->gate, true);
   return "CUDA_ERROR_";
 }
 
@@ -77,5 +77,5 @@ TEST_CASE("a build with CUDA works with or without a driver, and says why it has
   }
   const Runtime runtime({.cpus = 1});
   CHECK(runtime.cpus().spawn("answer", [] { return 42; }).get() == 42);
-  CHECK_REFUSED(cuda::stream(), UsageError, "task on a GPU processor");
+  CHECK_REFUSED(cuda_stream(), UsageError, "task on a GPU processor");
 }

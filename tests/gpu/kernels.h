@@ -1,9 +1,8 @@
 // The device work that the GPU tests need. The same tests are linked with one implementation for each API.
 #pragma once
 
+#include "gpu/tested_api.h"
 #include "support/harness.h"
-
-GpuApi tested_api();
 
 /// For the runtime's first GPU. Unless they say otherwise, calls are for tasks on it, and only queue work.
 class Kernels {
@@ -33,13 +32,6 @@ class Kernels {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// Why the tests cannot run with that many devices; empty if they can.
-inline std::string lack_of_gpus(std::size_t count = 1) {
-  const GpuSearch found = find_gpus(tested_api());
-  if (found.gpus.size() >= count) return {};
-  return found.gpus.empty() ? found.obstacles.at(0) : "there is only one device";
-}
 
 inline Config gpu_config(int gpus = 1) {
   return {.cpus = 1, .gpus = gpus, .gpu_api = tested_api(), .gpu_memory_size = 32 << 20};

@@ -149,3 +149,32 @@ TEST_CASE("commands that were seen stay listed beside ones that were not") {
   REQUIRE(listed.activities.size() == 1);
   CHECK(timeline.run_time() >= *listed.activities[0].run_time() + gpu.kernels.reference_time());
 }
+
+TEST_CASE("a task is refused the buffer of another GPU") {
+  SKIP_IF(lack_of_gpus(2));
+  OnGpu gpu(gpu_config(2));
+  const RegionInstance far =
+      gpu.runtime.gpu_memory(1).create_instance("far", {Rect::of_size(1), {Field::of<int>(0)}});
+  gpu.spawn([&] { gpu.kernels.add(far, 0, 1); });
+  CHECK_THAT(text_of(*gpu.collector.only().get<OperationStatus>()), mentions("gpu 0 cannot reach"));
+}
+
+TEST_CASE("a processor that is full goes on when any of its work ends, and not only the last") {
+  SKIP_IF(lack_of_gpus());
+  OnGpu gpu;
+  const Processor processor = gpu.runtime.gpu(0);
+  cl_event late = clCreateUserEvent(opencl::context(processor), nullptr);
+  std::latch full(1);
+  for (int i = 1; i < limits::gpu_queues; ++i) processor.spawn("short", [&] { gpu.kernels.wait_at_gate(); });
+  const Event last = processor.spawn("long", [&] {
+    opencl::enqueue("late", [&](cl_command_queue queue, cl_event* event) {
+      return clEnqueueMarkerWithWaitList(queue, 1, &late, event);
+    });
+    full.count_down();
+  });
+  processor.spawn("release", [&] { clSetUserEventStatus(late, CL_COMPLETE); });
+  full.wait();
+  gpu.kernels.open_gate();
+  CHECK(last.wait_faultaware() == WaitResult::TRIGGERED);
+  clReleaseEvent(late);
+}

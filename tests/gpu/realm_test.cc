@@ -1,12 +1,12 @@
 // GPUs through the Realm headers.
-#include <debrief/runtime/gpu.h>
-
+#include "gpu/tested_api.h"
 #include "support/realm_harness.h"
 
 // Hidden, and run by its tag in a process of its own: a Realm program's runtime lasts until the process ends.
 TEST_CASE("a Realm client gets GPU processors, each with a memory that only it is near", "[.realm]") {
-  SKIP_IF(debrief::find_gpus().gpus.empty() ? "there is no GPU device" : "");
-  Client client({"-ll:gpu", "1", "-ll:fsize", "8"});
+  SKIP_IF(lack_of_gpus());
+  Client client({"-ll:gpu", "1", "-ll:fsize", "8", "--debrief-gpu-api",
+                 tested_api() == debrief::GpuApi::CUDA ? "cuda" : "opencl"});
   const Processor gpu = processors_of(Processor::TOC_PROC).at(0);
   const auto memories = [] { return Machine::MemoryQuery(Machine::get_machine()); };
   const Memory frame_buffer = memories().only_kind(Memory::GPU_FB_MEM).first();

@@ -66,7 +66,7 @@ TEST_CASE("field case 8: without GPU work there is no GPU timeline, and the reas
     CHECK(response.get<OperationProcessorUsage>()->proc == processor.members().at(0));
     for (const ProfilingMeasurementID id : {PMID_OP_TIMELINE_GPU, PMID_OP_GPU_ACTIVITIES})
       CHECK(response.why_absent(id) ==
-            Absence{AbsenceReason::NOT_APPLICABLE, "the operation did no GPU work"});
+            Absence{AbsenceReason::NOT_APPLICABLE, "the operation itself did no GPU work"});
     CHECK_THAT(text_of(response), !mentions(std::to_string(INVALID_TIMESTAMP)));
   }
 }

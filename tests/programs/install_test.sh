@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Uses an installed copy as a client would. usage: install_test.sh SOURCE_DIR BUILD_DIR
+# Uses an installed copy as a client would. usage: install_test.sh SOURCE_DIR BUILD_DIR [CUDA_DIR]
 source_dir=$1
 build_dir=$2
+cuda_dir=${3:-}
 # shellcheck source=tests/programs/cases.sh
 source "$(dirname "$0")/cases.sh"
 
@@ -10,12 +11,16 @@ PKG_CONFIG_PATH=$(dirname "$(find "$scratch/root" -name debrief.pc)")${PKG_CONFI
 export PKG_CONFIG_PATH
 sed -i "s|^prefix=|prefix=$scratch/root|" "${PKG_CONFIG_PATH%%:*}"/*.pc
 
+first_program() {
+  awk '/^```$/ && inside { exit } inside; /^```cpp$/ { inside = 1 }' "$source_dir/$1"
+}
+
 # build DOCUMENT PACKAGE: compiles the first block of C++ in a document into ./client.
 build() {
   local compiler flags
   read -ra compiler <<<"$CXX"
   read -ra flags <<<"$(pkg-config --cflags --libs "$2")"
-  awk '/^```$/ && inside { exit } inside; /^```cpp$/ { inside = 1 }' "$source_dir/$1" >client.cc
+  first_program "$1" >client.cc
   "${compiler[@]}" -std=c++20 -Wall -Wextra -Werror client.cc "${flags[@]}" -o client
 }
 
@@ -51,6 +56,23 @@ a_scheduler_of_ones_own_needs_only_the_profiling_library() {
   expect output '^store: cancelled'
 }
 
+a_cuda_client_builds_and_runs_or_says_why_not() {
+  local compiler includes libraries
+  read -ra compiler <<<"$CXX"
+  read -ra includes <<<"$(pkg-config --cflags-only-I debrief)"
+  read -ra libraries <<<"$(pkg-config --libs debrief)"
+  # NVIDIA's own namespace must not clash with ours.
+  { echo '#include <cuda/std/array>' && first_program docs/gpus.md; } >client.cu
+  "$cuda_dir/bin/nvcc" -std=c++20 "${includes[@]}" -c client.cu
+  "${compiler[@]}" client.o "${libraries[@]}" "-L$cuda_dir/lib64" "-L$cuda_dir/lib" -lcudart_static -o client
+  if ./client >output 2>&1; then
+    expect output '^  kernel "scale\(float\*\)": start [0-9]+ ns'
+  else
+    expect output '^the setting gpus is 1, but there are not that many \(CUDA: '
+  fi
+}
+
+[[ -z $cuda_dir ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not
 run_case a_realm_client_builds_and_runs
 run_case a_scheduler_of_ones_own_needs_only_the_profiling_library
 run_case the_readme_client_builds_and_runs

@@ -43,11 +43,10 @@ void check_length(std::string_view name) {
   }
 }
 
-/// PAPI takes native names in any case, but presets only in capitals.
-std::string as_papi_spells(std::string_view name) {
+std::string in_capitals(std::string_view name) {
   std::string capitals(name);
   for (char& letter : capitals) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  return capitals.starts_with("PAPI_") ? capitals : std::string(name);
+  return capitals;
 }
 
 std::string as_one_word(std::string_view text) {
@@ -66,15 +65,39 @@ std::string as_one_word(std::string_view text) {
   return word;
 }
 
-KnownEvent look_up(std::string_view name) {
-  KnownEvent event = try_event(as_papi_spells(name));
+/// What to count in place of `event`, if anything.
+std::string stand_in_for(const KnownEvent& event, std::string_view capitals) {
+  if (is_counted(event.status)) {
+    // These happen only in the kernel, so in user mode they would always be zero.
+    const bool is_kernels =
+        event.description.starts_with("PERF_COUNT_SW_") &&
+        (event.description.ends_with("_SWITCHES") || event.description.ends_with("_MIGRATIONS"));
+    return is_kernels && capitals.find(":K") == std::string_view::npos ? event.name + ":k=1" : "";
+  }
   const auto* generic =
-      std::ranges::find(generic_events, event.name, [](const auto& pair) { return pair.first; });
-  if (!is_counted(event.status) && generic != generic_events.end()) {
-    const KnownEvent stand_in = try_event(std::string(generic->second));
-    event.counted_as = stand_in.name;
-    event.code = stand_in.code;
-    if (stand_in.status != CountStatus::NO_SUCH_EVENT) event.status = stand_in.status;
+      std::ranges::find(generic_events, capitals, [](const auto& pair) { return pair.first; });
+  return generic != generic_events.end() ? std::string(generic->second) : "";
+}
+
+KnownEvent look_up(std::string_view name) {
+  const std::string capitals = in_capitals(name);
+  const auto has = [&](std::string_view modifier) { return capitals.find(modifier) != std::string::npos; };
+  KnownEvent event;
+  if (has(":CPU=")) {
+    event.status = CountStatus::NOT_PER_THREAD;
+  } else if (has(":PERIOD=") || has(":FREQ=")) {  // Sampling, whose signal would end the process.
+    event.status = CountStatus::NO_SUCH_EVENT;
+  } else {
+    // PAPI takes native names in any case, but presets only in capitals.
+    event = try_event(capitals.starts_with("PAPI_") ? capitals : std::string(name));
+  }
+  if (const std::string other = stand_in_for(event, capitals); !other.empty()) {
+    const KnownEvent stand_in = try_event(other);
+    if (stand_in.status != CountStatus::NO_SUCH_EVENT) {
+      event.counted_as = other;
+      event.code = stand_in.code;
+      event.status = stand_in.status;
+    }
   }
   event.name = name;
   event.label = as_one_word(event.label.empty() ? event.name : event.label);

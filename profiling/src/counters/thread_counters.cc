@@ -1,5 +1,6 @@
 #include "counters/thread_counters.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,11 +21,14 @@ using enum CountStatus;
 ThreadCounters& ThreadCounters::get() {
   struct Farewell {
     ~Farewell() {
+      if (current_ == nullptr) return;
       delete std::exchange(current_, nullptr);
       leave_papi();
     }
   };
   if (current_ != nullptr) return *current_;
+  // A forked child shares its parent's descriptors, so it must neither read the set nor stop it.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });
   current_ = new ThreadCounters();
   // The main thread keeps its own, for laps that static destructors end.
   if (gettid() != getpid()) static thread_local const Farewell farewell;
@@ -73,6 +77,7 @@ bool ThreadCounters::is_suitable() const {
          std::ranges::none_of(slots_, [this](const auto& slot) {
            const CountStatus status = slot->reading.status;
            if (!is_held(slot)) return is_crowded_ && is_counted(status);
+           if (status == TOO_MANY_AT_ONCE) return Clock::now() > next_retry_;
            return status == NOT_MEASURED || status == COUNTERS_IN_USE || status == FAILED;
          });
 }
@@ -80,6 +85,7 @@ bool ThreadCounters::is_suitable() const {
 void ThreadCounters::arrange() {
   read();
   policy_ = multiplexing.load(std::memory_order_relaxed);
+  next_retry_ = Clock::now() + Duration(std::chrono::milliseconds(100)).count();
   Slots wanted;
   Slots idle;
   for (const auto& slot : slots_) (is_held(slot) ? wanted : idle).push_back(slot.get());

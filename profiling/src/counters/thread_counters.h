@@ -44,7 +44,8 @@ class ThreadCounters {
   std::vector<long long> counts_;  // Of the members, at the last read.
   std::vector<long long> fresh_counts_;
   Multiplexing policy_ = Multiplexing::WHEN_NEEDED;
-  bool is_crowded_ = false;  // Events take turns, or one was left out.
+  Timestamp next_retry_ = 0;  // For events that were left out, as another process may have made room.
+  bool is_crowded_ = false;   // Events take turns, or one was left out.
 };
 
 }  // namespace debrief::detail

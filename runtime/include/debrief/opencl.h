@@ -17,7 +17,8 @@ namespace debrief::opencl {
 cl_context context(Processor gpu = Processor::current());
 cl_device_id device(Processor gpu = Processor::current());
 
-/// The instance's own buffer, until it is destroyed; `gpu_field` says where each field is in it.
+/// The instance's own buffer, until it is destroyed; `gpu_field` says where each field is in it. A task on
+/// another GPU is refused.
 cl_mem buffer(RegionInstance instance);
 
 /// Calls `command(queue, event)`, which is to make one `clEnqueue...` call with those two and return its

@@ -3,7 +3,6 @@
 
 #include <debrief/runtime/gpu.h>
 
-#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -75,7 +74,6 @@ class Device {
   virtual std::unique_ptr<DeviceQueue> open_queue(bool is_timed) = 0;
 
   const GpuInfo info;
-  std::atomic<int> queues_awaited{0};
 };
 
 /// A device that has been found but not set up.

@@ -12,17 +12,29 @@ using namespace ProfilingMeasurements;
 using namespace std::chrono_literals;
 
 /// Drivers are asked and not waited for: CUDA makes no callback after an error, and a thread that blocked on
-/// one queue would hold up the news of the others. The pauses add at most a sixteenth to a wait, or 1 ms.
-template <class Condition>
-void poll(Device& device, Condition&& is_done) {
-  const Timestamp start = Clock::now();
-  const bool is_one_too_many = ++device.queues_awaited >= limits::gpu_queues;
-  while (!is_done()) {
-    const Duration pause = std::clamp<Duration>(Duration(Clock::now() - start) / 16, 5us, 1ms);
-    const bool holds = is_one_too_many && device.queues_awaited >= limits::gpu_queues;
-    pause_worker(pause, holds ? WaitMode::HOLDING : WaitMode::UNCANCELLABLE);
+/// one queue would hold up the news of the others. This pause adds at most a sixteenth to a wait, or 1 ms.
+Duration pause_for_wait_since(Timestamp start) {
+  return std::clamp<Duration>(Duration(Clock::now() - start) / 16, 5us, 1ms);
+}
+
+void await_mark(DeviceQueue& queue) {
+  // Those that this worker's operations are waiting for. While it is held they cannot ask, so the holder
+  // does.
+  static thread_local std::vector<DeviceQueue*> busy;
+  const auto is_full = [] { return busy.size() >= std::size_t{limits::gpu_queues}; };
+  busy.push_back(&queue);
+  for (const Timestamp start = Clock::now(); !queue.has_reached_mark();) {
+    if (is_full()) std::erase_if(busy, [](DeviceQueue* other) { return other->has_reached_mark(); });
+    pause_worker(pause_for_wait_since(start), is_full() ? WaitMode::HOLDING : WaitMode::UNCANCELLABLE);
   }
-  --device.queues_awaited;
+  std::erase(busy, &queue);
+}
+
+DeviceTrace await_trace(DeviceQueue& queue) {
+  for (const Timestamp start = Clock::now();;
+       pause_worker(pause_for_wait_since(start), WaitMode::UNCANCELLABLE)) {
+    if (std::optional<DeviceTrace> trace = queue.take_trace()) return std::move(*trace);
+  }
 }
 
 }  // namespace
@@ -48,7 +60,7 @@ const std::string* GpuWork::error() const {
 
 void GpuWork::await_marks() {
   for (const Open& open : queues_) open.queue->mark();
-  for (const Open& open : queues_) poll(*open.device, [&] { return open.queue->has_reached_mark(); });
+  for (const Open& open : queues_) await_mark(*open.queue);
 }
 
 void GpuWork::wait() {
@@ -78,11 +90,7 @@ OperationStatus GpuWork::finish() {
 
 void GpuWork::add_measurements(Timestamp finished) {
   DeviceTrace all;
-  for (const Open& open : queues_) {
-    std::optional<DeviceTrace> trace;
-    poll(*open.device, [&] { return (trace = open.queue->take_trace()).has_value(); });
-    if (trace) add_on_job_clock(*trace, opened_, finished, all);
-  }
+  for (const Open& open : queues_) add_on_job_clock(await_trace(*open.queue), opened_, finished, all);
   if (all.lacks_times) {
     for (const ProfilingMeasurementID id : {PMID_OP_TIMELINE_GPU, PMID_OP_GPU_ACTIVITIES})
       collection_.add_absence(id,
@@ -92,10 +100,10 @@ void GpuWork::add_measurements(Timestamp finished) {
   if (!all.span.is_valid()) return;  // It took a queue, and put nothing on it.
   collection_.add_measurement(all.span, false);
   if (all.listed.activities.empty()) {
-    return collection_.add_absence(
-        PMID_OP_GPU_ACTIVITIES, {AbsenceReason::UNSUPPORTED,
-                                 "its commands could not be seen: OpenCL shows only those given to launch or "
-                                 "enqueue, and CUDA needs CUPTI"});
+    return collection_.add_absence(PMID_OP_GPU_ACTIVITIES,
+                                   {AbsenceReason::UNSUPPORTED,
+                                    "its commands could not be seen: OpenCL shows only those given to launch "
+                                    "or enqueue, and CUDA only those that CUPTI reports in time"});
   }
   std::ranges::stable_sort(all.listed.activities, {}, &GpuActivity::start_time);
   collection_.add_measurement(std::move(all.listed), false);

@@ -45,7 +45,8 @@ inline constexpr int processors_per_kind = 1024;
 /// mappings that Linux allows a process by default.
 inline constexpr std::size_t suspended_tasks = 28000;
 inline constexpr std::size_t memories = 1024;
-/// Operations whose work is queued on one GPU. With more, a task waits for its own before the next begins.
+/// The tasks that one GPU processor leaves waiting for their device. It then starts no other until one's work
+/// ends.
 inline constexpr int gpu_queues = 128;
 inline constexpr std::size_t parts_per_transfer = 1024;
 /// Those that exist at one time.

@@ -98,24 +98,27 @@ class SubgraphDefinition {
       }
     };
     return list_.add(
-        {detail::TaskStep{processor, std::move(typed)}, std::string(name), {0, sizeof(Arguments)}}, options);
+        detail::StepDescription{
+            detail::TaskStep{processor, std::move(typed)}, std::string(name), {0, sizeof(Arguments)}},
+        options);
   }
   template <TaskArguments T>
   Step add_task(Processor processor, RegisteredTask<T> task,
                 const std::type_identity_t<StepArguments<Arguments, T>>& arguments,
                 const StepOptions& options = {}) {
-    return list_.add({detail::TaskStep{processor, TaskId(task)}, {}, arguments.source_}, options);
+    return list_.add(
+        detail::StepDescription{detail::TaskStep{processor, TaskId(task)}, {}, arguments.source_}, options);
   }
 
   Step add_transfer(std::string_view name, const Transfer& transfer, const StepOptions& options = {}) {
-    return list_.add({transfer, std::string(name)}, options);
+    return list_.add(detail::StepDescription{transfer, std::string(name)}, options);
   }
 
   template <PlainData T>
   Step add_subgraph(const Subgraph<T>& subgraph,
                     const std::type_identity_t<StepArguments<Arguments, T>>& arguments,
                     const StepOptions& options = {}) requires(!std::same_as<T, NoArguments>) {
-    return list_.add({subgraph.plan_, {}, arguments.source_}, options);
+    return list_.add(detail::StepDescription{subgraph.plan_, {}, arguments.source_}, options);
   }
   Step add_subgraph(const Subgraph<NoArguments>& subgraph, const StepOptions& options = {});
 
@@ -158,8 +161,10 @@ class Subgraph {
 template <PlainData Arguments>
 Step SubgraphDefinition<Arguments>::add_subgraph(const Subgraph<NoArguments>& subgraph,
                                                  const StepOptions& options) {
-  return list_.add({subgraph.plan_, {}, StepArguments<Arguments, NoArguments>(NoArguments()).source_},
-                   options);
+  return list_.add(
+      detail::StepDescription{
+          subgraph.plan_, {}, StepArguments<Arguments, NoArguments>(NoArguments()).source_},
+      options);
 }
 
 }  // namespace debrief

@@ -33,7 +33,7 @@ struct Inbox {
   template <class Record>
   void add(const CUpti_Activity* base, Activities::Kind kind, const auto& name_of) {
     const auto& record = *reinterpret_cast<const Record*>(base);
-    const auto watched = traces.find(record.streamId);
+    const auto watched = traces.find({record.contextId, record.streamId});
     if (watched == traces.end()) return;
     watched->second.lacks_times |=
         record.start == CUPTI_TIMESTAMP_UNKNOWN || record.end == CUPTI_TIMESTAMP_UNKNOWN;
@@ -42,7 +42,7 @@ struct Inbox {
   }
 
   std::mutex mutex;
-  std::map<std::uint32_t, DeviceTrace> traces;  // By stream.
+  std::map<StreamWatch::Key, DeviceTrace> traces;
   std::map<const void*, Lent> lent;
   std::uint64_t lent_count = 0;
 };
@@ -88,6 +88,7 @@ struct Cupti : Library {
 
   DEBRIEF_IMPORT(cuptiGetResultString);
   DEBRIEF_IMPORT(cuptiGetTimestamp);
+  DEBRIEF_IMPORT(cuptiGetContextId);
   DEBRIEF_IMPORT(cuptiGetStreamIdEx);
   DEBRIEF_IMPORT(cuptiActivityRegisterCallbacks);
   DEBRIEF_IMPORT(cuptiActivityEnable);
@@ -144,19 +145,22 @@ struct Cupti : Library {
 
 std::unique_ptr<StreamWatch> StreamWatch::start(CUcontext context, CUstream stream) {
   const Cupti* cupti = Cupti::get();
-  std::uint32_t id = 0;
-  if (cupti == nullptr || cupti->cuptiGetStreamIdEx(context, stream, 0, &id) != CUPTI_SUCCESS) return nullptr;
-  return std::make_unique<StreamWatch>(id);
+  Key key;
+  if (cupti == nullptr || cupti->cuptiGetContextId(context, &key.first) != CUPTI_SUCCESS ||
+      cupti->cuptiGetStreamIdEx(context, stream, 0, &key.second) != CUPTI_SUCCESS) {
+    return nullptr;
+  }
+  return std::make_unique<StreamWatch>(key);
 }
 
-StreamWatch::StreamWatch(std::uint32_t stream_id) : stream_id_(stream_id) {
+StreamWatch::StreamWatch(Key key) : key_(std::move(key)) {
   const std::lock_guard lock(Inbox::get().mutex);
-  Inbox::get().traces[stream_id] = {};
+  Inbox::get().traces[key_] = {};
 }
 
 StreamWatch::~StreamWatch() {
   const std::lock_guard lock(Inbox::get().mutex);
-  Inbox::get().traces.erase(stream_id_);
+  Inbox::get().traces.erase(key_);
 }
 
 std::optional<DeviceTrace> StreamWatch::take_trace() {
@@ -174,7 +178,7 @@ std::optional<DeviceTrace> StreamWatch::take_trace() {
   for (const auto& [buffer, lent] : inbox.lent) {
     if (lent.serial < *buffers_at_finish_) return std::nullopt;
   }
-  DeviceTrace trace = std::move(inbox.traces[stream_id_]);
+  DeviceTrace trace = std::move(inbox.traces[key_]);
   trace.anchor = {static_cast<Timestamp>(device_time), earliest, latest};
   return trace;
 }

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "gpu/trace.h"
 
@@ -15,7 +16,8 @@ class StreamWatch {
   /// Null if CUPTI cannot be loaded or started; the first time, stderr is told why.
   static std::unique_ptr<StreamWatch> start(CUcontext context, CUstream stream);
 
-  explicit StreamWatch(std::uint32_t stream_id);
+  using Key = std::pair<std::uint32_t, std::uint32_t>;  ///< The ids of a context and of a stream in it.
+  explicit StreamWatch(Key key);
   StreamWatch(const StreamWatch&) = delete;
   StreamWatch& operator=(const StreamWatch&) = delete;
   ~StreamWatch();
@@ -25,7 +27,7 @@ class StreamWatch {
   std::optional<DeviceTrace> take_trace();
 
  private:
-  const std::uint32_t stream_id_;
+  const Key key_;
   std::optional<std::uint64_t> buffers_at_finish_;
 };
 

@@ -110,7 +110,8 @@ class Queue final : public DeviceQueue {
     if (!trace && Duration(Clock::now() - finished_) < cupti_patience) return std::nullopt;
     if (!trace) return trace_by_events();
     watch_.reset();
-    return trace->lacks_times ? trace_by_events() : trace;
+    // With no record at all, the stream may still have held work that CUPTI does not report.
+    return trace->lacks_times || !trace->span.is_valid() ? trace_by_events() : trace;
   }
 
  private:
@@ -223,11 +224,11 @@ std::vector<DeviceOffer> find_cuda_devices() {
 
 }  // namespace detail
 
-CUstream_st* cuda::stream() {
+CUstream_st* cuda_stream() {
   return static_cast<detail::cu::Queue&>(detail::current_queue(GpuApi::CUDA)).handle();
 }
 
-std::byte* cuda::address(RegionInstance instance) {
+std::byte* cuda_address(RegionInstance instance) {
   return static_cast<std::byte*>(detail::buffer_of(instance, GpuApi::CUDA));
 }
 

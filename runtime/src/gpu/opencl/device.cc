@@ -1,4 +1,6 @@
 // OpenCL's devices, and the calls of <debrief/opencl.h>.
+#include <debrief/profiling/detail/text.h>
+
 #include <algorithm>
 
 #include "gpu/gpus.h"
@@ -97,6 +99,13 @@ cl_context opencl::context(Processor gpu) { return detail::cl::device_of(gpu).co
 cl_device_id opencl::device(Processor gpu) { return detail::cl::device_of(gpu).id(); }
 
 cl_mem opencl::buffer(RegionInstance instance) {
+  const Processor here = Processor::current();
+  const Memory memory = instance.memory();
+  if (here.kind() == ProcessorKind::GPU && memory.kind() == MemoryKind::GPU &&
+      here.index() != memory.index()) {
+    throw UsageError(detail::printed(instance) + " is in " + detail::printed(memory) + ", which " +
+                     detail::printed(here) + " cannot reach");
+  }
   return static_cast<cl_mem>(detail::buffer_of(instance, GpuApi::OPENCL));
 }
 
