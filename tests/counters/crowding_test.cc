@@ -54,7 +54,7 @@ constexpr const char* three = "perf::INSTRUCTIONS perf::CYCLES perf::BRANCHES";
 }  // namespace
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-extern "C" [[gnu::no_sanitize("address")]] long syscall(long number, ...) noexcept {
+extern "C" __attribute__((no_sanitize("address"))) long syscall(long number, ...) noexcept {
   const auto real = reinterpret_cast<decltype(&syscall)>(dlsym(RTLD_NEXT, "syscall"));
   std::array<long, 6> arguments{};
   va_list list;

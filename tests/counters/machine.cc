@@ -46,13 +46,13 @@ bool with_papi_in_child(const std::function<bool()>& function) {
   return status == 0;
 }
 
-const std::string& lack_of_software_events() {
+std::string lack_of_software_events() {
   static const std::string lack =
       can_count(page_faults) ? "" : "PAPI counts nothing here; papi_component_avail says why";
   return lack;
 }
 
-const std::string& lack_of_hardware_events() {
+std::string lack_of_hardware_events() {
   static const std::string lack =
       can_count("perf::INSTRUCTIONS") ? "" : "PAPI finds no hardware counters here";
   return lack;

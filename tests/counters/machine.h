@@ -8,8 +8,8 @@
 #include "support/harness.h"
 
 /// Why these events cannot be counted here; empty if they can.
-const std::string& lack_of_software_events();
-const std::string& lack_of_hardware_events();
+std::string lack_of_software_events();
+std::string lack_of_hardware_events();
 
 /// Starts PAPI in a child process, which leaves this one's to the code under test, and returns the result.
 bool with_papi_in_child(const std::function<bool()>& function);
@@ -22,7 +22,8 @@ inline constexpr const char* page_faults = "perf::PAGE-FAULTS";
 inline constexpr const char* task_clock = "perf::TASK-CLOCK";
 
 /// Causes one page fault for each.
-[[gnu::no_sanitize("address", "thread", "undefined")]] inline void touch_fresh_pages(std::size_t count) {
+__attribute__((no_sanitize("address", "thread", "undefined"))) inline void touch_fresh_pages(
+    std::size_t count) {
   static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* pages = mmap(nullptr, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   madvise(pages, count * page, MADV_NOHUGEPAGE);

@@ -41,7 +41,7 @@ struct OnGpu {
   explicit OnGpu(const Config& config = gpu_config()) : runtime(config) {}
   ~OnGpu() { runtime.drain(); }
 
-  Event spawn(std::function<void()> body) {
+  Event spawn(std::function<void()> body) const {
     return runtime.gpu(0).spawn("task", std::move(body), {.requests = collector.everything()});
   }
 

@@ -11,7 +11,7 @@ std::string event_name(int /*code*/) { return {}; }
 
 void leave_papi() {}
 
-EventSet::EventSet(bool /*is_multiplexed*/) : status_(CountStatus::BUILT_WITHOUT_PAPI) {}
+EventSet::EventSet(bool /*is_multiplexed*/) {}
 
 EventSet::~EventSet() = default;
 

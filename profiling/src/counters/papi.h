@@ -24,7 +24,7 @@ class EventSet {
   explicit EventSet(bool is_multiplexed);
   EventSet(const EventSet&) = delete;
   EventSet& operator=(const EventSet&) = delete;
-  ~EventSet();
+  ~EventSet();  // NOLINT(performance-trivially-destructible): only so without PAPI.
 
   /// These two return `EXACT` or `ESTIMATE` if they succeed. The event is one that `try_event` could count.
   CountStatus add(int code);
@@ -34,7 +34,7 @@ class EventSet {
 
  private:
   int handle_ = -1;
-  CountStatus status_;
+  CountStatus status_ = CountStatus::BUILT_WITHOUT_PAPI;
 };
 
 }  // namespace debrief::detail

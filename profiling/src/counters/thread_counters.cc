@@ -90,8 +90,8 @@ void ThreadCounters::arrange() {
   Slots idle;
   for (const auto& slot : slots_) (is_held(slot) ? wanted : idle).push_back(slot.get());
   // Laps that are under way keep their events.
-  std::ranges::stable_partition(wanted,
-                                [](const CounterSlot* slot) { return is_counted(slot->reading.status); });
+  std::stable_partition(wanted.begin(), wanted.end(),
+                        [](const CounterSlot* slot) { return is_counted(slot->reading.status); });
 
   std::vector<CountStatus> statuses = fill(wanted, false);
   const std::size_t exact_count = members_.size();

@@ -25,7 +25,7 @@ struct Stream {
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream() {
-    const InContext in(context);
+    const InContext in(driver, context);
     for (CUevent event : {first, last}) {
       if (event != nullptr) driver.cuEventDestroy(event);
     }
@@ -66,7 +66,7 @@ class Queue final : public DeviceQueue {
 
   void copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes,
             std::size_t count) override {
-    const InContext in(stream_->context);
+    const InContext in(driver_, stream_->context);
     if (count == 1)
       return driver_.check(driver_.cuMemcpyAsync(address_of(target), address_of(source), bytes, handle()),
                            "a copy");
@@ -86,12 +86,12 @@ class Queue final : public DeviceQueue {
   }
 
   void mark() override {
-    const InContext in(stream_->context);
+    const InContext in(driver_, stream_->context);
     if (is_timed_) note(driver_.cuEventRecord(stream_->last, handle()));
   }
 
   bool has_reached_mark() override {
-    const InContext in(stream_->context);
+    const InContext in(driver_, stream_->context);
     const CUresult result = driver_.cuStreamQuery(handle());
     if (result == CUDA_ERROR_NOT_READY) return false;
     note(result);
@@ -100,7 +100,7 @@ class Queue final : public DeviceQueue {
   }
 
   void block_until_mark() override {
-    const InContext in(stream_->context);
+    const InContext in(driver_, stream_->context);
     note(driver_.cuStreamSynchronize(handle()));
   }
 
@@ -122,7 +122,7 @@ class Queue final : public DeviceQueue {
   /// Events give only a length, which lies somewhere between the first being recorded and the last being
   /// seen.
   DeviceTrace trace_by_events() const {
-    const InContext in(stream_->context);
+    const InContext in(driver_, stream_->context);
     DeviceTrace trace;
     float milliseconds = 0;
     trace.lacks_times =
@@ -160,12 +160,12 @@ class CudaDevice final : public Device {
  public:
   CudaDevice(GpuInfo its_info, CUdevice device, const Config& config)
       : Device(std::move(its_info)), context_(device), uses_cupti_(config.cupti) {
-    const InContext in(context_.handle);
+    const InContext in(driver_, context_.handle);
     driver_.check(driver_.cuMemAlloc(&memory_, config.gpu_memory_size), "allocating gpu_memory_size bytes");
   }
 
   ~CudaDevice() override {
-    const InContext in(context_.handle);
+    const InContext in(driver_, context_.handle);
     driver_.cuMemFree(memory_);
   }
 
@@ -177,7 +177,7 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<DeviceQueue> open_queue(bool is_timed) override {
-    const InContext in(context_.handle);
+    const InContext in(driver_, context_.handle);
     // Apart, or a timed operation could be handed the late records of one that was not.
     Streams& spares = is_timed ? timed_spares_ : spares_;
     std::unique_ptr<Stream> stream = spares.take();

@@ -58,7 +58,8 @@ struct Driver : Library {
 /// Makes a context the thread's current one for a while.
 class InContext {
  public:
-  explicit InContext(CUcontext context) : is_pushed_(driver_.cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
+  InContext(const Driver& driver, CUcontext context)
+      : driver_(driver), is_pushed_(driver.cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;
   ~InContext() {
@@ -67,7 +68,7 @@ class InContext {
   }
 
  private:
-  const Driver& driver_ = Driver::get();
+  const Driver& driver_;
   const bool is_pushed_;
 };
 

@@ -6,9 +6,10 @@
 /// Declares a member that calls the function of that name. CUDA's headers turn names into versioned ones by
 /// macro, and the second step lets that happen before the name becomes a text.
 #define DEBRIEF_IMPORT(function) DEBRIEF_IMPORT_EXPANDED(function)
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a name.
+// NOLINTBEGIN(bugprone-macro-parentheses): a name.
 #define DEBRIEF_IMPORT_EXPANDED(function) \
   decltype(&::function) function = find<decltype(&::function)>(#function)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace debrief::detail::cu {
 

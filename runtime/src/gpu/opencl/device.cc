@@ -77,7 +77,7 @@ std::vector<DeviceOffer> find_opencl_devices() {
     cl::check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data() + ids.size() - count, nullptr),
               "listing devices");
   }
-  std::ranges::stable_partition(ids, [](cl_device_id id) {
+  std::stable_partition(ids.begin(), ids.end(), [](cl_device_id id) {
     return (cl::property<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
   });
 
