@@ -25,6 +25,7 @@ boost_headers = dependency('boost', version: '>=1.74', include_type: 'system')
 define_sources = '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root())
 
 subdir('profiling')
+subdir('transport')
 subdir('runtime')
 subdir('examples')
 subdir('tools')

@@ -1,0 +1,147 @@
+#include "tcp/link.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/write.hpp>
+
+namespace debrief::transport {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+Link::Link(Peer peer, asio::ip::tcp::socket socket, std::function<void()> on_end)
+    : peer_(peer),
+      socket_(std::move(socket)),
+      executor_(socket_.get_executor()),
+      linger_(executor_),
+      descriptor_(socket_.native_handle()),
+      on_end_(std::move(on_end)) {
+  error_code ignored;  // A broken connection shows at the first read.
+  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+}
+
+void Link::flush() {
+  const std::lock_guard lock(queue.mutex);
+  if (is_writing_ || queue.gathering.empty()) return;
+  if (!queue.is_closed && queue.is_worth_sending_now()) {
+    // Past Asio, whose sockets are for one thread. An error is left for that thread to meet.
+    queue.was_answered.store(false, std::memory_order_relaxed);
+    const Bytes bytes = queue.gathering.bytes();
+    const ssize_t sent = ::send(descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    queue.last_send = std::chrono::steady_clock::now();
+    queue.gathering.drop_front(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
+    if (queue.gathering.empty()) return queue.has_room.notify_all();
+  }
+  is_writing_ = true;
+  asio::post(executor_, [this] { write_next(); });
+}
+
+void Link::write_soon() {
+  constexpr std::size_t least_burst = 1024;
+  constexpr std::chrono::microseconds gathering_time(50);
+  std::unique_lock lock(queue.mutex);
+  const bool lingers = queue.sending.size() >= least_burst && queue.gathering.size() < SendQueue::full_batch;
+  lock.unlock();
+  if (!lingers) return write_next();
+  linger_.expires_after(gathering_time);
+  linger_.async_wait([this](error_code /*error*/) { write_next(); });
+}
+
+void Link::write_next() {
+  {
+    const std::lock_guard lock(queue.mutex);
+    queue.sending.clear();
+    std::swap(queue.sending, queue.gathering);
+    is_writing_ = !queue.sending.empty();
+    queue.last_send = std::chrono::steady_clock::now();
+    queue.has_room.notify_all();
+  }
+  const Bytes bytes = queue.sending.bytes();
+  if (bytes.empty()) return end_if_closed();
+  const auto all_at_once = [](error_code error, std::size_t /*done*/) { return error ? 0 : SIZE_MAX; };
+  asio::async_write(socket_, asio::buffer(bytes.data(), bytes.size()), all_at_once,
+                    // After an error the read fails too, once it has delivered all that did arrive.
+                    [this](error_code /*error*/, std::size_t /*bytes*/) { write_soon(); });
+}
+
+void Link::start(Receiver& receiver) {
+  receiver_ = &receiver;
+  read_next();
+}
+
+void Link::read_next() {
+  constexpr std::size_t least_room = std::size_t{32} << 10U;
+  std::size_t wanted = least_room;
+  if (received_.size() >= sizeof(FrameHeader))
+    wanted = read_header(received_.bytes()).frame_bytes() - received_.size();
+  std::span<std::byte> room = received_.room(wanted);
+  // Ending with a large frame saves moving the start of the next one.
+  if (wanted > least_room) room = room.first(wanted);
+  socket_.async_read_some(
+      asio::buffer(room.data(), room.size()), [this](error_code error, std::size_t bytes) {
+        if (!socket_.is_open()) return;
+        if (error) return lose(error == asio::error::eof ? "it closed its connection" : error.message());
+        silent_ticks_ = 0;
+        received_.grow(bytes);
+        try {
+          deliver();
+          read_next();
+        } catch (const std::exception& failure) {
+          receiver_->end_batch();
+          return lose(fmt::format("what it sent was refused: {}", failure.what()));
+        }
+        if (has_peer_closed_) end_if_closed();
+      });
+}
+
+void Link::deliver() {
+  queue.was_answered.store(true, std::memory_order_relaxed);
+  received_.drop_front(for_each_frame(received_.bytes(), [this](FrameKind kind, Bytes payload) {
+    has_peer_closed_ |= kind == FrameKind::END;
+    if (kind == FrameKind::DATA) receiver_->receive(peer_, payload);
+  }));
+  receiver_->end_batch();
+}
+
+void Link::tick(int patience) {
+  if (!socket_.is_open()) return;
+  // A peer that has closed sends no heartbeats, and is owed patience again only for taking the last frames.
+  const bool is_awaited = !has_peer_closed_ || queue.is_closed;
+  if (receiver_ != nullptr && is_awaited && ++silent_ticks_ > patience)
+    return lose("it was silent for too long");
+  queue.push(FrameKind::HEARTBEAT);
+  flush();
+}
+
+void Link::lose(std::string_view cause) {
+  end();
+  if (!has_peer_closed_) receiver_->lose(peer_, cause);
+  on_end_();
+}
+
+void Link::drop() {
+  if (!socket_.is_open()) return;
+  end();
+  on_end_();
+}
+
+void Link::end_if_closed() {
+  if (!has_peer_closed_ || !socket_.is_open()) return;
+  if (const std::lock_guard lock(queue.mutex); !queue.is_closed || is_writing_ || !queue.gathering.empty())
+    return;
+  end();
+  on_end_();
+}
+
+void Link::end() {
+  const std::lock_guard lock(queue.mutex);
+  queue.is_closed = true;
+  queue.gathering = {};
+  queue.has_room.notify_all();
+  error_code ignored;
+  socket_.close(ignored);
+}
+
+}  // namespace debrief::transport

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "send_queue.h"
+
+namespace debrief::transport {
+
+/// The connection to one peer. Any thread may use `queue` and `flush`; the rest is for the socket's thread.
+class Link {
+ public:
+  /// `on_end` is called once, when both sides have closed or the peer is lost.
+  Link(Peer peer, boost::asio::ip::tcp::socket socket, std::function<void()> on_end);
+
+  void flush();
+
+  void start(Receiver& receiver);
+  /// Sends a heartbeat, and loses the peer if nothing has come from it for `patience` ticks. Ticks are
+  /// counted, not timed, so a process that was itself stopped does not blame its peers.
+  void tick(int patience);
+  void drop();
+
+  SendQueue queue;
+
+ private:
+  /// After a write. If that was part of a burst, the next batch is given a moment to fill.
+  void write_soon();
+  void write_next();
+  void read_next();
+  void deliver();
+  void lose(std::string_view cause);
+  void end_if_closed();
+  void end();
+
+  const Peer peer_;
+  boost::asio::ip::tcp::socket socket_;  // Closed under the queue's lock.
+  const boost::asio::ip::tcp::socket::executor_type executor_;
+  boost::asio::steady_timer linger_;
+  const int descriptor_;
+  const std::function<void()> on_end_;
+  bool is_writing_ = false;  // Under the queue's lock: the socket's thread has the turn to write.
+
+  Receiver* receiver_ = nullptr;
+  Buffer received_;
+  int silent_ticks_ = 0;
+  bool has_peer_closed_ = false;
+};
+
+}  // namespace debrief::transport
