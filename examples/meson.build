@@ -25,6 +25,7 @@ endif
 
 wanted = not get_option('examples').disabled()
 counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
+balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
 if opencl.found()
   gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
 endif

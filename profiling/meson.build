@@ -1,11 +1,12 @@
 capnp = dependency('capnp', include_type: 'system')
 papi = dependency('papi', include_type: 'system', required: get_option('papi'))
 
+compile_schema = [find_program('capnp'), 'compile', '-oc++:@OUTDIR@']
 schema = custom_target(
   'schema',
   input: 'schema/debrief.capnp',
   output: ['debrief.capnp.h', 'debrief.capnp.c++'],
-  command: [find_program('capnp'), 'compile', '-oc++:@OUTDIR@', '--src-prefix=@CURRENT_SOURCE_DIR@/schema', '@INPUT@'],
+  command: compile_schema + ['--src-prefix=@CURRENT_SOURCE_DIR@/schema', '@INPUT@'],
 )
 
 profiling_include = include_directories('include')
@@ -28,6 +29,7 @@ profiling_library = library(
   'src/embedding/mailbox.cc',
   'src/embedding/profiled.cc',
   'src/errors.cc',
+  'src/job_clock.cc',
   'src/measurement_store.cc',
   'src/measurements.cc',
   'src/printing.cc',

@@ -2,11 +2,37 @@ boost = dependency('boost', modules: ['context', 'stacktrace_backtrace'], includ
 
 subdir('src/gpu')
 
+messages = custom_target(
+  'messages',
+  input: 'schema/messages.capnp',
+  output: ['messages.capnp.h', 'messages.capnp.c++'],
+  command: compile_schema + ['--src-prefix=@CURRENT_SOURCE_DIR@/schema', '@INPUT@'],
+)
+
 runtime_include = include_directories('include')
 runtime_library = library(
   'debrief',
   'src/barriers/barrier.cc',
   'src/barriers/barriers.cc',
+  'src/cluster/calls.cc',
+  'src/cluster/census.cc',
+  'src/cluster/clock_sync.cc',
+  'src/cluster/cluster.cc',
+  'src/cluster/deliveries.cc',
+  'src/cluster/envoy.cc',
+  'src/cluster/gathering.cc',
+  'src/cluster/guests.cc',
+  'src/cluster/handles.cc',
+  'src/cluster/held.cc',
+  'src/cluster/links.cc',
+  'src/cluster/loans.cc',
+  'src/cluster/machine.cc',
+  'src/cluster/mirrors.cc',
+  'src/cluster/pins.cc',
+  'src/cluster/remote_sources.cc',
+  'src/cluster/serve.cc',
+  'src/cluster/turnstile.cc',
+  'src/cluster/wire.cc',
   'src/core/activity.cc',
   'src/core/cpu.cc',
   'src/core/log.cc',
@@ -54,15 +80,16 @@ runtime_library = library(
   'src/transfers/route.cc',
   'src/transfers/transfer.cc',
   'src/transfers/transfer_operation.cc',
+  messages,
   include_directories: [runtime_include, include_directories('src')],
   cpp_args: '-DBOOST_STACKTRACE_LINK',
-  dependencies: [profiling, boost, cli11, fmt, threads, gpu_dependencies],
+  dependencies: [profiling, transport, boost, capnp, cli11, fmt, threads, gpu_dependencies],
   install: true,
 )
 debrief = declare_dependency(
   link_with: runtime_library,
   include_directories: runtime_include,
-  dependencies: [profiling, threads, opencl],
+  dependencies: [profiling, transport, threads, opencl],
 )
 meson.override_dependency('debrief', debrief)
 
@@ -71,7 +98,7 @@ install_subdir('include/debrief', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'debrief',
   description: 'A task runtime built around request/response profiling',
-  requires: profiling_library,
+  requires: [profiling_library, 'debrief-transport'],
   libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads, gpu_libraries],
 )
 

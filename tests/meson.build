@@ -21,6 +21,7 @@ test_environment = {
   'POCL_DEVICES': 'pthread pthread',  # Two, for transfers between devices.
   'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl-cache',
   'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
+  'TSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/races.supp',
 }
 
 # For each program: its dependencies, its sources, and the tags of cases that each need a process of their own.
@@ -77,6 +78,22 @@ suites = {
       'realm/utility_test.cc',
     ),
   ],
+  'transport': [[transport, sodium], files('transport/frames_test.cc', 'transport/tcp_test.cc')],
+  'cluster': [
+    [harness, realm, mpi],
+    files(
+      'cluster/clock_test.cc',
+      'cluster/crew.cc',
+      'cluster/data_test.cc',
+      'cluster/ending_test.cc',
+      'cluster/event_test.cc',
+      'cluster/fault_test.cc',
+      'cluster/realm_test.cc',
+      'cluster/task_test.cc',
+      mpi.found() ? 'cluster/mpi_test.cc' : [],
+    ),
+    ['realm-loss', 'realm-forsaken'],
+  ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
 if papi.found()
@@ -121,21 +138,49 @@ if has_cuda
   suites += {'cuda': [[gpu_cases, cuda_headers, cudart, dl], [files('gpu/cuda_kernels.cc'), launches], ['error', 'realm']]}
 endif
 
+strict = ['--warn', 'NoAssertions']
+programs = {}
 foreach name, suite : suites
   program = executable(
     name + '-tests',
     suite[1],
-    cpp_args: define_sources,
+    cpp_args: [define_sources, '-DDEBRIEF_HAS_OPENCL=@0@'.format(opencl.found().to_int())],
     link_with: test_main,
     dependencies: [catch2, suite[0]],
     override_options: test_options,
   )
-  strict = ['--warn', 'NoAssertions']
+  programs += {name: program}
   test(name, program, args: strict, env: test_environment, timeout: 1800)
   foreach tag : suite.get(2, [])
     test(f'@name@-@tag@', program, args: [strict, f'[@tag@]'], env: test_environment, timeout: 1800)
   endforeach
 endforeach
+
+# Cases that every process of a job runs: the program, the tag and the number of nodes.
+jobs = [['transport', 'job', '3'], ['cluster', 'job', '3'], ['cluster', 'realm-job', '3'], ['cluster', 'crowd', '16']]
+foreach job : jobs
+  test(
+    'tcp-' + job[0] + '-' + job[1],
+    command,
+    args: ['launch', '--fail-fast', '-n', job[2], '--', programs[job[0]], strict, '[' + job[1] + ']'],
+    env: test_environment,
+    timeout: 1800,
+  )
+endforeach
+# ThreadSanitizer cannot see the synchronisation inside MPI's library.
+if mpi.found() and get_option('b_sanitize') != 'thread'
+  on_this_machine = ['--oversubscribe', '--mca', 'btl', 'self,vader', '--mca', 'oob_tcp_if_include', 'lo']
+  foreach job : jobs + [['cluster', 'beside', '3']]
+    test(
+      'mpi-' + job[0] + '-' + job[1],
+      find_program('mpirun'),
+      args: ['--allow-run-as-root', on_this_machine, '-n', job[2], programs[job[0]], strict, '[' + job[1] + ']'],
+      env: test_environment + {'ASAN_OPTIONS': 'detect_leaks=0'},  # Open MPI leaks, from plug-ins that it has unloaded.
+      timeout: 1800,
+    )
+  endforeach
+endif
+test('launch', find_program('programs/launch_test.sh'), args: [command, balance_example], timeout: 600)
 
 if zstd.found()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
@@ -159,7 +204,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_subproject()
     find_program('programs/install_test.sh'),
     args: [meson.project_source_root(), meson.project_build_root(), has_cuda ? cuda_root : ''],
     env: {'CXX': ' '.join(cpp.cmd_array())},
-    depends: [profiling_library, runtime_library, realm_library],
+    depends: [profiling_library, transport_library, runtime_library, realm_library, command],
     timeout: 600,
   )
 endif

@@ -1,4 +1,4 @@
-// Work whose cost varies from one piece to the next, for the examples of other executors.
+// Work whose cost varies from one piece to the next.
 #pragma once
 
 inline bool is_prime(long number) {

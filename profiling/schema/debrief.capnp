@@ -85,6 +85,11 @@ struct Response {
     absent @18 :Void;
     present @19 :EventId;
   }
+
+  node @20 :UInt16;  # The node that made the response.
+
+  clockError @21 :Int64;
+  # The most, in nanoseconds, by which that node's clock was then off the job's. Zero in a job of one node.
 }
 
 struct Entry {
@@ -147,8 +152,8 @@ struct Status {
 
   errorCode @1 :Int32;
   # -1000 a wait met a poisoned event; -999 the precondition was poisoned; -998 cancelled; -997 an uncaught
-  # exception; -996 a transfer could not move its data; -995 a GPU's driver reported an error. Other codes are
-  # the application's. Zero on success.
+  # exception; -996 a transfer could not move its data; -995 a GPU's driver reported an error; -994 a node was
+  # lost; -993 the task was not registered where it was to run. Other codes are the application's. Zero on success.
 
   errorDetails @2 :Data;
   # For -1000 and -999, the EventId in the node's byte order. Otherwise the reason or message, as given.

@@ -1,4 +1,5 @@
 #include <debrief/profiling/clock.h>
+#include <debrief/profiling/detail/job_clock.h>
 
 #include <algorithm>
 #include <atomic>
@@ -6,6 +7,8 @@
 #include <fstream>
 #include <mutex>
 #include <string>
+
+#include "own_clock.h"
 
 #if defined(__x86_64__)
 #include <x86intrin.h>
@@ -138,12 +141,20 @@ Calibrator& calibrator() {
 
 }  // namespace
 
-Timestamp Clock::now() {
+Timestamp detail::JobClock::own_time() {
   const Timestamp time = segment.now();
   return time != INVALID_TIMESTAMP ? time : calibrator().now();
 }
 
-std::chrono::steady_clock::time_point Clock::origin() { return calibrator().zero(); }
+Timestamp Clock::now() {
+  return detail::is_clock_corrected.load(std::memory_order_relaxed) ? detail::corrected_time()
+                                                                    : detail::JobClock::own_time();
+}
+
+std::chrono::steady_clock::time_point Clock::origin() {
+  if (!detail::is_clock_corrected.load()) return calibrator().zero();
+  return calibrator().zero() - detail::clock_correction();
+}
 
 bool Clock::uses_tsc() { return calibrator().uses_tsc(); }
 

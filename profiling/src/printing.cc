@@ -245,6 +245,8 @@ std::ostream& operator<<(std::ostream& out, const ProfilingResponse& response) {
       out << label(id) << ": " << bytes->size() << " bytes\n";
   }
   for (const auto& [id, absence] : response.absences()) out << label(id) << ": absent, " << absence << '\n';
+  if (response.node() != 0 || response.clock_error() != Duration::zero())
+    out << "node: " << response.node() << ", clock within " << response.clock_error().count() << " ns\n";
   return out << "payload: " << response.user_data().size() << " bytes\n";
 }
 

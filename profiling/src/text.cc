@@ -1,4 +1,5 @@
 #include <cxxabi.h>
+#include <debrief/profiling/detail/job_clock.h>
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <fmt/format.h>
@@ -30,7 +31,9 @@ std::string describe_current_exception() {
 }
 
 void warn(std::string_view message) {
-  const std::string line = fmt::format("debrief: {}\n", message);
+  const std::optional<JobClock::Standing> job = JobClock::standing();
+  const std::string where = job ? fmt::format(" (node {})", job->node) : "";
+  const std::string line = fmt::format("debrief{}: {}\n", where, message);
   static_cast<void>(std::fputs(line.c_str(), stderr));  // There is nowhere left to report a failure.
 }
 

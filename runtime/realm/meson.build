@@ -10,6 +10,7 @@ realm_library = library(
   'src/profiling.cc',
   'src/program.cc',
   'src/runtime.cc',
+  'src/subscribers.cc',
   'src/task_table.cc',
   include_directories: realm_include,
   cpp_args: '-DBOOST_STACKTRACE_LINK',

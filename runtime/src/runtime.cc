@@ -2,8 +2,11 @@
 #include <debrief/runtime/runtime.h>
 #include <fmt/core.h>
 
+#include <exception>
 #include <ostream>
 
+#include "cluster/cluster.h"
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "core/settings.h"
 #include "core/shutdown.h"
@@ -14,6 +17,22 @@ namespace debrief {
 
 using detail::Node;
 using detail::Tally;
+
+namespace {
+
+void check_node(const Node& own, NodeId node) {
+  if (node >= own.job_size)
+    throw UsageError(fmt::format("there is no node {}: this job has {}", node, own.job_size));
+}
+
+/// Lets what other nodes sent for a registration go on.
+template <class Handle>
+Handle registered(const Node& node, Handle handle) {
+  if (node.cluster) node.cluster->held.review();
+  return handle;
+}
+
+}  // namespace
 
 Runtime::Runtime(const Config& defaults) {
   std::vector<char*> no_arguments;
@@ -28,11 +47,47 @@ Runtime::Runtime(int& argc, char** argv, const Config& defaults) {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): it throws only inside a task, where nothing else is safe either.
-Runtime::~Runtime() { shutdown(); }
+Runtime::~Runtime() {
+  // The others may be waiting for this node, and so never shut down, while its error cannot be told.
+  if (node_->cluster && std::uncaught_exceptions() > node_->exceptions_at_start &&
+      node_->activity.stage() == detail::Stage::OPEN) {
+    detail::warn("leaving the job, because an exception is destroying the Runtime");
+    node_->cluster->leave();
+  }
+  shutdown();
+}
 
 const Config& Runtime::config() const { return node_->config; }
 
 NodeId Runtime::node() const { return node_->id; }
+
+std::span<const NodeInfo> Runtime::nodes() const { return node_->nodes; }
+
+bool Runtime::is_lost(NodeId node) const {
+  check_node(*node_, node);
+  return node_->cluster && node_->cluster->links.is_lost(node);
+}
+
+void Runtime::on_node_lost(std::function<void(NodeId)> function) {
+  if (!function) throw UsageError("on_node_lost was given no function");
+  if (node_->cluster) node_->cluster->watch_losses(std::move(function));
+}
+
+std::vector<std::optional<ByteArray>> Runtime::gather_bytes(std::string_view call, ByteSpan own) {
+  detail::refuse_inside_runtime(call);
+  detail::check_data_size("a value for other nodes", own.size());
+  if (node_->cluster) return node_->cluster->gathering.exchange(call, own);
+  return {ByteArray(own)};
+}
+
+ByteArray Runtime::broadcast_bytes(ByteSpan own, NodeId root) {
+  check_node(*node_, root);
+  const std::vector<std::optional<ByteArray>> values =
+      gather_bytes(fmt::format("broadcast from node {}", root), root == node() ? own : ByteSpan());
+  if (values[root]) return *values[root];
+  if (is_lost(root)) node_->cluster->links.throw_gone(root);
+  throw UsageError(fmt::format("node {} is shutting down, and has nothing to broadcast", root));
+}
 
 Processor Runtime::cpus() const { return node_->processors.cpu_group(); }
 
@@ -42,9 +97,7 @@ Processor Runtime::cpu(std::size_t index) const {
   return ProcessorId::make(node(), ProcessorKind::CPU, static_cast<std::uint32_t>(index));
 }
 
-Processor Runtime::utility() const {
-  return ProcessorId::make(node(), config().utility > 0 ? ProcessorKind::UTILITY : ProcessorKind::CPU, 0);
-}
+Processor Runtime::utility() const { return node_->nodes[node()].utility; }
 
 Processor Runtime::io() const { return node_->processors.io_group(); }
 
@@ -72,7 +125,7 @@ Processor Runtime::create_group(std::span<const Processor> members) {
   return node_->processors.group_of(members);
 }
 
-Memory Runtime::memory() const { return MemoryId::make(node(), MemoryKind::SYSTEM, 0); }
+Memory Runtime::memory() const { return node_->nodes[node()].memory; }
 
 std::vector<Memory> Runtime::memories() const { return node_->memories.all(); }
 
@@ -80,16 +133,16 @@ Memory Runtime::create_memory(std::size_t capacity) { return node_->memories.add
 
 Callback Runtime::register_callback(std::string_view name,
                                     std::function<void(const ProfilingResponse&)> function) {
-  return Callback(node_->callbacks.add(name, std::move(function)));
+  return Callback(registered(*node_, node_->callbacks.add(name, std::move(function))));
 }
 
 TaskId Runtime::register_function(std::string_view name, std::function<void(ByteSpan)> function,
                                   std::optional<std::size_t> argument_bytes) {
-  return node_->tasks.add({std::string(name), std::move(function), argument_bytes});
+  return registered(*node_, node_->tasks.add({std::string(name), std::move(function), argument_bytes}));
 }
 
 Reduction Runtime::add_reduction(detail::Reducer reducer) {
-  return node_->reductions.add(std::move(reducer));
+  return registered(*node_, node_->reductions.add(std::move(reducer)));
 }
 
 StandingRequestId Runtime::add_standing_request(const ProfilingRequest& request,
@@ -104,7 +157,8 @@ Ledger Runtime::ledger() const {
   const detail::ThreadStates& threads = node_->threads;
   Ledger ledger{.delivered = threads.sum(&Tally::delivered),
                 .suppressed = threads.sum(&Tally::suppressed),
-                .dropped = threads.sum(&Tally::dropped)};
+                .dropped = threads.sum(&Tally::dropped),
+                .lost = threads.sum(&Tally::lost)};
   ledger.requested = threads.sum(&Tally::requested);  // Last, so that it is never less than those.
   return ledger;
 }
@@ -122,7 +176,10 @@ Processor Processor::current() {
   return thread != nullptr && thread->worker != nullptr ? thread->worker->id() : ProcessorId();
 }
 
-std::vector<Processor> Processor::members() const { return Node::get().processors.members_of(*this); }
+std::vector<Processor> Processor::members() const {
+  const Node& own = Node::get();
+  return own.is_foreign(*this) ? detail::remote::members(own, *this) : own.processors.members_of(*this);
+}
 
 std::ostream& operator<<(std::ostream& out, const Ledger& ledger) {
   out << fmt::format("{} requested = {} delivered + {} suppressed + {} dropped + {} lost", ledger.requested,

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "support/harness.h"
+#include "support/sanitizers.h"
 
 /// Why these events cannot be counted here; empty if they can.
 std::string lack_of_software_events();
@@ -34,5 +35,7 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) inline void touch
 /// Whether `faults` are those of so many pages, and of the few that code and stacks take on first use.
 inline bool is_about(std::optional<long long> faults, long long pages) {
   UNSCOPED_INFO("counted " << faults.value_or(-1) << " for " << pages << " pages");
-  return faults >= pages && faults < pages + 200;
+  constexpr long long of_the_sanitizer =
+      DEBRIEF_UNDER_TSAN ? 1500 : 0;  // It keeps mapping its own records afresh.
+  return faults >= pages && faults < pages + 200 + of_the_sanitizer;
 }

@@ -27,7 +27,7 @@ TEST_CASE("a task that touches 1,000 fresh pages reads 1,000 faults") {
     CHECK(is_about(count.value, 1000));
     fewest = std::min(fewest, count.value.value_or(-1));
   }
-  CHECK(fewest == 1000);
+  if (!DEBRIEF_UNDER_TSAN) CHECK(fewest == 1000);
 }
 
 TEST_CASE("field case 16: a task's counters leave out what ran while it was suspended") {

@@ -56,6 +56,13 @@ a_scheduler_of_ones_own_needs_only_the_profiling_library() {
   expect output '^store: cancelled'
 }
 
+a_job_of_several_nodes_builds_and_runs() {
+  build docs/clusters.md debrief
+  "$(find "$scratch/root" -type f -name debrief)" launch -n 2 -- ./client >output
+  expect output '^node 0 says 4$'
+  expect output '^node 1 says 9$'
+}
+
 a_cuda_client_builds_and_runs_or_says_why_not() {
   local compiler includes libraries
   read -ra compiler <<<"$CXX"
@@ -73,6 +80,7 @@ a_cuda_client_builds_and_runs_or_says_why_not() {
 }
 
 [[ -z $cuda_dir ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not
+run_case a_job_of_several_nodes_builds_and_runs
 run_case a_realm_client_builds_and_runs
 run_case a_scheduler_of_ones_own_needs_only_the_profiling_library
 run_case the_readme_client_builds_and_runs

@@ -80,7 +80,7 @@ TEST_CASE("a backtrace is that of the exception that ended the task") {
     try {
       fail();
     } catch (const std::exception&) {
-      static_cast<void>(std::vector<int>().at(1));
+      static_cast<void>(std::vector<int>().at(1));  // NOLINT(bugprone-unused-return-value): it throws.
     }
   };
   runtime.cpus().spawn("index", body,

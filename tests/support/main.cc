@@ -31,6 +31,13 @@ std::string& skip_reason() {
   return reason;
 }
 
+/// Of the processes that a launcher starts, only the first reports its progress.
+bool is_spokesman() {
+  const char* node = std::getenv("DEBRIEF_NODE");
+  if (node == nullptr) node = std::getenv("OMPI_COMM_WORLD_RANK");
+  return node == nullptr || std::string_view(node) == "0";
+}
+
 class Progress : public ListenerBase {
  public:
   using ListenerBase::ListenerBase;
@@ -38,13 +45,15 @@ class Progress : public ListenerBase {
   void testCaseStarting(const Catch::TestCaseInfo& info) override {
     name_ = info.name;
     skip_reason().clear();
-    std::cout << "case started: " << name_ << std::endl;
+    if (isatty(STDOUT_FILENO) != 0)
+      std::cout << '\n';  // As under mpirun, which leaves colour codes on the line.
+    if (is_spokesman()) std::cout << "case started: " << name_ << std::endl;
     alarm(seconds_per_case);
   }
 
   void testCaseEnded(const Catch::TestCaseStats& stats) override {
     alarm(0);
-    if (!stats.totals.assertions.allOk()) return;
+    if (!stats.totals.assertions.allOk() || !is_spokesman()) return;
     if (!skip_reason().empty()) std::cout << "skipped because " << skip_reason() << '\n';
     std::cout << (skip_reason().empty() ? "case passed: " : "case skipped: ") << name_ << std::endl;
   }
@@ -59,6 +68,7 @@ void note_skip(const std::string& reason) { skip_reason() = reason; }
 
 CATCH_REGISTER_LISTENER(Progress)
 
+// NOLINTNEXTLINE(bugprone-exception-escape): Catch2 catches what the cases throw.
 int main(int argc, char** argv) {
 #if DEBRIEF_UNDER_SANITIZER
   // Some cases capture stderr, which must not swallow a sanitizer's report.

@@ -79,8 +79,7 @@ class Driver {
 
   /// Both copy between the same two instances.
   Result bulk() {
-    constexpr std::size_t bytes = std::size_t{64} << 20U;
-    constexpr Coordinate values = bytes / sizeof(long);
+    constexpr Coordinate values = bulk_bytes / sizeof(long);
     const RegionInstance source = create(values);
     const RegionInstance target = create(values);
     Transfer(Rect::of_size(values)).fill({source, 0}, 1L).launch("touch").wait();
@@ -95,7 +94,7 @@ class Driver {
     const auto transfer = [&] {
       Transfer(Rect::of_size(values)).copy({source, 0}, {target, 0}).launch("bulk").wait();
     };
-    const auto plain = [&] { std::memcpy(&to[0], &from[0], bytes); };
+    const auto plain = [&] { std::memcpy(&to[0], &from[0], bulk_bytes); };
     return compare(
         count_, [&] { return timed(transfer); }, [&] { return timed(plain); });
   }

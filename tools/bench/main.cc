@@ -1,19 +1,20 @@
 // Runs the workloads in interleaved rounds and prints their costs as multiples of oneTBB's.
 #include <fmt/core.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include "workloads.h"
+#include "child.h"
 
 namespace {
 
-enum Unit { TBB_TASKS, TBB_TASKS_ADDED, BASELINES, BYTES };
+enum Unit { TBB_TASKS, TBB_TASKS_ADDED, TBB_TASKS_PAST_TWO_BASELINES, BASELINES, BYTES };
 
 struct Workload {
   std::string name;
@@ -23,7 +24,7 @@ struct Workload {
   double target;
   Unit unit = TBB_TASKS;
 
-  std::string_view unit_name() const { return std::array{"T", "T", "x", "bytes"}.at(unit); }
+  std::string_view unit_name() const { return std::array{"T", "T", "T", "x", "bytes"}.at(unit); }
 };
 
 std::vector<Workload> all_workloads() {
@@ -43,6 +44,12 @@ std::vector<Workload> all_workloads() {
       {"realm", measure_realm, 1'000'000, 0, 4},
       {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
       {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
+      {"tcp-fan", measure_nodes, 300'000, 0, 25},
+      {"tcp-echo", measure_nodes, 10'000, 0, 25, TBB_TASKS_PAST_TWO_BASELINES},
+      {"tcp-copy", measure_nodes, 8, 0, 1 / 0.7, BASELINES},
+      {"mpi-fan", measure_nodes, 300'000, 0, 25},
+      {"mpi-echo", measure_nodes, 30'000, 0, 25, TBB_TASKS_PAST_TWO_BASELINES},
+      {"mpi-copy", measure_nodes, 8, 0, 1 / 0.7, BASELINES},
   };
 }
 constexpr long tbb_count = 1'000'000;
@@ -50,20 +57,13 @@ constexpr long tbb_count = 1'000'000;
 /// No system's threads or memory may linger into another's measurement.
 template <class Measure>
 auto in_fresh_process(Measure&& measure) {
-  std::array<int, 2> ends{};
-  require(pipe(ends.data()) == 0, "to be able to make a pipe");
-  const pid_t child = fork();
-  require(child >= 0, "to be able to fork");
   decltype(measure()) figure{};
-  if (child == 0) {
+  const std::string output = output_of([&] {
     figure = measure();
-    std::_Exit(write(ends[1], &figure, sizeof figure) == sizeof figure ? 0 : 1);
-  }
-  close(ends[1]);
-  const bool received = read(ends[0], &figure, sizeof figure) == sizeof figure;
-  close(ends[0]);
-  waitpid(child, nullptr, 0);
-  require(received, "the measurement to finish");
+    require(write(STDOUT_FILENO, &figure, sizeof figure) == sizeof figure, "to be able to report");
+  });
+  require(output.size() == sizeof figure, "the measurement to finish");
+  std::memcpy(&figure, output.data(), sizeof figure);
   return figure;
 }
 
@@ -107,6 +107,10 @@ void measure_once(const Workload& workload, double unit, Row& row) {
       return row.peer.add(result.baseline, unit);
     }
     series.add(result.figure, workload.unit == BASELINES ? result.baseline : unit);
+    if (workload.unit == TBB_TASKS_PAST_TWO_BASELINES) {
+      series.ratios.back() -= 2 * result.baseline / unit;
+      row.peer.add(result.baseline, unit);
+    }
   }
   if (workload.starpu_count != 0)
     row.peer.add(in_fresh_process([&] { return measure_starpu(workload.name, workload.starpu_count); }),
@@ -133,8 +137,9 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
 
   fmt::print(
       "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
-      "x, the cost of the same work done plainly: by memcpy, by spawning each task, or by two calls of "
-      "PAPI_read.\n"
+      "x, the cost of the same work done plainly: by memcpy, by spawning each task, by two calls of "
+      "PAPI_read, or by streaming on the bare transport.\n"
+      "For tcp-echo and mpi-echo, the T are what is left after twice the peer, a bare ping-pong.\n"
       "For counters, byhand, asio and tbb the cost is what they add. The peer is the executor alone, or else "
       "StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
@@ -164,12 +169,18 @@ int main(int argc, char** argv) try {
   app.add_option("--solo", solo_count,
                  "Run only Debrief, in this process, for so many operations; for profilers")
       ->check(CLI::Range(1L, 1'000'000'000L));
+  std::optional<int> utility_as_node;
+  app.add_option("--as-node", utility_as_node)->group("");
   CLI11_PARSE(app, argc, argv);
   if (!chosen.empty()) {
     std::erase_if(workloads,
                   [&](const Workload& workload) { return std::ranges::count(chosen, workload.name) == 0; });
   }
 
+  if (utility_as_node) {
+    act_as_node(workloads.front().name, solo_count, *utility_as_node);
+    return 0;
+  }
   if (solo_count == 0) {
     run_rounds(workloads, rounds);
     return 0;

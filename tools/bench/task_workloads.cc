@@ -2,11 +2,11 @@
 #include <sys/resource.h>
 
 #include "batches.h"
+#include "fan.h"
 
 namespace {
 
 using namespace debrief;
-using namespace debrief::ProfilingMeasurements;
 
 double peak_resident_bytes() {
   rusage usage{};
@@ -20,8 +20,9 @@ class Driver {
       : count_(count),
         home_(runtime.cpu(0)),
         away_(runtime.cpu(1)),
-        callback_(runtime.register_callback(
-            "check", [this](const ProfilingResponse& response) { check(response); })) {}
+        callback_(runtime.register_callback("check", [this](const ProfilingResponse& response) {
+          batches_.account(check_fan(response, away_, batches_.start()));
+        })) {}
 
   Result measure(std::string_view workload) {
     if (workload == "replay") return replay();
@@ -41,33 +42,10 @@ class Driver {
     return [this] { ++bodies_run_; };
   }
 
-  ProfilingRequestSet requests_for(long serial) const {
-    ProfilingRequestSet requests;
-    requests.add_request(home_, callback_)
-        .add_measurement<OperationStatus, OperationTimeline, OperationProcessorUsage, OperationEventWaits,
-                         OperationFinishEvent>()
-        .add_user_data(Payload::of(serial));
-    return requests;
-  }
+  ProfilingRequestSet requests_for(long serial) const { return fan_requests(home_, callback_, serial); }
 
   Event spawn_profiled(long serial, Event after) {
     return away_.spawn("empty", body(), {.requests = requests_for(serial), .after = after});
-  }
-
-  void check(const ProfilingResponse& response) {
-    const auto status = response.get<OperationStatus>();
-    const auto timeline = response.get<OperationTimeline>();
-    const auto usage = response.get<OperationProcessorUsage>();
-    const auto waits = response.get<OperationEventWaits>();
-    const auto finish = response.get<OperationFinishEvent>();
-    require(status && status->succeeded(), "a successful status");
-    require(
-        timeline && batches_.start() <= timeline->start_time && timeline->start_time <= timeline->end_time,
-        "a timeline in order");
-    require(usage && usage->proc == away_, "the processor that was named");
-    require(waits && waits->intervals.empty(), "no waits");
-    require(finish && finish->finish_event.exists(), "a finish event");
-    batches_.account(response.user_data<Payload>());
   }
 
   double bare(long count) {

@@ -9,6 +9,8 @@
 /// Operations in flight at once, except in `echo` (one) and `pending` (all).
 inline constexpr long window = 1000;
 
+inline constexpr std::size_t bulk_bytes = std::size_t{64} << 20U;
+
 struct Payload {
   static Payload of(long serial) { return {serial, ~serial}; }
 
@@ -27,6 +29,10 @@ Result measure_data(std::string_view workload, long count, int utility_processor
 Result measure_counters(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
+/// Starts a job of two processes, which each call `act_as_node`. Its figure is zero for MPI in a build
+/// without.
+Result measure_nodes(std::string_view workload, long count, int utility_processors);
+void act_as_node(std::string_view workload, long count, int utility_processors);
 /// These two return nanoseconds per task.
 double measure_starpu(std::string_view workload, long count);
 double measure_tbb(long count);

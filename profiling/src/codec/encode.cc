@@ -1,6 +1,7 @@
 #include "encode.h"
 
 #include <debrief/profiling/detail/amend.h>
+#include <debrief/profiling/detail/job_clock.h>
 
 #include <bit>
 
@@ -63,6 +64,10 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
 
 void write_response(wire::Response::Builder root, const ResponseContents& contents) {
   root.setMarker(wire::RESPONSE_MARKER);
+  if (const std::optional<JobClock::Standing> standing = JobClock::standing()) {
+    root.setNode(standing->node);
+    root.setClockError(standing->error.count());
+  }
   const MeasurementMask in_root = contents.requested & contents.store.present() & stored_in_root;
   for_each_measurement([&]<class T>(std::type_identity<T>) {
     if constexpr (StoredInRoot<T>) {

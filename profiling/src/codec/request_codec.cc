@@ -41,9 +41,11 @@ ProfilingRequest read_request(wire::Request::Reader in, detail::MessageView& vie
 
 template <class Root, class Write>
 std::vector<std::byte> write_message(Write&& write) {
-  capnp::MallocMessageBuilder message;
-  write(message.initRoot<Root>());
-  return detail::flatten(message);
+  constexpr std::size_t usual_words = 48;
+  std::vector<std::byte> message;
+  detail::build_message<Root>(usual_words, write,
+                              [&](ByteSpan bytes) { message.assign(bytes.begin(), bytes.end()); });
+  return message;
 }
 
 template <class Root, class Read>

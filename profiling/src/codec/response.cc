@@ -145,6 +145,14 @@ Absence ProfilingResponse::why_absent(ProfilingMeasurementID id) const {
   return {AbsenceReason::NOT_REQUESTED, "the request did not name it"};
 }
 
+NodeId ProfilingResponse::node() const {
+  return read([](const Root& root, MessageView& /*view*/) { return root.getNode(); });
+}
+
+Duration ProfilingResponse::clock_error() const {
+  return read([](const Root& root, MessageView& /*view*/) { return Duration(root.getClockError()); });
+}
+
 ByteSpan ProfilingResponse::user_data() const {
   return read([](const Root& root, MessageView& /*view*/) { return detail::from_wire(root.getPayload()); });
 }

@@ -7,7 +7,12 @@
 
 namespace debrief::detail::realm {
 
-Program::Program(int argc, char** argv) : runtime(argc, argv, {.cpus = 1, .utility = 1, .io = 0}) {}
+Program::Program(int argc, char** argv)
+    : runtime(argc, argv, {.cpus = 1, .utility = 1, .io = 0}),
+      pass_on_shutdown_(runtime.register_task<ShutdownRequest>(
+          "shutdown", [this](const ShutdownRequest& request) { note(request); })) {
+  runtime.on_node_lost([this](NodeId node) { subscribers.announce_loss(runtime.nodes()[node]); });
+}
 
 void Program::start(std::span<char* const> arguments) {
   if (const Program* last = instance_.load(); last != nullptr && !last->has_stopped_) {
@@ -24,6 +29,7 @@ void Program::start(std::span<char* const> arguments) {
     throw UsageError(with_realm_flag(error.what(), arguments));
   }
   Realm::Network::my_node_id = get().runtime.node();
+  Realm::Network::max_node_id = static_cast<int>(get().runtime.nodes().size()) - 1;
   [[maybe_unused]] static const int registered = std::atexit(warn_if_cut_short);
 }
 
@@ -43,9 +49,21 @@ void Program::warn_if_cut_short() {
 
 void Program::ask_for_shutdown(Event after, int code) {
   after.state();  // Refuses an unknown event here, where the caller can see it.
+  try {
+    for (const NodeInfo& node : runtime.nodes()) {
+      if (node.id != runtime.node())
+        node.utility.spawn(pass_on_shutdown_, {after, code}, {.priority = INT_MAX});
+    }
+  } catch (const UsageError&) {
+    // This node is shutting down, so the others have been asked already.
+  }
+  note({after, code});  // Last, as launches may be refused from then on.
+}
+
+void Program::note(const ShutdownRequest& request) {
   const std::lock_guard lock(mutex_);
-  if (!shutdown_after_) shutdown_after_ = after;
-  if (exit_code_ == 0) exit_code_ = code;
+  if (!shutdown_after_) shutdown_after_ = request.after;
+  if (exit_code_ == 0) exit_code_ = request.code;
   asked_.notify_all();
 }
 
@@ -61,6 +79,12 @@ std::optional<Event> Program::failed_top_level_task() {
   return top_level_tasks_.front();
 }
 
+bool Program::may_be_forsaken() const {
+  return top_level_tasks_.empty() && std::ranges::any_of(runtime.nodes(), [this](const NodeInfo& node) {
+           return runtime.is_lost(node.id);
+         });
+}
+
 int Program::await_shutdown() {
   if (Processor::current().exists())
     throw UsageError("wait_for_shutdown cannot be called from a task: it would wait for itself");
@@ -69,12 +93,17 @@ int Program::await_shutdown() {
                           [this] { return shutdown_after_.has_value(); })) {
     shutdown_after_ = failed_top_level_task();
     if (shutdown_after_) warn("shutting down, as the top-level task has failed without asking for that");
+    if (may_be_forsaken()) break;  // This node goes on working for the others until they shut down too.
   }
   const Event after = shutdown_after_.value_or(Event());
   lock.unlock();
   const int native_code = runtime.shutdown({.after = after});
   lock.lock();
   has_stopped_ = true;
+  if (!shutdown_after_) {
+    warn("shut down, as a node has been lost and nobody asked for that");
+    return 1;
+  }
   return exit_code_ != 0 ? exit_code_ : native_code;
 }
 

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include "subscribers.h"
 #include "task_table.h"
 
 namespace debrief::detail::realm {
@@ -27,12 +28,21 @@ class Program {
 
   Runtime runtime;
   TaskTable tasks{runtime};
+  Subscribers subscribers;
 
  private:
+  struct ShutdownRequest {
+    Event after;
+    int code;
+  };
+
   Program(int argc, char** argv);
+  void note(const ShutdownRequest& request);
   static void warn_if_cut_short();
-  /// Needs the lock.
+  /// These two need the lock.
   std::optional<Event> failed_top_level_task();
+  /// Whether the node that was to ask for shutdown may have been lost.
+  bool may_be_forsaken() const;
 
   static inline constinit std::atomic<Program*> instance_{nullptr};
 
@@ -43,7 +53,8 @@ class Program {
   int exit_code_ = 0;
   std::atomic<bool> has_stopped_{false};
   std::map<std::pair<Realm::ReductionOpID, bool>, Reduction>
-      reductions_;  // By id, and whether it is the fold.
+      reductions_;                                          // By id, and whether it is the fold.
+  const RegisteredTask<ShutdownRequest> pass_on_shutdown_;  // Last, since it can run at once.
 };
 
 }  // namespace debrief::detail::realm

@@ -47,6 +47,32 @@ std::set<Thing> all(const Machine& machine, void (Machine::*add_to)(std::set<Thi
   return things;
 }
 
+/// The events that the other nodes give to the same call.
+std::vector<Event> exchange(Event own) {
+  debrief::Runtime& runtime = Program::get().runtime;
+  std::vector<Event> others;
+  if (runtime.nodes().size() == 1) return others;  // So that a task can make the call too.
+  for (const std::optional<Event>& event : runtime.all_gather(own)) {
+    if (event && event->exists() && *event != own) others.push_back(*event);
+  }
+  return others;
+}
+
+/// Spawns this node's share of a collective launch, after what every node waits on.
+Event spawn_together(const std::vector<Processor>& targets, Processor::TaskFuncID id, const void* args,
+                     std::size_t arglen, Event wait_on, int priority) {
+  std::vector<Event> preconditions = exchange(wait_on);
+  preconditions.push_back(wait_on);
+  const Event ready = preconditions.size() == 1 ? wait_on : Event::merge_events(preconditions);
+  std::vector<Event> finished;
+  finished.reserve(targets.size());
+  for (const Processor target : targets) finished.push_back(target.spawn(id, args, arglen, ready, priority));
+  const auto merged = [&] { return finished.size() == 1 ? finished.front() : Event::merge_events(finished); };
+  for (const Event event : exchange(merged())) finished.push_back(event);
+  for (const Event event : finished) Program::get().add_top_level_task(debrief::realm::native(event));
+  return merged();
+}
+
 }  // namespace
 
 // Not inline, or a client whose `Runtime` is only passed around would be warned that it is unused.
@@ -73,24 +99,22 @@ bool Runtime::register_task(Processor::TaskFuncID id, Processor::TaskFuncPtr fun
 
 Event Runtime::collective_spawn(Processor target, Processor::TaskFuncID id, const void* args,
                                 std::size_t arglen, Event wait_on, int priority) const {
-  const Event finished = target.spawn(id, args, arglen, wait_on, priority);
-  Program::get().add_top_level_task(debrief::realm::native(finished));
-  return finished;
+  Program& program = Program::get();
+  program.tasks.at(id, debrief::realm::native(target));
+  const bool is_ours = target.address_space() % program.runtime.nodes().size() == program.runtime.node();
+  return spawn_together(std::vector(is_ours ? 1 : 0, target), id, args, arglen, wait_on, priority);
 }
 
 Event Runtime::collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFuncID id, const void* args,
                                         std::size_t arglen, bool one_per_node, Event wait_on,
                                         int priority) const {
-  const Machine::ProcessorQuery all_of_kind = Machine::ProcessorQuery(Machine::get_machine()).only_kind(kind);
-  std::vector<Processor> targets(all_of_kind.begin(), all_of_kind.end());
+  const Machine::ProcessorQuery of_kind =
+      Machine::ProcessorQuery(Machine::get_machine()).only_kind(kind).local_address_space();
+  std::vector<Processor> targets(of_kind.begin(), of_kind.end());
   if (one_per_node && !targets.empty()) targets.resize(1);
   for (const Processor target : targets)
     Program::get().tasks.at(id, debrief::realm::native(target));  // All, or none.
-  std::vector<Event> finished;
-  finished.reserve(targets.size());
-  for (const Processor target : targets)
-    finished.push_back(collective_spawn(target, id, args, arglen, wait_on, priority));
-  return Event::merge_events(finished);
+  return spawn_together(targets, id, args, arglen, wait_on, priority);
 }
 
 void Runtime::shutdown(Event wait_on, int result_code) const {
@@ -100,12 +124,30 @@ void Runtime::shutdown(Event wait_on, int result_code) const {
 int Runtime::wait_for_shutdown() const { return Program::get().await_shutdown(); }
 
 void Machine::get_all_processors(std::set<Processor>& processors) const {
-  for (const debrief::Processor processor : Program::get().tasks.processors())
-    processors.insert({processor.id});
+  const debrief::Runtime& runtime = Program::get().runtime;
+  for (const debrief::NodeInfo& node : runtime.nodes()) {
+    for (const debrief::Processor processor : node.processors) {
+      if (!runtime.is_lost(node.id) && debrief::detail::realm::is_listed(processor))
+        processors.insert({processor.id});
+    }
+  }
 }
 
 void Machine::get_all_memories(std::set<Memory>& memories) const {
-  for (const debrief::Memory memory : Program::get().runtime.memories()) memories.insert({memory.id});
+  const debrief::Runtime& runtime = Program::get().runtime;
+  for (const debrief::NodeInfo& node : runtime.nodes()) {
+    if (runtime.is_lost(node.id)) continue;
+    for (const debrief::Memory memory : node.id == runtime.node() ? runtime.memories() : node.memories)
+      memories.insert({memory.id});
+  }
+}
+
+void Machine::add_subscription(MachineUpdateSubscriber* subscriber) const {
+  Program::get().subscribers.add(subscriber);
+}
+
+void Machine::remove_subscription(MachineUpdateSubscriber* subscriber) const {
+  Program::get().subscribers.remove(subscriber);
 }
 
 std::size_t Machine::get_address_space_count() const {

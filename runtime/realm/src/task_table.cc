@@ -72,6 +72,10 @@ std::size_t TaskTable::position_of(Processor processor) const {
   if (processor.index() < processors_.size() && processors_[processor.index()] == processor)
     return processor.index();
   const auto found = std::ranges::lower_bound(processors_, processor);
+  if (processor.exists() && processor.node() != runtime_.node()) {
+    throw UsageError(
+        fmt::format("{} is in another process: each node registers its own tasks", printed(processor)));
+  }
   if (found == processors_.end() || *found != processor) {
     throw UsageError(processor.exists()
                          ? fmt::format("{} cannot run Realm tasks in this runtime", printed(processor))
@@ -82,6 +86,11 @@ std::size_t TaskTable::position_of(Processor processor) const {
 
 const TaskTable::Function& TaskTable::function_on(Processor processor, const Entry& entry) const {
   const Function* function = entry.functions[position_of(processor)];
+  if (function == nullptr) {
+    // What another node sent is let go by the first half of `add`, and can get here before the second.
+    const std::lock_guard lock(mutex_);
+    function = entry.functions[position_of(processor)];
+  }
   if (function == nullptr)
     throw UsageError(fmt::format("task {} is not registered on {}", entry.id, printed(processor)));
   return *function;
@@ -90,6 +99,7 @@ const TaskTable::Function& TaskTable::function_on(Processor processor, const Ent
 const TaskTable::Handles& TaskTable::at(Id id, Processor processor) const {
   const Entry* entry = find(id);
   if (entry == nullptr) throw UsageError(fmt::format("task {} is not registered on any processor", id));
+  if (processor.node() != processors_.front().node() && processor.exists()) return *entry;
   if (processor.kind() == ProcessorKind::GROUP) {
     for (const Processor member : processor.members()) function_on(member, *entry);
   } else {

@@ -22,13 +22,14 @@ class TaskTable {
 
   explicit TaskTable(Runtime& runtime);
 
-  /// The processors that clients can see, in order of id.
+  /// The processors of this node that clients can see, in order of id.
   const std::vector<Processor>& processors() const { return processors_; }
 
   /// Returns false, having done nothing, if one of `processors` has that id already.
   bool add(Id id, std::span<const Processor> processors, Realm::Processor::TaskFuncPtr function,
            ByteSpan user_data);
-  /// Throws `UsageError` unless the processor, or each member of the group, has that id.
+  /// Throws `UsageError` unless the processor, or each member of the group, has that id. For another
+  /// node's, it is enough that any of this node's has.
   const Handles& at(Id id, Processor processor) const;
 
   /// The response that the calling thread is handling, if it has those bytes. It needs no checking.
@@ -56,7 +57,7 @@ class TaskTable {
   Runtime& runtime_;
   std::vector<Processor> processors_;
   std::array<std::atomic<Entry*>, 256> buckets_{};
-  std::mutex mutex_;  // For adding.
+  mutable std::mutex mutex_;  // For adding.
   std::deque<Entry> entries_;
   std::deque<Function> functions_;
 };

@@ -24,7 +24,11 @@ Explanation explain_absence(ProfilingMeasurementID id) {
 }  // namespace
 
 BarrierState::BarrierState(Barriers& table, std::uint64_t index)
-    : table_(table), index_(index), first_(table.base_number_), first_open_(first_), end_(first_) {}
+    : table_(table),
+      id_bits_(std::uint64_t{table.node_} << node_shift | phase_flag | index << number_bits),
+      first_(table.base_number_),
+      first_open_(first_),
+      end_(first_) {}
 
 BarrierState::~BarrierState() { Barriers::last_number_ = std::max(Barriers::last_number_, end_); }
 

@@ -24,7 +24,7 @@ class BarrierState {
   BarrierState(Barriers& table, std::uint64_t index);
   ~BarrierState();
 
-  static std::uint64_t index_of(EventId phase) { return (phase.id ^ phase_flag) >> number_bits; }
+  static std::uint64_t index_of(EventId phase) { return phase.id % phase_flag >> number_bits; }
   [[noreturn]] static void throw_unknown(EventId phase);
 
   /// Begins a new barrier, and returns its first phase.
@@ -68,7 +68,7 @@ class BarrierState {
   };
 
   // These are called with the barrier locked.
-  EventId id_of(Number number) const { return {phase_flag | index_ << number_bits | number}; }
+  EventId id_of(Number number) const { return {id_bits_ | number}; }
   /// Throws `UsageError` for a phase that was never handed out.
   Number number_of(EventId phase) const;
   /// Null if it has fired.
@@ -81,7 +81,7 @@ class BarrierState {
   std::string describe(Number number) const;
 
   Barriers& table_;
-  const std::uint64_t index_;
+  const std::uint64_t id_bits_;  // All but the number.
   std::mutex mutex_;
   std::string name_;
   std::uint32_t expected_ = 0;  // Zero between barriers.
@@ -91,5 +91,8 @@ class BarrierState {
   Number end_;  // Past the last that was handed out.
   std::map<Number, Phase> phases_;
 };
+
+/// `Barrier::arrive`, on behalf of whoever `arrival` names, at a barrier of this node.
+void arrive_at(ThreadState& thread, EventId phase, const BarrierState::Arrival& arrival);
 
 }  // namespace debrief::detail

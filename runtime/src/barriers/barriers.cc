@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "barriers/barrier.h"
+#include "cluster/remote.h"
 #include "events/propagation.h"
 #include "operations/activation.h"
 #include "operations/launch.h"
@@ -34,7 +35,8 @@ class DeferredArrival final : public Waiter {
 
 }  // namespace
 
-Barriers::Barriers() : base_number_(last_number_ < limits::phases_per_barrier / 2 ? last_number_ : 0) {
+Barriers::Barriers(NodeId node)
+    : node_(node), base_number_(last_number_ < limits::phases_per_barrier / 2 ? last_number_ : 0) {
   last_number_ = base_number_;
 }
 
@@ -63,7 +65,7 @@ void Barriers::reuse(BarrierState& state) {
 
 BarrierState& Barriers::of(EventId phase) const {
   const std::uint64_t index = BarrierState::index_of(phase);
-  if (is_phase(phase) && index < states_.size()) return *states_[index];
+  if (is_phase(phase) && phase.node() == node_ && index < states_.size()) return *states_[index];
   BarrierState::throw_unknown(phase);
 }
 
@@ -87,6 +89,20 @@ std::vector<std::string> Barriers::describe_awaited(std::size_t limit) const {
   return sentences;
 }
 
+void arrive_at(ThreadState& thread, EventId phase, const BarrierState::Arrival& arrival) {
+  BarrierState& barrier = thread.node.barriers.of(phase);
+  const EventState precondition = thread.node.events.state(arrival.precondition);
+  if (!barrier.promise(phase, arrival.count, thread)) return;
+  Propagation propagation(thread, arrival.task);
+  if (precondition == EventState::PENDING) {
+    propagation.subscribe(arrival.precondition,
+                          *std::make_unique<DeferredArrival>(barrier, phase, arrival).release());
+  } else {
+    barrier.count(phase, arrival, precondition == EventState::POISONED, propagation);
+  }
+  propagation.run();
+}
+
 }  // namespace detail
 
 using namespace detail;
@@ -100,40 +116,34 @@ Barrier Barrier::create(std::string_view name, std::uint32_t arrivals) {
 void Barrier::arrive(std::uint32_t count, Event after) const {
   const Caller caller;
   ThreadState& thread = caller.thread();
-  BarrierState& barrier = thread.node.barriers.of(*this);
+  if (!exists()) BarrierState::throw_unknown(*this);
   if (count == 0) throw UsageError("an arrival must count for at least one");
   if (after == *this)
     throw UsageError(fmt::format("an arrival at {} cannot follow that phase", printed(*this)));
-  const EventState precondition = thread.node.events.state(after);
-  if (thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
-
   const BarrierState::Arrival arrival{{current_task(thread), Processor::current(), after}, count};
-  if (!barrier.promise(*this, count, thread)) return;
-  Propagation propagation(thread, arrival.task);
-  if (precondition == EventState::PENDING) {
-    propagation.subscribe(after, *std::make_unique<DeferredArrival>(barrier, *this, arrival).release());
-  } else {
-    barrier.count(*this, arrival, precondition == EventState::POISONED, propagation);
-  }
-  propagation.run();
+  if (thread.node.is_foreign(*this)) return remote::arrive(thread.node, *this, arrival, count);
+  if (thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
+  arrive_at(thread, *this, arrival);
 }
 
 Barrier Barrier::next() const {
   const Caller caller;
-  return Barrier(caller.node().barriers.of(*this).next(*this));
+  Node& own = caller.node();
+  return Barrier(own.is_foreign(*this) ? remote::next_phase(own, *this) : own.barriers.of(*this).next(*this));
 }
 
 void Barrier::add_requests(const ProfilingRequestSet& requests) const {
   const Caller caller;
-  BarrierState& barrier = caller.node().barriers.of(*this);
   const LaunchOptions options{.requests = requests};
   Launch launch(caller.thread(), "a request on a phase", options);
   launch.has_standing_requests = false;  // Those come with the first arrival.
-  barrier.add_requests(*this, launch);
+  if (caller.node().is_foreign(*this)) return remote::add_requests(launch, *this);
+  caller.node().barriers.of(*this).add_requests(*this, launch);
 }
 
 void Barrier::destroy() const {
   const Caller caller;
+  if (caller.node().is_foreign(*this)) return remote::destroy_barrier(caller.node(), *this);
   Propagation propagation(caller.thread(), current_task(caller.thread()));
   caller.node().barriers.of(*this).destroy(*this, propagation);
   propagation.run();

@@ -19,7 +19,7 @@ class Waiter;
 /// table's.
 class Barriers {
  public:
-  Barriers();
+  explicit Barriers(NodeId node);
   ~Barriers();
 
   /// Returns the first phase.
@@ -43,6 +43,7 @@ class Barriers {
 
   // Each runtime numbers on from the one before, so that a phase kept from that one is refused, not mistaken.
   static inline constinit std::uint32_t last_number_ = 0;
+  const NodeId node_;
   const std::uint32_t base_number_;
   StableArray<std::unique_ptr<BarrierState>> states_;
   std::mutex mutex_;

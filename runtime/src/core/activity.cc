@@ -27,6 +27,7 @@ bool Backoff::pause() {
       4;  // Each look takes a cache line from the thread that is writing it.
   constexpr Timestamp yield_time = 100'000;
 
+  if (Pastime* pastime = activity_.pastime.load(std::memory_order_acquire)) pastime->pass_a_moment();
   if (spins_ < spin_rounds && !activity_.is_oversubscribed()) {
     ++spins_;
     for (int i = 0; i < relaxations_per_round; ++i) cpu_relax();

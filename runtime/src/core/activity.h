@@ -16,6 +16,15 @@ enum class Stage {
   STOPPED,
 };
 
+/// Something useful for a thread to do while it expects work.
+class Pastime {
+ public:
+  virtual void pass_a_moment() = 0;
+
+ protected:
+  ~Pastime() = default;
+};
+
 /// How far shutdown has come, how many threads could still cause work, and a place to wait for that to
 /// change.
 class Activity {
@@ -40,6 +49,8 @@ class Activity {
   void hint() {
     if (watcher_count_.load(std::memory_order_relaxed) != 0) announce();
   }
+
+  std::atomic<Pastime*> pastime{nullptr};
 
  private:
   const int cores_ = usable_cpus();

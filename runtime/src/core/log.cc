@@ -31,9 +31,12 @@ void Log::flush() {
 }
 
 void Log::write_omitted(Topic topic) {
-  constexpr std::array<std::string_view, TOPIC_COUNT> happenings{
-      "operations failed", "callbacks threw", "responses were dropped", "instances were not allocated",
-      "instances were not destroyed"};
+  constexpr std::array<std::string_view, TOPIC_COUNT> happenings{"operations failed",
+                                                                 "callbacks threw",
+                                                                 "responses were dropped",
+                                                                 "instances were not allocated",
+                                                                 "instances were not destroyed",
+                                                                 "calls were refused by other nodes"};
   if (const std::uint64_t omitted = std::exchange(allowances_[topic].omitted, 0)) {
     detail::warn(fmt::format("{} more {}", omitted, happenings[topic]));
   }

@@ -21,6 +21,7 @@ class Log {
     DROPPED_RESPONSE,
     FAILED_INSTANCE,
     KEPT_INSTANCE,
+    REFUSED_CALL,
     TOPIC_COUNT
   };
 

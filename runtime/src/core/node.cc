@@ -1,5 +1,8 @@
 #include "core/node.h"
 
+#include "cluster/cluster.h"
+#include "cluster/remote.h"
+
 namespace debrief::detail {
 
 Node::Place::Place(Node* node) {
@@ -9,18 +12,29 @@ Node::Place::Place(Node* node) {
   }
 }
 
-Node::Node(const Config& settings)
-    : config(settings),
+Node::Node(Config settings)
+    : config(std::move(settings)),
+      cluster(Cluster::join(*this)),
+      id(cluster ? cluster->links.self() : 0),
+      job_size(cluster ? cluster->links.size() : 1),
       budget(config, chunks),
       gpus(config),
       memories(id, config, gpus),
       threads(*this),
-      processors(*this) {}
+      processors(*this) {
+  nodes = {describe_self(*this)};
+  if (cluster) cluster->start();
+}
 
 Node::~Node() {
   // Shutdown has woken these threads, but they may not have left yet.
   spin_until([this] { return outside_waiters.load() == 0; });
   threads.await_borrowers();
+}
+
+void Node::check_processor(ProcessorId processor) const {
+  is_foreign(processor) ? remote::check_processor(*this, processor)
+                        : static_cast<void>(processors.find(processor));
 }
 
 void Node::throw_no_runtime() {

@@ -17,14 +17,24 @@
 
 namespace debrief::detail {
 
+class Cluster;
+
 /// Everything that a `Runtime` owns. Handles find it through `get`.
 class Node {
  public:
   /// Starts the workers. Throws `UsageError` if another node exists.
-  explicit Node(const Config& settings);
+  explicit Node(Config settings);
   ~Node();
 
   static Node* find() { return instance_.load(std::memory_order_acquire); }
+  /// Whether the id is of another node of the job.
+  template <class Tag>
+  bool is_foreign(ids::Id<Tag> thing) const {
+    return thing.node() != id && thing.node() < job_size && thing.exists();
+  }
+  /// Throws `UsageError` unless the job has such a processor.
+  void check_processor(ProcessorId processor) const;
+
   /// Throws `UsageError` if there is none.
   static Node& get() {
     Node* node = find();
@@ -49,12 +59,16 @@ class Node {
 
  public:
   const Config config;
-  const NodeId id = 0;
+  const std::unique_ptr<Cluster> cluster;  ///< Null in a job of one node.
+  const NodeId id;
+  const std::size_t job_size;
+  std::vector<NodeInfo> nodes;                  ///< Fixed once the constructor has returned.
   const std::uint64_t serial = ++last_serial_;  ///< Tells it from the process's earlier nodes.
+  const int exceptions_at_start = std::uncaught_exceptions();
   Log log;
   Activity activity;
-  Barriers barriers;
-  EventTable events{barriers};
+  Barriers barriers{id};
+  EventTable events{*this};
   ChunkPool chunks;
   Budget budget;
   Callbacks callbacks;

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <mutex>
+#include <string>
+#include <vector>
 
 #include "core/stable_array.h"
 
 namespace debrief::detail {
 
-/// Gives things numbers, and finds them again without a lock. Each runtime numbers on from the one before, so
-/// that an id kept from that one is refused, not mistaken. Zero is never issued. Thread-safe.
+/// Gives things numbers, and finds them by those without a lock. Each runtime numbers on from the one before,
+/// so that an id kept from that one is refused, not mistaken. Zero is never issued. Other nodes know a thing
+/// by its name and its namesakes, which is how many had that name before it. Thread-safe.
 template <class T>
 class Registry {
  public:
@@ -16,28 +20,48 @@ class Registry {
   ~Registry() { next_first_id_ = first_id_ + static_cast<std::uint32_t>(entries_.size()); }
 
   template <class... Arguments>
-  std::uint32_t add(Arguments&&... arguments) {
+  std::uint32_t add(std::string name, Arguments&&... arguments) {
     const std::lock_guard lock(mutex_);
     const std::uint32_t id = first_id_ + static_cast<std::uint32_t>(entries_.size());
-    entries_.emplace_back(std::forward<Arguments>(arguments)...);
+    std::vector<std::uint32_t>& ids = by_name_[std::move(name)];
+    entries_.emplace_back(static_cast<std::uint32_t>(ids.size()), std::forward<Arguments>(arguments)...);
+    ids.push_back(id);
     return id;
   }
 
   T* find(std::uint32_t id) const {
-    return id - first_id_ < entries_.size() ? &entries_[id - first_id_] : nullptr;
+    return id - first_id_ < entries_.size() ? &entries_[id - first_id_].thing : nullptr;
+  }
+  /// The id must be one that `find` knows.
+  std::uint32_t namesakes_of(std::uint32_t id) const { return entries_[id - first_id_].namesakes; }
+  /// Zero if there is none yet.
+  std::uint32_t id_of(std::string_view name, std::uint32_t namesakes) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() && namesakes < found->second.size() ? found->second[namesakes] : 0;
   }
 
   template <class Function>
   void for_each(Function&& function) const {
-    entries_.for_each(function);
+    entries_.for_each([&](Entry& entry) { function(entry.thing); });
   }
 
  private:
+  struct Entry {
+    template <class... Arguments>
+    explicit Entry(std::uint32_t its_namesakes, Arguments&&... arguments)
+        : thing(std::forward<Arguments>(arguments)...), namesakes(its_namesakes) {}
+
+    T thing;
+    const std::uint32_t namesakes;
+  };
+
   static inline constinit std::uint32_t next_first_id_ = 1;
 
   const std::uint32_t first_id_ = next_first_id_;
-  std::mutex mutex_;
-  StableArray<T> entries_;
+  mutable std::mutex mutex_;
+  StableArray<Entry> entries_;
+  std::map<std::string, std::vector<std::uint32_t>, std::less<>> by_name_;
 };
 
 }  // namespace debrief::detail

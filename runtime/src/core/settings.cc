@@ -19,6 +19,8 @@ namespace {
 
 constexpr std::string_view flag_prefix = "--debrief-";
 constexpr std::string_view variable_prefix = "DEBRIEF_";
+constexpr std::array<std::string_view, 3> read_elsewhere{"DEBRIEF_PAPI_EVENTS", "DEBRIEF_SECRET",
+                                                         "DEBRIEF_LISTENING_SOCKET"};
 
 /// Throws `CLI::ParseError`.
 template <class T>
@@ -56,6 +58,14 @@ GpuApi parse_gpu_api(const std::string& text) {
   return name == "cuda" ? GpuApi::CUDA : GpuApi::OPENCL;
 }
 
+TransportKind parse_transport(const std::string& text) {
+  const std::map<std::string, TransportKind> kinds{{"auto", TransportKind::AUTO},
+                                                   {"none", TransportKind::NONE},
+                                                   {"tcp", TransportKind::TCP},
+                                                   {"mpi", TransportKind::MPI}};
+  return kinds.at(parse<std::string>(text, CLI::IsMember(kinds, CLI::ignore_case)));
+}
+
 bool is_count(int count, int least) { return count >= least && count <= limits::processors_per_kind; }
 
 struct Setting {
@@ -65,7 +75,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 13> settings{{
+constexpr std::array<Setting, 18> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -110,6 +120,21 @@ constexpr std::array<Setting, 13> settings{{
      [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
     {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse<bool>(text); },
      [](const Config& /*config*/) { return true; }},
+    {"transport", "auto, none, tcp or mpi",
+     [](Config& config, const std::string& text) { config.transport = parse_transport(text); },
+     [](const Config& config) {
+       return config.transport >= TransportKind::AUTO && config.transport <= TransportKind::MPI;
+     }},
+    {"peers", "a list of host:port", [](Config& config, const std::string& text) { config.peers = text; },
+     [](const Config& /*config*/) { return true; }},
+    {"node", "a whole number from 0 to 65534",
+     [](Config& config, const std::string& text) { config.node = parse_count(text); },
+     [](const Config& config) { return config.node >= 0 && config.node < UINT16_MAX; }},
+    {"listen", "a host", [](Config& config, const std::string& text) { config.listen = text; },
+     [](const Config& /*config*/) { return true; }},
+    {"node_timeout", "a time of at least 10 ms, in seconds or with a unit (us, ms, s, min, h)",
+     [](Config& config, const std::string& text) { config.node_timeout = parse_duration(text); },
+     [](const Config& config) { return config.node_timeout >= std::chrono::milliseconds(10); }},
 }};
 
 /// `name` as it is written after `prefix`: in capitals for a variable, with hyphens for a flag.
@@ -156,7 +181,7 @@ void apply_variables(Config& config) {
     if (!assignment.starts_with(variable_prefix)) continue;
     const std::string_view name = assignment.substr(0, assignment.find('='));
     const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
-    if (value.empty() || name == "DEBRIEF_PAPI_EVENTS") continue;  // The profiling library reads that one.
+    if (value.empty() || std::ranges::count(read_elsewhere, name) != 0) continue;
     if (const Setting* setting = find_setting(variable_prefix, name)) {
       apply(*setting, name, value, config);
     } else {

@@ -3,6 +3,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <fmt/core.h>
 
+#include "cluster/cluster.h"
 #include "core/node.h"
 #include "events/propagation.h"
 #include "operations/wait.h"
@@ -10,11 +11,14 @@
 namespace debrief::detail {
 namespace {
 
-void refuse_inside_runtime(std::string_view call) {
-  if (ThreadState::current != nullptr) {
-    throw UsageError(
-        fmt::format("{} cannot be called from a task or a callback: it would wait for itself", call));
-  }
+void announce(Node& node, Stage stage) {
+  if (node.cluster) node.cluster->census.announce(stage);
+}
+
+/// Returns whether nothing in the job is running, ready or in transit.
+bool await_quiet(Node& node, Deadline deadline) {
+  if (node.cluster) return node.cluster->census.await_quiet(deadline);
+  return node.activity.await([&] { return node.activity.is_quiet(); }, deadline);
 }
 
 /// Sentences about the first few operations and callbacks that are unfinished.
@@ -36,7 +40,7 @@ class Sweep {
 
   /// Returns how many of the subject are pending.
   std::size_t claim(Subject subject, Cancellation::Urgency urgency) {
-    const Cancellation cancellation{bytes_of(std::string_view("the runtime shut down")), urgency};
+    const Cancellation cancellation{bytes_of(shutdown_reason), urgency};
     std::size_t pending = 0;
     caller_.node().events.for_each_pending([&](Occupant& occupant) {
       if ((occupant.role() == Occupant::OPERATION) != (subject == OPERATIONS)) return;
@@ -69,12 +73,15 @@ class Sweep {
 
 /// Takes the mildest step that can make progress, and returns false if nothing was pending. An event is not
 /// poisoned while a task may yet fire it, since another may be waiting for it before it destroys their data.
-bool sweep(bool quiet) {
+bool sweep(Node& node, bool is_first, bool quiet) {
   Sweep sweep;
   // First, or the poison that follows would turn an instance that is waiting into one that failed.
-  Node::get().memories.answer_for_shutdown();
+  node.memories.answer_for_shutdown();
   std::size_t pending = sweep.claim(Sweep::OPERATIONS, Cancellation::IF_UNSTARTED);
+  if (is_first && node.cluster) node.cluster->census.await_claims();
   if (pending != 0) sweep.claim(Sweep::OPERATIONS, Cancellation::REQUESTED);
+  if (node.cluster && node.cluster->census.are_all_closed() && !quiet)
+    ++pending;  // Perhaps a task elsewhere.
   const auto is_stuck = [&] { return quiet && !sweep.had_effect(); };
   if (pending == 0 || is_stuck()) pending += sweep.claim(Sweep::OTHER_EVENTS, Cancellation::REQUESTED);
   if (pending != 0 && is_stuck()) sweep.claim(Sweep::OTHER_EVENTS, Cancellation::LAST_RESORT);
@@ -89,27 +96,46 @@ void cancel_everything(Node& node) {
                      left.back()));
   }
   node.activity.advance_to(Stage::CANCELLING);
-  // Tasks and callbacks that are still running may make new events, so one round may not be enough.
-  const auto is_quiet = [&] { return node.activity.is_quiet(); };
-  for (bool quiet = false; sweep(quiet) || !quiet || !is_quiet();) {
-    quiet = node.activity.await(is_quiet, deadline_after(std::chrono::milliseconds(50)));
+  announce(node, Stage::CANCELLING);
+  // Tasks and callbacks that are still running may make new events, and so may other nodes. So one round may
+  // not be enough.
+  for (bool is_first = true, job_is_quiet = false;; is_first = false) {
+    const std::uint64_t news = node.cluster ? node.cluster->census.news() : 0;
+    const bool was_quiet = node.activity.is_quiet();
+    const bool is_swept = !sweep(node, is_first, job_is_quiet) && was_quiet && node.activity.is_quiet();
+    if (is_swept && (!node.cluster || node.cluster->census.await_all_swept(news))) return;
+    job_is_quiet = !is_swept && await_quiet(node, deadline_after(std::chrono::milliseconds(50)));
   }
 }
 
 }  // namespace
 
-DrainReport drain(Node& node, std::optional<Duration> timeout) {
-  refuse_inside_runtime("drain");
-  if (node.activity.await([&] { return node.threads.unfinished() == 0; }, deadline_after(timeout))) return {};
+void refuse_inside_runtime(std::string_view call) {
+  if (ThreadState::current != nullptr) {
+    throw UsageError(
+        fmt::format("{} cannot be called from a task or a callback: it would wait for itself", call));
+  }
+}
+
+DrainReport report_unfinished(Node& node) {
   DrainReport report{.stuck = describe_unfinished(node)};
   constexpr std::size_t causes_shown = 10;
   for (const auto& causes :
        {node.barriers.describe_awaited(causes_shown), node.memories.describe_waiting(causes_shown)}) {
     report.stuck.insert(report.stuck.end(), causes.begin(), causes.end());
   }
+  if (node.cluster && !node.cluster->held.is_empty())
+    report.stuck.emplace_back("what another node sent is held for a registration");
   report.unfinished = node.threads.unfinished();
-  if (report) report.stuck.clear();
   return report;
+}
+
+DrainReport drain(Node& node, std::optional<Duration> timeout) {
+  refuse_inside_runtime("drain");
+  const Deadline deadline = deadline_after(timeout);
+  if (node.cluster && node.activity.stage() != Stage::STOPPED) return node.cluster->census.drain(deadline);
+  if (node.activity.await([&] { return node.threads.unfinished() == 0; }, deadline)) return {};
+  return report_unfinished(node);
 }
 
 int shutdown(Node& node, const ShutdownOptions& options) {
@@ -121,8 +147,10 @@ int shutdown(Node& node, const ShutdownOptions& options) {
 
   node.activity.advance_to(Stage::CLOSING);
   node.threads.await_borrowers();
-  node.activity.await([&] { return node.activity.is_quiet(); }, deadline);
+  announce(node, Stage::CLOSING);
+  await_quiet(node, deadline);
   cancel_everything(node);
+  if (node.cluster) node.cluster->stop();
   node.activity.advance_to(Stage::STOPPED);
   node.processors.stop();
   node.callbacks.retire_all();

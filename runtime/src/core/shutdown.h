@@ -5,6 +5,12 @@
 
 namespace debrief::detail {
 
+/// Throws `UsageError` in a task or a callback.
+void refuse_inside_runtime(std::string_view call);
+
+/// What is unfinished on this node.
+DrainReport report_unfinished(Node& node);
+
 /// Each has the contract of the `Runtime` member of the same name.
 DrainReport drain(Node& node, std::optional<Duration> timeout);
 int shutdown(Node& node, const ShutdownOptions& options);

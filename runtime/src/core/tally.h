@@ -11,6 +11,8 @@ class TallyCount {
   void add(std::uint64_t amount = 1) {
     value_.store(value_.load(std::memory_order_relaxed) + amount, std::memory_order_release);
   }
+  /// Undoes an `add` for a call that was refused after all.
+  void take_back(std::uint64_t amount) { add(-amount); }
   std::uint64_t read() const { return value_.load(std::memory_order_acquire); }
 
  private:
@@ -24,6 +26,7 @@ struct Tally {
   TallyCount delivered;
   TallyCount suppressed;
   TallyCount dropped;
+  TallyCount lost;
   TallyCount begun;  ///< Operations and responses. Whatever one of them causes begins before that one ends.
   TallyCount ended;
 };

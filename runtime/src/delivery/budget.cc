@@ -3,6 +3,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <fmt/core.h>
 
+#include "cluster/remote.h"
 #include "core/node.h"
 
 namespace debrief::detail {
@@ -48,23 +49,32 @@ void Budget::pause(ThreadState& thread) {
   const Stage last_stage = thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN;
   // Going a little under the limit buys a run of launches, and not just one.
   while ((used() > limit_ - limit_ / 8 || is_fragmented()) && node.activity.stage() <= last_stage &&
-         is_worth_pausing(node.processors)) {
+         is_worth_pausing(node)) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   if (thread.worker != nullptr) thread.worker->set_paused(false);
 }
 
-bool Budget::is_worth_pausing(const Processors& processors) {
+bool Budget::is_worth_pausing(const Node& node) {
+  // Another node may be paused for what a paused processor here is holding up.
+  bool holds_others_up = false;
+  node.processors.for_each([&](const Destination& destination) {
+    holds_others_up |= backlog_of(destination) != 0 && !destination.has_unpaused_worker();
+  });
+  const auto for_each_destination = [&](const std::function<void(const Destination&)>& visit) {
+    node.processors.for_each(visit);
+    if (!holds_others_up) remote::for_each_peer(node, visit);
+  };
   std::uint64_t total = 0;
   std::uint64_t workable = 0;
-  processors.for_each([&](const Destination& destination) {
+  for_each_destination([&](const Destination& destination) {
     const std::uint64_t backlog = backlog_of(destination);
     total += backlog;
     if (destination.has_unpaused_worker()) workable += backlog;
   });
   if (workable <= total / 8) return false;  // Nearly all of it is held up by this pause, or by another.
   bool progressing = false;
-  processors.for_each([&](const Destination& destination) {
+  for_each_destination([&](const Destination& destination) {
     if (backlog_of(destination) != 0 && destination.has_unpaused_worker())
       progressing |= is_progressing(destination);
   });
@@ -82,7 +92,9 @@ bool Budget::is_progressing(const Destination& destination) {
     warn(fmt::format(
         "callbacks on {} have made no progress for {} s, so launches go on past the response budget "
         "of {} bytes",
-        printed(destination.id()), std::chrono::duration<double>(patience_).count(), limit_));
+        Node::get().is_foreign(destination.id()) ? fmt::format("node {}", destination.id().node())
+                                                 : printed(destination.id()),
+        std::chrono::duration<double>(patience_).count(), limit_));
   }
   return false;
 }

@@ -12,7 +12,7 @@
 namespace debrief::detail {
 
 class Destination;
-class Processors;
+class Node;
 struct ThreadState;
 
 /// Bounds the bytes of responses that await their callbacks. Threads reserve and return bytes in grains,
@@ -55,7 +55,7 @@ class Budget {
   bool is_fragmented() const { return chunks_.closed_bytes() > 2 * limit_ + (std::size_t{4} << 20U); }
   bool reserve(std::size_t& credit, std::size_t bytes);
   void pause(ThreadState& thread);
-  bool is_worth_pausing(const Processors& processors);
+  bool is_worth_pausing(const Node& node);
   bool is_progressing(const Destination& destination);
 
   const ChunkPool& chunks_;

@@ -14,8 +14,6 @@ namespace detail {
 bool CallbackRecord::accept() { return (accepted_.fetch_add(1) & closed_flag) == 0; }
 
 void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread) const {
-  if (abandoned_.load()) return turn_away(thread);
-  thread.tally.delivered.add();
   try {
     function_(response);
   } catch (...) {
@@ -26,11 +24,10 @@ void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread
 }
 
 void CallbackRecord::turn_away(ThreadState& thread) const {
-  thread.tally.dropped.add();
   thread.node.log.warn(Log::DROPPED_RESPONSE, [this] {
     return fmt::format(
         "a response was dropped because callback {} has been retired; drain the runtime first, or shut it "
-        "down if instances are left",
+        "down if instances are left or there are other nodes",
         quoted(name_));
   });
 }
@@ -68,7 +65,7 @@ std::uint64_t CallbackRecord::backlog() const {
 CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function function) {
   check_data_size("a callback's name", name.size());
   if (!function) throw UsageError(fmt::format("callback {} has no function", quoted(name)));
-  return {records_.add(name, std::move(function))};
+  return {records_.add(std::string(name), name, std::move(function))};
 }
 
 void Callbacks::retire_all() {

@@ -23,9 +23,11 @@ class CallbackRecord {
 
   /// Keeps the function alive for one more response, unless it has been closed.
   bool accept();
-  /// Calls the function for an accepted response, and counts that as delivered. What it throws is logged.
+  /// Whether an accepted response is to be turned away after all.
+  bool is_abandoned() const { return abandoned_.load(); }
+  /// Calls the function for an accepted response. What it throws is logged.
   void call(const ProfilingResponse& response, ThreadState& thread) const;
-  /// Counts a response as dropped because the callback has been retired.
+  /// Warns that a response is dropped because the callback has been retired.
   void turn_away(ThreadState& thread) const;
   /// Ends an accepted response, whether or not the function was called for it.
   void finish(ThreadState& thread);
@@ -61,6 +63,10 @@ class Callbacks {
 
   /// Null if this runtime never issued the id.
   CallbackRecord* find(CallbackId id) const { return records_.find(id.id); }
+  CallbackRecord* find(std::string_view name, std::uint32_t namesakes) const {
+    return records_.find(records_.id_of(name, namesakes));
+  }
+  std::uint32_t namesakes_of(CallbackId id) const { return records_.namesakes_of(id.id); }
   /// Throws `UsageError` instead.
   CallbackRecord& at(CallbackId id) const {
     CallbackRecord* record = find(id);

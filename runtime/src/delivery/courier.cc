@@ -1,5 +1,6 @@
 #include "delivery/courier.h"
 
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "operations/activation.h"
 
@@ -22,7 +23,12 @@ class ResponseJob final : public Job {
 
   void run(ThreadState& thread) noexcept override {
     const Activation activation(thread, address_.priority, address_.callback);
-    address_.callback.call(ProfilingResponse({bytes(), size_}, Trusted()), thread);
+    const bool is_called = !address_.callback.is_abandoned();
+    const bool is_ours = address_.launcher == thread.node.id;
+    if (is_ours) (is_called ? thread.tally.delivered : thread.tally.dropped).add();
+    is_called ? address_.callback.call(ProfilingResponse({bytes(), size_}, Trusted()), thread)
+              : address_.callback.turn_away(thread);
+    if (!is_ours) remote::acknowledge(thread.node, address_.launcher, is_called, size_);
     thread.courier.discharge(address_.destination, footprint_for(size_));
     address_.callback.finish(thread);
     thread.node.chunks.release(chunk_, 1);
@@ -42,11 +48,30 @@ class ResponseJob final : public Job {
 }  // namespace
 
 bool Courier::send(const ProfilingRequest& request, ByteSpan response) {
-  Node& node = thread_.node;
-  const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
-                        request.priority()};
   const bool needs_symbols = request.wants_measurement<OperationBacktrace>() &&
                              ProfilingResponse(response, Trusted()).has_measurement<OperationBacktrace>();
+  if (request.processor().node() == thread_.node.id) return send_here(request, response, needs_symbols);
+  if (!needs_symbols) return remote::send_response(thread_, request, response);
+  thread_.node.symbolizer.forward_abroad(request, response, thread_);
+  return true;
+}
+
+bool Courier::pass_on(const ProfilingRequest& request, ByteSpan response) {
+  if (request.processor().node() == thread_.node.id) return send_here(request, response, false);
+  return remote::send_response(thread_, request, response);
+}
+
+bool Courier::send_here(const ProfilingRequest& request, ByteSpan response, bool needs_symbols) {
+  Node& node = thread_.node;
+  const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
+                        request.priority(), node.id};
+  if (try_queue(address, response, needs_symbols)) return true;
+  thread_.tally.dropped.add();
+  return false;
+}
+
+bool Courier::try_queue(const Address& address, ByteSpan response, bool needs_symbols) {
+  Node& node = thread_.node;
   Destination& next_stop = needs_symbols ? node.processors.service_worker() : address.destination;
   const std::size_t footprint = ResponseJob::footprint_for(response.size());
   // Accepted last: ending an accepted response can destroy the client's function, and the caller may hold a
@@ -67,10 +92,17 @@ void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
   if (send(request, response) && has_status) ++statuses_sent_;
 }
 
-void Courier::suppress(const ProfilingRequest& /*request*/) { thread_.tally.suppressed.add(); }
+void Courier::suppress(const ProfilingRequest& request) {
+  if (remote::is_on_loan(request)) {
+    remote::send_response(thread_, request, {});
+  } else {
+    thread_.tally.suppressed.add();
+  }
+}
 
 bool Courier::enqueue(const Address& address, ByteSpan response) {
   const bool fits = charge(address.destination, ResponseJob::footprint_for(response.size()));
+  if (!fits) thread_.tally.dropped.add();
   fits ? post(address, response) : address.callback.finish(thread_);
   return fits;
 }
@@ -84,10 +116,7 @@ void Courier::post(const Address& address, ByteSpan response) {
 }
 
 bool Courier::charge(Destination& destination, std::size_t bytes) {
-  if (!thread_.node.budget.charge(credit_, bytes)) {
-    thread_.tally.dropped.add();
-    return false;
-  }
+  if (!thread_.node.budget.charge(credit_, bytes)) return false;
   destination.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
   return true;
 }

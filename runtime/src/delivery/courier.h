@@ -10,6 +10,7 @@ namespace debrief::detail {
 
 class CallbackRecord;
 class Destination;
+struct Origin;
 struct ThreadState;
 
 /// Where a response is going.
@@ -17,6 +18,7 @@ struct Address {
   CallbackRecord& callback;
   Destination& destination;
   int priority;
+  NodeId launcher;  ///< The node whose ledger counts it.
 };
 
 /// One thread's end of delivery. It queues the responses that the thread produces, and keeps its accounts.
@@ -29,9 +31,15 @@ class Courier final : public ResponseSink {
 
   /// As `deliver`, and returns whether the response was queued and not dropped.
   bool send(const ProfilingRequest& request, ByteSpan response);
+  /// The same for one whose backtrace, if any, has its names.
+  bool pass_on(const ProfilingRequest& request, ByteSpan response);
+  /// Queues a response here, and returns whether it could. It counts nothing in the ledger.
+  bool try_queue(const Address& address, ByteSpan response, bool needs_symbols = false);
   /// Queues a response that its callback has accepted, or drops it for the budget. Returns which.
   bool enqueue(const Address& address, ByteSpan response);
 
+  /// Counts a response against the budget and its destination's backlog, unless it is to be dropped.
+  bool charge(Destination& destination, std::size_t bytes);
   /// Takes a response off the budget and its destination's backlog, on any thread.
   void discharge(Destination& destination, std::size_t bytes);
   /// To be called before the thread goes idle.
@@ -40,9 +48,11 @@ class Courier final : public ResponseSink {
   /// Rises whenever a response that holds a status is queued, which tells a failure that it has been heard.
   std::uint64_t statuses_sent() const { return statuses_sent_; }
 
+  /// Set while a guest operation that is ending answers.
+  const Origin* ending_guest = nullptr;
+
  private:
-  /// Counts a response against the budget and its destination's backlog, or else as dropped. Returns which.
-  bool charge(Destination& destination, std::size_t bytes);
+  bool send_here(const ProfilingRequest& request, ByteSpan response, bool needs_symbols);
   void post(const Address& address, ByteSpan response);
 
   ThreadState& thread_;

@@ -6,6 +6,7 @@
 #include <boost/stacktrace/frame.hpp>
 
 #include "core/node.h"
+#include "scheduler/chore.h"
 
 namespace debrief::detail {
 namespace {
@@ -31,8 +32,7 @@ class Symbolizer::Errand final : public Job {
 
   void run(ThreadState& thread) noexcept override {
     const std::unique_ptr<Errand> self(this);
-    const OperationBacktrace backtrace = response_.get<OperationBacktrace>().value_or(OperationBacktrace());
-    const std::vector<std::byte> named = with_backtrace(response_, symbolizer_.symbolize(backtrace.pcs));
+    const std::vector<std::byte> named = symbolizer_.with_names(response_);
     thread.courier.discharge(*thread.worker, charged_bytes_);
     const auto status = response_.get<OperationStatus>();
     const std::optional<OperationStatus> failure = status ? status : response_.get<OperationAbnormalStatus>();
@@ -59,6 +59,17 @@ void Symbolizer::forward(const Address& address, ByteSpan response, std::size_t 
       *std::make_unique<Errand>(*this, address, ProfilingResponse(response, Trusted()), charged_bytes)
            .release(),
       sender);
+}
+
+void Symbolizer::forward_abroad(const ProfilingRequest& request, ByteSpan response, ThreadState& sender) {
+  post_chore(sender.node.processors.service_worker(), sender,
+             [this, request, kept = OwnedProfilingResponse(ProfilingResponse(response, Trusted()))](
+                 ThreadState& thread) { thread.courier.pass_on(request, with_names(kept)); });
+}
+
+std::vector<std::byte> Symbolizer::with_names(const ProfilingResponse& response) {
+  return with_backtrace(response,
+                        symbolize(response.get<OperationBacktrace>().value_or(OperationBacktrace()).pcs));
 }
 
 OperationBacktrace Symbolizer::symbolize(const std::vector<std::uintptr_t>& pcs) {

@@ -15,9 +15,13 @@ class Symbolizer {
   /// charged `charged_bytes` for it. Any thread may call this.
   void forward(const Address& address, ByteSpan response, std::size_t charged_bytes, ThreadState& sender);
 
+  /// The same for one that is to leave this node, after which its addresses would mean nothing.
+  void forward_abroad(const ProfilingRequest& request, ByteSpan response, ThreadState& sender);
+
  private:
   class Errand;
 
+  std::vector<std::byte> with_names(const ProfilingResponse& response);
   /// `pcs` with their names, less the frames that only did the throwing.
   ProfilingMeasurements::OperationBacktrace symbolize(const std::vector<std::uintptr_t>& pcs);
 

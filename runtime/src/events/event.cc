@@ -5,10 +5,12 @@
 #include <fmt/core.h>
 
 #include "barriers/barrier.h"
+#include "cluster/remote.h"
 #include "events/join.h"
 #include "events/propagation.h"
 #include "operations/activation.h"
 #include "operations/wait.h"
+#include "scheduler/chore.h"
 
 namespace debrief {
 namespace {
@@ -58,7 +60,12 @@ std::ostream& operator<<(std::ostream& out, WaitResult result) {
              static_cast<std::size_t>(result));
 }
 
-EventState Event::state() const { return exists() ? Node::get().events.state(*this) : EventState::TRIGGERED; }
+EventState Event::state() const {
+  if (!exists()) return EventState::TRIGGERED;
+  const Node& own = Node::get();
+  const EventState known = own.events.state(*this);
+  return known == EventState::PENDING && own.is_foreign(*this) ? remote::state(own, *this) : known;
+}
 
 bool Event::has_triggered() const {
   const EventState now = state();
@@ -88,18 +95,36 @@ WaitResult Event::wait_holding_processor(TimeLimit timeout) const {
 
 bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
-  if (state() != EventState::PENDING) return false;
+  if (known_state(*this) != EventState::PENDING) return false;
   const Caller caller;
-  Propagation propagation(caller.thread(), this_task::finish_event());
-  const bool cancelled = is_phase(*this) ? caller.node().barriers.of(*this).cancel(*this, reason, propagation)
-                                         : propagation.cancel(*this, reason);
+  const Cancelled here = caller.node().is_foreign(*this) ? Cancelled{.host = node()}
+                                                         : cancel_own_event(caller.thread(), *this, reason);
+  return here.host ? remote::cancel(caller.node(), *here.host, *this, reason) : here.had_effect;
+}
+
+void Propagation::hand_over(std::function<void(Propagation&)> step) const {
+  post_chore(thread_.node.processors.service_worker(), thread_,
+             [step = std::move(step), cause = cause_](ThreadState& service) {
+               Propagation propagation(service, cause);
+               step(propagation);
+               propagation.run();
+             });
+}
+
+Cancelled detail::cancel_own_event(ThreadState& thread, EventId event, ByteSpan reason) {
+  Cancelled result;
+  if (thread.node.events.state(event) != EventState::PENDING) return result;
+  Propagation propagation(thread, current_task(thread));
+  result.had_effect = is_phase(event) ? thread.node.barriers.of(event).cancel(event, reason, propagation)
+                                      : propagation.cancel(event, reason, &result.host);
   propagation.run();
-  return cancelled;
+  return result;
 }
 
 bool Event::set_priority(int priority) const {
-  if (state() != EventState::PENDING || is_phase(*this)) return false;
+  if (known_state(*this) != EventState::PENDING || is_phase(*this)) return false;
   const Caller caller;
+  if (caller.node().is_foreign(*this)) return remote::set_priority(caller.node(), *this, priority);
   const EventTable::Lock lock(caller.node().events, *this);
   return lock && lock.occupant().set_priority(priority);
 }
@@ -120,21 +145,27 @@ void UserEvent::trigger(Event after) const {
   if (!exists())
     throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
+  trigger_user_event(*this, after, this_task::finish_event());
+}
+
+void detail::trigger_user_event(EventId event, Event after, EventId cause) {
   const Caller caller;
   EventTable& events = caller.node().events;
   const bool follows = events.state(after) != EventState::TRIGGERED;
+  if (caller.node().is_foreign(event))
+    return remote::trigger(caller.node(), event, follows ? after : Event(), cause);
   Join* join = nullptr;
-  if (events.state(*this) == EventState::PENDING && !is_phase(*this)) {
-    if (const EventTable::Lock lock(events, *this); lock && lock.occupant().role() == Occupant::USER_EVENT) {
+  if (events.state(event) == EventState::PENDING && !is_phase(event)) {
+    if (const EventTable::Lock lock(events, event); lock && lock.occupant().role() == Occupant::USER_EVENT) {
       auto& candidate = static_cast<Join&>(lock.occupant());
       if (candidate.try_arm()) join = &candidate;
     }
   }
   if (join == nullptr) {
     if (caller.node().activity.stage() >= Stage::CANCELLING) return;  // Shutdown got there first.
-    throw UsageError(fmt::format("user {} has already been triggered or cancelled", printed(*this)));
+    throw UsageError(fmt::format("user {} has already been triggered or cancelled", printed(event)));
   }
-  Propagation propagation(caller.thread(), this_task::finish_event());
+  Propagation propagation(caller.thread(), cause);
   join->follow(std::span(&after, follows ? 1 : 0), propagation);
   propagation.run();
 }

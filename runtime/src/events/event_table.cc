@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cluster/remote.h"
 #include "core/node.h"
 
 namespace debrief::detail {
@@ -13,7 +14,8 @@ namespace {
 constinit std::uint32_t next_base_generation = 0;
 }  // namespace
 
-EventTable::EventTable(Barriers& barriers) : barriers_(barriers), base_generation_(next_base_generation) {}
+EventTable::EventTable(Node& node)
+    : node_(node), node_bits_(std::uint64_t{node.id} << node_shift), base_generation_(next_base_generation) {}
 
 EventTable::~EventTable() {
   std::uint32_t newest = base_generation_;
@@ -40,7 +42,7 @@ void EventTable::recycle(Cache& cache, Occupant& occupant) {
 
 EventState EventTable::look_up(EventId event) const {
   const std::uint32_t generation = generation_of(event);
-  if (event.id >> generation_bits < slots_.size() && generation > base_generation_) {
+  if ((event.id ^ node_bits_) >> generation_bits < slots_.size() && generation > base_generation_) {
     const Slot& slot = slot_of(event);
     const std::uint32_t word = slot.word.load(std::memory_order_acquire);
     if (generation == word >> flag_bits && (word & pending_flag) != 0) return EventState::PENDING;
@@ -51,12 +53,14 @@ EventState EventTable::look_up(EventId event) const {
       return poisoned ? EventState::POISONED : EventState::TRIGGERED;
     }
   }
-  if (is_phase(event)) return barriers_.state(event);
+  if (node_.is_foreign(event)) return remote::known_state(node_, event);
+  if (is_phase(event)) return node_.barriers.state(event);
   throw UsageError(fmt::format("{} is not an event of this runtime", printed(event)));
 }
 
 bool EventTable::add_waiter(EventId event, Waiter& waiter) {
-  if (is_phase(event)) return barriers_.add_waiter(event, waiter);
+  if (event.node() != node_.id) return remote::add_waiter(node_, event, waiter);
+  if (is_phase(event)) return node_.barriers.add_waiter(event, waiter);
   const Lock lock(*this, event);
   if (lock) lock.slot_->waiters.push(waiter);
   return static_cast<bool>(lock);
@@ -64,7 +68,8 @@ bool EventTable::add_waiter(EventId event, Waiter& waiter) {
 
 bool EventTable::remove_waiter(EventId event, Waiter& waiter) {
   if (!event.exists()) return false;
-  if (is_phase(event)) return barriers_.remove_waiter(event, waiter);
+  if (event.node() != node_.id) return remote::remove_waiter(node_, event, waiter);
+  if (is_phase(event)) return node_.barriers.remove_waiter(event, waiter);
   const Lock lock(*this, event);
   return lock && lock.slot_->waiters.remove(waiter);
 }

@@ -15,6 +15,7 @@
 namespace debrief::detail {
 
 class Barriers;
+class Node;
 
 /// Whether the event is a phase of a barrier, which has no slot.
 inline constexpr std::uint64_t phase_flag = std::uint64_t{1} << (node_shift - 1);
@@ -23,7 +24,8 @@ constexpr bool is_phase(EventId event) { return (event.id & phase_flag) != 0; }
 /// The state of every event, past and present. An event is one generation of a reusable slot, which also
 /// holds the operation itself. A generation older than the slot's has fired, so a past event needs no memory
 /// unless it was poisoned. For a phase, only `state` and the calls about waiters apply, and they ask its
-/// barrier. Thread-safe.
+/// barrier. Likewise for another node's event, which counts as pending until news of it has come.
+/// Thread-safe.
 class EventTable {
   struct Slot;
 
@@ -79,7 +81,7 @@ class EventTable {
   template <class T>
   using Annex = std::unique_ptr<T, AnnexDeleter>;
 
-  explicit EventTable(Barriers& barriers);
+  explicit EventTable(Node& node);
   ~EventTable();
 
   /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
@@ -87,7 +89,7 @@ class EventTable {
   template <class T, class... Arguments>
   T& create(Cache& cache, Arguments&&... arguments) {
     Slot& slot = take(cache);
-    const EventId event{std::uint64_t{slot.index} << generation_bits | (slot.generation() + 1)};
+    const EventId event{node_bits_ | std::uint64_t{slot.index} << generation_bits | (slot.generation() + 1)};
     return construct<T>(cache, slot, event, std::forward<Arguments>(arguments)...);
   }
   /// Constructs a `T` in a slot that gets no event, for what does not fit in an operation's own. The heap is
@@ -149,7 +151,7 @@ class EventTable {
   static_assert(sizeof(Slot) == slot_bytes);
 
   static std::uint32_t generation_of(EventId event) { return event.id & last_generation; }
-  Slot& slot_of(EventId event) const { return slots_[event.id >> generation_bits]; }
+  Slot& slot_of(EventId event) const { return slots_[(event.id >> generation_bits) % max_slots]; }
   EventState look_up(EventId event) const;
   Slot& take(Cache& cache) {
     if (cache.count_ == 0) refill(cache);
@@ -174,7 +176,8 @@ class EventTable {
   void refill(Cache& cache);
   void keep(Cache& cache, Slot& slot);
 
-  Barriers& barriers_;
+  Node& node_;
+  const std::uint64_t node_bits_;
   const std::uint32_t base_generation_;  // Generations up to this one belong to earlier runtimes.
   StableArray<Slot, 8192> slots_;
   alignas(no_false_sharing) std::mutex depot_mutex_;

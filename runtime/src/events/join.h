@@ -48,4 +48,7 @@ class Join final : public Occupant {
   std::array<Input, 8> few_inputs_;
 };
 
+/// `UserEvent::trigger`, on behalf of the task `cause`.
+void trigger_user_event(EventId event, Event after, EventId cause);
+
 }  // namespace debrief::detail

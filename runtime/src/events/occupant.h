@@ -3,12 +3,15 @@
 #include <debrief/profiling/byte_array.h>
 #include <debrief/profiling/ids.h>
 
+#include <optional>
 #include <string>
 
 namespace debrief::detail {
 
 class Propagation;
 struct ThreadState;
+
+inline constexpr std::string_view shutdown_reason = "the runtime shut down";
 
 struct Cancellation {
   enum Urgency {
@@ -40,11 +43,13 @@ class Occupant {
 
   EventId event() const { return event_; }
 
-  // These four are called with the event locked, which keeps the occupant alive.
+  // These five are called with the event locked, which keeps the occupant alive.
   virtual Role role() const = 0;
   virtual std::string describe() const = 0;
   virtual Claim claim(const Cancellation& cancellation, ThreadState& thread) = 0;
   virtual bool set_priority(int /*priority*/) { return false; }
+  /// The node that its operation has left for, if any.
+  virtual std::optional<NodeId> host() const { return std::nullopt; }
 
   /// Poisons the event. Called after the lock has been released.
   virtual void settle_claimed(Propagation& propagation) = 0;

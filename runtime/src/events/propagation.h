@@ -32,17 +32,23 @@ class Propagation {
     }
   }
 
-  /// Has the contract of `Event::cancel`, for an event of this node that has a slot.
-  bool cancel(EventId event, ByteSpan reason) {
+  /// Has the contract of `Event::cancel`, for an event of this node that has a slot. For an operation that
+  /// has left this node, it either sets `host` and does nothing, or tells the host without awaiting its
+  /// verdict.
+  bool cancel(EventId event, ByteSpan reason, std::optional<NodeId>* host = nullptr) {
     Occupant* occupant = nullptr;
     Claim claim = Claim::REFUSED;
     if (const EventTable::Lock lock(thread_.node.events, event); lock) {
       occupant = &lock.occupant();
+      if (host != nullptr && (*host = occupant->host())) return false;
       claim = occupant->claim({reason}, thread_);
     }
     if (claim == Claim::TO_SETTLE) occupant->settle_claimed(*this);
     return claim != Claim::REFUSED;
   }
+
+  /// Has the service worker go on with a step that this thread must not take.
+  void hand_over(std::function<void(Propagation&)> step) const;
 
   /// Counts an operation as ended once `run` is through, so that after a drain all that follows it has fired.
   void count_ended() { ++ended_; }
@@ -73,5 +79,13 @@ class Propagation {
   Untold others_;
   std::uint64_t ended_ = 0;
 };
+
+struct Cancelled {
+  bool had_effect = false;
+  std::optional<NodeId> host{};  ///< If set, nothing has been done: the operation is there.
+};
+
+/// `Event::cancel`, for an event of this node.
+Cancelled cancel_own_event(ThreadState& thread, EventId event, ByteSpan reason);
 
 }  // namespace debrief::detail

@@ -25,7 +25,9 @@ void await_mark(DeviceQueue& queue) {
   busy.push_back(&queue);
   for (const Timestamp start = Clock::now(); !queue.has_reached_mark();) {
     if (is_full()) std::erase_if(busy, [](DeviceQueue* other) { return other->has_reached_mark(); });
-    pause_worker(pause_for_wait_since(start), is_full() ? WaitMode::HOLDING : WaitMode::UNCANCELLABLE);
+    // The more that are asking, the less often, so that the worker has time left for its groups' jobs.
+    const Duration pause = std::max<Duration>(pause_for_wait_since(start), 7us * (std::ssize(busy) - 1));
+    pause_worker(pause, is_full() ? WaitMode::HOLDING : WaitMode::UNCANCELLABLE);
   }
   std::erase(busy, &queue);
 }

@@ -4,6 +4,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <fmt/core.h>
 
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "events/propagation.h"
 #include "memory/store.h"
@@ -79,6 +80,9 @@ Store* Memories::find(MemoryId id) const {
 
 Store& Memories::at(MemoryId id) const {
   if (Store* store = find(id)) return *store;
+  if (Node::get().is_foreign(id))
+    throw UsageError(
+        fmt::format("{} is in another process, so it cannot hold a buffer of this one", printed(id)));
   throw UsageError(id.exists() ? fmt::format("this runtime has no {}", printed(id)) : "no memory was named");
 }
 
@@ -97,6 +101,8 @@ LockedInstance Memories::at(InstanceId id) const {
 }
 
 std::string Memories::describe_missing(InstanceId id) {
+  if (Node::get().is_foreign(id))
+    return fmt::format("{} is on node {}: copy it to a memory of this one", printed(id), id.node());
   return id.exists() ? fmt::format("{} has been destroyed, or is not of this runtime", printed(id))
                      : "no instance was named";
 }
@@ -127,19 +133,14 @@ FieldView view_field(InstanceId instance, Field field, std::size_t alignment) {
   return Node::get().memories.at(instance)->checked_view(field, alignment);
 }
 
-namespace {
-
-std::pair<InstanceId, Event> launch_instance(MemoryId memory, std::string_view name, Placement&& placement,
-                                             std::optional<std::byte*> external,
-                                             const LaunchOptions& options) {
-  const Caller caller;
-  Store& store = caller.node().memories.at(memory);
-  const Launch launch(caller.thread(), name, options);
-  Propagation propagation(caller.thread(), {});
+std::pair<InstanceId, Event> launch_instance(const Launch& launch, Store& store, Placement&& placement,
+                                             std::optional<std::byte*> external) {
+  Propagation propagation(launch.thread, {});
   std::unique_lock lock(store.mutex);
   const InstanceId id = unused_id(store);
   Instance& instance =
-      store.instances.try_emplace(id.id, id, name, store, std::move(placement), external).first->second;
+      store.instances.try_emplace(id.id, id, launch.name, store, std::move(placement), external)
+          .first->second;
   instance.submit(launch, propagation);
   const Event ready = instance.ready();
   lock.unlock();
@@ -147,21 +148,30 @@ std::pair<InstanceId, Event> launch_instance(MemoryId memory, std::string_view n
   return {id, ready};
 }
 
-}  // namespace
-
 std::pair<InstanceId, Event> create_instance(MemoryId memory, std::string_view name,
                                              const InstanceLayout& layout, const LaunchOptions& options) {
-  return launch_instance(memory, name, Placement(layout), std::nullopt, options);
+  Placement placement(layout);
+  const Caller caller;
+  if (caller.node().is_foreign(memory))
+    return remote::create_instance({caller.thread(), name, options}, memory, layout);
+  Store& store = caller.node().memories.at(memory);
+  return launch_instance({caller.thread(), name, options}, store, std::move(placement), std::nullopt);
 }
 
 }  // namespace detail
 
 using detail::Node;
 
-std::size_t Memory::capacity() const { return Node::get().memories.at(*this).pages.bytes().size(); }
+std::size_t Memory::capacity() const {
+  const Node& own = Node::get();
+  return own.is_foreign(*this) ? detail::remote::usage(own, *this).capacity
+                               : own.memories.at(*this).pages.bytes().size();
+}
 
 std::size_t Memory::used() const {
-  detail::Store& store = Node::get().memories.at(*this);
+  const Node& own = Node::get();
+  if (own.is_foreign(*this)) return detail::remote::usage(own, *this).used;
+  detail::Store& store = own.memories.at(*this);
   const std::lock_guard lock(store.mutex);
   return store.allocator.used();
 }
@@ -187,19 +197,30 @@ RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout
     throw UsageError(
         fmt::format("the buffer for {} must be aligned to {} bytes", detail::quoted(name), alignment));
   }
-  return detail::launch_instance(*this, name, std::move(placement), buffer.data(), options).first;
+  const detail::Caller caller;
+  detail::Store& store = caller.node().memories.at(*this);
+  return detail::launch_instance({caller.thread(), name, options}, store, std::move(placement), buffer.data())
+      .first;
 }
 
-Event RegionInstance::ready() const { return Node::get().memories.at(*this)->ready(); }
+Event RegionInstance::ready() const {
+  const Node& own = Node::get();
+  return own.is_foreign(*this) ? detail::remote::ready_event(own, *this) : own.memories.at(*this)->ready();
+}
 
 Memory RegionInstance::memory() const { return exists() ? detail::memory_of(*this) : MemoryId(); }
 
-InstanceLayout RegionInstance::layout() const { return Node::get().memories.at(*this)->placement().layout(); }
+InstanceLayout RegionInstance::layout() const {
+  const Node& own = Node::get();
+  return own.is_foreign(*this) ? detail::remote::layout(own, *this)
+                               : own.memories.at(*this)->placement().layout();
+}
 
 void RegionInstance::destroy(Event after) const {
   const detail::Caller caller;
   detail::Propagation propagation(caller.thread(), {});
   caller.node().events.state(after);
+  if (caller.node().is_foreign(*this)) return detail::remote::destroy_instance(caller.node(), *this, after);
   caller.node().memories.at(*this)->destroy(after, propagation);
   propagation.run();
 }

@@ -22,4 +22,8 @@ struct Store {
   std::unordered_map<std::uint64_t, Instance> instances;  ///< By id. Each removes itself.
 };
 
+/// Returns the new instance and its ready event. `external` is the client's buffer, if it wraps one.
+std::pair<InstanceId, Event> launch_instance(const Launch& launch, Store& store, Placement&& placement,
+                                             std::optional<std::byte*> external);
+
 }  // namespace debrief::detail

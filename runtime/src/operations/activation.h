@@ -44,7 +44,7 @@ inline Operation* current_operation() {
 /// The finish event of the task that `thread` is running, or none.
 inline EventId current_task(const ThreadState& thread) {
   const Activation* activation = thread.activation;
-  return activation != nullptr && activation->operation != nullptr ? activation->operation->event()
+  return activation != nullptr && activation->operation != nullptr ? activation->operation->public_event()
                                                                    : EventId();
 }
 

@@ -35,6 +35,9 @@ PoisonedEventError::PoisonedEventError(EventId event)
 CancelledError::CancelledError(ByteSpan reason)
     : ExecutionError(with_details("the task was cancelled", reason), Faults::ERROR_CANCELLED, reason) {}
 
+NodeLostError::NodeLostError(NodeId node, const std::string& message)
+    : ExecutionError(message, Faults::ERROR_NODE_LOST, bytes_of(std::string_view(message))), node_(node) {}
+
 ApplicationFault::ApplicationFault(int error_code, ByteSpan details)
     : ExecutionError(with_details(fmt::format("fault {}", error_code), details), error_code, details) {}
 

@@ -3,6 +3,9 @@
 #include <debrief/profiling/detail/text.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "operations/activation.h"
 
@@ -12,6 +15,10 @@ namespace {
 /// Whether the request is settled at the launch, as nothing that the operation does could change its answer.
 bool is_settled_at_once(const ProfilingRequest& request) {
   return !request.callback().exists() || (request.wants_nothing() && !request.slower_than());
+}
+
+bool needs_timeline(const ProfilingRequest& request) {
+  return request.wants_measurement<ProfilingMeasurements::OperationTimeline>() || request.slower_than();
 }
 
 void settle_at_once(const ProfilingRequest& request, Courier& courier) {
@@ -27,7 +34,7 @@ void settle_at_once(const ProfilingRequest& request, Courier& courier) {
 void check_request(const Node& node, const ProfilingRequest& request) {
   if (!request.callback().exists()) return;
   node.callbacks.at(request.callback());
-  node.processors.find(request.processor());
+  node.check_processor(request.processor());
 }
 
 Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options)
@@ -53,7 +60,22 @@ Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchO
       is_step(instantiation.exists()),
       has_standing_requests(thread.node.standing.any(thread.standing)) {}
 
+Launch Launch::of_guest(ThreadState& thread, std::string_view name, const LaunchOptions& options,
+                        EventId creator, EventId loan) {
+  Launch launch(thread, name, options, {});
+  launch.creator = creator;
+  launch.loan = loan;
+  launch.has_standing_requests = false;
+  return launch;
+}
+
 bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject subject) const {
+  if (loan.exists()) {
+    std::uint32_t position = 0;
+    for (const ProfilingRequest& request : options.requests)
+      remote::address_to_loan(kept.add_request(request), loan, position++);
+    return std::ranges::any_of(options.requests, needs_timeline);
+  }
   const std::size_t count_before = kept.empty() ? 0 : kept.request_count();
   std::size_t count = count_before;
   bool timed = false;
@@ -72,7 +94,7 @@ bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject 
     } else {
       kept.add_request(request);
       ++count;
-      timed |= request.wants_measurement<ProfilingMeasurements::OperationTimeline>() || request.slower_than();
+      timed |= needs_timeline(request);
     }
   };
   for (const ProfilingRequest& request : options.requests) take(request);

@@ -8,7 +8,7 @@ namespace debrief::detail {
 
 struct ThreadState;
 
-/// Throws `UsageError` if the request names a callback or a processor that the node does not have.
+/// Throws `UsageError` if the request names a callback or a processor that is unknown.
 void check_request(const Node& node, const ProfilingRequest& request);
 
 /// What launching an operation and creating an instance have in common. Constructing it makes the checks that
@@ -20,6 +20,11 @@ struct Launch {
   Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options,
          EventId instantiation);
 
+  /// What another node launched, and has checked and counted. The outcomes of the requests go back to its
+  /// `loan`.
+  static Launch of_guest(ThreadState& thread, std::string_view name, const LaunchOptions& options,
+                         EventId creator, EventId loan);
+
   bool has_requests() const { return has_standing_requests || !options.requests.empty(); }
   /// Counts the launch's own requests and the standing ones, settles those that it can, and adds the others
   /// to `kept`. Returns whether they need an operation's timeline.
@@ -28,7 +33,8 @@ struct Launch {
   ThreadState& thread;
   const std::string_view name;
   const LaunchOptions& options;
-  const EventId creator;
+  EventId creator;
+  EventId loan{};
   const bool is_step = false;
   bool joins_steps = false;
   bool has_standing_requests = false;

@@ -3,6 +3,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <fmt/core.h>
 
+#include "cluster/remote.h"
 #include "events/propagation.h"
 #include "operations/launch.h"
 #include "operations/wait.h"
@@ -78,8 +79,19 @@ void Operation::publish_ready(Propagation& propagation, Timestamp create_time) {
   publish(propagation.thread(), create_time);
 }
 
+void Operation::publish_ready(ThreadState& thread, Timestamp create_time, Timestamp ready_time,
+                              EventId enabler) {
+  record_.ready_time = ready_time;
+  record_.enabler = enabler;
+  acquire(thread);
+  phase_.store(Phase::READY, std::memory_order_relaxed);
+  publish(thread, create_time);
+}
+
 void Operation::fired(bool poisoned, Propagation& propagation) {
   ThreadState& thread = propagation.thread();
+  if (poisoned && remote::is_receiving())
+    return propagation.hand_over([this](Propagation& later) { fired(true, later); });
   if (!poisoned) {
     record_.become_ready(propagation);
     acquire(thread);
@@ -111,10 +123,10 @@ bool Operation::set_priority(int priority) {
 
 void Operation::run(ThreadState& thread) noexcept {
   worker_ = thread.worker;
-  if (!advance(Phase::READY, Phase::RUNNING)) return let_go(thread);
+  if (!start_running()) return let_go(thread);
   ProfilingMeasurementCollection collection(thread.courier);
   collection.import_requests(record_.requests);
-  Propagation propagation(thread, event());
+  Propagation propagation(thread, public_event());
   const Ending ending = execute(thread, collection);
   propagation.cause_time = ending.complete_time;
   settle(ending, true, collection, propagation);
@@ -127,12 +139,13 @@ void Operation::set_blocked(Interruptible* wait, EventId event) {
   blocked_on_.store(event, std::memory_order_relaxed);
 }
 
+void Operation::interrupt(ThreadState& thread, bool insist) {
+  worker_->post(*std::make_unique<Interruption>(event(), insist).release(), thread);
+}
+
 Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
-  const auto interrupt = [&](bool insist) {
-    worker_->post(*std::make_unique<Interruption>(event(), insist).release(), thread);
-  };
   if (reason_) {
-    if (is_interrupted() && cancellation.urgency == Cancellation::LAST_RESORT) interrupt(true);
+    if (is_interrupted() && cancellation.urgency == Cancellation::LAST_RESORT) interrupt(thread, true);
     return Claim::REFUSED;
   }
   reason_ = std::make_unique<ByteArray>(cancellation.reason);
@@ -144,7 +157,7 @@ Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
     reason_.reset();
     return Claim::REFUSED;
   }
-  interrupt(false);
+  interrupt(thread, false);
   return Claim::INTERRUPTED;
 }
 
@@ -180,8 +193,12 @@ void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasuremen
   const Status& status = ending.status;
   const std::uint64_t statuses_before = thread.courier.statuses_sent();
   if (!record_.requests.empty()) {
-    record_.add_measurements(event(), kind(), ending, was_ready, thread.node, collection);
+    record_.add_measurements(public_event(), kind(), ending, was_ready, thread.node, collection);
+    if (record_.is_guest && !origin()->subgraphs.empty())
+      collection.add_measurement(OperationSubgraphInfo{origin()->subgraphs}, false);
+    thread.courier.ending_guest = record_.is_guest ? origin() : nullptr;
     collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
+    thread.courier.ending_guest = nullptr;
   }
   if (is_source_of_failure(status) && thread.courier.statuses_sent() == statuses_before) {
     thread.node.log.warn(Log::FAILED_OPERATION, [&] {
@@ -198,6 +215,8 @@ std::string Operation::describe() const {
   const Phase phase = phase_.load();
   if (phase == Phase::WAITING) {
     doing = "is waiting for its precondition, " + printed(record_.precondition);
+  } else if (const NodeId host = destination_.id().node(); host != event().node()) {
+    doing = fmt::format("is on node {}", host);
   } else if (phase == Phase::READY) {
     doing = "is queued on " + printed(destination_.id());
   } else if (const EventId awaited = blocked_on_.load(std::memory_order_relaxed); awaited.exists()) {
@@ -205,7 +224,8 @@ std::string Operation::describe() const {
   } else if (phase != Phase::CANCELLED_WAITING && phase != Phase::CANCELLED_READY && worker_ != nullptr) {
     doing = "is running on " + printed(worker_->id());
   }
-  return fmt::format("{} {} ({}) {}", printed(kind()), quoted(record_.name.text()), printed(event()), doing);
+  return fmt::format("{} {} ({}) {}", printed(kind()), quoted(record_.name.text()), printed(public_event()),
+                     doing);
 }
 
 }  // namespace debrief::detail

@@ -5,6 +5,7 @@
 
 #include "events/occupant.h"
 #include "events/waiter.h"
+#include "operations/origin.h"
 #include "operations/record.h"
 #include "scheduler/job.h"
 
@@ -28,6 +29,8 @@ class Operation : public Occupant, protected Job, public Waiter {
   void publish(ThreadState& thread, Timestamp create_time);
   /// The same for one whose precondition `propagation` has seen trigger. The caller then calls `queue`.
   void publish_ready(Propagation& propagation, Timestamp create_time);
+  /// The same for one that became ready on the node that launched it.
+  void publish_ready(ThreadState& thread, Timestamp create_time, Timestamp ready_time, EventId enabler);
   void queue(ThreadState& thread) { destination_.post(*this, thread); }
   void fired(bool poisoned, Propagation& propagation) final;
 
@@ -36,6 +39,9 @@ class Operation : public Occupant, protected Job, public Waiter {
   Claim claim(const Cancellation& cancellation, ThreadState& thread) final;
   bool set_priority(int priority) final;
   void settle_claimed(Propagation& propagation) final;
+
+  /// The finish event that clients know it by.
+  EventId public_event() const { return record_.is_guest ? origin()->finish : event(); }
 
   // For the thread that is running it.
   bool is_interrupted() const { return phase_.load(std::memory_order_acquire) == Phase::INTERRUPTED; }
@@ -59,6 +65,16 @@ class Operation : public Occupant, protected Job, public Waiter {
   virtual OperationKind kind() const = 0;
   virtual Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const = 0;
 
+  /// Set if another node launched it.
+  virtual const Origin* origin() const { return nullptr; }
+  /// Tells the work that it has been cancelled. Called with the event locked.
+  virtual void interrupt(ThreadState& thread, bool insist);
+
+  /// Returns false if it has been cancelled, and then the caller must `let_go`.
+  bool start_running() { return advance(Phase::READY, Phase::RUNNING); }
+  bool is_running() const { return phase_.load() == Phase::RUNNING || is_interrupted(); }
+  void let_go(ThreadState& thread);
+  const OperationRecord& record() const { return record_; }
   /// Ends the time in which it can be cancelled. Returns false if it was.
   bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
   Timestamp stamp() const { return record_.stamp(); }
@@ -84,7 +100,6 @@ class Operation : public Occupant, protected Job, public Waiter {
   void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
   void settle(const Ending& ending, bool was_ready, ProfilingMeasurementCollection& collection,
               Propagation& propagation);
-  void let_go(ThreadState& thread);
 
   Destination& destination_;
   Worker* worker_ = nullptr;           // Set before it is RUNNING.

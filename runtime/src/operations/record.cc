@@ -13,7 +13,8 @@ OperationRecord::OperationRecord(const Launch& launch)
       precondition(launch.options.after),
       name(launch.name),
       is_step(launch.is_step),
-      joins_steps(launch.joins_steps) {
+      joins_steps(launch.joins_steps),
+      is_guest(launch.loan.exists()) {
   if (launch.has_requests()) timed = launch.take_requests(requests, StandingRequests::OPERATIONS);
 }
 

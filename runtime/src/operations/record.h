@@ -45,6 +45,7 @@ struct OperationRecord {
   ProfilingRequestSet requests;
   const bool is_step = false;      ///< If so, the creator is its instantiation, which outlives it.
   const bool joins_steps = false;  ///< If so, the precondition is only the last of several.
+  const bool is_guest = false;     ///< Whether another node launched it.
   bool timed = false;
 };
 

@@ -3,11 +3,13 @@
 #include <debrief/profiling/detail/body_probe.h>
 #include <debrief/runtime/this_task.h>
 
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "gpu/work.h"
 #include "operations/activation.h"
 #include "operations/faults.h"
 #include "operations/launch.h"
+#include "operations/wait.h"
 
 namespace debrief {
 namespace {
@@ -15,19 +17,56 @@ namespace {
 using namespace detail;
 using namespace ProfilingMeasurements;
 
-class Task final : public Operation {
- public:
-  Task(EventId event, const Launch& launch, Destination& destination, Closure&& body)
-      : Operation(event, launch, destination), body_(std::move(body)) {}
+/// A task, but for where its body is kept.
+class TaskBase : public Operation {
+ protected:
+  using Operation::Operation;
+  Ending run_body(Closure& body, ThreadState& thread, ProfilingMeasurementCollection& collection);
+  void discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) override {
+    collection.add_measurement(OperationEventWaits(), false);
+  }
 
  private:
-  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
-  void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  OperationKind kind() const final { return OperationKind::TASK; }
+  Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const final {
+    return explain_task_absence(id, outcome);
+  }
+};
+
+class Task final : public TaskBase {
+ public:
+  Task(EventId event, const Launch& launch, Destination& destination, Closure&& body)
+      : TaskBase(event, launch, destination), body_(std::move(body)) {}
+
+ private:
+  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override {
+    return run_body(body_, thread, collection);
+  }
+  void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override {
+    body_.reset();
+    TaskBase::discard(thread, collection);
+  }
   std::size_t footprint() const override { return sizeof(Task); }
-  OperationKind kind() const override { return OperationKind::TASK; }
-  Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
 
   Closure body_;
+};
+
+/// Its body is kept with its origin, as a slot has no room for both.
+class GuestTask final : public TaskBase {
+ public:
+  GuestTask(EventId event, const Launch& launch, Destination& destination, Closure& body,
+            const Origin& origin)
+      : TaskBase(event, launch, destination), body_(body), origin_(origin) {}
+
+ private:
+  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override {
+    return run_body(body_, thread, collection);
+  }
+  const Origin* origin() const override { return &origin_; }
+  std::size_t footprint() const override { return sizeof(GuestTask); }
+
+  Closure& body_;
+  const Origin& origin_;
 };
 
 /// Waits for all of the work, and returns the status of a task whose body succeeded.
@@ -41,7 +80,7 @@ OperationStatus await_asynchronous_work(const std::vector<Event>& work) {
   return status;
 }
 
-Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection);
   probe.prepare();
@@ -53,9 +92,9 @@ Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collec
   }
   Ending ending{.start_time = stamp()};
   probe.enter();
-  std::optional<Status> failure = call_catching(body_);
+  std::optional<Status> failure = call_catching(body);
   activation.gpu_work = nullptr;
-  if (!gpu_work.exists()) body_.reset();  // Otherwise the device may still be using what it holds.
+  if (!gpu_work.exists()) body.reset();  // Otherwise the device may still be using what it holds.
   probe.leave();
   ending.complete_time = stamp();
   probe.finish();
@@ -74,7 +113,7 @@ Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collec
   if (gpu_work.exists()) {
     Status status = gpu_work.finish();
     if (has_asynchronous_work) ending.status = std::move(status);
-    body_.reset();
+    body.reset();
     ending.complete_time = stamp();
   }
   if (has_asynchronous_work && !activation.asynchronous_work.empty()) {
@@ -89,22 +128,6 @@ Ending Task::execute(ThreadState& thread, ProfilingMeasurementCollection& collec
   }
   if (!failure && !ending.status.succeeded()) ending.outcome = Outcome::FAILED_OTHERWISE;
   return ending;
-}
-
-void Task::discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) {
-  body_.reset();
-  collection.add_measurement(OperationEventWaits(), false);
-}
-
-Explanation Task::explain_absence(ProfilingMeasurementID id, Outcome outcome) const {
-  using enum AbsenceReason;
-  if (!is_only_for_tasks(id)) return explain_inapplicable(id);
-  if (outcome == Outcome::NEVER_STARTED) return {NOT_REACHED, "the task was cancelled before it started"};
-  if (id == PMID_OP_BACKTRACE) {
-    if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
-    return {UNSUPPORTED, "this C++ runtime does not let the place of a throw be captured"};
-  }
-  return BodyProbe::not_recorded;
 }
 
 Event launch_task(ThreadState& thread, ProcessorId processor, std::string_view name, Closure&& body,
@@ -123,6 +146,22 @@ Operation& detail::create_task(const Launch& launch, Destination& destination, C
   return launch.thread.node.events.create<Task>(launch.thread.slots, launch, destination, std::move(body));
 }
 
+Operation& detail::create_guest_task(const Launch& launch, Destination& destination, Closure& body,
+                                     const Origin& origin) {
+  return launch.thread.node.events.create<GuestTask>(launch.thread.slots, launch, destination, body, origin);
+}
+
+Explanation detail::explain_task_absence(ProfilingMeasurementID id, Outcome outcome) {
+  using enum AbsenceReason;
+  if (!is_only_for_tasks(id)) return explain_inapplicable(id);
+  if (outcome == Outcome::NEVER_STARTED) return {NOT_REACHED, "the task was cancelled before it started"};
+  if (id == PMID_OP_BACKTRACE) {
+    if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
+    return {UNSUPPORTED, "this C++ runtime does not let the place of a throw be captured"};
+  }
+  return BodyProbe::not_recorded;
+}
+
 Event Processor::spawn_closure(std::string_view name, Closure&& body, const LaunchOptions& options) const {
   const Caller caller;
   return launch_task(caller.thread(), *this, name, std::move(body), options);
@@ -131,6 +170,14 @@ Event Processor::spawn_closure(std::string_view name, Closure&& body, const Laun
 Event Processor::spawn(TaskId task, ByteSpan arguments, const LaunchOptions& options) const {
   const Caller caller;
   const TaskFunction& function = caller.node().tasks.at(task, arguments.size());
+  if (caller.node().is_foreign(*this)) {
+    caller.node().check_processor(*this);
+    remote::check_launch_size(options.requests);
+    Operation& envoy = remote::create_task({caller.thread(), function.name, options}, *this, arguments);
+    const Event finish = envoy.event();
+    envoy.submit(caller.thread());
+    return finish;
+  }
   return launch_task(
       caller.thread(), *this, function.name,
       {std::in_place, [&function, copy = ByteArray(arguments)] { function.call(copy.bytes()); }}, options);
@@ -138,7 +185,7 @@ Event Processor::spawn(TaskId task, ByteSpan arguments, const LaunchOptions& opt
 
 Event this_task::finish_event() {
   const Operation* operation = current_operation();
-  return operation != nullptr ? operation->event() : EventId();
+  return operation != nullptr ? operation->public_event() : EventId();
 }
 
 bool this_task::cancellation_requested() {
@@ -153,7 +200,7 @@ void this_task::report_fault(int error_code, ByteSpan details) {
 void this_task::complete_after(Event work) {
   if (current_operation() == nullptr) throw UsageError("complete_after can only be called from a task");
   if (work == finish_event()) throw UsageError("a task cannot complete after its own finish event");
-  if (work.state() != EventState::TRIGGERED) Activation::current()->asynchronous_work.push_back(work);
+  if (known_state(work) != EventState::TRIGGERED) Activation::current()->asynchronous_work.push_back(work);
 }
 
 }  // namespace debrief

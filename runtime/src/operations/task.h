@@ -8,4 +8,11 @@ namespace debrief::detail {
 /// A task that the caller is to submit or publish.
 Operation& create_task(const Launch& launch, Destination& destination, Closure&& body);
 
+/// The same for one that another node launched. It keeps both references.
+Operation& create_guest_task(const Launch& launch, Destination& destination, Closure& body,
+                             const Origin& origin);
+
+/// Why a task's response lacks a measurement.
+Explanation explain_task_absence(ProfilingMeasurementID id, Outcome outcome);
+
 }  // namespace debrief::detail

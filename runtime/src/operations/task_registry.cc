@@ -5,25 +5,29 @@
 
 namespace debrief::detail {
 
+void TaskFunction::check_arguments(std::size_t bytes) const {
+  check_data_size("a task's argument block", bytes);
+  if (argument_bytes && bytes != *argument_bytes)
+    throw UsageError(
+        fmt::format("task {} takes {} bytes of arguments, not {}", quoted(name), *argument_bytes, bytes));
+}
+
 TaskId TaskRegistry::add(TaskFunction function) {
   check_data_size("a task's name", function.name.size());
   if (!function.call) throw UsageError(fmt::format("task {} has no function", quoted(function.name)));
-  const std::lock_guard lock(names_mutex_);
-  if (!names_.insert(function.name).second) {
+  const std::lock_guard lock(add_mutex_);
+  if (find(function.name) != nullptr) {
     throw UsageError(fmt::format("a task named {} is already registered", quoted(function.name)));
   }
-  return {functions_.add(std::move(function))};
+  std::string name = function.name;
+  return {functions_.add(std::move(name), std::move(function))};
 }
 
 const TaskFunction& TaskRegistry::at(TaskId id, std::size_t argument_bytes) const {
   const TaskFunction* function = functions_.find(id.id);
   if (function == nullptr)
     throw UsageError(fmt::format("task {} was not registered with this runtime", id.id));
-  check_data_size("a task's argument block", argument_bytes);
-  if (function->argument_bytes && argument_bytes != *function->argument_bytes) {
-    throw UsageError(fmt::format("task {} takes {} bytes of arguments, not {}", quoted(function->name),
-                                 *function->argument_bytes, argument_bytes));
-  }
+  function->check_arguments(argument_bytes);
   return *function;
 }
 

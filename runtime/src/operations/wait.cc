@@ -64,6 +64,9 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     if (recorded_) interval_ = {.wait_start = Clock::now(), .wait_event = event};
   }
 
+  /// Behind the jobs of its priority that have not started, and not before them.
+  void resume_in_turn() { --rank; }
+
   WaitResult block(Deadline deadline) {
     Operation* operation = activation_ != nullptr && event_.exists() ? activation_->operation : nullptr;
     if (operation != nullptr) operation->set_blocked(this, event_);
@@ -133,7 +136,8 @@ WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, 
   ThreadState* thread = current_worker_thread();
   if (thread == nullptr) return block(ThreadWait(node, event));
 
-  if (const Operation* operation = current_operation(); operation != nullptr && operation->event() == event) {
+  if (const Operation* operation = current_operation();
+      operation != nullptr && operation->public_event() == event) {
     throw UsageError("a task cannot wait for its own finish event");
   }
   if (cancellable && node.suspended.load() >= limits::suspended_tasks) {
@@ -146,6 +150,10 @@ WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, 
 
 }  // namespace
 
+EventState known_state(EventId event) {
+  return event.exists() ? Node::get().events.state(event) : EventState::TRIGGERED;
+}
+
 WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
   const Operation* operation = current_operation();
   const auto is_cancellable = [&] {
@@ -154,7 +162,8 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
   const auto must_unwind = [&] {
     return operation != nullptr && operation->is_interrupted() && is_cancellable();
   };
-  const EventState state = Event(event).state();
+  // With no time to wait for news, the event's node is asked.
+  const EventState state = has_passed(deadline) ? Event(event).state() : known_state(event);
   if (must_unwind()) return WaitResult::CANCELLED;
   if (state != EventState::PENDING) return result_of(state == EventState::POISONED);
   const WaitResult result = wait_for_pending(event, deadline, is_cancellable(), mode == WaitMode::HOLDING);
@@ -162,7 +171,9 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
 }
 
 void pause_worker(Duration time, WaitMode mode) {
-  WorkerWait(*ThreadState::current, {}, false, mode == WaitMode::HOLDING).block(deadline_after(time));
+  WorkerWait wait(*ThreadState::current, {}, false, mode == WaitMode::HOLDING);
+  if (mode != WaitMode::HOLDING) wait.resume_in_turn();
+  wait.block(deadline_after(time));
 }
 
 void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow) {

@@ -17,6 +17,9 @@ enum class WaitMode {
   HOLDING,  ///< As PLAIN, but the worker runs nothing else meanwhile.
 };
 
+/// `Event::state`, without asking another node.
+EventState known_state(EventId event);
+
 /// The wait behind `Event`'s. If it can be cancelled, it throws `LimitError` when too many tasks are
 /// suspended already.
 WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode = WaitMode::PLAIN);
@@ -26,7 +29,8 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode = Wait
 /// `when_slow` if it takes long.
 void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow);
 
-/// Lets the calling worker run other jobs for a time, or with `HOLDING` none. Nothing cuts it short.
+/// Lets the calling worker run other jobs for a time, or with `HOLDING` none. Nothing cuts it short. It then
+/// waits its turn, so that jobs which poll cannot keep others from starting.
 void pause_worker(Duration time, WaitMode mode);
 
 /// A wait that its own worker can end early.

@@ -42,6 +42,12 @@ void Processors::stop() {
 }
 
 void Processors::throw_unknown(ProcessorId id) {
+  if (const Node* node = Node::find(); node != nullptr && node->is_foreign(id)) {
+    throw UsageError(
+        fmt::format("{} is in another process: a closure cannot be sent there, as a registered task can, and "
+                    "create_group takes only this node's processors",
+                    printed(id)));
+  }
   throw UsageError(id.exists() ? fmt::format("this runtime has no {}", printed(id))
                                : "no processor was named");
 }

@@ -5,6 +5,7 @@
 
 #include <climits>
 
+#include "cluster/remote.h"
 #include "events/propagation.h"
 #include "operations/launch.h"
 #include "operations/task.h"
@@ -15,6 +16,15 @@ namespace debrief::detail {
 namespace {
 
 using Status = ProfilingMeasurements::OperationStatus;
+
+Operation& create_operation(const Launch& launch, const Plan::Step& step, ByteSpan arguments) {
+  if (step.destination != nullptr)
+    return create_task(launch, *step.destination,
+                       {std::in_place, [body = step.body, arguments] { (*body)(arguments); }});
+  if (const auto* task = std::get_if<TaskStep>(&step.work))
+    return remote::create_task(launch, task->processor, arguments);
+  return create_transfer(launch, std::get<Transfer>(step.work), step.host);
+}
 
 /// One run of a subgraph. It needs no worker: a step is launched by whichever thread ends the last of its
 /// predecessors, so its dependencies cost a count and no events. Every step is launched, if only to be
@@ -72,6 +82,7 @@ class Instantiation final : public Occupant, public Waiter {
   void launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation);
   void step_ended(const Member& member, bool poisoned, Propagation& propagation);
   void release(Propagation& propagation);
+  void finish(Propagation& propagation);
   Ending ending() const;
 
   std::shared_ptr<const Plan> plan_;
@@ -132,11 +143,7 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
     open(nested.event(), [&] { nested.publish(thread, create_time); });
     return propagation.tell_later(nested, poisoned);
   }
-  Operation& operation =
-      step.body != nullptr
-          ? create_task(launch, *step.destination,
-                        {std::in_place, [body = step.body, arguments] { (*body)(arguments); }})
-          : create_transfer(launch, std::get<Transfer>(step.work));
+  Operation& operation = create_operation(launch, step, arguments);
   if (poisoned || is_cancelled_.load()) {
     open(operation.event(), [&] { operation.publish(thread, create_time); });
     operation.fired(poisoned, propagation);
@@ -194,6 +201,11 @@ void Instantiation::Canceller::fired(bool /*poisoned*/, Propagation& propagation
 
 void Instantiation::release(Propagation& propagation) {
   if (--holds_ != 0) return;
+  if (remote::is_receiving()) return propagation.hand_over([this](Propagation& later) { finish(later); });
+  finish(propagation);
+}
+
+void Instantiation::finish(Propagation& propagation) {
   ThreadState& thread = propagation.thread();
   const Ending end = ending();
   plan_.reset();  // Before the event fires, as a task's closure is.

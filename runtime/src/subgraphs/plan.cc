@@ -4,6 +4,7 @@
 #include <debrief/runtime/subgraph.h>
 #include <fmt/core.h>
 
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "operations/launch.h"
 #include "transfers/transfer_operation.h"
@@ -14,7 +15,13 @@ namespace {
 /// Looks up what the step names, and refuses what its launch would.
 void resolve(Plan::Step& step, const Node& node) {
   if (const auto* task = std::get_if<TaskStep>(&step.work)) {
-    step.destination = &node.processors.find(task->processor);
+    step.host = task->processor.node();
+    if (node.is_foreign(task->processor) && std::holds_alternative<TaskId>(task->body)) {
+      node.check_processor(task->processor);
+      remote::check_launch_size(step.requests);
+    } else {
+      step.destination = &node.processors.find(task->processor);
+    }
     step.body = std::get_if<0>(&task->body);
     if (const auto* id = std::get_if<TaskId>(&task->body)) {
       const TaskFunction& function = node.tasks.at(*id, step.arguments.size);
@@ -22,7 +29,8 @@ void resolve(Plan::Step& step, const Node& node) {
       step.name = function.name;
     }
   } else if (const auto* transfer = std::get_if<Transfer>(&step.work)) {
-    check_transfer(node, *transfer);
+    step.host = check_transfer(node, *transfer);
+    if (step.host != node.id) remote::check_launch_size(step.requests, TransferAccess::parts_of(*transfer));
   } else {
     const Plan& nested = checked_plan(std::get<std::shared_ptr<const Plan>>(step.work), node);
     step.name = nested.name;

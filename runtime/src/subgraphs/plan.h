@@ -11,7 +11,8 @@ class Node;
 struct Plan {
   struct Step : StepDescription {
     std::vector<std::uint32_t> successors{};
-    // For a task.
+    NodeId host = 0;  // Where a task or a transfer runs.
+    // For a task of this node.
     Destination* destination = nullptr;
     const std::function<void(ByteSpan)>* body = nullptr;
   };

@@ -25,7 +25,8 @@ DevicePlace place_of(const std::byte* address, std::ptrdiff_t stride, const Inst
 
 Mover::Mover(std::span<Instance* const> instances, GpuWork& work) : work_(work) {
   for (const Instance* instance : instances) {
-    if (instance->device() != nullptr && std::ranges::count(on_devices_, instance) == 0)
+    if (instance != nullptr && instance->device() != nullptr &&
+        std::ranges::count(on_devices_, instance) == 0)
       on_devices_.push_back(instance);
   }
 }

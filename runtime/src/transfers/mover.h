@@ -13,7 +13,7 @@ class Instance;
 /// work on a device by the next `settle`. Each call may throw `DeviceError`.
 class Mover {
  public:
-  /// `instances` are all that the runs will touch, pinned.
+  /// `instances` are all that the runs will touch, pinned, and may include nulls.
   Mover(std::span<Instance* const> instances, GpuWork& work);
   Mover(const Mover&) = delete;
   Mover& operator=(const Mover&) = delete;

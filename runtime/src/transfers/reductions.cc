@@ -55,7 +55,18 @@ const BuiltIns& built_ins() {
 
 Reduction Reductions::add(Reducer reducer) {
   check_data_size("a reduction's name", reducer.name.size());
-  return {registered_.add(std::move(reducer))};
+  std::string name = reducer.name;
+  return {registered_.add(std::move(name), std::move(reducer))};
+}
+
+std::optional<std::uint32_t> Reductions::namesakes_of(Reduction reduction) const {
+  if (registered_.find(reduction.id) == nullptr) return std::nullopt;
+  return registered_.namesakes_of(reduction.id);
+}
+
+std::optional<Reduction> Reductions::find(std::string_view name, std::uint32_t namesakes) const {
+  const std::uint32_t id = registered_.id_of(name, namesakes);
+  return id != 0 ? std::optional(Reduction{id}) : std::nullopt;
 }
 
 const Reducer& Reductions::at(Reduction reduction) const {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <mutex>
+#include <optional>
 
 #include "core/registry.h"
 
@@ -33,6 +34,10 @@ class Reductions {
   Reduction add(Reducer reducer);
   /// Throws `UsageError` if there is no such operator.
   const Reducer& at(Reduction reduction) const;
+
+  /// How many had its name before it, unless it is built in. Other nodes know it by the two.
+  std::optional<std::uint32_t> namesakes_of(Reduction reduction) const;
+  std::optional<Reduction> find(std::string_view name, std::uint32_t namesakes) const;
 
  private:
   Registry<Reducer> registered_;

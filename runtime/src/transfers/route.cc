@@ -9,6 +9,7 @@
 #include "transfers/kernels.h"
 #include "transfers/mover.h"
 #include "transfers/reductions.h"
+#include "transfers/remote_sources.h"
 
 namespace debrief::detail {
 
@@ -43,14 +44,25 @@ void pair_up(const Rect& domain, const Places& source, const Places& target,
   });
 }
 
+void fetch_into(RemoteSources& remote, const RemoteInstance& instance, FieldID field, std::size_t bytes,
+                const Rect& part, const FieldView& target) {
+  remote.fetch(instance, field, bytes, part, [&](const Rect& piece, const FieldView& values) {
+    for_each_run(piece, values, target, [&](const Run& run) { copy_run(run, bytes); });
+  });
+}
+
 }  // namespace
 
 Route::Route(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
-             Reductions& reductions)
-    : domain_(domain), volume_(domain.volume()), instances_(instances), reductions_(reductions) {
+             Reductions& reductions, RemoteSources& remote)
+    : domain_(domain),
+      volume_(domain.volume()),
+      instances_(instances),
+      reductions_(reductions),
+      remote_(remote) {
   for (const TransferPart& part : parts) {
     for_each_field(part,
-                   [&](const FieldRef& field) { ends_.push_back(locate(field, *instances[ends_.size()])); });
+                   [&](const FieldRef& field) { ends_.push_back(locate(field, instances[ends_.size()])); });
   }
   std::span<const End> ends(ends_.data(), ends_.size());
   for (const TransferPart& part : parts) {
@@ -61,14 +73,27 @@ Route::Route(const Rect& domain, std::span<const TransferPart> parts, std::span<
     check_sizes(leg);
     const auto writes_its_source = [&](const Leg& other) { return overlap(leg.source, other.target); };
     leg.is_staged = volume_ != 0 && (needs_host(leg) || std::ranges::any_of(legs_, writes_its_source));
+    leg.is_streamed = leg.is_plain_copy() && leg.source.values.front().remote != nullptr &&
+                      leg.target.values.front().device() == nullptr;
   }
 }
 
-Route::End Route::locate(const FieldRef& field, const Instance& instance) {
-  const Field* found = instance.placement().find(field.field);
+InstanceId Route::End::id() const { return instance != nullptr ? instance->id() : remote->id; }
+
+Device* Route::End::device() const { return instance != nullptr ? instance->device() : nullptr; }
+
+std::string Route::End::describe_instance() const {
+  return instance != nullptr ? instance->describe() : remote->description;
+}
+
+Route::End Route::locate(const FieldRef& field, const Instance* instance) {
+  End end{instance, instance == nullptr ? &remote_.pin(field.instance) : nullptr, field.field, 0, {}};
+  const Placement& placement = instance != nullptr ? instance->placement() : end.remote->placement;
+  const Field* found = placement.find(field.field);
   if (found == nullptr)
-    throw BadTransfer(fmt::format("{} has no field {}", instance.describe(), field.field));
-  const End end{&instance, field.field, field.bytes.value_or(found->size), instance.view(*found)};
+    throw BadTransfer(fmt::format("{} has no field {}", end.describe_instance(), field.field));
+  end.bytes = field.bytes.value_or(found->size);
+  end.view = instance != nullptr ? instance->view(*found) : FieldView{nullptr, placement.bounds(), {}};
   if (end.bytes > found->size) {
     throw BadTransfer(fmt::format("{} has values of {} bytes, so {} cannot be moved", describe(end),
                                   found->size, end.bytes));
@@ -82,7 +107,7 @@ Route::Side Route::side_of(const TransferSide& side, std::span<const End>& ends)
   const End& first = own.front();
   if (!first.view.bounds.covers(domain_)) {
     throw BadTransfer(fmt::format("the domain {} is out of the bounds {} of {}", printed(domain_),
-                                  printed(first.view.bounds), first.instance->describe()));
+                                  printed(first.view.bounds), first.describe_instance()));
   }
   if (side.choices.empty()) return {own};
   if (first.bytes != sizeof(std::int32_t) && first.bytes != sizeof(std::int64_t) &&
@@ -123,7 +148,7 @@ bool Route::overlap(const Side& read, const Side& written) {
   };
   for (const End& source : read.values) {
     for (const End& target : written.values) {
-      if (source.view.bounds.empty() || target.view.bounds.empty()) continue;
+      if (source.remote != nullptr || source.view.bounds.empty() || target.view.bounds.empty()) continue;
       if (source.instance == target.instance
               ? source.field == target.field
               : begins_before_end(source, target) && begins_before_end(target, source)) {
@@ -136,21 +161,20 @@ bool Route::overlap(const Side& read, const Side& written) {
 
 bool Route::needs_host(const Leg& leg) {
   if (leg.source.values.empty()) return false;
-  if (leg.reducer == nullptr && leg.source.indices == nullptr && leg.target.indices == nullptr) {
+  if (leg.is_plain_copy()) {
     const End& from = leg.source.values.front();
     const End& to = leg.target.values.front();
-    if (from.instance->device() == nullptr || to.instance->device() == nullptr) return false;
+    if (from.device() == nullptr || to.device() == nullptr) return false;
     // OpenCL copies within a buffer only at equal strides.
-    return from.instance == to.instance ? from.view.strides != to.view.strides
-                                        : from.instance->device() != to.instance->device();
+    return from.instance == to.instance ? from.view.strides != to.view.strides : from.device() != to.device();
   }
-  const auto is_on_device = [](const End& end) { return end.instance->device() != nullptr; };
+  const auto is_on_device = [](const End& end) { return end.device() != nullptr; };
   return std::ranges::any_of(leg.source.values, is_on_device) ||
          std::ranges::any_of(leg.target.values, is_on_device);
 }
 
 std::string Route::describe(const End& end) {
-  return fmt::format("field {} of {}", end.field, end.instance->describe());
+  return fmt::format("field {} of {}", end.field, end.describe_instance());
 }
 
 void Route::move(GpuWork& work) {
@@ -159,7 +183,7 @@ void Route::move(GpuWork& work) {
   snapshots.reserve(legs_.size());
   Mover mover(instances_, work);
   try {
-    if (mover.has_devices()) mirror_indexed_reads(mover);
+    mirror_reads(mover);
     for (const Leg& leg : legs_) {
       snapshots.push_back({follow_indices(leg.source), follow_indices(leg.target), {}});
       if (leg.is_staged) stage(leg, snapshots.back(), mover);
@@ -171,21 +195,31 @@ void Route::move(GpuWork& work) {
   for (std::size_t i = 0; i < legs_.size(); ++i) write(legs_[i], snapshots[i], mover);
 }
 
-void Route::mirror_indexed_reads(Mover& mover) {
-  const auto mirror = [&](const End& end, const Rect& part) {
-    if (end.instance->device() == nullptr || part.empty()) return;
-    const FieldView copy =
-        packed_view(mirrors_.emplace_back(part.volume() * end.bytes).data(), part, end.bytes);
-    for_each_run(part, end.view, copy, [&](const Run& run) { mover.copy(run, end.bytes); });
-    ends_[static_cast<std::size_t>(&end - ends_.data())].view = copy;
-  };
+void Route::mirror_reads(Mover& mover) {
   for (const Leg& leg : legs_) {
-    if (leg.target.indices != nullptr) mirror(*leg.target.indices, domain_);
-    if (leg.source.indices == nullptr) continue;
-    mirror(*leg.source.indices, domain_);
-    for (const End& choice : leg.source.values) mirror(choice, choice.view.bounds);
+    if (leg.target.indices != nullptr) mirror(*leg.target.indices, domain_, mover);
+    if (leg.source.indices != nullptr) mirror(*leg.source.indices, domain_, mover);
+    for (const End& source : leg.source.values) {
+      if (leg.source.indices != nullptr) {
+        mirror(source, source.view.bounds, mover);
+      } else if (source.remote != nullptr && !leg.is_streamed) {
+        mirror(source, domain_, mover);
+      }
+    }
   }
   mover.settle();
+}
+
+void Route::mirror(const End& end, const Rect& part, Mover& mover) {
+  if ((end.device() == nullptr && end.remote == nullptr) || part.empty()) return;
+  const FieldView copy =
+      packed_view(mirrors_.emplace_back(part.volume() * end.bytes).data(), part, end.bytes);
+  if (end.remote != nullptr) {
+    fetch_into(remote_, *end.remote, end.field, end.bytes, part, copy);
+  } else {
+    for_each_run(part, end.view, copy, [&](const Run& run) { mover.copy(run, end.bytes); });
+  }
+  ends_[static_cast<std::size_t>(&end - ends_.data())].view = copy;
 }
 
 void Route::stage(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
@@ -214,6 +248,10 @@ std::vector<std::byte*> Route::follow_indices(const Side& side) const {
 }
 
 void Route::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
+  if (leg.is_streamed) {
+    const End& from = leg.source.values.front();
+    return fetch_into(remote_, *from.remote, from.field, leg.bytes, domain_, leg.target.values.front().view);
+  }
   Places source{{const_cast<std::byte*>(leg.part->value.data()), domain_, {}}};  // A fill's is only read.
   if (leg.is_staged) {
     source = {packed_view(snapshot.staged.data(), domain_, leg.bytes)};
@@ -227,15 +265,14 @@ void Route::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
   }
 
   std::uint64_t locks = 0;
-  for (const End& end : leg.target.values) locks |= Reductions::Exclusion::lock_for(end.instance->id());
+  for (const End& end : leg.target.values) locks |= Reductions::Exclusion::lock_for(end.id());
   const Reductions::Exclusion exclusion(reductions_, locks);
   pair_up(domain_, source, target, [&](const Run& run) { mover.reduce(run, *leg.reducer); });
 }
 
 OperationMemoryUsage Route::memory_usage() const {
   const auto memory_of = [](const Side& side) {
-    return side.values.empty() || side.indices != nullptr ? MemoryId()
-                                                          : side.values.front().instance->memory();
+    return side.values.empty() || side.indices != nullptr ? MemoryId() : side.values.front().memory();
   };
   OperationMemoryUsage usage;
   for (const Leg& leg : legs_)
@@ -243,24 +280,30 @@ OperationMemoryUsage Route::memory_usage() const {
   return usage;
 }
 
+unsigned Route::count_hops(const Leg& leg) {
+  unsigned to_this_node = 0;
+  for (const End& source : leg.source.values) {
+    if (source.remote == nullptr) continue;
+    const unsigned off_device = source.memory().kind() == MemoryKind::GPU ? 1 : 0;
+    to_this_node = std::max(to_this_node, off_device + (leg.is_streamed ? 1 : 2));
+  }
+  return to_this_node + (leg.is_staged ? 2 : 1);
+}
+
 OperationCopyInfo Route::copy_info() const {
-  const auto is_plain_copy = [](const Leg& leg) {
-    return leg.reducer == nullptr && !leg.source.values.empty() && leg.source.indices == nullptr &&
-           leg.target.indices == nullptr;
-  };
   const auto key_of = [](const Leg& leg) {
-    return std::tuple(leg.source.values.front().instance, leg.target.values.front().instance, leg.bytes,
+    return std::tuple(leg.source.values.front().id(), leg.target.values.front().id(), leg.bytes,
                       leg.is_staged);
   };
   const auto list = [](const Side& side, auto& instances, auto& memories, auto& fields, InstanceId& indices,
                        FieldID& index_field) {
     for (const End& end : side.values) {
-      instances.push_back(end.instance->id());
-      memories.push_back(end.instance->memory());
+      instances.push_back(end.id());
+      memories.push_back(end.memory());
       fields.push_back(end.field);
     }
     if (side.indices == nullptr) return;
-    indices = side.indices->instance->id();
+    indices = side.indices->id();
     index_field = side.indices->field;
   };
 
@@ -268,7 +311,7 @@ OperationCopyInfo Route::copy_info() const {
   boost::container::small_vector<const Leg*, 2> founders;  // Of each entry.
   for (const Leg& leg : legs_) {
     const auto like = std::ranges::find_if(founders, [&](const Leg* other) {
-      return is_plain_copy(leg) && is_plain_copy(*other) && key_of(leg) == key_of(*other);
+      return leg.is_plain_copy() && other->is_plain_copy() && key_of(leg) == key_of(*other);
     });
     if (like != founders.end()) {
       OperationCopyInfo::InstInfo& entry = info.inst_info[static_cast<std::size_t>(like - founders.begin())];
@@ -285,7 +328,7 @@ OperationCopyInfo Route::copy_info() const {
          entry.dst_indirection_field);
     if (leg.source.values.empty()) entry.request_type = OperationCopyInfo::FILL;
     if (leg.reducer != nullptr) entry.request_type = OperationCopyInfo::REDUCE;
-    entry.num_hops = leg.is_staged ? 2 : 1;
+    entry.num_hops = count_hops(leg);
     entry.bytes = volume_ * leg.bytes;
   }
   return info;

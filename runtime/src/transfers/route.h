@@ -8,10 +8,13 @@
 
 namespace debrief::detail {
 
+class Device;
 class GpuWork;
 class Instance;
 class Mover;
 class Reductions;
+class RemoteSources;
+struct RemoteInstance;
 
 /// Says why a transfer cannot move its data.
 class BadTransfer : public Error {
@@ -31,13 +34,13 @@ void for_each_field(const TransferPart& part, Visit&& visit) {
 /// A transfer's parts, checked and worked out into addresses.
 class Route {
  public:
-  /// `instances` has the pinned instance of each field, in the order of `for_each_field`. The arguments
-  /// outlive the route. Throws `BadTransfer`.
+  /// `instances` has the pinned instance of each field, in the order of `for_each_field`, or null for a
+  /// source on another node. The arguments outlive the route. Throws `BadTransfer` or `NodeLostError`.
   Route(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
-        Reductions& reductions);
+        Reductions& reductions, RemoteSources& remote);
 
-  /// Throws `BadTransfer` before it has written anything, or `DeviceError`, or what a reduction throws. No
-  /// device is at work on return. Call it once.
+  /// Throws `BadTransfer` before it has written anything, or `DeviceError`, `NodeLostError` or what a
+  /// reduction throws. No device is at work on return. Call it once.
   void move(GpuWork& work);
 
   ProfilingMeasurements::OperationMemoryUsage memory_usage() const;
@@ -46,7 +49,13 @@ class Route {
  private:
   /// One field, as a leg uses it.
   struct End {
-    const Instance* instance;
+    InstanceId id() const;
+    MemoryId memory() const { return RegionInstance(id()).memory(); }
+    Device* device() const;  // Null for one of another node.
+    std::string describe_instance() const;
+
+    const Instance* instance;  // One of these two is set.
+    const RemoteInstance* remote;
     FieldID field;
     std::size_t bytes;  // Of each value.
     FieldView view;
@@ -60,6 +69,11 @@ class Route {
 
   /// One part.
   struct Leg {
+    bool is_plain_copy() const {
+      return reducer == nullptr && !source.values.empty() && source.indices == nullptr &&
+             target.indices == nullptr;
+    }
+
     const TransferPart* part;
     Side source{};
     Side target{};
@@ -68,6 +82,8 @@ class Route {
     // It goes through a buffer on the host: its source is written by this leg or an earlier one, or it is
     // more than a device can copy by itself.
     bool is_staged = false;
+    // It is a plain copy from another node, whose pieces are written as they arrive.
+    bool is_streamed = false;
   };
 
   /// What a leg reads before any leg writes.
@@ -77,16 +93,18 @@ class Route {
     std::vector<std::byte> staged;
   };
 
-  static End locate(const FieldRef& field, const Instance& instance);
+  End locate(const FieldRef& field, const Instance* instance);
   /// Takes the side's ends from the front of `ends`.
   Side side_of(const TransferSide& side, std::span<const End>& ends) const;
   static void check_sizes(Leg& leg);
   static bool overlap(const Side& read, const Side& written);
   static bool needs_host(const Leg& leg);
   static std::string describe(const End& end);
+  static unsigned count_hops(const Leg& leg);
 
-  /// Points the ends that are read one value at a time at copies on the host.
-  void mirror_indexed_reads(Mover& mover);
+  /// Points the ends that cannot be read where they are at copies on this host.
+  void mirror_reads(Mover& mover);
+  void mirror(const End& end, const Rect& part, Mover& mover);
   void stage(const Leg& leg, Snapshot& snapshot, Mover& mover) const;
   std::vector<std::byte*> follow_indices(const Side& side) const;
   void write(const Leg& leg, Snapshot& snapshot, Mover& mover) const;
@@ -95,6 +113,7 @@ class Route {
   const std::size_t volume_;
   const std::span<Instance* const> instances_;
   Reductions& reductions_;
+  RemoteSources& remote_;
   std::vector<std::vector<std::byte>> mirrors_;
   boost::container::small_vector<End, 4> ends_;
   boost::container::small_vector<Leg, 2> legs_;

@@ -1,6 +1,7 @@
 // The public face of transfers.
 #include <fmt/core.h>
 
+#include "cluster/remote.h"
 #include "core/node.h"
 #include "operations/launch.h"
 #include "transfers/transfer_operation.h"
@@ -10,7 +11,7 @@ namespace {
 
 using detail::TransferSide;
 
-const FieldRef& checked(const FieldRef& field, std::string_view role) {
+FieldRef checked(const FieldRef& field, std::string_view role) {
   if (!field.instance.exists()) throw UsageError(fmt::format("a transfer's {} names no instance", role));
   if (field.bytes == 0U)
     throw UsageError(fmt::format("a transfer's {} cannot have values of zero bytes", role));
@@ -67,8 +68,9 @@ Transfer& Transfer::add(detail::TransferPart&& part) {
 
 Event Transfer::launch(std::string_view name, const LaunchOptions& options) const {
   const detail::Caller caller;
-  detail::check_transfer(caller.node(), *this);
-  detail::Operation& operation = detail::create_transfer({caller.thread(), name, options}, *this);
+  const NodeId host = detail::check_transfer(caller.node(), *this);
+  if (host != caller.node().id) detail::remote::check_launch_size(options.requests, parts_);
+  detail::Operation& operation = detail::create_transfer({caller.thread(), name, options}, *this, host);
   const Event finish = operation.event();
   operation.submit(caller.thread());
   return finish;

@@ -1,12 +1,15 @@
 #include "transfers/transfer_operation.h"
 
 #include <debrief/profiling/detail/text.h>
+#include <debrief/runtime/faults.h>
 #include <fmt/core.h>
 
+#include "cluster/remote.h"
 #include "events/propagation.h"
 #include "gpu/work.h"
 #include "memory/instance.h"
 #include "operations/launch.h"
+#include "transfers/remote_sources.h"
 #include "transfers/route.h"
 
 namespace debrief::detail {
@@ -28,19 +31,30 @@ class TransferOperation final : public Operation {
     const Rect domain;
     boost::container::small_vector<TransferPart, 1> parts;
     // These two belong to whoever makes the transfer ready, and then to whoever has seen it so.
-    boost::container::small_vector<Instance*, 4> pinned;
+    boost::container::small_vector<Instance*, 4> pinned;  // Null for a source on another node.
     std::string pinning_failure;
     std::string absence;  // Why it has no memory usage or copy info.
   };
 
-  TransferOperation(EventId event, const Launch& launch, EventTable::Annex<Cargo> cargo)
-      : Operation(event, launch, launch.thread.node.processors.channels()), cargo_(std::move(cargo)) {}
+  TransferOperation(EventId event, const Launch& launch, EventTable::Annex<Cargo> cargo, const Origin* origin)
+      : Operation(event, launch, destination_for(*cargo, launch.thread.node)),
+        cargo_(std::move(cargo)),
+        origin_(origin) {}
 
  private:
+  static Destination& destination_for(const Cargo& cargo, const Node& node) {
+    if (!node.cluster) return node.processors.channels();
+    bool reads_abroad = false;
+    for (const TransferPart& part : cargo.parts)
+      for_each_field(part, [&](const FieldRef& field) { reads_abroad |= node.is_foreign(field.instance); });
+    return reads_abroad ? remote::way_to_channels(node) : node.processors.channels();
+  }
+
   void acquire(ThreadState& thread) override;
   void relinquish(Propagation& propagation) override;
   Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
   void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  const Origin* origin() const override { return origin_; }
   std::size_t footprint() const override { return sizeof(TransferOperation); }
   OperationKind kind() const override { return OperationKind::TRANSFER; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
@@ -49,6 +63,7 @@ class TransferOperation final : public Operation {
   std::string describe_intent(const Node& node) const;
 
   const EventTable::Annex<Cargo> cargo_;
+  const Origin* const origin_;
 };
 
 void TransferOperation::acquire(ThreadState& thread) {
@@ -56,6 +71,7 @@ void TransferOperation::acquire(ThreadState& thread) {
   for (const TransferPart& part : cargo.parts) {
     for_each_field(part, [&](const FieldRef& field) {
       if (!cargo.pinning_failure.empty()) return;
+      if (thread.node.is_foreign(field.instance)) return cargo.pinned.push_back(nullptr);
       const LockedInstance found = thread.node.memories.find(field.instance);
       if (found && found->has_storage()) {
         found->pin();
@@ -69,7 +85,9 @@ void TransferOperation::acquire(ThreadState& thread) {
 }
 
 void TransferOperation::relinquish(Propagation& propagation) {
-  for (Instance* instance : cargo_->pinned) instance->unpin(propagation);
+  for (Instance* instance : cargo_->pinned) {
+    if (instance != nullptr) instance->unpin(propagation);
+  }
 }
 
 Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
@@ -92,7 +110,7 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
               now};
   }
   if (!ending.status.succeeded()) discard(thread, collection);
-  Propagation propagation(thread, event());
+  Propagation propagation(thread, public_event());
   relinquish(propagation);
   propagation.run();
   return ending;
@@ -109,10 +127,13 @@ Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
                   INVALID_TIMESTAMP,
                   stamp()};
   };
+  if (origin_ != nullptr && !origin_->missing.empty())
+    return failure(Faults::ERROR_NOT_REGISTERED, origin_->missing);
   if (!cargo.pinning_failure.empty()) return failure(Faults::ERROR_BAD_TRANSFER, cargo.pinning_failure);
   try {
+    RemoteSources remote(thread.node);
     Route route(cargo.domain, {cargo.parts.data(), cargo.parts.size()},
-                {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions);
+                {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions, remote);
     route.move(gpu_work);
     const Timestamp end_time = stamp();
     if (collection.wants_measurement<OperationCopyInfo>())
@@ -121,6 +142,8 @@ Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
     return {.start_time = start_time, .end_time = end_time, .complete_time = end_time};
   } catch (const BadTransfer& error) {
     return failure(Faults::ERROR_BAD_TRANSFER, error.what());
+  } catch (const NodeLostError& error) {
+    return failure(error.error_code(), error.what());
   } catch (const DeviceError& error) {
     const Timestamp now = stamp();
     return {Outcome::FAILED_OTHERWISE,
@@ -176,17 +199,31 @@ Explanation TransferOperation::explain_absence(ProfilingMeasurementID id, Outcom
 
 }  // namespace
 
-void check_transfer(const Node& node, const Transfer& transfer) {
+NodeId check_transfer(const Node& node, const Transfer& transfer) {
+  std::optional<NodeId> host;
+  const auto check_target = [&](const FieldRef& target) {
+    const NodeId holder = node.is_foreign(target.instance) ? target.instance.node() : node.id;
+    if (host.value_or(holder) != holder) {
+      throw UsageError(fmt::format("a transfer writes on one node, but this has targets on nodes {} and {}",
+                                   *host, holder));
+    }
+    host = holder;
+  };
   for (const TransferPart& part : TransferAccess::parts_of(transfer)) {
     if (part.reduction) node.reductions.at(*part.reduction);
+    if (part.target.choices.empty()) check_target(part.target.field);
+    for (const FieldRef& choice : part.target.choices) check_target(choice);
   }
+  return host.value_or(node.id);
 }
 
-Operation& create_transfer(const Launch& launch, const Transfer& transfer) {
+Operation& create_transfer(const Launch& launch, const Transfer& transfer, NodeId host,
+                           const Origin* origin) {
   ThreadState& thread = launch.thread;
+  if (host != thread.node.id) return remote::create_transfer(launch, host, transfer);
   return thread.node.events.create<TransferOperation>(
-      thread.slots, launch,
-      thread.node.events.create_annex<TransferOperation::Cargo>(thread.slots, transfer));
+      thread.slots, launch, thread.node.events.create_annex<TransferOperation::Cargo>(thread.slots, transfer),
+      origin);
 }
 
 }  // namespace debrief::detail

@@ -6,7 +6,8 @@
 
 namespace debrief {
 
-/// Nanoseconds since the process first read the `Clock`.
+/// Nanoseconds since the process first read the `Clock`; in a job of several nodes, since the first of them
+/// did.
 using Timestamp = long long;
 using Duration = std::chrono::nanoseconds;
 

@@ -74,6 +74,11 @@ class ProfilingResponse {
     return detail::value_of<T>(user_data(), "the payload");
   }
 
+  /// The node that made the response.
+  NodeId node() const;
+  /// The most by which that node's clock was then off the job's. Zero in a job of one node.
+  Duration clock_error() const;
+
   /// The whole message, for storing or sending.
   ByteSpan bytes() const { return bytes_; }
 

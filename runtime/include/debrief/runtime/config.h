@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 
 namespace debrief {
 
@@ -18,6 +19,14 @@ enum class GpuApi {
   ANY,  ///< CUDA if it finds a device, and otherwise OpenCL.
   CUDA,
   OPENCL,
+};
+
+/// How the processes of a job reach each other.
+enum class TransportKind {
+  AUTO,  ///< TCP if `Config::peers` is set, MPI if the process is one of several ranks, and otherwise none.
+  NONE,  ///< The process is a job by itself.
+  TCP,
+  MPI,
 };
 
 /// A program's own defaults. `stack_size` is overridden by the variable `DEBRIEF_STACK_SIZE`, and that by the
@@ -37,6 +46,15 @@ struct Config {
   GpuApi gpu_api = GpuApi::ANY;
   std::size_t gpu_memory_size = std::size_t{256} << 20U;  ///< Bytes, for the instances on each GPU.
   bool cupti = true;  ///< Whether CUDA's kernels are timed by CUPTI, which only one tool can use at a time.
+
+  TransportKind transport = TransportKind::AUTO;
+  /// For TCP: each node's `host:port`, separated by commas or spaces. The job's secret is `DEBRIEF_SECRET`.
+  std::string peers{};
+  int node = 0;          ///< For TCP: this process's position among the peers, from 0.
+  std::string listen{};  ///< For TCP: the host to listen on, if not the one in this node's address.
+  /// How long a node may take to join or stay silent, over TCP; and how long what arrives for a task, a
+  /// callback or a reduction waits for its registration.
+  TimeLimit node_timeout = std::chrono::seconds(30);
 };
 
 namespace limits {
@@ -49,6 +67,9 @@ inline constexpr std::size_t memories = 1024;
 /// ends.
 inline constexpr int gpu_queues = 128;
 inline constexpr std::size_t parts_per_transfer = 1024;
+/// The payloads and fill values, together, of one launch on another node; and a response that leaves its
+/// node.
+inline constexpr std::size_t remote_bytes = std::size_t{128} << 20U;
 /// Those that exist at one time.
 inline constexpr std::size_t barriers = std::size_t{1} << 20U;
 inline constexpr std::size_t phases_per_barrier = std::size_t{1} << 26U;

@@ -36,6 +36,16 @@ class CancelledError : public ExecutionError {
   explicit CancelledError(ByteSpan reason);
 };
 
+/// A call needed an answer from a node that has been lost.
+class NodeLostError : public ExecutionError {
+ public:
+  NodeLostError(NodeId node, const std::string& message);
+  NodeId node() const { return node_; }
+
+ private:
+  NodeId node_;
+};
+
 /// Thrown by `this_task::report_fault`.
 class ApplicationFault : public ExecutionError {
  public:

@@ -10,7 +10,7 @@ struct Ledger {
   std::uint64_t requested = 0;
   std::uint64_t delivered = 0;   ///< Its callback was called.
   std::uint64_t suppressed = 0;  ///< It named no callback, or there was nothing that it wanted to hear.
-  std::uint64_t dropped = 0;     ///< By the `DROP` policy, or because its callback had been retired.
+  std::uint64_t dropped = 0;     ///< By the `DROP` policy, or for want of a callback or of room in a message.
   std::uint64_t lost = 0;        ///< With another node.
 
   /// Requests not yet settled: none after `shutdown`, and after `drain` only those on instances that still

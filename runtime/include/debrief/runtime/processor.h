@@ -50,6 +50,7 @@ class Processor : public ProcessorId {
   std::vector<Processor> members() const;
 
   /// Runs `body()`, and destroys it before the event fires. The result is a `Future` if it returns a value.
+  /// A closure cannot go to another node.
   template <class Body>
   requires std::invocable < std::decay_t<Body>
   & > auto spawn(std::string_view name, Body&& body, const LaunchOptions& options = {}) const {

@@ -6,6 +6,7 @@
 #include <debrief/runtime/gpu.h>
 #include <debrief/runtime/ledger.h>
 #include <debrief/runtime/memory.h>
+#include <debrief/runtime/node_info.h>
 #include <debrief/runtime/reduction.h>
 
 #include <functional>
@@ -45,19 +46,47 @@ struct ShutdownOptions {
 /// start after it. Any thread may call any member, unless it says otherwise.
 class Runtime {
  public:
-  /// Starts the processors. Throws `UsageError` for a bad setting, for more GPUs than there are, or if there
-  /// is a runtime already; and `DeviceError` if a GPU cannot be set up.
+  /// Starts the processors, and waits for the job's other nodes. Throws `UsageError` for a bad setting, for
+  /// more GPUs than there are, if there is a runtime already or if the job cannot be joined; and
+  /// `DeviceError` if a GPU cannot be set up.
   explicit Runtime(const Config& defaults = {});
   /// Also obeys the `--debrief-*` flags before any `--`, and removes them from `argv`.
   Runtime(int& argc, char** argv, const Config& defaults = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  /// Shuts down if that has not been done. No other thread may begin a call into Debrief meanwhile.
+  /// Shuts down if that has not been done. No other thread may begin a call into Debrief meanwhile. If an
+  /// exception is what destroys it, the other nodes lose this one instead of being waited for.
   ~Runtime();
 
   /// The settings in force, with `cpus` filled in.
   const Config& config() const;
+
+  /// Which of the job's processes this is. Unless they say otherwise, the calls below are about this one.
   NodeId node() const;
+  /// All of them, by id, lost or not.
+  std::span<const NodeInfo> nodes() const;
+  bool is_lost(NodeId node) const;
+  /// Until shutdown, calls `function` on the utility processor once for each node that is or has been lost.
+  void on_node_lost(std::function<void(NodeId)> function);
+
+  /// Every node makes these three calls, in the same order, from one thread that is not in a task or a
+  /// callback. This one returns each node's value by id, or none for a node that is lost or shutting down.
+  template <PlainData T>
+  std::vector<std::optional<T>> all_gather(const T& value) {
+    std::vector<std::optional<T>> values;
+    for (const std::optional<ByteArray>& bytes : gather_bytes("all_gather", detail::bytes_of(value)))
+      values.push_back(bytes ? std::optional(detail::value_of<T>(bytes->bytes(), "another node's value"))
+                             : std::nullopt);
+    return values;
+  }
+  /// Returns the value of node `root`. Throws `NodeLostError`, or `UsageError` if that is shutting down.
+  template <PlainData T>
+  T broadcast(const T& value, NodeId root = 0) {
+    return detail::value_of<T>(broadcast_bytes(detail::bytes_of(value), root).bytes(),
+                               "another node's value");
+  }
+  /// Returns when every node has called it, is lost or is shutting down.
+  void rendezvous() { gather_bytes("rendezvous", {}); }
 
   /// The group of all CPU processors.
   Processor cpus() const;
@@ -125,22 +154,24 @@ class Runtime {
   /// The bytes of the response budget in use. Busy threads reserve a little ahead.
   std::size_t response_backlog() const;
 
-  /// Waits until every operation has finished and every response has been handled. This and the next two
-  /// throw `UsageError` inside a task or a callback.
+  /// Waits until every operation in the job has finished and every response has been handled; other nodes
+  /// need not call it. This and the next two throw `UsageError` inside a task or a callback.
   void drain();
   /// As `drain`, for at most `timeout`.
   DrainReport drain_for(TimeLimit timeout);
 
-  /// Refuses further launches from outside threads, and waits until nothing is running or ready. Then cancels
-  /// what is left, runs those callbacks and stops the processors. A task that is running is always waited
-  /// for, even past the deadline. Returns 0, or 1 if `options.after` did not trigger; a later call returns
-  /// the same.
+  /// Refuses further launches from outside threads, and waits until every node has called it and nothing is
+  /// running, ready or in transit. Then cancels what is left, runs those callbacks and stops the processors.
+  /// A task that is running is always waited for, even past the deadline. Returns 0, or 1 if `options.after`
+  /// did not trigger; a later call returns the same.
   int shutdown(const ShutdownOptions& options = {});
 
  private:
   TaskId register_function(std::string_view name, std::function<void(ByteSpan)> function,
                            std::optional<std::size_t> argument_bytes);
   Reduction add_reduction(detail::Reducer reducer);
+  std::vector<std::optional<ByteArray>> gather_bytes(std::string_view call, ByteSpan own);
+  ByteArray broadcast_bytes(ByteSpan own, NodeId root);
 
   std::unique_ptr<detail::Node> node_;
 };

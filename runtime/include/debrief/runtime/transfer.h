@@ -57,9 +57,10 @@ class Transfer {
   Transfer& scatter(const FieldRef& source, const FieldRef& indices, std::vector<FieldRef> targets,
                     std::optional<Reduction> reduction = {});
 
-  /// Returns the finish event. It refuses what `Processor::spawn` does, and an unknown reduction. The
-  /// instances are looked up when the precondition has triggered: if one has no storage then, or the fields,
-  /// bounds or indices do not suit, the transfer fails with `ERROR_BAD_TRANSFER` and writes nothing.
+  /// Returns the finish event. It refuses what `Processor::spawn` does, an unknown reduction, and targets on
+  /// more than one node. The instances are looked up when the precondition has triggered: if one has no
+  /// storage then, or the fields, bounds or indices do not suit, the transfer fails with `ERROR_BAD_TRANSFER`
+  /// and writes nothing.
   Event launch(std::string_view name, const LaunchOptions& options = {}) const;
 
   const Rect& domain() const { return domain_; }

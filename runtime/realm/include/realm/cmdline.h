@@ -31,6 +31,7 @@ class CommandLineParser {
   requires std::integral<T> || std::is_enum_v<T> CommandLineParser& add_option_int(const std::string& name,
                                                                                    T& target,
                                                                                    bool keep = false) {
+    // NOLINTNEXTLINE(modernize-type-traits): only the chosen branch may be instantiated.
     using Integer = typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>,
                                                 std::conditional<std::same_as<T, bool>, long long, T>>::type;
     using Range = std::numeric_limits<Integer>;

@@ -152,14 +152,15 @@ class Machine {
 
   static Machine get_machine() { return {}; }
 
-  /// These two add to the set. Groups and channels are not listed.
+  /// These two add to the set. Groups, channels and what a lost node had are not listed.
   void get_all_processors(std::set<Processor>& processors) const;
   void get_all_memories(std::set<Memory>& memories) const;
   std::size_t get_address_space_count() const;
 
-  /// A job of one process neither gains nor loses a node, so there is never anything to tell a subscriber.
-  void add_subscription(MachineUpdateSubscriber* /*subscriber*/) const {}
-  void remove_subscription(MachineUpdateSubscriber* /*subscriber*/) const {}
+  /// When a node is lost, subscribers are told of the removal of its processors and memories, on the utility
+  /// processor. They must not wait there. Once it has been removed, a subscriber is not called again.
+  void add_subscription(MachineUpdateSubscriber* subscriber) const;
+  void remove_subscription(MachineUpdateSubscriber* subscriber) const;
 };
 
 class Machine::ProcessorQuery : public debrief::detail::realm::queries::Query<ProcessorQuery, Processor> {

@@ -47,14 +47,15 @@ class Runtime {
     return debrief::detail::realm::add_reduction(id, apply, fold);
   }
 
+  /// In a job of several nodes, every node makes these two calls from `main`. The event is for all the tasks.
   Event collective_spawn(Processor target, Processor::TaskFuncID id, const void* args, std::size_t arglen,
                          Event wait_on = Event::NO_EVENT, int priority = 0) const;
   Event collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFuncID id, const void* args,
                                  std::size_t arglen, bool one_per_node = false,
                                  Event wait_on = Event::NO_EVENT, int priority = 0) const;
 
-  /// Only asks, so a task may call it. Of several calls, the first event and the first code other than zero
-  /// count.
+  /// Only asks, so a task may call it, on any one node. Of several calls, the first event and the first code
+  /// other than zero count.
   void shutdown(Event wait_on = Event::NO_EVENT, int result_code = 0) const;
   /// Waits until shutdown has been asked for, and carries it out. Returns its code, or 1 if that is zero and
   /// its event was poisoned.

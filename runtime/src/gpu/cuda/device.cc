@@ -70,7 +70,7 @@ class Queue final : public DeviceQueue {
     if (count == 1)
       return driver_.check(driver_.cuMemcpyAsync(address_of(target), address_of(source), bytes, handle()),
                            "a copy");
-    CUDA_MEMCPY2D rows{};
+    CUDA_MEMCPY2D rows{};  // NOLINT(bugprone-invalid-enum-default-initialization): both are set below.
     const auto describe = [](const DevicePlace& place, CUmemorytype& type, auto& host, CUdeviceptr& device) {
       type = place.buffer != nullptr ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
       host = place.host;

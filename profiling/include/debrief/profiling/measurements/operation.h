@@ -22,6 +22,8 @@ enum : int {
   ERROR_UNCAUGHT_EXCEPTION = -997,     ///< The details are its `what()`, or else name its type.
   ERROR_BAD_TRANSFER = -996,           ///< The details say why the data could not be moved.
   ERROR_DEVICE = -995,                 ///< The details are the GPU driver's message.
+  ERROR_NODE_LOST = -994,              ///< The details name the node, and say how it was lost.
+  ERROR_NOT_REGISTERED = -993,         ///< The details name the task, and the node that lacks it.
   ERROR_APPLICATION_DEFINED = 0,
 };
 }  // namespace Faults

@@ -1,0 +1,230 @@
+# What the nodes of a job say to each other. It is private: all the nodes of a job run the same release.
+# A frame is one Message and then a tail of raw bytes, which is empty unless a comment says what it holds.
+# Events, processors, memories and instances are their 64-bit ids. Times are nanoseconds on the job's base.
+@0xd3b7a41c9e5f6208;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("debrief::detail::messages");
+
+const protocolVersion :UInt32 = 1;
+
+struct Message {
+  time @0 :Int64;  # When it was sent. The receiver's clock is never behind this afterwards.
+  isWork @1 :Bool;  # Whether it can set anything going, so that the job is not quiet while it is in transit.
+
+  union {
+    launch @2 :Launch;
+    report :group {  # On a loan, to its launcher. Tail: the response, if the outcome is one.
+      loan @3 :UInt64;
+      outcome @4 :Outcome;
+      position @5 :UInt32;  # Of the request that has that outcome.
+      operation @6 :UInt8;  # The state of its finish event, which is told once that has fired.
+    }
+    delivery :group {  # From the launcher to the callback's node. Tail: the response.
+      processor @7 :UInt64;
+      callback @8 :Registration;
+      priority @9 :Int32;
+    }
+    receipt :group {  # For the deliveries that have been settled since the last one.
+      delivered @10 :UInt32;
+      dropped @11 :UInt32;
+      bytes @12 :UInt64;
+    }
+    subscribe @13 :UInt64;  # To an event, which is answered by one `fired`.
+    fired :group {
+      event @14 :UInt64;
+      isPoisoned @15 :Bool;
+      cause @16 :UInt64;
+    }
+    call @17 :Call;
+    reply @18 :Reply;
+    contribution @19 :Data;  # The call that it is for. Tail: the sender's value for the next gathering.
+    stage @20 :UInt8;  # How far the sender's shutdown has come.
+    lost @21 :UInt16;  # A node that the sender has given up, as the receiver then does. Tail: a sentence.
+    hasClaimed @22 :Void;  # Shutdown has taken hold of all that was waiting on the sender.
+  }
+}
+
+enum Outcome {
+  none @0;
+  response @1;
+  suppressed @2;
+  dropped @3;
+}
+
+struct Introduction {  # A node's contribution to the first gathering.
+  version @0 :UInt32;
+  host @1 :Data;
+  cpus @2 :UInt64;
+  utility @3 :UInt64;
+  io @4 :UInt64;
+  gpus @5 :UInt64;
+  processors @6 :List(UInt64);
+  memories @7 :List(UInt64);
+  timeout @8 :Int64;
+}
+
+struct Registration {  # Ids differ between nodes, so a callback or a reduction goes by its name.
+  name @0 :Data;
+  namesakes @1 :UInt32;  # How many had that name before it.
+}
+
+struct Launch {  # Of an operation whose precondition has triggered.
+  finish @0 :UInt64;  # Its finish event, which also names the loan of its requests.
+  name @1 :Data;
+  requests @2 :Data;  # A RequestSet message, or nothing.
+  priority @3 :Int32;
+  creator @4 :UInt64;
+  precondition @5 :UInt64;
+  enabler @6 :UInt64;
+  createTime @7 :Int64;
+  readyTime @8 :Int64;
+  subgraphs @9 :List(UInt64);
+  union {
+    processor @10 :UInt64;  # For the task that is registered under `name`. Tail: its arguments.
+    transfer @11 :Transfer;
+  }
+}
+
+struct Rect {
+  loX @0 :Int64;
+  loY @1 :Int64;
+  loZ @2 :Int64;
+  hiX @3 :Int64;
+  hiY @4 :Int64;
+  hiZ @5 :Int64;
+}
+
+struct Layout {
+  bounds @0 :Rect;
+  fields @1 :List(Field);
+  isArrayOfStructs @2 :Bool;
+
+  struct Field {
+    id @0 :Int32;
+    size @1 :UInt64;
+  }
+}
+
+struct FieldRef {
+  instance @0 :UInt64;
+  field @1 :Int32;
+  bytes @2 :UInt64;  # Zero for the whole value.
+}
+
+struct Transfer {
+  domain @0 :Rect;
+  parts @1 :List(Part);
+
+  struct Part {
+    source @0 :List(FieldRef);  # The field, and then the choices if it holds indices.
+    target @1 :List(FieldRef);
+    value @2 :Data;
+    union {
+      noReduction @3 :Void;
+      builtIn @4 :UInt32;
+      registered @5 :Registration;
+    }
+  }
+}
+
+struct Call {
+  number @0 :UInt64;  # Zero if no reply is wanted.
+
+  union {
+    time @1 :Void;
+    standing @2 :Void;
+    members @3 :UInt64;
+    state @4 :UInt64;
+    cancel :group {
+      event @5 :UInt64;
+      reason @6 :Data;
+    }
+    setPriority :group {
+      event @7 :UInt64;
+      priority @8 :Int32;
+    }
+    trigger :group {
+      event @9 :UInt64;
+      after @10 :UInt64;
+      cause @11 :UInt64;
+    }
+    arrive :group {
+      phase @12 :UInt64;
+      count @13 :UInt32;
+      task @14 :UInt64;
+      processor @15 :UInt64;
+      after @16 :UInt64;
+    }
+    nextPhase @17 :UInt64;
+    addRequests :group {
+      phase @18 :UInt64;
+      loan @19 :UInt64;
+      requests @20 :Data;
+    }
+    destroyBarrier @21 :UInt64;
+    usage @22 :UInt64;
+    createInstance :group {
+      memory @23 :UInt64;
+      name @24 :Data;
+      layout @25 :Layout;
+      after @26 :UInt64;
+      creator @27 :UInt64;
+      loan @28 :UInt64;
+      requests @29 :Data;
+    }
+    readyEvent @30 :UInt64;
+    layout @31 :UInt64;
+    destroyInstance :group {
+      instance @32 :UInt64;
+      after @33 :UInt64;
+    }
+    pin @34 :UInt64;
+    fetch :group {  # Of a pinned instance. The reply's tail: the values, packed.
+      field @35 :FieldRef;
+      piece @36 :Rect;
+    }
+    unpin @37 :UInt64;
+    unfinished @38 :Void;
+  }
+}
+
+struct Reply {
+  number @0 :UInt64;
+
+  union {
+    done @1 :Void;
+    refusal :group {
+      isLimit @2 :Bool;
+      text @3 :Data;
+    }
+    time @4 :Int64;
+    standing :group {
+      isQuiet @5 :Bool;
+      isSwept @6 :Bool;
+      unfinished @7 :UInt64;
+      sent @8 :UInt64;
+      received @9 :UInt64;
+    }
+    members @10 :List(UInt64);
+    state @11 :UInt8;
+    hadEffect @12 :Bool;
+    event @13 :UInt64;
+    usage :group {
+      capacity @14 :UInt64;
+      used @15 :UInt64;
+    }
+    created :group {
+      instance @16 :UInt64;
+      ready @17 :UInt64;
+    }
+    instance :group {
+      layout @18 :Layout;
+      description @19 :Data;
+    }
+    unfinished :group {
+      count @20 :UInt64;
+      sentences @21 :List(Data);
+    }
+  }
+}

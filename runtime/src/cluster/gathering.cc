@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include "cluster/wire.h"
+
+namespace debrief::detail {
+
+std::vector<std::optional<ByteArray>> Gathering::exchange(std::string_view call, ByteSpan own) {
+  if (activity_.stage() != Stage::OPEN)
+    throw UsageError("this node cannot meet the others: it is shutting down, or has");
+  links_.for_each_present([&](NodeId node) {
+    Outgoing message(node, Effect::NONE);
+    message->setContribution(to_wire(call));
+    message.send(links_, own);
+  });
+  std::vector<std::optional<ByteArray>> values(links_.size());
+  values[links_.self()].emplace(own);
+  std::string mismatch;
+  for (NodeId node = 0; node < links_.size(); ++node) {
+    if (node == links_.self()) continue;
+    const auto has_come = [&] {
+      const std::lock_guard lock(mutex_);
+      return !arrived_[node].empty();
+    };
+    activity_.await([&] { return !census_.is_open(node) || has_come(); }, std::nullopt);
+    if (!has_come()) continue;
+    const std::lock_guard lock(mutex_);
+    Contribution& theirs = arrived_[node].front();
+    if (theirs.call != call)
+      mismatch = fmt::format("node {} called {}, while this node called {}", node, theirs.call, call);
+    values[node] = std::move(theirs.value);
+    arrived_[node].pop_front();
+  }
+  if (!mismatch.empty()) throw UsageError(mismatch);
+  return values;
+}
+
+void Gathering::on_contribution(const Incoming& incoming) {
+  if (activity_.stage() != Stage::OPEN) return;  // It would never be taken.
+  {
+    const std::lock_guard lock(mutex_);
+    arrived_[incoming.from].push_back(
+        {std::string(text_from_wire(incoming.message.getContribution())), ByteArray(incoming.tail)});
+  }
+  activity_.announce();
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,72 @@
+#include "cluster/wire.h"
+
+namespace debrief::detail {
+
+Outgoing::Outgoing(NodeId to, Effect effect)
+    : to_(to),
+      builder_(kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch_.data() + 1), scratch_.size() - 1)),
+      root_(builder_.initRoot<messages::Message>()) {
+  root_.setIsWork(effect == Effect::WORK);
+}
+
+void Outgoing::queue(Links& links, ByteSpan tail) {
+  root_.setTime(Clock::now());
+  if (root_.getIsWork()) ++links.peer(to_).sent;
+  const auto segments = builder_.getSegmentsForOutput();
+  if (segments.size() > 1)
+    return links.transport().queue(to_, from_wire(capnp::messageToFlatArray(segments).asBytes()), tail);
+  scratch_[0] = std::uint64_t{segments[0].size()} << 32U;  // No further segments, then the size of the first.
+  links.transport().queue(to_, std::as_bytes(std::span(scratch_).first(segments[0].size() + 1)), tail);
+}
+
+void write(messages::Rect::Builder out, const Rect& rect) {
+  out.setLoX(rect.lo.x);
+  out.setLoY(rect.lo.y);
+  out.setLoZ(rect.lo.z);
+  out.setHiX(rect.hi.x);
+  out.setHiY(rect.hi.y);
+  out.setHiZ(rect.hi.z);
+}
+
+Rect read(messages::Rect::Reader in) {
+  return {{in.getLoX(), in.getLoY(), in.getLoZ()}, {in.getHiX(), in.getHiY(), in.getHiZ()}};
+}
+
+void write(messages::Layout::Builder out, const InstanceLayout& layout) {
+  write(out.initBounds(), layout.bounds);
+  out.setIsArrayOfStructs(layout.arrangement == Arrangement::ARRAY_OF_STRUCTS);
+  auto fields = out.initFields(layout.fields.size());
+  for (unsigned i = 0; i < fields.size(); ++i) {
+    fields[i].setId(layout.fields[i].id);
+    fields[i].setSize(layout.fields[i].size);
+  }
+}
+
+InstanceLayout read(messages::Layout::Reader in) {
+  InstanceLayout layout{.bounds = read(in.getBounds())};
+  if (in.getIsArrayOfStructs()) layout.arrangement = Arrangement::ARRAY_OF_STRUCTS;
+  for (const auto field : in.getFields()) layout.fields.push_back({field.getId(), field.getSize()});
+  return layout;
+}
+
+void write(messages::FieldRef::Builder out, const FieldRef& field) {
+  out.setInstance(field.instance.id);
+  out.setField(field.field);
+  out.setBytes(field.bytes.value_or(0));
+}
+
+FieldRef read(messages::FieldRef::Reader in) {
+  FieldRef field{InstanceId{in.getInstance()}, in.getField()};
+  if (in.getBytes() != 0) field.bytes = in.getBytes();
+  return field;
+}
+
+std::vector<std::byte> pack_requests(const ProfilingRequestSet& requests) {
+  return requests.empty() ? std::vector<std::byte>() : requests.serialize();
+}
+
+ProfilingRequestSet unpack_requests(capnp::Data::Reader in) {
+  return in.size() == 0 ? ProfilingRequestSet() : ProfilingRequestSet::deserialize(from_wire(in));
+}
+
+}  // namespace debrief::detail

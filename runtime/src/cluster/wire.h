@@ -1,0 +1,93 @@
+// Messages between nodes: sending one, and the values in them.
+#pragma once
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <debrief/runtime/transfer.h>
+
+#include "cluster/cluster.h"
+#include "messages.capnp.h"
+
+namespace debrief::detail {
+
+/// A message that has arrived. It is valid while it is being handled.
+struct Incoming {
+  NodeId from;
+  messages::Message::Reader message;
+  ByteSpan tail;
+};
+
+/// The root of the message at the start of 8-byte aligned bytes. Damage throws, here or where it is read.
+class Unpacked {
+ public:
+  explicit Unpacked(ByteSpan bytes)
+      : bytes_(bytes),
+        reader_({reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / sizeof(capnp::word)},
+                {.traversalLimitInWords = bytes.size()}) {}
+
+  template <class Root>
+  typename Root::Reader root() {
+    return reader_.getRoot<Root>();
+  }
+  ByteSpan tail() const {
+    return {reinterpret_cast<const std::byte*>(reader_.getEnd()), bytes_.data() + bytes_.size()};
+  }
+
+ private:
+  ByteSpan bytes_;
+  capnp::FlatArrayMessageReader reader_;
+};
+
+/// A message being written. A small one needs no allocation.
+class Outgoing {
+ public:
+  Outgoing(NodeId to, Effect effect);
+
+  messages::Message::Builder* operator->() { return &root_; }
+  /// It may wait in the queue until something else is sent to that node. Neither call blocks.
+  void queue(Links& links, ByteSpan tail = {});
+  void send(Links& links, ByteSpan tail = {}) {
+    queue(links, tail);
+    links.transport().flush(to_);
+  }
+
+ private:
+  const NodeId to_;
+  std::array<std::uint64_t, 64> scratch_{};  // The segment table, and then the first segment.
+  capnp::MallocMessageBuilder builder_;
+  messages::Message::Builder root_;
+};
+
+inline ByteSpan from_wire(capnp::Data::Reader data) {
+  return std::as_bytes(std::span(data.begin(), data.size()));
+}
+inline std::string_view text_from_wire(capnp::Data::Reader data) { return text_of(from_wire(data)); }
+inline capnp::Data::Reader to_wire(ByteSpan bytes) {
+  return {reinterpret_cast<const capnp::byte*>(bytes.data()), bytes.size()};
+}
+inline capnp::Data::Reader to_wire(std::string_view text) { return to_wire(bytes_of(text)); }
+
+template <class Handle>
+void write_ids(capnp::List<std::uint64_t>::Builder out, const std::vector<Handle>& handles) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, handles[i].id);
+}
+
+template <class Handle>
+std::vector<Handle> read_ids(capnp::List<std::uint64_t>::Reader in) {
+  std::vector<Handle> handles(in.size());
+  for (unsigned i = 0; i < in.size(); ++i) handles[i].id = in[i];
+  return handles;
+}
+
+void write(messages::Rect::Builder out, const Rect& rect);
+void write(messages::Layout::Builder out, const InstanceLayout& layout);
+void write(messages::FieldRef::Builder out, const FieldRef& field);
+Rect read(messages::Rect::Reader in);
+InstanceLayout read(messages::Layout::Reader in);
+FieldRef read(messages::FieldRef::Reader in);
+
+/// No bytes stand for no requests.
+std::vector<std::byte> pack_requests(const ProfilingRequestSet& requests);
+ProfilingRequestSet unpack_requests(capnp::Data::Reader in);
+
+}  // namespace debrief::detail

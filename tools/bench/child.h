@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <string>
+
+#include "workloads.h"
+
+/// Calls `act` in a child process, and returns what that wrote to stdout.
+template <class Act>
+std::string output_of(Act&& act) {
+  std::array<int, 2> ends{};
+  require(pipe(ends.data()) == 0, "to be able to make a pipe");
+  const pid_t child = fork();
+  require(child >= 0, "to be able to fork");
+  if (child == 0) {
+    dup2(ends[1], STDOUT_FILENO);
+    close(ends[1]);
+    act();
+    std::_Exit(0);
+  }
+  close(ends[1]);
+  std::string output;
+  for (char letter = 0; read(ends[0], &letter, 1) == 1;) output += letter;
+  close(ends[0]);
+  int status = 0;
+  require(waitpid(child, &status, 0) == child && status == 0, "the measurement to finish");
+  return output;
+}

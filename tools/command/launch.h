@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// Each takes a descriptor for every other, and Linux allows a process 1,024 by default.
+inline constexpr int most_local_nodes = 256;
+
+struct LaunchOptions {
+  int nodes = 1;
+  bool fail_fast = false;
+  std::vector<std::string> command;
+};
+
+/// Runs the job to its end. Returns the exit code of the first process to fail, as a shell would, or 0.
+/// Throws `std::system_error` if the job cannot be set up.
+int launch(const LaunchOptions& options);
