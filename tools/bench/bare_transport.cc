@@ -66,22 +66,27 @@ double measure_ping_pong(long count) {
   return nanoseconds_each(count, turn);
 }
 
+// Asked for a few at a time, which keeps the frames in the cache and is faster than filling the send queue.
 double measure_stream(long count) {
   constexpr std::size_t frame_bytes = std::size_t{256} << 10U;
+  constexpr std::size_t frames = bulk_bytes / frame_bytes;
+  constexpr std::size_t in_flight = 8;
   const std::vector<std::byte> source(bulk_bytes, std::byte{1});
-  std::counting_semaphore<> arrived(0);
+  std::counting_semaphore<> ended(0);
   std::size_t received = 0;
-  Line line([&](Bytes frame) {
-    if (line.transport->self() == 1 || (received += frame.size()) % bulk_bytes == 0) arrived.release();
+  Line line([&](Bytes /*frame*/) {
+    const std::size_t position = received++ % frames;
+    if (line.transport->self() == 1) {
+      line.send(Bytes(source).subspan(position * frame_bytes, frame_bytes));
+    } else if (position + in_flight < frames) {
+      line.send(small_frame);
+    }
+    if (position + 1 == frames) ended.release();
   });
   line.start();
   const auto turn = [&] {
-    if (line.transport->self() == 0) line.send(small_frame);
-    arrived.acquire();
-    for (std::size_t sent = 0; line.transport->self() == 1 && sent < bulk_bytes; sent += frame_bytes) {
-      line.send(Bytes(source).subspan(sent, frame_bytes));
-      line.transport->await_room(0);
-    }
+    for (std::size_t i = 0; line.transport->self() == 0 && i < in_flight; ++i) line.send(small_frame);
+    ended.acquire();
   };
   turn();
   return nanoseconds_each(count, [&] {

@@ -11,13 +11,16 @@ namespace {
   throw Error(fmt::format("a frame of {} bytes is past the limit of {}", bytes, max_frame_bytes));
 }
 
+/// Returns the end. GCC 12 turns `std::ranges::copy` of these into a loop over single bytes.
+std::byte* put(Bytes bytes, std::byte* place) { return std::copy_n(bytes.data(), bytes.size(), place); }
+
 }  // namespace
 
 std::span<std::byte> Buffer::room(std::size_t bytes) {
   if (capacity_ - size_ < bytes) {
     const std::size_t capacity = std::max(size_ + bytes, 2 * capacity_);
     auto larger = std::make_unique_for_overwrite<std::byte[]>(capacity);  // NOLINT(modernize-avoid-c-arrays)
-    std::ranges::copy(this->bytes(), larger.get());
+    put(this->bytes(), larger.get());
     storage_ = std::move(larger);
     capacity_ = capacity;
   }
@@ -31,7 +34,7 @@ void Buffer::append(FrameKind kind, Bytes head, Bytes tail) {
   const std::span<std::byte> frame = room(header.frame_bytes()).first(header.frame_bytes());
   std::ranges::fill(frame.last(8), std::byte{0});  // The padding.
   std::memcpy(frame.data(), &header, sizeof header);
-  std::ranges::copy(tail, std::ranges::copy(head, frame.data() + sizeof header).out);
+  put(tail, put(head, frame.data() + sizeof header));
   grow(frame.size());
 }
 

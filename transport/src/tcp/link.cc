@@ -40,9 +40,11 @@ void Link::flush() {
 
 void Link::write_soon() {
   constexpr std::size_t least_burst = 1024;
+  constexpr std::size_t bulk = std::size_t{128} << 10U;  // Past this, the system call is no longer the cost.
   constexpr std::chrono::microseconds gathering_time(50);
   std::unique_lock lock(queue.mutex);
-  const bool lingers = queue.sending.size() >= least_burst && queue.gathering.size() < SendQueue::full_batch;
+  const bool lingers = queue.sending.size() >= least_burst && queue.sending.size() < bulk &&
+                       queue.gathering.size() < SendQueue::full_batch;
   lock.unlock();
   if (!lingers) return write_next();
   linger_.expires_after(gathering_time);
