@@ -1,0 +1,143 @@
+// The recording, arranged for searching. An operation is a row of the columns, and -1 is none.
+
+const MAX_LANES = 8;
+
+/**
+ * @typedef {object} Track
+ * @property {string} name
+ * @property {TrackGroup} group
+ * @property {number[]} busy
+ * @property {Lane[]} lanes
+ * @property {number} crowded How many pieces found no free lane.
+ * @property {Lane | undefined} critical When the critical path runs here.
+ */
+
+class Model {
+  /** @param {PageData} data */
+  constructor(data) {
+    const { operations } = data;
+    this.report = data.report;
+    this.elapsed = Math.max(1, data.report.elapsed_ns);
+    this.omitted = data.omitted;
+    this.queuedBins = data.queued;
+    this.memory = data.memory;
+    this.vias = data.vias;
+    this.blocked = data.blocked;
+    this.device = data.device;
+    this.labels = data.device_names;
+    this.path = data.path;
+    this.failures = new Map(data.failed.map(({ operation, reason }) => [operation, reason]));
+
+    this.count = operations.kind.length;
+    this.kind = operations.kind;
+    this.track = operations.track;
+    this.queued = operations.queued;
+    this.waiting = operations.waiting;
+    this.via = operations.via;
+    this.start = new Float64Array(this.count);
+    this.end = new Float64Array(this.count);
+    this.cause = new Int32Array(this.count);
+    /** The longest listed operation of each kind. */
+    this.longest = new Int32Array(data.report.kinds.length).fill(-1);
+    for (let row = 0, time = 0; row < this.count; row++) {
+      this.start[row] = time += operations.start[row];
+      this.end[row] = time + operations.length[row];
+      this.cause[row] = operations.cause[row] === 0 ? -1 : row - operations.cause[row];
+      const longest = this.longest[this.kind[row]];
+      if (longest < 0 || operations.length[row] > operations.length[longest])
+        this.longest[this.kind[row]] = row;
+    }
+
+    /** Each operation's first step on the critical path, or -1. */
+    this.pathStep = new Int32Array(this.count).fill(-1);
+    this.path.operation.forEach((row, step) => {
+      if (row >= 0 && this.pathStep[row] < 0) this.pathStep[row] = step;
+    });
+
+    const pieces = this.#trackPieces(data.tracks.length);
+    const { whole, byTrack } = this.#pathPieces(data.tracks.length);
+    /** @type {Lane | undefined} */
+    this.pathLane = packLanes(whole, 1).lanes[0];
+    /** @type {Track[]} */
+    this.tracks = data.tracks.map((track, index) => ({
+      ...track,
+      ...packLanes(pieces[index], MAX_LANES),
+      critical: packLanes(byTrack[index], 1).lanes[0],
+    }));
+  }
+
+  /** @param {number} tracks */
+  #trackPieces(tracks) {
+    const pieces = Array.from({ length: tracks }, () => new Pieces());
+    const { blocked, device } = this;
+    for (let row = 0, wait = 0; row < this.count; row++) {
+      const track = pieces[this.track[row]];
+      let from = this.start[row];
+      for (; blocked.operation[wait] === row; wait++) {
+        track.add(from, Math.max(from, blocked.from[wait]), row, RUNNING);
+        from = blocked.to[wait];
+      }
+      track.add(from, Math.max(from, this.end[row]), row, RUNNING);
+    }
+    device.operation.forEach((row, index) =>
+      pieces[device.track[index]].add(device.from[index], device.to[index], row, device.name[index]),
+    );
+    return pieces;
+  }
+
+  /** @param {number} tracks */
+  #pathPieces(tracks) {
+    const whole = new Pieces();
+    const byTrack = Array.from({ length: tracks }, () => new Pieces());
+    this.path.operation.forEach((row, step) => {
+      const from = this.path.from[step];
+      const to = this.path.to[step];
+      if (row < 0) return whole.add(from, to, row, OUTSIDE);
+      const start = this.stepStart(step);
+      if (start > from) whole.add(from, start, row, QUEUED);
+      if (start === to) return;
+      whole.add(start, to, row, RUNNING);
+      byTrack[this.track[row]].add(start, to, row, RUNNING);
+    });
+    return { whole, byTrack };
+  }
+
+  /** When a step of the path, which must have an operation, stops queueing. @param {number} step */
+  stepStart(step) {
+    const { operation, from, to } = this.path;
+    return Math.min(to[step], Math.max(from[step], this.start[operation[step]]));
+  }
+
+  /** @param {number} row */
+  nameOf(row) {
+    return this.report.kinds[this.kind[row]].name;
+  }
+
+  /** @param {Lane} lane @param {number} index */
+  labelOf(lane, index) {
+    const detail = lane.detail[index];
+    if (detail === RUNNING) return this.nameOf(lane.operation[index]);
+    if (detail === QUEUED) return "queued";
+    if (detail === OUTSIDE) return this.omitted > 0 ? "outside tasks, or not listed" : "outside tasks";
+    return this.labels[detail];
+  }
+
+  /** @param {number} row */
+  waitsOf(row) {
+    const { operation, from, to, cause } = this.blocked;
+    const waits = [];
+    for (let wait = lowerBound(operation, row); operation[wait] === row; wait++)
+      waits.push({ from: from[wait], ns: to[wait] - from[wait], cause: cause[wait] });
+    return waits;
+  }
+
+  /** Where an operation's first piece lies in its track. One that was crowded out has index -1. @param {number} row */
+  placeOf(row) {
+    const { lanes } = this.tracks[this.track[row]];
+    for (let lane = 0; lane < lanes.length; lane++) {
+      const index = lanes[lane].find(row, this.start[row]);
+      if (index >= 0) return { lane, index };
+    }
+    return { lane: lanes.length - 1, index: -1 };
+  }
+}

@@ -1,0 +1,166 @@
+// The rows of processors, channels and GPUs. One canvas stays in place while the labels scroll, and only the
+// rows in sight are drawn.
+
+const GROUP_TITLES = { processor: "Processors", channel: "Channels", gpu: "GPUs" };
+const HEADING_PX = 22;
+const ROW_PADDING_PX = 3;
+/** With more steps of the critical path in view, lines between them would hide the operations. */
+const MAX_JOINED_STEPS = 150;
+
+/** @typedef {{track: Track, top: number, height: number, lanePitch: number}} Row */
+
+/** @implements {Strip} */
+class TrackStrip {
+  /** By track. @type {Row[]} */
+  rows = [];
+
+  /** @param {View} view @param {Palette} palette */
+  constructor(view, palette) {
+    this.view = view;
+    this.model = view.model;
+    this.palette = palette;
+    this.plot = new Plot(view, palette);
+    this.raster = new Raster(view, palette);
+
+    const { tracks } = this.model;
+    const pitch = tracks.length <= 8 ? 27 : tracks.length <= 24 ? 19 : 14;
+    const labels = element("div", "labels");
+    let top = 0;
+    tracks.forEach((track, index) => {
+      if (track.group !== tracks[index - 1]?.group) {
+        labels.append(
+          element("div", { class: "group", style: `height: ${HEADING_PX}px` }, GROUP_TITLES[track.group]),
+        );
+        top += HEADING_PX;
+      }
+      const lanes = Math.max(1, track.lanes.length);
+      const lanePitch = Math.max(7, Math.min(pitch, Math.floor((2 * pitch) / lanes)));
+      const height = lanes * lanePitch + 2 * ROW_PADDING_PX;
+      this.rows.push({ track, top, height, lanePitch });
+      labels.append(trackLabel(track, height));
+      top += height;
+    });
+    this.node = element(
+      "div",
+      { class: "strip tracks", style: `--content: ${top}px` },
+      labels,
+      this.plot.canvas,
+    );
+    view.on("reveal", () => this.#scrollToSelection());
+  }
+
+  #scrollToSelection() {
+    const { top, height } = this.rows[this.model.track[this.view.selected]];
+    const { node } = this;
+    node.scrollTop = Math.min(top, Math.max(node.scrollTop, top + height - node.clientHeight));
+  }
+
+  /** Where a lane is on the canvas. @param {Row} row @param {number} lane */
+  laneTop(row, lane) {
+    return row.top + ROW_PADDING_PX + lane * row.lanePitch - Math.round(this.node.scrollTop);
+  }
+
+  /** @param {MouseEvent} event */
+  hit(event) {
+    const y = event.clientY - this.plot.canvas.getBoundingClientRect().top + this.node.scrollTop;
+    const row = this.rows.find(({ top, height }) => y >= top && y < top + height);
+    if (!row || row.track.lanes.length === 0) return null;
+    const lane = Math.floor(Math.max(0, y - row.top - ROW_PADDING_PX) / row.lanePitch);
+    return this.plot.hit(row.track.lanes[Math.min(lane, row.track.lanes.length - 1)], event);
+  }
+
+  draw() {
+    const { plot, raster } = this;
+    plot.begin();
+    raster.begin(plot);
+    const scrolled = this.node.scrollTop;
+    const rows = this.rows.filter(
+      ({ top, height }) => top + height > scrolled && top < scrolled + plot.height,
+    );
+    for (const row of rows) {
+      const { track, lanePitch } = row;
+      const top = this.laneTop(row, 0);
+      const height = row.height - 2 * ROW_PADDING_PX;
+      if (this.model.omitted > 0) raster.density(track.busy, top, height - 1);
+      track.lanes.forEach((lane, index) => raster.lane(lane, top + index * lanePitch, lanePitch - 1));
+      if (track.critical) raster.underline(track.critical, top + height, 2);
+    }
+    raster.finish(plot);
+    this.#joinPath();
+    if (this.view.selected >= 0) this.#markSelection(this.view.selected);
+  }
+
+  /** Joins the underlines into one line, dashed where the path is not running. */
+  #joinPath() {
+    const { model, plot, view } = this;
+    const { operation, from, to } = model.path;
+    const first = Math.max(0, lowerBound(to, view.from) - 1);
+    const end = Math.min(operation.length, lowerBound(from, view.to) + 1);
+    if (end - first > Math.min(MAX_JOINED_STEPS, plot.width / 8)) return;
+    /** @param {number} step */
+    const y = (step) => {
+      const row = this.rows[model.track[operation[step]]];
+      return this.laneTop(row, row.track.lanes.length) + 1;
+    };
+    const { context } = plot;
+    context.beginPath();
+    for (let step = first + 1; step < end; step++) {
+      if (operation[step] < 0 || operation[step - 1] < 0) continue;
+      const x = Math.round(plot.nearX(to[step - 1])) - 0.5;
+      context.moveTo(x, y(step - 1));
+      context.lineTo(x, y(step));
+      context.lineTo(plot.nearX(model.stepStart(step)), y(step));
+    }
+    context.strokeStyle = this.palette.theme.css("path");
+    context.setLineDash([3, 2]);
+    context.stroke();
+    context.setLineDash([]);
+  }
+
+  /** The whole of an operation, waits included. @param {number} operation */
+  boxOf(operation) {
+    const row = this.rows[this.model.track[operation]];
+    const left = this.plot.nearX(this.model.start[operation]);
+    const right = this.plot.nearX(this.model.end[operation]);
+    const top = this.laneTop(row, this.model.placeOf(operation).lane);
+    const height = row.lanePitch - 1;
+    return { left, right, top, height, middle: top + height / 2 };
+  }
+
+  /** Outlines an operation, and draws a line from its cause. @param {number} operation */
+  #markSelection(operation) {
+    const { model, plot } = this;
+    const { context } = plot;
+    const box = this.boxOf(operation);
+    const outline = new Path2D();
+    outline.roundRect(box.left - 1, box.top - 1, Math.max(2, box.right - box.left) + 1, box.height + 2, 2);
+
+    const cause = model.cause[operation];
+    if (cause >= 0) {
+      // A cause that launched or triggered it may have run on for long.
+      const ready = model.start[operation] - model.queued[operation];
+      const x = plot.nearX(Math.min(model.end[cause], ready));
+      const y = this.boxOf(cause).middle;
+      outline.moveTo(x + 2, y);
+      outline.arc(x, y, 2, 0, 2 * Math.PI);
+      outline.moveTo(x, y);
+      outline.bezierCurveTo(x + 14, y, box.left - 14, box.middle, box.left - 1, box.middle);
+    }
+    for (const [colour, lineWidth] of Object.entries({ card: 4, selection: 2 })) {
+      Object.assign(context, { strokeStyle: this.palette.theme.css(colour), lineWidth });
+      context.stroke(outline);
+    }
+  }
+}
+
+/** @param {Track} track @param {number} height */
+function trackLabel(track, height) {
+  const title = `More than ${MAX_LANES} ran at once: ${formatNumber(track.crowded)} are cut short or hidden`;
+  return element(
+    "div",
+    { class: "label", style: `height: ${height}px` },
+    named(track.name),
+    track.crowded > 0 &&
+      element("span", { class: "muted crowded", title }, `+${formatNumber(track.crowded)}`),
+  );
+}
