@@ -19,6 +19,7 @@ const [SOLVE, DRIVE, LOAD, TIDY, COPY] = ["kind-0", "kind-1", "kind-2", "kind-3"
 
 // Between the outline of a selection and the text of a label.
 const colourAt = async (page, track, ms) => (await coloursAt(page, track, ms * MS))[4];
+const underlineAt = async (page, track, ms) => (await coloursAt(page, track, ms * MS)).at(-1);
 const selectedName = (page) => textOf(page, "#inspector h3");
 
 function assertNear(actual, expected, tolerance) {
@@ -210,11 +211,10 @@ pageTest("the critical path is underlined, can be singled out and can be walked"
     "Queued 5 ms 5%",
     "Outside tasks 5 ms 5%",
   ]);
-  const underline = async (track, ms) => (await coloursAt(page, track, ms * MS)).at(-1);
-  assert.equal(await underline(CPU_0, 15), "path");
-  assert.equal(await underline(CPU_1, 15), "none");
-  assert.equal(await underline(CPU_0, 42), "none");
-  assert.equal(await underline(CPU_1, 42), "path");
+  assert.equal(await underlineAt(page, CPU_0, 15), "path");
+  assert.equal(await underlineAt(page, CPU_1, 15), "none");
+  assert.equal(await underlineAt(page, CPU_0, 42), "none");
+  assert.equal(await underlineAt(page, CPU_1, 42), "path");
 
   await page.getByRole("button", { name: "Critical path" }).click();
   assert.equal(await colourAt(page, CPU_0, 15), LOAD);
@@ -234,6 +234,30 @@ pageTest("the critical path is underlined, can be singled out and can be walked"
   assert.equal(await textOf(page, "#inspector .badge"), "critical path");
   await clickAt(page, CPU_0, 42 * MS);
   assert.deepEqual(await textsOf(page, "#inspector .badge"), []);
+});
+
+pageTest("the critical path follows a task on to its GPU, which is no processor", async (open) => {
+  const data = recording({
+    tracks: [
+      ["cpu 0", "processor"],
+      ["gpu 0", "gpu"],
+    ],
+    operations: [
+      { name: "launch", track: 0, start: 0, end: 10 * MS },
+      { name: "collect", track: 0, start: 90 * MS, end: 100 * MS, cause: 0, via: "precondition" },
+    ],
+    device: [{ operation: 0, track: 1, from: 10 * MS, to: 90 * MS, name: "stencil" }],
+    path: [
+      { operation: 0, from: 0, to: 90 * MS },
+      { operation: 1, from: 90 * MS, to: 100 * MS },
+    ],
+  });
+  data.report.processors.push({ name: "gpu 0", operations: 1, busy_ns: 80 * MS, utilisation: 0.8 });
+  const page = await open(assemble(data));
+  const underlines = async (ms) => [await underlineAt(page, 0, ms), await underlineAt(page, 1, ms)];
+  assert.deepEqual(await underlines(5), ["path", "none"]);
+  assert.deepEqual(await underlines(55), ["none", "path"]);
+  assert.ok((await textsOf(page, "#figures div")).includes("Utilisation20%of 1 processor"));
 });
 
 pageTest("the kinds sort by a column, with what is unknown last", async (open) => {

@@ -42,7 +42,8 @@ function chartStrip(view, palette, choices) {
       context.globalAlpha = 0.3;
       context.fillRect(x, tops[x], end - x, height);
       context.globalAlpha = 1;
-      context.fillRect(x, tops[x], end - x, 1);
+      const drop = Math.max(tops[x - 1] ?? 0, tops[end] ?? 0) - tops[x];
+      context.fillRect(x, tops[x], end - x, end - x === 1 ? Math.max(1, drop) : 1);
     }
     read(null);
   }

@@ -28,10 +28,10 @@ interface PageData {
   failed: { operation: number; reason: string }[];
   /** Waits inside tasks, ascending by operation. */
   blocked: Spans & { cause: number[] };
-  /** Kernels and copies on GPUs. */
+  /** Kernels and copies on GPUs, ascending by operation. */
   device: Spans & { track: number[]; name: number[] };
   device_names: string[];
-  /** The critical path in time order. A step includes its operation's queueing. */
+  /** The critical path in time order. A step includes its operation's queueing, and its work on a GPU. */
   path: Spans;
 }
 

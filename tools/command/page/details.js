@@ -96,7 +96,9 @@ function resourceCards({ processors, transfers, memories, counters }) {
       nameColumn("Counter", (counter) => counter.name),
       numberColumn("Total", (counter) => counter.total, formatNumber),
       numberColumn("Operations", (counter) => counter.operations, formatNumber),
-      { title: "Notes", style: "prose", cell: counterNote },
+      ...(counters.some(({ estimated, uncounted }) => estimated + uncounted > 0)
+        ? [{ title: "Notes", style: "prose", cell: counterNote }]
+        : []),
     ]),
   ];
 }
@@ -118,7 +120,7 @@ function recordingCard({ accounts, complete, processes }) {
       ["Command", element("bdi", {}, processes[0]?.command.join(" ") ?? UNKNOWN)],
       ["File", complete ? "complete" : "incomplete"],
       ["Sampling", one_in > 1 ? `1 operation in ${formatNumber(one_in)}` : "every operation"],
-      ["Operations", tally({ recorded, dropped, lost, unfinished })],
+      ["Responses", tally({ recorded, dropped, lost, unfinished })],
       ["Program’s requests", tally({ requested, ...outcomes })],
     ]),
   );

@@ -15,8 +15,6 @@ const TIME_UNITS = [
 ];
 /** @type {Units} */
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]);
-/** @type {Units} */
-const RATE_UNITS = ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"].map((name, power) => [1000 ** power, name]);
 
 /** @param {number} value @param {Units} units */
 function unitFor(value, units) {
@@ -40,8 +38,8 @@ function formatIn(value, units) {
 const formatTime = (ns) => formatIn(ns, TIME_UNITS);
 /** @param {number | null} bytes */
 const formatBytes = (bytes) => formatIn(bytes, BYTE_UNITS);
-/** @param {number | null} bytesPerSecond */
-const formatRate = (bytesPerSecond) => formatIn(bytesPerSecond, RATE_UNITS);
+/** @param {number} bytesPerSecond */
+const formatRate = (bytesPerSecond) => `${formatBytes(bytesPerSecond)}/s`;
 
 /** @param {number} share */
 function formatShare(share) {

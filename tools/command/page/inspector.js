@@ -36,7 +36,7 @@ function suggestions(model) {
   }
   const { operation, from, to } = model.path;
   operation.forEach((row, step) => offer(row, to[step] - from[step]));
-  if (best.length > 0) return { title: "Longest steps of the critical path", best };
+  if (best.length > 0) return { title: "Longest critical steps, with queueing", best };
   for (const row of model.longest) offer(row, model.end[row] - model.start[row]);
   return { title: "Longest of their kinds", best };
 }
@@ -104,7 +104,7 @@ function glued(words) {
   /** @type {Child[]} */
   const result = [];
   for (const word of words) {
-    if (typeof word === "string" && /^[.,]/.test(word))
+    if (typeof word === "string" && /^[.,]/.test(word) && result.at(-1) instanceof Node)
       result.push(element("span", "glued", result.pop() ?? null, word[0]), word.slice(1));
     else result.push(word);
   }

@@ -54,6 +54,12 @@ class Model {
       if (row >= 0 && this.pathStep[row] < 0) this.pathStep[row] = step;
     });
 
+    /** The GPU of each operation on the critical path that gave one work. @type {Map<number, number>} */
+    this.pathDevice = new Map();
+    this.device.operation.forEach((row, index) => {
+      if (this.pathStep[row] >= 0) this.pathDevice.set(row, this.device.track[index]);
+    });
+
     const pieces = this.#trackPieces(data.tracks.length);
     const { whole, byTrack } = this.#pathPieces(data.tracks.length);
     /** @type {Lane | undefined} */
@@ -97,7 +103,10 @@ class Model {
       if (start > from) whole.add(from, start, row, QUEUED);
       if (start === to) return;
       whole.add(start, to, row, RUNNING);
-      byTrack[this.track[row]].add(start, to, row, RUNNING);
+      const last = this.stepEndTrack(step);
+      const moved = last === this.track[row] ? to : Math.max(start, this.end[row]);
+      if (moved > start) byTrack[this.track[row]].add(start, moved, row, RUNNING);
+      if (moved < to) byTrack[last].add(moved, to, row, RUNNING);
     });
     return { whole, byTrack };
   }
@@ -106,6 +115,14 @@ class Model {
   stepStart(step) {
     const { operation, from, to } = this.path;
     return Math.min(to[step], Math.max(from[step], this.start[operation[step]]));
+  }
+
+  /** Where a step ends: on a GPU if that outlasts the operation's body. @param {number} step */
+  stepEndTrack(step) {
+    const row = this.path.operation[step];
+    return this.path.to[step] > this.end[row]
+      ? (this.pathDevice.get(row) ?? this.track[row])
+      : this.track[row];
   }
 
   /** @param {number} row */
@@ -118,7 +135,7 @@ class Model {
     const detail = lane.detail[index];
     if (detail === RUNNING) return this.nameOf(lane.operation[index]);
     if (detail === QUEUED) return "queued";
-    if (detail === OUTSIDE) return this.omitted > 0 ? "outside tasks, or not listed" : "outside tasks";
+    if (detail === OUTSIDE) return this.omitted > 0 ? "between listed operations" : "between operations";
     return this.labels[detail];
   }
 
@@ -129,6 +146,12 @@ class Model {
     for (let wait = lowerBound(operation, row); operation[wait] === row; wait++)
       waits.push({ from: from[wait], ns: to[wait] - from[wait], cause: cause[wait] });
     return waits;
+  }
+
+  /** An operation's indices in `device`. @param {number} row */
+  deviceWorkOf(row) {
+    const first = lowerBound(this.device.operation, row);
+    return Array.from({ length: lowerBound(this.device.operation, row + 1) - first }, (_, at) => first + at);
   }
 
   /** Where an operation's first piece lies in its track. One that was crowded out has index -1. @param {number} row */

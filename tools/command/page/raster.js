@@ -153,7 +153,8 @@ class Raster {
       y = next;
     }
     if (y === top + height) this.#box(x, x + 1, --y, top + height, solid[chief]);
-    this.#box(x, x + 1, top, y, tint[chief]);
+    // On an aggregated page the tint would hide the band behind it.
+    if (this.view.model.omitted === 0) this.#box(x, x + 1, top, y, tint[chief]);
   }
 
   /** Marks every column that a lane touches. @param {Lane} lane @param {number} top @param {number} height */

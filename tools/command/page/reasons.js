@@ -108,10 +108,11 @@ class Reasons {
   #run() {
     const { device, tracks, labels } = this.model;
     const ran = ["It ran for ", strongTime(this.running)];
-    let count = 0;
+    const work = this.model.deviceWorkOf(this.row);
+    const count = work.length;
     let total = 0;
     let longest = { ns: -1, at: 0 };
-    for (let at = -1; (at = device.operation.indexOf(this.row, at + 1)) >= 0; count++) {
+    for (const at of work) {
       const ns = device.to[at] - device.from[at];
       total += ns;
       if (ns > longest.ns) longest = { ns, at };

@@ -41,9 +41,12 @@ function warningList({ warnings, complete }) {
   );
 }
 
-/** @param {Summary} report */
-function headlineFigures(report) {
-  const { processors, critical_path: path, accounts } = report;
+/** @param {Model} model */
+function headlineFigures({ report, tracks }) {
+  const { critical_path: path, accounts } = report;
+  // GPUs have a chart of their own, and this figure should agree with that of the processors.
+  const gpus = new Set(tracks.filter(({ group }) => group === "gpu").map(({ name }) => name));
+  const processors = report.processors.filter(({ name }) => !gpus.has(name));
   const busy = processors.reduce((sum, processor) => sum + processor.utilisation, 0);
   const failed = report.kinds.reduce((sum, kind) => sum + kind.failed, 0);
   /** @param {string} title @param {string} value @param {Child} note */

@@ -109,8 +109,8 @@ function aggregationNotice({ count, omitted }) {
     "p",
     "notice aggregated",
     element("b", {}, "This timeline is aggregated. "),
-    `Of ${formatCount(count + omitted, "operation")} it draws ${formatNumber(count)}: the longest, and those ` +
-      "on the critical path. The grey bands show how busy each row was. Charts and tables count them all.",
+    `Of ${formatCount(count + omitted, "operation")} it draws ${formatNumber(count)}: those on the critical path first, ` +
+      "then the longest. The grey bands show how busy each row was. Charts and tables count them all.",
   );
 }
 
@@ -141,7 +141,7 @@ function legend(view, palette) {
     drawn.length > OTHER_SLOT && key("other", formatCount(drawn.length - OTHER_SLOT, "other kind")),
     failures.size > 0 && key("failed", "failed"),
     !!pathLane?.detail.includes(QUEUED) && key("queued", "queued"),
-    !!pathLane?.detail.includes(OUTSIDE) && key("outside", "outside tasks"),
+    !!pathLane?.detail.includes(OUTSIDE) && key("outside", "between operations"),
     guest,
   );
 }

@@ -4,8 +4,10 @@
 const GROUP_TITLES = { processor: "Processors", channel: "Channels", gpu: "GPUs" };
 const HEADING_PX = 22;
 const ROW_PADDING_PX = 3;
+const TWO_LINES_PX = 29;
 /** With more steps of the critical path in view, lines between them would hide the operations. */
 const MAX_JOINED_STEPS = 150;
+const MAX_OUTLINED_KERNELS = 200;
 
 /** @typedef {{track: Track, top: number, height: number, lanePitch: number}} Row */
 
@@ -97,19 +99,25 @@ class TrackStrip {
     const first = Math.max(0, lowerBound(to, view.from) - 1);
     const end = Math.min(operation.length, lowerBound(from, view.to) + 1);
     if (end - first > Math.min(MAX_JOINED_STEPS, plot.width / 8)) return;
-    /** @param {number} step */
-    const y = (step) => {
-      const row = this.rows[model.track[operation[step]]];
-      return this.laneTop(row, row.track.lanes.length) + 1;
-    };
+    /** @param {number} track */
+    const y = (track) => this.laneTop(this.rows[track], this.rows[track].track.lanes.length) + 1;
     const { context } = plot;
+    /** @param {number} time @param {number} source @param {number} target @param {number} until */
+    function join(time, source, target, until) {
+      const x = Math.round(plot.nearX(time)) - 0.5;
+      context.moveTo(x, y(source));
+      context.lineTo(x, y(target));
+      context.lineTo(plot.nearX(until), y(target));
+    }
     context.beginPath();
-    for (let step = first + 1; step < end; step++) {
-      if (operation[step] < 0 || operation[step - 1] < 0) continue;
-      const x = Math.round(plot.nearX(to[step - 1])) - 0.5;
-      context.moveTo(x, y(step - 1));
-      context.lineTo(x, y(step));
-      context.lineTo(plot.nearX(model.stepStart(step)), y(step));
+    for (let step = first; step < end; step++) {
+      const row = operation[step];
+      if (row < 0) continue;
+      const track = model.track[row];
+      if (operation[step - 1] >= 0)
+        join(from[step], model.stepEndTrack(step - 1), track, model.stepStart(step));
+      if (model.stepEndTrack(step) !== track)
+        join(model.end[row], track, model.stepEndTrack(step), model.end[row]);
     }
     context.strokeStyle = this.palette.theme.css("path");
     context.setLineDash([3, 2]);
@@ -127,13 +135,21 @@ class TrackStrip {
     return { left, right, top, height, middle: top + height / 2 };
   }
 
-  /** Outlines an operation, and draws a line from its cause. @param {number} operation */
+  /** Outlines an operation and its work on GPUs, and draws a line from its cause. @param {number} operation */
   #markSelection(operation) {
     const { model, plot } = this;
     const { context } = plot;
     const box = this.boxOf(operation);
     const outline = new Path2D();
     outline.roundRect(box.left - 1, box.top - 1, Math.max(2, box.right - box.left) + 1, box.height + 2, 2);
+
+    const { device } = model;
+    for (const work of model.deviceWorkOf(operation).slice(0, MAX_OUTLINED_KERNELS)) {
+      const row = this.rows[device.track[work]];
+      const lane = row.track.lanes.findIndex((each) => each.find(operation, device.from[work]) >= 0);
+      const [left, right] = [device.from[work], device.to[work]].map((time) => plot.nearX(time));
+      if (lane >= 0) outline.rect(left, this.laneTop(row, lane) - 1, right - left, row.lanePitch + 1);
+    }
 
     const cause = model.cause[operation];
     if (cause >= 0) {
@@ -158,7 +174,7 @@ function trackLabel(track, height) {
   const title = `More than ${MAX_LANES} ran at once: ${formatNumber(track.crowded)} are cut short or hidden`;
   return element(
     "div",
-    { class: "label", style: `height: ${height}px` },
+    { class: height >= TWO_LINES_PX ? "label tall" : "label", style: `height: ${height}px` },
     named(track.name),
     track.crowded > 0 &&
       element("span", { class: "muted crowded", title }, `+${formatNumber(track.crowded)}`),
