@@ -1,5 +1,4 @@
-zstd = dependency('libzstd', include_type: 'system', required: get_option('examples'))
-if zstd.found()
+if not get_option('examples').disabled()
   compress = executable(
     'debrief-compress',
     'compress/main.cc',

@@ -1,11 +1,13 @@
 capnp = dependency('capnp', include_type: 'system')
+zstd = dependency('libzstd', version: '>=1.4', include_type: 'system')
 papi = dependency('papi', include_type: 'system', required: get_option('papi'))
 
 compile_schema = [find_program('capnp'), 'compile', '-oc++:@OUTDIR@']
+schema_files = files('schema/debrief.capnp', 'schema/recording.capnp')
 schema = custom_target(
   'schema',
-  input: 'schema/debrief.capnp',
-  output: ['debrief.capnp.h', 'debrief.capnp.c++'],
+  input: schema_files,
+  output: ['debrief.capnp.h', 'debrief.capnp.c++', 'recording.capnp.h', 'recording.capnp.c++'],
   command: compile_schema + ['--src-prefix=@CURRENT_SOURCE_DIR@/schema', '@INPUT@'],
 )
 
@@ -33,11 +35,17 @@ profiling_library = library(
   'src/measurement_store.cc',
   'src/measurements.cc',
   'src/printing.cc',
+  'src/recording/chunk_codec.cc',
+  'src/recording/chunk_file.cc',
+  'src/recording/chunk_scanner.cc',
+  'src/recording/chunk_writer.cc',
+  'src/recording/reader.cc',
+  'src/recording/recorder.cc',
   'src/request.cc',
   'src/text.cc',
   schema,
   include_directories: [profiling_include, include_directories('src')],
-  dependencies: [capnp, fmt, papi, threads],
+  dependencies: [capnp, fmt, papi, threads, zstd],
   install: true,
 )
 if papi.found() and not meson.is_subproject()
@@ -48,7 +56,7 @@ profiling = declare_dependency(link_with: profiling_library, include_directories
 meson.override_dependency('debrief-profiling', profiling)
 
 install_subdir('include/debrief', install_dir: get_option('includedir'))
-install_data('schema/debrief.capnp', install_dir: get_option('datadir') / 'debrief')
+install_data(schema_files, install_dir: get_option('datadir') / 'debrief')
 pkgconfig.generate(
   profiling_library,
   description: 'Profiling requests, measurements and responses, without a runtime',

@@ -45,6 +45,7 @@ runtime_library = library(
   'src/delivery/callbacks.cc',
   'src/delivery/chunk.cc',
   'src/delivery/courier.cc',
+  'src/delivery/recording.cc',
   'src/delivery/symbolizer.cc',
   'src/events/event.cc',
   'src/events/event_table.cc',

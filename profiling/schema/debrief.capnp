@@ -90,6 +90,8 @@ struct Response {
 
   clockError @21 :Int64;
   # The most, in nanoseconds, by which that node's clock was then off the job's. Zero in a job of one node.
+
+  forRecorder @22 :Bool;  # If so, `entries` explain an absence only where taking the measurement failed.
 }
 
 struct Entry {
@@ -382,6 +384,7 @@ struct Request {
   # Answer only if the operation takes more than this many nanoseconds from start to completion; -1 always.
 
   counterEvents @8 :List(Text);  # The PAPI events of measurement 1004; at most 128.
+  forRecorder @9 :Bool;          # As in Response.
 }
 
 struct RequestSet {

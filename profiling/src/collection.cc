@@ -75,7 +75,9 @@ void ProfilingMeasurementCollection::settle(std::size_t position, const Profilin
   if ((settled_[position / 64] & bit) != 0) return;
   settled_[position / 64] |= bit;  // First, so that a sink that throws cannot cause a second answer.
   if (is_worth_answering(request)) {
-    detail::encode_response({request, request.mask_, request.other_ids(), store_, explain}, sink_);
+    detail::MeasurementMask listed = request.mask_;
+    if (request.is_for_recorder()) listed &= store_.present() | store_.explained();
+    detail::encode_response({request, listed, request.other_ids(), store_, explain}, sink_);
   } else {
     sink_.suppress(request);
   }

@@ -21,6 +21,12 @@ const Explanation* MeasurementStore::find_absence(ProfilingMeasurementID id) con
   return found == absences_.end() ? nullptr : &found->second;
 }
 
+MeasurementMask MeasurementStore::explained() const {
+  MeasurementMask mask = 0;
+  for (const auto& [id, explanation] : absences_) mask |= bit_of(id);
+  return mask;
+}
+
 void MeasurementStore::put_absence(ProfilingMeasurementID id, Explanation explanation) {
   std::erase_if(absences_, [id](const auto& entry) { return entry.first == id; });
   absences_.emplace_back(id, explanation);

@@ -1,5 +1,6 @@
 // The text forms of ids, measurements and responses. They are for people, and may change.
 #include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/ledger.h>
 #include <debrief/profiling/response.h>
 
 #include <fmt/format.h>
@@ -225,6 +226,13 @@ std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& usage) {
 
 std::ostream& operator<<(std::ostream& out, OperationKind kind) {
   return out << name_of(kind, {"task", "transfer", "barrier phase", "subgraph", "instance"});
+}
+
+std::ostream& operator<<(std::ostream& out, const Ledger& ledger) {
+  out << fmt::format("{} requested = {} delivered + {} suppressed + {} dropped + {} lost", ledger.requested,
+                     ledger.delivered, ledger.suppressed, ledger.dropped, ledger.lost);
+  if (ledger.outstanding() != 0) out << " + " << ledger.outstanding() << " outstanding";
+  return out;
 }
 
 std::ostream& operator<<(std::ostream& out, AbsenceReason reason) {

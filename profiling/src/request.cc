@@ -52,7 +52,8 @@ bool ProfilingRequest::operator==(const ProfilingRequest& other) const {
   return mask_ == other.mask_ && std::ranges::equal(other_ids(), other.other_ids()) &&
          processor_ == other.processor_ && callback_ == other.callback_ && priority_ == other.priority_ &&
          slower_than_ == other.slower_than_ && report_if_empty_ == other.report_if_empty_ &&
-         event_list_ == other.event_list_ && payload_ == other.payload_;
+         is_for_recorder_ == other.is_for_recorder_ && event_list_ == other.event_list_ &&
+         payload_ == other.payload_;
 }
 
 std::size_t ProfilingRequestSet::request_count() const {

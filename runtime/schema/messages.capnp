@@ -62,6 +62,7 @@ struct Introduction {  # A node's contribution to the first gathering.
   processors @6 :List(UInt64);
   memories @7 :List(UInt64);
   timeout @8 :Int64;
+  random @9 :UInt64;  # That of node 0 names the job.
 }
 
 struct Registration {  # Ids differ between nodes, so a callback or a reduction goes by its name.

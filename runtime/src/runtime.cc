@@ -16,7 +16,6 @@
 namespace debrief {
 
 using detail::Node;
-using detail::Tally;
 
 namespace {
 
@@ -153,15 +152,7 @@ StandingRequestId Runtime::add_standing_request(const ProfilingRequest& request,
 
 bool Runtime::remove_standing_request(StandingRequestId id) { return node_->standing.remove(id); }
 
-Ledger Runtime::ledger() const {
-  const detail::ThreadStates& threads = node_->threads;
-  Ledger ledger{.delivered = threads.sum(&Tally::delivered),
-                .suppressed = threads.sum(&Tally::suppressed),
-                .dropped = threads.sum(&Tally::dropped),
-                .lost = threads.sum(&Tally::lost)};
-  ledger.requested = threads.sum(&Tally::requested);  // Last, so that it is never less than those.
-  return ledger;
-}
+Ledger Runtime::ledger() const { return node_->threads.ledger(); }
 
 std::size_t Runtime::response_backlog() const { return node_->budget.used(); }
 
@@ -179,13 +170,6 @@ Processor Processor::current() {
 std::vector<Processor> Processor::members() const {
   const Node& own = Node::get();
   return own.is_foreign(*this) ? detail::remote::members(own, *this) : own.processors.members_of(*this);
-}
-
-std::ostream& operator<<(std::ostream& out, const Ledger& ledger) {
-  out << fmt::format("{} requested = {} delivered + {} suppressed + {} dropped + {} lost", ledger.requested,
-                     ledger.delivered, ledger.suppressed, ledger.dropped, ledger.lost);
-  if (ledger.outstanding() != 0) out << " + " << ledger.outstanding() << " outstanding";
-  return out;
 }
 
 std::ostream& operator<<(std::ostream& out, const DrainReport& report) {

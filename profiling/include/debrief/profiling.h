@@ -6,9 +6,12 @@
 #include <debrief/profiling/counter_events.h>
 #include <debrief/profiling/counters.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/ledger.h>
 #include <debrief/profiling/mailbox.h>
 #include <debrief/profiling/measurements.h>
 #include <debrief/profiling/profiled.h>
 #include <debrief/profiling/record.h>
+#include <debrief/profiling/recorder.h>
+#include <debrief/profiling/recording.h>
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>

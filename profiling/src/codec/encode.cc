@@ -64,6 +64,7 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
 
 void write_response(wire::Response::Builder root, const ResponseContents& contents) {
   root.setMarker(wire::RESPONSE_MARKER);
+  if (contents.request.is_for_recorder()) root.setForRecorder(true);
   if (const std::optional<JobClock::Standing> standing = JobClock::standing()) {
     root.setNode(standing->node);
     root.setClockError(standing->error.count());

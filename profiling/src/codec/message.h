@@ -83,13 +83,14 @@ class BufferBuilder final : public capnp::MessageBuilder {
 };
 
 /// Calls `build(Root::Builder)`, a second time if the first did not fit, then `consume(bytes)` with the
-/// message in one segment. One of up to `expected_words`, which are cleared first, touches no heap.
+/// message in one segment. A small one of up to `expected_words`, which are cleared first, touches no heap.
 template <class Root, class Build, class Consume>
 void build_message(std::size_t expected_words, Build&& build, Consume&& consume) {
   std::array<std::uint64_t, 256> on_stack;
   std::vector<std::uint64_t> on_heap;
-  for (std::span<std::uint64_t> buffer(on_stack.data(), std::min(expected_words, on_stack.size()));;
-       buffer = on_heap) {
+  std::span<std::uint64_t> buffer(on_stack.data(), std::min(expected_words, on_stack.size()));
+  if (expected_words > 16 * on_stack.size()) buffer = on_heap = std::vector<std::uint64_t>(expected_words);
+  for (;; buffer = on_heap) {
     BufferBuilder message(buffer);
     build(message.initRoot<Root>());
     if (!message.overflowed()) return consume(message.finish());

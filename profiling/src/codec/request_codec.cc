@@ -14,6 +14,7 @@ void write_request(wire::Request::Builder out, const ProfilingRequest& request) 
   out.setCallback(request.callback().id);
   out.setPriority(request.priority());
   out.setReportIfEmpty(request.report_if_empty());
+  out.setForRecorder(request.is_for_recorder());
   if (const auto threshold = request.slower_than()) out.setSlowerThan(threshold->count());
   out.setPayload(detail::to_wire(request.user_data()));
   const std::vector<ProfilingMeasurementID> ids = request.measurements();
@@ -26,6 +27,7 @@ void write_request(wire::Request::Builder out, const ProfilingRequest& request) 
 ProfilingRequest read_request(wire::Request::Reader in, detail::MessageView& view) {
   ProfilingRequest request(ProcessorId{{in.getProcessor()}}, CallbackId{in.getCallback()}, in.getPriority(),
                            in.getReportIfEmpty());
+  request.set_for_recorder(in.getForRecorder());
   if (in.getSlowerThan() >= 0) request.only_if_slower_than(Duration(in.getSlowerThan()));
   request.add_user_data(detail::from_wire(in.getPayload()));
   auto ids =

@@ -142,6 +142,8 @@ Absence ProfilingResponse::why_absent(ProfilingMeasurementID id) const {
   for (auto& [absent_id, absence] : absences()) {
     if (absent_id == id) return std::move(absence);
   }
+  if (read([](const Root& root, MessageView& /*view*/) { return root.getForRecorder(); }))
+    return {AbsenceReason::NOT_APPLICABLE, "there was none, or the recorder did not ask for it"};
   return {AbsenceReason::NOT_REQUESTED, "the request did not name it"};
 }
 

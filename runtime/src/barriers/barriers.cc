@@ -121,9 +121,11 @@ void Barrier::arrive(std::uint32_t count, Event after) const {
   if (after == *this)
     throw UsageError(fmt::format("an arrival at {} cannot follow that phase", printed(*this)));
   const BarrierState::Arrival arrival{{current_task(thread), Processor::current(), after}, count};
-  if (thread.node.is_foreign(*this)) return remote::arrive(thread.node, *this, arrival, count);
-  if (thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
-  arrive_at(thread, *this, arrival);
+  const bool is_foreign = thread.node.is_foreign(*this);
+  if (!is_foreign && thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
+  const EventLink link{EventLink::ARRIVAL, *this, after, arrival.task, Recording::stamp()};
+  is_foreign ? remote::arrive(thread.node, *this, arrival, count) : arrive_at(thread, *this, arrival);
+  Recording::link(link);
 }
 
 Barrier Barrier::next() const {

@@ -92,8 +92,10 @@ bool Loans::lend(NodeId host, EventId id, Loan&& loan, ThreadState& thread) {
 
 void Loans::withdraw(NodeId host, EventId id, ThreadState& thread) {
   const std::lock_guard lock(accounts_[host].mutex);
-  if (const auto entry = accounts_[host].loans.extract(id.id))
-    thread.tally.requested.take_back(entry.mapped().open);
+  const auto entry = accounts_[host].loans.extract(id.id);
+  if (!entry) return;
+  for (const ProfilingRequest& request : entry.mapped().requests)
+    (Recording::owns(request) ? thread.tally.to_record : thread.tally.requested).take_back(1);
 }
 
 Loan* Loans::find(NodeId host, EventId id) {
@@ -117,10 +119,10 @@ void Loans::on_report(const Incoming& incoming, ThreadState& thread) {
   const messages::Outcome outcome = report.getOutcome();
   if (const std::uint32_t position = report.getPosition();
       outcome != messages::Outcome::NONE && !loan->is_settled.test(position)) {
+    const ProfilingRequest& request = *std::next(loan->requests.begin(), position);
     if (outcome == messages::Outcome::RESPONSE) {
-      thread.courier.pass_on(*std::next(loan->requests.begin(), position),
-                             ProfilingResponse(incoming.tail).bytes());
-    } else {
+      thread.courier.pass_on(request, ProfilingResponse(incoming.tail).bytes());
+    } else if (!Recording::owns(request)) {
       (outcome == messages::Outcome::DROPPED ? thread.tally.dropped : thread.tally.suppressed).add();
     }
     loan->is_settled[position] = true;

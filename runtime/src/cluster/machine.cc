@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <random>
 
 #include "cluster/asking.h"
 #include "cluster/remote.h"
@@ -58,6 +59,8 @@ std::vector<NodeInfo> Machine::introduce(const NodeInfo& own) const {
   auto out = message.initRoot<messages::Introduction>();
   out.setVersion(messages::PROTOCOL_VERSION);
   out.setTimeout(cluster_.node.config.node_timeout.count());
+  std::random_device random;
+  out.setRandom(std::uniform_int_distribution<std::uint64_t>(1)(random));
   out.setHost(to_wire(own.host));
   out.setCpus(own.cpus.id);
   out.setUtility(own.utility.id);
@@ -72,6 +75,7 @@ std::vector<NodeInfo> Machine::introduce(const NodeInfo& own) const {
     const auto node = static_cast<NodeId>(nodes.size());
     if (!bytes) throw UsageError("the job could not start: " + cluster_.links.peer(node).fate);
     nodes.push_back(read_introduction(node, bytes->bytes(), cluster_.node.config.node_timeout));
+    if (node == 0) cluster_.node.job = Unpacked(bytes->bytes()).root<messages::Introduction>().getRandom();
   }
   return nodes;
 }

@@ -14,7 +14,7 @@ class Machine {
  public:
   explicit Machine(Cluster& cluster) : cluster_(cluster) {}
 
-  /// Returns what each node says of itself; they all call this. Throws `UsageError`.
+  /// Returns what each node says of itself, and sets `Node::job`. They all call this. Throws `UsageError`.
   std::vector<NodeInfo> introduce(const NodeInfo& own) const;
 
   /// These two throw `UsageError` if there is no such processor.

@@ -14,6 +14,7 @@ Node::Place::Place(Node* node) {
 
 Node::Node(Config settings)
     : config(std::move(settings)),
+      recording(Recording::prepare(config)),
       cluster(Cluster::join(*this)),
       id(cluster ? cluster->links.self() : 0),
       job_size(cluster ? cluster->links.size() : 1),
@@ -24,6 +25,7 @@ Node::Node(Config settings)
       processors(*this) {
   nodes = {describe_self(*this)};
   if (cluster) cluster->start();
+  if (recording) recording->start(*this);
 }
 
 Node::~Node() {

@@ -8,6 +8,7 @@
 #include "core/thread_state.h"
 #include "delivery/budget.h"
 #include "delivery/callbacks.h"
+#include "delivery/recording.h"
 #include "delivery/symbolizer.h"
 #include "gpu/gpus.h"
 #include "memory/memories.h"
@@ -59,10 +60,12 @@ class Node {
 
  public:
   const Config config;
-  const std::unique_ptr<Cluster> cluster;  ///< Null in a job of one node.
+  const std::unique_ptr<Recording> recording;  ///< Null unless `Config::record` is set.
+  const std::unique_ptr<Cluster> cluster;      ///< Null in a job of one node.
   const NodeId id;
   const std::size_t job_size;
-  std::vector<NodeInfo> nodes;                  ///< Fixed once the constructor has returned.
+  std::vector<NodeInfo> nodes;  ///< Fixed once the constructor has returned.
+  std::uint64_t job = 0;        ///< A random number that the nodes of a job share, if there are several.
   const std::uint64_t serial = ++last_serial_;  ///< Tells it from the process's earlier nodes.
   const int exceptions_at_start = std::uncaught_exceptions();
   Log log;

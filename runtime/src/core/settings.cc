@@ -75,7 +75,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 18> settings{{
+constexpr std::array<Setting, 22> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -119,6 +119,17 @@ constexpr std::array<Setting, 18> settings{{
      [](Config& config, const std::string& text) { config.gpu_memory_size = parse_size(text); },
      [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
     {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse<bool>(text); },
+     [](const Config& /*config*/) { return true; }},
+    {"record", "a path", [](Config& config, const std::string& text) { config.record = text; },
+     [](const Config& /*config*/) { return true; }},
+    {"record_counters", "a list of PAPI events",
+     [](Config& config, const std::string& text) { config.record_counters = text; },
+     [](const Config& /*config*/) { return true; }},
+    {"record_sample", "a whole number from 1 to 999999999",
+     [](Config& config, const std::string& text) { config.record_sample = parse_count(text); },
+     [](const Config& config) { return config.record_sample >= 1; }},
+    {"record_append", "on or off",
+     [](Config& config, const std::string& text) { config.record_append = parse<bool>(text); },
      [](const Config& /*config*/) { return true; }},
     {"transport", "auto, none, tcp or mpi",
      [](Config& config, const std::string& text) { config.transport = parse_transport(text); },

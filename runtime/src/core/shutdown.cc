@@ -108,6 +108,14 @@ void cancel_everything(Node& node) {
   }
 }
 
+DrainReport await_drained(Node& node, Deadline deadline) {
+  if (node.cluster && node.activity.stage() != Stage::STOPPED) return node.cluster->census.drain(deadline);
+  if (node.activity.await([&] { return node.threads.unfinished() == 0; }, deadline)) return {};
+  DrainReport report = report_unfinished(node);
+  if (report) report.stuck.clear();  // The last of them finished while they were being listed.
+  return report;
+}
+
 }  // namespace
 
 void refuse_inside_runtime(std::string_view call) {
@@ -133,9 +141,11 @@ DrainReport report_unfinished(Node& node) {
 DrainReport drain(Node& node, std::optional<Duration> timeout) {
   refuse_inside_runtime("drain");
   const Deadline deadline = deadline_after(timeout);
-  if (node.cluster && node.activity.stage() != Stage::STOPPED) return node.cluster->census.drain(deadline);
-  if (node.activity.await([&] { return node.threads.unfinished() == 0; }, deadline)) return {};
-  return report_unfinished(node);
+  const Timestamp since = Recording::stamp();
+  DrainReport report = await_drained(node, deadline);
+  Recording::link(
+      {.kind = report ? EventLink::DRAIN : EventLink::WAIT, .time = Recording::stamp(), .since = since});
+  return report;
 }
 
 int shutdown(Node& node, const ShutdownOptions& options) {
@@ -145,6 +155,7 @@ int shutdown(Node& node, const ShutdownOptions& options) {
   const std::lock_guard lock(node.shutdown_mutex);
   if (node.exit_code) return *node.exit_code;
 
+  const Timestamp since = Recording::stamp();
   node.activity.advance_to(Stage::CLOSING);
   node.threads.await_borrowers();
   announce(node, Stage::CLOSING);
@@ -154,6 +165,8 @@ int shutdown(Node& node, const ShutdownOptions& options) {
   node.activity.advance_to(Stage::STOPPED);
   node.processors.stop();
   node.callbacks.retire_all();
+  Recording::link({.kind = EventLink::DRAIN, .time = Recording::stamp(), .since = since});
+  if (node.recording) node.recording->stop();
   node.log.flush();
   return node.exit_code.emplace(triggered ? 0 : 1);
 }

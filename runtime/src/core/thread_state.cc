@@ -36,6 +36,15 @@ std::uint64_t ThreadStates::sum(TallyCount Tally::*counter) const {
   return total;
 }
 
+Ledger ThreadStates::ledger() const {
+  Ledger ledger{.delivered = sum(&Tally::delivered),
+                .suppressed = sum(&Tally::suppressed),
+                .dropped = sum(&Tally::dropped),
+                .lost = sum(&Tally::lost)};
+  ledger.requested = sum(&Tally::requested);  // Last, so that it is never less than those.
+  return ledger;
+}
+
 std::uint64_t ThreadStates::unfinished() const {
   const std::uint64_t ended = sum(&Tally::ended);
   return sum(&Tally::begun) - ended;

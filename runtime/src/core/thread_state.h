@@ -1,5 +1,7 @@
 #pragma once
 
+#include <debrief/profiling/ledger.h>
+
 #include <atomic>
 
 #include "core/tally.h"
@@ -45,6 +47,7 @@ class ThreadStates {
   void await_borrowers() const;
 
   std::uint64_t sum(TallyCount Tally::*counter) const;
+  Ledger ledger() const;
   /// The operations and responses that have not ended. If zero, there was a moment with none.
   std::uint64_t unfinished() const;
 

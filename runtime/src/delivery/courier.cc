@@ -63,6 +63,10 @@ bool Courier::pass_on(const ProfilingRequest& request, ByteSpan response) {
 
 bool Courier::send_here(const ProfilingRequest& request, ByteSpan response, bool needs_symbols) {
   Node& node = thread_.node;
+  if (Recording::owns(request)) {
+    node.recording->add(request, response);
+    return true;
+  }
   const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
                         request.priority(), node.id};
   if (try_queue(address, response, needs_symbols)) return true;
@@ -89,7 +93,7 @@ bool Courier::try_queue(const Address& address, ByteSpan response, bool needs_sy
 void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
   const bool has_status =
       request.wants_measurement<OperationStatus>() || request.wants_measurement<OperationAbnormalStatus>();
-  if (send(request, response) && has_status) ++statuses_sent_;
+  if (send(request, response) && has_status && !request.is_for_recorder()) ++statuses_sent_;
 }
 
 void Courier::suppress(const ProfilingRequest& request) {

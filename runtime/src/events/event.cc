@@ -24,6 +24,10 @@ Event create_join(ThreadState& thread, Occupant::Role role, std::span<const Even
   const Event event = join.event();
   events.publish(event);
   if (role == Occupant::MERGE) {
+    if (Recording::wants_links()) {
+      for (const Event input : inputs)
+        Recording::link({.kind = EventLink::MERGE, .event = event, .after = input});
+    }
     Propagation propagation(thread, {});
     join.follow(inputs, propagation);
     propagation.run();
@@ -145,7 +149,10 @@ void UserEvent::trigger(Event after) const {
   if (!exists())
     throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
-  trigger_user_event(*this, after, this_task::finish_event());
+  const Caller caller;
+  const EventLink link{EventLink::TRIGGER, *this, after, current_task(caller.thread()), Recording::stamp()};
+  trigger_user_event(*this, after, link.task);
+  Recording::link(link);
 }
 
 void detail::trigger_user_event(EventId event, Event after, EventId cause) {

@@ -24,7 +24,7 @@ Explanation explain_absence(ProfilingMeasurementID id, InstanceStatus::Result re
 /// Passes responses on to the thread's courier, and notes whether a failure has been heard.
 struct Relay final : ResponseSink {
   void deliver(const ProfilingRequest& request, ByteSpan response) override {
-    if (!ThreadState::current->courier.send(request, response)) return;
+    if (!ThreadState::current->courier.send(request, response) || request.is_for_recorder()) return;
     status_sent |=
         request.wants_measurement<InstanceStatus>() || request.wants_measurement<InstanceAbnormalStatus>();
     verdict_sent |= request.wants_measurement<InstanceAllocResult>();

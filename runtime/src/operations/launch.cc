@@ -76,17 +76,16 @@ bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject 
       remote::address_to_loan(kept.add_request(request), loan, position++);
     return std::ranges::any_of(options.requests, needs_timeline);
   }
-  const std::size_t count_before = kept.empty() ? 0 : kept.request_count();
-  std::size_t count = count_before;
+  std::size_t count = kept.empty() ? 0 : kept.request_count();
   bool timed = false;
   const auto take = [&](const ProfilingRequest& request) {
+    const bool is_in_ledger = !Recording::owns(request);
+    (is_in_ledger ? thread.tally.requested : thread.tally.to_record).add();
     if (is_settled_at_once(request)) {
-      thread.tally.requested.add();
       settle_at_once(request, thread.courier);
     } else if (count == limits::requests_per_set) {
       // Only a standing request can be one too many, and it must not make the launch fail.
-      thread.tally.requested.add();
-      thread.tally.dropped.add();
+      if (is_in_ledger) thread.tally.dropped.add();
       thread.node.log.warn(Log::DROPPED_RESPONSE, [&] {
         return fmt::format("a standing request was dropped from {}, which has {} already", quoted(name),
                            count);
@@ -99,7 +98,6 @@ bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject 
   };
   for (const ProfilingRequest& request : options.requests) take(request);
   if (has_standing_requests) StandingRequests::for_each_match(thread.standing, subject, name, take);
-  thread.tally.requested.add(count - count_before);
   return timed;
 }
 

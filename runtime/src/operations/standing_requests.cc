@@ -4,6 +4,16 @@
 
 namespace debrief::detail {
 
+// A recorder takes every instance, without which there is no peak of memory. And it takes one operation from
+// each run of `one_in` at a varying place, or a program that launches kinds in turn would show only some.
+bool StandingRequests::Entry::picks_next(Subject subject) {
+  if (!request.is_for_recorder()) return seen++ % filter.one_in == 0;
+  if (subject == INSTANCES) return true;
+  const std::uint64_t number = seen++;
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  return number % filter.one_in == ((number / filter.one_in * golden_ratio) >> 32U) % filter.one_in;
+}
+
 StandingRequestId StandingRequests::add(const ProfilingRequest& request, const StandingFilter& filter) {
   if (filter.one_in == 0) throw UsageError("a standing request's one_in must be at least 1");
   static constinit std::atomic<std::uint64_t> last_id{0};  // Over all runtimes, so that none is mistaken.

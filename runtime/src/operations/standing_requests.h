@@ -43,12 +43,14 @@ class StandingRequests {
       const StandingFilter& filter = entry->filter;
       if (subject == INSTANCES && !entry->is_for_instances) continue;
       if (filter.name && *filter.name != name) continue;
-      if (filter.one_in == 1 || entry->seen++ % filter.one_in == 0) function(entry->request);
+      if (filter.one_in == 1 || entry->picks_next(subject)) function(entry->request);
     }
   }
 
  private:
   struct Entry {
+    bool picks_next(Subject subject);
+
     StandingRequestId id{};
     ProfilingRequest request;
     StandingFilter filter;

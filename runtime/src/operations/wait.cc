@@ -126,12 +126,28 @@ ThreadState* current_worker_thread() {
   return thread != nullptr && thread->worker != nullptr ? thread : nullptr;
 }
 
+/// Tells a recording of a wait that has ended, having blocked `since` then or not at all. Returns `result`.
+WaitResult recorded(EventId event, WaitResult result, std::optional<Timestamp> since = std::nullopt) {
+  if (!Recording::wants_links() || !event.exists()) return result;
+  const Operation* operation = current_operation();
+  if (operation == nullptr && current_worker_thread() != nullptr) return result;  // A callback.
+  const bool has_fired = result == WaitResult::TRIGGERED || result == WaitResult::POISONED;
+  const std::pair what(operation != nullptr ? operation->public_event() : EventId(),
+                       has_fired ? event : EventId());
+  static constinit thread_local std::pair<EventId, EventId> last;  // A future may be read in a tight loop.
+  if (std::exchange(last, what) == what && !since) return result;
+  const Timestamp now = Clock::now();
+  Recording::link({EventLink::WAIT, {}, what.second, what.first, now, since.value_or(now)});
+  return result;
+}
+
 WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, bool holding) {
   Node& node = Node::get();
   if (has_passed(deadline)) return WaitResult::TIMED_OUT;
   const auto block = [&](auto&& wait) {
-    if (node.events.add_waiter(event, wait)) return wait.block(deadline);
-    return result_of(node.events.state(event) == EventState::POISONED);
+    const Timestamp since = Recording::stamp();
+    if (node.events.add_waiter(event, wait)) return recorded(event, wait.block(deadline), since);
+    return recorded(event, result_of(node.events.state(event) == EventState::POISONED));
   };
   ThreadState* thread = current_worker_thread();
   if (thread == nullptr) return block(ThreadWait(node, event));
@@ -165,7 +181,7 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
   // With no time to wait for news, the event's node is asked.
   const EventState state = has_passed(deadline) ? Event(event).state() : known_state(event);
   if (must_unwind()) return WaitResult::CANCELLED;
-  if (state != EventState::PENDING) return result_of(state == EventState::POISONED);
+  if (state != EventState::PENDING) return recorded(event, result_of(state == EventState::POISONED));
   const WaitResult result = wait_for_pending(event, deadline, is_cancellable(), mode == WaitMode::HOLDING);
   return must_unwind() ? WaitResult::CANCELLED : result;
 }

@@ -80,6 +80,7 @@ class Instantiation final : public Occupant, public Waiter {
   };
 
   void launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation);
+  void record_links(const Plan::Step& step, EventId finish) const;
   void step_ended(const Member& member, bool poisoned, Propagation& propagation);
   void release(Propagation& propagation);
   void finish(Propagation& propagation);
@@ -132,6 +133,7 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
     Member& member = members_[index];
     member.owner = this;
     member.event = finish;
+    if (Recording::wants_links()) record_links(step, finish);
     thread.node.events.add_first_waiter(finish, member);
     publish_step();
     member.is_published = true;  // Either the canceller sees this, or this thread sees the flag.
@@ -151,6 +153,13 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
     open(operation.event(), [&] { operation.publish_ready(propagation, create_time); });
     operation.queue(thread);
   }
+}
+
+void Instantiation::record_links(const Plan::Step& step, EventId finish) const {
+  if (step.successors.empty()) Recording::link({EventLink::LAST_STEP, event(), finish});
+  if (step.predecessors.size() == 1) return;  // That one is its precondition.
+  for (const std::uint32_t index : step.predecessors)
+    Recording::link({EventLink::STEP, finish, members_[index].event});
 }
 
 void Instantiation::step_ended(const Member& member, bool poisoned, Propagation& propagation) {

@@ -108,6 +108,8 @@ struct TcpOptions {
 /// Returns when all the peers have joined. Throws `Error`.
 std::unique_ptr<Transport> connect_tcp(const TcpOptions& options);
 
+/// Whether this build can use MPI.
+bool has_mpi();
 /// Whether this process is one of several that an MPI launcher started.
 bool is_under_mpi();
 

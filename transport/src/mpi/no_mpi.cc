@@ -5,6 +5,8 @@
 
 namespace debrief::transport {
 
+bool has_mpi() { return false; }
+
 bool is_under_mpi() { return has_mpi_launcher(); }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the other definition keeps it.

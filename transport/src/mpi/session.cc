@@ -70,6 +70,8 @@ void Session::abandon() {
   MPI_Comm_free_keyval(&key_);
 }
 
+bool has_mpi() { return true; }
+
 bool is_under_mpi() {
   if (!asks(MPI_Initialized) || asks(MPI_Finalized)) return has_mpi_launcher();
   int size = 0;

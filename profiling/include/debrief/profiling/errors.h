@@ -25,7 +25,7 @@ class LimitError : public UsageError {
   using UsageError::UsageError;
 };
 
-/// Bytes that should hold a response or a request set are damaged, or hold something else.
+/// Bytes that should hold a response, a request set or a recording are damaged, or hold something else.
 class DecodeError : public Error {
  public:
   using Error::Error;
@@ -44,6 +44,8 @@ inline constexpr std::size_t counter_events = 128;
 inline constexpr std::size_t event_name_length = 255;
 /// The different lists of events that a process's requests have ever held.
 inline constexpr std::size_t event_lists = 65536;
+/// A larger response is left out of a recording, and counted.
+inline constexpr std::size_t recorded_response_bytes = std::size_t{48} << 20U;
 }  // namespace limits
 
 namespace detail {

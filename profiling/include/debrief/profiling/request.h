@@ -34,6 +34,7 @@ class ProfilingRequest {
         priority_(other.priority_),
         slower_than_(other.slower_than_),
         report_if_empty_(other.report_if_empty_),
+        is_for_recorder_(other.is_for_recorder_),
         event_list_(other.event_list_),
         payload_(other.payload_) {}
   ProfilingRequest(ProfilingRequest&&) noexcept = default;
@@ -93,11 +94,18 @@ class ProfilingRequest {
   /// Answers only if the operation takes longer than `threshold` from start to completion, and never early.
   /// A negative threshold throws `UsageError`.
   ProfilingRequest& only_if_slower_than(TimeLimit threshold);
+  /// Makes the response fit for storing in bulk: it lists an absence only if taking that measurement failed.
+  /// And as nobody reads it at once, it does not keep a failure from being written to stderr.
+  ProfilingRequest& set_for_recorder(bool is_for_recorder = true) {
+    is_for_recorder_ = is_for_recorder;
+    return *this;
+  }
 
   ProcessorId processor() const { return processor_; }
   CallbackId callback() const { return callback_; }
   int priority() const { return priority_; }
   bool report_if_empty() const { return report_if_empty_; }
+  bool is_for_recorder() const { return is_for_recorder_; }
   std::optional<Duration> slower_than() const {
     if (!has_threshold()) return std::nullopt;
     return slower_than_;
@@ -146,6 +154,7 @@ class ProfilingRequest {
   int priority_ = 0;
   Duration slower_than_ = no_threshold;
   bool report_if_empty_ = false;
+  bool is_for_recorder_ = false;
   std::uint32_t event_list_ = 0;
   ByteArray payload_;
 };

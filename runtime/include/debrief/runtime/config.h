@@ -47,6 +47,11 @@ struct Config {
   std::size_t gpu_memory_size = std::size_t{256} << 20U;  ///< Bytes, for the instances on each GPU.
   bool cupti = true;  ///< Whether CUDA's kernels are timed by CUPTI, which only one tool can use at a time.
 
+  std::string record{};           ///< A file in which to record every operation, for `debrief report`.
+  std::string record_counters{};  ///< PAPI events to record for each task, as for `add_counters`.
+  int record_sample = 1;          ///< One operation in so many is recorded.
+  bool record_append = false;     ///< Whether to add to the file instead of emptying it first.
+
   TransportKind transport = TransportKind::AUTO;
   /// For TCP: each node's `host:port`, separated by commas or spaces. The job's secret is `DEBRIEF_SECRET`.
   std::string peers{};

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <debrief/profiling/ledger.h>
 #include <debrief/profiling/response.h>
 #include <debrief/runtime/callback.h>
 #include <debrief/runtime/config.h>
 #include <debrief/runtime/gpu.h>
-#include <debrief/runtime/ledger.h>
 #include <debrief/runtime/memory.h>
 #include <debrief/runtime/node_info.h>
 #include <debrief/runtime/reduction.h>

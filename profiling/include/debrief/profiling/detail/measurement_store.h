@@ -41,6 +41,8 @@ class MeasurementStore {
   void put_client(ProfilingMeasurementID id, ByteSpan bytes);
 
   const Explanation* find_absence(ProfilingMeasurementID id) const;
+  /// Those that were given to `put_absence`.
+  MeasurementMask explained() const;
   void put_absence(ProfilingMeasurementID id, Explanation explanation);
 
   void clear() {

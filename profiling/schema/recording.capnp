@@ -1,0 +1,77 @@
+# One chunk of a Debrief recording. docs/formats.md says how chunks are framed and compressed.
+#
+# Fields and enumerants are only ever added. A reader skips those that it does not know.
+
+@0xb3f1c6a0d27e84c9;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("debrief::wire");
+
+using Debrief = import "debrief.capnp";
+
+const chunkMarker :UInt32 = 0x43524244;
+
+struct Chunk {
+  # Each can be understood alone. They come in no particular order, but for a process's last.
+
+  marker @0 :UInt32;  # Always chunkMarker.
+  process @1 :Process;
+  counts @2 :Counts;  # At the moment of writing.
+  isLast @3 :Bool;    # The process has closed its recorder, and its counts are final.
+
+  responses @4 :Data;  # Whole Response messages of one segment each, one after another.
+  links @5 :List(Link);
+}
+
+struct Process {
+  # One recorder. It is the same in all of that recorder's chunks.
+
+  job @0 :UInt64;  # A random number that the nodes of one run share. Ids mean nothing outside their job.
+  node @1 :UInt16;
+  nodes @2 :UInt32;  # The number in the job.
+  host @3 :Data;
+  command @4 :List(Data);  # The program and its arguments, cut off after 4 KiB.
+  zeroTime @5 :Int64;      # The job's Time zero, in nanoseconds since 1970 by this host's calendar clock.
+  processors @6 :List(Debrief.ProcessorId);
+  oneIn @7 :UInt64;   # One operation in so many was recorded.
+  hasLinks @8 :Bool;  # Whether it records links.
+}
+
+struct Counts {
+  # Of one recorder, since it was opened.
+
+  expected @0 :UInt64;  # The operations and instances that were given its request, if its host counts them.
+  received @1 :UInt64;  # The responses that it was given.
+  dropped @2 :UInt64;   # Those of them that could not be written.
+  links @3 :UInt64;     # The links that it was given, written or not.
+
+  ledger :group {
+    # The program's own requests, of which the recorder's are none.
+    requested @4 :UInt64;
+    delivered @5 :UInt64;
+    suppressed @6 :UInt64;
+    dropped @7 :UInt64;
+    lost @8 :UInt64;
+  }
+}
+
+struct Link {
+  # A dependency that no response shows. Fields that a kind does not mention are zero.
+
+  enum Kind {
+    merge @0;     # `after` is an input of the merged `event`.
+    trigger @1;   # At `time`, `task` triggered the user `event`, to follow `after`.
+    arrival @2;   # At `time`, `task` arrived at the barrier phase `event`, to follow `after`.
+    step @3;      # The subgraph step `event` starts after the step `after`.
+    lastStep @4;  # The subgraph instantiation `event` ends after the step `after`.
+    wait @5;      # From `since` to `time`, `task` waited for `after`, which is zero if the wait was cut short.
+    drain @6;     # From `since` to `time`, an outside thread waited for all operations.
+  }
+
+  kind @0 :Kind;
+  event @1 :Debrief.EventId;
+  after @2 :Debrief.EventId;
+  task @3 :Debrief.EventId;  # Its finish event. Zero outside any task.
+  time @4 :Debrief.Time;
+  since @5 :Debrief.Time;
+}

@@ -1,0 +1,98 @@
+#include "recording/chunk_codec.h"
+
+#include <algorithm>
+
+#include "codec/codec.h"
+
+namespace debrief::detail {
+namespace {
+
+void write_process(wire::Process::Builder out, const RecordedProcess& process) {
+  out.setJob(process.job);
+  out.setNode(process.node);
+  out.setNodes(process.nodes);
+  out.setHost(to_wire(bytes_of(std::string_view(process.host_name))));
+  auto command = out.initCommand(wire_size(process.command));
+  for (unsigned i = 0; i < command.size(); ++i)
+    command.set(i, to_wire(bytes_of(std::string_view(process.command[i]))));
+  out.setZeroTime(process.zero_time.time_since_epoch().count());
+  write_ids(out.initProcessors(wire_size(process.processors)), process.processors);
+  out.setOneIn(process.one_in);
+  out.setHasLinks(process.has_links);
+}
+
+void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
+  out.setExpected(process.expected);
+  out.setReceived(process.received);
+  out.setDropped(process.dropped);
+  out.setLinks(process.links);
+  auto ledger = out.getLedger();
+  ledger.setRequested(process.ledger.requested);
+  ledger.setDelivered(process.ledger.delivered);
+  ledger.setSuppressed(process.ledger.suppressed);
+  ledger.setDropped(process.ledger.dropped);
+  ledger.setLost(process.ledger.lost);
+}
+
+void write_link(wire::Link::Builder out, const EventLink& link) {
+  out.setKind(static_cast<wire::Link::Kind>(link.kind));
+  out.setEvent(link.event.id);
+  out.setAfter(link.after.id);
+  out.setTask(link.task.id);
+  out.setTime(link.time);
+  out.setSince(link.since);
+}
+
+std::string read_text(capnp::Data::Reader in) { return std::string(text_of(from_wire(in))); }
+
+}  // namespace
+
+void Batch::append(const Batch& other) {
+  responses.insert(responses.end(), other.responses.begin(), other.responses.end());
+  response_count += other.response_count;
+  links.insert(links.end(), other.links.begin(), other.links.end());
+}
+
+void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const Batch& batch) {
+  out.setMarker(wire::CHUNK_MARKER);
+  write_process(out.initProcess(), process);
+  write_counts(out.initCounts(), process);
+  out.setIsLast(process.has_ended);
+  if (!batch.responses.empty()) out.setResponses(to_wire(batch.responses));
+  auto links = out.initLinks(wire_size(batch.links));
+  for (unsigned i = 0; i < links.size(); ++i) write_link(links[i], batch.links[i]);
+}
+
+RecordedProcess read_process(wire::Process::Reader in, MessageView& view) {
+  return {{in.getJob(), in.getNode(), in.getNodes(), read_ids<ProcessorId>(in.getProcessors(), view),
+           in.getOneIn(), in.getHasLinks()},
+          read_text(in.getHost()),
+          view.to_vector(in.getCommand(), read_text),
+          std::chrono::sys_time<Duration>(Duration(in.getZeroTime()))};
+}
+
+void read_counts(wire::Chunk::Reader in, RecordedProcess& process) {
+  const auto raise = [](std::uint64_t& count, std::uint64_t value) { count = std::max(count, value); };
+  const wire::Counts::Reader counts = in.getCounts();
+  process.has_ended |= in.getIsLast();
+  raise(process.expected, counts.getExpected());
+  raise(process.received, counts.getReceived());
+  raise(process.dropped, counts.getDropped());
+  raise(process.links, counts.getLinks());
+  raise(process.ledger.requested, counts.getLedger().getRequested());
+  raise(process.ledger.delivered, counts.getLedger().getDelivered());
+  raise(process.ledger.suppressed, counts.getLedger().getSuppressed());
+  raise(process.ledger.dropped, counts.getLedger().getDropped());
+  raise(process.ledger.lost, counts.getLedger().getLost());
+}
+
+EventLink read_link(wire::Link::Reader in) {
+  return {static_cast<EventLink::Kind>(in.getKind()),
+          {in.getEvent()},
+          {in.getAfter()},
+          {in.getTask()},
+          in.getTime(),
+          in.getSince()};
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,30 @@
+// The parts of a chunk, to and from the schema.
+#pragma once
+
+#include <debrief/profiling/recording.h>
+
+#include "codec/message.h"
+#include "recording.capnp.h"
+
+namespace debrief::detail {
+
+/// What a chunk carries.
+struct Batch {
+  std::size_t bytes() const { return responses.size() + links.size() * sizeof(EventLink); }
+  void append(const Batch& other);
+
+  std::vector<std::byte> responses;
+  std::uint64_t response_count = 0;
+  std::vector<EventLink> links;
+};
+
+/// The chunk is the process's last if that `has_ended`.
+void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const Batch& batch);
+
+/// Leaves out the counts.
+RecordedProcess read_process(wire::Process::Reader in, MessageView& view);
+/// Chunks may be out of order, so this never lowers a count.
+void read_counts(wire::Chunk::Reader in, RecordedProcess& process);
+EventLink read_link(wire::Link::Reader in);
+
+}  // namespace debrief::detail
