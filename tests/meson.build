@@ -18,6 +18,7 @@ harness = declare_dependency(
   dependencies: [debrief, rapidcheck],
 )
 test_environment = {
+  'COMMAND': command.full_path(),
   'POCL_DEVICES': 'pthread pthread',  # Two, for transfers between devices.
   'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl-cache',
   'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
@@ -34,6 +35,7 @@ suites = {
       'profiling/collection_test.cc',
       'profiling/mailbox_test.cc',
       'profiling/profiled_test.cc',
+      'profiling/recording_test.cc',
       'profiling/request_test.cc',
       'profiling/response_test.cc',
       'profiling/round_trip_test.cc',
@@ -57,6 +59,7 @@ suites = {
       'runtime/measurement_test.cc',
       'runtime/misuse_test.cc',
       'runtime/outcome_test.cc',
+      'runtime/recording_test.cc',
       'runtime/scheduler_test.cc',
       'runtime/shutdown_test.cc',
       'runtime/standing_test.cc',
@@ -93,6 +96,17 @@ suites = {
       mpi.found() ? 'cluster/mpi_test.cc' : [],
     ),
     ['realm-loss', 'realm-forsaken'],
+  ],
+  'command': [
+    [harness, json],
+    files(
+      'command/command.cc',
+      'command/export_test.cc',
+      'command/kept_test.cc',
+      'command/path_test.cc',
+      'command/report_test.cc',
+      'command/script.cc',
+    ),
   ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
@@ -182,9 +196,26 @@ if mpi.found() and get_option('b_sanitize') != 'thread'
 endif
 test('launch', find_program('programs/launch_test.sh'), args: [command, balance_example], timeout: 600)
 
-if zstd.found()
+endless = executable('endless', 'programs/endless.cc', dependencies: debrief, override_options: test_options)
+if not get_option('examples').disabled()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
   test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)
+  test(
+    'run',
+    find_program('programs/run_test.sh'),
+    args: [command, cholesky, balance_example, endless, files('../profiling/schema/recording.capnp')],
+    timeout: 600,
+  )
+  # The page is no C++, so the sanitizers have nothing to add.
+  if get_option('b_sanitize') == 'none'
+    test(
+      'page',
+      find_program('programs/page_test.sh'),
+      env: {'COMMAND': command.full_path(), 'CHOLESKY': cholesky.full_path()},
+      depends: [command, cholesky],
+      timeout: 900,
+    )
+  endif
 endif
 test('counters-example', find_program('programs/counters_test.sh'), args: counters_example, timeout: 600)
 if opencl.found()

@@ -1,8 +1,10 @@
+subdir('command')
 command = executable(
   'debrief',
-  'command/launch.cc',
-  'command/main.cc',
-  dependencies: [cli11, fmt, sodium],
+  command_sources,
+  page_sources,
+  include_directories: 'command',
+  dependencies: [debrief, cli11, fmt, json, sodium, zlib],
   install: true,
 )
 
@@ -20,6 +22,7 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/node_workloads.cc',
     'bench/peers.cc',
     'bench/realm_workload.cc',
+    'bench/recording_workloads.cc',
     'bench/task_workloads.cc',
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
     dependencies: [realm, boost_headers, cli11, fmt, papi, starpu, bench_tbb],

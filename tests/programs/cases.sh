@@ -20,3 +20,13 @@ expect() {
   cat "$1"
   return 1
 }
+
+# exits_with CODE COMMAND...
+exits_with() {
+  local status=0
+  "${@:2}" >output 2>errors || status=$?
+  ((status == $1)) && return
+  echo "exit code $status, not $1"
+  cat errors
+  return 1
+}

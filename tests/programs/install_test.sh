@@ -9,6 +9,7 @@ source "$(dirname "$0")/cases.sh"
 meson install -C "$build_dir" --no-rebuild --quiet --destdir "$scratch/root"
 PKG_CONFIG_PATH=$(dirname "$(find "$scratch/root" -name debrief.pc)")${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 export PKG_CONFIG_PATH
+debrief=$(find "$scratch/root" -type f -name debrief)
 sed -i "s|^prefix=|prefix=$scratch/root|" "${PKG_CONFIG_PATH%%:*}"/*.pc
 
 first_program() {
@@ -44,8 +45,10 @@ the_profiling_library_works_alone_and_capnp_reads_its_response() {
 
 a_realm_client_builds_and_runs() {
   build docs/realm.md debrief-realm
-  ./client -ll:cpu 2 >output
+  "$debrief" run -- ./client -ll:cpu 2 >output
   expect output ' print app: the task ran for [0-9]+ ns on 100000001$'
+  "$debrief" report run.debrief >output
+  expect output '^task 4 +1 '
 }
 
 a_scheduler_of_ones_own_needs_only_the_profiling_library() {
@@ -56,9 +59,16 @@ a_scheduler_of_ones_own_needs_only_the_profiling_library() {
   expect output '^store: cancelled'
 }
 
+a_recording_is_written_and_read_with_the_profiling_library() {
+  build docs/command.md debrief-profiling
+  [[ $(./client) == parse ]]
+  "$debrief" report mine.debrief >output
+  expect output '^parse +1 '
+}
+
 a_job_of_several_nodes_builds_and_runs() {
   build docs/clusters.md debrief
-  "$(find "$scratch/root" -type f -name debrief)" launch -n 2 -- ./client >output
+  "$debrief" launch -n 2 -- ./client >output
   expect output '^node 0 says 4$'
   expect output '^node 1 says 9$'
 }
@@ -81,6 +91,7 @@ a_cuda_client_builds_and_runs_or_says_why_not() {
 
 [[ -z $cuda_dir ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not
 run_case a_job_of_several_nodes_builds_and_runs
+run_case a_recording_is_written_and_read_with_the_profiling_library
 run_case a_realm_client_builds_and_runs
 run_case a_scheduler_of_ones_own_needs_only_the_profiling_library
 run_case the_readme_client_builds_and_runs

@@ -6,16 +6,6 @@ balance=$(realpath "$2")
 # shellcheck source=tests/programs/cases.sh
 source "$(dirname "$0")/cases.sh"
 
-# exits_with CODE COMMAND...
-exits_with() {
-  local status=0
-  "${@:2}" >output 2>errors || status=$?
-  ((status == $1)) && return
-  echo "exit code $status, not $1"
-  cat errors
-  return 1
-}
-
 each_node_gets_its_number_the_arguments_and_a_fresh_secret() {
   exits_with 0 "$debrief" launch -n 03 -- sh -c 'echo "$DEBRIEF_NODE|$1|$2|$3|$DEBRIEF_SECRET|$DEBRIEF_PEERS"' sh 'a b;$x' -n '[1,2]'
   for node in 0 1 2; do

@@ -4,9 +4,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 #include <string>
 
 #include "workloads.h"
+
+inline std::filesystem::path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+inline std::filesystem::path debrief_command() { return own_program().parent_path() / "debrief"; }
 
 /// Calls `act` in a child process, and returns what that wrote to stdout.
 template <class Act>
@@ -23,7 +27,9 @@ std::string output_of(Act&& act) {
   }
   close(ends[1]);
   std::string output;
-  for (char letter = 0; read(ends[0], &letter, 1) == 1;) output += letter;
+  std::array<char, 4096> block{};
+  for (ssize_t size = 0; (size = read(ends[0], block.data(), block.size())) > 0;)
+    output.append(block.data(), static_cast<std::size_t>(size));
   close(ends[0]);
   int status = 0;
   require(waitpid(child, &status, 0) == child && status == 0, "the measurement to finish");

@@ -23,6 +23,7 @@ struct Workload {
   long starpu_count;  // Zero if StarPU has no counterpart.
   double target;
   Unit unit = TBB_TASKS;
+  double byte_target = 0;  // If set, `Result::bytes` gets a row of its own.
 
   std::string_view unit_name() const { return std::array{"T", "T", "T", "x", "bytes"}.at(unit); }
 };
@@ -44,6 +45,9 @@ std::vector<Workload> all_workloads() {
       {"realm", measure_realm, 1'000'000, 0, 4},
       {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
       {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
+      {"record", measure_recording, 1'000'000, 0, 8, TBB_TASKS, 48},
+      {"report-1m", measure_recording, 1'000'000, 0, 15, TBB_TASKS, 200},
+      {"report-10m", measure_recording, 10'000'000, 0, 15, TBB_TASKS, 200},
       {"tcp-fan", measure_nodes, 300'000, 0, 25},
       {"tcp-echo", measure_nodes, 10'000, 0, 25, TBB_TASKS_PAST_TWO_BASELINES},
       {"tcp-copy", measure_nodes, 8, 0, 1 / 0.7, BASELINES},
@@ -96,11 +100,12 @@ struct Row {
   Series peer;                    // StarPU, or the executor without profiling.
 };
 
-void measure_once(const Workload& workload, double unit, Row& row) {
+void measure_once(const Workload& workload, double unit, Row& row, Row& bytes) {
   for (const int utility : {1, 0}) {
     const Result result =
         in_fresh_process([&] { return workload.measure(workload.name, workload.count, utility); });
     if (result.figure == 0) return;
+    bytes.debrief.at(static_cast<std::size_t>(utility)).add(result.bytes, 1);
     Series& series = row.debrief.at(static_cast<std::size_t>(utility));
     if (workload.unit == TBB_TASKS_ADDED) {  // There is no runtime to have a utility processor.
       series.add(result.figure - result.baseline, unit);
@@ -126,12 +131,13 @@ std::string_view verdict(const Workload& workload, const Row& row) {
 void run_rounds(const std::vector<Workload>& workloads, int rounds) {
   std::vector<double> units;
   std::map<std::string, Row> rows;
+  std::map<std::string, Row> byte_rows;
   for (int round = 1; round <= rounds; ++round) {
     if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "round {} of {}\r", round, rounds);
     for (const Workload& workload : workloads) {
       // T is taken afresh beside each workload, as a shared machine's speed drifts within seconds.
       const double unit = units.emplace_back(in_fresh_process([] { return measure_tbb(tbb_count); }));
-      measure_once(workload, unit, rows[workload.name]);
+      measure_once(workload, unit, rows[workload.name], byte_rows[workload.name]);
     }
   }
 
@@ -143,13 +149,17 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       "For counters, byhand, asio and tbb the cost is what they add. The peer is the executor alone, or else "
       "StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
-  constexpr std::string_view layout = "{:9}{:>22}{:>22}{:>22}{:>12}  {}\n";
+  constexpr std::string_view layout = "{:11}{:>22}{:>22}{:>22}{:>12}  {}\n";
   fmt::print(layout, "workload", "no utility processor", "default settings", "peer", "target", "");
-  for (const Workload& workload : workloads) {
-    const Row& row = rows[workload.name];
+  const auto print_row = [&](const Workload& workload, const Row& row) {
     fmt::print(layout, workload.name, row.debrief[0].cell(workload), row.debrief[1].cell(workload),
                row.peer.cell(workload), fmt::format("{:.3g} {}", workload.target, workload.unit_name()),
                verdict(workload, row));
+  };
+  for (const Workload& workload : workloads) {
+    print_row(workload, rows[workload.name]);
+    if (workload.byte_target != 0)
+      print_row({"", nullptr, 0, 0, workload.byte_target, BYTES}, byte_rows[workload.name]);
   }
 }
 

@@ -79,16 +79,15 @@ void act_as_node(std::string_view workload, long count, int utility_processors) 
 }
 
 Result measure_nodes(std::string_view workload, long count, int utility_processors) {
-  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
-  std::vector<std::string> words{self.parent_path() / "debrief", "launch", "--fail-fast", "-n", "2", "--"};
+  std::vector<std::string> words{debrief_command(), "launch", "--fail-fast", "-n", "2", "--"};
   if (workload.starts_with("mpi")) {
     if (!DEBRIEF_HAS_MPI) return {};
     words = {"mpirun", "-n",  "2",          "--oversubscribe", "--bind-to",          "none",
              "--mca",  "btl", "self,vader", "--mca",           "oob_tcp_if_include", "lo"};
     if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
   }
-  words.insert(words.end(), {self, std::string(workload), "--solo", std::to_string(count), "--as-node",
-                             std::to_string(utility_processors)});
+  words.insert(words.end(), {own_program(), std::string(workload), "--solo", std::to_string(count),
+                             "--as-node", std::to_string(utility_processors)});
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
 

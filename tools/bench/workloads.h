@@ -21,12 +21,14 @@ struct Payload {
 struct Result {
   double figure = 0;    ///< Nanoseconds per operation, except that `pending` gives bytes.
   double baseline = 0;  ///< The same for the plain way to do that work, if the workload has one.
+  double bytes = 0;     ///< Per operation, if the workload has a target for that too.
 };
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors);
 Result measure_data(std::string_view workload, long count, int utility_processors);
 /// Its figure is zero if this machine's PAPI counts nothing.
 Result measure_counters(std::string_view workload, long count, int utility_processors);
+Result measure_recording(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
 /// Starts a job of two processes, which each call `act_as_node`. Its figure is zero for MPI in a build

@@ -28,19 +28,6 @@ struct Process {
   bool is_stopped = false;
 };
 
-/// Opened here and inherited, so that no other program can take the port in between. Returns the port.
-int listen_on_loopback(Process& process) {
-  process.listener = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot open a socket");
-  sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  checked(bind(process.listener, generic, size), "cannot bind to the loopback address");
-  checked(listen(process.listener, SOMAXCONN), "cannot listen");
-  checked(getsockname(process.listener, generic, &size), "cannot read a socket's port");
-  return ntohs(address.sin_port);
-}
-
 std::string new_secret() {
   std::array<unsigned char, 32> bytes{};
   std::array<char, 2 * 32 + 1> text{};
@@ -65,6 +52,7 @@ class Job {
   int await_end();
 
  private:
+  void open_ports();
   void start(int node);
   [[noreturn]] void become(int node, int lifeline) const;
   void signal_all(int signal) const;
@@ -80,20 +68,27 @@ class Job {
 };
 
 Job::Job(const LaunchOptions& options)
-    : options_(options), processes_(static_cast<std::size_t>(options.nodes)) {
-  std::string peers;
-  for (Process& process : processes_)
-    peers += fmt::format("{}127.0.0.1:{}", peers.empty() ? "" : ",", listen_on_loopback(process));
-  setenv("DEBRIEF_TRANSPORT", "tcp", 1);
-  setenv("DEBRIEF_PEERS", peers.c_str(), 1);
-  setenv("DEBRIEF_SECRET", new_secret().c_str(), 1);
-
+    : options_(options), processes_(static_cast<std::size_t>(options.nodes.value_or(1))) {
+  if (options.nodes) open_ports();
   static_cast<void>(
       std::signal(SIGCHLD, SIG_DFL));  // If it was inherited as ignored, exit codes would be lost.
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT})
     sigaddset(&awaited_, signal);
   sigprocmask(SIG_BLOCK, &awaited_, &original_mask_);
-  for (int node = 0; node < options.nodes; ++node) start(node);
+  for (int node = 0; node < std::ssize(processes_); ++node) start(node);
+}
+
+// Opened here and inherited, so that no other program can take a port in between.
+void Job::open_ports() {
+  std::string peers;
+  for (Process& process : processes_) {
+    const Listener listener = listen_on_loopback();
+    process.listener = listener.socket;
+    peers += fmt::format("{}127.0.0.1:{}", peers.empty() ? "" : ",", listener.port);
+  }
+  setenv("DEBRIEF_TRANSPORT", "tcp", 1);
+  setenv("DEBRIEF_PEERS", peers.c_str(), 1);
+  setenv("DEBRIEF_SECRET", new_secret().c_str(), 1);
 }
 
 void Job::start(int node) {
@@ -115,10 +110,11 @@ void Job::start(int node) {
 void Job::become(int node, int lifeline) const {
   setsid();  // So that a key's signal comes once, by way of the launcher.
   die_with_launcher(lifeline);
-  const int listener = processes_[static_cast<std::size_t>(node)].listener;
-  fcntl(listener, F_SETFD, 0);
-  setenv("DEBRIEF_LISTENING_SOCKET", std::to_string(listener).c_str(), 1);
-  setenv("DEBRIEF_NODE", std::to_string(node).c_str(), 1);
+  if (const int listener = processes_[static_cast<std::size_t>(node)].listener; listener >= 0) {
+    fcntl(listener, F_SETFD, 0);
+    setenv("DEBRIEF_LISTENING_SOCKET", std::to_string(listener).c_str(), 1);
+    setenv("DEBRIEF_NODE", std::to_string(node).c_str(), 1);
+  }
   if (const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); node != 0 && nothing >= 0)
     dup2(nothing, STDIN_FILENO);
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
@@ -148,6 +144,7 @@ int Job::await_end() {
       signal_all(SIGCONT);
     }
   }
+  sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
   return exit_code_;
 }
 
@@ -183,11 +180,12 @@ void Job::reap() {
 
 void Job::note_failure(std::size_t node, int status) {
   const bool was_killed = WIFSIGNALED(status);
+  const std::string who = options_.nodes ? fmt::format("node {}", node) : "the program";
   if (!is_ending_ && was_killed) {
-    fmt::print(stderr, "debrief: node {} was ended by signal {} ({})\n", node, WTERMSIG(status),
+    fmt::print(stderr, "debrief: {} was ended by signal {} ({})\n", who, WTERMSIG(status),
                strsignal(WTERMSIG(status)));
   } else if (!is_ending_ && exit_code_ == 0) {
-    fmt::print(stderr, "debrief: node {} exited with code {}\n", node, WEXITSTATUS(status));
+    fmt::print(stderr, "debrief: {} exited with code {}\n", who, WEXITSTATUS(status));
   }
   if (exit_code_ == 0) exit_code_ = was_killed ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   if (!options_.fail_fast) return;
@@ -196,5 +194,17 @@ void Job::note_failure(std::size_t node, int status) {
 }
 
 }  // namespace
+
+Listener listen_on_loopback() {
+  const int listener = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot open a socket");
+  sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  checked(bind(listener, generic, size), "cannot bind to the loopback address");
+  checked(listen(listener, SOMAXCONN), "cannot listen");
+  checked(getsockname(listener, generic, &size), "cannot read a socket's port");
+  return {listener, ntohs(address.sin_port)};
+}
 
 int launch(const LaunchOptions& options) { return Job(options).await_end(); }

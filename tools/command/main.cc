@@ -1,44 +1,193 @@
-// The `debrief` command.
+// The `debrief` command's arguments.
 #include <CLI/CLI.hpp>
-#include <iostream>
+#include <span>
 
-#include "launch.h"
+#include "commands.h"
+#include "output/text.h"
+
+namespace {
+
+/// Checked as text, because CLI11 takes an integer's leading zero to mean octal.
+std::string decimal(std::string text) {
+  while (text.size() > 1 && text.front() == '0') text.erase(0, 1);
+  return text;
+}
+
+std::string without_percent_sign(std::string text) {
+  if (text.ends_with('%')) text.pop_back();
+  return text;
+}
+
+/// Unlike `CLI::Range`, it refuses "nan".
+CLI::Validator real_from_zero() {
+  return {[](const std::string& text) {
+            double value = 0;
+            const bool fits = CLI::detail::lexical_cast(text, value) && value >= 0 && value <= 9e9;
+            return fits ? "" : "must be a number, zero or more, and not " + one_line(text);
+          },
+          ""};
+}
+
+class Arguments {
+ public:
+  Arguments(int argc, char** argv);
+  /// Throws `CLI::ParseError`.
+  void parse();
+  int act() const { return action_(); }
+
+  CLI::App app{"Runs programs that use Debrief, records them, and shows where their time went.", "debrief"};
+
+ private:
+  CLI::App& add_command(const char* name, const char* description, std::function<int()> action) {
+    return *app.add_subcommand(name, description)->callback([this, action = std::move(action)] {
+      action_ = action;
+    });
+  }
+  CLI::Option* add_launch_options(CLI::App& command);
+  void add_run();
+  void add_report();
+  void add_export();
+  void add_diff();
+
+  const std::span<char*> words_;
+  /// What follows "--", which CLI11 would hand back to the parent command, taking "[a,b]" for a list.
+  const std::span<char*>::iterator separator_ = std::ranges::find(words_, std::string_view("--"));
+  std::function<int()> action_;
+  RunOptions run_;
+  ReportOptions report_;
+  ExportOptions export_;
+  DiffOptions diff_;
+  std::string dumped_;
+};
+
+Arguments::Arguments(int argc, char** argv) : words_(argv, static_cast<std::size_t>(argc)) {
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit codes: 0 success, 1 error, 2 wrong usage, 3 done but the recording is damaged, 4 slower (diff).\n"
+      "run and launch pass on the program's own.");
+  add_run();
+  add_report();
+  add_export();
+  add_command("dump", "Print each response of a recording as one line of JSON",
+              [this] { return dump(dumped_); })
+      .add_option("FILE", dumped_, "The recording")
+      ->required();
+  add_diff();
+  add_command("doctor", "Say what this machine can measure, and what to do about the rest", doctor);
+  add_launch_options(add_command("launch", "Run PROGRAM as a job of several processes on this machine",
+                                 [this] { return launch(run_.launch); }))
+      ->required();
+}
+
+CLI::Option* Arguments::add_launch_options(CLI::App& command) {
+  CLI::Option* nodes = command.add_option("-n,--nodes", run_.launch.nodes, "The number of processes")
+                           ->transform(decimal)
+                           ->check(CLI::Range(1, most_local_nodes));
+  command.add_flag("--fail-fast", run_.launch.fail_fast,
+                   "Kill the others when one fails, instead of letting them go on");
+  command.add_option("PROGRAM", run_.launch.command, "The program and its arguments, after --")
+      ->required(words_.end() - separator_ < 2);
+  command.positionals_at_end();
+  return nodes;
+}
+
+void Arguments::add_run() {
+  CLI::App& command =
+      add_command("run", "Run PROGRAM and record its operations", [this] { return run(run_); });
+  command.add_option("-o,--output", run_.output, "The recording to write")
+      ->type_name("FILE")
+      ->capture_default_str();
+  command.add_option("--counters", run_.counters, "PAPI events to count for each task, between commas")
+      ->type_name("LIST")
+      ->multi_option_policy(CLI::MultiOptionPolicy::Join);
+  command
+      .add_option("--sample", run_.sample, "Record only one operation in N, and give up the critical path")
+      ->option_text("N")
+      ->transform(decimal)
+      ->check(CLI::Range(1, 999'999'999));
+  add_launch_options(command);
+}
+
+void Arguments::add_report() {
+  CLI::App& command =
+      add_command("report", "Show where the time of a recorded run went", [this] { return report(report_); });
+  command.add_option("FILE", report_.file, "The recording")->required();
+  command.add_flag("--all", report_.all, "Print every row of the long tables");
+  command.add_flag("--json", report_.json, "Print JSON instead of text");
+  CLI::Option* html =
+      command.add_option("--html", report_.html, "Write a page with a timeline instead")->type_name("OUT");
+  command
+      .add_option("--max-operations", report_.most_operations,
+                  "Beyond so many, the page aggregates (1000000)")
+      ->option_text("N")
+      ->needs(html)
+      ->transform(decimal)
+      ->check(CLI::Range(1, 5'000'000));
+}
+
+void Arguments::add_export() {
+  CLI::App& command = add_command("export", "Convert a recording for other tools",
+                                  [this] { return export_recording(export_); });
+  command.add_option("FILE", export_.file, "The recording")->required();
+  command.add_option("-f,--format", export_.format, "What to write")
+      ->required()
+      ->transform(CLI::IsMember({"perfetto", "chrome", "csv"}, CLI::ignore_case));
+  command.add_option("-o,--output", export_.output, "The file to write, or - for stdout")
+      ->type_name("OUT")
+      ->required();
+  const std::map<std::string, double> units{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
+                                            {"s", 1},     {"min", 60},  {"h", 3600}};
+  const auto add_time = [&](const char* name, double& seconds, const char* description) {
+    command.add_option(name, seconds, description)
+        ->option_text("TIME")
+        ->transform(CLI::AsNumberWithUnit(units))
+        ->check(real_from_zero());
+  };
+  add_time("--from", export_.from, "Leave out what ended before this time in the run, such as 1.5s or 200ms");
+  add_time("--to", export_.to, "Leave out what started after this time");
+}
+
+void Arguments::add_diff() {
+  CLI::App& command =
+      add_command("diff", "Compare two recordings, kind by kind", [this] { return diff(diff_); });
+  command.add_option("A", diff_.before, "The earlier recording")->required();
+  command.add_option("B", diff_.after, "The later one")->required();
+  command
+      .add_option(
+          "--fail-over", diff_.fail_over,
+          "Exit with 4 if B's run time, or the median of a kind with at least 1% of the running time, "
+          "is more than so much longer")
+      ->option_text("PERCENT")
+      ->transform(without_percent_sign)
+      ->check(real_from_zero());
+}
+
+void Arguments::parse() {
+  const std::string_view name = words_.size() > 1 ? words_[1] : "";
+  const auto end = name == "run" || name == "launch" ? separator_ : words_.end();
+  app.parse(static_cast<int>(end - words_.begin()), words_.data());
+  if (!action_) throw CLI::RequiredError("A subcommand");
+  std::vector<std::string>& program = run_.launch.command;
+  if (end != words_.end()) program.insert(program.end(), program.empty() ? end + 1 : end, words_.end());
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
-  CLI::App app("Runs programs that use Debrief.", "debrief");
-  app.require_subcommand(1);
-
-  LaunchOptions options;
-  CLI::App& launcher =
-      *app.add_subcommand("launch", "Run PROGRAM as a job of several processes on this machine");
-  // Checked as text, because CLI11 takes an integer's leading zero to mean octal.
-  const CLI::Validator decimal(
-      [](std::string& text) {
-        while (text.size() > 1 && text.front() == '0') text.erase(0, 1);
-        return std::string();
-      },
-      "");
-  launcher.add_option("-n,--nodes", options.nodes, "The number of processes")
-      ->required()
-      ->transform(decimal)
-      ->check(CLI::Range(1, most_local_nodes));
-  launcher.add_flag("--fail-fast", options.fail_fast,
-                    "Kill the others when one fails, instead of letting them go on");
-  launcher.add_option("PROGRAM", options.command, "The program and its arguments, after --")->required();
-  launcher.positionals_at_end();
-
-  // CLI11 would hand what follows back to the parent command, and take "[a,b]" for a list.
-  char** const end = argv + argc;
-  char** const separator = std::find(argv, end, std::string_view("--"));
-  if (separator != end && separator + 1 != end) launcher.get_option("PROGRAM")->required(false);
+  Arguments arguments(argc, argv);
   try {
-    app.parse(static_cast<int>(separator - argv), argv);
+    arguments.parse();
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    return arguments.app.exit(error) == 0 ? 0 : EXIT_USAGE;
   }
-  options.command.insert(options.command.end(), options.command.empty() ? separator + 1 : separator, end);
-  return launch(options);
+  const int exit_code = arguments.act();
+  if (std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
+  return exit_code;
+} catch (const std::bad_alloc&) {
+  say("out of memory");
+  return EXIT_ERROR;
 } catch (const std::exception& error) {
-  std::cerr << "debrief: " << error.what() << '\n';
-  return 1;
+  say(error.what());
+  return EXIT_ERROR;
 }

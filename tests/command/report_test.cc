@@ -1,0 +1,147 @@
+// The figures of `report`, and `diff` and `dump`.
+#include "command/command.h"
+#include "command/script.h"
+
+namespace {
+
+std::string run_of(Script& script, Timestamp main_time, Timestamp tiny_time) {
+  script.add({"main", 0, 0, 0, 0, main_time});
+  script.add({"longest", 1, 0, 0, 0, 2000});
+  script.add({"tiny", 0, 0, 0, 1500, 1500 + tiny_time});
+  return script.finish();
+}
+
+}  // namespace
+
+TEST_CASE("a report has each kind's statistics, and where the time went") {
+  Script script(3);
+  for (Timestamp length = 1, now = 0; length <= 100; now += length++)
+    script.add({"solve", 0, 0, now / 2, now, now + length});
+  script.add({"other", 1, 0, 0, 0, 505});
+  const std::string file = script.finish();
+  const Json report = report_on(file);
+  const Json solve = named(report["kinds"], "solve");
+  CHECK(solve["count"] == 100);
+  CHECK(solve["total_ns"] == 5050 * ms);
+  CHECK(solve["median_ns"] == 50 * ms);
+  CHECK(solve["p99_ns"] == 99 * ms);
+  CHECK(solve["max_ns"] == 100 * ms);
+  CHECK(solve["waiting_ns"] == 83300 * ms);
+  CHECK(solve["queued_ns"] == 83350 * ms);
+  CHECK(report["processors"][0]["utilisation"] == 1.0);
+  CHECK(report["processors"][1]["utilisation"] == 0.1);
+  CHECK(report["processors"][2]["utilisation"] == 0.0);
+  CHECK(report["complete"] == true);
+  CHECK_THAT(printed_by({"report", file}), mentions("5.05 s") && mentions("99.0 ms") && mentions("10.0%"));
+}
+
+TEST_CASE("a report has the bandwidth of each memory pair, and the peak of each memory") {
+  const MemoryId host = MemoryId::make(0, MemoryKind::SYSTEM, 0);
+  const MemoryId other = MemoryId::make(0, MemoryKind::SYSTEM, 1);
+  Script script;
+  script.add_copy(host, other, 3'000'000, 0, 1);
+  script.add_copy(host, other, 5'000'000, 5, 8);
+  script.add_copy(other, host, 1000, 19, 20);
+  script.add_instance(host, 100, 0, 10);
+  script.add_instance(host, 50, 5, 20);
+  script.add_instance(host, 80, 10, 20);
+  const Json report = report_on(script.finish());
+  CHECK(report["transfers"].size() == 2);
+  CHECK(report["transfers"][0]["bytes"] == 8'000'000);
+  CHECK(report["transfers"][0]["bytes_per_second"] == 2e9);
+  CHECK(report["memories"][0]["peak_bytes"] == 150);
+  CHECK(report["memories"][0]["peak_at_ns"] == 5 * ms);
+}
+
+TEST_CASE("a report has counters, and failures with the causes before their consequences") {
+  Script script;
+  const OperationStatus poisoned{OperationStatus::TERMINATED_EARLY, Faults::ERROR_POISONED_EVENT};
+  const OperationStatus threw{OperationStatus::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
+                              ByteArray(detail::bytes_of(std::string_view("singular")))};
+  script.add({.name = "victim", .end = 1, .status = poisoned});
+  for (int i = 0; i < 2; ++i)
+    script.add({.name = "solve", .end = 2, .status = threw, .numbers = {{{"flops", 1.5}}}});
+  const std::string file = script.finish();
+  const Json report = report_on(file);
+  CHECK(report["failures"][0]["reason"] == "threw: singular");
+  CHECK(report["failures"][0]["count"] == 2);
+  CHECK(report["failures"][1]["name"] == "victim");
+  CHECK(named(report["counters"], "flops")["total"] == 3.0);
+  CHECK_THAT(printed_by({"report", file}), mentions("threw: singular") && mentions("flops"));
+}
+
+TEST_CASE("a recording without operations gives empty outputs") {
+  Script script;
+  const std::string file = script.finish();
+  CHECK(report_on(file)["critical_path"].is_null());
+  CHECK_THAT(printed_by({"report", file}), mentions("0 operations") && !mentions("nan"));
+  CHECK(printed_by({"dump", file}).empty());
+  CHECK_THAT(printed_by({"diff", file, file, "--fail-over", "0"}), !mentions("nan"));
+  CHECK(Json::accept(printed_by({"export", file, "-f", "chrome", "-o", "-"})));
+  CHECK_THAT(printed_by({"report", file, "--html", "-"}), mentions("</html>"));
+}
+
+TEST_CASE("dump prints one object for each response") {
+  Script script;
+  std::istringstream lines(printed_by({"dump", diamond(script)}));
+  std::vector<Json> responses;
+  for (std::string line; std::getline(lines, line);) responses.push_back(Json::parse(line));
+  REQUIRE(responses.size() == 4);
+  CHECK(responses[3]["OperationIdentity"]["name"] == "last");
+  CHECK(responses[3]["OperationTimeline"]["start_time"] == 42 * ms);
+}
+
+TEST_CASE("diff fails on a slowdown beyond the limit, in a kind that matters") {
+  std::array<Script, 3> scripts;
+  const std::string base = run_of(scripts[0], 1000, 1);
+  const std::string slower = run_of(scripts[1], 1200, 1);
+  const Outcome outcome = debrief_command({"diff", base, slower, "--fail-over", "19%"});
+  CHECK(outcome.code == 4);
+  CHECK_THAT(outcome.out, mentions("the median of main +20.0%"));
+  CHECK(debrief_command({"diff", base, slower, "--fail-over", "21"}).code == 0);
+  CHECK(debrief_command({"diff", base, slower}).code == 0);
+  CHECK(debrief_command({"diff", slower, base, "--fail-over", "0"}).code == 0);
+  CHECK(debrief_command({"diff", base, run_of(scripts[2], 1000, 5), "--fail-over", "1"}).code == 0);
+  CHECK(debrief_command({"diff", base, slower, "--fail-over", "nan"}).code == 2);
+}
+
+TEST_CASE("diff does not pass a run that was cut short") {
+  Script script;
+  const std::string whole = diamond(script);
+  const std::string bytes = read_file(whole);
+  write_file(script.scratch / "cut", bytes.substr(0, bytes.size() - 1));
+  CHECK(debrief_command({"diff", whole, script.scratch / "cut", "--fail-over", "5"}).code == 3);
+}
+
+TEST_CASE("every reader refuses a bad file in one line, and reads what is intact of a damaged one") {
+  Script script;
+  const std::string good = diamond(script);
+  const std::string bad = script.scratch / "bad";
+  const std::vector<std::string> command = GENERATE_COPY(values<std::vector<std::string>>(
+      {{"report"}, {"report", "--html", "-"}, {"export", "-f", "csv", "-o", "-"}, {"dump"}, {"diff"}}));
+  const auto read = [&] {
+    std::vector<std::string> words = command;
+    words.push_back(bad);
+    if (command[0] == "diff") words.push_back(good);
+    return debrief_command(words);
+  };
+  const auto check_refused = [&](const std::string& cause) {
+    const Outcome outcome = read();
+    CHECK(outcome.code == 1);
+    CHECK_THAT(outcome.errors, mentions(cause) && mentions(bad));
+    CHECK(std::ranges::count(outcome.errors, '\n') == 1);
+  };
+  check_refused("No such file");
+  write_file(bad, "");
+  check_refused("is empty");
+  write_file(bad, "name,time\n");
+  check_refused("not a Debrief recording");
+  write_file(bad, read_file(good).substr(0, 16) + "later, and other");
+  check_refused("newer Debrief");
+
+  write_file(bad, "some damage" + read_file(good));
+  const Outcome outcome = read();
+  CHECK(outcome.code == 3);
+  CHECK_THAT(outcome.out + outcome.errors, mentions("11 of the file's"));
+  CHECK_THAT(outcome.out, mentions("last"));
+}

@@ -1,0 +1,35 @@
+// What it costs to record `bare`, and to report on that recording.
+#include <sys/resource.h>
+
+#include <filesystem>
+
+#include "child.h"
+
+Result measure_recording(std::string_view workload, long count, int utility_processors) {
+  const bool is_report = workload != "record";
+  if (is_report && utility_processors == 0) return {};  // It has no runtime.
+  const std::filesystem::path file =
+      std::filesystem::temp_directory_path() / ("debrief-bench-" + std::to_string(getpid()));
+  const auto each = [count](auto total) { return static_cast<double>(total) / static_cast<double>(count); };
+  Result result;
+  setenv("DEBRIEF_RECORD", file.c_str(), 1);
+  // The runtime's whole life is timed, so that nothing is left unwritten.
+  result.figure = nanoseconds_each(count, [&] { measure_tasks("bare", count, utility_processors); });
+  unsetenv("DEBRIEF_RECORD");
+  result.bytes = each(std::filesystem::file_size(file));
+
+  if (is_report) {
+    std::string report;
+    result.figure = nanoseconds_each(count, [&] {
+      report = output_of(
+          [&] { execl(debrief_command().c_str(), "debrief", "report", file.c_str(), "--json", nullptr); });
+    });
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    result.bytes = each(1024 * usage.ru_maxrss);
+    for (const std::string& part : {"\"count\": " + std::to_string(count), std::string("\"complete\": true")})
+      require(report.find(part) != std::string::npos, "a report of every task");
+  }
+  std::filesystem::remove(file);
+  return result;
+}

@@ -1,0 +1,337 @@
+#include "analysis/loader.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "output/text.h"
+
+using namespace debrief;
+using namespace debrief::ProfilingMeasurements;
+
+namespace {
+
+constexpr Timestamp longest_run = Timestamp{1} << 57U;  // Over four years.
+constexpr std::size_t longest_reason = 2000;
+
+std::string reason_for(int code, std::string_view details) {
+  if (code == Faults::ERROR_POISONED_PRECONDITION) return "cancelled: its precondition was poisoned";
+  if (code == Faults::ERROR_POISONED_EVENT) return "an event that it waited for was poisoned";
+  std::string text = valid_utf8(std::string(details.substr(0, longest_reason)));
+  if (code == Faults::ERROR_UNCAUGHT_EXCEPTION) return "threw: " + text;
+  if (code == Faults::ERROR_CANCELLED) return text.empty() ? "cancelled" : "cancelled: " + text;
+  if (code <= 0 && !text.empty()) return text;  // The runtime's own details are sentences.
+  return fmt::format("error {}{}{}", code, text.empty() ? "" : ": ", text);
+}
+
+/// None if there are several.
+MemoryId only_one(const std::vector<MemoryId>& memories) {
+  const bool are_same =
+      !memories.empty() && std::ranges::count(memories, memories[0]) == std::ssize(memories);
+  return are_same ? memories[0] : MemoryId();
+}
+
+ProcessorId gpu_of(MemoryId memory) {
+  return ProcessorId::make(memory.node(), ProcessorKind::GPU, memory.index());
+}
+
+}  // namespace
+
+void Loader::begin(const RecordedProcess& process) {
+  const auto same_job = sources_.lower_bound({process.job, 0});
+  const bool knows_job = same_job != sources_.end() && same_job->first.first == process.job;
+  const auto [entry, is_new] = sources_.try_emplace({process.job, process.node});
+  if (is_new && knows_job) {
+    entry->second = same_job->second;
+  } else if (is_new) {
+    const Timestamp zero = process.zero_time.time_since_epoch().count();
+    const Duration offset = elapsed(first_zero_time_.value_or(zero), zero).value_or(Duration());
+    first_zero_time_ = first_zero_time_.value_or(zero);
+    entry->second.key_offset = profile_.processes.empty() ? 0 : process.job;
+    entry->second.time_offset = std::clamp<Timestamp>(offset.count(), -longest_run, longest_run);
+  }
+  if (is_new) {
+    entry->second.process = static_cast<Index>(profile_.processes.size());
+    entry->second.node = process.node;
+    entry->second.has_links = process.has_links;
+    profile_.processes.push_back(process);
+    profile_.key_offsets.push_back(entry->second.key_offset);
+    profile_.one_in = std::max(profile_.one_in, process.one_in);
+    for (const ProcessorId processor : process.processors) {  // So that one which stayed idle is shown.
+      if (processor.kind() == ProcessorKind::CPU || processor.kind() == ProcessorKind::GPU)
+        track_of(processor, Track::PROCESSOR);
+    }
+  }
+  source_ = entry->second;
+}
+
+Timestamp Loader::time(Timestamp recorded) const {
+  return recorded > -longest_run && recorded < longest_run ? recorded + source_.time_offset : never;
+}
+
+// Track names get their nodes at the end, when it is known whether there are several.
+Index Loader::track_of(ProcessorId processor, Track::Group group) {
+  return tracks_.find({processor.node(), group, 0, processor.id}, [&] {
+    const std::string name = printed(ProcessorId::make(0, processor.kind(), processor.index()));
+    return Track{
+        processor.kind() != ProcessorKind::NONE ? name + (group == Track::GPU ? " device" : "") : "callables",
+        processor.node(), group};
+  });
+}
+
+Index Loader::track_of(MemoryPair memories) {
+  const auto [source, target] = memories;
+  const NodeId node = target.exists() ? target.node() : source_.node;
+  return tracks_.find({node, Track::CHANNEL, source.id, target.id}, [&, source = source, target = target] {
+    const auto name = [&](MemoryId memory) {
+      return memory.node() == node ? printed(MemoryId::make(0, memory.kind(), memory.index()))
+                                   : profile_.name_of(memory);
+    };
+    if (!source.exists())
+      return Track{target.exists() ? "into " + name(target) : "other transfers", node, Track::CHANNEL};
+    return Track{target.exists() ? name(source) + " → " + name(target) : "from " + name(source), node,
+                 Track::CHANNEL};
+  });
+}
+
+void Loader::set_times(Operation& operation, const ProfilingResponse& response) const {
+  const OperationTimeline timeline = response.get<OperationTimeline>().value_or(OperationTimeline());
+  operation.create = time(timeline.create_time);
+  operation.ready = time(timeline.ready_time);
+  operation.complete = time(timeline.complete_time);
+  const Timestamp start = time(timeline.start_time);
+  const Timestamp end = time(timeline.end_time) != never ? time(timeline.end_time) : operation.complete;
+  if (operation.create == never) operation.create = operation.ready != never ? operation.ready : start;
+  if (start != never && end != never) {
+    operation.ready = std::max(operation.create, operation.ready != never ? operation.ready : start);
+    operation.start = std::max(start, operation.ready);
+    operation.end = std::max(end, operation.start);
+    operation.complete = std::max(operation.complete, operation.end);
+  }
+}
+
+void Loader::add(const ProfilingResponse& response) {
+  Identity identity = response.get<Identity>().value_or(Identity{.name = "(unnamed)"});
+  identity.name = valid_utf8(std::move(identity.name));
+  profile_.clock_error =
+      std::clamp<Timestamp>(response.clock_error().count(), profile_.clock_error, longest_run);
+  const bool is_about_instance = response.has_measurement<InstanceStatus>();
+  if (identity.kind == OperationKind::INSTANCE || is_about_instance)
+    return add_instance(identity.name, response);
+  if (profile_.operations.size() == none / 8) throw LimitError("a recording this large cannot be analysed");
+
+  const auto index = static_cast<Index>(profile_.operations.size());
+  Operation& operation = profile_.operations.emplace_back();
+  set_times(operation, response);
+  operation.event = key(response.get<OperationFinishEvent>().value_or(OperationFinishEvent()).finish_event);
+  operation.creator = key(identity.creator);
+  operation.precondition = key(identity.precondition);
+  operation.process = source_.process;
+  operation.kind = kinds_.find({identity.name, identity.kind}, [&] {
+    return Kind{identity.name, identity.kind};
+  });
+  if (const auto status = response.get<OperationStatus>(); status && !status->succeeded()) {
+    operation.failure =
+        add_failure(identity.name, status->error_code, status->error_details.text(), operation.complete);
+  }
+  if (!operation.has_run()) return;
+  if (identity.kind == OperationKind::TASK) add_task(index, response);
+  if (identity.kind == OperationKind::TRANSFER) add_transfer(index, response);
+  // Without links, this is all that is known of a merged or a user event.
+  if (!source_.has_links && identity.enabler.exists() && identity.enabler != identity.precondition) {
+    profile_.links.push_back(
+        {operation.precondition, 0, key(identity.enabler), operation.ready, EventLink::MERGE});
+  }
+}
+
+void Loader::add_task(Index index, const ProfilingResponse& response) {
+  Operation& task = profile_.operations[index];
+  const OperationProcessorUsage nowhere{ProcessorId::make(source_.node, ProcessorKind::NONE, 0)};
+  const ProcessorId processor = response.get<OperationProcessorUsage>().value_or(nowhere).proc;
+  task.track = track_of(processor, Track::PROCESSOR);
+  if (processor.kind() == ProcessorKind::GPU) add_device_work(index, processor, response);
+  add_counters(index, response);
+
+  const OperationEventWaits waits = response.get<OperationEventWaits>().value_or(OperationEventWaits());
+  Timestamp resumed = task.start;
+  for (const OperationEventWaits::WaitInterval& wait : waits.intervals) {
+    const Timestamp from = std::clamp(time(wait.wait_start), resumed, task.end);
+    resumed = std::clamp(time(wait.wait_end), from, task.end);
+    profile_.blockages.push_back({index, from, resumed});
+    if (!source_.has_links && task.event != 0)
+      profile_.waits.push_back(
+          {task.event, wait.wait_ready != never ? key(wait.wait_event) : 0, from, resumed});
+  }
+  profile_.kinds[task.kind].unlisted_blocked_time +=
+      static_cast<double>(std::clamp<Timestamp>(waits.unlisted_time.count(), 0, task.end - resumed));
+}
+
+void Loader::add_transfer(Index index, const ProfilingResponse& response) {
+  Operation& transfer = profile_.operations[index];
+  std::map<MemoryPair, std::uint64_t> parts;
+  if (const auto info = response.get<OperationCopyInfo>()) {
+    for (const OperationCopyInfo::InstInfo& entry : info->inst_info)
+      parts[{only_one(entry.src_memories), only_one(entry.dst_memories)}] += entry.bytes;
+  } else if (const auto usage = response.get<OperationMemoryUsage>()) {
+    parts[{usage->source, usage->target}] = usage->size;
+  }
+  double all_bytes = 0;
+  for (const auto& [memories, bytes] : parts) all_bytes += static_cast<double>(bytes);
+  ProcessorId gpu;
+  for (const auto& [memories, bytes] : parts) {
+    Traffic& traffic = profile_.traffic[memories];
+    ++traffic.count;
+    traffic.bytes += bytes;
+    const double share = all_bytes > 0 ? static_cast<double>(bytes) / all_bytes : 1;
+    traffic.time += share * static_cast<double>(transfer.complete - transfer.start);
+    for (const MemoryId memory : {memories.first, memories.second}) {
+      if (memory.kind() == MemoryKind::GPU) gpu = gpu_of(memory);
+    }
+  }
+  const auto largest = std::ranges::max_element(parts, {}, [](const auto& part) { return part.second; });
+  transfer.track = track_of(largest != parts.end() ? largest->first : MemoryPair());
+  if (gpu.exists()) add_device_work(index, gpu, response);
+}
+
+void Loader::add_device_work(Index index, ProcessorId gpu, const ProfilingResponse& response) {
+  const Operation& operation = profile_.operations[index];
+  Kind& kind = profile_.kinds[operation.kind];
+  const auto add_piece = [&](const std::string& name, Timestamp start, Timestamp end) {
+    if (time(start) == never || time(end) == never) return;
+    const Timestamp from = std::clamp(time(start), operation.start, operation.complete);
+    const Timestamp to = std::clamp(time(end), from, operation.complete);
+    profile_.device_work.push_back(
+        {index, track_of(gpu, Track::GPU), device_names_.find(name, [&] { return name; }), from, to});
+    kind.gpu_time += static_cast<double>(to - from);
+  };
+  if (const auto listed = response.get<OperationGpuActivities>()) {
+    for (const OperationGpuActivities::Activity& activity : listed->activities) {
+      add_piece(activity.name.empty() ? kind.name : valid_utf8(activity.name), activity.start_time,
+                activity.end_time);
+    }
+  } else if (const auto timeline = response.get<OperationTimelineGPU>()) {
+    add_piece(kind.name, timeline->start_time, timeline->end_time);
+  }
+}
+
+void Loader::add_counters(Index index, const ProfilingResponse& response) {
+  const Index kind = profile_.operations[index].kind;
+  const auto add_value = [&](const std::string& given_name, std::optional<double> value) -> Counter& {
+    const std::string name = valid_utf8(given_name);
+    const Index row = counters_.find({kind, name}, [&] { return Counter{kind, name}; });
+    Counter& counter = profile_.counters[row];
+    ++(value ? counter.counted : counter.uncounted);
+    counter.total += value.value_or(0);
+    if (value) profile_.counter_values.push_back({index, row, *value});
+    return counter;
+  };
+  if (const auto counters = response.get<OperationCounters>()) {
+    for (const OperationCounters::Count& count : counters->counts) {
+      Counter& counter = add_value(count.event, count.value);
+      if (count.status == CountStatus::ESTIMATE) ++counter.estimated;
+      if (!count.value) counter.reason = printed(count.status);
+    }
+  }
+  if (const auto named = response.get<OperationNamedNumbers>()) {
+    for (const auto& [name, value] : named->numbers) {
+      Counter& counter = add_value(name, std::isfinite(value) ? std::optional(value) : std::nullopt);
+      if (!std::isfinite(value)) counter.reason = "it is not a finite number";
+    }
+  }
+}
+
+void Loader::add_instance(const std::string& name, const ProfilingResponse& response) {
+  const InstanceTimeline timeline = response.get<InstanceTimeline>().value_or(InstanceTimeline());
+  const InstanceStatus status =
+      response.get<InstanceStatus>().value_or(InstanceStatus{InstanceStatus::ALLOCATED});
+  if (status.result != InstanceStatus::ALLOCATED && status.result != InstanceStatus::DESTROYED_SUCCESSFULLY) {
+    const std::string details =
+        status.error_details.empty() ? printed(status) : std::string(status.error_details.text());
+    add_failure(name, status.error_code, details, time(timeline.create_time));
+  }
+  const std::optional<InstanceMemoryUsage> usage = response.get<InstanceMemoryUsage>();
+  const Timestamp ready = time(timeline.ready_time);
+  if (!usage || ready == never || usage->bytes >= std::size_t{1} << 48U) return;
+  MemoryUse& use = profile_.memories[usage->memory];
+  ++use.instances;
+  const auto bytes = static_cast<std::int64_t>(usage->bytes);
+  use.levels.push_back({ready, bytes});  // Changes for now, which `finish` sums.
+  if (const Timestamp deleted = time(timeline.delete_time); deleted != never)
+    use.levels.push_back({std::max(deleted, ready + 1), -bytes});
+}
+
+Index Loader::add_failure(const std::string& name, int code, std::string_view details, Timestamp when) {
+  const std::string reason = reason_for(code, details);
+  const bool is_consequence =
+      code == Faults::ERROR_POISONED_PRECONDITION || code == Faults::ERROR_POISONED_EVENT;
+  const Index row = failures_.find({name, reason}, [&] { return Failure{name, reason, is_consequence}; });
+  Failure& failure = profile_.failures[row];
+  ++failure.count;
+  if (when != never && (failure.first == never || when < failure.first)) failure.first = when;
+  if (code == Faults::ERROR_NODE_LOST) ++profile_.lost;
+  return row;
+}
+
+void Loader::add(const EventLink& link) {
+  const Key task = link.task.exists() ? key(link.task) : WaitLink::outside(source_.node);
+  const Timestamp when = time(link.time);
+  if (when == never || time(link.since) == never) return;
+  if (link.kind == EventLink::WAIT || link.kind == EventLink::DRAIN) {
+    const Key after = link.kind == EventLink::DRAIN ? WaitLink::everything : key(link.after);
+    return profile_.waits.push_back({task, after, std::min(time(link.since), when), when});
+  }
+  const bool has_task = link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL;
+  profile_.links.push_back({key(link.event), key(link.after), has_task ? task : 0, when, link.kind});
+}
+
+void Loader::finish() {
+  const std::vector<Index> places = tracks_.sort();
+  for (Operation& operation : profile_.operations) {
+    if (operation.is_work()) operation.track = places[operation.track];
+  }
+  for (DeviceWork& work : profile_.device_work) work.track = places[work.track];
+  if (std::ranges::any_of(profile_.tracks, &Track::node)) {
+    for (Track& track : profile_.tracks) track.name = fmt::format("node {} {}", track.node, track.name);
+  }
+  for (auto& [memory, use] : profile_.memories) {
+    // Room that is freed and taken at the same moment is not held twice.
+    std::ranges::sort(use.levels, {},
+                      [](MemoryUse::Level change) { return std::pair(change.from, change.bytes); });
+    std::int64_t bytes = 0;
+    for (MemoryUse::Level& level : use.levels)
+      bytes = level.bytes = std::min(bytes + level.bytes, INT64_MAX / 2);
+  }
+  count_from_first_launch();
+}
+
+void Loader::count_from_first_launch() {
+  std::optional<Timestamp> first;
+  Timestamp last = never;
+  for (const Operation& operation : profile_.operations) {
+    if (operation.create == never || profile_.kinds[operation.kind].type == OperationKind::BARRIER_PHASE)
+      continue;
+    first = std::min(first.value_or(operation.create), operation.create);
+    if (operation.is_work()) last = std::max(last, operation.complete);
+  }
+  if (last == never) {  // Nothing has run, so instances are all that there is to show.
+    for (const auto& [memory, use] : profile_.memories) {
+      first = std::min(first.value_or(use.levels.front().from), use.levels.front().from);
+      last = std::max(last, use.levels.back().from);
+    }
+  }
+  profile_.elapsed = first && last != never ? last - *first : 0;
+
+  const auto shift = [origin = first.value_or(0), end = profile_.elapsed](auto&... times) {
+    ((times = times == never ? never : std::clamp<Timestamp>(times - origin, 0, end)), ...);
+  };
+  for (Operation& each : profile_.operations)
+    shift(each.create, each.ready, each.start, each.end, each.complete);
+  for (Blockage& blockage : profile_.blockages) shift(blockage.from, blockage.to);
+  for (DeviceWork& work : profile_.device_work) shift(work.from, work.to);
+  for (Failure& failure : profile_.failures) shift(failure.first);
+  for (WaitLink& wait : profile_.waits) shift(wait.since, wait.until);
+  for (OrderLink& link : profile_.links) shift(link.time);
+  for (auto& [memory, use] : profile_.memories) {
+    for (MemoryUse::Level& level : use.levels) shift(level.from);
+  }
+}

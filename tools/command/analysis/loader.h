@@ -1,0 +1,54 @@
+#pragma once
+
+#include "analysis/catalogue.h"
+
+/// Fills a profile from responses and links, which may hold anything.
+class Loader {
+ public:
+  explicit Loader(Profile& profile) : profile_(profile) {}
+
+  /// Names the source of what is added next.
+  void begin(const debrief::RecordedProcess& process);
+  void add(const debrief::ProfilingResponse& response);
+  void add(const debrief::EventLink& link);
+  void finish();
+
+ private:
+  using Identity = debrief::ProfilingMeasurements::OperationIdentity;
+  using MemoryPair = std::pair<debrief::MemoryId, debrief::MemoryId>;
+
+  struct Source {
+    Index process = 0;
+    debrief::NodeId node = 0;
+    Key key_offset = 0;
+    Timestamp time_offset = 0;
+    bool has_links = false;
+  };
+
+  Key key(debrief::EventId event) const { return event.exists() ? event.id + source_.key_offset : 0; }
+  /// On the time base of the first job; `never` if it is not a credible time.
+  Timestamp time(Timestamp recorded) const;
+
+  void set_times(Operation& operation, const debrief::ProfilingResponse& response) const;
+  Index track_of(debrief::ProcessorId processor, Track::Group group);
+  Index track_of(MemoryPair memories);
+  void add_task(Index index, const debrief::ProfilingResponse& response);
+  void add_transfer(Index index, const debrief::ProfilingResponse& response);
+  void add_device_work(Index index, debrief::ProcessorId gpu, const debrief::ProfilingResponse& response);
+  void add_counters(Index index, const debrief::ProfilingResponse& response);
+  void add_instance(const std::string& name, const debrief::ProfilingResponse& response);
+  Index add_failure(const std::string& name, int code, std::string_view details, Timestamp when);
+  void count_from_first_launch();
+
+  Profile& profile_;
+  Source source_;
+  std::map<std::pair<std::uint64_t, debrief::NodeId>, Source> sources_;
+  std::optional<Timestamp> first_zero_time_;
+
+  Catalogue<std::pair<std::string, debrief::OperationKind>, Kind> kinds_{profile_.kinds};
+  Catalogue<std::tuple<debrief::NodeId, Track::Group, std::uint64_t, std::uint64_t>, Track> tracks_{
+      profile_.tracks};
+  Catalogue<std::string, std::string> device_names_{profile_.device_names};
+  Catalogue<std::pair<Index, std::string>, Counter> counters_{profile_.counters};
+  Catalogue<std::pair<std::string, std::string>, Failure> failures_{profile_.failures};
+};

@@ -1,0 +1,183 @@
+// A recording in memory, reduced to what reports and exports need.
+#pragma once
+
+#include <debrief/profiling/recording.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+using debrief::Timestamp;
+
+/// A position in one of the profile's tables.
+using Index = std::uint32_t;
+inline constexpr Index none = UINT32_MAX;
+
+/// An event's id, made unique over the jobs of a recording. Zero names nothing.
+using Key = std::uint64_t;
+
+inline constexpr Timestamp never = debrief::INVALID_TIMESTAMP;
+
+/// Its times are in order, and count from the start of the profile. If it has run, all five are valid.
+struct Operation {
+  bool has_run() const { return start != never; }
+  /// Whether it is a task or a transfer that has run.
+  bool is_work() const { return track != none; }
+
+  Timestamp create = never;
+  Timestamp ready = never;
+  Timestamp start = never;
+  Timestamp end = never;  ///< Its body stopped, however that came about.
+  Timestamp complete = never;
+  Key event = 0;
+  Key creator = 0;
+  Key precondition = 0;
+  Index kind = 0;
+  Index track = none;
+  Index process = 0;
+  Index failure = none;
+};
+
+/// The operations of one name and type.
+struct Kind {
+  /// The others only stand for events.
+  bool does_work() const {
+    return type == debrief::OperationKind::TASK || type == debrief::OperationKind::TRANSFER;
+  }
+
+  std::string name;
+  debrief::OperationKind type;
+  double unlisted_blocked_time = 0;
+  double gpu_time = 0;
+};
+
+/// A place where work is done.
+struct Track {
+  enum Group { PROCESSOR, GPU, CHANNEL };
+
+  std::string name;
+  debrief::NodeId node;
+  Group group;
+};
+
+/// A wait inside a task.
+struct Blockage {
+  Index operation;
+  Timestamp from;
+  Timestamp to;
+};
+
+/// A kernel or a copy on a GPU.
+struct DeviceWork {
+  Index operation;
+  Index track;
+  Index name;
+  Timestamp from;
+  Timestamp to;
+};
+
+/// What the operations of one kind counted under one name: a PAPI event, or a number of the program's own.
+struct Counter {
+  Index kind;
+  std::string name;
+  double total = 0;
+  std::uint64_t counted = 0;
+  std::uint64_t estimated = 0;
+  std::uint64_t uncounted = 0;
+  std::string reason{};  ///< Why the last of those was not counted.
+};
+
+struct CounterValue {
+  Index operation;
+  Index counter;
+  double value;
+};
+
+struct Traffic {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  double time = 0;
+};
+
+struct MemoryUse {
+  struct Level {
+    Timestamp from;
+    std::int64_t bytes;
+  };
+
+  std::uint64_t instances = 0;
+  std::vector<Level> levels;  ///< In order of time.
+};
+
+/// The operations or instances of one name that failed for one reason.
+struct Failure {
+  std::string name;
+  std::string reason;
+  bool is_consequence;  ///< Of another's failure.
+  std::uint64_t count = 0;
+  Timestamp first = never;
+};
+
+/// An `EventLink` of the kind `WAIT` or `DRAIN`.
+struct WaitLink {
+  static constexpr Key everything = UINT64_MAX;
+  /// The outside threads of a node count as one task.
+  static constexpr Key outside(debrief::NodeId node) { return UINT64_MAX - node; }
+
+  Key task;
+  Key after;
+  Timestamp since;
+  Timestamp until;
+};
+
+/// Any other `EventLink`.
+struct OrderLink {
+  Key event;
+  Key after;
+  Key task;  ///< Zero for a kind that has none.
+  Timestamp time;
+  debrief::EventLink::Kind kind;
+};
+
+/// All its text is valid UTF-8. The large tables are deques, which grow without a second copy.
+struct Profile {
+  std::string name_of(debrief::MemoryId memory) const;
+  /// The id that the program knew, in hexadecimal. Empty for no event.
+  std::string event_text(const Operation& operation, Key event) const;
+
+  std::string path;
+  std::vector<debrief::RecordedProcess> processes;
+  std::vector<Key> key_offsets;  ///< For each process, what was added to its ids.
+  std::vector<std::string> gaps;
+  bool is_damaged = false;
+  std::uint64_t one_in = 1;
+  std::uint64_t lost = 0;  ///< Operations and instances whose node was lost.
+  Timestamp clock_error = 0;
+  Timestamp elapsed = 0;  ///< From the first launch until the last task or transfer completed.
+
+  std::deque<Operation> operations;
+  std::vector<Kind> kinds;
+  std::vector<Track> tracks;           ///< In the order to show them.
+  std::deque<Blockage> blockages;      ///< In order of operation, and then of time.
+  std::deque<DeviceWork> device_work;  ///< In order of operation.
+  std::vector<std::string> device_names;
+  std::vector<Counter> counters;
+  std::deque<CounterValue> counter_values;  ///< In order of operation.
+  std::map<std::pair<debrief::MemoryId, debrief::MemoryId>, Traffic> traffic;
+  std::map<debrief::MemoryId, MemoryUse> memories;
+  std::vector<Failure> failures;
+  std::deque<WaitLink> waits;
+  std::deque<OrderLink> links;
+};
+
+/// Reads a recording. Throws `debrief::Error`.
+Profile load_profile(const std::string& path);
+
+/// Sentences about all that makes the figures doubtful.
+std::vector<std::string> warnings_about(const Profile& profile);
+
+/// The rows of a table that belong to one operation.
+template <class Row>
+auto rows_of(const std::deque<Row>& table, Index operation) {
+  return std::ranges::equal_range(table, operation, {}, &Row::operation);
+}

@@ -1,0 +1,45 @@
+// The subcommands. Each returns its exit code, or throws with a message of one line.
+#pragma once
+
+#include <optional>
+
+#include "launch.h"
+
+enum ExitCode : int { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_DAMAGED = 3, EXIT_SLOWER = 4 };
+
+struct RunOptions {
+  LaunchOptions launch;
+  std::string output = "run.debrief";
+  std::string counters;
+  int sample = 1;
+};
+int run(const RunOptions& options);
+
+struct ReportOptions {
+  std::string file;
+  bool json = false;
+  bool all = false;
+  std::optional<std::string> html;
+  std::size_t most_operations = 1'000'000;
+};
+int report(const ReportOptions& options);
+
+struct ExportOptions {
+  std::string file;
+  std::string format;
+  std::string output;
+  double from = 0;  ///< In seconds.
+  double to = 9e9;
+};
+int export_recording(const ExportOptions& options);
+
+int dump(const std::string& file);
+
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  std::optional<double> fail_over;  ///< In percent.
+};
+int diff(const DiffOptions& options);
+
+int doctor();

@@ -1,0 +1,244 @@
+// `debrief dump`. The keys are the names of the C++ structs and their members.
+#include <debrief/profiling/recording.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "output/progress.h"
+#include "output/text.h"
+
+using namespace debrief;
+using namespace debrief::ProfilingMeasurements;
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json moment(Timestamp time) { return time != INVALID_TIMESTAMP ? Json(time) : Json(); }
+Json count(long long value) { return value != NOT_COUNTED ? Json(value) : Json(); }
+/// As text, since many readers hold a number in 53 bits.
+std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
+std::string hex(ByteSpan bytes) {
+  std::string text;
+  for (const std::byte byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned>(byte));
+  return text;
+}
+
+/// The name of an enumerator, or the number of one from a later release.
+template <class Enum>
+Json name_of(Enum value, std::initializer_list<const char*> names) {
+  const auto position = static_cast<std::size_t>(value);
+  return position < names.size() ? Json(std::data(names)[position]) : Json(position);
+}
+
+Json of(int value) { return value; }
+Json of(EventId event) { return event.exists() ? Json(hex(event.id)) : Json(); }
+Json of(InstanceId instance) { return instance.exists() ? Json(hex(instance.id)) : Json(); }
+Json of(ProcessorId processor) { return processor.exists() ? Json(printed(processor)) : Json(); }
+Json of(MemoryId memory) { return memory.exists() ? Json(printed(memory)) : Json(); }
+
+template <class T, class Convert>
+Json list(const std::vector<T>& values, Convert&& convert) {
+  Json items = Json::array();
+  for (const T& value : values) items.push_back(convert(value));
+  return items;
+}
+template <class T>
+Json of(const std::vector<T>& values) {
+  return list(values, [](const T& value) { return of(value); });
+}
+
+Json of(const OperationStatus& status) {
+  const std::optional<EventId> poisoned = status.poisoned_event();
+  return {{"result", name_of(status.result,
+                             {"COMPLETED_SUCCESSFULLY", "COMPLETED_WITH_ERRORS", "RUNNING",
+                              "INTERRUPT_REQUESTED", "TERMINATED_EARLY", "WAITING", "READY", "CANCELLED"})},
+          {"error_code", status.error_code},
+          {"error_details", poisoned ? of(*poisoned) : Json(status.error_details.text())}};
+}
+Json of(const OperationBacktrace& backtrace) {
+  return {{"pcs", list(backtrace.pcs, [](std::uintptr_t pc) { return hex(pc); })},
+          {"symbols", backtrace.symbols}};
+}
+Json of(const OperationTimeline& timeline) {
+  return {{"create_time", moment(timeline.create_time)},
+          {"ready_time", moment(timeline.ready_time)},
+          {"start_time", moment(timeline.start_time)},
+          {"end_time", moment(timeline.end_time)},
+          {"complete_time", moment(timeline.complete_time)}};
+}
+Json of(const OperationEventWaits& waits) {
+  const auto interval = [](const OperationEventWaits::WaitInterval& wait) {
+    return Json{{"wait_start", moment(wait.wait_start)},
+                {"wait_ready", moment(wait.wait_ready)},
+                {"wait_end", moment(wait.wait_end)},
+                {"wait_event", of(wait.wait_event)}};
+  };
+  return {{"intervals", list(waits.intervals, interval)},
+          {"unlisted_count", waits.unlisted_count},
+          {"unlisted_time", waits.unlisted_time.count()}};
+}
+Json of(const OperationProcessorUsage& usage) { return {{"proc", of(usage.proc)}}; }
+Json of(const OperationSubgraphInfo& info) {
+  return {{"subgraph_finish_events", of(info.subgraph_finish_events)}};
+}
+Json of(const OperationFinishEvent& finish) { return {{"finish_event", of(finish.finish_event)}}; }
+Json of(const OperationIdentity& identity) {
+  return {{"name", identity.name},
+          {"kind", name_of(identity.kind, {"TASK", "TRANSFER", "BARRIER_PHASE", "SUBGRAPH", "INSTANCE"})},
+          {"creator", of(identity.creator)},
+          {"precondition", of(identity.precondition)},
+          {"enabler", of(identity.enabler)}};
+}
+Json of(const OperationCpuUsage& usage) {
+  return {{"cpu_time", usage.cpu_time.count()},
+          {"minor_faults", usage.minor_faults},
+          {"major_faults", usage.major_faults}};
+}
+Json of(const OperationNamedNumbers& named) {
+  return {{"numbers", list(named.numbers, [](const auto& each) {
+             return Json{{"name", each.name}, {"value", each.value}};
+           })}};
+}
+Json of(const OperationBarrierArrivals& arrivals) {
+  const OperationBarrierArrivals::Arrival& last = arrivals.last;
+  return {{"phase", arrivals.phase},
+          {"expected", arrivals.expected},
+          {"arrived", arrivals.arrived},
+          {"last",
+           {{"task", of(last.task)},
+            {"proc", of(last.proc)},
+            {"precondition", of(last.precondition)},
+            {"time", moment(last.time)}}},
+          {"previous_time", moment(arrivals.previous_time)}};
+}
+
+Json of(const OperationMemoryUsage& usage) {
+  return {{"source", of(usage.source)}, {"target", of(usage.target)}, {"size", usage.size}};
+}
+Json of(const OperationCopyInfo& info) {
+  const auto entry = [](const OperationCopyInfo::InstInfo& each) {
+    return Json{{"request_type", name_of(each.request_type, {"FILL", "REDUCE", "COPY"})},
+                {"bytes", each.bytes},
+                {"num_hops", each.num_hops},
+                {"src_insts", of(each.src_insts)},
+                {"dst_insts", of(each.dst_insts)},
+                {"src_fields", of(each.src_fields)},
+                {"dst_fields", of(each.dst_fields)},
+                {"src_memories", of(each.src_memories)},
+                {"dst_memories", of(each.dst_memories)},
+                {"src_indirection_inst", of(each.src_indirection_inst)},
+                {"dst_indirection_inst", of(each.dst_indirection_inst)},
+                {"src_indirection_field", each.src_indirection_field},
+                {"dst_indirection_field", each.dst_indirection_field}};
+  };
+  return {{"inst_info", list(info.inst_info, entry)}};
+}
+Json of(const InstanceStatus& status) {
+  return {{"result", name_of(status.result, {"AWAITING_ALLOCATION", "FAILED_ALLOCATION",
+                                             "CANCELLED_ALLOCATION", "ALLOCATED", "DESTROYED_SUCCESSFULLY",
+                                             "CORRUPTED", "MEMORY_LOST", "INSTANCE_COUNT_EXCEEDED"})},
+          {"error_code", status.error_code},
+          {"error_details", status.error_details.text()}};
+}
+Json of(const InstanceAllocResult& result) { return {{"success", result.success}}; }
+Json of(const InstanceTimeline& timeline) {
+  return {{"instance", of(timeline.instance)},
+          {"create_time", moment(timeline.create_time)},
+          {"ready_time", moment(timeline.ready_time)},
+          {"delete_time", moment(timeline.delete_time)}};
+}
+Json of(const InstanceMemoryUsage& usage) {
+  return {{"instance", of(usage.instance)}, {"memory", of(usage.memory)}, {"bytes", usage.bytes}};
+}
+
+template <ProfilingMeasurementID Level>
+Json of(const CachePerfCounters<Level>& cache) {
+  return {{"accesses", count(cache.accesses)}, {"misses", count(cache.misses)}};
+}
+Json of(const IPCPerfCounters& ipc) {
+  return {{"total_insts", count(ipc.total_insts)}, {"total_cycles", count(ipc.total_cycles)},
+          {"fp_insts", count(ipc.fp_insts)},       {"ld_insts", count(ipc.ld_insts)},
+          {"st_insts", count(ipc.st_insts)},       {"br_insts", count(ipc.br_insts)}};
+}
+Json of(const TLBPerfCounters& tlb) {
+  return {{"inst_misses", count(tlb.inst_misses)}, {"data_misses", count(tlb.data_misses)}};
+}
+Json of(const BranchPredictionPerfCounters& branches) {
+  return {{"total_branches", count(branches.total_branches)},
+          {"taken_branches", count(branches.taken_branches)},
+          {"mispredictions", count(branches.mispredictions)}};
+}
+Json of(const OperationCounters& counters) {
+  const auto entry = [](const OperationCounters::Count& each) {
+    return Json{{"event", each.event},
+                {"value", count(each.value.value_or(NOT_COUNTED))},
+                {"status", printed(each.status)}};
+  };
+  return {{"counts", list(counters.counts, entry)}};
+}
+
+Json of(const OperationTimelineGPU& timeline) {
+  return {{"start_time", moment(timeline.start_time)},
+          {"end_time", moment(timeline.end_time)},
+          {"clock_error", timeline.clock_error.count()},
+          {"is_loose", timeline.is_loose}};
+}
+Json of(const OperationGpuActivities& listed) {
+  const auto entry = [](const OperationGpuActivities::Activity& each) {
+    return Json{{"kind", name_of(each.kind, {"KERNEL", "COPY", "FILL", "OTHER"})},
+                {"name", each.name},
+                {"start_time", moment(each.start_time)},
+                {"end_time", moment(each.end_time)}};
+  };
+  return {{"activities", list(listed.activities, entry)},
+          {"unlisted_count", listed.unlisted_count},
+          {"clock_error", listed.clock_error.count()},
+          {"is_partial", listed.is_partial}};
+}
+
+std::string label(ProfilingMeasurementID id) {
+  return measurement_name(id).empty() ? std::to_string(id) : std::string(measurement_name(id));
+}
+
+Json of(const ProfilingResponse& response, std::uint64_t job) {
+  Json out{{"job", hex(job)}, {"node", response.node()}, {"clock_error", response.clock_error().count()}};
+#define ADD_MEASUREMENT(Type) \
+  if (const std::optional<Type> value = response.get<Type>()) out[#Type] = of(*value);
+  DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(ADD_MEASUREMENT)
+#undef ADD_MEASUREMENT
+  for (const ProfilingMeasurementID id : response.measurements()) {
+    if (const std::optional<ByteSpan> bytes = response.client_measurement(id)) out[label(id)] = hex(*bytes);
+  }
+  for (const auto& [id, absence] : response.absences()) out["absent"][label(id)] = printed(absence);
+  if (!response.user_data().empty()) out["user_data"] = hex(response.user_data());
+  return out;
+}
+
+}  // namespace
+
+int dump(const std::string& file) {
+  RecordingReader reader(file);
+  std::optional<Progress> progress;
+  if (isatty(STDOUT_FILENO) == 0) progress.emplace("reading");
+  std::uint64_t job = 0;
+  std::uint64_t malformed = 0;
+  const auto print = [&](const ProfilingResponse& response) {
+    try {
+      fmt::print("{}\n", of(response, job).dump(-1, ' ', false, Json::error_handler_t::replace));
+    } catch (const DecodeError&) {
+      ++malformed;
+    }
+  };
+  const auto begin = [&](const RecordedProcess& process) {
+    job = process.job;
+    if (progress) progress->show(reader.fraction_read());
+  };
+  reader.read({.response = print, .process = begin});
+  progress.reset();
+  for (const std::string& gap : reader.gaps()) say("the recording is incomplete: " + gap);
+  if (malformed != 0) say(fmt::format("{} of the responses are malformed", malformed));
+  return reader.is_damaged() || malformed != 0 ? EXIT_DAMAGED : 0;
+}

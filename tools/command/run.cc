@@ -1,0 +1,69 @@
+#include <debrief/profiling.h>
+#include <fmt/format.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "commands.h"
+#include "output/progress.h"
+#include "output/text.h"
+
+using namespace debrief;
+
+namespace {
+
+/// Returns false if one is misspelt. One that this machine lacks only gets a warning.
+bool check_counters(const std::string& events) {
+  ProfilingRequest request;
+  for (const std::string& name : request.add_counters(events).counter_events()) {
+    const CountStatus status = find_counter_event(name).status;
+    if (!is_counted(status)) say(fmt::format("cannot count {}: {}", one_line(name), printed(status)));
+    if (status == CountStatus::NO_SUCH_EVENT) return false;
+  }
+  return true;
+}
+
+/// Says what the recording holds, and returns whether it is complete.
+bool summarise(const std::string& path) {
+  if (std::error_code error; std::filesystem::file_size(path, error) == 0 || error) {
+    say(fmt::format(
+        "nothing was recorded in {}: the program made no Debrief runtime, or could not write there",
+        one_line(path)));
+    return false;
+  }
+  RecordingReader reader(path);
+  {
+    Progress progress("checking");
+    reader.read(
+        {.process = [&](const RecordedProcess& /*process*/) { progress.show(reader.fraction_read()); }});
+  }
+  std::uint64_t responses = 0;
+  for (const RecordedProcess& process : reader.processes()) responses += process.read;
+  for (const std::string& gap : reader.gaps()) say("the recording is incomplete: " + gap);
+  say(fmt::format("recorded {} in {}; `debrief report` shows them", counted(responses, "response"),
+                  one_line(path)));
+  return reader.gaps().empty();
+}
+
+}  // namespace
+
+int run(const RunOptions& options) {
+  if (!check_counters(options.counters)) return EXIT_USAGE;
+  // Emptied here and not by the program, which may be a script that runs several.
+  if (!std::ofstream(options.output))
+    throw std::runtime_error(fmt::format("cannot record to {:?}: {}", options.output, std::strerror(errno)));
+  setenv("DEBRIEF_RECORD", std::filesystem::absolute(options.output).c_str(), 1);
+  setenv("DEBRIEF_RECORD_APPEND", "on", 1);
+  if (!options.counters.empty()) setenv("DEBRIEF_RECORD_COUNTERS", options.counters.c_str(), 1);
+  if (options.sample != 1) setenv("DEBRIEF_RECORD_SAMPLE", std::to_string(options.sample).c_str(), 1);
+
+  const int exit_code = launch(options.launch);
+  bool is_complete = false;
+  try {
+    is_complete = summarise(options.output);
+  } catch (const Error& error) {
+    say(error.what());
+  }
+  return exit_code != 0 || is_complete ? exit_code : EXIT_ERROR;
+}
