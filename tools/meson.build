@@ -4,7 +4,7 @@ command = executable(
   command_sources,
   page_sources,
   include_directories: 'command',
-  dependencies: [debrief, cli11, fmt, json, sodium, zlib],
+  dependencies: [debrief, boost_headers, cli11, fmt, json, sodium, zlib],
   install: true,
 )
 

@@ -1,6 +1,8 @@
 // `debrief report` and `debrief export`.
 #include <fmt/core.h>
 
+#include <future>
+
 #include "commands.h"
 #include "export/export.h"
 #include "output/page.h"
@@ -15,9 +17,10 @@ int report(const ReportOptions& options) {
   if (options.html) page.emplace(*options.html, options.file);
 
   std::optional<Progress> progress("analysing");
-  Json report = make_report(profile);
-  progress->show(0.3);
+  // The graph changes only the profile's waits and links, which the report does not read.
+  std::future<Json> figures = std::async(std::launch::async, [&] { return make_report(profile); });
   const Graph graph(profile);
+  Json report = figures.get();
   progress->show(0.9);
   const CriticalPath path = find_critical_path(graph);
   if (has_critical_path(profile)) add_critical_path(graph, path, report);

@@ -1,5 +1,7 @@
 #include "analysis/activity.h"
 
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
 #include <numeric>
 
 namespace {
@@ -40,7 +42,7 @@ using Pieces = std::deque<std::pair<Timestamp, Timestamp>>;
 
 /// Pieces overlap on a channel, on a device, and where a task's waits are not all listed.
 void add_union(Pieces pieces, Bins bins, Activity::OfTrack& track) {
-  if (!std::ranges::is_sorted(pieces)) std::ranges::sort(pieces);
+  if (!std::ranges::is_sorted(pieces)) boost::sort::pdqsort(pieces.begin(), pieces.end());
   Timestamp covered = 0;
   for (const auto& [from, to] : pieces) {
     if (to <= covered) continue;

@@ -44,6 +44,16 @@ Graph::Edge Graph::after(Node node, Via via) const {
   return node != unknown ? Edge{.from = node, .time = time_of(node), .via = via} : Edge();
 }
 
+std::size_t Graph::waits_until(Index actor, Timestamp time) const {
+  const auto is_past = [&](const WaitLink& wait) {
+    return std::pair(wait.task, wait.until) <= std::pair<Key, Timestamp>(actor, time);
+  };
+  std::size_t& count = last_wait_count_;  // Operations that were launched together have the same answer.
+  if ((count != 0 && !is_past(waits()[count - 1])) || (count != waits().size() && is_past(waits()[count])))
+    count = static_cast<std::size_t>(std::ranges::partition_point(waits(), is_past) - waits().begin());
+  return count;
+}
+
 Graph::Edge Graph::progress(Index actor, Timestamp time, Via via, std::size_t wait_limit) const {
   if (actor == unknown) return {.time = time};
   Edge edge{.time = time, .actor = actor, .via = via};
@@ -57,13 +67,7 @@ Graph::Edge Graph::progress(Index actor, Timestamp time, Via via, std::size_t wa
   }
   Timestamp stopped = time;
   if (!is_operation(actor) || has_waits_[actor]) {
-    const auto is_past = [&](const WaitLink& wait) {
-      return std::pair(wait.task, wait.until) <= std::pair<Key, Timestamp>(actor, time);
-    };
-    const std::size_t next =
-        wait_limit != SIZE_MAX
-            ? wait_limit
-            : static_cast<std::size_t>(std::ranges::partition_point(waits(), is_past) - waits().begin());
+    const std::size_t next = wait_limit != SIZE_MAX ? wait_limit : waits_until(actor, time);
     if (next != 0 && waits()[next - 1].task == actor) {
       edge.from = first_wait_ + static_cast<Node>(next - 1);
       resumed = waits()[next - 1].until;
@@ -84,7 +88,8 @@ void Graph::list_origin(Index operation, std::vector<Edge>& edges) const {
   if (precondition != none) edges.push_back(after(precondition, is_step ? Via::SUBGRAPH : Via::PRECONDITION));
 }
 
-void Graph::list_edges(Node node, std::vector<Edge>& edges) const {
+// Flattened, as passing edges through memory is most of the cost.
+[[gnu::flatten]] void Graph::list_edges(Node node, std::vector<Edge>& edges) const {
   edges.clear();
   const NodeType type = type_of(node);
   const Index actor = actor_of(node);

@@ -98,6 +98,8 @@ class Graph {
 
   /// In these, `task` has become an actor and `after` a node.
   const std::deque<WaitLink>& waits() const { return profile_.waits; }
+  /// The number of waits of earlier actors, and of this one that had ended by `time`.
+  std::size_t waits_until(Index actor, Timestamp time) const;
   /// The actor's progress until `time`, counting only the waits before `wait_limit`.
   Edge progress(Index actor, Timestamp time, Via via, std::size_t wait_limit = SIZE_MAX) const;
   Edge after(Node node, Via via) const;
@@ -114,4 +116,5 @@ class Graph {
   std::vector<Timestamp> earliest_;
   std::uint64_t unknown_count_ = 0;
   mutable std::vector<Edge> scratch_;
+  mutable std::size_t last_wait_count_ = 0;
 };
