@@ -19,10 +19,16 @@ pkgconfig = import('pkgconfig')
 
 threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
+json = dependency('nlohmann_json', version: '>=3.11', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
 boost_headers = dependency('boost', version: '>=1.74', include_type: 'system')
 
 define_sources = '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root())
+
+# A project that includes this one gets these only if it asks.
+tests = get_option('tests').disable_auto_if(meson.is_subproject())
+examples = get_option('examples').disable_auto_if(meson.is_subproject())
+benchmarks = get_option('benchmarks').disable_auto_if(meson.is_subproject())
 
 subdir('profiling')
 subdir('transport')

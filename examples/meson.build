@@ -1,4 +1,4 @@
-if not get_option('examples').disabled()
+if examples.allowed()
   compress = executable(
     'debrief-compress',
     'compress/main.cc',
@@ -16,15 +16,16 @@ if not get_option('examples').disabled()
   )
 endif
 
-tbb = dependency('tbb', include_type: 'system', required: get_option('examples'))
+tbb = dependency('tbb', include_type: 'system', required: examples)
 if tbb.found()
   asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, cli11, fmt, threads])
   tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, cli11, fmt, tbb])
 endif
 
-wanted = not get_option('examples').disabled()
+wanted = examples.allowed()
 counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
 balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
+tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
 if opencl.found()
   gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
 endif

@@ -1,4 +1,9 @@
-capnp = dependency('capnp', include_type: 'system')
+capnp_library = dependency('capnp', include_type: 'system')
+capnp_fits = cpp.compiles('#include <capnp/blob.h>', args: '-std=c++20', dependencies: capnp_library, name: 'capnp as C++20')
+capnp = declare_dependency(
+  dependencies: capnp_library,
+  compile_args: capnp_fits ? [] : ['-include' + meson.current_source_dir() / 'src/codec/kj_comparison.h'],
+)
 zstd = dependency('libzstd', version: '>=1.4', include_type: 'system')
 papi = dependency('papi', include_type: 'system', required: get_option('papi'))
 
@@ -41,11 +46,21 @@ profiling_library = library(
   'src/recording/chunk_writer.cc',
   'src/recording/reader.cc',
   'src/recording/recorder.cc',
+  'src/recording/region_codec.cc',
+  'src/regions/names.cc',
+  'src/regions/path_tree.cc',
+  'src/regions/thread_regions.cc',
+  'src/regions/threads.cc',
+  'src/regions/totals.cc',
+  'src/regions/trace.cc',
   'src/request.cc',
   'src/text.cc',
+  'src/tuning/history.cc',
+  'src/tuning/meter.cc',
+  'src/tuning/tuner.cc',
   schema,
   include_directories: [profiling_include, include_directories('src')],
-  dependencies: [capnp, fmt, papi, threads, zstd],
+  dependencies: [boost_headers, capnp, fmt, json, papi, threads, zstd],
   install: true,
 )
 if papi.found() and not meson.is_subproject()
@@ -57,8 +72,10 @@ meson.override_dependency('debrief-profiling', profiling)
 
 install_subdir('include/debrief', install_dir: get_option('includedir'))
 install_data(schema_files, install_dir: get_option('datadir') / 'debrief')
+# Spelled out, as the library's own list would give clients the compile flags of its private dependencies.
 pkgconfig.generate(
-  profiling_library,
+  name: 'debrief-profiling',
+  libraries: ['-L${libdir}', '-ldebrief-profiling', capnp_library, fmt, papi, threads, zstd],
   description: 'Profiling requests, measurements and responses, without a runtime',
   variables: ['schema=${prefix}' / get_option('datadir') / 'debrief' / 'debrief.capnp'],
 )

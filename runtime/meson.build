@@ -1,4 +1,8 @@
-boost = dependency('boost', modules: ['context', 'stacktrace_backtrace'], include_type: 'system')
+boost = dependency('boost', modules: ['context', 'stacktrace_backtrace'], include_type: 'system', required: false)
+if not boost.found()
+  # As on conda-forge. It is much slower, since it runs a program for each frame.
+  boost = dependency('boost', modules: ['context', 'stacktrace_addr2line'], include_type: 'system')
+endif
 
 subdir('src/gpu')
 
@@ -24,6 +28,7 @@ runtime_library = library(
   'src/cluster/guests.cc',
   'src/cluster/handles.cc',
   'src/cluster/held.cc',
+  'src/cluster/job_meter.cc',
   'src/cluster/links.cc',
   'src/cluster/loans.cc',
   'src/cluster/machine.cc',
@@ -47,6 +52,7 @@ runtime_library = library(
   'src/delivery/courier.cc',
   'src/delivery/recording.cc',
   'src/delivery/symbolizer.cc',
+  'src/delivery/symbols.cc',
   'src/events/event.cc',
   'src/events/event_table.cc',
   'src/events/join.cc',
@@ -95,11 +101,10 @@ debrief = declare_dependency(
 meson.override_dependency('debrief', debrief)
 
 install_subdir('include/debrief', install_dir: get_option('includedir'))
-# Spelled out, as the library's own list would give clients the compile flags of its private dependencies.
 pkgconfig.generate(
   name: 'debrief',
   description: 'A task runtime built around request/response profiling',
-  requires: [profiling_library, 'debrief-transport'],
+  requires: ['debrief-profiling', 'debrief-transport'],
   libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads, gpu_libraries],
 )
 

@@ -1,5 +1,6 @@
-catch2 = dependency('catch2', include_type: 'system', required: get_option('tests'))
-rapidcheck = cpp.find_library('rapidcheck', required: get_option('tests'))
+
+catch2 = dependency('catch2', include_type: 'system', required: tests)
+rapidcheck = cpp.find_library('rapidcheck', required: tests)
 if not (catch2.found() and rapidcheck.found())
   subdir_done()
 endif
@@ -34,11 +35,15 @@ suites = {
       'profiling/clock_test.cc',
       'profiling/collection_test.cc',
       'profiling/mailbox_test.cc',
+      'profiling/meter_test.cc',
+      'profiling/no_regions.cc',
       'profiling/profiled_test.cc',
       'profiling/recording_test.cc',
+      'profiling/region_test.cc',
       'profiling/request_test.cc',
       'profiling/response_test.cc',
       'profiling/round_trip_test.cc',
+      'profiling/tuner_test.cc',
     ),
   ],
   'runtime': [
@@ -60,6 +65,7 @@ suites = {
       'runtime/misuse_test.cc',
       'runtime/outcome_test.cc',
       'runtime/recording_test.cc',
+      'runtime/region_test.cc',
       'runtime/scheduler_test.cc',
       'runtime/shutdown_test.cc',
       'runtime/standing_test.cc',
@@ -98,14 +104,16 @@ suites = {
     ['realm-loss', 'realm-forsaken'],
   ],
   'command': [
-    [harness, json],
+    [harness, json, declare_dependency(compile_args: '-DDEBRIEF_HAS_PERFETTO=@0@'.format(has_protozero.to_int()))],
     files(
       'command/command.cc',
       'command/export_test.cc',
       'command/kept_test.cc',
       'command/path_test.cc',
+      'command/region_test.cc',
       'command/report_test.cc',
       'command/script.cc',
+      'command/tau_files.cc',
     ),
   ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
@@ -196,8 +204,9 @@ if mpi.found() and get_option('b_sanitize') != 'thread'
 endif
 test('launch', find_program('programs/launch_test.sh'), args: [command, balance_example], timeout: 600)
 
+
 endless = executable('endless', 'programs/endless.cc', dependencies: debrief, override_options: test_options)
-if not get_option('examples').disabled()
+if examples.allowed()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
   test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)
   test(
@@ -217,6 +226,7 @@ if not get_option('examples').disabled()
     )
   endif
 endif
+test('tune', find_program('programs/tune_test.sh'), args: tune_example, timeout: 600)
 test('counters-example', find_program('programs/counters_test.sh'), args: counters_example, timeout: 600)
 if opencl.found()
   test('gpu-example', find_program('programs/gpu_test.sh'), args: gpu_example, env: test_environment, timeout: 600)

@@ -1,16 +1,28 @@
 subdir('command')
+subcommands = declare_dependency(
+  link_with: static_library(
+    'subcommands',
+    command_sources,
+    page_sources,
+    include_directories: 'command',
+    dependencies: [debrief, boost_headers, cli11, fmt, json, sodium, zlib],
+  ),
+  include_directories: 'command',
+  dependencies: [debrief, cli11, fmt, json],
+)
 command = executable(
   'debrief',
-  command_sources,
-  page_sources,
-  include_directories: 'command',
-  dependencies: [debrief, boost_headers, cli11, fmt, json, sodium, zlib],
+  'command/main.cc',
+  cpp_args: '-DDEBRIEF_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: subcommands,
   install: true,
 )
 
-bench_tbb = dependency('tbb', include_type: 'system', required: get_option('benchmarks'))
-starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required: get_option('benchmarks'))
-get_option('benchmarks').require(papi.found(), error_message: 'it needs PAPI')
+meson.override_find_program('debrief', command)
+
+bench_tbb = dependency('tbb', include_type: 'system', required: benchmarks)
+starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required: benchmarks)
+benchmarks.require(papi.found(), error_message: 'it needs PAPI')
 if bench_tbb.found() and starpu.found() and papi.found()
   executable(
     'debrief-bench',
@@ -23,6 +35,8 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/peers.cc',
     'bench/realm_workload.cc',
     'bench/recording_workloads.cc',
+    'bench/region_workloads.cc',
+    'bench/stencil_workload.cc',
     'bench/task_workloads.cc',
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
     dependencies: [realm, boost_headers, cli11, fmt, papi, starpu, bench_tbb],

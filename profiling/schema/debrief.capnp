@@ -122,6 +122,7 @@ struct Entry {
     barrierArrivals @20 :BarrierArrivals;  # 1003
     counters @21 :List(EventCount);        # 1004, in the order that the request named them.
     gpuActivities @22 :GpuActivities;      # 1005
+    regions @23 :Regions;                  # 1006
   }
 }
 
@@ -390,4 +391,42 @@ struct Request {
 struct RequestSet {
   marker @0 :UInt32;           # Always requestSetMarker.
   requests @1 :List(Request);  # At most 1,024, in the order they were added.
+}
+
+enum RegionPlace {
+  thread @0;  # The time of the thread that entered it.
+  logged @1;  # It was logged afterwards, and has no parent or child.
+  gpu @2;
+}
+
+struct RegionFaults {
+  unmatchedEnds @0 :UInt64;  # Ends of regions that were not open.
+  unended @1 :UInt64;        # Regions that were ended by the end of what enclosed them.
+  dropped @2 :UInt64;        # Calls past a limit, without valid times, or of no finite value.
+}
+
+struct Regions {
+  struct Path {
+    place @0 :RegionPlace;
+    task @1 :Text;
+    regions @2 :List(Text);  # Outermost first.
+    calls @3 :UInt64;
+    childCalls @4 :UInt64;
+    inclusive @5 :Int64;  # Nanoseconds, without those in which the task was suspended.
+    exclusive @6 :Int64;  # Without those of its children too.
+  }
+
+  struct Samples {
+    # In the program's own unit. A point event is a sample of 1.
+    name @0 :Text;
+    count @1 :UInt64;
+    minimum @2 :Float64;
+    maximum @3 :Float64;
+    sum @4 :Float64;
+    sumOfSquares @5 :Float64;
+  }
+
+  paths @0 :List(Path);
+  samples @1 :List(Samples);
+  faults @2 :RegionFaults;
 }

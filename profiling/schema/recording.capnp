@@ -21,6 +21,9 @@ struct Chunk {
 
   responses @4 :Data;  # Whole Response messages of one segment each, one after another.
   links @5 :List(Link);
+  regionPaths @6 :List(RegionPath);  # Those that this chunk's events need, each after its parent.
+  regionEvents @7 :List(RegionEvent);
+  taskKinds @8 :List(TaskKind);  # Those that are in groups. Only the last chunk has them.
 }
 
 struct Process {
@@ -53,6 +56,10 @@ struct Counts {
     dropped @7 :UInt64;
     lost @8 :UInt64;
   }
+
+  regionEvents @9 :UInt64;  # Those that it was given, written or not.
+  regionFaults @10 :Debrief.RegionFaults;
+  passedOver @11 :UInt64;  # The operations that were left out since their groups were disabled.
 }
 
 struct Link {
@@ -66,6 +73,8 @@ struct Link {
     lastStep @4;  # The subgraph instantiation `event` ends after the step `after`.
     wait @5;      # From `since` to `time`, `task` waited for `after`, which is zero if the wait was cut short.
     drain @6;     # From `since` to `time`, an outside thread waited for all operations.
+    nextPhase @7; # The barrier phase `event` follows the phase `after`.
+    poison @8;    # At `time`, the failure of `task` or its call of cancel poisoned `event`.
   }
 
   kind @0 :Kind;
@@ -74,4 +83,43 @@ struct Link {
   task @3 :Debrief.EventId;  # Its finish event. Zero outside any task.
   time @4 :Debrief.Time;
   since @5 :Debrief.Time;
+}
+
+struct TaskKind {
+  name @0 :Data;
+  groups @1 :Data;  # Their names, with "+" between them.
+}
+
+struct RegionPath {
+  parent @0 :UInt32;  # Its position from 1. Zero for a root, which stands for a task or for the thread.
+  name @1 :Data;      # The region's. For a root, the task's, or empty.
+  groups @2 :Data;
+
+  # Only a root has these.
+  thread @3 :UInt32;  # A number within the process.
+  processor @4 :Debrief.ProcessorId;
+  place @5 :Debrief.RegionPlace;
+}
+
+struct RegionEvent {
+  enum Kind {
+    span @0;     # A call, or the part of one between two suspensions, with its children in that time.
+    mark @1;     # A point event, whose `value` is 1.
+    sample @2;   # Of `value`.
+    count @3;    # A call of the path's parent counted `value` of the PAPI event in the name; NaN if it could not.
+    send @4;     # A message of `value` bytes, with `peer` and `tag`.
+    receive @5;  # Likewise.
+  }
+
+  kind @0 :Kind;
+  isFirst @1 :Bool = true;      # The span begins its call.
+  isOutermost @2 :Bool = true;  # No call around the span has the same path.
+  path @3 :UInt32;              # Its position from 1. Never a root.
+  start @4 :Debrief.Time;
+  length @5 :Int64;     # Nanoseconds.
+  childTime @6 :Int64;  # Nanoseconds.
+  childCalls @7 :UInt64;
+  value @8 :Float64;
+  peer @9 :Int32;
+  tag @10 :Int32;
 }

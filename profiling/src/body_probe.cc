@@ -3,9 +3,9 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "counters/task_counters.h"
+#include "own_clock.h"
 
 namespace debrief {
 namespace detail {
@@ -13,16 +13,12 @@ namespace {
 
 using namespace ProfilingMeasurements;
 
-constinit thread_local BodyProbe* current_probe = nullptr;
-
 // The times in `rusage` advance by scheduler ticks, which is why the CPU clock is read as well.
 OperationCpuUsage thread_usage() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return {std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec),
-          static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt)};
+  return {thread_cpu_time(), static_cast<std::uint64_t>(usage.ru_minflt),
+          static_cast<std::uint64_t>(usage.ru_majflt)};
 }
 
 // With `total` the sum so far, this gives the thread's usage less that sum on entering, and from that the new
@@ -35,12 +31,11 @@ void toggle(OperationCpuUsage& total) {
 
 }  // namespace
 
-BodyProbe* BodyProbe::current() { return current_probe; }
-
 void BodyProbe::prepare_counters() { counters_ = wanted_counters(collection_); }
 
 void BodyProbe::enter() {
-  outer_ = current_probe;
+  if (skipped_region != nullptr) stack_skipped_region();
+  outer_ = current_;
   if (outer_ != nullptr) outer_->suspend();
   resume();
 }
@@ -53,11 +48,11 @@ void BodyProbe::resume_outer() {
 void BodyProbe::suspend() {
   if (!counters_.empty()) stop_lap(counters_, context_);
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
-  current_probe = nullptr;
+  current_ = nullptr;
 }
 
 void BodyProbe::resume() {
-  current_probe = this;
+  current_ = this;
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
   if (!counters_.empty()) context_ = start_lap(counters_);
 }
@@ -67,6 +62,8 @@ void BodyProbe::finish() {
   collection_.add_measurement(std::move(waits_), false);
   collection_.add_measurement(usage_, false);
   if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
+  if (collection_.wants_measurement<OperationRegions>())
+    collection_.add_measurement(OperationRegions{profile_of(regions)}, false);
 }
 
 bool BodyProbe::wants_waits() const {

@@ -25,6 +25,8 @@ std::int64_t read_tsc() {
   return static_cast<std::int64_t>(__rdtscp(&cpu));
 }
 
+std::int64_t read_tsc_unordered() { return static_cast<std::int64_t>(__rdtsc()); }
+
 // The kernel picks this clock source only if the counter is invariant and agrees between cores.
 bool kernel_trusts_tsc() {
   std::string source;
@@ -33,6 +35,7 @@ bool kernel_trusts_tsc() {
 }
 #else
 std::int64_t read_tsc() { return 0; }
+std::int64_t read_tsc_unordered() { return 0; }
 bool kernel_trusts_tsc() { return false; }
 #endif
 
@@ -50,6 +53,7 @@ struct alignas(64) Segment {
   std::atomic<std::int64_t> scale{0};  // Nanoseconds per tick, in fixed point.
 
   /// Returns INVALID_TIMESTAMP if the present is outside the segment, or the segment is being replaced.
+  template <auto Read = read_tsc>
   Timestamp now() const {
     const std::uint64_t seen = version.load(std::memory_order_acquire);
     const std::int64_t length = ticks.load(std::memory_order_acquire);
@@ -57,7 +61,7 @@ struct alignas(64) Segment {
     const std::int64_t origin = first_tick.load(std::memory_order_acquire);
     const Timestamp base = first_time.load(std::memory_order_acquire);
     const std::int64_t factor = scale.load(std::memory_order_acquire);
-    const std::int64_t offset = read_tsc() - origin;
+    const std::int64_t offset = Read() - origin;
     if (seen % 2 != 0 || version.load(std::memory_order_relaxed) != seen) return INVALID_TIMESTAMP;
     if (offset >= length || offset <= -length) return INVALID_TIMESTAMP;
     return base + (std::max<std::int64_t>(offset, 0) * factor >> fraction_bits);
@@ -144,6 +148,17 @@ Calibrator& calibrator() {
 Timestamp detail::JobClock::own_time() {
   const Timestamp time = segment.now();
   return time != INVALID_TIMESTAMP ? time : calibrator().now();
+}
+
+Timestamp detail::quick_own_time() {
+  const Timestamp time = segment.now<read_tsc_unordered>();
+  return time != INVALID_TIMESTAMP ? time : calibrator().now();
+}
+
+Duration detail::thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
 Timestamp Clock::now() {

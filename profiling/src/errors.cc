@@ -1,6 +1,6 @@
 #include <debrief/profiling/errors.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace debrief::detail {
 

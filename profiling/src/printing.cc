@@ -83,7 +83,7 @@ std::ostream& operator<<(std::ostream& out, const OperationStatus& status) {
   if (const std::optional<EventId> event = status.poisoned_event())
     return out << ": " << *event << " was poisoned";
   if (status.error_code != 0) out << " (code " << status.error_code << ')';
-  if (!status.error_details.empty()) out << ": " << detail::quoted(status.error_details.text());
+  if (!status.error_details.empty()) out << ": " << detail::in_quotes(status.error_details.text());
   return out;
 }
 
@@ -131,9 +131,9 @@ std::ostream& operator<<(std::ostream& out, const OperationGpuActivities& listed
   if (unlisted_count != 0) out << ", and " << unlisted_count << " more";
   if (is_partial) out << "; there may have been others";
   for (const OperationGpuActivities::Activity& activity : activities) {
-    out << fmt::format("\n  {} {}: start {}, end {}",
-                       name_of(activity.kind, {"kernel", "copy", "fill", "command"}),
-                       detail::quoted(activity.name), moment(activity.start_time), moment(activity.end_time));
+    out << fmt::format(
+        "\n  {} {}: start {}, end {}", name_of(activity.kind, {"kernel", "copy", "fill", "command"}),
+        detail::in_quotes(activity.name), moment(activity.start_time), moment(activity.end_time));
   }
   return out;
 }
@@ -147,8 +147,9 @@ std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish) 
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity) {
-  return out << identity.kind << ' ' << detail::quoted(identity.name) << ", created by " << identity.creator
-             << ", after " << identity.precondition << ", enabled by " << identity.enabler;
+  return out << identity.kind << ' ' << detail::in_quotes(identity.name) << ", created by "
+             << identity.creator << ", after " << identity.precondition << ", enabled by "
+             << identity.enabler;
 }
 
 std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& usage) {
@@ -204,7 +205,7 @@ std::ostream& operator<<(std::ostream& out, const InstanceStatus& status) {
   out << name_of(status.result, {"awaiting allocation", "allocation failed", "allocation cancelled",
                                  "allocated", "destroyed", "corrupted", "memory lost", "too many instances"});
   if (status.error_code != 0) out << " (code " << status.error_code << ')';
-  if (!status.error_details.empty()) out << ": " << detail::quoted(status.error_details.text());
+  if (!status.error_details.empty()) out << ": " << detail::in_quotes(status.error_details.text());
   return out;
 }
 

@@ -9,7 +9,7 @@
 
 namespace debrief::detail {
 
-std::string quoted(std::string_view text) { return fmt::format("{:?}", text); }
+std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
 std::string describe_current_exception() {
   const auto clipped = [](std::string_view text) { return std::string(text.substr(0, limits::data_bytes)); };

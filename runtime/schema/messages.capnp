@@ -187,7 +187,20 @@ struct Call {
     }
     unpin @37 :UInt64;
     unfinished @38 :Void;
+    meter @39 :UInt8;  # What to do with it.
   }
+}
+
+struct MeterReading {
+  processor @0 :UInt64;
+  idle @1 :Int64;
+  overhead @2 :Int64;
+  busy @3 :Int64;
+  untraced @4 :Int64;
+  tasks @5 :UInt64;
+  sizedTasks @6 :UInt64;
+  taskBytes @7 :UInt64;
+  peakMemory @8 :UInt64;  # Zero if it is not known.
 }
 
 struct Reply {
@@ -227,5 +240,6 @@ struct Reply {
       count @20 :UInt64;
       sentences @21 :List(Data);
     }
+    readings @22 :List(MeterReading);
   }
 }

@@ -1,6 +1,6 @@
 // The public face of the node.
 #include <debrief/runtime/runtime.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <ostream>
@@ -11,6 +11,7 @@
 #include "core/settings.h"
 #include "core/shutdown.h"
 #include "gpu/device.h"
+#include "operations/activation.h"
 #include "operations/launch.h"
 
 namespace debrief {
@@ -137,6 +138,12 @@ Callback Runtime::register_callback(std::string_view name,
 
 TaskId Runtime::register_function(std::string_view name, std::function<void(ByteSpan)> function,
                                   std::optional<std::size_t> argument_bytes) {
+  if (node_->meter && function) {
+    function = [body = std::move(function)](ByteSpan arguments) {
+      detail::Activation::current()->argument_bytes = arguments.size();
+      body(arguments);
+    };
+  }
   return registered(*node_, node_->tasks.add({std::string(name), std::move(function), argument_bytes}));
 }
 
@@ -151,6 +158,15 @@ StandingRequestId Runtime::add_standing_request(const ProfilingRequest& request,
 }
 
 bool Runtime::remove_standing_request(StandingRequestId id) { return node_->standing.remove(id); }
+
+Meter& Runtime::meter() { return node_->running_meter(); }
+
+std::jthread Runtime::watch_meter(TimeLimit period, std::function<void(const MeterSnapshot&)> callback) {
+  if (period <= Duration() || !callback)
+    throw UsageError("watch_meter needs a positive period and a callback");
+  return std::jthread([&meter = meter(), period, callback = std::move(callback)](
+                          const std::stop_token& stop) { meter.serve(stop, period, callback); });
+}
 
 Ledger Runtime::ledger() const { return node_->threads.ledger(); }
 

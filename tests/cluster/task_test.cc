@@ -1,4 +1,6 @@
 #include "job.h"
+#include "support/regions.h"
+#include "support/scratch.h"
 
 TEST_CASE("every node knows the machine, and values are shared in step", "[.job]") {
   Job job;
@@ -262,4 +264,51 @@ TEST_CASE("subgraph steps and standing requests reach other nodes", "[.job]") {
       CHECK(response.get<OperationSubgraphInfo>()->subgraph_finish_events == std::vector<EventId>{finished});
     }
   });
+}
+
+TEST_CASE("the meter covers the job, and regions come back from other nodes", "[.job]") {
+  Job job({.cpus = 2, .meter = true});
+  const auto work = job.runtime.register_task<long>("work", [](long /*argument*/) { DEBRIEF_REGION("far"); });
+  job.lead([&] {
+    Meter& meter = job.runtime.meter();
+    meter.pause();
+    job.cpu(1).spawn(work, 1).wait();
+    meter.resume();
+    job.cpu(2).spawn(work, 1, {.requests = job.collector.requests<OperationRegions>()});
+    CHECK(job.collector.only().get<OperationRegions>()->totals("far").calls == 1);
+    const MeterSnapshot snapshot = meter.snapshot_and_reset();
+    CHECK(snapshot.readings.size() == 5 * job.runtime.nodes().size());
+    for (const MeterReading& reading : snapshot.readings) {
+      CHECK(reading.tasks == (reading.processor == job.cpu(2) ? 1 : 0));
+      CHECK((reading.untraced > 0s && reading.peak_memory > 0));
+    }
+    CHECK(snapshot.bytes_per_task() == Spread{8, 8, 8});
+    CHECK(!meter.snapshot().grain_size());
+  });
+}
+
+TEST_CASE("on every node a recording has the regions that the program saw, and the runtime's messages",
+          "[.job]") {
+  const FreshRegions fresh;
+  Job job;
+  const Scratch scratch;
+  ProfileGroup("message").enable();
+  Recorder recorder(scratch / "file");
+  for (int i = 0; i < 100; ++i) {
+    DEBRIEF_REGION("outer");
+    DEBRIEF_REGION("inner");
+  }
+  job.runtime.rendezvous();
+  recorder.close();
+
+  Duration recorded{};
+  std::size_t sent = 0;
+  RecordingReader(scratch / "file").read({.region = [&](const RegionEvent& event) {
+    if (event.path->name == "outer") recorded += Duration(event.end - event.start);
+    if (event.kind == RegionEvent::SEND && event.tag >= 65000) ++sent;
+  }});
+  Duration seen{};
+  for (const ThreadProfile& thread : thread_profiles()) seen += thread.totals("outer").inclusive;
+  CHECK(recorded == seen);
+  CHECK(sent == job.runtime.nodes().size() - 1);
 }

@@ -1,6 +1,8 @@
 // The exports, read back by the rules of their readers.
-#include <protozero/pbf_reader.hpp>
 #include <set>
+#if DEBRIEF_HAS_PERFETTO
+#include <protozero/pbf_reader.hpp>
+#endif
 
 #include "command/command.h"
 #include "command/script.h"
@@ -32,6 +34,9 @@ struct Trace {
   std::map<std::uint64_t, std::array<std::string, 2>> arrow_ends;
   std::map<std::string, std::vector<double>> counters;
 };
+
+#if DEBRIEF_HAS_PERFETTO
+#define EACH_TRACE_FORMAT() GENERATE("perfetto", "chrome")
 
 struct Packet {
   Timestamp time = 0;
@@ -102,6 +107,9 @@ Trace read_perfetto(const std::string& bytes) {
   }
   return trace;
 }
+#else
+#define EACH_TRACE_FORMAT() "chrome"
+#endif
 
 /// Slices of a thread must nest, and an arrow's end belongs to the latest slice that holds its time.
 Trace read_chrome(const std::string& text) {
@@ -129,7 +137,10 @@ Trace read_chrome(const std::string& text) {
 
 Trace exported(const std::string& format, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"export", "--format", format, "-o", "-"});
-  return format == "chrome" ? read_chrome(printed_by(arguments)) : read_perfetto(printed_by(arguments));
+#if DEBRIEF_HAS_PERFETTO
+  if (format == "perfetto") return read_perfetto(printed_by(arguments));
+#endif
+  return read_chrome(printed_by(arguments));
 }
 
 using Texts = std::multiset<std::string>;
@@ -137,7 +148,7 @@ using Texts = std::multiset<std::string>;
 }  // namespace
 
 TEST_CASE("a trace has each operation, an arrow for each dependency, and counters") {
-  const std::string format = GENERATE("perfetto", "chrome");
+  const std::string format = EACH_TRACE_FORMAT();
   Script script;
   script.add_instance(MemoryId::make(0, MemoryKind::SYSTEM, 0), 4096, 5, 20);
   const std::string file = diamond(script);
@@ -154,7 +165,7 @@ TEST_CASE("a trace has each operation, an arrow for each dependency, and counter
 }
 
 TEST_CASE("tasks that take turns on one processor keep their durations in a trace") {
-  const std::string format = GENERATE("perfetto", "chrome");
+  const std::string format = EACH_TRACE_FORMAT();
   Script script(1);
   const EventId signal = script.new_event();
   const EventId one = script.add({.name = "one", .end = 30, .waits = {{10, 15, 20, signal}}});
@@ -174,7 +185,31 @@ TEST_CASE("a real wait gets an arrow from what ended it") {
     Runtime runtime({.cpus = 1, .record = scratch / "file"});
     runtime.cpu(0).spawn("parent", [&] { runtime.cpu(0).spawn("child", [] {}).wait(); });
   }
-  CHECK(exported(GENERATE("perfetto", "chrome"), {scratch / "file"}).arrows() == Texts{"child>resumed"});
+  CHECK(exported(EACH_TRACE_FORMAT(), {scratch / "file"}).arrows() == Texts{"child>resumed"});
+}
+
+TEST_CASE("a trace has regions, point events and samples") {
+  const std::string format = EACH_TRACE_FORMAT();
+  Script script;
+  const Timestamp start = Clock::now();
+  Region("early").log(start, start + 1000 * ms);
+  Region("late").log(start + 500 * ms, start + 2000 * ms);
+  {
+    DEBRIEF_REGION("outer");
+    DEBRIEF_REGION("inner");
+    Region("tick").mark();
+    Region("level").sample(2.5);
+  }
+  const Trace trace = exported(format, {script.finish()});
+  const auto slice = [&](const char* name) {
+    return *std::ranges::find(trace.slices, name, &Trace::Slice::name);
+  };
+  REQUIRE(trace.slices.size() == 5);
+  CHECK((trace.spans().contains("early 0-1000") && trace.spans().contains("late 500-2000")));
+  CHECK((slice("outer").lane == slice("inner").lane && slice("outer").from <= slice("inner").from &&
+         slice("inner").to <= slice("outer").to));
+  CHECK(slice("tick").from == slice("tick").to);
+  CHECK(trace.counters.at("level") == std::vector{2.5});
 }
 
 TEST_CASE("a CSV file has a row for each operation, with its cause") {
@@ -198,8 +233,7 @@ TEST_CASE("names stay text in every output") {
 
   CHECK(report_on(file)["kinds"][0]["name"] == valid);
   CHECK(Json::parse(printed_by({"dump", file}))["OperationIdentity"]["name"] == valid);
-  for (const char* format : {"perfetto", "chrome"})
-    CHECK(exported(format, {file}).slices.at(0).name == valid);
+  CHECK(exported(EACH_TRACE_FORMAT(), {file}).slices.at(0).name == valid);
   CHECK_THAT(printed_by({"export", file, "-f", "csv", "-o", "-"}),
              mentions("\r\n\"'=a,\"\"b\"\"\n</script><!--\x1b[2J\uFFFD\",task,") && !mentions("\xff"));
   for (const std::string& text : {printed_by({"report", file}), printed_by({"diff", file, file})})
@@ -215,6 +249,8 @@ TEST_CASE("an export that cannot be written fails, and never overwrites its reco
   CHECK_THAT(full.errors, mentions("No space left"));
   CHECK(debrief_command({"export", file, "-f", "csv", "-o", file}).code == 1);
   CHECK(debrief_command({"report", file, "--html", file}).code == 1);
+  Script other;
+  CHECK(debrief_command({"report", diamond(other), "--html", file}).code == 1);
   CHECK(report_on(file)["operations"] == 4);
   CHECK(debrief_command({"export", file, "-f", "xml", "-o", "-"}).code == 2);
 }

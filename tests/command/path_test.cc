@@ -111,6 +111,7 @@ TEST_CASE("where a dependency is missing, the report says so") {
   const Json report = report_on(script.finish());
   CHECK(path_in(report)["unknown_ns"] == 30 * ms);
   CHECK(path_in(report)["unknown_dependencies"] == 1);
+  CHECK(path_in(report)["steps"].back()["from_ns"] == 30 * ms);
   CHECK_THAT(report["warnings"].at(0), mentions("does not explain 30"));
 }
 
@@ -162,6 +163,35 @@ TEST_CASE("a real run's path follows a barrier to its last arrival") {
     cpu.spawn("next", work, {.after = barrier});
   });
   CHECK(route_of(report) == "early, late (precondition), next (barrier)");
+}
+
+TEST_CASE("a real run's path goes back to an earlier phase of a barrier that was late") {
+  const Json report = report_on_run([](Runtime& /*runtime*/, Processor cpu, UserEvent gate) {
+    const Barrier first = Barrier::create("phase", 1);
+    const Barrier second = first.next();
+    const Event early = cpu.spawn("early", [=] { second.arrive(); }, {.after = gate});
+    cpu.spawn("late", [=] { first.arrive(); }, {.after = early});
+    cpu.spawn("next", work, {.after = second});
+  });
+  CHECK(route_of(report) == "early, late (precondition), next (barrier)");
+}
+
+TEST_CASE("a real run's path follows poison to the failure or the cancellation") {
+  const CapturedStderr errors;
+  const bool is_cancelled = GENERATE(false, true);
+  const Json report = report_on_run([&](Runtime& /*runtime*/, Processor cpu, UserEvent gate) {
+    const Event victim = cpu.spawn("victim", work, {.after = UserEvent::create()});
+    const Event culprit = cpu.spawn("culprit",
+                                    [=] {
+                                      if (!is_cancelled) throw std::runtime_error("out");
+                                      victim.cancel();
+                                    },
+                                    {.after = gate});
+    const Event poisoned = is_cancelled ? victim : Event::merge({culprit, victim});
+    cpu.spawn("recover", work, {.after = Event::merge_ignoring_faults({poisoned})});
+  });
+  CHECK_THAT(route_of(report), mentions("culprit, ") && mentions("recover (merge)"));
+  CHECK(report["critical_path"]["unknown_ns"] == 0);
 }
 
 TEST_CASE("a real run's path follows waits inside tasks") {

@@ -70,6 +70,22 @@ TEST_CASE("a report has counters, and failures with the causes before their cons
   CHECK_THAT(printed_by({"report", file}), mentions("threw: singular") && mentions("flops"));
 }
 
+TEST_CASE("waits past those that are listed are not busy time") {
+  Script script(1);
+  script.add({.name = "waiter", .end = 100, .unlisted_waits = 75});
+  const Json report = report_on(script.finish());
+  CHECK(report["time"]["blocked_ns"] == 75 * ms);
+  CHECK(report["processors"][0]["utilisation"] == 0.25);
+}
+
+TEST_CASE("a small file that unpacks to millions of entries is refused") {
+  Script script;
+  for (int i = 0; i < 30; ++i) script.add_blocked_task(limits::recorded_waits);
+  const Outcome outcome = debrief_command({"report", script.finish()});
+  CHECK(outcome.code == 1);
+  CHECK_THAT(outcome.errors, mentions("more than any real run"));
+}
+
 TEST_CASE("a recording without operations gives empty outputs") {
   Script script;
   const std::string file = script.finish();
@@ -105,12 +121,17 @@ TEST_CASE("diff fails on a slowdown beyond the limit, in a kind that matters") {
   CHECK(debrief_command({"diff", base, slower, "--fail-over", "nan"}).code == 2);
 }
 
-TEST_CASE("diff does not pass a run that was cut short") {
+TEST_CASE("diff does not pass a run that was cut short, failed or did nothing") {
   Script script;
   const std::string whole = diamond(script);
   const std::string bytes = read_file(whole);
   write_file(script.scratch / "cut", bytes.substr(0, bytes.size() - 1));
   CHECK(debrief_command({"diff", whole, script.scratch / "cut", "--fail-over", "5"}).code == 3);
+  Script failed;
+  Script empty;
+  CHECK(debrief_command({"diff", whole, empty.finish(), "--fail-over", "5"}).code == 1);
+  failed.add({.name = "first", .end = 1, .status = {OperationStatus::TERMINATED_EARLY, 1}});
+  CHECK(debrief_command({"diff", whole, failed.finish(), "--fail-over", "5"}).code == 1);
 }
 
 TEST_CASE("every reader refuses a bad file in one line, and reads what is intact of a damaged one") {
@@ -136,7 +157,7 @@ TEST_CASE("every reader refuses a bad file in one line, and reads what is intact
   check_refused("is empty");
   write_file(bad, "name,time\n");
   check_refused("not a Debrief recording");
-  write_file(bad, read_file(good).substr(0, 16) + "later, and other");
+  write_file(bad, read_file(good).substr(0, 16) + std::string("\2\0\0\0 and other", 14));
   check_refused("newer Debrief");
 
   write_file(bad, "some damage" + read_file(good));

@@ -25,7 +25,8 @@ void Script::respond(const Measurements&... measurements) {
 
 EventId Script::add(const ScriptedTask& task) {
   const EventId event = task.event.exists() ? task.event : new_event();
-  OperationEventWaits waits;
+  OperationEventWaits waits{.unlisted_count = task.unlisted_waits != 0 ? 1U : 0U,
+                            .unlisted_time = Duration(task.unlisted_waits * ms)};
   for (const auto& [from, ready, to, awaited] : task.waits) {
     waits.intervals.push_back({from * ms, ready * ms, to * ms, awaited});
     link({.kind = EventLink::WAIT, .after = awaited, .task = event, .time = to, .since = from});
@@ -35,6 +36,11 @@ EventId Script::add(const ScriptedTask& task) {
           OperationFinishEvent{event}, OperationProcessorUsage{cpu(task.cpu)}, task.status, waits,
           task.numbers);
   return event;
+}
+
+void Script::add_blocked_task(std::size_t waits) {
+  respond(OperationIdentity{"blocked"}, OperationTimeline{0, 0, 0, ms, ms},
+          OperationEventWaits{{waits, OperationEventWaits::WaitInterval()}});
 }
 
 void Script::link(EventLink link) {

@@ -31,6 +31,7 @@ struct ScriptedTask {
   std::vector<Wait> waits{};
   OperationStatus status{};
   OperationNamedNumbers numbers{};
+  Timestamp unlisted_waits = 0;
 };
 
 class Script {
@@ -39,6 +40,8 @@ class Script {
 
   EventId new_event() { return {++last_event_}; }
   EventId add(const ScriptedTask& task);
+  /// Its waits have no times, and so take next to no room in the file.
+  void add_blocked_task(std::size_t waits);
   /// Its times are in milliseconds too.
   void link(EventLink link);
   EventId merge(std::initializer_list<EventId> inputs);

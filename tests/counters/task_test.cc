@@ -1,5 +1,9 @@
 // Counters that are asked of tasks and of wrapped callables.
+#include <cmath>
+#include <map>
+
 #include "counters/machine.h"
+#include "support/scratch.h"
 
 namespace {
 
@@ -208,4 +212,26 @@ TEST_CASE("more events than the hardware has counters are estimated, or refused"
   set_multiplexing(Multiplexing::NEVER);
   CHECK(worst_status(events) == CountStatus::TOO_MANY_AT_ONCE);
   set_multiplexing(Multiplexing::WHEN_NEEDED);
+}
+
+TEST_CASE("a recording with counters has them for each region") {
+  SKIP_IF(lack_of_software_events());
+  const Scratch scratch;
+  {
+    Runtime runtime({.cpus = 1, .record = scratch / "file", .record_counters = page_faults});
+    runtime.cpu(0).spawn("task", [&] {
+      DEBRIEF_REGION("outer");
+      touch_fresh_pages(1000);
+      DEBRIEF_REGION("inner");
+      runtime.cpu(0).spawn("other", [] { touch_fresh_pages(5000); }).wait();
+      touch_fresh_pages(2000);
+    });
+  }
+  std::map<std::string, long long> faults;
+  RecordingReader(scratch / "file").read({.region = [&](const RegionEvent& event) {
+    if (event.kind == RegionEvent::COUNT)
+      faults[std::string(event.path->parent->name)] += std::llround(event.value);
+  }});
+  CHECK(is_about(faults["outer"], 3000));
+  CHECK(is_about(faults["inner"], 2000));
 }

@@ -229,3 +229,31 @@ TEST_CASE("a device error gives COMPLETED_WITH_ERRORS with the driver's message"
   CHECK(response.why_absent<OperationTimelineGPU>().reason == AbsenceReason::NOT_REACHED);
   CHECK(gpu.runtime.gpu(0).spawn("afterwards", [] { return 42; }).get() == 42);
 }
+
+TEST_CASE("a region on a GPU is timed by the device, whether or not the task's own timeline is") {
+  SKIP_IF(lack_of_gpus());
+  OnGpu gpu;
+  const ProfilingRequestSet requests =
+      GENERATE(false, true) ? gpu.collector.everything() : gpu.collector.requests<OperationRegions>();
+  gpu.runtime.gpu(0).spawn(
+      "task",
+      [&] {
+        gpu.kernels.wait_at_gate();
+        {
+          const ScopedGpuRegion outer(Region("outer"));
+          gpu.kernels.spin(5ms);
+          const ScopedGpuRegion inner(Region("inner"));
+          gpu.kernels.spin(10ms);
+        }
+        gpu.kernels.open_gate();  // So the host has left both before the device enters either.
+      },
+      {.requests = requests});
+  const OperationRegions regions = gpu.collector.only().get<OperationRegions>().value();
+  const RegionTotals outer = regions.totals("outer", RegionPlace::GPU);
+  const RegionTotals inner = regions.totals("inner", RegionPlace::GPU);
+  CHECK(regions.paths.at(1).regions == std::vector<std::string>{"outer", "inner"});
+  CHECK((outer.calls == 1 && outer.child_calls == 1 && outer.exclusive > 0s));
+  CHECK(outer.inclusive == outer.exclusive + inner.inclusive);
+  CHECK(inner.inclusive + 2us >= gpu.kernels.reference_time());
+  CHECK_REFUSED(ScopedGpuRegion(Region("outer")), UsageError, "on a GPU processor");
+}

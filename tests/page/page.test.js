@@ -344,10 +344,12 @@ pageTest("names stay text, and do not widen a narrow page", async (open) => {
     "#kinds .name": "copy",
     "#failures bdi": "too large",
     "#counters .name": "PAPI_TOT_INS",
+    "#samples .name": "residual",
     "#transfers .name": "gpu 0",
   };
   for (const [selector, text] of Object.entries(places))
     assert.ok((await textsOf(page, selector)).includes(name(text)), selector);
+  assert.ok((await textsOf(page, "#regions .name")).includes(`${name("assemble")} (gpu)`));
   assert.equal(await textOf(page, "#warnings"), `Warning: ${name("warning")}`);
   await page.mouse.move(...(await pointAt(page, CPU_0, 15 * MS)));
   assert.equal(await textOf(page, ".tip .name"), name("load"));

@@ -123,6 +123,8 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       transfers: [],
       memories: [],
       counters: [],
+      regions: [],
+      samples: [],
       failures: [],
       accounts: { one_in: 1, recorded: operations.length, dropped: 0, lost: 0, unfinished: 0, program },
       critical_path: summarisePath(operations, path, time.running_ns),
@@ -204,6 +206,10 @@ export function smallRecording(name = (text) => text) {
         },
       ],
       memories: [{ name: name("system 0"), instances: 2, peak_bytes: 3 * 2 ** 20, peak_at_ns: 20 * MS }],
+      regions: [
+        { name: name("assemble"), place: "gpu", groups: "io", calls: 2, inclusive_ns: MS, exclusive_ns: MS },
+      ],
+      samples: [{ name: name("residual"), count: 2, minimum: 1, mean: 2, maximum: 3 }],
       counters: [
         {
           kind: name("solve"),

@@ -165,6 +165,8 @@ TEST_CASE("a file that cannot be read is refused with the cause") {
   CHECK_REFUSED(open(""), DecodeError, "is empty");
   CHECK_REFUSED(open(noise(100000)), DecodeError, "not a Debrief recording");
   CHECK_REFUSED(open(bytes.substr(0, 20) + noise(500)), DecodeError, "no part of it is intact");
+  CHECK_REFUSED(open("a program with the signature " + bytes.substr(0, 16) + "in it"), DecodeError,
+                "not a Debrief");
   bytes[16] = 99;
   CHECK_REFUSED(open(bytes), DecodeError, "format 99, from a newer Debrief");
   CHECK_REFUSED(Recorder(scratch / "no/such/place"), UsageError, "No such file");
@@ -174,7 +176,7 @@ TEST_CASE("a chunk that unpacks to more than the limit is passed over") {
   const Scratch scratch;
   record_chunks(scratch / "file");
   const std::string bytes = read_file(scratch / "file");
-  std::string bomb = bytes.substr(0, 20) + std::string("\x28\xb5\x2f\xfd\x00\x38", 6);
+  std::string bomb = bytes.substr(0, 20) + std::string("\x28\xb5\x2f\xfd\x04\x38", 6);
   for (int block = 0; block < 100000; ++block) bomb.append("\x02\x00\x10\x00", 4);  // 128 KiB of zeros each.
   write_file(scratch / "bomb", bomb + bytes);
   const Recorded recorded(scratch / "bomb");
@@ -192,6 +194,9 @@ TEST_CASE("recordings can be joined, and a missing node is noticed") {
   write_file(scratch / "both", read_file(scratch / "1") + read_file(scratch / "0"));
   CHECK(Recorded(scratch / "both").gaps.empty());
   CHECK(Recorded(scratch / "both").responses.size() == 2);
+  write_file(scratch / "twice", read_file(scratch / "both") + read_file(scratch / "0"));
+  CHECK_THAT(Recorded(scratch / "twice").gaps, mentions("some chunks twice"));
+  CHECK(Recorded(scratch / "twice").is_damaged);
 }
 
 TEST_CASE("a full disk is reported once, and throws nothing") {

@@ -124,3 +124,31 @@ TEST_CASE("random damage is either harmless or a DecodeError") {
   CHECK(refused_responses > 500);
   CHECK(refused_sets > 500);
 }
+
+TEST_CASE("a response keeps nothing of the one before, and outlasts one that its sink causes") {
+  struct Sink final : ResponseSink {
+    void answer(const std::string& payload, bool has_timeline) {
+      ProfilingRequestSet requests;
+      ProfilingRequest& request =
+          requests.add_request({}, CallbackId{1}).add_measurement<OperationStatus>().add_user_data(payload);
+      if (has_timeline) request.add_measurement<OperationTimeline>();
+      ProfilingMeasurementCollection collection(*this);
+      collection.import_requests(requests);
+      collection.add_measurement(OperationTimeline{1, 2, 3, 4, 5});
+      collection.add_measurement(OperationStatus());
+    }
+    void deliver(const ProfilingRequest& request, ByteSpan bytes) override {
+      if (request.wants_measurement<OperationTimeline>())
+        answer(std::string(request.user_data().size(), 'i'), false);
+      responses.emplace_back(ProfilingResponse(bytes));
+    }
+    std::vector<OwnedProfilingResponse> responses;
+  } sink;
+  const std::size_t size = GENERATE(0, 1, 8, 64, 65);
+  sink.answer(std::string(size, 'o'), true);
+  REQUIRE(sink.responses.size() == 2);
+  CHECK(sink.responses[0].measurements() == std::vector{PMID_OP_STATUS});
+  CHECK(sink.responses[0].user_text() == std::string(size, 'i'));
+  CHECK(sink.responses[1].get<OperationTimeline>() == OperationTimeline{1, 2, 3, 4, 5});
+  CHECK(sink.responses[1].user_text() == std::string(size, 'o'));
+}

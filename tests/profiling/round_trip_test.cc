@@ -25,6 +25,8 @@ void fill(OperationNamedNumbers::Number& number);
 void fill(OperationCounters::Count& count);
 void fill(OperationGpuActivities::Activity& activity);
 void fill(CountStatus& status);
+void fill(CallPath& path);
+void fill(SampleTotals& samples);
 
 template <class T>
 void fill(std::vector<T>& values) {
@@ -118,6 +120,18 @@ void fill(OperationBarrierArrivals& m) {
 }
 void fill(OperationCpuUsage& m) { fill_all(m.cpu_time, m.minor_faults, m.major_faults); }
 void fill(OperationNamedNumbers& m) { fill(m.numbers); }
+void fill(CallPath& path) {
+  pick(path.place, RegionPlace::GPU);
+  fill_all(path.task, path.regions, path.totals.calls, path.totals.child_calls, path.totals.inclusive,
+           path.totals.exclusive);
+}
+void fill(SampleTotals& samples) {
+  fill_all(samples.name, samples.count, samples.minimum, samples.maximum, samples.sum,
+           samples.sum_of_squares);
+}
+void fill(OperationRegions& m) {
+  fill_all(m.paths, m.samples, m.faults.unmatched_ends, m.faults.unended, m.faults.dropped);
+}
 void fill(BytesTouched& m) { fill_all(m.read, m.written); }
 
 enum Part { UNASKED, MISSING, PRESENT };

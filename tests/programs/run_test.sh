@@ -20,11 +20,13 @@ a_program_is_recorded_unchanged() {
 }
 
 a_job_of_several_nodes_gives_one_recording() {
-  exits_with 0 "$debrief" run -n 2 -o job -- "$balance"
+  exits_with 0 "$debrief" run -n 2 -o job --profile MESSAGE -- "$balance"
   "$debrief" report job --json >output
   expect output '"complete": true'
   expect output '"name": "node 1 cpu 0"'
   expect output '"unknown_dependencies": 0'
+  "$debrief" report job >output
+  expect output '^node 0 to 1 +[1-9][0-9,]+ .*B +[1-9][0-9,]+ '
 }
 
 a_sample_and_counters_are_reported() {
@@ -60,10 +62,17 @@ a_full_disk_fails_the_command_and_not_the_program() {
 }
 
 what_goes_wrong_is_named() {
+  cp run.debrief earlier
   exits_with 1 "$debrief" run -- true
   expect errors 'nothing was recorded'
   exits_with 7 "$debrief" run -- sh -c 'exit 7'
   exits_with 127 "$debrief" run -- ./no-such-program
+  cmp run.debrief earlier
+  echo precious >notes
+  exits_with 1 "$debrief" run -o notes -- true
+  expect notes precious
+  exits_with 2 "$debrief" reprot x
+  expect errors 'no subcommand reprot'
   exits_with 1 "$debrief" run -o no/such/place -- true
   expect errors 'cannot record to "no/such/place": No such file'
   exits_with 2 "$debrief" run --sample 0 -- true

@@ -56,7 +56,7 @@ struct Fixture {
     }
     expect_moments(response.get<OperationTimeline>().value(), expected.moments);
 
-    CHECK(response.measurements().size() + response.absences().size() == 29);
+    CHECK(response.measurements().size() + response.absences().size() == 30);
     for (const auto& [id, absence] : response.absences()) {
       CHECK(absence.reason != AbsenceReason::NOT_REQUESTED);
       CHECK_FALSE(absence.explanation.empty());

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 #include <filesystem>
 #include <string>
 
@@ -34,4 +35,17 @@ std::string output_of(Act&& act) {
   int status = 0;
   require(waitpid(child, &status, 0) == child && status == 0, "the measurement to finish");
   return output;
+}
+
+/// No system's threads or memory may linger into another's measurement.
+template <class Measure>
+auto in_fresh_process(Measure&& measure) {
+  decltype(measure()) figure{};
+  const std::string output = output_of([&] {
+    figure = measure();
+    require(write(STDOUT_FILENO, &figure, sizeof figure) == sizeof figure, "to be able to report");
+  });
+  require(output.size() == sizeof figure, "the measurement to finish");
+  std::memcpy(&figure, output.data(), sizeof figure);
+  return figure;
 }

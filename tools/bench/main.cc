@@ -1,11 +1,10 @@
 // Runs the workloads in interleaved rounds and prints their costs as multiples of oneTBB's.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <map>
 #include <optional>
 #include <vector>
@@ -40,11 +39,18 @@ std::vector<Workload> all_workloads() {
       {"bulk", measure_data, 20, 0, 1 / 0.9, BASELINES},
       {"replay", measure_tasks, 1'000'000, 0, 1, BASELINES},
       {"rechain", measure_tasks, 500'000, 0, 1, BASELINES},
+      {"stencil", measure_stencil, 1, 1, 2, BASELINES},
+      {"stencil-16", measure_stencil, 1, 1, 2, BASELINES},
       {"counters", measure_counters, 60'000, 0, 1.25, BASELINES},
       {"byhand", measure_counters, 60'000, 0, 1.25, BASELINES},
       {"realm", measure_realm, 1'000'000, 0, 4},
       {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
       {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
+      {"region", measure_regions, 2'000'000, 0, 1, BASELINES},
+      {"region-off", measure_regions, 2'000'000, 0, 0.1, BASELINES},
+      {"code", measure_regions, 2'000'000, 0, 1, BASELINES},
+      {"code-off", measure_regions, 2'000'000, 0, 0.1, BASELINES},
+      {"meter", measure_meter, 1'000'000, 0, 0.5, TBB_TASKS_ADDED},
       {"record", measure_recording, 1'000'000, 0, 8, TBB_TASKS, 48},
       {"report-1m", measure_recording, 1'000'000, 0, 15, TBB_TASKS, 200},
       {"report-10m", measure_recording, 10'000'000, 0, 15, TBB_TASKS, 200},
@@ -57,19 +63,6 @@ std::vector<Workload> all_workloads() {
   };
 }
 constexpr long tbb_count = 1'000'000;
-
-/// No system's threads or memory may linger into another's measurement.
-template <class Measure>
-auto in_fresh_process(Measure&& measure) {
-  decltype(measure()) figure{};
-  const std::string output = output_of([&] {
-    figure = measure();
-    require(write(STDOUT_FILENO, &figure, sizeof figure) == sizeof figure, "to be able to report");
-  });
-  require(output.size() == sizeof figure, "the measurement to finish");
-  std::memcpy(&figure, output.data(), sizeof figure);
-  return figure;
-}
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -107,11 +100,12 @@ void measure_once(const Workload& workload, double unit, Row& row, Row& bytes) {
     if (result.figure == 0) return;
     bytes.debrief.at(static_cast<std::size_t>(utility)).add(result.bytes, 1);
     Series& series = row.debrief.at(static_cast<std::size_t>(utility));
-    if (workload.unit == TBB_TASKS_ADDED) {  // There is no runtime to have a utility processor.
+    if (workload.unit == TBB_TASKS_ADDED) {  // Only the default settings are measured.
       series.add(result.figure - result.baseline, unit);
       return row.peer.add(result.baseline, unit);
     }
-    series.add(result.figure, workload.unit == BASELINES ? result.baseline : unit);
+    if (workload.unit == BASELINES) unit = result.baseline;
+    series.add(result.figure, unit);
     if (workload.unit == TBB_TASKS_PAST_TWO_BASELINES) {
       series.ratios.back() -= 2 * result.baseline / unit;
       row.peer.add(result.baseline, unit);
@@ -144,10 +138,11 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
   fmt::print(
       "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
       "x, the cost of the same work done plainly: by memcpy, by spawning each task, by two calls of "
-      "PAPI_read, or by streaming on the bare transport.\n"
+      "PAPI_read or of steady_clock::now, or by streaming on the bare transport.\n"
+      "For the stencils the cost is the shortest task that runs at 50% efficiency, and x is that of oneTBB.\n"
       "For tcp-echo and mpi-echo, the T are what is left after twice the peer, a bare ping-pong.\n"
-      "For counters, byhand, asio and tbb the cost is what they add. The peer is the executor alone, or else "
-      "StarPU.\n\n",
+      "For counters, byhand, asio, tbb and meter the cost is what they add. The peer is the work without, or "
+      "else StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
   constexpr std::string_view layout = "{:11}{:>22}{:>22}{:>22}{:>12}  {}\n";
   fmt::print(layout, "workload", "no utility processor", "default settings", "peer", "target", "");

@@ -130,3 +130,13 @@ class Driver {
 Result measure_tasks(std::string_view workload, long count, int utility_processors) {
   return drive<Driver>(workload, count, utility_processors);
 }
+
+Result measure_meter(std::string_view /*workload*/, long count, int utility_processors) {
+  constexpr long turns = 10;
+  const auto bare = [&](const char* meter) {
+    setenv("DEBRIEF_METER", meter, 1);
+    return measure_tasks("bare", std::max(count / turns, 1L), utility_processors).figure;
+  };
+  return compare(
+      turns, [&] { return bare("on"); }, [&] { return bare("off"); });
+}

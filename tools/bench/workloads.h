@@ -29,15 +29,21 @@ Result measure_data(std::string_view workload, long count, int utility_processor
 /// Its figure is zero if this machine's PAPI counts nothing.
 Result measure_counters(std::string_view workload, long count, int utility_processors);
 Result measure_recording(std::string_view workload, long count, int utility_processors);
+Result measure_regions(std::string_view workload, long count, int utility_processors);
+/// The figure is `bare` with the meter, and the baseline without.
+Result measure_meter(std::string_view workload, long count, int utility_processors);
+/// The figure is the shortest task that runs at 50% efficiency, and the baseline is that of oneTBB.
+Result measure_stencil(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
 /// Starts a job of two processes, which each call `act_as_node`. Its figure is zero for MPI in a build
 /// without.
 Result measure_nodes(std::string_view workload, long count, int utility_processors);
 void act_as_node(std::string_view workload, long count, int utility_processors);
-/// These two return nanoseconds per task.
+/// These three return nanoseconds per task.
 double measure_starpu(std::string_view workload, long count);
 double measure_tbb(long count);
+double measure_tbb_stencil(long width);
 
 inline void require(bool holds, const char* what) {
   if (holds) return;

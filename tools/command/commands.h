@@ -11,6 +11,7 @@ struct RunOptions {
   LaunchOptions launch;
   std::string output = "run.debrief";
   std::string counters;
+  std::string groups;
   int sample = 1;
 };
 int run(const RunOptions& options);

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analysis/report.h"
 #include "commands.h"
@@ -12,7 +13,10 @@ struct Run {
     for (const std::string& warning : warnings_about(profile)) say(one_line(path) + ": " + warning);
     report = make_report(profile);
     is_damaged = profile.is_damaged;
-    for (const Json& kind : report["kinds"]) kinds[{kind["name"], kind["type"]}] = kind;
+    for (const Json& kind : report["kinds"]) {
+      kinds[{kind["name"], kind["type"]}] = kind;
+      failed += kind["failed"].get<std::uint64_t>();
+    }
   }
 
   /// A kind with less than a hundredth of the running time is mostly noise, and cannot fail the comparison.
@@ -23,6 +27,7 @@ struct Run {
 
   Json report;
   std::map<std::pair<std::string, std::string>, Json> kinds;
+  std::uint64_t failed = 0;
   bool is_damaged = false;
 };
 
@@ -96,6 +101,8 @@ int diff(const DiffOptions& options) {
     fmt::print("\nSlower by more than {:g}%: {}\n", *options.fail_over, fmt::join(slowdowns, "; "));
     return EXIT_SLOWER;
   }
+  if (options.fail_over && (after.failed > before.failed || (after.kinds.empty() && !before.kinds.empty())))
+    throw std::runtime_error("B has more failures than A, or no operations, so its times show nothing");
   // A run that was cut short would pass for a fast one.
   const bool is_partial = before.report["complete"] == false || after.report["complete"] == false;
   if (options.fail_over && is_partial)

@@ -1,6 +1,7 @@
 #include <debrief/debrief.h>
 #include <debrief/transport.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <fstream>

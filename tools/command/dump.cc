@@ -1,6 +1,6 @@
 // `debrief dump`. The keys are the names of the C++ structs and their members.
 #include <debrief/profiling/recording.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -197,6 +197,26 @@ Json of(const OperationGpuActivities& listed) {
           {"unlisted_count", listed.unlisted_count},
           {"clock_error", listed.clock_error.count()},
           {"is_partial", listed.is_partial}};
+}
+
+Json of(const OperationRegions& profile) {
+  const auto path = [](const CallPath& each) {
+    return Json{{"place", name_of(each.place, {"THREAD", "LOGGED", "GPU"})},
+                {"task", each.task},
+                {"regions", each.regions},
+                {"calls", each.totals.calls},
+                {"child_calls", each.totals.child_calls},
+                {"inclusive", each.totals.inclusive.count()},
+                {"exclusive", each.totals.exclusive.count()}};
+  };
+  const auto samples = [](const SampleTotals& each) {
+    return Json{{"name", each.name},       {"count", each.count}, {"minimum", each.minimum},
+                {"maximum", each.maximum}, {"sum", each.sum},     {"sum_of_squares", each.sum_of_squares}};
+  };
+  const auto [unmatched_ends, unended, dropped] = profile.faults;
+  return {{"paths", list(profile.paths, path)},
+          {"samples", list(profile.samples, samples)},
+          {"faults", {{"unmatched_ends", unmatched_ends}, {"unended", unended}, {"dropped", dropped}}}};
 }
 
 std::string label(ProfilingMeasurementID id) {

@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sodium.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

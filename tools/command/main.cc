@@ -62,6 +62,7 @@ class Arguments {
 
 Arguments::Arguments(int argc, char** argv) : words_(argv, static_cast<std::size_t>(argc)) {
   app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "debrief " DEBRIEF_VERSION);
   app.footer(
       "Exit codes: 0 success, 1 error, 2 wrong usage, 3 done but the recording is damaged, 4 slower (diff).\n"
       "run and launch pass on the program's own.");
@@ -96,8 +97,15 @@ void Arguments::add_run() {
       add_command("run", "Run PROGRAM and record its operations", [this] { return run(run_); });
   command.add_option("-o,--output", run_.output, "The recording to write")
       ->type_name("FILE")
+      ->check([](const std::string& path) { return path == "-" ? "a recording needs a file" : ""; })
       ->capture_default_str();
-  command.add_option("--counters", run_.counters, "PAPI events to count for each task, between commas")
+  command
+      .add_option("--profile", run_.groups,
+                  "The only groups of regions and task kinds to enable, as in io+field")
+      ->type_name("GROUPS");
+  command
+      .add_option("--counters", run_.counters,
+                  "PAPI events to count for each task and region, between commas")
       ->type_name("LIST")
       ->multi_option_policy(CLI::MultiOptionPolicy::Join);
   command
@@ -131,8 +139,9 @@ void Arguments::add_export() {
   command.add_option("FILE", export_.file, "The recording")->required();
   command.add_option("-f,--format", export_.format, "What to write")
       ->required()
-      ->transform(CLI::IsMember({"perfetto", "chrome", "csv"}, CLI::ignore_case));
-  command.add_option("-o,--output", export_.output, "The file to write, or - for stdout")
+      ->transform(CLI::IsMember({"perfetto", "chrome", "csv", "tau", "tau-trace"}, CLI::ignore_case));
+  command
+      .add_option("-o,--output", export_.output, "The file to write, or - for stdout; for TAU, a directory")
       ->type_name("OUT")
       ->required();
   const std::map<std::string, double> units{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
@@ -165,8 +174,16 @@ void Arguments::add_diff() {
 void Arguments::parse() {
   const std::string_view name = words_.size() > 1 ? words_[1] : "";
   const auto end = name == "run" || name == "launch" ? separator_ : words_.end();
+  if (name == "help") throw CLI::CallForHelp();
+  const auto is_named = [name](const CLI::App* command) { return command->get_name() == name; };
+  if (!name.empty() && !name.starts_with('-') && std::as_const(app).get_subcommands(is_named).empty())
+    throw CLI::ValidationError("There is no subcommand " + one_line(name));
   app.parse(static_cast<int>(end - words_.begin()), words_.data());
   if (!action_) throw CLI::RequiredError("A subcommand");
+  if (report_.json && report_.html == "-")
+    throw CLI::ValidationError("--json and --html cannot both go to stdout");
+  if (export_.format == "tau" && (export_.from != 0 || export_.to != ExportOptions().to))
+    throw CLI::ValidationError("A TAU profile is of the whole run, and takes neither --from nor --to");
   std::vector<std::string>& program = run_.launch.command;
   if (end != words_.end()) program.insert(program.end(), program.empty() ? end + 1 : end, words_.end());
 }

@@ -1,6 +1,5 @@
-json = dependency('nlohmann_json', version: '>=3.11', include_type: 'system')
 zlib = dependency('zlib', include_type: 'system')
-cpp.has_header('protozero/pbf_writer.hpp', required: true)
+has_protozero = cpp.has_header('protozero/pbf_writer.hpp', required: get_option('perfetto'))
 
 subdir('page')
 page_sources = custom_target(
@@ -18,6 +17,8 @@ command_sources = files(
   'analysis/loader.cc',
   'analysis/path_report.cc',
   'analysis/profile.cc',
+  'analysis/region_loader.cc',
+  'analysis/region_report.cc',
   'analysis/report.cc',
   'diff.cc',
   'doctor.cc',
@@ -25,10 +26,14 @@ command_sources = files(
   'export/arrows.cc',
   'export/chrome.cc',
   'export/csv.cc',
-  'export/perfetto.cc',
+  'export/nesting.cc',
+  has_protozero ? 'export/perfetto.cc' : 'export/no_perfetto.cc',
+  'export/region_lanes.cc',
+  'export/tau.cc',
+  'export/tau_profile.cc',
+  'export/tau_trace.cc',
   'export/trace.cc',
   'launch.cc',
-  'main.cc',
   'output/file.cc',
   'output/page.cc',
   'output/progress.cc',

@@ -1,5 +1,5 @@
 // `debrief report` and `debrief export`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 
@@ -14,7 +14,7 @@ int report(const ReportOptions& options) {
   constexpr std::size_t usual_rows = 24;
   Profile profile = load_profile(options.file);
   std::optional<OutputFile> page;
-  if (options.html) page.emplace(*options.html, options.file);
+  if (options.html) page.emplace(*options.html);
 
   std::optional<Progress> progress("analysing");
   // The graph changes only the profile's waits and links, which the report does not read.
@@ -53,7 +53,10 @@ int export_recording(const ExportOptions& options) {
     say(fmt::format("times on different nodes may be off by {}",
                     duration_text(static_cast<double>(profile.clock_error))));
   }
-  OutputFile out(options.output, options.file);
+  if (options.format == "tau") export_tau_profile(profile, options.output);
+  if (options.format == "tau-trace") export_tau_trace(profile, window, options.output);
+  if (options.format.starts_with("tau")) return profile.is_damaged ? EXIT_DAMAGED : 0;
+  OutputFile out(options.output);
   const Graph graph(profile);
   if (options.format == "csv") {
     export_csv(graph, window, out);

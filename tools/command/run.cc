@@ -1,11 +1,13 @@
 #include <debrief/profiling.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 
 #include "commands.h"
+#include "output/file.h"
 #include "output/progress.h"
 #include "output/text.h"
 
@@ -46,16 +48,46 @@ bool summarise(const std::string& path) {
   return reader.gaps().empty();
 }
 
+/// Leaves an empty file, for the program may be a script that runs several. If that stays empty, the
+/// recording that was there comes back.
+class EarlierRecording {
+ public:
+  explicit EarlierRecording(const std::string& path) : path_(std::filesystem::weakly_canonical(path)) {
+    if (has_contents()) {
+      if (!is_recording(path_))
+        throw std::runtime_error(
+            fmt::format("cannot record to {:?}: it holds something other than a recording", path));
+      std::filesystem::rename(path_, aside_ = fmt::format("{}.{}.earlier", path_, getpid()));
+    }
+    if (!std::ofstream(path_))
+      throw std::runtime_error(fmt::format("cannot record to {:?}: {}", path, std::strerror(errno)));
+  }
+  EarlierRecording(const EarlierRecording&) = delete;
+  EarlierRecording& operator=(const EarlierRecording&) = delete;
+  ~EarlierRecording() {
+    if (!aside_.empty())
+      static_cast<void>(has_contents() ? unlink(aside_.c_str()) : std::rename(aside_.c_str(), path_.c_str()));
+  }
+
+ private:
+  bool has_contents() const {
+    std::error_code error;
+    return std::filesystem::file_size(path_, error) != 0 && !error;
+  }
+
+  const std::string path_;
+  std::string aside_;
+};
+
 }  // namespace
 
 int run(const RunOptions& options) {
   if (!check_counters(options.counters)) return EXIT_USAGE;
-  // Emptied here and not by the program, which may be a script that runs several.
-  if (!std::ofstream(options.output))
-    throw std::runtime_error(fmt::format("cannot record to {:?}: {}", options.output, std::strerror(errno)));
+  const EarlierRecording earlier(options.output);
   setenv("DEBRIEF_RECORD", std::filesystem::absolute(options.output).c_str(), 1);
   setenv("DEBRIEF_RECORD_APPEND", "on", 1);
   if (!options.counters.empty()) setenv("DEBRIEF_RECORD_COUNTERS", options.counters.c_str(), 1);
+  if (!options.groups.empty()) setenv("DEBRIEF_PROFILE", options.groups.c_str(), 1);
   if (options.sample != 1) setenv("DEBRIEF_RECORD_SAMPLE", std::to_string(options.sample).c_str(), 1);
 
   const int exit_code = launch(options.launch);

@@ -6,12 +6,16 @@
 #include <debrief/profiling/counter_events.h>
 #include <debrief/profiling/counters.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/groups.h>
 #include <debrief/profiling/ledger.h>
 #include <debrief/profiling/mailbox.h>
 #include <debrief/profiling/measurements.h>
+#include <debrief/profiling/meter.h>
 #include <debrief/profiling/profiled.h>
 #include <debrief/profiling/record.h>
 #include <debrief/profiling/recorder.h>
 #include <debrief/profiling/recording.h>
+#include <debrief/profiling/regions.h>
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>
+#include <debrief/profiling/tuner.h>

@@ -5,3 +5,4 @@
 #include "for_each_measurement.h"
 #include "gpu_codecs.h"
 #include "operation_codecs.h"
+#include "region_codecs.h"

@@ -1,5 +1,6 @@
 #include "encode.h"
 
+#include <capnp/any.h>
 #include <debrief/profiling/detail/amend.h>
 #include <debrief/profiling/detail/job_clock.h>
 
@@ -62,7 +63,8 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
   }
 }
 
-void write_response(wire::Response::Builder root, const ResponseContents& contents) {
+/// Returns the measurements that it wrote.
+MeasurementMask write_root(wire::Response::Builder root, const ResponseContents& contents) {
   root.setMarker(wire::RESPONSE_MARKER);
   if (contents.request.is_for_recorder()) root.setForRecorder(true);
   if (const std::optional<JobClock::Standing> standing = JobClock::standing()) {
@@ -75,16 +77,67 @@ void write_response(wire::Response::Builder root, const ResponseContents& conten
       if ((in_root & bit_of(T::ID)) != 0) Codec<T>::write(root, *contents.store.find<T>());
     }
   });
+  return in_root;
+}
+
+void write_response(wire::Response::Builder root, const ResponseContents& contents) {
+  const MeasurementMask in_root = write_root(root, contents);
   if (const ByteSpan payload = contents.request.user_data(); !payload.empty())
     root.setPayload(to_wire(payload));
   const MeasurementMask listed = contents.requested & ~in_root;
   if (listed != 0 || !contents.other_ids.empty()) write_entries(root, contents, listed);
 }
 
+/// A message with only the root's own fields and a small payload. Setting up a builder costs more than
+/// filling in those, so each thread keeps one and writes over it. It owns no heap, and is never destroyed.
+class PlainResponse {
+ public:
+  static bool suits(const ResponseContents& contents) {
+    const auto* status = contents.store.find<pm::OperationStatus>();
+    const auto* waits = contents.store.find<pm::OperationEventWaits>();
+    return (contents.requested & ~(stored_in_root & contents.store.present())) == 0 &&
+           contents.other_ids.empty() && contents.request.user_data().size() <= most_payload_bytes &&
+           (status == nullptr || status->error_details.empty()) &&
+           (waits == nullptr || *waits == pm::OperationEventWaits());
+  }
+
+  static PlainResponse& for_payload(std::size_t bytes) {
+    alignas(PlainResponse) static constinit thread_local std::array<std::byte, sizeof(PlainResponse)>
+        storage{};
+    static constinit thread_local PlainResponse* own = nullptr;
+    if (own == nullptr || own->payload_.size() != bytes) own = ::new (storage.data()) PlainResponse(bytes);
+    return *own;
+  }
+
+  void deliver(const ResponseContents& contents, ResponseSink& sink) {
+    std::ranges::fill(capnp::AnyStruct::Builder(kj::cp(root_)).getDataSection(), 0);
+    write_root(root_, contents);
+    std::copy_n(to_wire(contents.request.user_data()).begin(), payload_.size(), payload_.begin());
+    const auto copy = words_;  // The sink may cause another response.
+    sink.deliver(contents.request, std::as_bytes(std::span(copy)).first(size_));
+  }
+
+ private:
+  static constexpr std::size_t most_payload_bytes = 64;
+
+  explicit PlainResponse(std::size_t payload_bytes)
+      : payload_(payload_bytes != 0 ? root_.initPayload(static_cast<unsigned>(payload_bytes)) : nullptr),
+        size_(message_.finish().size()) {}
+
+  // The segment table and the root's pointer come first.
+  std::array<std::uint64_t, 2 + capnp::sizeInWords<wire::Response>() + most_payload_bytes / 8> words_{};
+  BufferBuilder message_{words_};
+  wire::Response::Builder root_ = message_.initRoot<wire::Response>();
+  capnp::Data::Builder payload_;
+  const std::size_t size_;
+};
+
 }  // namespace
 
 // Flattened, as copying Cap'n Proto's builders between calls would be most of the cost.
 [[gnu::flatten]] void encode_response(const ResponseContents& contents, ResponseSink& sink) {
+  if (PlainResponse::suits(contents))
+    return PlainResponse::for_payload(contents.request.user_data().size()).deliver(contents, sink);
   const auto entries = static_cast<std::size_t>(std::popcount(contents.requested & ~stored_in_root));
   build_message<wire::Response>(
       40 + 16 * (entries + contents.other_ids.size() + contents.request.counter_events().size()),

@@ -1,7 +1,7 @@
 #include "message.h"
 
 #include <capnp/any.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <kj/exception.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include <debrief/profiling/response.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

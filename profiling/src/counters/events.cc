@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/counters.h>
 #include <debrief/profiling/request.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "counters/thread_counters.h"
+#include "own_clock.h"
 
 namespace debrief::detail {
 namespace {
@@ -17,12 +18,6 @@ Count between(const CounterSlot& start, const CounterSlot& stop) {
   // Scaling can make an estimate step back.
   return {std::max(0LL, stop.reading.value - start.reading.value),
           stop.times_inexact != start.times_inexact ? ESTIMATE : start.reading.status};
-}
-
-Duration thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
 }  // namespace
@@ -60,7 +55,7 @@ void merge_counters(std::span<Counter> into, std::span<const Counter> from, int 
     const auto names = [](std::span<const Counter> counters) {
       std::string list;
       for (const Counter& counter : counters) list += (list.empty() ? "" : ", ") + counter.event->name;
-      return quoted(list);
+      return in_quotes(list);
     };
     throw UsageError("counters of " + names(into) + " cannot be merged with counters of " + names(from));
   }

@@ -1,7 +1,7 @@
 // The text forms of counts. They are for people, and may change.
 #include <debrief/profiling/counters.h>
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "counters/events.h"
 
@@ -107,7 +107,7 @@ std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& 
 std::ostream& operator<<(std::ostream& out, const OperationCounters& counters) {
   out << counters.counts.size() << (counters.counts.size() == 1 ? " event" : " events");
   for (const OperationCounters::Count& count : counters.counts)
-    out << "\n  " << detail::quoted(count.event) << ": " << count_text(count.value, count.status);
+    out << "\n  " << detail::in_quotes(count.event) << ": " << count_text(count.value, count.status);
   return out;
 }
 

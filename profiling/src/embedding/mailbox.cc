@@ -1,6 +1,6 @@
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/mailbox.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -123,7 +123,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     try {
       callback_(ProfilingResponse(response, detail::Trusted()));
     } catch (...) {
-      detail::warn("a mailbox's callback threw " + detail::quoted(detail::describe_current_exception()));
+      detail::warn("a mailbox's callback threw " + detail::in_quotes(detail::describe_current_exception()));
     }
     delivered_.store(delivered_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }

@@ -22,10 +22,6 @@ Explanation explain_absence(ProfilingMeasurementID id, bool has_run) {
   return has_run ? BodyProbe::not_recorded : Explanation{NOT_REACHED, "the callable never ran"};
 }
 
-bool needs_timeline(const ProfilingRequest& request) {
-  return request.wants_measurement<OperationTimeline>() || request.slower_than();
-}
-
 }  // namespace
 
 /// As a sink, it keeps what the client's sink throws away from the callable and its executor.
@@ -80,7 +76,7 @@ class Ticket final : public ResponseSink {
     try {
       call();
     } catch (...) {
-      warn("the sink of " + quoted(name_.text()) + " threw " + quoted(describe_current_exception()));
+      warn("the sink of " + in_quotes(name_.text()) + " threw " + in_quotes(describe_current_exception()));
     }
   }
 
@@ -120,7 +116,7 @@ void MeasuredRun::fail() {
 }
 
 Timestamp MeasuredRun::stop() {
-  probe_.suspend();
+  probe_.stop();
   const Timestamp time = ticket_->stamp();
   probe_.finish();
   has_stopped_ = true;

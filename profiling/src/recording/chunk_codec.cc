@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "codec/codec.h"
+#include "codec/region_codecs.h"
+#include "recording/region_codec.h"
 
 namespace debrief::detail {
 namespace {
@@ -25,7 +26,10 @@ void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
   out.setExpected(process.expected);
   out.setReceived(process.received);
   out.setDropped(process.dropped);
+  out.setPassedOver(process.passed_over);
   out.setLinks(process.links);
+  out.setRegionEvents(process.region_events);
+  if (process.region_faults != RegionFaults()) write_faults(out.initRegionFaults(), process.region_faults);
   auto ledger = out.getLedger();
   ledger.setRequested(process.ledger.requested);
   ledger.setDelivered(process.ledger.delivered);
@@ -51,6 +55,7 @@ void Batch::append(const Batch& other) {
   responses.insert(responses.end(), other.responses.begin(), other.responses.end());
   response_count += other.response_count;
   links.insert(links.end(), other.links.begin(), other.links.end());
+  regions.insert(regions.end(), other.regions.begin(), other.regions.end());
 }
 
 void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const Batch& batch) {
@@ -61,6 +66,12 @@ void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const
   if (!batch.responses.empty()) out.setResponses(to_wire(batch.responses));
   auto links = out.initLinks(wire_size(batch.links));
   for (unsigned i = 0; i < links.size(); ++i) write_link(links[i], batch.links[i]);
+  write_region_events(out, batch.regions);
+  auto kinds = out.initTaskKinds(wire_size(process.task_kind_groups));
+  for (unsigned i = 0; const auto& [name, groups] : process.task_kind_groups) {
+    kinds[i].setName(to_wire(bytes_of(std::string_view(name))));
+    kinds[i++].setGroups(to_wire(bytes_of(std::string_view(groups))));
+  }
 }
 
 RecordedProcess read_process(wire::Process::Reader in, MessageView& view) {
@@ -71,19 +82,27 @@ RecordedProcess read_process(wire::Process::Reader in, MessageView& view) {
           std::chrono::sys_time<Duration>(Duration(in.getZeroTime()))};
 }
 
-void read_counts(wire::Chunk::Reader in, RecordedProcess& process) {
+void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& process) {
   const auto raise = [](std::uint64_t& count, std::uint64_t value) { count = std::max(count, value); };
   const wire::Counts::Reader counts = in.getCounts();
   process.has_ended |= in.getIsLast();
   raise(process.expected, counts.getExpected());
   raise(process.received, counts.getReceived());
   raise(process.dropped, counts.getDropped());
+  raise(process.passed_over, counts.getPassedOver());
   raise(process.links, counts.getLinks());
   raise(process.ledger.requested, counts.getLedger().getRequested());
   raise(process.ledger.delivered, counts.getLedger().getDelivered());
   raise(process.ledger.suppressed, counts.getLedger().getSuppressed());
   raise(process.ledger.dropped, counts.getLedger().getDropped());
   raise(process.ledger.lost, counts.getLedger().getLost());
+  raise(process.region_events, counts.getRegionEvents());
+  const RegionFaults faults = read_faults(counts.getRegionFaults());
+  raise(process.region_faults.unmatched_ends, faults.unmatched_ends);
+  raise(process.region_faults.unended, faults.unended);
+  raise(process.region_faults.dropped, faults.dropped);
+  for (const wire::TaskKind::Reader kind : view.bounded(in.getTaskKinds()))
+    process.task_kind_groups[read_text(kind.getName())] = read_text(kind.getGroups());
 }
 
 EventLink read_link(wire::Link::Reader in) {

@@ -10,12 +10,15 @@ namespace debrief::detail {
 
 /// What a chunk carries.
 struct Batch {
-  std::size_t bytes() const { return responses.size() + links.size() * sizeof(EventLink); }
+  std::size_t bytes() const {
+    return responses.size() + links.size() * sizeof(EventLink) + regions.size() * sizeof(RegionEvent);
+  }
   void append(const Batch& other);
 
   std::vector<std::byte> responses;
   std::uint64_t response_count = 0;
   std::vector<EventLink> links;
+  std::vector<RegionEvent> regions;  ///< Their paths are never destroyed.
 };
 
 /// The chunk is the process's last if that `has_ended`.
@@ -24,7 +27,7 @@ void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const
 /// Leaves out the counts.
 RecordedProcess read_process(wire::Process::Reader in, MessageView& view);
 /// Chunks may be out of order, so this never lowers a count.
-void read_counts(wire::Chunk::Reader in, RecordedProcess& process);
+void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& process);
 EventLink read_link(wire::Link::Reader in);
 
 }  // namespace debrief::detail

@@ -45,6 +45,8 @@ std::string_view ChunkScanner::bytes_at(std::uint64_t offset) {
   return std::string_view(window_).substr(offset - window_start_);
 }
 
+bool ChunkScanner::begins_with_signature() { return bytes_at(0).starts_with(chunk_signature); }
+
 std::uint64_t ChunkScanner::find_signature(std::uint64_t from) {
   while (from + chunk_signature.size() <= size_ && (has_seen_signature_ || from < first_signature_within)) {
     const std::string_view bytes = bytes_at(from);
@@ -66,6 +68,10 @@ ChunkScanner::Outcome ChunkScanner::unpack(std::uint64_t& offset) {
   if (version > recording_version) later_version_ = version;
   if (version != recording_version) return Outcome::DAMAGED;
   offset += header_bytes;
+  // After zstd's magic number comes a byte in which one bit says that there is a checksum.
+  if (const std::string_view frame = bytes_at(offset);
+      frame.size() > 4 && (static_cast<unsigned char>(frame[4]) & 4U) == 0)
+    return Outcome::DAMAGED;
 
   ZSTD_DCtx_reset(zstd_.get(), ZSTD_reset_session_only);
   for (message_bytes_ = 0;;) {

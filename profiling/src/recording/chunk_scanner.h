@@ -23,7 +23,7 @@ class ChunkScanner {
 
   std::uint64_t size() const { return size_; }
   std::uint64_t position() const { return position_; }
-  bool has_seen_signature() const { return has_seen_signature_; }
+  bool begins_with_signature();
   /// The bytes that were passed over, other than a last chunk that was cut off.
   std::uint64_t damaged_bytes() const { return damaged_bytes_; }
   bool is_cut_off() const { return is_cut_off_; }

@@ -7,6 +7,10 @@
 #include <fstream>
 #include <random>
 
+#include "recording/format.h"
+#include "regions/names.h"
+#include "regions/thread_regions.h"
+
 namespace debrief::detail {
 namespace {
 
@@ -34,6 +38,8 @@ RecordedProcess describe_process(RecorderHost host) {
 ChunkWriter::ChunkWriter(const std::string& path, RecorderOptions options)
     : path_(path),
       host_counts_(std::move(options.counts)),
+      earlier_faults_(options.regions ? std::optional(all_region_faults()) : std::nullopt),
+      passed_over_earlier_(operations_passed_over()),
       file_(path, options.append),
       process_(describe_process(std::move(options.host))) {
   write({});
@@ -47,11 +53,19 @@ std::optional<RecordedProcess> ChunkWriter::account_for(const Batch& batch) {
   process_.expected = counts.expected;
   process_.ledger = counts.ledger;
   process_.received += batch.response_count;
+  process_.passed_over = operations_passed_over() - passed_over_earlier_;
   process_.links += batch.links.size();
+  process_.region_events += batch.regions.size();
+  if (earlier_faults_) {
+    const RegionFaults now = all_region_faults();
+    process_.region_faults = {now.unmatched_ends - earlier_faults_->unmatched_ends,
+                              now.unended - earlier_faults_->unended, now.dropped - earlier_faults_->dropped};
+  }
   return process_;
 }
 
 void ChunkWriter::write(const Batch& batch) {
+  if (getpid() != owner_) return;
   const std::optional<RecordedProcess> process = account_for(batch);
   if (!process) return;
   std::error_code error;
@@ -59,7 +73,10 @@ void ChunkWriter::write(const Batch& batch) {
     build_message<wire::Chunk>(
         batch.bytes() / sizeof(capnp::word) + process->processors.size() + 8192,
         [&](wire::Chunk::Builder out) { write_chunk(out, *process, batch); },
-        [&](ByteSpan message) { error = file_.append(message); });
+        [&](ByteSpan message) {
+          error = message.size() < max_chunk_bytes ? file_.append(message)
+                                                   : std::make_error_code(std::errc::message_size);
+        });
   } catch (const std::bad_alloc&) {
     error = std::make_error_code(std::errc::not_enough_memory);
   }
@@ -83,6 +100,7 @@ void ChunkWriter::note_failure(std::uint64_t responses, std::string_view cause) 
 
 void ChunkWriter::finish() {
   process_.has_ended = true;
+  process_.task_kind_groups = task_kind_groups();
   is_announced_ = false;
   write({});
   if (process_.dropped != 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/recorder.h>
+#include <unistd.h>
 
 #include "recording/chunk_codec.h"
 #include "recording/chunk_file.h"
@@ -25,7 +26,10 @@ class ChunkWriter {
   void note_failure(std::uint64_t responses, std::string_view cause);
 
   const std::string path_;
+  const pid_t owner_ = getpid();  // A forked child has its parent's batches, and must not write them again.
   const std::function<RecorderOptions::Counts()> host_counts_;
+  const std::optional<RegionFaults> earlier_faults_;  // If it is to record regions.
+  const std::uint64_t passed_over_earlier_;
   ChunkFile file_;
 
   std::mutex mutex_;

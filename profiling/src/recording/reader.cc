@@ -1,12 +1,14 @@
 #include <debrief/profiling/recording.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 
 #include "recording/chunk_codec.h"
 #include "recording/chunk_scanner.h"
 #include "recording/format.h"
+#include "recording/region_codec.h"
 
 namespace debrief {
 namespace {
@@ -28,6 +30,11 @@ std::string counted_on(std::uint64_t count, std::string_view noun, const Recorde
                      process.nodes > 1 ? fmt::format(" of node {}", process.node) : "");
 }
 
+bool has_repeats(const RecordedProcess& process) {
+  return process.read > process.received || process.links_read > process.links ||
+         process.region_events_read > process.region_events;
+}
+
 void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
   const auto excess = [](std::uint64_t more, std::uint64_t less) { return more > less ? more - less : 0; };
   const std::uint64_t unanswered = excess(process.expected, process.received);
@@ -43,8 +50,12 @@ void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
     gaps.push_back("the recording ends before " + counted_on(unanswered, "operation", process) + " did");
   if (unwritten != 0) gaps.push_back(counted_on(unwritten, "response", process) + " could not be written");
   if (unread != 0) gaps.push_back("the file has lost " + counted_on(unread, "response", process));
+  if (has_repeats(process)) gaps.emplace_back("the file has some chunks twice, which are counted twice");
   if (process.links > process.links_read)
     gaps.push_back("the file lacks " + counted_on(process.links - process.links_read, "link", process));
+  if (process.region_events > process.region_events_read)
+    gaps.push_back("the file lacks " +
+                   counted_on(process.region_events - process.region_events_read, "region event", process));
 }
 
 }  // namespace
@@ -65,7 +76,9 @@ class RecordingReader::State {
   struct Contents {
     std::size_t process = 0;
     ByteSpan responses;
-    std::vector<EventLink> links;
+    std::vector<EventLink> links{};
+    std::vector<RegionPath> paths{};
+    std::vector<RegionEvent> regions{};
   };
 
   bool advance();
@@ -80,7 +93,8 @@ class RecordingReader::State {
 RecordingReader::State::State(const std::string& path) : scanner(path) {
   if (advance()) return;
   if (scanner.size() == 0) throw DecodeError(fmt::format("{:?} is empty", path));
-  if (!scanner.has_seen_signature()) throw DecodeError(fmt::format("{:?} is not a Debrief recording", path));
+  if (!scanner.begins_with_signature())
+    throw DecodeError(fmt::format("{:?} is not a Debrief recording", path));
   if (scanner.later_version() != 0) {
     throw DecodeError(fmt::format("{:?} is in format {}, from a newer Debrief; this one reads format {}",
                                   path, scanner.later_version(), recording_version));
@@ -107,13 +121,14 @@ RecordingReader::State::Contents RecordingReader::State::open(ByteSpan bytes) {
   return view.guarded([&] {
     const auto chunk = view.root<wire::Chunk>();
     RecordedProcess process = read_process(chunk.getProcess(), view);
-    Contents contents{.responses = from_wire(chunk.getResponses()), .links = {}};
+    Contents contents{.responses = from_wire(chunk.getResponses())};
     for (const wire::Link::Reader link : view.bounded(chunk.getLinks()))
       contents.links.push_back(read_link(link));
-    read_counts(chunk, process);
+    contents.regions = read_region_events(chunk, view, contents.paths);
     const auto [entry, is_new] = positions_.try_emplace({process.job, process.node}, processes.size());
     contents.process = entry->second;
-    is_new ? processes.push_back(std::move(process)) : read_counts(chunk, processes[contents.process]);
+    if (is_new) processes.push_back(std::move(process));
+    read_counts(chunk, view, processes[contents.process]);
     return contents;
   });
 }
@@ -138,7 +153,11 @@ void RecordingReader::State::read(const Visitor& visitor) {
     }
     for (const EventLink& link : std::exchange(contents_->links, {})) {
       ++process.links_read;
-      if (visitor.link && link.kind <= EventLink::DRAIN) visitor.link(link);
+      if (visitor.link && link.kind <= EventLink::POISON) visitor.link(link);
+    }
+    for (const RegionEvent& event : std::exchange(contents_->regions, {})) {
+      ++process.region_events_read;
+      if (visitor.region && event.kind <= RegionEvent::RECEIVE) visitor.region(event);
     }
   }
 }
@@ -185,7 +204,8 @@ const std::vector<RecordedProcess>& RecordingReader::processes() const { return 
 std::vector<std::string> RecordingReader::gaps() const { return state_->gaps(); }
 
 bool RecordingReader::is_damaged() const {
-  return state_->scanner.damaged_bytes() != 0 || state_->malformed_chunks != 0;
+  return state_->scanner.damaged_bytes() != 0 || state_->malformed_chunks != 0 ||
+         std::ranges::any_of(state_->processes, has_repeats);
 }
 
 }  // namespace debrief

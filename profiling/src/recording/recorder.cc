@@ -2,13 +2,14 @@
 // spot, which is what bounds the memory.
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/recorder.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <condition_variable>
 #include <deque>
 
 #include "recording/chunk_writer.h"
+#include "regions/trace.h"
 
 namespace debrief {
 namespace {
@@ -31,7 +32,12 @@ std::size_t own_shard() {
 
 class Recorder::State {
  public:
-  State(const std::string& path, RecorderOptions options) : writer(path, std::move(options)) {}
+  State(const std::string& path, const RecorderOptions& options) : writer(path, options) {
+    const auto add_event = [this](const RegionEvent& event) {
+      add([&](Batch& batch) { batch.regions.push_back(event); });
+    };
+    if (options.regions) trace_.emplace(add_event, options.region_counters);
+  }
 
   /// Calls `fill(batch)`.
   template <class Fill>
@@ -39,7 +45,6 @@ class Recorder::State {
     Shard& shard = shards_[own_shard()];
     std::unique_lock lock(shard.mutex);
     if (shard.is_closed) return warn_of_late_addition();
-    if (shard.batch.bytes() == 0) shard.batch.responses.reserve(batch_bytes + batch_bytes / 16);
     fill(shard.batch);
     // Under the shard's lock, so that a flush cannot miss the batch on its way.
     if (shard.batch.bytes() >= batch_bytes) submit(std::exchange(shard.batch, {}));
@@ -48,6 +53,10 @@ class Recorder::State {
   }
 
   void flush(bool is_last);
+  void close() {
+    std::call_once(has_stopped_tracing_, [this] { trace_.reset(); });
+    flush(true);
+  }
   void serve(const std::stop_token& stop);
 
   detail::ChunkWriter writer;
@@ -77,6 +86,9 @@ class Recorder::State {
   std::mutex queue_mutex_;
   std::condition_variable_any queued_;
   std::deque<Batch> queue_;
+
+  std::once_flag has_stopped_tracing_;
+  std::optional<detail::RegionTrace> trace_;
 };
 
 void Recorder::State::submit(Batch batch) {
@@ -128,8 +140,8 @@ void Recorder::State::serve(const std::stop_token& stop) {
   flush(false);
 }
 
-Recorder::Recorder(const std::string& path, RecorderOptions options)
-    : state_(std::make_unique<State>(path, std::move(options))) {}
+Recorder::Recorder(const std::string& path, const RecorderOptions& options)
+    : state_(std::make_unique<State>(path, options)) {}
 
 Recorder::~Recorder() { close(); }
 
@@ -158,6 +170,7 @@ void Recorder::deliver(const ProfilingRequest& /*request*/, ByteSpan response) {
     });
   }
   state_->add([response](Batch& batch) {
+    if (batch.responses.empty()) batch.responses.reserve(batch_bytes + batch_bytes / 16);
     batch.responses.insert(batch.responses.end(), response.begin(), response.end());
     ++batch.response_count;
   });
@@ -173,6 +186,6 @@ void Recorder::flush() { state_->flush(false); }
 
 void Recorder::serve(const std::stop_token& stop) { state_->serve(stop); }
 
-void Recorder::close() { state_->flush(true); }
+void Recorder::close() { state_->close(); }
 
 }  // namespace debrief

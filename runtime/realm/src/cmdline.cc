@@ -1,5 +1,5 @@
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <realm/cmdline.h>
 
 #include <algorithm>
@@ -44,7 +44,7 @@ bool CommandLineParser::parse_command_line(std::vector<std::string>& words) cons
         is_separate ? word[1] : word->substr(std::min(option->name.size() + 1, word->size()));
     if (!option->assign(value)) {
       debrief::detail::warn(fmt::format("{} is {}, but must be {}", option->name,
-                                        debrief::detail::quoted(value), option->expected));
+                                        debrief::detail::in_quotes(value), option->expected));
       return false;
     }
     const auto after = word + (is_separate ? 2 : 1);

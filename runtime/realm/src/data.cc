@@ -1,5 +1,5 @@
 // Memories, instances and transfers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "program.h"
 

@@ -1,5 +1,6 @@
 // Events, barriers and the exceptions that waits throw.
-#include <fmt/core.h>
+#include <debrief/runtime/detail/symbols.h>
+#include <fmt/format.h>
 #include <realm/native.h>
 
 #include <boost/container/small_vector.hpp>
@@ -129,10 +130,8 @@ void Backtrace::capture_backtrace() {
 }
 
 std::ostream& operator<<(std::ostream& out, const Backtrace& backtrace) {
-  for (const std::uintptr_t pc : backtrace.get_pcs()) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a return address may already belong to the next line.
-    out << "  " << boost::stacktrace::frame(reinterpret_cast<const void*>(pc - 1)) << '\n';
-  }
+  for (const std::uintptr_t pc : backtrace.get_pcs())
+    out << "  " << debrief::detail::symbol_of_return_address(pc) << '\n';
   return out;
 }
 

@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <realm/cmdline.h>
 
 #include <algorithm>

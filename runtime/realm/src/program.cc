@@ -1,7 +1,7 @@
 #include "program.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "flags.h"
 

@@ -1,7 +1,7 @@
 #include "task_table.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace debrief::detail::realm {
 namespace {

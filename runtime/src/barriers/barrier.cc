@@ -1,7 +1,7 @@
 #include "barriers/barrier.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "events/propagation.h"
 #include "operations/launch.h"
@@ -89,7 +89,7 @@ EventId BarrierState::next(EventId phase) {
   }
   if (number + 1 - first_ == limits::phases_per_barrier) {
     throw LimitError(
-        fmt::format("barrier {} has had its {} phases", quoted(name_), limits::phases_per_barrier));
+        fmt::format("barrier {} has had its {} phases", in_quotes(name_), limits::phases_per_barrier));
   }
   end_ = std::max(end_, number + 2);
   return id_of(number + 1);
@@ -183,6 +183,8 @@ void BarrierState::advance(Propagation& propagation) {
         status = {Status::COMPLETED_WITH_ERRORS, Faults::ERROR_POISONED_EVENT,
                   ByteArray(bytes_of(phase.poisoned_precondition))};
       }
+      if (first_open_ != first_)
+        Recording::link({EventLink::NEXT_PHASE, id_of(first_open_), id_of(first_open_ - 1)});
       fire(first_open_, phase, status, propagation);
     }
     phases_.erase(phases_.begin());
@@ -242,7 +244,7 @@ void BarrierState::describe_awaited(std::vector<std::string>& sentences, std::si
 
 std::string BarrierState::describe(Number number) const {
   if (number < first_) return "a phase of a destroyed barrier";
-  return fmt::format("phase {} of barrier {}", number - first_, quoted(name_));
+  return fmt::format("phase {} of barrier {}", number - first_, in_quotes(name_));
 }
 
 }  // namespace debrief::detail

@@ -3,7 +3,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/barrier.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "barriers/barrier.h"
 #include "cluster/remote.h"
@@ -45,7 +45,7 @@ Barriers::~Barriers() = default;
 EventId Barriers::create(std::string_view name, std::uint32_t arrivals) {
   check_data_size("a name", name.size());
   if (arrivals == 0)
-    throw UsageError(fmt::format("barrier {} must expect at least one arrival", quoted(name)));
+    throw UsageError(fmt::format("barrier {} must expect at least one arrival", in_quotes(name)));
   BarrierState* state = nullptr;
   if (const std::lock_guard lock(mutex_); !spare_.empty()) {
     state = spare_.back();

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/asking.h"
 #include "core/node.h"
@@ -16,11 +16,8 @@ constexpr Duration grace = 1s;  // For a reply, so that even a time-out of zero 
 }  // namespace
 
 void Census::announce(Stage stage) {
-  cluster_.links.for_each_present([&](NodeId node) {
-    Outgoing message(node, Effect::NONE);
-    message->setStage(static_cast<std::uint8_t>(stage));
-    message.send(cluster_.links);
-  });
+  tell_all(cluster_.links,
+           [&](messages::Message::Builder out) { out.setStage(static_cast<std::uint8_t>(stage)); });
 }
 
 void Census::count_news() {
@@ -40,11 +37,7 @@ void Census::on_claimed(NodeId node) {
 }
 
 void Census::await_claims() {
-  cluster_.links.for_each_present([&](NodeId node) {
-    Outgoing message(node, Effect::NONE);
-    message->setHasClaimed();
-    message.send(cluster_.links);
-  });
+  tell_all(cluster_.links, [](messages::Message::Builder out) { out.setHasClaimed(); });
   has_claimed_[cluster_.links.self()] = true;
   const auto have_all = [this] {
     return std::ranges::all_of(has_claimed_, [](const auto& flag) { return flag.load(); });

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include "cluster/wire.h"
@@ -96,6 +96,7 @@ void Cluster::receive(transport::Peer from, transport::Bytes frame) {
   Unpacked unpacked(frame);
   const Incoming incoming{from, unpacked.root<messages::Message>(), unpacked.tail()};
   if (const Timestamp sent = incoming.message.getTime(); sent > reached_) reached_ = JobClock::reach(sent);
+  trace_message(MessageKind::RUNTIME_RECEIVE, incoming.message, from, frame.size());
   if (!incoming.message.getIsWork()) {
     end_batch();  // Or the node would never look quiet to a call that asks.
     const Receiving receiving;
@@ -214,7 +215,7 @@ void Cluster::report_loss(NodeId peer, const std::function<void(NodeId)>& watche
                  watcher(peer);
                } catch (...) {
                  utility.node.log.warn(Log::FAILED_CALLBACK, [] {
-                   return "a function given to on_node_lost threw " + quoted(describe_current_exception());
+                   return "a function given to on_node_lost threw " + in_quotes(describe_current_exception());
                  });
                }
              });

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "cluster/wire.h"
@@ -83,7 +83,7 @@ void Deliveries::on_delivery(const Incoming& incoming, ThreadState& thread) {
   };
   held_.hold(
       [find] { return find() != nullptr; },
-      [=, kept = OwnedProfilingResponse(response), name = quoted(name)](ThreadState& sender) {
+      [=, kept = OwnedProfilingResponse(response), name = in_quotes(name)](ThreadState& sender) {
         CallbackRecord* callback = find();
         if (callback == nullptr) {
           sender.node.log.warn(Log::DROPPED_RESPONSE, [&] {

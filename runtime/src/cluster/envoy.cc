@@ -1,6 +1,6 @@
 #include "cluster/envoy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/asking.h"
 #include "cluster/remote.h"
@@ -103,10 +103,8 @@ std::optional<NodeId> Envoy::host() const {
 
 void Envoy::interrupt(ThreadState& thread, bool insist) {
   if (insist) return;  // The host is shutting down too, and does that itself.
-  tell(*thread.node.cluster, processor_.node(), [this](messages::Call::Builder call) {
-    call.initCancel().setEvent(event().id);
-    call.getCancel().setReason(to_wire(cancellation_reason()));
-  });
+  tell(*thread.node.cluster, processor_.node(),
+       [this](messages::Call::Builder call) { write_cancel(call, event(), cancellation_reason()); });
 }
 
 // No worker is ever given an envoy.

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/wire.h"
 
@@ -7,11 +7,8 @@ namespace debrief::detail {
 std::vector<std::optional<ByteArray>> Gathering::exchange(std::string_view call, ByteSpan own) {
   if (activity_.stage() != Stage::OPEN)
     throw UsageError("this node cannot meet the others: it is shutting down, or has");
-  links_.for_each_present([&](NodeId node) {
-    Outgoing message(node, Effect::NONE);
-    message->setContribution(to_wire(call));
-    message.send(links_, own);
-  });
+  tell_all(
+      links_, [&](messages::Message::Builder out) { out.setContribution(to_wire(call)); }, own);
   std::vector<std::optional<ByteArray>> values(links_.size());
   values[links_.self()].emplace(own);
   std::string mismatch;

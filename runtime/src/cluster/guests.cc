@@ -1,5 +1,5 @@
 #include <debrief/runtime/faults.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/wire.h"
 #include "events/propagation.h"
@@ -114,7 +114,7 @@ class Guests::Visit final : public Waiter {
 
 bool Guests::Visit::resolve(const Node& node) {
   const auto lack = [&](std::string_view what, std::string_view name) {
-    origin_.missing = fmt::format("{} {} is not registered on node {}", what, quoted(name), node.id);
+    origin_.missing = fmt::format("{} {} is not registered on node {}", what, in_quotes(name), node.id);
   };
   origin_.missing.clear();
   if (transfer_) {

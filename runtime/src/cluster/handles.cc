@@ -63,10 +63,7 @@ EventState state(const Node& node, EventId event) {
 }
 
 bool cancel(const Node& node, NodeId asked, EventId event, ByteSpan reason) {
-  return ask_for_effect(node, asked, [&](Call call) {
-    call.initCancel().setEvent(event.id);
-    call.getCancel().setReason(to_wire(reason));
-  });
+  return ask_for_effect(node, asked, [&](Call call) { write_cancel(call, event, reason); });
 }
 
 bool set_priority(const Node& node, EventId event, int priority) {

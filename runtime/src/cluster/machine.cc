@@ -1,5 +1,5 @@
 #include <debrief/runtime/faults.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <climits>

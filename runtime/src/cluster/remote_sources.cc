@@ -1,6 +1,6 @@
 #include "transfers/remote_sources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/asking.h"
 #include "events/propagation.h"

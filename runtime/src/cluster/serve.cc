@@ -1,4 +1,6 @@
 // Carries out the calls of other nodes, mostly by making the same call here.
+#include <debrief/runtime/barrier.h>
+
 #include "barriers/barrier.h"
 #include "cluster/asking.h"
 #include "core/shutdown.h"
@@ -29,10 +31,7 @@ void cancel_own(Cluster& cluster, EventId event, ByteSpan reason, const Replier&
                 ThreadState& thread) {
   const Cancelled result = cancel_own_event(thread, event, reason);
   // Passed on from here, so that it cannot overtake the launch.
-  const auto pass_on = [&](Call::Builder next) {
-    next.initCancel().setEvent(event.id);
-    next.getCancel().setReason(to_wire(reason));
-  };
+  const auto pass_on = [&](Call::Builder next) { write_cancel(next, event, reason); };
   const auto pass_back = [replier](const Incoming* reply) {
     reply_with_effect(replier, reply != nullptr && reply->message.getReply().getHadEffect());
   };
@@ -68,12 +67,6 @@ void add_requests(Node& node, Call::AddRequests::Reader call) {
       phase, Launch::of_guest(*ThreadState::current, {}, {requests}, {}, {call.getLoan()}));
 }
 
-void destroy_barrier(Node& node, EventId phase) {
-  Propagation propagation(*ThreadState::current, {});
-  node.barriers.of(phase).destroy(phase, propagation);
-  propagation.run();
-}
-
 void create_instance(Node& node, Call::CreateInstance::Reader call, const Replier& replier) {
   const ProfilingRequestSet requests = unpack_requests(call.getRequests());
   const LaunchOptions options{requests, EventId{call.getAfter()}};
@@ -100,6 +93,8 @@ void carry_out(Cluster& cluster, const Incoming& incoming, const Replier& replie
     case Call::UNFINISHED:
       return replier.reply(
           [&](Reply reply) { write_report(reply.initUnfinished(), report_unfinished(node)); });
+    case Call::METER:
+      return node.running_meter().serve_call(call.getMeter(), replier);
     case Call::MEMBERS:
       return replier.reply([&](Reply reply) {
         const std::vector<Processor> members = node.processors.members_of({{call.getMembers()}});
@@ -130,7 +125,7 @@ void carry_out(Cluster& cluster, const Incoming& incoming, const Replier& replie
       add_requests(node, call.getAddRequests());
       return replier.reply();
     case Call::DESTROY_BARRIER:
-      destroy_barrier(node, {call.getDestroyBarrier()});
+      std::bit_cast<debrief::Barrier>(call.getDestroyBarrier()).destroy();
       return replier.reply();
     case Call::USAGE:
       return replier.reply([memory = Memory(MemoryId{{call.getUsage()}})](Reply reply) {

@@ -2,6 +2,23 @@
 
 namespace debrief::detail {
 
+namespace {
+
+/// What keeps the clocks together and finds the job quiet goes on whatever the program does.
+bool is_housekeeping(messages::Message::Reader message) {
+  if (message.isCall()) return message.getCall().isTime() || message.getCall().isStanding();
+  if (message.isReply()) return message.getReply().isTime() || message.getReply().isStanding();
+  return message.isStage() || message.isHasClaimed();
+}
+
+}  // namespace
+
+void trace_message(MessageKind kind, messages::Message::Reader message, NodeId peer, std::size_t bytes) {
+  constexpr int first_tag = 65000;
+  if (!is_housekeeping(message))
+    trace_message(kind, first_tag + static_cast<int>(message.which()), peer, bytes);
+}
+
 Outgoing::Outgoing(NodeId to, Effect effect)
     : to_(to),
       builder_(kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch_.data() + 1), scratch_.size() - 1)),
@@ -13,10 +30,21 @@ void Outgoing::queue(Links& links, ByteSpan tail) {
   root_.setTime(Clock::now());
   if (root_.getIsWork()) ++links.peer(to_).sent;
   const auto segments = builder_.getSegmentsForOutput();
+  trace_message(MessageKind::RUNTIME_SEND, root_, to_,
+                capnp::computeSerializedSizeInWords(segments) * sizeof(capnp::word) + tail.size());
   if (segments.size() > 1)
     return links.transport().queue(to_, from_wire(capnp::messageToFlatArray(segments).asBytes()), tail);
   scratch_[0] = std::uint64_t{segments[0].size()} << 32U;  // No further segments, then the size of the first.
   links.transport().queue(to_, std::as_bytes(std::span(scratch_).first(segments[0].size() + 1)), tail);
+}
+
+void tell_all(Links& links, const std::function<void(messages::Message::Builder)>& write_message,
+              ByteSpan tail) {
+  links.for_each_present([&](NodeId node) {
+    Outgoing message(node, Effect::NONE);
+    write_message(*message);
+    message.send(links, tail);
+  });
 }
 
 void write(messages::Rect::Builder out, const Rect& rect) {

@@ -3,6 +3,7 @@
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
+#include <debrief/profiling/detail/regions.h>
 #include <debrief/runtime/transfer.h>
 
 #include "cluster/cluster.h"
@@ -38,11 +39,15 @@ class Unpacked {
   capnp::FlatArrayMessageReader reader_;
 };
 
+/// Tells the group "message", with a tag that is clear of those which programs commonly use.
+void trace_message(MessageKind kind, messages::Message::Reader message, NodeId peer, std::size_t bytes);
+
 /// A message being written. A small one needs no allocation.
 class Outgoing {
  public:
   Outgoing(NodeId to, Effect effect);
 
+  messages::Message::Builder operator*() { return root_; }
   messages::Message::Builder* operator->() { return &root_; }
   /// It may wait in the queue until something else is sent to that node. Neither call blocks.
   void queue(Links& links, ByteSpan tail = {});
@@ -57,6 +62,10 @@ class Outgoing {
   capnp::MallocMessageBuilder builder_;
   messages::Message::Builder root_;
 };
+
+/// Sends each other node that is present a message that causes no work.
+void tell_all(Links& links, const std::function<void(messages::Message::Builder)>& write_message,
+              ByteSpan tail = {});
 
 inline ByteSpan from_wire(capnp::Data::Reader data) {
   return std::as_bytes(std::span(data.begin(), data.size()));
@@ -77,6 +86,11 @@ std::vector<Handle> read_ids(capnp::List<std::uint64_t>::Reader in) {
   std::vector<Handle> handles(in.size());
   for (unsigned i = 0; i < in.size(); ++i) handles[i].id = in[i];
   return handles;
+}
+
+inline void write_cancel(messages::Call::Builder call, EventId event, ByteSpan reason) {
+  call.initCancel().setEvent(event.id);
+  call.getCancel().setReason(to_wire(reason));
 }
 
 void write(messages::Rect::Builder out, const Rect& rect);

@@ -1,9 +1,19 @@
 #include "core/node.h"
 
+#include <debrief/profiling/groups.h>
+
 #include "cluster/cluster.h"
 #include "cluster/remote.h"
 
 namespace debrief::detail {
+namespace {
+
+Config select_groups(Config config) {
+  if (!config.profile.empty()) ProfileGroup::select(config.profile);
+  return config;
+}
+
+}  // namespace
 
 Node::Place::Place(Node* node) {
   Node* none = nullptr;
@@ -13,11 +23,12 @@ Node::Place::Place(Node* node) {
 }
 
 Node::Node(Config settings)
-    : config(std::move(settings)),
+    : config(select_groups(std::move(settings))),
       recording(Recording::prepare(config)),
       cluster(Cluster::join(*this)),
       id(cluster ? cluster->links.self() : 0),
       job_size(cluster ? cluster->links.size() : 1),
+      meter(config.meter ? std::make_unique<JobMeter>(*this) : nullptr),
       budget(config, chunks),
       gpus(config),
       memories(id, config, gpus),
@@ -37,6 +48,12 @@ Node::~Node() {
 void Node::check_processor(ProcessorId processor) const {
   is_foreign(processor) ? remote::check_processor(*this, processor)
                         : static_cast<void>(processors.find(processor));
+}
+
+JobMeter& Node::running_meter() const {
+  if (!meter)
+    throw UsageError("the meter is off on node " + std::to_string(id) + "; the setting meter turns it on");
+  return *meter;
 }
 
 void Node::throw_no_runtime() {

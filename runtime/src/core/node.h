@@ -3,6 +3,7 @@
 #include <debrief/runtime/config.h>
 
 #include "barriers/barriers.h"
+#include "cluster/job_meter.h"
 #include "core/activity.h"
 #include "core/log.h"
 #include "core/thread_state.h"
@@ -36,6 +37,9 @@ class Node {
   /// Throws `UsageError` unless the job has such a processor.
   void check_processor(ProcessorId processor) const;
 
+  /// Throws `UsageError` if it is off.
+  JobMeter& running_meter() const;
+
   /// Throws `UsageError` if there is none.
   static Node& get() {
     Node* node = find();
@@ -68,6 +72,7 @@ class Node {
   std::uint64_t job = 0;        ///< A random number that the nodes of a job share, if there are several.
   const std::uint64_t serial = ++last_serial_;  ///< Tells it from the process's earlier nodes.
   const int exceptions_at_start = std::uncaught_exceptions();
+  const std::unique_ptr<JobMeter> meter;  ///< Null unless `Config::meter` is set.
   Log log;
   Activity activity;
   Barriers barriers{id};

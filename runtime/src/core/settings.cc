@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -75,7 +75,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 22> settings{{
+constexpr std::array<Setting, 24> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -131,6 +131,11 @@ constexpr std::array<Setting, 22> settings{{
     {"record_append", "on or off",
      [](Config& config, const std::string& text) { config.record_append = parse<bool>(text); },
      [](const Config& /*config*/) { return true; }},
+    {"profile", "a list of groups, such as io+field",
+     [](Config& config, const std::string& text) { config.profile = text; },
+     [](const Config& config) { return !config.profile.starts_with('-'); }},
+    {"meter", "on or off", [](Config& config, const std::string& text) { config.meter = parse<bool>(text); },
+     [](const Config& /*config*/) { return true; }},
     {"transport", "auto, none, tcp or mpi",
      [](Config& config, const std::string& text) { config.transport = parse_transport(text); },
      [](const Config& config) {
@@ -170,7 +175,7 @@ std::string unknown_setting(std::string_view prefix, std::string_view word) {
   std::string known;
   for (const Setting& setting : settings)
     known += (known.empty() ? "" : ", ") + spelled(prefix, setting.name);
-  return fmt::format("{} is not a setting; they are {}", quoted(word), known);
+  return fmt::format("{} is not a setting; they are {}", in_quotes(word), known);
 }
 
 void apply(const Setting& setting, std::string_view source, std::string_view text, Config& config) {
@@ -182,7 +187,7 @@ void apply(const Setting& setting, std::string_view source, std::string_view tex
     parsed = false;
   }
   if (!parsed || !setting.is_valid(config)) {
-    throw UsageError(fmt::format("{} is {}, but must be {}", source, quoted(text), setting.expected));
+    throw UsageError(fmt::format("{} is {}, but must be {}", source, in_quotes(text), setting.expected));
   }
 }
 
@@ -204,12 +209,13 @@ void apply_variables(Config& config) {
 void apply_flags(Config& config, std::vector<char*>& arguments) {
   for (auto next = arguments.begin(); next != arguments.end() && std::string_view(*next) != "--";) {
     const std::string_view word = *next;
-    if (!word.starts_with(flag_prefix) && !word.starts_with("--debrief_")) {
+    const std::string_view flag = word.substr(0, word.find('='));
+    const bool is_tau_flag = CLI::detail::to_lower(std::string(flag)) == "--profile";
+    if (!word.starts_with(flag_prefix) && !word.starts_with("--debrief_") && !is_tau_flag) {
       ++next;
       continue;
     }
-    const std::string_view flag = word.substr(0, word.find('='));
-    const Setting* setting = find_setting(flag_prefix, flag);
+    const Setting* setting = find_setting(flag_prefix, is_tau_flag ? "--debrief-profile" : flag);
     if (setting == nullptr) throw UsageError(unknown_setting(flag_prefix, flag));
     const bool separate = flag == word;
     if (separate && next + 1 == arguments.end()) {

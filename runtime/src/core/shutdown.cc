@@ -1,7 +1,7 @@
 #include "core/shutdown.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/cluster.h"
 #include "core/node.h"
@@ -40,7 +40,7 @@ class Sweep {
 
   /// Returns how many of the subject are pending.
   std::size_t claim(Subject subject, Cancellation::Urgency urgency) {
-    const Cancellation cancellation{bytes_of(shutdown_reason), urgency};
+    const Cancellation cancellation{bytes_of(std::string_view("the runtime shut down")), urgency};
     std::size_t pending = 0;
     caller_.node().events.for_each_pending([&](Occupant& occupant) {
       if ((occupant.role() == Occupant::OPERATION) != (subject == OPERATIONS)) return;

@@ -10,6 +10,10 @@
 #include "operations/standing_requests.h"
 #include "scheduler/inbox.h"
 
+namespace debrief {
+class ProcessorMeter;
+}
+
 namespace debrief::detail {
 
 class Node;
@@ -27,6 +31,7 @@ struct alignas(no_false_sharing) ThreadState {
   Node& node;
   Worker* const worker;              ///< Null for outside threads.
   Activation* activation = nullptr;  ///< The task or callback that the thread is running.
+  ProcessorMeter* meter = nullptr;   ///< Set for a processor, if the meter runs.
   std::atomic<bool> borrowed{false};
   Tally tally;
   Courier courier;

@@ -1,7 +1,7 @@
 #include "delivery/budget.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "core/node.h"

@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/callback.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "events/propagation.h"
 #include "operations/activation.h"
@@ -18,7 +18,7 @@ void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread
     function_(response);
   } catch (...) {
     thread.node.log.warn(Log::FAILED_CALLBACK, [this] {
-      return fmt::format("callback {} threw {}", quoted(name_), quoted(describe_current_exception()));
+      return fmt::format("callback {} threw {}", in_quotes(name_), in_quotes(describe_current_exception()));
     });
   }
 }
@@ -28,7 +28,7 @@ void CallbackRecord::turn_away(ThreadState& thread) const {
     return fmt::format(
         "a response was dropped because callback {} has been retired; drain the runtime first, or shut it "
         "down if instances are left or there are other nodes",
-        quoted(name_));
+        in_quotes(name_));
   });
 }
 
@@ -64,7 +64,7 @@ std::uint64_t CallbackRecord::backlog() const {
 
 CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function function) {
   check_data_size("a callback's name", name.size());
-  if (!function) throw UsageError(fmt::format("callback {} has no function", quoted(name)));
+  if (!function) throw UsageError(fmt::format("callback {} has no function", in_quotes(name)));
   return {records_.add(std::string(name), name, std::move(function))};
 }
 
@@ -77,8 +77,8 @@ std::vector<std::string> Callbacks::describe_backlogs(std::size_t limit) const {
   records_.for_each([&](const CallbackRecord& record) {
     const std::uint64_t backlog = record.backlog();
     if (backlog == 0 || sentences.size() == limit) return;
-    sentences.push_back(fmt::format("callback {} has {} response{} to handle", quoted(record.name()), backlog,
-                                    backlog == 1 ? "" : "s"));
+    sentences.push_back(fmt::format("callback {} has {} response{} to handle", in_quotes(record.name()),
+                                    backlog, backlog == 1 ? "" : "s"));
   });
   return sentences;
 }
@@ -105,7 +105,7 @@ Callback::~Callback() {
         [record] {
           warn(fmt::format(
               "callback {} is going out of scope, and still waiting for its queued responses to be handled",
-              quoted(record->name())));
+              in_quotes(record->name())));
         });
   }
 }

@@ -1,7 +1,7 @@
 #include "delivery/recording.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -31,7 +31,7 @@ std::unique_ptr<Recording> Recording::prepare(const Config& config) {
   static std::set<std::string> begun;  // A later runtime of this process goes on with its file.
   const bool appends = config.record_append || begun.contains(config.record);
   if (!std::ofstream(config.record, appends ? std::ios::app : std::ios::trunc))
-    throw UsageError(fmt::format("cannot record to {}: {}", quoted(config.record), std::strerror(errno)));
+    throw UsageError(fmt::format("cannot record to {}: {}", in_quotes(config.record), std::strerror(errno)));
   begun.insert(config.record);
   return recording;
 }
@@ -49,7 +49,10 @@ void Recording::start(Node& node) {
     return RecorderOptions::Counts{threads.sum(&Tally::to_record), threads.ledger()};
   };
   try {
-    recorder_.emplace(node.config.record, RecorderOptions{.append = true, .host = host, .counts = counts});
+    recorder_.emplace(
+        node.config.record,
+        RecorderOptions{
+            .append = true, .region_counters = node.config.record_counters, .host = host, .counts = counts});
   } catch (const UsageError& error) {
     return warn(error.what());  // The others are counting on this node by now.
   }

@@ -2,8 +2,7 @@
 
 #include <debrief/profiling/detail/amend.h>
 #include <debrief/profiling/detail/text.h>
-
-#include <boost/stacktrace/frame.hpp>
+#include <debrief/runtime/detail/symbols.h>
 
 #include "core/node.h"
 #include "scheduler/chore.h"
@@ -76,11 +75,7 @@ OperationBacktrace Symbolizer::symbolize(const std::vector<std::uintptr_t>& pcs)
   OperationBacktrace backtrace;
   for (const std::uintptr_t pc : pcs) {
     const auto [entry, is_new] = known_.try_emplace(pc);
-    if (is_new) {
-      // A return address may already belong to the next line, or after a throw to the next function.
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      entry->second = to_string(boost::stacktrace::frame(reinterpret_cast<const void*>(pc - 1)));
-    }
+    if (is_new) entry->second = symbol_of_return_address(pc);
     if (is_throwing_machinery(entry->second)) {
       backtrace = {};
     } else {

@@ -2,7 +2,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/faults.h>
 #include <debrief/runtime/this_task.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "barriers/barrier.h"
 #include "cluster/remote.h"
@@ -101,9 +101,13 @@ bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
   if (known_state(*this) != EventState::PENDING) return false;
   const Caller caller;
+  const EventLink link{EventLink::POISON, *this, {}, current_task(caller.thread()), Recording::stamp()};
   const Cancelled here = caller.node().is_foreign(*this) ? Cancelled{.host = node()}
                                                          : cancel_own_event(caller.thread(), *this, reason);
-  return here.host ? remote::cancel(caller.node(), *here.host, *this, reason) : here.had_effect;
+  const bool had_effect =
+      here.host ? remote::cancel(caller.node(), *here.host, *this, reason) : here.had_effect;
+  if (had_effect) Recording::link(link);
+  return had_effect;
 }
 
 void Propagation::hand_over(std::function<void(Propagation&)> step) const {

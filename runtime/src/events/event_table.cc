@@ -1,7 +1,7 @@
 #include "events/event_table.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 
+#include "delivery/recording.h"
 #include "events/propagation.h"
 
 namespace debrief::detail {
@@ -22,7 +23,11 @@ void Join::follow(std::span<const Event> inputs, Propagation& propagation) {
 }
 
 void Join::release(bool poison, Propagation& propagation) {
-  if (poison && !fired_.exchange(true)) propagation.fire(event(), true);
+  if (poison && !fired_.exchange(true)) {
+    if (role_ == MERGE)
+      Recording::link({EventLink::POISON, event(), {}, propagation.cause(), Recording::stamp()});
+    propagation.fire(event(), true);
+  }
   if (--holds_ != 0) return;
   if (!fired_.load()) propagation.fire(event(), false);
   propagation.thread().node.events.recycle(propagation.thread().slots, *this);

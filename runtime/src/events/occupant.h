@@ -11,8 +11,6 @@ namespace debrief::detail {
 class Propagation;
 struct ThreadState;
 
-inline constexpr std::string_view shutdown_reason = "the runtime shut down";
-
 struct Cancellation {
   enum Urgency {
     IF_UNSTARTED,

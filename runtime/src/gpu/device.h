@@ -45,6 +45,10 @@ class DeviceQueue {
   virtual void block_until_mark() = 0;
   /// For a timed queue that has reached its last mark. Nothing if the times are still on their way.
   virtual std::optional<DeviceTrace> take_trace() = 0;
+  /// Has the device note when it gets this far.
+  virtual void stamp() = 0;
+  /// For a queue that has reached its last mark: an activity of no length for each stamp.
+  virtual DeviceTrace trace_stamps() = 0;
 
   /// The driver's message about the first failure.
   const std::optional<std::string>& error() const { return error_; }

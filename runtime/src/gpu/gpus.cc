@@ -2,6 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/node.h"
 #include "gpu/work.h"
@@ -40,7 +41,7 @@ std::vector<DeviceOffer> search(GpuApi wanted, std::vector<std::string>& obstacl
 void check_api(const Device& device, GpuApi api) {
   if (device.info.api == api) return;
   throw UsageError(fmt::format("this is a call for {}, but {} is driven by {}; see Config::gpu_api",
-                               name_of(api), quoted(device.info.name), name_of(device.info.api)));
+                               name_of(api), in_quotes(device.info.name), name_of(device.info.api)));
 }
 
 GpuWork& current_work() {
@@ -66,7 +67,8 @@ Gpus::Gpus(const Config& config) {
   for (const DeviceOffer& offer : std::span(offers).first(count)) {
     if (config.gpu_memory_size > offer.info.memory_bytes) {
       throw UsageError(fmt::format("the setting gpu_memory_size is {} bytes, but {} has only {}",
-                                   config.gpu_memory_size, quoted(offer.info.name), offer.info.memory_bytes));
+                                   config.gpu_memory_size, in_quotes(offer.info.name),
+                                   offer.info.memory_bytes));
     }
     devices_.push_back(offer.open(config));
   }
@@ -91,6 +93,16 @@ Device& device_of(Processor gpu, GpuApi api) {
 DeviceQueue& current_queue(GpuApi api) {
   GpuWork& work = current_work();
   return work.queue_on(device_of(Processor::current(), api));
+}
+
+std::size_t begin_gpu_region(const RegionName& region) {
+  GpuWork& work = current_work();
+  return work.regions().begin(region, work.queue_on(Node::get().gpus.at(Processor::current().index())));
+}
+
+void end_gpu_region(std::size_t call) {
+  const Activation* activation = Activation::current();
+  if (activation != nullptr && activation->gpu_work != nullptr) activation->gpu_work->regions().end(call);
 }
 
 void* buffer_of(InstanceId instance, GpuApi api) {

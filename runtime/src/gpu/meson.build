@@ -1,8 +1,9 @@
-gpu_sources = files('gpus.cc', 'trace.cc', 'work.cc')
+gpu_sources = files('gpus.cc', 'regions.cc', 'trace.cc', 'work.cc')
 gpu_dependencies = []
 gpu_libraries = []
 
-opencl = dependency('OpenCL', include_type: 'system', required: get_option('opencl'))
+# Not by CMake, which would mix the system's headers into a conda environment.
+opencl = dependency('OpenCL', method: 'pkg-config', include_type: 'system', required: get_option('opencl'))
 if opencl.found()
   gpu_sources += files('opencl/device.cc', 'opencl/errors.cc', 'opencl/queue.cc')
   gpu_dependencies += declare_dependency(compile_args: '-DDEBRIEF_HAS_OPENCL', dependencies: opencl)

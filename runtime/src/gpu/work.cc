@@ -76,8 +76,9 @@ void GpuWork::block() {
   if (const std::string* message = error()) throw DeviceError(*message);
 }
 
-OperationStatus GpuWork::finish() {
+OperationStatus GpuWork::finish(BodyProbe* task) {
   await_marks();
+  if (task != nullptr && regions_) regions_->log(*task, opened_);
   OperationStatus status;
   if (const std::string* message = error()) {
     status = {OperationStatus::COMPLETED_WITH_ERRORS, Faults::ERROR_DEVICE, ByteArray(*message)};

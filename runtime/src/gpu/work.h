@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/collection.h>
 
-#include "gpu/device.h"
+#include "gpu/regions.h"
 
 namespace debrief::detail {
 
@@ -23,7 +23,10 @@ class GpuWork {
 
   /// Waits as `wait` does, closes the queues and adds the measurements, without sending. Returns the status
   /// of an operation in which nothing else went wrong. Call it if any work exists, however that ended.
-  ProfilingMeasurements::OperationStatus finish();
+  ProfilingMeasurements::OperationStatus finish(BodyProbe* task = nullptr);
+
+  /// `finish` logs them for its `task`. They are made at the first call, as every task has a `GpuWork`.
+  GpuRegions& regions() { return *(regions_ ? regions_ : regions_ = std::make_unique<GpuRegions>()); }
 
  private:
   struct Open {
@@ -38,6 +41,7 @@ class GpuWork {
 
   ProfilingMeasurementCollection& collection_;
   std::vector<Open> queues_;
+  std::unique_ptr<GpuRegions> regions_;
   Timestamp opened_ = INVALID_TIMESTAMP;
 };
 

@@ -1,7 +1,7 @@
 #include "memory/instance.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "events/join.h"
 #include "events/propagation.h"
@@ -219,7 +219,7 @@ FieldView Instance::checked_view(Field field, std::size_t alignment) const {
 }
 
 std::string Instance::describe() const {
-  return fmt::format("{} ({}, {} bytes in {})", printed(id_), quoted(name_.text().substr(0, 200)),
+  return fmt::format("{} ({}, {} bytes in {})", printed(id_), in_quotes(name_.text().substr(0, 200)),
                      placement_.bytes(), printed(store_.id));
 }
 

@@ -2,7 +2,7 @@
 #include "memory/memories.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "core/node.h"
@@ -184,18 +184,18 @@ RegionInstance Memory::create_instance(std::string_view name, const InstanceLayo
 RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout& layout,
                                      std::span<std::byte> buffer, const LaunchOptions& options) const {
   if (kind() == MemoryKind::GPU) {
-    throw UsageError(fmt::format("{} cannot wrap a buffer: {} is not on the host", detail::quoted(name),
+    throw UsageError(fmt::format("{} cannot wrap a buffer: {} is not on the host", detail::in_quotes(name),
                                  detail::printed(*this)));
   }
   detail::Placement placement(layout);
   if (buffer.size() < placement.bytes()) {
     throw UsageError(fmt::format("the buffer for {} has {} bytes, but its layout needs {}",
-                                 detail::quoted(name), buffer.size(), placement.bytes()));
+                                 detail::in_quotes(name), buffer.size(), placement.bytes()));
   }
   const std::size_t alignment = std::min(placement.alignment(), alignof(std::max_align_t));
   if (reinterpret_cast<std::uintptr_t>(buffer.data()) % alignment != 0) {
     throw UsageError(
-        fmt::format("the buffer for {} must be aligned to {} bytes", detail::quoted(name), alignment));
+        fmt::format("the buffer for {} must be aligned to {} bytes", detail::in_quotes(name), alignment));
   }
   const detail::Caller caller;
   detail::Store& store = caller.node().memories.at(*this);

@@ -1,7 +1,7 @@
 #include "memory/placement.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

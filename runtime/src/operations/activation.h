@@ -30,7 +30,8 @@ struct Activation {
   const int priority;
   Operation* const operation = nullptr;  ///< Null for a callback.
   const CallbackRecord* const callback = nullptr;
-  GpuWork* gpu_work = nullptr;  ///< Set while the body of a task runs on a GPU processor.
+  GpuWork* gpu_work = nullptr;                ///< Set while the body of a task runs on a GPU processor.
+  std::optional<std::size_t> argument_bytes;  ///< Those of a registered task, if the meter runs.
   std::vector<Event> asynchronous_work;
   std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.
 };

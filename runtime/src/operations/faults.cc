@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/faults.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "operations/throw_watch.h"
 
@@ -17,7 +17,7 @@ namespace {
 std::string with_details(std::string_view what, ByteSpan details) {
   constexpr std::size_t shown = 200;
   if (details.empty()) return std::string(what);
-  return fmt::format("{}: {}", what, detail::quoted(detail::text_of(details).substr(0, shown)));
+  return fmt::format("{}: {}", what, detail::in_quotes(detail::text_of(details).substr(0, shown)));
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "operations/launch.h"
 
+#include <debrief/profiling/detail/region_host.h>
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -15,10 +16,6 @@ namespace {
 /// Whether the request is settled at the launch, as nothing that the operation does could change its answer.
 bool is_settled_at_once(const ProfilingRequest& request) {
   return !request.callback().exists() || (request.wants_nothing() && !request.slower_than());
-}
-
-bool needs_timeline(const ProfilingRequest& request) {
-  return request.wants_measurement<ProfilingMeasurements::OperationTimeline>() || request.slower_than();
 }
 
 void settle_at_once(const ProfilingRequest& request, Courier& courier) {
@@ -47,7 +44,7 @@ Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchO
   if (has_requests()) node.budget.pace(thread);
   if (node.activity.stage() > (thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN)) {
     throw UsageError(
-        fmt::format("{} cannot be launched: the runtime is shutting down, or has", quoted(name)));
+        fmt::format("{} cannot be launched: the runtime is shutting down, or has", in_quotes(name)));
   }
 }
 
@@ -87,7 +84,7 @@ bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject 
       // Only a standing request can be one too many, and it must not make the launch fail.
       if (is_in_ledger) thread.tally.dropped.add();
       thread.node.log.warn(Log::DROPPED_RESPONSE, [&] {
-        return fmt::format("a standing request was dropped from {}, which has {} already", quoted(name),
+        return fmt::format("a standing request was dropped from {}, which has {} already", in_quotes(name),
                            count);
       });
     } else {
@@ -97,7 +94,8 @@ bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject 
     }
   };
   for (const ProfilingRequest& request : options.requests) take(request);
-  if (has_standing_requests) StandingRequests::for_each_match(thread.standing, subject, name, take);
+  if (has_standing_requests && (subject == StandingRequests::INSTANCES || !passes_over_task_kind(name)))
+    StandingRequests::for_each_match(thread.standing, subject, name, take);
   return timed;
 }
 

@@ -1,7 +1,7 @@
 #include "operations/operation.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "events/propagation.h"
@@ -127,7 +127,9 @@ void Operation::run(ThreadState& thread) noexcept {
   ProfilingMeasurementCollection collection(thread.courier);
   collection.import_requests(record_.requests);
   Propagation propagation(thread, public_event());
+  if (thread.meter != nullptr) thread.meter->begin_task();
   const Ending ending = execute(thread, collection);
+  if (thread.meter != nullptr) thread.meter->end_task(ending.argument_bytes);
   propagation.cause_time = ending.complete_time;
   settle(ending, true, collection, propagation);
   thread.node.events.recycle(thread.slots, *this);
@@ -202,7 +204,7 @@ void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasuremen
   }
   if (is_source_of_failure(status) && thread.courier.statuses_sent() == statuses_before) {
     thread.node.log.warn(Log::FAILED_OPERATION, [&] {
-      return fmt::format("{} {} on {} {}", printed(kind()), quoted(record_.name.text()),
+      return fmt::format("{} {} on {} {}", printed(kind()), in_quotes(record_.name.text()),
                          printed(worker_->id()), printed(status));
     });
   }
@@ -224,8 +226,8 @@ std::string Operation::describe() const {
   } else if (phase != Phase::CANCELLED_WAITING && phase != Phase::CANCELLED_READY && worker_ != nullptr) {
     doing = "is running on " + printed(worker_->id());
   }
-  return fmt::format("{} {} ({}) {}", printed(kind()), quoted(record_.name.text()), printed(public_event()),
-                     doing);
+  return fmt::format("{} {} ({}) {}", printed(kind()), in_quotes(record_.name.text()),
+                     printed(public_event()), doing);
 }
 
 }  // namespace debrief::detail

@@ -18,6 +18,7 @@ struct Ending {
   Timestamp start_time = INVALID_TIMESTAMP;
   Timestamp end_time = INVALID_TIMESTAMP;
   Timestamp complete_time = INVALID_TIMESTAMP;
+  std::optional<std::size_t> argument_bytes{};  ///< For the meter.
 };
 
 /// An operation's requests, and what is known of it before it starts.

@@ -1,6 +1,6 @@
 #include "operations/standing_requests.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace debrief::detail {
 

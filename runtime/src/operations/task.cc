@@ -82,7 +82,7 @@ OperationStatus await_asynchronous_work(const std::vector<Event>& work) {
 
 Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
-  BodyProbe probe(collection);
+  BodyProbe probe(collection, record().name.text());
   probe.prepare();
   Activation activation(thread, priority(), *this);
   GpuWork gpu_work(collection);
@@ -97,7 +97,7 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasureme
   if (!gpu_work.exists()) body.reset();  // Otherwise the device may still be using what it holds.
   probe.leave();
   ending.complete_time = stamp();
-  probe.finish();
+  ending.argument_bytes = activation.argument_bytes;
 
   const bool has_asynchronous_work =
       !failure && (gpu_work.exists() || !activation.asynchronous_work.empty()) && !is_interrupted();
@@ -111,11 +111,12 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasureme
     ending.end_time = ending.complete_time;
   }
   if (gpu_work.exists()) {
-    Status status = gpu_work.finish();
+    Status status = gpu_work.finish(&probe);
     if (has_asynchronous_work) ending.status = std::move(status);
     body.reset();
     ending.complete_time = stamp();
   }
+  probe.finish();
   if (has_asynchronous_work && !activation.asynchronous_work.empty()) {
     Status status = await_asynchronous_work(activation.asynchronous_work);
     if (ending.status.succeeded()) ending.status = std::move(status);

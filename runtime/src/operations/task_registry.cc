@@ -1,7 +1,7 @@
 #include "operations/task_registry.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace debrief::detail {
 
@@ -9,15 +9,15 @@ void TaskFunction::check_arguments(std::size_t bytes) const {
   check_data_size("a task's argument block", bytes);
   if (argument_bytes && bytes != *argument_bytes)
     throw UsageError(
-        fmt::format("task {} takes {} bytes of arguments, not {}", quoted(name), *argument_bytes, bytes));
+        fmt::format("task {} takes {} bytes of arguments, not {}", in_quotes(name), *argument_bytes, bytes));
 }
 
 TaskId TaskRegistry::add(TaskFunction function) {
   check_data_size("a task's name", function.name.size());
-  if (!function.call) throw UsageError(fmt::format("task {} has no function", quoted(function.name)));
+  if (!function.call) throw UsageError(fmt::format("task {} has no function", in_quotes(function.name)));
   const std::lock_guard lock(add_mutex_);
   if (find(function.name) != nullptr) {
-    throw UsageError(fmt::format("a task named {} is already registered", quoted(function.name)));
+    throw UsageError(fmt::format("a task named {} is already registered", in_quotes(function.name)));
   }
   std::string name = function.name;
   return {functions_.add(std::move(name), std::move(function))};

@@ -1,7 +1,7 @@
 #include "operations/wait.h"
 
 #include <debrief/profiling/detail/body_probe.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "events/propagation.h"
 #include "operations/activation.h"
@@ -110,6 +110,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     thread_.worker->post(*this, sender);
   }
 
+  const SuspendedRegions regions_;  // Made first, so that no region reaches into the recorded wait.
   ThreadState& thread_;
   Activation* const activation_;
   BodyProbe* const probe_;

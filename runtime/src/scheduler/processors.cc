@@ -1,7 +1,7 @@
 #include "scheduler/processors.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

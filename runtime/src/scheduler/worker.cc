@@ -1,5 +1,6 @@
 #include "scheduler/worker.h"
 
+#include <debrief/profiling/detail/region_host.h>
 #include <pthread.h>
 
 #include "core/node.h"
@@ -19,12 +20,15 @@ Worker::Worker(Node& node, ProcessorId id, std::size_t position, std::size_t sta
     : Destination(id, position),
       state_(node.threads.add(this)),
       fibers_(stack_bytes, loop, this),
-      random_(position + 1) {}
+      random_(position + 1) {
+  if (node.meter && id.kind() != ProcessorKind::NONE) state_.meter = &node.meter->add(id);
+}
 
 void Worker::start(const std::string& thread_name) {
   state_.node.activity.count_awake();
   thread_ = std::thread([this] {
     ThreadState::current = &state_;
+    set_own_processor(id());
     fibers_.enter();
     ThreadState::current = nullptr;
   });
@@ -66,7 +70,9 @@ void Worker::suspend(Suspension& suspension, Deadline deadline) {
   const auto timer = deadline ? timers_.emplace(*deadline, &suspension) : timers_.end();
   const bool holds = suspension.rank == before_all;
   if (holds) held_ = true;
+  const int task_depth = state_.meter != nullptr ? state_.meter->suspend_tasks() : 0;
   fibers_.suspend(suspension.fiber_);
+  if (state_.meter != nullptr) state_.meter->resume_tasks(task_depth);
   if (holds) held_ = false;
   if (suspension.has_timer_) timers_.erase(timer);
 }
@@ -84,9 +90,12 @@ void Worker::loop(void* worker) {
     }
     if (job != nullptr) {
       job->run(self.state_);
-    } else if (!self.await_jobs()) {
-      self.fibers_.leave();
+      continue;
     }
+    if (self.stopping_.load()) self.fibers_.leave();
+    if (self.state_.meter != nullptr) self.state_.meter->begin_idle();
+    self.await_jobs();
+    if (self.state_.meter != nullptr) self.state_.meter->end_idle();
   }
 }
 
@@ -144,15 +153,13 @@ bool Worker::has_jobs() const {
   return found;
 }
 
-bool Worker::await_jobs() {
-  if (stopping_.load()) return false;
+void Worker::await_jobs() {
   if (id().kind() != ProcessorKind::IO && id().kind() != ProcessorKind::NONE) {
     for (Backoff backoff(state_.node.activity); backoff.pause();) {
-      if (has_jobs() || (!timers_.empty() && has_passed(timers_.begin()->first))) return true;
+      if (has_jobs() || (!timers_.empty() && has_passed(timers_.begin()->first))) return;
     }
   }
   sleep();
-  return true;
 }
 
 void Worker::sleep() {

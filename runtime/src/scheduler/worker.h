@@ -70,8 +70,7 @@ class Worker final : public Destination {
   Job* next_job_among_groups(bool exceptional);
   void expire_timers();
   bool has_jobs() const;
-  /// Returns false if the worker is to stop.
-  bool await_jobs();
+  void await_jobs();
   void sleep();
   bool wake_with_lock();
 

@@ -1,7 +1,7 @@
 #include "subgraphs/instantiation.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 
@@ -246,7 +246,7 @@ std::string Instantiation::describe() const {
   const std::string doing = phase_.load() == Phase::WAITING
                                 ? "its precondition, " + printed(record_.precondition)
                                 : fmt::format("{} of its steps", holds_.load());
-  return fmt::format("subgraph {} ({}) is waiting for {}", quoted(record_.name.text()), printed(event()),
+  return fmt::format("subgraph {} ({}) is waiting for {}", in_quotes(record_.name.text()), printed(event()),
                      doing);
 }
 

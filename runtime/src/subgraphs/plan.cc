@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/subgraph.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "core/node.h"
@@ -51,16 +51,16 @@ void resolve(Plan::Step& step, const Node& node) {
   auto start = static_cast<std::size_t>(std::ranges::max_element(unmet) - unmet.begin());
   for (std::vector<bool> seen(unmet.size()); !seen[start]; start = stuck_before(start)) seen[start] = true;
 
-  std::string chain = quoted(plan.steps[start].name);
+  std::string chain = in_quotes(plan.steps[start].name);
   for (std::size_t step = start, shown = 0; shown == 0 || step != start; ++shown) {
     if (shown == steps_shown) {
       chain += ", and so on";
       break;
     }
     step = stuck_before(step);
-    chain += fmt::format("{} waits for {}", shown == 0 ? "" : ", which", quoted(plan.steps[step].name));
+    chain += fmt::format("{} waits for {}", shown == 0 ? "" : ", which", in_quotes(plan.steps[step].name));
   }
-  throw UsageError(fmt::format("subgraph {} has a cycle: {}", quoted(plan.name), chain));
+  throw UsageError(fmt::format("subgraph {} has a cycle: {}", in_quotes(plan.name), chain));
 }
 
 void link_steps(Plan& plan) {
@@ -103,7 +103,7 @@ Plan::~Plan() {
 const Plan& checked_plan(const std::shared_ptr<const Plan>& plan, const Node& node) {
   if (!plan) throw UsageError("this subgraph has no definition");
   if (plan->node_serial != node.serial) {
-    throw UsageError(fmt::format("subgraph {} was made for an earlier runtime", quoted(plan->name)));
+    throw UsageError(fmt::format("subgraph {} was made for an earlier runtime", in_quotes(plan->name)));
   }
   return *plan;
 }

@@ -1,7 +1,7 @@
 #include "transfers/route.h"
 
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -128,9 +128,9 @@ void Route::check_sizes(Leg& leg) {
   };
   if (const Reducer* reducer = leg.reducer) {
     leg.bytes = reducer->source_bytes;
-    check(leg.source, leg.bytes, [&] { return "the source of reduction " + quoted(reducer->name); });
+    check(leg.source, leg.bytes, [&] { return "the source of reduction " + in_quotes(reducer->name); });
     check(leg.target, reducer->target_bytes,
-          [&] { return "the target of reduction " + quoted(reducer->name); });
+          [&] { return "the target of reduction " + in_quotes(reducer->name); });
   } else if (leg.source.values.empty()) {
     leg.bytes = leg.part->value.size();
     check(leg.target, leg.bytes, [] { return "the value to fill it with"; });

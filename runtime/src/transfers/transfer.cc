@@ -1,5 +1,5 @@
 // The public face of transfers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "core/node.h"

@@ -2,7 +2,7 @@
 
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/faults.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cluster/remote.h"
 #include "events/propagation.h"

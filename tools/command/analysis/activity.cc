@@ -55,7 +55,8 @@ void add_union(Pieces pieces, Bins bins, Activity::OfTrack& track) {
 
 }  // namespace
 
-Activity find_activity(const Profile& profile, std::size_t bins) {
+Activity find_activity(const Profile& profile, std::size_t most_bins) {
+  const std::size_t bins = std::clamp<std::size_t>((1U << 21U) / (profile.tracks.size() + 1), 1, most_bins);
   Activity activity{std::vector<Activity::OfTrack>(profile.tracks.size()), {}};
   std::vector<Pieces> pieces(profile.tracks.size());
   Bins queued(bins, profile.elapsed);

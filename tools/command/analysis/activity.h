@@ -15,5 +15,5 @@ struct Activity {
       queued;  ///< For each bin, the mean number of operations that were ready and not started.
 };
 
-/// The bins are equal parts of the elapsed time.
-Activity find_activity(const Profile& profile, std::size_t bins);
+/// The bins are equal parts of the elapsed time. There are fewer if there are very many tracks.
+Activity find_activity(const Profile& profile, std::size_t most_bins);

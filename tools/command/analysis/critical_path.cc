@@ -23,6 +23,7 @@ class Walk {
       : graph_(graph), now_(graph.profile().elapsed), is_visited_(graph.size()) {}
 
   CriticalPath from(Node node) && {
+    spend(none, graph_.time_of(node), &CriticalPath::outside);  // A region may outlast the operations.
     while (node != none && !is_visited_[node]) {
       is_visited_[node] = true;
       node = step_back(node);
@@ -68,21 +69,20 @@ Node Walk::step_back(Node node) {
   const Via via = has_cause ? graph_.cause_of(node).via : Via::WAIT;
   const bool is_unexplained = edge.via == Via::UNKNOWN || (type == NodeType::READY && via == Via::UNKNOWN) ||
                               (type == NodeType::RESUMED && graph_.waits_for_unknown(node));
-  if (is_unexplained) {
-    spend(owner, edge.time, &CriticalPath::unknown);
-  } else if (type == NodeType::RESUMED && is_work) {
+  if (!is_unexplained && type == NodeType::RESUMED && is_work) {
     spend(actor, edge.time, &CriticalPath::queued);
-  } else if (edge.time < now_) {
+  } else if (!is_unexplained && edge.time < now_) {
     spend(owner, edge.time, &CriticalPath::handover);
   }
   if (has_cause && !path_.steps.empty() && path_.steps.front().operation == (is_work ? actor : none))
     path_.steps.front().via = type == NodeType::RESUMED ? Via::WAIT : via;
+  if (is_unexplained) spend(none, edge.time, &CriticalPath::unknown);
   if (edge.actor == none) return edge.from;
 
   Timestamp resumed = edge.from != none ? graph_.time_of(edge.from) : 0;
   if (edge.from != none && graph_.type_of(edge.from) == NodeType::READY)
     resumed = graph_.profile().operations[edge.actor].start;
-  if (resumed + edge.running < now_) spend(edge.actor, resumed + edge.running, &CriticalPath::unknown);
+  if (resumed + edge.running < now_) spend(none, resumed + edge.running, &CriticalPath::unknown);
   spend(edge.actor, resumed,
         graph_.is_operation(edge.actor) ? &CriticalPath::running : &CriticalPath::outside);
   return edge.from;
@@ -109,7 +109,10 @@ std::vector<bool> critical_operations(const Profile& profile, const CriticalPath
 
 Span find_span(const Graph& graph) {
   Node node = last_completion(graph.profile(), [&](Node each) { return graph.earliest(each); });
-  Span span{graph.earliest(node), {}};
+  const Node latest = last_completion(graph.profile(), [&](Node each) { return graph.time_of(each); });
+  const Timestamp tail = graph.profile().elapsed - graph.time_of(latest);
+  Span span{graph.earliest(node) + tail, {}};
+  if (tail != 0) span.running[none] = tail;
   std::vector<bool> is_visited(graph.size());
   std::vector<Graph::Edge> edges;
   while (node != none && !is_visited[node]) {

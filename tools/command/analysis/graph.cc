@@ -101,7 +101,9 @@ void Graph::list_origin(Index operation, std::vector<Edge>& edges) const {
     return;
   }
   if (type == NodeType::READY) list_origin(actor, edges);
-  for (const Link& link : std::ranges::equal_range(links_, node, {}, &Link::target)) {
+  for (const Link& link : rows_with(links_, node, &Link::target)) {
+    if (link.via == Via::POISON)
+      return edges.assign(1, progress(link.actor, link.time, link.via));  // Nothing else counts.
     if (link.actor != none) edges.push_back(progress(link.actor, link.time, link.via));
     if (link.after != none) edges.push_back(after(link.after, link.via));
   }

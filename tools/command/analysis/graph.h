@@ -14,12 +14,13 @@ enum class Via : std::uint8_t {
   BARRIER,
   SUBGRAPH,
   DRAIN,
+  POISON,
   UNKNOWN,
   WAIT,
 };
-inline constexpr std::array<std::string_view, 10> via_names{"launch",     "outside", "precondition", "merge",
+inline constexpr std::array<std::string_view, 11> via_names{"launch",     "outside", "precondition", "merge",
                                                             "user event", "barrier", "subgraph",     "drain",
-                                                            "unknown",    "wait"};
+                                                            "poison",     "unknown", "wait"};
 
 /// What had to happen before what. A node is a moment: an operation is ready, or completes; a wait ends; an
 /// event that follows others fires. An actor is an operation, or else the outside threads of one node.
@@ -70,9 +71,7 @@ class Graph {
   std::uint64_t unknown_count() const { return unknown_count_; }
 
   /// The number of recorded links that lead to it.
-  std::size_t link_count(Node node) const {
-    return std::ranges::equal_range(links_, node, {}, &Link::target).size();
-  }
+  std::size_t link_count(Node node) const { return rows_with(links_, node, &Link::target).size(); }
   /// Replaces `edges`.
   void list_edges(Node node, std::vector<Edge>& edges) const;
   /// The edge that came last.

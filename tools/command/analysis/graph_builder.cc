@@ -92,24 +92,30 @@ void GraphBuilder::resolve_origins() {
                             ? operation.creator
                             : WaitLink::outside(profile_.processes[operation.process].node);
     // An event that is not known matters only if the operation had to wait for it.
-    const bool matters = operation.precondition != 0 && (operation.ready != operation.create ||
-                                                         events_.find(operation.precondition) != nullptr);
+    const bool matters =
+        operation.precondition != 0 && ((operation.has_run() && operation.ready != operation.create) ||
+                                        events_.find(operation.precondition) != nullptr);
     graph_.origins_.push_back({actor_for(creator), matters ? node_for(operation.precondition) : none});
     if (graph_.origins_.back().creator == Graph::unknown) ++graph_.unknown_count_;
   }
 }
 
 void GraphBuilder::resolve_links() {
-  constexpr std::array vias{Via::MERGE, Via::USER_EVENT, Via::BARRIER, Via::SUBGRAPH, Via::SUBGRAPH};
+  constexpr std::array vias{Via::MERGE, Via::USER_EVENT, Via::BARRIER, Via::SUBGRAPH, Via::SUBGRAPH,
+                            Via::WAIT,  Via::DRAIN,      Via::BARRIER, Via::POISON};
   for (; !profile_.links.empty(); profile_.links.pop_front()) {
     events_.expect(profile_.links, 0, &OrderLink::after);
     const OrderLink& link = profile_.links.front();
     const Entry* entry = events_.find(link.event);
     if (entry == nullptr) continue;
-    const bool is_step = link.kind == EventLink::STEP && entry->operation != none;
-    if (!is_step && entry->node < graph_.first_join_) continue;  // It was cancelled before it began.
-    graph_.links_.push_back({is_step ? Graph::ready(entry->operation) : entry->node, node_for(link.after),
-                             link.task != 0 ? actor_for(link.task) : none, vias.at(link.kind), link.time});
+    const bool is_operation = entry->operation != none;
+    const bool is_unstarted = is_operation && !profile_.operations[entry->operation].has_run();
+    const bool leads_to_ready =
+        link.kind == EventLink::POISON ? is_unstarted : link.kind == EventLink::STEP && is_operation;
+    if (!leads_to_ready && entry->node < graph_.first_join_) continue;
+    graph_.links_.push_back({leads_to_ready ? Graph::ready(entry->operation) : entry->node,
+                             node_for(link.after), link.task != 0 ? actor_for(link.task) : none,
+                             vias.at(link.kind), link.time});
   }
 }
 

@@ -1,6 +1,6 @@
 #include "analysis/loader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -12,6 +12,7 @@ using namespace debrief::ProfilingMeasurements;
 namespace {
 
 constexpr Timestamp longest_run = Timestamp{1} << 57U;  // Over four years.
+constexpr std::size_t most_idle_tracks = 16384;
 constexpr std::size_t longest_reason = 2000;
 
 std::string reason_for(int code, std::string_view details) {
@@ -58,11 +59,13 @@ void Loader::begin(const RecordedProcess& process) {
     profile_.key_offsets.push_back(entry->second.key_offset);
     profile_.one_in = std::max(profile_.one_in, process.one_in);
     for (const ProcessorId processor : process.processors) {  // So that one which stayed idle is shown.
-      if (processor.kind() == ProcessorKind::CPU || processor.kind() == ProcessorKind::GPU)
-        track_of(processor, Track::PROCESSOR);
+      const bool does_tasks =
+          processor.kind() == ProcessorKind::CPU || processor.kind() == ProcessorKind::GPU;
+      if (does_tasks && profile_.tracks.size() < most_idle_tracks) track_of(processor, Track::PROCESSOR);
     }
   }
   source_ = entry->second;
+  regions_.begin_chunk(source_.process, source_.node);
 }
 
 Timestamp Loader::time(Timestamp recorded) const {
@@ -75,7 +78,7 @@ Index Loader::track_of(ProcessorId processor, Track::Group group) {
     const std::string name = printed(ProcessorId::make(0, processor.kind(), processor.index()));
     return Track{
         processor.kind() != ProcessorKind::NONE ? name + (group == Track::GPU ? " device" : "") : "callables",
-        processor.node(), group};
+        processor.node(), group, processor};
   });
 }
 
@@ -162,8 +165,9 @@ void Loader::add_task(Index index, const ProfilingResponse& response) {
       profile_.waits.push_back(
           {task.event, wait.wait_ready != never ? key(wait.wait_event) : 0, from, resumed});
   }
-  profile_.kinds[task.kind].unlisted_blocked_time +=
-      static_cast<double>(std::clamp<Timestamp>(waits.unlisted_time.count(), 0, task.end - resumed));
+  // Only the sum of the later waits is known, so they stand as one.
+  if (const Timestamp rest = std::min<Timestamp>(waits.unlisted_time.count(), task.end - resumed); rest > 0)
+    profile_.blockages.push_back({index, resumed, resumed + rest});
 }
 
 void Loader::add_transfer(Index index, const ProfilingResponse& response) {
@@ -280,8 +284,17 @@ void Loader::add(const EventLink& link) {
     const Key after = link.kind == EventLink::DRAIN ? WaitLink::everything : key(link.after);
     return profile_.waits.push_back({task, after, std::min(time(link.since), when), when});
   }
-  const bool has_task = link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL;
+  const bool has_task =
+      link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL || link.kind == EventLink::POISON;
   profile_.links.push_back({key(link.event), key(link.after), has_task ? task : 0, when, link.kind});
+}
+
+void Loader::add(const RegionEvent& event) {
+  if (time(event.start) == never || time(event.end) == never || event.start > event.end) {
+    ++profile_.regions.incredible;
+  } else {
+    regions_.add(event, time(event.start), time(event.end));
+  }
 }
 
 void Loader::finish() {
@@ -301,6 +314,7 @@ void Loader::finish() {
     for (MemoryUse::Level& level : use.levels)
       bytes = level.bytes = std::min(bytes + level.bytes, INT64_MAX / 2);
   }
+  regions_.finish(profile_.tracks);
   count_from_first_launch();
 }
 
@@ -319,6 +333,12 @@ void Loader::count_from_first_launch() {
       last = std::max(last, use.levels.back().from);
     }
   }
+  const auto include = [&](Timestamp from, Timestamp to) {
+    first = std::min(first.value_or(from), from);
+    last = std::max(last, to);
+  };
+  for (const RegionSpan& span : profile_.regions.spans) include(span.from, span.to);
+  for (const RegionPoint& point : profile_.regions.points) include(point.time, point.time);
   profile_.elapsed = first && last != never ? last - *first : 0;
 
   const auto shift = [origin = first.value_or(0), end = profile_.elapsed](auto&... times) {
@@ -328,6 +348,8 @@ void Loader::count_from_first_launch() {
     shift(each.create, each.ready, each.start, each.end, each.complete);
   for (Blockage& blockage : profile_.blockages) shift(blockage.from, blockage.to);
   for (DeviceWork& work : profile_.device_work) shift(work.from, work.to);
+  for (RegionSpan& span : profile_.regions.spans) shift(span.from, span.to);
+  for (RegionPoint& point : profile_.regions.points) shift(point.time);
   for (Failure& failure : profile_.failures) shift(failure.first);
   for (WaitLink& wait : profile_.waits) shift(wait.since, wait.until);
   for (OrderLink& link : profile_.links) shift(link.time);

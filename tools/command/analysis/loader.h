@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/catalogue.h"
+#include "analysis/region_loader.h"
 
 /// Fills a profile from responses and links, which may hold anything.
 class Loader {
@@ -11,6 +12,7 @@ class Loader {
   void begin(const debrief::RecordedProcess& process);
   void add(const debrief::ProfilingResponse& response);
   void add(const debrief::EventLink& link);
+  void add(const debrief::RegionEvent& event);
   void finish();
 
  private:
@@ -42,6 +44,7 @@ class Loader {
 
   Profile& profile_;
   Source source_;
+  RegionLoader regions_{profile_.regions};
   std::map<std::pair<std::uint64_t, debrief::NodeId>, Source> sources_;
   std::optional<Timestamp> first_zero_time_;
 

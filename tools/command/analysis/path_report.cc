@@ -1,5 +1,5 @@
 // The report's account of the critical path.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,10 +1,26 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <filesystem>
 
 #include "analysis/loader.h"
 #include "output/progress.h"
 #include "output/text.h"
 
 using namespace debrief;
+
+namespace {
+
+/// Real entries take some bytes each, if only for their times. So a small file cannot fill the memory.
+void check_size(const Profile& profile, std::uintmax_t file_bytes) {
+  const std::size_t entries = profile.operations.size() + profile.links.size() + profile.waits.size() +
+                              profile.blockages.size() + profile.device_work.size() +
+                              profile.counter_values.size() + profile.regions.spans.size() +
+                              profile.regions.points.size();
+  if (entries > 1'000'000 + 8 * file_bytes)
+    throw DecodeError(fmt::format("{:?} unpacks to more than any real run of its size could", profile.path));
+}
+
+}  // namespace
 
 std::string Profile::name_of(MemoryId memory) const {
   const std::string name = printed(MemoryId::make(0, memory.kind(), memory.index()));
@@ -22,6 +38,7 @@ Profile load_profile(const std::string& path) {
   profile.path = valid_utf8(path);
   Loader loader(profile);
   Progress progress("reading");
+  const std::uintmax_t file_bytes = std::filesystem::file_size(path);
   std::uint64_t malformed = 0;
   reader.read({.response =
                    [&](const ProfilingResponse& response) {
@@ -32,9 +49,11 @@ Profile load_profile(const std::string& path) {
                      }
                    },
                .link = [&](const EventLink& link) { loader.add(link); },
+               .region = [&](const RegionEvent& event) { loader.add(event); },
                .process =
                    [&](const RecordedProcess& process) {
                      progress.show(reader.fraction_read());
+                     check_size(profile, file_bytes);
                      loader.begin(process);
                    }});
   loader.finish();
@@ -57,6 +76,25 @@ std::vector<std::string> warnings_about(const Profile& profile) {
   }
   if (profile.lost != 0)
     warnings.push_back(counted(profile.lost, "operation") + " failed because a node was lost");
+  RegionFaults faults{.dropped = profile.regions.incredible};
+  std::uint64_t passed_over = 0;
+  for (const RecordedProcess& process : profile.processes) {
+    passed_over += process.passed_over;
+    faults = {faults.unmatched_ends + process.region_faults.unmatched_ends,
+              faults.unended + process.region_faults.unended, faults.dropped + process.region_faults.dropped};
+  }
+  if (passed_over != 0)
+    warnings.push_back("disabled groups left out " + counted(passed_over, "operation") +
+                       ", whose time counts as idle");
+  if (faults != RegionFaults()) {
+    warnings.push_back(fmt::format("regions had {}, {} that had to be ended for the program, and {} dropped",
+                                   counted(faults.unmatched_ends, "unmatched end"),
+                                   counted(faults.unended, "call"), count_text(faults.dropped)));
+  }
+  if (profile.regions.unfinished != 0) {
+    warnings.push_back(counted(profile.regions.unfinished, "call path") +
+                       " had not ended when the recording did; only the time of the regions inside is known");
+  }
   if (profile.clock_error > profile.elapsed / 100) {
     warnings.push_back(fmt::format("the nodes' clocks may be off by {}, which is over 1% of the run",
                                    duration_text(static_cast<double>(profile.clock_error))));

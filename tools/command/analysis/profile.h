@@ -4,6 +4,7 @@
 #include <debrief/profiling/recording.h>
 
 #include <algorithm>
+#include <boost/range/iterator_range_core.hpp>
 #include <deque>
 #include <map>
 
@@ -47,7 +48,6 @@ struct Kind {
 
   std::string name;
   debrief::OperationKind type;
-  double unlisted_blocked_time = 0;
   double gpu_time = 0;
 };
 
@@ -58,6 +58,7 @@ struct Track {
   std::string name;
   debrief::NodeId node;
   Group group;
+  debrief::ProcessorId processor{};
 };
 
 /// A wait inside a task.
@@ -139,6 +140,64 @@ struct OrderLink {
   debrief::EventLink::Kind kind;
 };
 
+/// A thread that has regions; or what one logged afterwards, or what its GPU did.
+struct RegionThread {
+  std::string name;
+  debrief::NodeId node;
+  debrief::RegionPlace place;
+  debrief::ProcessorId processor;
+  Index track = none;  ///< That of its processor, if its regions lie inside that one's tasks.
+};
+
+/// The calls of a region that were reached in one way on one thread; or the root of such paths.
+struct RegionRow {
+  struct Count {
+    double inclusive = 0;
+    std::uint64_t uncounted = 0;
+  };
+
+  bool is_root() const { return parent == none; }
+  bool has_calls() const { return calls != 0 || inclusive != 0; }
+
+  Index parent;  ///< An earlier row.
+  Index thread;
+  std::string name;  ///< For a root, the task's, or empty.
+  std::string groups;
+  bool is_recursive;  ///< A row above it has the same name, and so has its inclusive figures already.
+  std::uint64_t calls = 0;
+  std::uint64_t child_calls = 0;
+  double inclusive = 0;
+  double exclusive = 0;
+  std::map<std::string, Count> counts{};  ///< By PAPI event.
+  debrief::SampleTotals samples{};
+};
+
+struct RegionSpan {
+  Timestamp from;
+  Timestamp to;
+  Index row;
+  bool is_outermost;
+};
+
+/// A point event, a sample or a message.
+struct RegionPoint {
+  Timestamp time;
+  double value;
+  Index row;
+  int peer;
+  int tag;
+  debrief::RegionEvent::Kind kind;
+};
+
+struct RegionTables {
+  std::vector<RegionThread> threads;
+  std::vector<RegionRow> rows;
+  std::deque<RegionSpan> spans;  ///< On one thread, in order of ending.
+  std::deque<RegionPoint> points;
+  std::uint64_t unfinished = 0;  ///< Rows whose call was still open, and is known only by its children.
+  std::uint64_t incredible = 0;  ///< Events that were left out, as their times cannot be true.
+};
+
 /// All its text is valid UTF-8. The large tables are deques, which grow without a second copy.
 struct Profile {
   std::string name_of(debrief::MemoryId memory) const;
@@ -153,7 +212,7 @@ struct Profile {
   std::uint64_t one_in = 1;
   std::uint64_t lost = 0;  ///< Operations and instances whose node was lost.
   Timestamp clock_error = 0;
-  Timestamp elapsed = 0;  ///< From the first launch until the last task or transfer completed.
+  Timestamp elapsed = 0;  ///< From the first launch or region until the last task, transfer or region ended.
 
   std::deque<Operation> operations;
   std::vector<Kind> kinds;
@@ -168,6 +227,7 @@ struct Profile {
   std::vector<Failure> failures;
   std::deque<WaitLink> waits;
   std::deque<OrderLink> links;
+  RegionTables regions;
 };
 
 /// Reads a recording. Throws `debrief::Error`.
@@ -176,8 +236,15 @@ Profile load_profile(const std::string& path);
 /// Sentences about all that makes the figures doubtful.
 std::vector<std::string> warnings_about(const Profile& profile);
 
+/// Of a table that is sorted by `key_of`. clang 14 cannot compile `std::ranges::equal_range`.
+template <class Table, class Value, class KeyOf>
+auto rows_with(const Table& table, const Value& key, KeyOf key_of) {
+  const auto first = std::ranges::lower_bound(table, key, {}, key_of);
+  return boost::make_iterator_range(first, std::ranges::upper_bound(first, table.end(), key, {}, key_of));
+}
+
 /// The rows of a table that belong to one operation.
 template <class Row>
 auto rows_of(const std::deque<Row>& table, Index operation) {
-  return std::ranges::equal_range(table, operation, {}, &Row::operation);
+  return rows_with(table, operation, &Row::operation);
 }

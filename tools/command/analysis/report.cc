@@ -45,10 +45,7 @@ struct KindFigures {
 std::vector<KindFigures> figures_by_kind(const Profile& profile) {
   std::vector<KindFigures> kinds(profile.kinds.size());
   for (const Operation& operation : profile.operations) ++kinds[operation.kind].count;
-  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
-    kinds[kind].durations.reserve(kinds[kind].count);
-    kinds[kind].times.blocked = profile.kinds[kind].unlisted_blocked_time;
-  }
+  for (KindFigures& kind : kinds) kind.durations.reserve(kind.count);
   for (const Operation& operation : profile.operations) {
     KindFigures& kind = kinds[operation.kind];
     if (operation.failure != none) ++kind.failed;
@@ -250,6 +247,7 @@ Json make_report(const Profile& profile) {
   report["processors"] = describe_processors(profile);
   add_data(profile, report);
   report["counters"] = describe_counters(profile);
+  add_regions(profile, report);
   add_failures(profile, report);
   report["accounts"] = describe_accounts(profile);
   report["critical_path"] = nullptr;

@@ -16,5 +16,7 @@ inline Json ratio(double part, double all) { return all > 0 ? Json(part / all) :
 std::vector<Index> kinds_in_order(const Profile& profile);
 /// All of the report but its `critical_path`. docs/formats.md lists the fields.
 Json make_report(const Profile& profile);
-/// Fills that in, with a warning if data is missing.
+/// The part of it about regions, samples and messages.
+void add_regions(const Profile& profile, Json& report);
+/// Fills in the `critical_path`, with a warning if data is missing.
 void add_critical_path(const Graph& graph, const CriticalPath& path, Json& report);

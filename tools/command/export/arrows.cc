@@ -23,7 +23,7 @@ class Finder {
       ++arrows.thinned;
     }
     std::ranges::sort(producers_);
-    producers_.erase(std::ranges::unique(producers_).begin(), producers_.end());
+    producers_.erase(std::unique(producers_.begin(), producers_.end()), producers_.end());
     for (const Index producer : producers_) {
       if (producer != consumer && is_shown(producer)) arrows.all.push_back({producer, consumer, blockage});
     }

@@ -1,5 +1,5 @@
 // The JSON that chrome://tracing, Perfetto and speedscope read.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -7,7 +7,7 @@
 
 namespace {
 
-std::string quoted(std::string_view text) { return nlohmann::json(text).dump(); }
+std::string in_quotes(std::string_view text) { return nlohmann::json(text).dump(); }
 
 /// Written from the integer, since a real number would not hold every nanosecond of a long run.
 std::string microseconds(Timestamp time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
@@ -19,17 +19,18 @@ class ChromeWriter final : public TraceWriter {
   }
 
   void add_node(debrief::NodeId node, std::string_view name) override {
-    add_event('M', {0, node}, fmt::format(R"("name":"process_name","args":{{"name":{}}})", quoted(name)));
+    add_event('M', {0, node}, fmt::format(R"("name":"process_name","args":{{"name":{}}})", in_quotes(name)));
   }
 
   void add_lane(Lane lane, std::string_view name, Index rank) override {
-    add_event('M', lane, fmt::format(R"("name":"thread_name","args":{{"name":{}}})", quoted(name)));
+    add_event('M', lane, fmt::format(R"("name":"thread_name","args":{{"name":{}}})", in_quotes(name)));
     add_event('M', lane, fmt::format(R"("name":"thread_sort_index","args":{{"sort_index":{}}})", rank));
   }
 
   void add_counter(Lane lane, std::string_view name, bool is_bytes) override {
     counter_ = {0, lane.node};
-    counter_fields_ = fmt::format(R"("name":{},"args":{{"{}":)", quoted(name), is_bytes ? "bytes" : "value");
+    counter_fields_ =
+        fmt::format(R"("name":{},"args":{{"{}":)", in_quotes(name), is_bytes ? "bytes" : "value");
   }
 
   void add_value(Timestamp time, double value) override {
@@ -40,10 +41,10 @@ class ChromeWriter final : public TraceWriter {
     nlohmann::json details = nlohmann::json::object();
     for (const auto& [name, value] : slice.details)
       std::visit([&, key = name](const auto& each) { details.emplace(key, each); }, value);
-    add_event(
-        'X', slice.lane,
-        fmt::format(R"("cat":"{}","name":{},"ts":{},"dur":{},"args":{})", slice.category, quoted(slice.name),
-                    microseconds(slice.from), microseconds(slice.to - slice.from), details.dump()));
+    add_event('X', slice.lane,
+              fmt::format(R"("cat":"{}","name":{},"ts":{},"dur":{},"args":{})", slice.category,
+                          in_quotes(slice.name), microseconds(slice.from),
+                          microseconds(slice.to - slice.from), details.dump()));
     // Each end belongs to the slice that is open at its time, and the start must come first.
     for (const std::uint64_t id : slice.arrows_in) add_arrow('f', slice.lane, id, slice.from);
     for (const Arrow& arrow : slice.arrows_out)

@@ -1,5 +1,6 @@
 // One row for each operation, as RFC 4180 has it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analysis/critical_path.h"
 #include "export/export.h"

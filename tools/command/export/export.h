@@ -12,4 +12,9 @@ struct Window {
 };
 
 void export_trace(const Graph& graph, Window window, TraceWriter& writer);
+/// The regions' part of that. Its lanes come after `last_lane`.
+void add_region_lanes(const Profile& profile, Window window, Index last_lane, TraceWriter& writer);
+/// These two fill a directory.
+void export_tau_profile(const Profile& profile, const std::string& directory);
+void export_tau_trace(const Profile& profile, Window window, const std::string& directory);
 void export_csv(const Graph& graph, Window window, OutputFile& out);

@@ -1,5 +1,5 @@
 // Lays a profile out as lanes of slices, arrows and counters.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
@@ -33,6 +33,7 @@ class Layout {
     add_device_work();
     add_activity();
     add_counters();
+    add_region_lanes(profile_, window_, last_lane_, writer_);
     writer_.finish();
     if (arrows_.thinned != 0) {
       say(counted(arrows_.thinned, "operation") +
@@ -119,8 +120,7 @@ std::vector<std::uint64_t> Layout::arrows_into(Index operation, Index blockage) 
     return std::pair<Index, Index>(arrow.to, arrow.blockage + 1);
   };
   std::vector<std::uint64_t> ids;
-  for (const Arrow& arrow :
-       std::ranges::equal_range(arrows_.all, target({0, operation, blockage}), {}, target))
+  for (const Arrow& arrow : rows_with(arrows_.all, target({0, operation, blockage}), target))
     ids.push_back(static_cast<std::uint64_t>(&arrow - arrows_.all.data()) + 1);
   return ids;
 }
@@ -140,9 +140,9 @@ void Layout::add_operation(Index index) {
   if (operation.failure != none)
     slice.details.emplace_back("failure", profile_.failures[operation.failure].reason);
   for (const CounterValue& value : rows_of(profile_.counter_values, index))
-    slice.details.emplace_back(profile_.counters[value.counter].name, value.value);
+    slice.details.emplace_back("counter " + profile_.counters[value.counter].name, value.value);
   const auto source = [this](Index arrow) { return arrows_.all[arrow].from; };
-  for (const Index id : std::ranges::equal_range(arrows_by_source_, index, {}, source)) {
+  for (const Index id : rows_with(arrows_by_source_, index, source)) {
     const Arrow& arrow = arrows_.all[id];
     slice.arrows_out.push_back({std::uint64_t{id} + 1, arrow.blockage != none
                                                            ? profile_.blockages[arrow.blockage].to
@@ -183,11 +183,11 @@ void Layout::add_device_work() {
 }
 
 void Layout::add_activity() {
-  constexpr std::size_t bins = 2000;
-  const Activity activity = find_activity(profile_, bins);
+  const Activity activity = find_activity(profile_, 2000);
+  const std::size_t bins = activity.queued.size();
   const auto add_means = [&](debrief::NodeId node, std::string_view name, const std::vector<double>& means) {
     begin_counter(node, name);
-    const double width = static_cast<double>(profile_.elapsed) / bins;
+    const double width = static_cast<double>(profile_.elapsed) / static_cast<double>(bins);
     std::optional<double> last;
     for (std::size_t bin = 0; bin <= bins; ++bin) {
       const Timestamp time = std::llround(width * static_cast<double>(bin));

@@ -25,7 +25,7 @@ class TraceWriter {
     std::string_view name;
     Timestamp from;
     Timestamp to;
-    std::vector<std::pair<std::string_view, std::variant<std::int64_t, double, std::string>>> details{};
+    std::vector<std::pair<std::string, std::variant<std::int64_t, double, std::string>>> details{};
     std::vector<Arrow> arrows_out{};
     std::vector<std::uint64_t> arrows_in{};
   };

@@ -1,15 +1,22 @@
 #include "output/file.h"
 
+#include <debrief/profiling/recording.h>
 #include <fmt/format.h>
 
 #include <cstring>
 #include <filesystem>
 #include <utility>
 
-OutputFile::OutputFile(std::string path, const std::string& input) : path_(std::move(path)) {
+bool is_recording(const std::string& path) try {
+  return !debrief::RecordingReader(path).processes().empty();
+} catch (const debrief::Error&) {
+  return false;
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (path_ == "-") return;
-  if (std::error_code missing; std::filesystem::equivalent(path_, input, missing))
-    throw std::runtime_error(fmt::format("cannot write {:?}: it is the recording itself", path_));
+  if (is_recording(path_))
+    throw std::runtime_error(fmt::format("cannot write {:?}: it is a recording", path_));
   file_ = std::fopen(path_.c_str(), "we");
   if (file_ == nullptr) fail();
 }

@@ -4,11 +4,14 @@
 #include <cstdio>
 #include <string>
 
+/// Whether any part of it can be read as one.
+bool is_recording(const std::string& path);
+
 /// A file that a command makes, or stdout for "-". Its members throw `std::runtime_error`.
 class OutputFile {
  public:
-  /// Refuses to overwrite `input`.
-  OutputFile(std::string path, const std::string& input);
+  /// Refuses to overwrite a recording.
+  explicit OutputFile(std::string path);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   /// Removes a file that was not closed, so that half of one is never taken for the whole.

@@ -113,8 +113,7 @@ Json describe_path(const CriticalPath& path, const Rows& rows) {
 }
 
 void add_activity(const Profile& profile, Json& data) {
-  const std::size_t bins = std::clamp<std::size_t>((1U << 20U) / (profile.tracks.size() + 1), 512, 16384);
-  const Activity activity = find_activity(profile, bins);
+  const Activity activity = find_activity(profile, 16384);
   Json tracks = Json::array();
   for (std::size_t index = 0; index < profile.tracks.size(); ++index) {
     Column busy;

@@ -1,6 +1,6 @@
 #include "output/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 using namespace std::chrono_literals;

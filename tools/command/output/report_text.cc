@@ -1,6 +1,7 @@
 #include "output/report_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "output/text.h"
 
@@ -29,6 +30,7 @@ class Printer {
     print_kinds();
     print_machine();
     print_counters();
+    print_regions();
     print_failures();
     if (const Json& path = report_["critical_path"]; !path.is_null()) print_path(path);
     print_accounts();
@@ -48,6 +50,7 @@ class Printer {
   void print_kinds() const;
   void print_machine() const;
   void print_counters() const;
+  void print_regions() const;
   void print_failures() const;
   void print_path(const Json& path) const;
   void print_steps(const Json& path) const;
@@ -119,6 +122,41 @@ void Printer::print_counters() const {
     const Json& total = each["total"];
     return Row{name(each["kind"]), name(each["name"]), total.is_null() ? "-" : number(total),
                total.is_null() ? "-" : number(total.get<double>() / each["operations"].get<double>()), note};
+  });
+}
+
+void Printer::print_regions() const {
+  print_table({"region<", "groups<", "calls", "child calls", "inclusive", "exclusive", "<"},
+              report_["regions"], [](const Json& each) {
+                Row counts;
+                for (const auto& [event, total] : each["counters"].items())
+                  counts.push_back(one_line(event) + " " + (total.is_null() ? "not counted" : number(total)));
+                return Row{
+                    name(each["name"]) + (each["place"] == "thread" ? "" : " (" + name(each["place"]) + ")"),
+                    name(each["groups"]),
+                    count(each["calls"]),
+                    count(each["child_calls"]),
+                    time(each["inclusive_ns"]),
+                    time(each["exclusive_ns"]),
+                    fmt::to_string(fmt::join(counts, ", "))};
+              });
+  print_table({"thread<", "call path<", "calls", "inclusive", "exclusive"}, report_["call_paths"],
+              [](const Json& each) {
+                Row names;
+                for (const Json& region : each["regions"]) names.push_back(name(region));
+                return Row{name(each["thread"]),
+                           fmt::format("{}{}", each["task"].is_null() ? "" : name(each["task"]) + ": ",
+                                       fmt::join(names, " > ")),
+                           count(each["calls"]), time(each["inclusive_ns"]), time(each["exclusive_ns"])};
+              });
+  print_table({"sample<", "count", "min", "mean", "max"}, report_["samples"], [](const Json& each) {
+    return Row{name(each["name"]), count(each["count"]), number(each["minimum"]),
+               each["mean"].is_null() ? "-" : number(each["mean"]), number(each["maximum"])};
+  });
+  print_table({"messages<", "sent", "bytes", "received", "bytes"}, report_["messages"], [](const Json& each) {
+    return Row{fmt::format("node {} to {}", each["from"].get<int>(), each["to"].get<int>()),
+               count(each["sent"]), bytes_text(each["bytes_sent"]), count(each["received"]),
+               bytes_text(each["bytes_received"])};
   });
 }
 

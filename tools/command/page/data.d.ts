@@ -72,6 +72,15 @@ interface Summary {
     uncounted: number;
     reason: string | null;
   }[];
+  regions: {
+    name: string;
+    place: "thread" | "logged" | "gpu";
+    groups: string;
+    calls: number;
+    inclusive_ns: number;
+    exclusive_ns: number;
+  }[];
+  samples: { name: string; count: number; minimum: number; mean: number | null; maximum: number }[];
   failures: { name: string; reason: string; count: number; first_at_ns: number | null }[];
   accounts: Record<"one_in" | "recorded" | "dropped" | "lost" | "unfinished", number> & {
     program: Record<"requested" | "delivered" | "suppressed" | "dropped" | "lost", number>;

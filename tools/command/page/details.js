@@ -104,6 +104,26 @@ function resourceCards({ processors, transfers, memories, counters }) {
 }
 
 /** @param {Summary} report */
+function regionCards({ regions, samples }) {
+  return [
+    tableCard("regions", "Regions", regions, [
+      nameColumn("Region", ({ name, place }) => (place === "thread" ? name : `${name} (${place})`)),
+      nameColumn("Groups", (region) => region.groups),
+      numberColumn("Calls", (region) => region.calls, formatNumber),
+      numberColumn("Inclusive", (region) => region.inclusive_ns, formatTime),
+      numberColumn("Exclusive", (region) => region.exclusive_ns, formatTime),
+    ]),
+    tableCard("samples", "Samples", samples, [
+      nameColumn("Name", (sample) => sample.name),
+      numberColumn("Count", (sample) => sample.count, formatNumber),
+      numberColumn("Minimum", (sample) => sample.minimum, formatNumber),
+      numberColumn("Mean", (sample) => sample.mean, formatNumber),
+      numberColumn("Maximum", (sample) => sample.maximum, formatNumber),
+    ]),
+  ];
+}
+
+/** @param {Summary} report */
 function recordingCard({ accounts, complete, processes }) {
   /** @param {Record<string, number>} counts */
   const tally = (counts) =>
@@ -135,6 +155,7 @@ function detailCards(report) {
     "details",
     failuresCard(report),
     ...(path ? pathCards(path) : []),
+    ...regionCards(report),
     ...resourceCards(report),
     parts.some((part) => part.ns > 0) &&
       card(

@@ -8,6 +8,7 @@ const VIA_PHRASES = {
   barrier: [" for a barrier, at which ", " arrived last.", " for a barrier."],
   subgraph: [" for a subgraph, in which ", " came last.", " for a subgraph."],
   drain: [" for a drain, in which ", " finished last.", " for a drain."],
+  poison: [" for an event that ", " poisoned, by failing or by cancelling it.", " for a poisoned event."],
 };
 
 class Reasons {

@@ -103,13 +103,13 @@ function pathParts(path) {
       meaning: "in the program’s own threads, such as main",
     },
     {
-      label: "Handover",
+      label: "Passing on events",
       ns: path.handover_ns,
       colour: "blocked",
       meaning: "between one operation’s end and the next being ready",
     },
     {
-      label: "Unknown",
+      label: "Unexplained",
       ns: path.unknown_ns,
       colour: "waiting",
       meaning: "in ways that the recording does not show",

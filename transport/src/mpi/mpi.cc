@@ -1,6 +1,6 @@
 // The MPI transport: each batch of frames is one message. MPI has no way to sleep until one arrives, so a
 // thread polls, less and less often while nothing happens.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "tcp/door.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/read.hpp>

@@ -1,6 +1,6 @@
 #include "tcp/handshake.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sodium.h>
 
 namespace debrief::transport {

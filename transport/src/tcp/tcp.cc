@@ -1,5 +1,5 @@
 // The TCP transport: a connection to each peer, and one thread for all of them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <boost/algorithm/string/trim.hpp>

@@ -46,6 +46,18 @@ inline constexpr std::size_t event_name_length = 255;
 inline constexpr std::size_t event_lists = 65536;
 /// A larger response is left out of a recording, and counted.
 inline constexpr std::size_t recorded_response_bytes = std::size_t{48} << 20U;
+/// The different names of regions, and of task kinds in groups; and the bytes in each.
+inline constexpr std::size_t region_names = 65536;
+inline constexpr std::size_t region_name_length = 1024;
+/// The codes below this can be given names.
+inline constexpr std::size_t region_codes = 65536;
+inline constexpr std::size_t profile_groups = 1024;
+inline constexpr std::size_t group_name_length = 64;
+/// The call paths of one thread, and the regions in one. Calls that need more are counted, and not measured.
+inline constexpr std::size_t call_paths = 16384;
+inline constexpr std::size_t call_path_depth = 128;
+/// Past this many, a new thread adds to the figures of one that has ended.
+inline constexpr std::size_t profiled_threads = 1024;
 }  // namespace limits
 
 namespace detail {

@@ -5,6 +5,7 @@
 #include <debrief/profiling/measurements/data.h>
 #include <debrief/profiling/measurements/gpu.h>
 #include <debrief/profiling/measurements/operation.h>
+#include <debrief/profiling/measurements/regions.h>
 
 #include <cstdint>
 #include <type_traits>
@@ -39,7 +40,8 @@
   X(OperationNamedNumbers)                     \
   X(OperationBarrierArrivals)                  \
   X(OperationCounters)                         \
-  X(OperationGpuActivities)
+  X(OperationGpuActivities)                    \
+  X(OperationRegions)
 
 namespace debrief {
 

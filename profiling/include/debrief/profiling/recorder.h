@@ -16,6 +16,9 @@ struct RecorderOptions {
 
   /// Whether to add to the file instead of emptying it. Any number of processes may add at once.
   bool append = false;
+  /// Whether to record the regions of all threads, unless another recorder is doing so.
+  bool regions = true;
+  std::string region_counters{};  ///< PAPI events to count in each region, as for `add_counters`.
   RecorderHost host{};
   /// Asked at each write, on any thread.
   std::function<Counts()> counts{};
@@ -27,7 +30,7 @@ struct RecorderOptions {
 class Recorder final : public ResponseSink {
  public:
   /// Throws `UsageError` if the file cannot be opened.
-  explicit Recorder(const std::string& path, RecorderOptions options = {});
+  explicit Recorder(const std::string& path, const RecorderOptions& options = {});
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();

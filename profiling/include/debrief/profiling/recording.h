@@ -5,19 +5,22 @@
 #include <debrief/profiling/response.h>
 
 #include <functional>
+#include <map>
 
 namespace debrief {
 
 /// A dependency that no response shows. Fields that a kind does not mention are zero.
 struct EventLink {
   enum Kind : std::uint16_t {
-    MERGE,      ///< `after` is an input of the merged `event`.
-    TRIGGER,    ///< At `time`, `task` triggered the user `event`, to follow `after`.
-    ARRIVAL,    ///< At `time`, `task` arrived at the barrier phase `event`, to follow `after`.
-    STEP,       ///< The subgraph step `event` starts after the step `after`.
-    LAST_STEP,  ///< The subgraph instantiation `event` ends after the step `after`.
-    WAIT,       ///< From `since` to `time`, `task` waited for `after`, which is none if it was cut short.
-    DRAIN,      ///< From `since` to `time`, an outside thread waited for all operations.
+    MERGE,       ///< `after` is an input of the merged `event`.
+    TRIGGER,     ///< At `time`, `task` triggered the user `event`, to follow `after`.
+    ARRIVAL,     ///< At `time`, `task` arrived at the barrier phase `event`, to follow `after`.
+    STEP,        ///< The subgraph step `event` starts after the step `after`.
+    LAST_STEP,   ///< The subgraph instantiation `event` ends after the step `after`.
+    WAIT,        ///< From `since` to `time`, `task` waited for `after`, which is none if it was cut short.
+    DRAIN,       ///< From `since` to `time`, an outside thread waited for all operations.
+    NEXT_PHASE,  ///< The barrier phase `event` follows the phase `after`.
+    POISON,      ///< At `time`, the failure of `task` or its call of `cancel` poisoned `event`.
   };
 
   Kind kind = MERGE;
@@ -28,6 +31,40 @@ struct EventLink {
   Timestamp since = 0;
 
   bool operator==(const EventLink&) const = default;
+};
+
+/// A call path, linked from its end to its root.
+struct RegionPath {
+  const RegionPath* parent = nullptr;  ///< Null for the root, which stands for a task or for the thread.
+  std::string_view name{};             ///< The region's. For the root, the task's, or empty.
+  std::string_view groups{};           ///< As in "io+field".
+  std::uint32_t thread = 0;
+  ProcessorId processor{};  ///< If the thread is a runtime's.
+  RegionPlace place = RegionPlace::THREAD;
+};
+
+/// Something that happened to a region. Fields that a kind does not mention keep their defaults.
+struct RegionEvent {
+  enum Kind : std::uint16_t {
+    SPAN,     ///< A call, or the part of one between two suspensions, with its children in that time.
+    MARK,     ///< A point event, whose `value` is 1.
+    SAMPLE,   ///< Of `value`.
+    COUNT,    ///< A call of the path's parent counted `value` of the PAPI event in the name, or NaN.
+    SEND,     ///< A message of `value` bytes, with `peer` and `tag`.
+    RECEIVE,  ///< Likewise.
+  };
+
+  Kind kind = SPAN;
+  bool is_first = true;              ///< The span begins its call.
+  bool is_outermost = true;          ///< No call around the span has the same path.
+  const RegionPath* path = nullptr;  ///< Never a root.
+  Timestamp start = 0;
+  Timestamp end = 0;  ///< The same, but for a span.
+  Duration child_time{};
+  std::uint64_t child_calls = 0;
+  double value = 0;
+  int peer = 0;
+  int tag = 0;
 };
 
 /// What a scheduler tells its recorder about itself.
@@ -47,14 +84,20 @@ struct RecordedProcess : RecorderHost {
   std::vector<std::string> command{};
   std::chrono::sys_time<Duration> zero_time{};  ///< When its timestamps were zero.
 
-  bool has_ended = false;      ///< It closed its recorder, and was not killed before that.
-  std::uint64_t expected = 0;  ///< The operations and instances that were given the recorder's request.
-  std::uint64_t received = 0;  ///< The responses that came of those.
-  std::uint64_t dropped = 0;   ///< Those of them that could not be written.
-  std::uint64_t read = 0;      ///< Those of them that the reader has found.
+  bool has_ended = false;         ///< It closed its recorder, and was not killed before that.
+  std::uint64_t expected = 0;     ///< The operations and instances that were given the recorder's request.
+  std::uint64_t received = 0;     ///< The responses that came of those.
+  std::uint64_t dropped = 0;      ///< Those of them that could not be written.
+  std::uint64_t read = 0;         ///< Those of them that the reader has found.
+  std::uint64_t passed_over = 0;  ///< The operations that were left out since their groups were disabled.
   std::uint64_t links = 0;
   std::uint64_t links_read = 0;
+  std::uint64_t region_events = 0;
+  std::uint64_t region_events_read = 0;
+  RegionFaults region_faults{};
   Ledger ledger{};  ///< Of the program's own requests.
+  /// Such as "io+field", by name. The last chunk has them.
+  std::map<std::string, std::string> task_kind_groups{};
 };
 
 /// Reads a recording from start to end, in bounded memory, passing over whatever is damaged. Not thread-safe.
@@ -64,6 +107,7 @@ class RecordingReader {
   struct Visitor {
     std::function<void(const ProfilingResponse&)> response{};
     std::function<void(const EventLink&)> link{};
+    std::function<void(const RegionEvent&)> region{};
     /// Precedes each run of the other calls, and names the process that they come from.
     std::function<void(const RecordedProcess&)> process{};
   };
@@ -85,7 +129,7 @@ class RecordingReader {
   const std::vector<RecordedProcess>& processes() const;
   /// A sentence for each way in which the recording is incomplete. With none, it is complete.
   std::vector<std::string> gaps() const;
-  /// Whether a part was passed over, other than an end that was cut off.
+  /// Whether a part was passed over, other than an end that was cut off, or came twice.
   bool is_damaged() const;
 
  private:

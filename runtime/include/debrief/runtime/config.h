@@ -48,9 +48,12 @@ struct Config {
   bool cupti = true;  ///< Whether CUDA's kernels are timed by CUPTI, which only one tool can use at a time.
 
   std::string record{};           ///< A file in which to record every operation, for `debrief report`.
-  std::string record_counters{};  ///< PAPI events to record for each task, as for `add_counters`.
+  std::string record_counters{};  ///< PAPI events to record for each task and region, as for `add_counters`.
   int record_sample = 1;          ///< One operation in so many is recorded.
   bool record_append = false;     ///< Whether to add to the file instead of emptying it first.
+
+  std::string profile{};  ///< If set, the only `ProfileGroup`s to enable, as in "io+field". Also `--profile`.
+  bool meter = false;     ///< Whether to run `Runtime::meter`.
 
   TransportKind transport = TransportKind::AUTO;
   /// For TCP: each node's `host:port`, separated by commas or spaces. The job's secret is `DEBRIEF_SECRET`.

@@ -1,6 +1,7 @@
 // What GPUs have in common. For launching work on one, see <debrief/opencl.h> and <debrief/cuda.h>.
 #pragma once
 
+#include <debrief/profiling/regions.h>
 #include <debrief/runtime/accessor.h>
 #include <debrief/runtime/config.h>
 #include <debrief/runtime/faults.h>
@@ -39,12 +40,32 @@ struct GpuField {
 
 namespace detail {
 GpuField locate_gpu_field(InstanceId instance, FieldID field, std::optional<std::size_t> value_bytes);
-}
+std::size_t begin_gpu_region(const RegionName& region);
+void end_gpu_region(std::size_t call);
+}  // namespace detail
 
 /// Throws `UsageError` unless the instance is ready, is in a GPU's memory and has such a field.
 inline GpuField gpu_field(RegionInstance instance, FieldID field) {
   return detail::locate_gpu_field(instance, field, std::nullopt);
 }
+
+/// A call of a region that encloses the device work which the task queues meanwhile. The device times it, and
+/// the host does not wait. It must end before the task's body does.
+class [[nodiscard]] ScopedGpuRegion {
+ public:
+  /// If the region is enabled, throws `DeviceError`, or `UsageError` except in a task on a GPU.
+  explicit ScopedGpuRegion(Region region) {
+    if (const detail::RegionName* name = region.if_enabled()) call_ = detail::begin_gpu_region(*name);
+  }
+  ScopedGpuRegion(const ScopedGpuRegion&) = delete;
+  ScopedGpuRegion& operator=(const ScopedGpuRegion&) = delete;
+  ~ScopedGpuRegion() {
+    if (call_) detail::end_gpu_region(*call_);
+  }
+
+ private:
+  std::optional<std::size_t> call_;
+};
 
 namespace this_task {
 /// Waits for the device work that the calling task has queued so far, while its processor runs other tasks.

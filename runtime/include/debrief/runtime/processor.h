@@ -10,7 +10,10 @@ namespace debrief {
 
 namespace detail {
 inline const ProfilingRequestSet no_requests{};
-}
+
+template <class Body>
+concept TaskBody = std::invocable<std::add_lvalue_reference_t<std::decay_t<Body>>>;
+}  // namespace detail
 
 /// Meant to be written in the call: `{.requests = requests, .after = ready}`.
 struct LaunchOptions {
@@ -51,9 +54,8 @@ class Processor : public ProcessorId {
 
   /// Runs `body()`, and destroys it before the event fires. The result is a `Future` if it returns a value.
   /// A closure cannot go to another node.
-  template <class Body>
-  requires std::invocable < std::decay_t<Body>
-  & > auto spawn(std::string_view name, Body&& body, const LaunchOptions& options = {}) const {
+  template <detail::TaskBody Body>
+  auto spawn(std::string_view name, Body&& body, const LaunchOptions& options = {}) const {
     using Result = std::decay_t<std::invoke_result_t<std::decay_t<Body>&>>;
     if constexpr (std::is_void_v<Result>) {
       return spawn_closure(name, {std::in_place, std::forward<Body>(body)}, options);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/ledger.h>
+#include <debrief/profiling/meter.h>
 #include <debrief/profiling/response.h>
 #include <debrief/runtime/callback.h>
 #include <debrief/runtime/config.h>
@@ -11,6 +12,7 @@
 
 #include <functional>
 #include <string>
+#include <thread>
 
 namespace debrief {
 
@@ -50,7 +52,7 @@ class Runtime {
   /// more GPUs than there are, if there is a runtime already or if the job cannot be joined; and
   /// `DeviceError` if a GPU cannot be set up.
   explicit Runtime(const Config& defaults = {});
-  /// Also obeys the `--debrief-*` flags before any `--`, and removes them from `argv`.
+  /// Also obeys `--profile` and the `--debrief-*` flags before any `--`, and removes them from `argv`.
   Runtime(int& argc, char** argv, const Config& defaults = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
@@ -149,6 +151,13 @@ class Runtime {
   StandingRequestId add_standing_request(const ProfilingRequest& request, const StandingFilter& filter = {});
   /// Operations that already carry the request still answer it. Returns whether it was standing.
   bool remove_standing_request(StandingRequestId id);
+
+  /// The meter of every processor in the job. Each call on it makes a round trip to each other node. Throws
+  /// `UsageError` unless `Config::meter` is set.
+  Meter& meter();
+  /// Starts a thread for `Meter::serve`. Destroy that before the runtime.
+  [[nodiscard]] std::jthread watch_meter(TimeLimit period,
+                                         std::function<void(const MeterSnapshot&)> callback);
 
   Ledger ledger() const;
   /// The bytes of the response budget in use. Busy threads reserve a little ahead.

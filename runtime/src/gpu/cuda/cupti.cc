@@ -2,7 +2,7 @@
 
 #include <cupti.h>
 #include <debrief/profiling/detail/text.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/core/demangle.hpp>
 #include <map>

@@ -59,6 +59,8 @@ class Queue final : public DeviceQueue {
 
   // A stream whose records are still due would pass them on to its next user.
   ~Queue() override {
+    const InContext in(driver_, stream_->context);
+    for (CUevent event : stamps_) driver_.cuEventDestroy(event);
     if (!error() && !watch_) spares_.give(std::move(stream_));
   }
 
@@ -114,6 +116,31 @@ class Queue final : public DeviceQueue {
     return trace->lacks_times || !trace->span.is_valid() ? trace_by_events() : trace;
   }
 
+  void stamp() override {
+    const InContext in(driver_, stream_->context);
+    CUevent event = nullptr;
+    note(driver_.cuEventCreate(&event, CU_EVENT_DEFAULT));
+    if (event == nullptr) return;
+    if (stamps_.empty()) first_stamped_ = Clock::now();
+    note(driver_.cuEventRecord(stamps_.emplace_back(event), handle()));
+  }
+
+  // The driver gives single-precision milliseconds, so the short steps are summed.
+  DeviceTrace trace_stamps() override {
+    const InContext in(driver_, stream_->context);
+    DeviceTrace trace;
+    Timestamp time = 0;
+    for (std::size_t i = 0; i < stamps_.size(); ++i) {
+      float milliseconds = 0;
+      trace.lacks_times |=
+          i != 0 && driver_.cuEventElapsedTime(&milliseconds, stamps_[i - 1], stamps_[i]) != CUDA_SUCCESS;
+      time += std::llround(1e6 * milliseconds);
+      trace.add({.start_time = time, .end_time = time});
+    }
+    trace.anchor = {0, first_stamped_, std::max(first_stamped_, finished_ - time)};
+    return trace;
+  }
+
  private:
   void note(CUresult result) {
     if (result != CUDA_SUCCESS) fail(driver_.describe(result));
@@ -140,6 +167,8 @@ class Queue final : public DeviceQueue {
   std::unique_ptr<StreamWatch> watch_;
   Timestamp opened_ = 0;
   Timestamp finished_ = 0;
+  std::vector<CUevent> stamps_;
+  Timestamp first_stamped_ = 0;
 };
 
 struct PrimaryContext {

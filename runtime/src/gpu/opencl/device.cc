@@ -38,21 +38,20 @@ class OpenClDevice final : public Device {
   }
 
   std::unique_ptr<DeviceQueue> open_queue(bool is_timed) override {
-    Pool<CommandQueue>& spares = is_timed ? timed_spares_ : spares_;
-    CommandQueue queue = spares.take();
+    CommandQueue queue = spares_.take();
     if (!queue) {
       cl_int result = CL_SUCCESS;
-      queue.reset(clCreateCommandQueue(context(), id_, is_timed ? CL_QUEUE_PROFILING_ENABLE : 0, &result));
+      // Even if it is not timed, since its task may begin a region later.
+      queue.reset(clCreateCommandQueue(context(), id_, CL_QUEUE_PROFILING_ENABLE, &result));
       check(result, "creating an OpenCL queue");
     }
-    return std::make_unique<Queue>(std::move(queue), spares, is_timed);
+    return std::make_unique<Queue>(std::move(queue), spares_, is_timed);
   }
 
  private:
   cl_device_id id_;
   Context context_;
   Pool<CommandQueue> spares_;
-  Pool<CommandQueue> timed_spares_;
 };
 
 const OpenClDevice& device_of(Processor gpu) {

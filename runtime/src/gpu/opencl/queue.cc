@@ -75,8 +75,9 @@ void Queue::enqueue(std::string_view name,
   mark_.reset();
   cl_event event = nullptr;
   if (const cl_int result = command(queue_.get(), &event); result != CL_SUCCESS)
-    throw DeviceError(describe_failure("enqueuing " + quoted(name), result));
-  if (event == nullptr) throw UsageError("the command " + quoted(name) + " did not pass its event to OpenCL");
+    throw DeviceError(describe_failure("enqueuing " + in_quotes(name), result));
+  if (event == nullptr)
+    throw UsageError("the command " + in_quotes(name) + " did not pass its event to OpenCL");
   pending_.push_back({std::string(name), Event(event)});
 }
 
@@ -117,7 +118,7 @@ void Queue::check_on(cl_event event, std::string_view name) {
   const cl_int result =
       clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   if (result != CL_SUCCESS) status = result;
-  if (status < 0) fail(describe_failure(name.empty() ? "a command on the queue" : quoted(name), status));
+  if (status < 0) fail(describe_failure(name.empty() ? "a command on the queue" : in_quotes(name), status));
 }
 
 bool Queue::has_reached_mark() {
@@ -152,6 +153,22 @@ std::optional<DeviceTrace> Queue::take_trace() {
   if (exposed_)
     trace_.enclose(time_of(exposed_, CL_PROFILING_COMMAND_END), time_of(mark_, CL_PROFILING_COMMAND_END));
   return std::move(trace_);
+}
+
+void Queue::stamp() {
+  mark_.reset();
+  stamps_.push_back(enqueue_marker());
+}
+
+DeviceTrace Queue::trace_stamps() {
+  DeviceTrace trace{.anchor = trace_.anchor};
+  trace.anchor.device = time_of(mark_, CL_PROFILING_COMMAND_QUEUED);
+  for (const Event& marker : stamps_) {
+    const Timestamp time = time_of(marker, CL_PROFILING_COMMAND_END);
+    trace.add({.start_time = time, .end_time = time});
+  }
+  trace.lacks_times = trace_.lacks_times;
+  return trace;
 }
 
 }  // namespace debrief::detail::cl

@@ -23,6 +23,8 @@ class Queue final : public DeviceQueue {
   bool has_reached_mark() override;
   void block_until_mark() override;
   std::optional<DeviceTrace> take_trace() override;
+  void stamp() override;
+  DeviceTrace trace_stamps() override;
 
  private:
   struct Command {
@@ -39,6 +41,7 @@ class Queue final : public DeviceQueue {
   Pool<CommandQueue>& spares_;
   const bool is_timed_;
   std::vector<Command> pending_;
+  std::vector<Event> stamps_;
   Event exposed_;  // A marker from when the client first had the queue itself.
   Event mark_;     // Null if anything has been queued since.
   DeviceTrace trace_;

@@ -2,6 +2,7 @@
 
 #include <debrief/profiling/collection.h>
 #include <debrief/profiling/detail/counter.h>
+#include <debrief/profiling/detail/region_host.h>
 
 namespace debrief::detail {
 
@@ -9,10 +10,12 @@ namespace debrief::detail {
 /// charged for another's work: not for one that runs inside it, nor for what runs while it is suspended.
 class BodyProbe {
  public:
-  explicit BodyProbe(ProfilingMeasurementCollection& collection) : collection_(collection) {}
+  /// `task` is the name of a runtime's task.
+  explicit BodyProbe(ProfilingMeasurementCollection& collection, std::string_view task = {})
+      : collection_(collection), task_(task) {}
 
   /// The innermost probe that the calling thread has entered, or null.
-  static BodyProbe* current();
+  static BodyProbe* current() { return current_; }
 
   /// Does the setting up that should be no part of the body's time. The collection has its requests by now.
   void prepare() {
@@ -21,10 +24,15 @@ class BodyProbe {
   /// These two bracket the body.
   void enter();
   void leave() {
-    suspend();
+    stop();
     resume_outer();
   }
-  /// The second half of `leave`, for a caller with work of its own to do in between.
+  /// The two halves of `leave`, for a caller with work of its own to do in between.
+  void stop() {
+    skipped_region = nullptr;
+    if (regions.has_any) end_regions_of(*this);
+    suspend();
+  }
   void resume_outer();
   /// These two bracket a time in which the thread has left the current probe's stack for another.
   void suspend();
@@ -39,6 +47,10 @@ class BodyProbe {
   bool wants_waits() const;
   void add_wait(const ProfilingMeasurements::OperationEventWaits::WaitInterval& interval);
   void add_number(std::string_view name, double amount);
+  /// That of the runtime's task which it is, or is inside.
+  std::string_view task_name() const { return outer_ != nullptr ? outer_->task_name() : task_; }
+
+  BodyRegions regions;
 
  private:
   bool wants_counters() const {
@@ -47,7 +59,10 @@ class BodyProbe {
   }
   void prepare_counters();
 
+  static inline constinit thread_local BodyProbe* current_ = nullptr;
+
   ProfilingMeasurementCollection& collection_;
+  const std::string_view task_;
   BodyProbe* outer_ = nullptr;
   ProfilingMeasurements::OperationEventWaits waits_;
   ProfilingMeasurements::OperationCpuUsage usage_;  // The sum so far; while current, an offset instead.

@@ -7,7 +7,7 @@
 namespace debrief::detail {
 
 /// Users' text in quotes and on one line, with control characters and invalid UTF-8 escaped.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 /// For use in a catch block: the exception's `what()` or text, or else the name of its type.
 std::string describe_current_exception();

@@ -37,6 +37,7 @@ enum ProfilingMeasurementID : int {
   PMID_OP_BARRIER_ARRIVALS = 1003,
   PMID_OP_COUNTERS = 1004,
   PMID_OP_GPU_ACTIVITIES = 1005,
+  PMID_OP_REGIONS = 1006,
 
   /// Every number above this one is the client's to define.
   PMID_REALM_LAST = 10000,

@@ -1,0 +1,55 @@
+// What a scheduler tells the regions of its threads.
+#pragma once
+
+#include <debrief/profiling/detail/regions.h>
+#include <debrief/profiling/ids.h>
+#include <debrief/profiling/measurements/regions.h>
+
+#include <memory>
+#include <span>
+
+namespace debrief::detail {
+
+class BodyProbe;
+struct PathNode;
+class PathSums;
+
+/// The regions' part of a `BodyProbe`.
+struct BodyRegions {
+  bool has_any = false;
+  PathNode* base = nullptr;        ///< Where its call paths begin, once that has been looked up.
+  std::shared_ptr<PathSums> sums;  ///< Null until there is something that a request wants.
+};
+
+/// Ends the regions that the body has left open.
+void end_regions_of(BodyProbe& body);
+RegionProfile profile_of(const BodyRegions& body);
+
+/// For the start of a worker's thread.
+void set_own_processor(ProcessorId processor);
+/// True only for a kind whose groups are all disabled, and then it counts one such operation.
+bool passes_over_task_kind(std::string_view name);
+
+struct GpuCall {
+  const RegionName* region = nullptr;
+  std::optional<std::size_t> parent{};  ///< An earlier one in the list.
+  Timestamp start = INVALID_TIMESTAMP;
+  Timestamp end = INVALID_TIMESTAMP;
+};
+/// Adds what the calling thread's GPU did for `body`. Calls without times count as dropped.
+void log_gpu_calls(BodyProbe& body, std::span<const GpuCall> calls);
+
+/// While it exists, the thread is away on another stack, and the regions that it left open are not charged.
+class SuspendedRegions {
+ public:
+  SuspendedRegions();
+  SuspendedRegions(const SuspendedRegions&) = delete;
+  SuspendedRegions& operator=(const SuspendedRegions&) = delete;
+  ~SuspendedRegions();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;  // Null if none was open.
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,20 @@
+// The process's groups, region names, codes and task kinds.
+#pragma once
+
+#include <debrief/profiling/detail/regions.h>
+
+#include <map>
+
+namespace debrief::detail {
+
+/// These two give lists such as "io+field", which are never destroyed.
+std::string_view groups_of(const RegionName& region);
+std::string_view groups_of_task_kind(std::string_view name);
+
+/// Those of each kind that has any.
+std::map<std::string, std::string> task_kind_groups();
+
+/// Since the process began.
+std::uint64_t operations_passed_over();
+
+}  // namespace debrief::detail

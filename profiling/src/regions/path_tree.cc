@@ -1,0 +1,78 @@
+#include "regions/path_tree.h"
+
+#include <debrief/profiling/errors.h>
+
+#include <algorithm>
+
+#include "regions/names.h"
+
+namespace debrief::detail {
+
+RegionProfile PathSums::profile(const PathNode* base) const {
+  std::map<std::tuple<RegionPlace, std::string_view, std::vector<std::string>>, RegionTotals> sorted;
+  for (const auto& [node, sums] : totals) {
+    std::vector<std::string> regions;
+    const RegionPath* step = node;
+    for (; step->parent != nullptr && step != base; step = step->parent) regions.emplace_back(step->name);
+    std::ranges::reverse(regions);
+    sorted[{node->place, step->parent == nullptr ? step->name : "", std::move(regions)}] += sums;
+  }
+  RegionProfile profile{.faults = faults};
+  for (const auto& [path, sums] : sorted)
+    profile.paths.push_back({std::get<0>(path), std::string(std::get<1>(path)), std::get<2>(path), sums});
+  for (const auto& [name, sums] : samples) profile.samples.emplace_back(sums).name = name;
+  return profile;
+}
+
+PathNode& PathTree::root(RegionPlace place, std::string_view task) {
+  constexpr std::size_t most_roots = 1024;
+  task = task.substr(0, limits::region_name_length);
+  if (const auto found = roots_.find(std::tuple(place, processor, task)); found != roots_.end())
+    return found->second;
+  if (roots_.size() >= most_roots && !task.empty()) task = "(other tasks)";
+  const auto [entry, is_new] = roots_.try_emplace({place, processor, std::string(task)});
+  if (is_new) {
+    static_cast<RegionPath&>(entry->second) = {
+        nullptr, std::get<2>(entry->first), groups_of_task_kind(task), thread_, processor, place};
+  }
+  return entry->second;
+}
+
+PathNode* PathTree::find_child(PathNode& parent, const RegionName& region) {
+  if (const auto found = children_.find({&parent, &region}); found != children_.end()) return &found->second;
+  if (children_.size() == limits::call_paths || parent.depth == limits::call_path_depth) return nullptr;
+  const std::string_view groups = groups_of(region);
+  const std::lock_guard lock(mutex);
+  PathNode& node = children_[{&parent, &region}];
+  static_cast<RegionPath&>(node) = {&parent, region.text, groups, thread_, parent.processor, parent.place};
+  node.region = &region;
+  node.depth = parent.depth + 1;
+  return &node;
+}
+
+ThreadProfile PathTree::profile() {
+  const std::lock_guard lock(mutex);
+  PathSums sums;
+  sums.faults = faults;
+  for (const auto& [key, node] : children_) {
+    const RegionTotals now = node.totals();
+    const RegionTotals& before = node.at_reset;
+    if (now != before) {
+      sums.totals[&node] = {now.calls - before.calls, now.child_calls - before.child_calls,
+                            now.inclusive - before.inclusive, now.exclusive - before.exclusive};
+    }
+    if (node.samples.count != 0) sums.samples[node.name].merge(node.samples);
+  }
+  return {sums.profile(nullptr), thread_, processor};
+}
+
+void PathTree::reset() {
+  const std::lock_guard lock(mutex);
+  faults = {};
+  for (auto& [key, node] : children_) {
+    node.at_reset = node.totals();
+    node.samples = {};
+  }
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <debrief/profiling/detail/regions.h>
+#include <debrief/profiling/recording.h>
+#include <debrief/profiling/regions.h>
+
+#include <array>
+#include <deque>
+#include <map>
+#include <mutex>
+
+namespace debrief::detail {
+
+/// One call path of one thread, which is never destroyed. What it inherits never changes.
+struct PathNode : RegionPath {
+  /// Only its thread calls this, so it needs no atomic addition.
+  void add(const RegionTotals& more) {
+    const auto raise = [](auto& sum, auto amount) {
+      sum.store(sum.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+    };
+    raise(calls, more.calls);
+    raise(child_calls, more.child_calls);
+    raise(inclusive, more.inclusive);
+    raise(exclusive, more.exclusive);
+  }
+  RegionTotals totals() const { return {calls, child_calls, inclusive, exclusive}; }
+
+  const RegionName* region = nullptr;  ///< Null for a root.
+  std::size_t depth = 0;
+  std::atomic<std::uint64_t> calls{0};
+  std::atomic<std::uint64_t> child_calls{0};
+  std::atomic<Duration> inclusive{};
+  std::atomic<Duration> exclusive{};
+
+  // These need the tree's lock.
+  RegionTotals at_reset;
+  SampleTotals samples;
+};
+
+/// Figures by path, on their way to a `RegionProfile`.
+class PathSums {
+ public:
+  /// Leaves out the part of each path down to `base`, if that is on it.
+  RegionProfile profile(const PathNode* base) const;
+
+  std::map<const PathNode*, RegionTotals> totals;
+  std::map<std::string_view, SampleTotals> samples;
+  RegionFaults faults;
+};
+
+/// The call paths of one thread, which alone adds to them.
+class PathTree {
+ public:
+  explicit PathTree(std::uint32_t thread) : thread_(thread) {}
+
+  /// Past a limit, the names of tasks share one root.
+  PathNode& root(RegionPlace place, std::string_view task);
+  /// Null past the limits.
+  PathNode* child(PathNode& parent, const RegionName& region) {
+    PathNode*& cached =
+        cache_[(std::bit_cast<std::uintptr_t>(&parent) * 31 + std::bit_cast<std::uintptr_t>(&region)) *
+                   0x9e3779b97f4a7c15 >>
+               56U];
+    if (cached == nullptr || cached->parent != &parent || cached->region != &region)
+      cached = find_child(parent, region);
+    return cached;
+  }
+
+  void count_open(int change) { open_calls_.store(open_calls() + change, std::memory_order_relaxed); }
+
+  // Any thread may call these.
+  int open_calls() const { return open_calls_.load(std::memory_order_relaxed); }
+  ThreadProfile profile();
+  void reset();
+
+  std::mutex mutex;
+  ProcessorId processor;  ///< These two need the lock.
+  RegionFaults faults;
+
+ private:
+  PathNode* find_child(PathNode& parent, const RegionName& region);
+
+  std::array<PathNode*, 256> cache_{};
+  std::atomic<int> open_calls_{0};
+  const std::uint32_t thread_;
+  std::map<std::pair<const PathNode*, const RegionName*>, PathNode> children_;
+  std::map<std::tuple<RegionPlace, ProcessorId, std::string>, PathNode, std::less<>> roots_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <debrief/profiling/detail/body_probe.h>
+
+#include "regions/path_tree.h"
+#include "regions/trace.h"
+
+namespace debrief::detail {
+
+/// The regions of one thread: those that are open on its present stack, and its figures. It is never
+/// destroyed, and only that thread calls its members.
+class ThreadRegions {
+ public:
+  struct Lap {
+    const RegionCounters& names;
+    std::vector<Counter> counters;
+    CountingContext context;
+  };
+
+  /// A call that is open. Its figures are those since `start`, which a split moves up.
+  struct Call {
+    const RegionName* region = nullptr;
+    BodyProbe* body = nullptr;
+    PathNode* node = nullptr;  ///< If it is not measured, that of the call around it in this body, or null.
+    Timestamp start = 0;
+    Duration child_time{};
+    std::uint64_t child_calls = 0;
+    bool is_measured = false;
+    bool is_outermost = true;  ///< No call around it has the same path.
+    bool is_first = true;      ///< It has not been split.
+    bool is_on_job_clock =
+        false;  ///< Only if a trace needs that, as the process's own is the quicker to read.
+    std::unique_ptr<Lap> lap{};
+  };
+
+  explicit ThreadRegions(std::uint32_t number) : tree_(number) {}
+
+  static ThreadRegions* find() { return own_; }
+  static ThreadRegions& get() { return own_ != nullptr ? *own_ : adopt(); }
+  static void for_each(const std::function<void(PathTree&)>& visit);
+
+  void begin(const RegionName& region);
+  void skip(const RegionName& region);
+  void end(const RegionName& region);
+  void end_all_of(BodyProbe& body);
+  /// Accounts for the open calls up to now.
+  void split();
+  /// The same, and counts those of the other threads as dropped.
+  static void end_trace();
+  std::vector<Call> suspend();
+  void resume(std::vector<Call> calls);
+
+  /// `event` has its kind, its value and any details.
+  void sample(const RegionName& region, RegionEvent event);
+  /// A call that was timed elsewhere, below `parent`, or else at the top of `place`. Returns its path, or
+  /// null if it was dropped.
+  PathNode* log(BodyProbe* body, RegionPlace place, PathNode* parent, const RegionName& region,
+                RegionEvent event);
+
+ private:
+  static ThreadRegions& adopt();
+  void retire();
+
+  PathNode& base_of(BodyProbe* body);
+  void place_deep(Call& call, PathNode& parent);
+  static void start(Call& call);
+  static void start_lap_of(Call& call, const RegionCounters& names);
+  void account(std::size_t position, Timestamp now);
+  void publish(const Call& call, Duration length, const RegionTotals& totals);
+  void end_innermost(Timestamp now);
+  void end_lap(Call& call);
+  void end_out_of_turn(const RegionName& region);
+  void end_unended(std::size_t remaining, std::string_view enclosure);
+  void count_fault(BodyProbe* body, std::uint64_t RegionFaults::*kind,
+                   const std::function<std::string()>& warning);
+
+  static inline constinit thread_local ThreadRegions* own_ = nullptr;
+
+  std::vector<Call> calls_;
+  PathNode* root_ = nullptr;  // For calls outside tasks.
+  PathTree tree_;
+};
+
+/// Over all threads, since the process began.
+RegionFaults all_region_faults();
+
+}  // namespace debrief::detail

@@ -1,0 +1,14 @@
+// A tuner's history as a file. docs/formats.md specifies it.
+#pragma once
+
+#include <debrief/profiling/tuner.h>
+
+namespace debrief::detail {
+
+bool can_be_saved(const std::string& name);
+
+/// They throw as `Tuner::save` and `Tuner::load` do.
+void write_history(const std::string& path, const std::vector<Phase>& phases);
+std::vector<Phase> read_history(const std::string& path);
+
+}  // namespace debrief::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace debrief::detail {
+
+/// The function, file and line of the call that returns to `address`. Any thread may call it. The first call
+/// can take a second.
+std::string symbol_of_return_address(std::uintptr_t address);
+
+}  // namespace debrief::detail

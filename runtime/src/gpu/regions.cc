@@ -1,0 +1,39 @@
+#include "gpu/regions.h"
+
+namespace debrief::detail {
+namespace {
+
+constexpr std::size_t most_timed = limits::gpu_activities / 2;
+
+}  // namespace
+
+std::size_t GpuRegions::begin(const RegionName& region, DeviceQueue& queue) {
+  const std::size_t call = calls_.size();
+  calls_.push_back({&region, std::exchange(innermost_, call)});
+  queue_ = &queue;
+  if (call < most_timed) {
+    stamps_.push_back({call, &GpuCall::start});
+    queue.stamp();
+  }
+  return call;
+}
+
+void GpuRegions::end(std::size_t call) {
+  for (; innermost_ && *innermost_ >= call; innermost_ = calls_[*innermost_].parent) {
+    if (*innermost_ >= most_timed) continue;
+    stamps_.push_back({*innermost_, &GpuCall::end});
+    queue_->stamp();
+  }
+}
+
+void GpuRegions::log(BodyProbe& body, Timestamp opened) {
+  if (queue_ == nullptr) return;
+  DeviceTrace trace;
+  if (!queue_->error()) add_on_job_clock(queue_->trace_stamps(), opened, Clock::now(), trace);
+  const std::vector<GpuActivity>& times = trace.listed.activities;
+  for (std::size_t i = 0; !trace.lacks_times && i < times.size(); ++i)
+    calls_[stamps_[i].call].*stamps_[i].moment = times[i].start_time;
+  log_gpu_calls(body, calls_);
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <debrief/profiling/detail/region_host.h>
+
+#include "gpu/device.h"
+
+namespace debrief::detail {
+
+/// The regions that one task has put on its queue.
+class GpuRegions {
+ public:
+  /// Returns the number of the call.
+  std::size_t begin(const RegionName& region, DeviceQueue& queue);
+  void end(std::size_t call);
+  /// For when the queue has reached its last mark. The work lies between `opened` and now.
+  void log(BodyProbe& body, Timestamp opened);
+
+ private:
+  struct Stamp {
+    std::size_t call;
+    Timestamp GpuCall::*moment;
+  };
+
+  DeviceQueue* queue_ = nullptr;
+  std::vector<GpuCall> calls_;
+  std::vector<Stamp> stamps_;
+  std::optional<std::size_t> innermost_;
+};
+
+}  // namespace debrief::detail
