@@ -1,3 +1,4 @@
+subdir('soak')
 
 catch2 = dependency('catch2', include_type: 'system', required: tests)
 rapidcheck = cpp.find_library('rapidcheck', required: tests)
@@ -204,6 +205,7 @@ if mpi.found() and get_option('b_sanitize') != 'thread'
 endif
 test('launch', find_program('programs/launch_test.sh'), args: [command, balance_example], timeout: 600)
 
+test('soak', find_program('soak/soak.sh'), args: [command, soak, '1000000'], env: test_environment, timeout: 1200)
 
 endless = executable('endless', 'programs/endless.cc', dependencies: debrief, override_options: test_options)
 if examples.allowed()
