@@ -1,3 +1,4 @@
+subdir('fuzz')
 subdir('soak')
 
 catch2 = dependency('catch2', include_type: 'system', required: tests)
