@@ -9,6 +9,7 @@ project(
     'b_ndebug=true',
     'warning_level=2',
     'default_library=static',
+    'pkgconfig.relocatable=true',
   ],
 )
 
@@ -30,6 +31,7 @@ tests = get_option('tests').disable_auto_if(meson.is_subproject())
 examples = get_option('examples').disable_auto_if(meson.is_subproject())
 benchmarks = get_option('benchmarks').disable_auto_if(meson.is_subproject())
 
+subdir('cmake')
 subdir('profiling')
 subdir('transport')
 subdir('runtime')

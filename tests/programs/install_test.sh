@@ -3,6 +3,8 @@
 source_dir=$1
 build_dir=$2
 cuda_dir=${3:-}
+script=$(realpath "$0")
+others=${PKG_CONFIG_PATH:-}
 # shellcheck source=tests/programs/cases.sh
 source "$(dirname "$0")/cases.sh"
 
@@ -10,11 +12,13 @@ meson install -C "$build_dir" --no-rebuild --quiet --destdir "$scratch/root"
 PKG_CONFIG_PATH=$(dirname "$(find "$scratch/root" -name debrief.pc)")${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 export PKG_CONFIG_PATH
 debrief=$(find "$scratch/root" -type f -name debrief)
-sed -i "s|^prefix=|prefix=$scratch/root|" "${PKG_CONFIG_PATH%%:*}"/*.pc
 
-first_program() {
-  awk '/^```$/ && inside { exit } inside; /^```cpp$/ { inside = 1 }' "$source_dir/$1"
+# block_of LANGUAGE DOCUMENT: the first.
+block_of() {
+  awk -v fence="\`\`\`$1" '/^```$/ && inside { exit } inside; $0 == fence { inside = 1 }' "$source_dir/$2"
 }
+
+first_program() { block_of cpp "$1"; }
 
 # build DOCUMENT PACKAGE: compiles the first block of C++ in a document into ./client.
 build() {
@@ -23,6 +27,36 @@ build() {
   read -ra flags <<<"$(pkg-config --cflags --libs "$2")"
   first_program "$1" >client.cc
   "${compiler[@]}" -std=c++20 -Wall -Wextra -Werror client.cc "${flags[@]}" -o client
+}
+
+every_program_in_the_docs_is_built_here() {
+  local document
+  for document in $(cd "$source_dir" && grep -l 'int main' README.md docs/*.md); do
+    expect "$script" "(build|first_program) $document"
+    (($(grep -c 'int main' "$source_dir/$document") == 1))
+  done
+}
+
+cmake_finds_the_installed_copy() {
+  first_program README.md >client.cc
+  block_of cmake docs/building.md >CMakeLists.txt
+  PKG_CONFIG_PATH=$others cmake -B with-cmake -DCMAKE_PREFIX_PATH="${debrief%/bin/debrief}" >/dev/null
+  cmake --build with-cmake >/dev/null
+  with-cmake/client >output
+  expect output '^solve ran for [0-9]+ ns$'
+}
+
+# Building the libraries once more would take minutes; .ci/elsewhere does that.
+a_meson_project_can_include_the_sources() {
+  mkdir -p parent/subprojects
+  ln -s "$source_dir" parent/subprojects/debrief
+  first_program README.md >parent/client.cc
+  block_of meson docs/building.md >parent/meson.build
+  PKG_CONFIG_PATH=$others meson setup parent/build parent --force-fallback-for=debrief >/dev/null
+  ninja -C parent/build -t targets all >listed
+  expect listed '^subprojects/debrief/runtime/libdebrief.a: '
+  (($(grep -c -e -tests listed) == 0))
+  ninja -C parent/build client.p/client.cc.o >/dev/null
 }
 
 the_readme_client_builds_and_runs() {
@@ -66,6 +100,19 @@ a_recording_is_written_and_read_with_the_profiling_library() {
   expect output '^parse +1 '
 }
 
+a_task_is_asked_for_its_regions() {
+  build docs/regions.md debrief
+  [[ $(./client) == '4 calls, down to 0.125' ]]
+  [[ $(./client --profile IO) == '0 calls, down to 0' ]]
+}
+
+a_program_tunes_itself() {
+  build docs/tuning.md debrief
+  ./client >output
+  expect output '^grain [0-9]+ after [0-9]+ phases$'
+  expect history.json '"grain":1}'
+}
+
 a_job_of_several_nodes_builds_and_runs() {
   build docs/clusters.md debrief
   "$debrief" launch -n 2 -- ./client >output
@@ -90,8 +137,13 @@ a_cuda_client_builds_and_runs_or_says_why_not() {
 }
 
 [[ -z $cuda_dir ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not
+run_case every_program_in_the_docs_is_built_here
+run_case cmake_finds_the_installed_copy
+run_case a_meson_project_can_include_the_sources
 run_case a_job_of_several_nodes_builds_and_runs
 run_case a_recording_is_written_and_read_with_the_profiling_library
+run_case a_task_is_asked_for_its_regions
+run_case a_program_tunes_itself
 run_case a_realm_client_builds_and_runs
 run_case a_scheduler_of_ones_own_needs_only_the_profiling_library
 run_case the_readme_client_builds_and_runs

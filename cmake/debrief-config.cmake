@@ -1,0 +1,24 @@
+# Defines debrief::debrief, debrief::profiling, debrief::transport and debrief::realm, from the pkg-config files.
+include(CMakeFindDependencyMacro)
+find_dependency(PkgConfig)
+
+function(debrief_import target module)
+  if(TARGET debrief::${target})
+    return()
+  endif()
+  set(own_path "$ENV{PKG_CONFIG_PATH}")
+  set(ENV{PKG_CONFIG_PATH} "${CMAKE_CURRENT_LIST_DIR}/../../pkgconfig:${own_path}")
+  pkg_check_modules(debrief_${target} REQUIRED QUIET ${module})
+  set(ENV{PKG_CONFIG_PATH} "${own_path}")
+  add_library(debrief::${target} INTERFACE IMPORTED)
+  # Not IMPORTED_TARGET, which would put the libraries that are given by path before ours.
+  target_link_libraries(debrief::${target} INTERFACE ${debrief_${target}_LINK_LIBRARIES} ${debrief_${target}_LDFLAGS_OTHER})
+  target_include_directories(debrief::${target} INTERFACE ${debrief_${target}_INCLUDE_DIRS})
+  target_compile_options(debrief::${target} INTERFACE ${debrief_${target}_CFLAGS_OTHER})
+  target_compile_features(debrief::${target} INTERFACE cxx_std_20)
+endfunction()
+
+debrief_import(debrief debrief)
+debrief_import(profiling debrief-profiling)
+debrief_import(transport debrief-transport)
+debrief_import(realm debrief-realm)

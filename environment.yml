@@ -1,0 +1,23 @@
+# Everything that Debrief needs, without root: conda env create -f environment.yml
+name: debrief
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake
+  - meson
+  - pkg-config
+  - capnproto
+  - libboost-devel
+  - cli11
+  - fmt
+  - libsodium
+  - nlohmann_json
+  - zlib
+  - zstd
+  - papi
+  - openmpi
+  - tbb-devel
+  - catch2
+  - rapidcheck
