@@ -21,3 +21,17 @@ TEST_CASE("a recording of format 1 opens whole") {
   CHECK(report["accounts"]["program"]["delivered"] == 470);
   CHECK_THAT(route_of(report), mentions("check (merge)"));
 }
+
+TEST_CASE("a recording of format 1 with regions opens whole") {
+  const Json report = report_on(DEBRIEF_SOURCES "/tests/kept/format-1-regions.debrief");
+  CHECK(report["complete"] == true);
+  const Json sweep = named(report["regions"], "sweep");
+  CHECK((sweep["calls"] == 2 && sweep["child_calls"] == 6 && sweep["exclusive_ns"] == 46054));
+  CHECK(sweep["counters"]["perf::PAGE-FAULTS"] == 1027);
+  CHECK(named(report["regions"], "relax")["groups"] == "field+user");
+  CHECK(named(report["regions"], "upload")["place"] == "logged");
+  CHECK(named(report["samples"], "residual")["sum_of_squares"] == 0.65625);
+  CHECK(named(report["samples"], "converged")["count"] == 2);
+  CHECK(report["messages"][1]["bytes_received"] == 428);
+  CHECK_THAT(report["warnings"].dump(), mentions("left out 1 operation"));
+}

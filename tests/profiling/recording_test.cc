@@ -92,6 +92,7 @@ TEST_CASE("many threads and several recorders share one file, served or not") {
     std::jthread server;
     if (is_served) server = std::jthread([&](const std::stop_token& stop) { one.serve(stop); });
     std::vector<std::jthread> threads;
+    threads.reserve(6);
     for (int thread = 0; thread < 6; ++thread) {
       threads.emplace_back([&, thread] {
         for (int i = 0; i < 4000; ++i) add_named(thread < 4 ? one : other, std::to_string(thread));

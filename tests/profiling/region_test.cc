@@ -64,6 +64,7 @@ TEST_CASE_METHOD(FreshRegions, "recursion, direct or not and at any depth, count
   const std::size_t names = GENERATE(1U, 2U, 3U);
   const std::size_t depth = GENERATE(6U, 1200U);
   std::vector<Region> regions;
+  regions.reserve(names);
   for (std::size_t i = 0; i < names; ++i) regions.emplace_back("r" + std::to_string(i));
   const Timestamp start = Clock::now();
   descend(regions, depth);
@@ -189,7 +190,7 @@ TEST_CASE_METHOD(FreshRegions, "calls past the limit on paths are counted") {
   }).join();
   const RegionProfile profile = own_profile();
   CHECK(profile.paths.size() == limits::call_paths);
-  CHECK(profile.faults == RegionFaults{.dropped = 130 * 131 - limits::call_paths});
+  CHECK(profile.faults == RegionFaults{.dropped = 130UL * 131 - limits::call_paths});
   CHECK(adds_up(profile));
   CHECK_THAT(errors.text(), mentions("at most 16384 call paths"));
 }

@@ -98,13 +98,17 @@ void Book::note(const ProfilingResponse& response) {
 
 Book::Outcome Book::close(bool was_cut_short) {
   Outcome outcome;
-  for (const Entry& entry : entries()) {
+  for (Entry& entry : entries()) {
     require(entry.answer.count == 0 || (entry.is_launched && entry.is_asked),
             "no answer that was not asked for");
     if (!entry.is_launched) continue;
+    outcome.unanswered += entry.is_asked && entry.answer.count == 0 ? 1 : 0;
+    if (was_cut_short && entry.is_foreign) {
+      entry.event = {};
+      continue;
+    }
     check_state(entry, was_cut_short);
     if (entry.answer.count != 0) check_answer(entry, was_cut_short);
-    outcome.unanswered += entry.is_asked && entry.answer.count == 0 ? 1 : 0;
     outcome.poisoned += entry.is_poisoned() ? 1 : 0;
   }
   for (Entry& entry : entries()) {

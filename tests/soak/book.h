@@ -27,6 +27,7 @@ struct Entry {
   std::vector<const Entry*> inputs;  ///< The others whose poison it takes.
   std::optional<int> error_code;     ///< That with which its body fails.
   bool may_lack_room = false;
+  bool is_foreign = false;  ///< Its event is another node's, which cannot be asked after shutdown.
   bool is_cancellable = false;
   bool was_cancelled = false;
   std::optional<double> proof;  ///< The number that its body reports if its data is right.

@@ -65,6 +65,12 @@ std::vector<Pair> pair_kinds(const Run& before, const Run& after) {
   return pairs;
 }
 
+std::string note_on(const Json& a, const Json& b) {
+  if (a.empty() || b.empty()) return a.empty() ? "only in B" : "only in A";
+  if (a["failed"] == b["failed"]) return {};
+  return fmt::format("{} failed in A, {} in B", count(a["failed"]), count(b["failed"]));
+}
+
 }  // namespace
 
 int diff(const DiffOptions& options) {
@@ -87,13 +93,10 @@ int diff(const DiffOptions& options) {
     const auto field = [](const Json& kind, const char* key) { return kind.value(key, Json()); };
     const std::optional<double> median = change(field(a, "median_ns"), field(b, "median_ns"));
     if (median && (before.matters(a) || after.matters(b))) judge("the median of " + name, median);
-    std::string note = a.empty() ? "only in B" : b.empty() ? "only in A" : "";
-    if (note.empty() && a["failed"] != b["failed"])
-      note = fmt::format("{} failed in A, {} in B", count(a["failed"]), count(b["failed"]));
     table.add({name, count(field(a, "count")), count(field(b, "count")), time(field(a, "median_ns")),
                time(field(b, "median_ns")), change_text(median), time(field(a, "total_ns")),
                time(field(b, "total_ns")), change_text(change(field(a, "total_ns"), field(b, "total_ns"))),
-               note});
+               note_on(a, b)});
   }
   table.print();
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -18,12 +19,11 @@ namespace {
 /// Returns false if one is misspelt. One that this machine lacks only gets a warning.
 bool check_counters(const std::string& events) {
   ProfilingRequest request;
-  for (const std::string& name : request.add_counters(events).counter_events()) {
+  return std::ranges::all_of(request.add_counters(events).counter_events(), [](const std::string& name) {
     const CountStatus status = find_counter_event(name).status;
     if (!is_counted(status)) say(fmt::format("cannot count {}: {}", one_line(name), printed(status)));
-    if (status == CountStatus::NO_SUCH_EVENT) return false;
-  }
-  return true;
+    return status != CountStatus::NO_SUCH_EVENT;
+  });
 }
 
 /// Says what the recording holds, and returns whether it is complete.

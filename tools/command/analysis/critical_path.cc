@@ -34,6 +34,8 @@ class Walk {
 
  private:
   Node step_back(Node node);
+  /// Spends the time in which the edge's actor ran.
+  void run_back(const Graph::Edge& edge);
   /// Moves back to `time`, in the step of `actor`.
   void spend(Index actor, Timestamp time, Timestamp CriticalPath::*account);
 
@@ -77,15 +79,17 @@ Node Walk::step_back(Node node) {
   if (has_cause && !path_.steps.empty() && path_.steps.front().operation == (is_work ? actor : none))
     path_.steps.front().via = type == NodeType::RESUMED ? Via::WAIT : via;
   if (is_unexplained) spend(none, edge.time, &CriticalPath::unknown);
-  if (edge.actor == none) return edge.from;
+  if (edge.actor != none) run_back(edge);
+  return edge.from;
+}
 
+void Walk::run_back(const Graph::Edge& edge) {
   Timestamp resumed = edge.from != none ? graph_.time_of(edge.from) : 0;
   if (edge.from != none && graph_.type_of(edge.from) == NodeType::READY)
     resumed = graph_.profile().operations[edge.actor].start;
   if (resumed + edge.running < now_) spend(none, resumed + edge.running, &CriticalPath::unknown);
   spend(edge.actor, resumed,
         graph_.is_operation(edge.actor) ? &CriticalPath::running : &CriticalPath::outside);
-  return edge.from;
 }
 
 }  // namespace

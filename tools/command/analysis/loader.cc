@@ -340,8 +340,11 @@ void Loader::count_from_first_launch() {
   for (const RegionSpan& span : profile_.regions.spans) include(span.from, span.to);
   for (const RegionPoint& point : profile_.regions.points) include(point.time, point.time);
   profile_.elapsed = first && last != never ? last - *first : 0;
+  count_from(first.value_or(0));
+}
 
-  const auto shift = [origin = first.value_or(0), end = profile_.elapsed](auto&... times) {
+void Loader::count_from(Timestamp origin) {
+  const auto shift = [origin, end = profile_.elapsed](auto&... times) {
     ((times = times == never ? never : std::clamp<Timestamp>(times - origin, 0, end)), ...);
   };
   for (Operation& each : profile_.operations)

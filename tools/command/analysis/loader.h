@@ -41,6 +41,7 @@ class Loader {
   void add_instance(const std::string& name, const debrief::ProfilingResponse& response);
   Index add_failure(const std::string& name, int code, std::string_view details, Timestamp when);
   void count_from_first_launch();
+  void count_from(Timestamp origin);
 
   Profile& profile_;
   Source source_;

@@ -32,6 +32,11 @@ Timestamp length_of(const Pieces& pieces) {
   return sum;
 }
 
+bool is_within(Window window, const Operation& operation) {
+  return operation.complete == never ||
+         window.overlaps(operation.has_run() ? operation.start : operation.complete, operation.complete);
+}
+
 }  // namespace
 
 void export_csv(const Graph& graph, Window window, OutputFile& out) {
@@ -55,9 +60,7 @@ void export_csv(const Graph& graph, Window window, OutputFile& out) {
   for (Index index = 0; index < profile.operations.size(); ++index) {
     progress.show(index, profile.operations.size());
     const Operation& each = profile.operations[index];
-    if (each.complete != never &&
-        !window.overlaps(each.has_run() ? each.start : each.complete, each.complete))
-      continue;
+    if (!is_within(window, each)) continue;
     const Graph::Cause cause =
         each.is_work() ? graph.cause_of(Graph::ready(index)) : Graph::Cause{none, Via::UNKNOWN};
     std::vector<std::string> counters(counter_columns.size(), ",");

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/range/adaptor/reversed.hpp>
 #include <cmath>
 
 #include "export/export.h"
@@ -136,8 +137,7 @@ void Collector::add_regions() {
 /// Only a region's time was measured both ways. The `enclosures` are the root and the operations.
 void Collector::derive_from_children(ThreadFigures& figures, const std::set<Path>& enclosures) const {
   std::map<Path, Timer> inside;
-  for (auto entry = figures.timers.rbegin(); entry != figures.timers.rend(); ++entry) {
-    auto& [path, own] = *entry;
+  for (auto& [path, own] : boost::adaptors::reverse(figures.timers)) {
     const Timer& children =
         inside.try_emplace(path, Timer{.inclusive = Values(metrics.size())}).first->second;
     const bool is_enclosure = enclosures.contains(path);

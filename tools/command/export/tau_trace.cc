@@ -113,8 +113,10 @@ void Tracer::add_operations() {
     return static_cast<Index>(define(names_.of(name), names_.groups_of_kind(name), true));
   };
   std::vector<Index> kind_ids;
+  kind_ids.reserve(profile_.kinds.size());
   for (const Kind& kind : profile_.kinds) kind_ids.push_back(kind.does_work() ? id_of(kind.name) : 0);
   std::vector<Index> device_ids;
+  device_ids.reserve(profile_.device_names.size());
   for (const std::string& name : profile_.device_names) device_ids.push_back(id_of(name));
   const auto add = [&](Index track, Timestamp from, Timestamp to, Index id) {
     if (window_.overlaps(from, to)) by_track_[track].push_back({from, to, id, false});
