@@ -1,6 +1,6 @@
 // Counts primes on an Asio thread pool. Wrapping the executor is all that it takes to profile every handler.
 #include <debrief/profiling/asio.h>
-#include <debrief/profiling/record.h>
+#include <debrief/profiling/this_task.h>
 
 #include <atomic>
 #include <boost/asio/strand.hpp>

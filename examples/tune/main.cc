@@ -84,7 +84,7 @@ int main(int argc, char** argv) try {
   if (!history.empty()) local.save(history);
 
   fmt::print("{:>8}{:>12}{:>8}{:>10}\n", "grain", "time", "idle", "overhead");
-  for (const Phase& phase : local.history()) {
+  for (const TunerPhase& phase : local.history()) {
     fmt::print("{:>8}{:>12}{:>7.0f}%{:>9.0f}%\n", phase.values.at("grain"), readable(phase.time),
                100 * phase.idle_ratio.value_or(0), 100 * phase.overhead_ratio.value_or(0));
   }

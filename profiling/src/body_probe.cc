@@ -1,4 +1,4 @@
-#include <debrief/profiling/record.h>
+#include <debrief/profiling/this_task.h>
 
 #include <sys/resource.h>
 

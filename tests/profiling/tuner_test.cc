@@ -46,7 +46,7 @@ TEST_CASE("an exhaustive search tries each combination once, and then keeps the 
   CHECK(tuner.value("x") == -6);
   const std::size_t phases = converge(tuner, run_bowl);
   std::multiset<KnobValues> tried;
-  for (const Phase& phase : tuner.history()) tried.insert(phase.values);
+  for (const TunerPhase& phase : tuner.history()) tried.insert(phase.values);
   CHECK(std::set(tried.begin(), tried.end()).size() == 20);
   CHECK(phases == 20 * tried.count(tuner.values()));
   run_bowl(tuner);
@@ -111,8 +111,8 @@ TEST_CASE("a history of format 1 opens whole, also as an editor leaves it") {
   write_file(scratch / "history", GENERATE_COPY(kept, edited));
   Tuner tuner({{"grain", 1, 100}, {"shift", -5, 5}});
   tuner.load(scratch / "history");
-  CHECK(tuner.history() == std::vector<Phase>{{{{"grain", 1}, {"shift", -1}}, 900ms, 0.125, 0.5},
-                                              {{{"grain", 26}, {"shift", -1}}, 40ms}});
+  CHECK(tuner.history() == std::vector<TunerPhase>{{{{"grain", 1}, {"shift", -1}}, 900ms, 0.125, 0.5},
+                                                   {{{"grain", 26}, {"shift", -1}}, 40ms}});
 }
 
 TEST_CASE("a bad history is refused with the cause, and changes nothing") {

@@ -12,10 +12,10 @@
 #include <debrief/profiling/measurements.h>
 #include <debrief/profiling/meter.h>
 #include <debrief/profiling/profiled.h>
-#include <debrief/profiling/record.h>
 #include <debrief/profiling/recorder.h>
 #include <debrief/profiling/recording.h>
 #include <debrief/profiling/regions.h>
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>
+#include <debrief/profiling/this_task.h>
 #include <debrief/profiling/tuner.h>

@@ -84,7 +84,7 @@ class PathTree {
   std::atomic<int> open_calls_{0};
   const std::uint32_t thread_;
   std::map<std::pair<const PathNode*, const RegionName*>, PathNode> children_;
-  std::map<std::tuple<RegionPlace, ProcessorId, std::string>, PathNode, std::less<>> roots_;
+  std::map<std::tuple<RegionPlace, ProcessorId, std::string>, PathNode> roots_;
 };
 
 }  // namespace debrief::detail

@@ -20,7 +20,7 @@ constexpr const char* version_key = "debrief_tuner_history";
 Json ratio_to_json(std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); }
 
 /// Throws `std::invalid_argument`, and Json's own exceptions.
-Phase read_phase(const Json& in) {
+TunerPhase read_phase(const Json& in) {
   const auto whole = [](const Json& number, double lowest, double highest, const std::string& name) {
     if (!number.is_number_integer() || number.get<double>() < lowest || number.get<double>() > highest)
       throw std::invalid_argument(fmt::format("{:?} is not a whole number in range", name));
@@ -33,10 +33,10 @@ Phase read_phase(const Json& in) {
       throw std::invalid_argument(fmt::format("{} is not from 0 to 1", name));
     return found->get<double>();
   };
-  Phase phase{{},
-              Duration(whole(in.at("time_ns"), 0, 9.2e18, "time_ns")),
-              ratio("idle_ratio"),
-              ratio("overhead_ratio")};
+  TunerPhase phase{{},
+                   Duration(whole(in.at("time_ns"), 0, 9.2e18, "time_ns")),
+                   ratio("idle_ratio"),
+                   ratio("overhead_ratio")};
   for (const auto& [name, value] : in.at("values").get_ref<const Json::object_t&>())
     phase.values[name] = static_cast<int>(whole(value, INT_MIN, INT_MAX, name));
   return phase;
@@ -50,11 +50,11 @@ bool can_be_saved(const std::string& name) try {
   return false;  // It is not UTF-8.
 }
 
-void write_history(const std::string& path, const std::vector<Phase>& phases) {
+void write_history(const std::string& path, const std::vector<TunerPhase>& phases) {
   const std::string draft = fmt::format("{}.{}.part", path, gettid());
   std::ofstream out(draft);
   out << fmt::format(R"({{"{}": {}, "phases": [)", version_key, version);
-  for (const char* separator = "\n"; const Phase& phase : phases) {
+  for (const char* separator = "\n"; const TunerPhase& phase : phases) {
     out << std::exchange(separator, ",\n")
         << Json{{"values", phase.values},
                 {"time_ns", phase.time.count()},
@@ -69,11 +69,11 @@ void write_history(const std::string& path, const std::vector<Phase>& phases) {
   throw UsageError(fmt::format("cannot write {:?}: {}", path, std::strerror(cause)));
 }
 
-std::vector<Phase> read_history(const std::string& path) {
+std::vector<TunerPhase> read_history(const std::string& path) {
   std::ifstream in(path);
   if (!in || std::filesystem::is_directory(path))
     throw UsageError(fmt::format("cannot read {:?}: {}", path, std::strerror(in ? EISDIR : errno)));
-  std::vector<Phase> phases;
+  std::vector<TunerPhase> phases;
   try {
     const Json file = Json::parse(in);
     if (const Json& found = file.at(version_key); !found.is_number() || found != version)

@@ -8,7 +8,7 @@ namespace debrief::detail {
 bool can_be_saved(const std::string& name);
 
 /// They throw as `Tuner::save` and `Tuner::load` do.
-void write_history(const std::string& path, const std::vector<Phase>& phases);
-std::vector<Phase> read_history(const std::string& path);
+void write_history(const std::string& path, const std::vector<TunerPhase>& phases);
+std::vector<TunerPhase> read_history(const std::string& path);
 
 }  // namespace debrief::detail

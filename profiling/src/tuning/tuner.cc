@@ -96,7 +96,7 @@ void Tuner::advance(Meter& meter) {
   if (const Duration time = snapshot.readings.front().traced(); time != Duration()) advance(time, snapshot);
 }
 
-void Tuner::learn(Phase phase) {
+void Tuner::learn(TunerPhase phase) {
   const auto allows = [&](const Knob& knob) { return Scale(knob).allows(phase.values.at(knob.name)); };
   if (std::ranges::all_of(knobs_, allows)) {
     Trials& trials = trials_[phase.values];
@@ -169,9 +169,9 @@ std::optional<KnobValues> Tuner::next_nearby() {
 void Tuner::save(const std::string& path) const { detail::write_history(path, history_); }
 
 void Tuner::load(const std::string& path) {
-  std::vector<Phase> phases = detail::read_history(path);
+  std::vector<TunerPhase> phases = detail::read_history(path);
   const auto name = [](const auto& entry) -> const std::string& { return entry.first; };
-  for (const Phase& phase : phases) {
+  for (const TunerPhase& phase : phases) {
     if (std::ranges::equal(phase.values, values_, {}, name, name)) continue;
     std::string names;
     for (const auto& [knob, value] : phase.values)
@@ -181,7 +181,7 @@ void Tuner::load(const std::string& path) {
   if (phases.empty()) return;
   halvings_ = 0;
   has_converged_ = false;
-  for (Phase& phase : phases) {  // One by one, so that a local search comes to stand where it stood.
+  for (TunerPhase& phase : phases) {  // One by one, so that a local search comes to stand where it stood.
     learn(std::move(phase));
     if (is_tried(history_.back().values)) choose();
   }

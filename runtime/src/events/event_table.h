@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/runtime/config.h>
 #include <debrief/runtime/event.h>
 
 #include <memory>
@@ -132,6 +133,7 @@ class EventTable {
   static constexpr unsigned generation_bits = 22;
   static constexpr std::uint32_t last_generation = (1U << generation_bits) - 1;
   static constexpr std::size_t max_slots = phase_flag >> generation_bits;
+  static_assert(max_slots == limits::pending_events);
   // A slot's word holds its newest generation and then these flags.
   static constexpr unsigned flag_bits = 2;
   static constexpr std::uint32_t pending_flag = 2;

@@ -1,6 +1,7 @@
 #include "memory/placement.h"
 
 #include <debrief/profiling/detail/text.h>
+#include <debrief/runtime/config.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,11 +10,8 @@
 namespace debrief {
 namespace {
 
-// Far beyond any memory, and small enough that sums and signed strides cannot overflow.
-constexpr std::size_t largest_size = std::size_t{1} << 60U;
-
 std::size_t checked(std::size_t size) {
-  if (size > largest_size)
+  if (size > limits::layout_size)
     throw LimitError("an instance or a rectangle can have at most 2^60 bytes or points");
   return size;
 }

@@ -1,5 +1,5 @@
 // The type_info of ThrowWatch. This file must not name that type, or the two symbols would clash.
-#include <debrief/profiling/record.h>
+#include <debrief/profiling/this_task.h>
 
 #include <boost/stacktrace/stacktrace.hpp>
 #include <typeinfo>

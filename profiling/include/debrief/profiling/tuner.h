@@ -28,8 +28,8 @@ struct Knob {
 
 using KnobValues = std::map<std::string, int, std::less<>>;
 
-struct Phase {
-  bool operator==(const Phase&) const = default;
+struct TunerPhase {
+  bool operator==(const TunerPhase&) const = default;
 
   KnobValues values{};
   Duration time{};
@@ -68,7 +68,7 @@ class Tuner {
   bool has_converged() const { return has_converged_; }
   /// The values with the lowest median time, if any that the knobs allow have been tried.
   std::optional<KnobValues> best() const;
-  const std::vector<Phase>& history() const { return history_; }
+  const std::vector<TunerPhase>& history() const { return history_; }
 
   /// Replaces the file, wholly or not at all. Throws `UsageError`.
   void save(const std::string& path) const;
@@ -84,7 +84,7 @@ class Tuner {
     std::optional<double> overhead_less_idle;
   };
 
-  void learn(Phase phase);
+  void learn(TunerPhase phase);
   void choose();
   bool is_tried(const KnobValues& values) const;
   std::optional<KnobValues> next_in_turn();
@@ -94,7 +94,7 @@ class Tuner {
   std::vector<Knob> knobs_;
   TunerOptions options_;
   std::mt19937_64 random_;
-  std::vector<Phase> history_;
+  std::vector<TunerPhase> history_;
   std::map<KnobValues, Trials> trials_;
   KnobValues values_;
   KnobValues centre_;  // Where the search stands.

@@ -67,6 +67,10 @@ struct Config {
 
 namespace limits {
 inline constexpr int processors_per_kind = 1024;
+/// Those at one time, unfinished operations included.
+inline constexpr std::size_t pending_events = std::size_t{1} << 25U;
+/// The bytes of a layout, and the points of a rectangle. Sums and signed strides then cannot overflow.
+inline constexpr std::size_t layout_size = std::size_t{1} << 60U;
 /// Tasks and callbacks blocked in a wait at one time. Each has a stack, which takes two of the 65,530 memory
 /// mappings that Linux allows a process by default.
 inline constexpr std::size_t suspended_tasks = 28000;

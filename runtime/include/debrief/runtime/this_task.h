@@ -1,4 +1,4 @@
-// What a running task can ask and say about itself. For its own figures, see <debrief/profiling/record.h>.
+// What a running task can ask and say about itself. For its own figures, see <debrief/profiling/this_task.h>.
 #pragma once
 
 #include <debrief/runtime/event.h>
