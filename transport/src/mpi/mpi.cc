@@ -64,6 +64,11 @@ class Mpi final : public Transport {
     check_peer(*this, to);
     return channels_[to];
   }
+  /// One call at a time, since MPICH turns its own locks off before its `MPI_Finalize` has us close.
+  void call(auto function, auto... arguments) {
+    const std::lock_guard lock(call_mutex_);
+    function(arguments...);
+  }
   /// Needs the channel's lock. Returns whether all of its frames have gone.
   bool advance(Peer to);
   void list_as_unsent(Peer to);
@@ -78,6 +83,7 @@ class Mpi final : public Transport {
 
   Session session_;
   std::vector<Channel> channels_;
+  std::mutex call_mutex_;
 
   std::mutex mutex_;
   std::condition_variable woken_;
@@ -124,7 +130,7 @@ bool Mpi::advance(Peer to) {
   for (;;) {
     if (!channel.sending.empty()) {
       int is_sent = 0;
-      MPI_Test(&channel.request, &is_sent, MPI_STATUS_IGNORE);
+      call(MPI_Test, &channel.request, &is_sent, MPI_STATUS_IGNORE);
       if (is_sent == 0) return false;
       channel.sending.clear();
       channel.has_room.notify_all();
@@ -132,8 +138,8 @@ bool Mpi::advance(Peer to) {
     if (channel.gathering.empty()) return true;
     std::swap(channel.sending, channel.gathering);
     channel.was_answered.store(false, std::memory_order_relaxed);
-    MPI_Isend(channel.sending.bytes().data(), static_cast<int>(channel.sending.size() / word), MPI_UINT64_T,
-              to, tag, session_.communicator, &channel.request);
+    call(MPI_Isend, channel.sending.bytes().data(), static_cast<int>(channel.sending.size() / word),
+         MPI_UINT64_T, to, tag, session_.communicator, &channel.request);
     channel.last_send = steady_clock::now();
   }
 }
@@ -170,12 +176,12 @@ bool Mpi::receive_one() {
   int has_arrived = 0;
   MPI_Message message = MPI_MESSAGE_NULL;
   MPI_Status status;
-  MPI_Improbe(MPI_ANY_SOURCE, tag, session_.communicator, &has_arrived, &message, &status);
+  call(MPI_Improbe, MPI_ANY_SOURCE, tag, session_.communicator, &has_arrived, &message, &status);
   if (has_arrived == 0) return false;
   int words = 0;
   MPI_Get_count(&status, MPI_UINT64_T, &words);
   const std::size_t bytes = static_cast<std::size_t>(words) * word;
-  MPI_Mrecv(received_.room(bytes).data(), words, MPI_UINT64_T, &message, MPI_STATUS_IGNORE);
+  call(MPI_Mrecv, received_.room(bytes).data(), words, MPI_UINT64_T, &message, MPI_STATUS_IGNORE);
   received_.grow(bytes);
 
   const auto from = static_cast<Peer>(status.MPI_SOURCE);

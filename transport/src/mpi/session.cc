@@ -11,11 +11,17 @@ namespace debrief::transport {
 namespace {
 
 constinit std::atomic<int> unended_sessions{0};
+constinit std::atomic<bool> owes_finalize{false};
 
 bool asks(int (*question)(int*)) {
   int answer = 0;
   question(&answer);
   return answer != 0;
+}
+
+/// A session that a global object owns ends after the process has begun to exit.
+void finalize_if_due() {
+  if (owes_finalize && unended_sessions == 0 && !asks(MPI_Finalized)) MPI_Finalize();
 }
 
 void initialise() {
@@ -26,15 +32,23 @@ void initialise() {
   } else {
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
     static_cast<void>(std::atexit([] {
-      if (unended_sessions == 0 && !asks(MPI_Finalized)) MPI_Finalize();
+      owes_finalize = true;
+      finalize_if_due();
     }));
   }
   if (level < MPI_THREAD_MULTIPLE) {
     throw Error(
         "Debrief calls MPI from its own threads, so it needs MPI_THREAD_MULTIPLE: ask MPI_Init_thread for "
-        "that, "
-        "or leave the initialising to Debrief");
+        "that, or leave the initialising to Debrief");
   }
+}
+
+/// MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else, while MPI still works.
+int call_on_finalize(MPI_Comm_delete_attr_function* function, void* attribute) {
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, function, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, attribute);
+  return key;
 }
 
 }  // namespace
@@ -48,23 +62,31 @@ Session::Session(std::function<void()> on_finalize) : on_finalize_(std::move(on_
   MPI_Comm_rank(communicator, &rank);
   ++unended_sessions;
 
-  // MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else, while MPI still works.
   const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*extra*/) -> int {
     auto& session = *static_cast<Session*>(attribute);
     if (std::exchange(session.is_watching_, false)) session.on_finalize_();
     return MPI_SUCCESS;
   };
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key_, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key_, this);
+  key_ = call_on_finalize(on_delete, this);
 }
 
 void Session::end() {
-  abandon();
+  stop_watching();
   MPI_Comm_free(&communicator);
   --unended_sessions;
+  finalize_if_due();
 }
 
 void Session::abandon() {
+  if (!is_watching_) return;
+  stop_watching();
+  const auto end_job = [](MPI_Comm /*self*/, int /*key*/, void* /*attribute*/, void* /*extra*/) {
+    return MPI_Abort(MPI_COMM_WORLD, 1);
+  };
+  call_on_finalize(end_job, nullptr);
+}
+
+void Session::stop_watching() {
   if (!std::exchange(is_watching_, false)) return;
   MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
   MPI_Comm_free_keyval(&key_);

@@ -17,7 +17,8 @@ class Session {
   /// Frees the communicator. Until then the process does not finalize MPI when it exits, so that the launcher
   /// ends the job instead of leaving the other ranks waiting.
   void end();
-  /// Instead of `end`: `on_finalize` will not be called.
+  /// Instead of `end`: `on_finalize` will not be called. An `MPI_Finalize` would wait for ranks that wait
+  /// for this one, so it ends the job.
   void abandon();
 
   MPI_Comm communicator = MPI_COMM_NULL;
@@ -25,6 +26,8 @@ class Session {
   int size = 0;
 
  private:
+  void stop_watching();
+
   std::function<void()> on_finalize_;
   int key_ = MPI_KEYVAL_INVALID;
   bool is_watching_ = true;
