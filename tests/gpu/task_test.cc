@@ -257,3 +257,24 @@ TEST_CASE("a region on a GPU is timed by the device, whether or not the task's o
   CHECK(inner.inclusive + 2us >= gpu.kernels.reference_time());
   CHECK_REFUSED(ScopedGpuRegion(Region("outer")), UsageError, "on a GPU processor");
 }
+
+TEST_CASE("a task's device work and GPU regions are listed up to their limits, and counted beyond") {
+  SKIP_IF(lack_of_gpus());
+  const CapturedStderr errors;
+  OnGpu gpu;
+  const auto body = [&] {
+    for (std::size_t i = 0; i <= limits::gpu_activities; ++i) {
+      std::optional<ScopedGpuRegion> region;
+      if (i <= limits::gpu_regions) region.emplace(Region("many"));
+      gpu.kernels.spin(0ns);
+      if (i % 64 == 0) this_task::wait_for_gpu();
+    }
+  };
+  gpu.runtime.gpu(0).spawn("many", body,
+                           {gpu.collector.requests<OperationGpuActivities, OperationRegions>()});
+  const OwnedProfilingResponse response = gpu.collector.only();
+  const OperationGpuActivities work = response.get<OperationGpuActivities>().value();
+  CHECK((work.activities.size() == 65536 && work.unlisted_count == 1));
+  const OperationRegions regions = response.get<OperationRegions>().value();
+  CHECK((regions.totals("many", RegionPlace::GPU).calls == 32768 && regions.faults.dropped == 1));
+}

@@ -1,17 +1,16 @@
 #include "gpu/regions.h"
 
+#include <debrief/runtime/config.h>
+
 namespace debrief::detail {
-namespace {
 
-constexpr std::size_t most_timed = limits::gpu_activities / 2;
-
-}  // namespace
+static_assert(2 * limits::gpu_regions <= limits::gpu_activities, "each has two stamps, which are traced");
 
 std::size_t GpuRegions::begin(const RegionName& region, DeviceQueue& queue) {
   const std::size_t call = calls_.size();
   calls_.push_back({&region, std::exchange(innermost_, call)});
   queue_ = &queue;
-  if (call < most_timed) {
+  if (call < limits::gpu_regions) {
     stamps_.push_back({call, &GpuCall::start});
     queue.stamp();
   }
@@ -20,7 +19,7 @@ std::size_t GpuRegions::begin(const RegionName& region, DeviceQueue& queue) {
 
 void GpuRegions::end(std::size_t call) {
   for (; innermost_ && *innermost_ >= call; innermost_ = calls_[*innermost_].parent) {
-    if (*innermost_ >= most_timed) continue;
+    if (*innermost_ >= limits::gpu_regions) continue;
     stamps_.push_back({*innermost_, &GpuCall::end});
     queue_->stamp();
   }

@@ -66,6 +66,8 @@ struct Config {
 };
 
 namespace limits {
+/// More are a bad setting, and throw a plain `UsageError`.
+inline constexpr int nodes = 65535;
 inline constexpr int processors_per_kind = 1024;
 /// Those at one time, unfinished operations included.
 inline constexpr std::size_t pending_events = std::size_t{1} << 25U;
@@ -78,6 +80,8 @@ inline constexpr std::size_t memories = 1024;
 /// The tasks that one GPU processor leaves waiting for their device. It then starts no other until one's work
 /// ends.
 inline constexpr int gpu_queues = 128;
+/// The calls of `ScopedGpuRegion` in one task. Further ones are counted as dropped.
+inline constexpr std::size_t gpu_regions = 32768;
 inline constexpr std::size_t parts_per_transfer = 1024;
 /// The payloads and fill values, together, of one launch on another node; and a response that leaves its
 /// node.

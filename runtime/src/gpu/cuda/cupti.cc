@@ -87,6 +87,7 @@ struct Cupti : Library {
   }
 
   DEBRIEF_IMPORT(cuptiGetResultString);
+  DEBRIEF_IMPORT(cuptiSubscribe);
   DEBRIEF_IMPORT(cuptiGetTimestamp);
   DEBRIEF_IMPORT(cuptiGetContextId);
   DEBRIEF_IMPORT(cuptiGetStreamIdEx);
@@ -98,6 +99,10 @@ struct Cupti : Library {
 
  private:
   Cupti() : Library(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000)) {
+    // No callback is enabled. Subscribing is how CUPTI's clients find out about each other.
+    CUpti_SubscriberHandle subscriber = nullptr;
+    check(cuptiSubscribe(
+        &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr));
     for_callbacks = this;
     check(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer));
     for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,

@@ -69,9 +69,20 @@ class Queue final : public DeviceQueue {
   void copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes,
             std::size_t count) override {
     const InContext in(driver_, stream_->context);
-    if (count == 1)
-      return driver_.check(driver_.cuMemcpyAsync(address_of(target), address_of(source), bytes, handle()),
-                           "a copy");
+    if (count > 1) {
+      // The driver may refuse pitches that it has not chosen itself.
+      const CUresult result = copy_rows(target, source, bytes, count);
+      if (result != CUDA_ERROR_INVALID_VALUE) return driver_.check(result, "a strided copy");
+    }
+    for (std::size_t row = 0; row < count; ++row) {
+      driver_.check(driver_.cuMemcpyAsync(address_of(target) + row * target.pitch,
+                                          address_of(source) + row * source.pitch, bytes, handle()),
+                    "a copy");
+    }
+  }
+
+  CUresult copy_rows(const DevicePlace& target, const DevicePlace& source, std::size_t bytes,
+                     std::size_t count) const {
     CUDA_MEMCPY2D rows{};  // NOLINT(bugprone-invalid-enum-default-initialization): both are set below.
     const auto describe = [](const DevicePlace& place, CUmemorytype& type, auto& host, CUdeviceptr& device) {
       type = place.buffer != nullptr ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
@@ -84,7 +95,7 @@ class Queue final : public DeviceQueue {
     rows.dstPitch = target.pitch;
     rows.WidthInBytes = bytes;
     rows.Height = count;
-    driver_.check(driver_.cuMemcpy2DAsync(&rows, handle()), "a strided copy");
+    return driver_.cuMemcpy2DAsync(&rows, handle());
   }
 
   void mark() override {

@@ -125,6 +125,8 @@ bool Queue::has_reached_mark() {
   cl_int status = CL_COMPLETE;
   if (mark_) clGetEventInfo(mark_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   if (status > CL_COMPLETE) return false;
+  // It returns at once, but only a wait makes the writes visible to other queues.
+  if (cl_event mark = mark_.get(); mark != nullptr) clWaitForEvents(1, &mark);
   for (Command& command : std::exchange(pending_, {})) {
     check_on(command.event.get(), command.name);
     if (!is_timed_ || error()) continue;
