@@ -72,10 +72,22 @@ TEST_CASE("events take turns only while they must, and are marked as estimates t
   CHECK(statuses_of_lap(two) == std::vector{EXACT, EXACT});
   CHECK(statuses_of_lap("perf::BRANCHES perf::BRANCH-MISSES") == std::vector{EXACT, EXACT});
   CHECK(statuses_of_lap(three) == std::vector{ESTIMATE, ESTIMATE, ESTIMATE});
-  const long starts = papi_starts();
-  CHECK(statuses_of_lap(three) == std::vector{ESTIMATE, ESTIMATE, ESTIMATE});
-  CHECK(papi_starts() == starts);
   CHECK(statuses_of_lap(two) == std::vector{EXACT, EXACT});
+}
+
+TEST_CASE("events that take turns are restarted once they are 100 ms old, and no sooner", "[.crowded]") {
+  SKIP_IF(lack_of_software_events());
+  is_simulating = true;
+  const Timestamp began = Clock::now();
+  statuses_of_lap(three);
+  long starts = papi_starts();
+  for (int i = 0; i < 10; ++i) statuses_of_lap(three);
+  CHECK(papi_starts() - starts <= Duration(Clock::now() - began) / 100ms);
+
+  starts = papi_starts();
+  burn(110ms);
+  CHECK(statuses_of_lap(three) == std::vector{ESTIMATE, ESTIMATE, ESTIMATE});
+  CHECK(papi_starts() == starts + 1);
 }
 
 TEST_CASE("a lap that was crowded for a while is an estimate, unless taking turns is forbidden",

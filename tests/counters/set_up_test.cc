@@ -50,12 +50,12 @@ void check_nothing_is_counted(CountStatus status, AbsenceReason reason) {
   CHECK((!counters.get()[0] && counters.status(0) == status));
 }
 
-/// Writes the units that PAPI finds, each after `before`.
-void write_units(const std::filesystem::path& file, const std::string& before, const std::string& after) {
+/// Writes the units that PAPI finds, as the head of a file of presets.
+void write_units(const std::filesystem::path& file) {
   REQUIRE(with_papi_in_child([&] {
     std::ofstream out(file);
     for (const char* unit : PAPI_get_component_info(0)->pmu_names) {
-      if (unit != nullptr) out << before << unit << after;
+      if (unit != nullptr) out << "CPU," << unit << '\n';
     }
     return static_cast<bool>(out.flush());
   }));
@@ -81,11 +81,7 @@ TEST_CASE("field case 14: counters that are unsupported say so, and the task suc
 
 TEST_CASE("a processor that PAPI does not know is named as the reason", "[.unknown]") {
   SKIP_IF(lack_of_software_events());
-  write_units(scratch_file(), "", ",");
-  std::string units;
-  std::ifstream(scratch_file()) >> units;
-  std::filesystem::remove(scratch_file());
-  setenv("LIBPFM_DISABLED_PMUS", units.substr(units.find("perf_raw,") + 9).c_str(), 1);
+  setenv("LIBPFM_FORCE_PMU", "perf", 1);  // It then finds no unit but the kernel's generic one.
   check_nothing_is_counted(CountStatus::UNKNOWN_PROCESSOR, AbsenceReason::UNSUPPORTED);
 }
 
@@ -95,7 +91,7 @@ TEST_CASE("each field of the seven measurements is its own preset's count", "[.p
   const std::vector<std::string> presets{"L1_ICA", "L1_ICM", "L1_DCA",  "L1_DCM",  "L2_TCA", "L2_TCM",
                                          "L3_TCA", "L3_TCM", "TOT_INS", "TOT_CYC", "FP_INS", "LD_INS",
                                          "BR_INS", "TLB_IM", "TLB_DM",  "BR_CN",   "BR_TKN", "BR_MSP"};
-  write_units(scratch_file(), "CPU,", "\n");
+  write_units(scratch_file());
   std::ofstream file(scratch_file(), std::ios::app);
   for (std::size_t i = 0; i < presets.size(); ++i)
     file << "PRESET,PAPI_" << presets[i] << ",DERIVED_POSTFIX,N0|" << i + 1 << "|*|,perf::PAGE-FAULTS\n";
@@ -126,4 +122,18 @@ TEST_CASE("each field of the seven measurements is its own preset's count", "[.p
   CHECK(ipc.status.st_insts == find_counter_event("PAPI_SR_INS").status);
   CHECK_THAT(text_of(ipc), mentions("stores not counted (" + text_of(ipc.status.st_insts)));
   CHECK(find_counter_event("PAPI_TOT_INS").counted_as == "PAPI_TOT_INS");
+}
+
+TEST_CASE("nothing is counted after the program has shut PAPI down", "[.shut-down]") {
+  SKIP_IF(lack_of_software_events());
+  papi_vector counters(page_faults);
+  counters.start();
+  counters.stop();
+  CHECK(counters.last()[0].has_value());
+  PAPI_shutdown();
+  for (int lap = 0; lap < 2; ++lap) {
+    counters.start();
+    counters.stop();
+    CHECK((!counters.last()[0] && counters.status(0) == CountStatus::FAILED));
+  }
 }

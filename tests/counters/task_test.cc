@@ -235,3 +235,8 @@ TEST_CASE("a recording with counters has them for each region") {
   CHECK(is_about(faults["outer"], 3000));
   CHECK(is_about(faults["inner"], 2000));
 }
+
+TEST_CASE("the kernel's modifier is refused in the short form, which PAPI would ignore") {
+  for (const char* name : {"perf::CONTEXT-SWITCHES:k", "perf::PAGE-FAULTS:u:K", "perf::PAGE-FAULTS:k:u"})
+    CHECK(find_counter_event(name).status == CountStatus::NO_SUCH_EVENT);
+}

@@ -85,7 +85,8 @@ KnownEvent look_up(std::string_view name) {
   KnownEvent event;
   if (has(":CPU=")) {
     event.status = CountStatus::NOT_PER_THREAD;
-  } else if (has(":PERIOD=") || has(":FREQ=")) {  // Sampling, whose signal would end the process.
+  } else if (has(":PERIOD=") || has(":FREQ=") || has(":K:") || capitals.ends_with(":K")) {
+    // Sampling's signal would end the process. PAPI accepts a bare ":k", and then counts user mode.
     event.status = CountStatus::NO_SUCH_EVENT;
   } else {
     // PAPI takes native names in any case, but presets only in capitals.
@@ -155,7 +156,7 @@ std::vector<Counter> counters_for(std::string_view events, std::size_t most) {
     throw LimitError(fmt::format("{} events were named, but there is room for {}", names.size(), most));
   std::vector<Counter> counters;
   counters.reserve(names.size());
-  for (const std::string& name : names) counters.push_back({&debrief::find_counter_event(name)});
+  for (const std::string& name : names) counters.push_back({&find_counter_event(name)});
   return counters;
 }
 
@@ -164,10 +165,9 @@ std::string_view default_counter_events() {
   return list != nullptr ? list : "";
 }
 
-const CounterEvent& find_counter_event(int papi_code) {
+const CounterEvent& counter_event_of(int papi_code) {
   const std::string name = event_name(papi_code);
-  return debrief::find_counter_event(name.empty() ? fmt::format("{:#x}", static_cast<unsigned>(papi_code))
-                                                  : name);
+  return find_counter_event(name.empty() ? fmt::format("{:#x}", static_cast<unsigned>(papi_code)) : name);
 }
 
 }  // namespace detail

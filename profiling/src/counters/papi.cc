@@ -142,7 +142,7 @@ CountStatus EventSet::start() {
 // NOLINTEND(readability-make-member-function-const)
 
 bool EventSet::read(std::span<long long> counts) const {
-  return PAPI_read(handle_, counts.data()) == PAPI_OK;
+  return PAPI_is_initialized() != PAPI_NOT_INITED && PAPI_read(handle_, counts.data()) == PAPI_OK;
 }
 
 }  // namespace debrief::detail

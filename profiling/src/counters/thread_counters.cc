@@ -77,7 +77,9 @@ bool ThreadCounters::is_suitable() const {
          std::ranges::none_of(slots_, [this](const auto& slot) {
            const CountStatus status = slot->reading.status;
            if (!is_held(slot)) return is_crowded_ && is_counted(status);
-           if (status == TOO_MANY_AT_ONCE) return Clock::now() > next_retry_;
+           // PAPI scales the whole count since the set's start by a factor of two digits, so the difference
+           // of two estimates is good only while the set is young.
+           if (status == TOO_MANY_AT_ONCE || status == ESTIMATE) return Clock::now() > next_retry_;
            return status == NOT_MEASURED || status == COUNTERS_IN_USE || status == FAILED;
          });
 }

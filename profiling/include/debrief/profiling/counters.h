@@ -15,7 +15,7 @@ namespace detail {
 std::vector<Counter> counters_for(std::string_view events, std::size_t most);
 /// The value of `DEBRIEF_PAPI_EVENTS`.
 std::string_view default_counter_events();
-const CounterEvent& find_counter_event(int papi_code);
+const CounterEvent& counter_event_of(int papi_code);
 /// Throws `UsageError` unless both have the same events.
 void merge_counters(std::span<Counter> into, std::span<const Counter> from, int sign);
 std::ostream& print_counters(std::ostream& out, std::span<const Counter> counters);
@@ -151,7 +151,7 @@ struct PapiEvent {
   }
 
   const CounterEvent& find() const {
-    return code != 0 ? detail::find_counter_event(code) : find_counter_event(name.data());
+    return code != 0 ? detail::counter_event_of(code) : find_counter_event(name.data());
   }
 
   int code = 0;
