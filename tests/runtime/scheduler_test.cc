@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <fstream>
 #include <set>
 #include <thread>
@@ -181,4 +182,17 @@ TEST_CASE("an idle processor sleeps until it is given work") {
     // A worker that polled on a timer would have been switched out once for each period.
     CHECK(processor.spawn("after", switches).get() - before <= 6);
   }
+}
+
+TEST_CASE("a task keeps its floating-point mode across a wait, and others do not get it") {
+  const Runtime runtime({.cpus = 1});
+  const Processor cpu = runtime.cpu(0);
+  const auto modes = cpu.spawn("upward", [cpu] {
+    std::fesetround(FE_UPWARD);
+    const int other = cpu.spawn("other", [] { return std::fegetround(); }).get();
+    const int own = std::fegetround();
+    std::fesetround(FE_TONEAREST);
+    return std::pair(own, other);
+  });
+  CHECK(modes.get() == std::pair(FE_UPWARD, FE_TONEAREST));
 }

@@ -34,7 +34,14 @@ void Processors::start_worker(Node& node, ProcessorKind kind, std::string_view n
   Worker& worker =
       workers_.emplace_back(node, ProcessorId::make(node_id_, kind, index), workers_.size(), stack_bytes);
   table(kind).emplace_back(&worker);
-  worker.start(fmt::format("dbf-{}-{}", name, index));  // Linux keeps 15 characters.
+  try {
+    worker.start(fmt::format("dbf-{}-{}", name, index));  // Linux keeps 15 characters.
+  } catch (const std::system_error& error) {
+    throw LimitError(
+        fmt::format("the system refuses a thread for {} {} ({}): ask for fewer processors, or raise its "
+                    "limits on threads and memory",
+                    name, index, error.what()));
+  }
 }
 
 void Processors::stop() {

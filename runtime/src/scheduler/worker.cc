@@ -21,6 +21,7 @@ Worker::Worker(Node& node, ProcessorId id, std::size_t position, std::size_t sta
       state_(node.threads.add(this)),
       fibers_(stack_bytes, loop, this),
       random_(position + 1) {
+  std::fegetenv(&floating_point_mode_);
   if (node.meter && id.kind() != ProcessorKind::NONE) state_.meter = &node.meter->add(id);
 }
 
@@ -80,6 +81,7 @@ void Worker::suspend(Suspension& suspension, Deadline deadline) {
 // Nothing on this frame may need destruction, as a spare fiber is freed without being unwound.
 void Worker::loop(void* worker) {
   Worker& self = *static_cast<Worker*>(worker);
+  std::fesetenv(&self.floating_point_mode_);  // A new fiber has that of the task whose wait made it.
   for (;;) {
     Job* job = self.next_job();
     if (std::exchange(self.just_woke_, false)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cfenv>
 #include <map>
 #include <random>
 #include <thread>
@@ -90,6 +91,7 @@ class Worker final : public Destination {
   alignas(no_false_sharing) ThreadState& state_;
   RankedQueue ready_;
   FiberPool fibers_;
+  std::fenv_t floating_point_mode_{};  // That of the thread which made the runtime.
   std::multimap<Deadline::value_type, Suspension*> timers_;
   unsigned turn_ = 0;
   std::minstd_rand random_;
