@@ -32,11 +32,11 @@ void MeasurementStore::put_absence(ProfilingMeasurementID id, Explanation explan
   absences_.emplace_back(id, explanation);
 }
 
-void MeasurementStore::clear_built_in() {
-  for_each_measurement([this]<class T>(std::type_identity<T>) {
-    if constexpr (!std::is_trivially_destructible_v<T>) erase<T>();
+[[gnu::flatten]] void MeasurementStore::clear_built_in() {
+  const MeasurementMask present = std::exchange(present_, 0);
+  for_each_measurement([&]<class T>(std::type_identity<T>) {
+    if ((present & bit_of(T::ID)) != 0) std::destroy_at(&static_cast<Cell<T>&>(cells_).value);
   });
-  present_ = 0;
 }
 
 }  // namespace debrief::detail

@@ -35,7 +35,7 @@ class ResponseJob final : public Job {
     thread.tally.ended.add();
   }
 
-  std::size_t footprint() const override { return std::min(footprint_for(size_), 8 * cache_line); }
+  std::size_t footprint() const override { return std::min(footprint_for(size_), 12 * cache_line); }
 
  private:
   std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }

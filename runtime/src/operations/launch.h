@@ -36,8 +36,9 @@ struct Launch {
   EventId creator;
   EventId loan{};
   const bool is_step = false;
-  bool joins_steps = false;
   bool has_standing_requests = false;
+  // Not beside `is_step`: one load of both would wait for their stores, and for the cache misses before them.
+  bool joins_steps = false;
 };
 
 }  // namespace debrief::detail

@@ -25,8 +25,7 @@ class RankedQueue {
       (first_ == nullptr ? first_ : last_->next) = &job;
       last_ = &job;
     } else {
-      heap_.push_back({job.rank, ++arrivals_, &job});
-      std::push_heap(heap_.begin(), heap_.end());
+      push_to_heap(job);
     }
   }
 
@@ -34,11 +33,7 @@ class RankedQueue {
   Job* pop() {
     const Rank rank = top_rank();
     if (rank == no_job) return nullptr;
-    if (rank == 0) return std::exchange(first_, first_->next);
-    std::pop_heap(heap_.begin(), heap_.end());
-    Job* job = heap_.back().job;
-    heap_.pop_back();
-    return job;
+    return rank == 0 ? std::exchange(first_, first_->next) : pop_from_heap();
   }
 
  private:
@@ -51,6 +46,18 @@ class RankedQueue {
       return rank != other.rank ? rank < other.rank : arrival > other.arrival;
     }
   };
+
+  // Out of line, so that the usual case is small enough to be inlined.
+  [[gnu::noinline]] void push_to_heap(Job& job) {
+    heap_.push_back({job.rank, ++arrivals_, &job});
+    std::push_heap(heap_.begin(), heap_.end());
+  }
+  [[gnu::noinline]] Job* pop_from_heap() {
+    std::pop_heap(heap_.begin(), heap_.end());
+    Job* job = heap_.back().job;
+    heap_.pop_back();
+    return job;
+  }
 
   Job* first_ = nullptr;
   Job* last_ = nullptr;
