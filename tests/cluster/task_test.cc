@@ -121,24 +121,37 @@ TEST_CASE("what cannot go to another node is refused at the call", "[.job]") {
     CHECK_REFUSED(Processor(ProcessorId::make(999, ProcessorKind::CPU, 0)).spawn(job.nothing, {}), UsageError,
                   "has no");
     ProfilingRequestSet heavy;
-    for (int i = 0; i < 9; ++i)
-      heavy.add_request(
-          job.collector.request<OperationStatus>().add_user_data(std::string(limits::data_bytes, 'x')));
-    CHECK_REFUSED(job.cpu(1).spawn(job.nothing, {}, {.requests = heavy}), LimitError,
+    for (std::size_t i = 0; i < limits::remote_bytes / limits::data_bytes; ++i)
+      heavy.add_request(ProfilingRequest().add_user_data(std::string(limits::data_bytes, 'x')));
+    ProfilingRequestSet heavier = heavy;
+    heavier.add_request(job.collector.request<OperationStatus>().add_user_data('x'));
+    CHECK_REFUSED(job.cpu(1).spawn(job.nothing, {}, {.requests = heavier}), LimitError,
                   "a launch on another node");
     CHECK(job.runtime.ledger() == Ledger());
+    CHECK(job.cpu(1).spawn(job.nothing, {}, {.requests = heavy}).wait_faultaware() == WaitResult::TRIGGERED);
   });
 }
 
-TEST_CASE("a response too large to leave its node is dropped, and counted", "[.job]") {
-  Job job;
-  const TaskId verbose = job.runtime.register_task("verbose", [](ByteSpan /*arguments*/) {
-    for (char letter = 'a'; letter < 'j'; ++letter)
+TEST_CASE("a response of 128 MiB leaves its node, and a larger one is dropped and counted", "[.job]") {
+  Job job({.cpus = 2, .response_budget = 4 * limits::remote_bytes});
+  const TaskId verbose = job.runtime.register_task("verbose", [](ByteSpan arguments) {
+    for (char letter = 'a'; letter < 'h'; ++letter)
       this_task::add_number(std::string(limits::data_bytes, letter), 1);
+    this_task::add_number(std::string(arguments.size(), 'h'), 1);
   });
   job.lead([&] {
-    job.cpu(1).spawn(verbose, {}, {.requests = job.collector.requests<OperationNamedNumbers>()}).wait();
-    CHECK(job.runtime.ledger() == Ledger{.requested = 1, .dropped = 1});
+    const auto answer_to = [&](std::size_t length) {
+      job.cpu(1)
+          .spawn(verbose, std::vector<std::byte>(length),
+                 {.requests = job.collector.requests<OperationNamedNumbers>()})
+          .wait();
+    };
+    answer_to(8);
+    const std::size_t room = limits::remote_bytes - job.collector.only().bytes().size() + 8;
+    answer_to(room);
+    CHECK(job.collector.only().bytes().size() == std::size_t{128} << 20U);
+    answer_to(room + 8);
+    CHECK(job.runtime.ledger() == Ledger{.requested = 3, .delivered = 2, .dropped = 1});
   });
 }
 

@@ -179,6 +179,33 @@ TEST_CASE("tasks that take turns on one processor keep their durations in a trac
   CHECK(trace.arrows() == Texts{"two>resumed", "one>resumed"});
 }
 
+TEST_CASE("past 64 inputs, only the first to follow a merge gets an arrow from each") {
+  const std::size_t inputs = GENERATE(64, 65);
+  Script script;
+  const EventId merged = script.new_event();
+  Timestamp now = 0;
+  const auto add = [&](const std::string& name, EventId after) {
+    now += 2;
+    return script.add({name, 0, 0, now, now, now + 1, after});
+  };
+  for (std::size_t i = 0; i < inputs; ++i) script.link({EventLink::MERGE, merged, add("input", {})});
+  add("first", merged);
+  add("second", merged);
+  const Texts arrows = exported("chrome", {script.finish()}).arrows();
+  CHECK(arrows.count("input>first") == inputs);
+  CHECK(arrows.count("input>second") == (inputs == 64 ? 64 : 1));
+}
+
+TEST_CASE("a thread's regions have 256 lanes in a trace, and the export says what did not fit") {
+  const Timestamp calls = GENERATE(256, 257);
+  Script script;
+  const Timestamp now = Clock::now();
+  for (Timestamp i = 0; i < calls; ++i) Region("overlapping").log(now + i * 1000, now + ms + i * 1000);
+  const Outcome outcome = debrief_command({"export", script.finish(), "--format", "chrome", "-o", "-"});
+  CHECK(read_chrome(outcome.out).slices.size() == 256);
+  CHECK((outcome.errors.find("left out 1 span") != std::string::npos) == (calls == 257));
+}
+
 TEST_CASE("a real wait gets an arrow from what ended it") {
   const Scratch scratch;
   {

@@ -130,6 +130,7 @@ TEST_CASE("a long chain is followed to its start") {
   const Json path = path_in(report_on(script.finish()));
   CHECK(path["span_ns"] == 100000 * ms);
   CHECK(path["kinds"][0]["steps"] == 100000);
+  CHECK((path["steps"].size() == 10000 && path["unlisted_steps"] == 90000));
 }
 
 TEST_CASE("a real run's path follows nested merges to the input that came last") {

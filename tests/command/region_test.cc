@@ -100,6 +100,21 @@ TEST_CASE_METHOD(FreshRegions, "each metric gets a directory with the same rows"
   CHECK(TauProfile(script.scratch / "tau/MULTI__TIME_/profile.0.0.1").rows.size() == 1);
 }
 
+TEST_CASE_METHOD(FreshRegions, "a TAU profile has up to 64 metrics, and names of 400 bytes") {
+  const std::size_t excess = GENERATE(0, 1);
+  Script script;
+  ScriptedTask task{.name = std::string(400 + excess, 'n'), .end = 5};
+  for (std::size_t i = 1; i < 64 + excess; ++i)
+    task.numbers.numbers.push_back({"metric" + std::to_string(i), 1});
+  script.add(task);
+  const Outcome outcome =
+      debrief_command({"export", script.finish(), "--format", "tau", "-o", script.scratch / "tau"});
+  CHECK(std::distance(std::filesystem::directory_iterator(script.scratch / "tau"), {}) == 64);
+  CHECK(TauProfile(script.scratch / "tau/MULTI__TIME/profile.0.0.0").rows.contains(std::string(400, 'n')));
+  for (const char* complaint : {"left out 1 metric", "1 name"})
+    CHECK((outcome.errors.find(complaint) != std::string::npos) == (excess == 1));
+}
+
 TEST_CASE_METHOD(
     FreshRegions,
     "TAU's files have messages, no gaps and no stray syntax, and the export says what it clipped") {

@@ -166,3 +166,13 @@ TEST_CASE("every reader refuses a bad file in one line, and reads what is intact
   CHECK_THAT(outcome.out + outcome.errors, mentions("11 of the file's"));
   CHECK_THAT(outcome.out, mentions("last"));
 }
+
+TEST_CASE("a report lists 1,000 reasons for failure, and counts the rest") {
+  Script script;
+  for (int i = 0; i <= 1000; ++i) {
+    script.add(
+        {.name = "task", .status = {OperationStatus::TERMINATED_EARLY, 1, ByteArray(std::to_string(i))}});
+  }
+  const Json report = report_on(script.finish());
+  CHECK((report["failures"].size() == 1000 && report["unlisted_failures"] == 1));
+}

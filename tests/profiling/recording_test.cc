@@ -173,6 +173,16 @@ TEST_CASE("a file that cannot be read is refused with the cause") {
   CHECK_REFUSED(Recorder(scratch / "no/such/place"), UsageError, "No such file");
 }
 
+TEST_CASE("a recording must begin within the first 16 MiB of its file") {
+  const Scratch scratch;
+  record_chunks(scratch / "file");
+  const std::string late = std::string((16U << 20U) - 1, 'x') + read_file(scratch / "file");
+  write_file(scratch / "late", late);
+  CHECK(Recorded(scratch / "late").responses.size() == std::size_t{chunks} * per_chunk);
+  write_file(scratch / "late", 'x' + late);
+  CHECK_REFUSED(RecordingReader(scratch / "late"), DecodeError, "not a Debrief recording");
+}
+
 TEST_CASE("a chunk that unpacks to more than the limit is passed over") {
   const Scratch scratch;
   record_chunks(scratch / "file");

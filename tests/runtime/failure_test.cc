@@ -3,6 +3,8 @@
 
 namespace {
 void fail() { throw std::runtime_error("disk on fire"); }
+
+void fail_at_depth(int depth) { depth == 0 ? fail() : fail_at_depth(depth - 1); }
 }  // namespace
 
 TEST_CASE("a failure that no request reports goes to stderr, at its source only") {
@@ -88,6 +90,20 @@ TEST_CASE("a backtrace is that of the exception that ended the task") {
   const OperationBacktrace backtrace = collector.only().get<OperationBacktrace>().value();
   CHECK(backtrace.pcs.size() == backtrace.symbols.size());
   CHECK_THAT(text_of(backtrace), mentions("_M_range_check") && !mentions("fail()"));
+}
+
+TEST_CASE("a backtrace keeps the innermost 128 frames") {
+  Runtime runtime({.cpus = 1});
+  Collector collector(runtime);
+  const auto frames_at = [&](int depth) {
+    runtime.cpus().spawn("deep", [depth] { fail_at_depth(depth); },
+                         {.requests = collector.requests<OperationBacktrace, OperationStatus>()});
+    return collector.only().get<OperationBacktrace>().value();
+  };
+  CHECK(frames_at(100).pcs.size() == frames_at(0).pcs.size() + 100);
+  const OperationBacktrace deep = frames_at(300);
+  CHECK(deep.pcs.size() <= 128);
+  CHECK_THAT(text_of(deep), mentions("fail()"));
 }
 
 TEST_CASE("tasks that wait inside catch blocks each keep their own exception") {

@@ -134,6 +134,18 @@ TEST_CASE("a crowd of silent strangers is kept to a bound, and does not keep a p
   pair.check_that_it_goes_on();
 }
 
+TEST_CASE("only the first 200 strangers are reported") {
+  Pair pair;
+  for (int i = 0; i <= 200; ++i) {
+    const Caller stranger(pair.listeners[0]);
+    stranger.write(introduction(stranger.read(greeting_bytes), "another secret altogether"));
+    stranger.read();
+  }
+  pair.join();
+  REQUIRE(pair.warnings.size() == 200);
+  for (int i = 1; i <= 200; ++i) CHECK(pair.warnings.next().ends_with("will not be reported") == (i == 200));
+}
+
 TEST_CASE("a peer is lost if it breaks the framing, hangs up or falls silent") {
   Pair pair(2s);
   const Caller peer(pair.listeners[0]);
@@ -160,7 +172,12 @@ TEST_CASE("a node that cannot join says why") {
   TcpOptions options = pair.options(1);
   options.secret += '!';
   CHECK_REFUSED(connect_tcp(options), Error, "it has another secret");
-  options.secret = "short";
+  options.secret = std::string(16, 's');
+  CHECK_REFUSED(connect_tcp(options), Error, "it has another secret");
+  options.addresses.resize(65536);
+  CHECK_REFUSED(connect_tcp(options), Error, "at most 65535 nodes");
+  options = pair.options(1);
+  options.secret = std::string(15, 's');
   CHECK_REFUSED(connect_tcp(options), Error, "at least 16 characters");
   for (const char* address : {"127.0.0.1", "127.0.0.1:", "127.0.0.1:70000", "127.0.0.1:12ab", ":80"}) {
     options = pair.options(1);

@@ -40,7 +40,9 @@ CheckedMessage copy_aligned(ByteSpan bytes) {
   return {std::as_bytes(std::span(*words)), words};
 }
 
-CheckedMessage check_message(ByteSpan bytes, std::uint32_t marker, std::string_view what) {
+// KJ insists that `AlwaysThrow` is on the real stack, and AddressSanitizer may move locals off it.
+[[gnu::no_sanitize_address]] CheckedMessage check_message(ByteSpan bytes, std::uint32_t marker,
+                                                          std::string_view what) {
   if (bytes.size() < 2 * word_size || bytes.size() % word_size != 0) {
     throw_damaged(what, fmt::format("no message is {} bytes long", bytes.size()));
   }

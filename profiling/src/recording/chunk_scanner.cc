@@ -51,8 +51,8 @@ std::uint64_t ChunkScanner::find_signature(std::uint64_t from) {
   while (from + chunk_signature.size() <= size_ && (has_seen_signature_ || from < first_signature_within)) {
     const std::string_view bytes = bytes_at(from);
     if (const std::size_t found = bytes.find(chunk_signature); found != std::string_view::npos) {
-      has_seen_signature_ = true;
-      return from + found;
+      has_seen_signature_ |= from + found < first_signature_within;
+      return has_seen_signature_ ? from + found : size_;
     }
     from += bytes.size() - chunk_signature.size() + 1;
   }

@@ -95,11 +95,14 @@ Registry::Registry() {
 
 GroupState& Registry::group(const std::string& name) {
   if (const auto found = groups.find(name); found != groups.end()) return found->second;
-  if (name.empty() || name.size() > limits::group_name_length || name == "all" || name == "none" ||
+  if (name.size() > limits::group_name_length) {
+    throw LimitError(fmt::format("a group's name has at most {} characters, and this one has {}",
+                                 limits::group_name_length, name.size()));
+  }
+  if (name.empty() || name == "all" || name == "none" ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") != std::string::npos) {
-    throw UsageError(
-        fmt::format("{} cannot name a group: use 1 to {} letters, digits, _, - and ., but not all or none",
-                    in_quotes(name.substr(0, 100)), limits::group_name_length));
+    throw UsageError(fmt::format(
+        "{} cannot name a group: use letters, digits, _, - and ., but not all or none", in_quotes(name)));
   }
   if (groups.size() == limits::profile_groups)
     throw LimitError(fmt::format("there can be at most {} profile groups", limits::profile_groups));

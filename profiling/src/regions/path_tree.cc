@@ -25,11 +25,10 @@ RegionProfile PathSums::profile(const PathNode* base) const {
 }
 
 PathNode& PathTree::root(RegionPlace place, std::string_view task) {
-  constexpr std::size_t most_roots = 1024;
   task = task.substr(0, limits::region_name_length);
   if (const auto found = roots_.find({place, processor, std::string(task)}); found != roots_.end())
     return found->second;
-  if (roots_.size() >= most_roots && !task.empty()) task = "(other tasks)";
+  if (roots_.size() >= limits::region_roots && !task.empty()) task = "(other tasks)";
   const auto [entry, is_new] = roots_.try_emplace({place, processor, std::string(task)});
   if (is_new) {
     static_cast<RegionPath&>(entry->second) = {

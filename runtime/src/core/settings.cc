@@ -145,7 +145,7 @@ constexpr std::array<Setting, 24> settings{{
      [](const Config& /*config*/) { return true; }},
     {"node", "a whole number from 0 to 65534",
      [](Config& config, const std::string& text) { config.node = parse_count(text); },
-     [](const Config& config) { return config.node >= 0 && config.node < UINT16_MAX; }},
+     [](const Config& config) { return config.node >= 0 && config.node < limits::nodes; }},
     {"listen", "a host", [](Config& config, const std::string& text) { config.listen = text; },
      [](const Config& /*config*/) { return true; }},
     {"node_timeout", "a time of at least 10 ms, in seconds or with a unit (us, ms, s, min, h)",

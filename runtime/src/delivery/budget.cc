@@ -11,7 +11,8 @@ namespace {
 
 /// Small enough that the credit of all threads together stays within an eighth of the budget.
 std::size_t grain_for(const Config& config) {
-  const int threads = config.cpus.value_or(1) + config.utility + config.io + config.channels + 4;
+  const int threads =
+      config.cpus.value_or(1) + config.utility + config.io + config.channels + config.gpus + 4;
   return std::min(std::size_t{32} << 10U, config.response_budget / 16 / static_cast<std::size_t>(threads));
 }
 

@@ -56,6 +56,8 @@ inline constexpr std::size_t group_name_length = 64;
 /// The call paths of one thread, and the regions in one. Calls that need more are counted, and not measured.
 inline constexpr std::size_t call_paths = 16384;
 inline constexpr std::size_t call_path_depth = 128;
+/// The kinds of task that one thread's paths begin at. Further kinds share the name "(other tasks)".
+inline constexpr std::size_t region_roots = 1024;
 /// Past this many, a new thread adds to the figures of one that has ended.
 inline constexpr std::size_t profiled_threads = 1024;
 }  // namespace limits
