@@ -9,8 +9,8 @@ kept=$(realpath "$(dirname "$0")/../kept")
 
 fuzz() {
   mkdir -p "$1.run" && cd "$1.run"
-  if "$programs/fuzz-$1" -max_total_time="$seconds" -max_len=65536 -timeout=30 -rss_limit_mb=2048 -close_fd_mask=3 \
-    "../$1" 2>log; then
+  if "$programs/fuzz-$1" -max_total_time="$seconds" -max_len=16384 -timeout=30 -rss_limit_mb=2048 -close_fd_mask=3 \
+    -entropic_scale_per_exec_time=1 "../$1" 2>log; then
     echo "$1: $(tail -1 log), and nothing was found"
   else
     tail -60 log

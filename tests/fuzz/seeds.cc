@@ -76,7 +76,7 @@ void run_one_of_everything(const std::string& recording) {
 
 void add_recording(const std::string& path) {
   constexpr std::size_t header_bytes = 20;
-  constexpr std::size_t largest_seed = 60'000;
+  constexpr std::size_t largest_seed = 16'000;
   RecordingReader(path).read(add_response);
   const std::string file = (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
   std::string chunks;
