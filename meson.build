@@ -31,6 +31,9 @@ tests = get_option('tests').disable_auto_if(meson.is_subproject())
 examples = get_option('examples').disable_auto_if(meson.is_subproject())
 benchmarks = get_option('benchmarks').disable_auto_if(meson.is_subproject())
 
+# Sanitized code is slow to optimise, and the tests give the command and the examples little to do.
+client_options = get_option('b_sanitize') == 'none' or get_option('fuzz') ? [] : ['optimization=0']
+
 subdir('cmake')
 subdir('profiling')
 subdir('transport')

@@ -1,3 +1,5 @@
+common = {'override_options': client_options, 'build_by_default': examples.allowed()}
+
 if examples.allowed()
   compress = executable(
     'debrief-compress',
@@ -6,26 +8,27 @@ if examples.allowed()
     'compress/summary.cc',
     cpp_args: define_sources,
     dependencies: [debrief, cli11, fmt, zstd],
+    kwargs: common,
   )
   cholesky = executable(
     'debrief-cholesky',
-    'cholesky/kernels.cc',
     'cholesky/main.cc',
-    override_options: ['optimization=3'],  # -O2 leaves the kernels scalar.
+    # -O2 leaves the kernels scalar.
+    link_with: static_library('kernels', 'cholesky/kernels.cc', dependencies: debrief, override_options: ['optimization=3']),
     dependencies: [debrief, cli11, fmt],
+    kwargs: common,
   )
 endif
 
 tbb = dependency('tbb', include_type: 'system', required: examples)
 if tbb.found()
-  asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, cli11, fmt, threads])
-  tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, cli11, fmt, tbb])
+  asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, cli11, fmt, threads], kwargs: common)
+  tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, cli11, fmt, tbb], kwargs: common)
 endif
 
-wanted = examples.allowed()
-counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
-balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
-tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
+counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
+balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
+tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
 if opencl.found()
-  gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, cli11, fmt], build_by_default: wanted)
+  gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
 endif

@@ -59,6 +59,7 @@ profiling_library = library(
   'src/tuning/meter.cc',
   'src/tuning/tuner.cc',
   schema,
+  cpp_pch: 'src/pch.h',
   include_directories: [profiling_include, include_directories('src')],
   dependencies: [boost_headers, capnp, fmt, json, papi, threads, zstd],
   install: true,

@@ -88,6 +88,7 @@ runtime_library = library(
   'src/transfers/transfer.cc',
   'src/transfers/transfer_operation.cc',
   messages,
+  cpp_pch: 'src/pch.h',
   include_directories: [runtime_include, include_directories('src')],
   cpp_args: '-DBOOST_STACKTRACE_LINK',
   dependencies: [profiling, transport, boost, capnp, cli11, fmt, threads, gpu_dependencies],

@@ -118,6 +118,11 @@ suites = {
       'command/tau_files.cc',
     ),
   ],
+  'limits': [
+    [harness],
+    files('limits/profiling_test.cc', 'limits/runtime_test.cc'),
+    ['groups', 'region-names', 'event-lists', 'threads'],
+  ],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
 if papi.found()
@@ -131,7 +136,7 @@ if papi.found()
         'counters/set_up_test.cc',
         'counters/task_test.cc',
       ),
-      ['denied', 'unsupported', 'unknown', 'presets', 'crowded'],
+      ['denied', 'unsupported', 'unknown', 'presets', 'crowded', 'shut-down'],
     ],
   }
 endif
@@ -168,6 +173,7 @@ foreach name, suite : suites
   program = executable(
     name + '-tests',
     suite[1],
+    cpp_pch: suite[1].length() > 3 ? 'support/pch.h' : [],
     cpp_args: [define_sources, '-DDEBRIEF_HAS_OPENCL=@0@'.format(opencl.found().to_int())],
     link_with: test_main,
     dependencies: [catch2, suite[0]],
@@ -193,16 +199,32 @@ foreach job : jobs
 endforeach
 # ThreadSanitizer cannot see the synchronisation inside MPI's library.
 if mpi.found() and get_option('b_sanitize') != 'thread'
-  on_this_machine = ['--oversubscribe', '--mca', 'btl', 'self,vader', '--mca', 'oob_tcp_if_include', 'lo']
+  mpirun = find_program('mpirun')
+  on_this_machine = ['--allow-run-as-root', '--oversubscribe', '--mca', 'btl', 'self,vader', '--mca', 'oob_tcp_if_include', 'lo']
+  # Open MPI leaks, from plug-ins that it has unloaded.
+  mpi_environment = test_environment + {'ASAN_OPTIONS': 'detect_leaks=0'}
   foreach job : jobs + [['cluster', 'beside', '3']]
     test(
       'mpi-' + job[0] + '-' + job[1],
-      find_program('mpirun'),
-      args: ['--allow-run-as-root', on_this_machine, '-n', job[2], programs[job[0]], strict, '[' + job[1] + ']'],
-      env: test_environment + {'ASAN_OPTIONS': 'detect_leaks=0'},  # Open MPI leaks, from plug-ins that it has unloaded.
+      mpirun,
+      args: [on_this_machine, '-n', job[2], programs[job[0]], strict, '[' + job[1] + ']'],
+      env: mpi_environment,
       timeout: 1800,
     )
   endforeach
+  endings = executable('mpi-endings', 'programs/mpi_endings.cc', dependencies: [debrief, mpi], override_options: test_options)
+  test(
+    'mpi-endings',
+    find_program('programs/mpi_test.sh'),
+    args: [endings, mpirun.full_path(), on_this_machine],
+    env: mpi_environment,
+    timeout: 600,
+  )
+endif
+# Later compilers have this option on by default.
+if get_option('b_sanitize').contains('address')
+  fake_stacks = test_environment + {'ASAN_OPTIONS': 'detect_stack_use_after_return=1'}
+  test('profiling-on-fake-stacks', programs['profiling'], args: strict, env: fake_stacks, timeout: 1800)
 endif
 test('launch', find_program('programs/launch_test.sh'), args: [command, balance_example], timeout: 600)
 

@@ -4,7 +4,9 @@ subcommands = declare_dependency(
     'subcommands',
     command_sources,
     page_sources,
+    cpp_pch: 'command/pch.h',
     include_directories: 'command',
+    override_options: client_options,
     dependencies: [debrief, boost_headers, cli11, fmt, json, sodium, zlib],
   ),
   include_directories: 'command',
@@ -14,6 +16,7 @@ command = executable(
   'debrief',
   'command/main.cc',
   cpp_args: '-DDEBRIEF_VERSION="@0@"'.format(meson.project_version()),
+  override_options: client_options,
   dependencies: subcommands,
   install: true,
 )
@@ -38,6 +41,7 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/region_workloads.cc',
     'bench/stencil_workload.cc',
     'bench/task_workloads.cc',
+    cpp_pch: 'bench/pch.h',
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
     dependencies: [realm, boost_headers, cli11, fmt, papi, starpu, bench_tbb],
   )

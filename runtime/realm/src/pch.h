@@ -1,0 +1,3 @@
+// Precompiled, for speed alone: each file still includes what it uses.
+#include <fmt/format.h>
+#include <realm.h>

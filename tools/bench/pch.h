@@ -1,0 +1,2 @@
+// Precompiled, for speed alone: each file still includes what it uses.
+#include <debrief/debrief.h>
