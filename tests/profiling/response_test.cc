@@ -63,6 +63,14 @@ TEST_CASE("typed reads check the size") {
   CHECK_REFUSED(response.why_absent<OperationStatus>(), UsageError, "is present");
 }
 
+TEST_CASE("at gives a measurement, or throws with the reason for its absence") {
+  CHECK(rich_response().at<OperationIdentity>().name == "solve");
+  CHECK(rich_response().at<OperationTimeline>().complete_time == 16);
+  const OwnedProfilingResponse poor = response_with("", OperationStatus());
+  CHECK_REFUSED(poor.at<OperationTimeline>(), UsageError, "lacks OperationTimeline (not requested");
+  CHECK_REFUSED(poor.at<BytesTouched>(), UsageError, "lacks measurement 10001");
+}
+
 TEST_CASE("a response is read at any alignment, and its payload is aligned") {
   const OwnedProfilingResponse original = rich_response();
   for (std::size_t offset = 0; offset < 8; ++offset) {

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <thread>
+#include <unordered_set>
 
 #include "support/harness.h"
 #include "support/sanitizers.h"
@@ -186,4 +187,14 @@ TEST_CASE("a time limit may be in any unit, and one too long to hold means never
   slow_task();
   CHECK(runtime.drain_for(std::chrono::milliseconds::max()));
   CHECK(runtime.shutdown({.after = slow_task(), .deadline = std::chrono::hours::max()}) == 0);
+}
+
+TEST_CASE("handles and ids are keys of hashed containers") {
+  const Runtime runtime({.cpus = 2});
+  const UserEvent gate = UserEvent::create();
+  CHECK(std::unordered_set<Event>{gate, gate, Event()}.size() == 2);
+  CHECK(std::unordered_set<Processor>{runtime.cpu(0), runtime.cpu(1), runtime.cpu(0)}.size() == 2);
+  CHECK(std::unordered_set<MemoryId>{runtime.memory()}.contains(runtime.memory()));
+  CHECK(std::hash<UserEvent>()(gate) == std::hash<EventId>()(gate));
+  gate.trigger();
 }

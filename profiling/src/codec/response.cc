@@ -1,5 +1,6 @@
 #include <debrief/profiling/response.h>
 
+#include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -145,6 +146,13 @@ Absence ProfilingResponse::why_absent(ProfilingMeasurementID id) const {
   if (read([](const Root& root, MessageView& /*view*/) { return root.getForRecorder(); }))
     return {AbsenceReason::NOT_APPLICABLE, "there was none, or the recorder did not ask for it"};
   return {AbsenceReason::NOT_REQUESTED, "the request did not name it"};
+}
+
+void ProfilingResponse::throw_absent(ProfilingMeasurementID id) const {
+  const std::string name(measurement_name(id));
+  throw UsageError(fmt::format("the response lacks {} ({})",
+                               name.empty() ? fmt::format("measurement {}", static_cast<int>(id)) : name,
+                               detail::printed(why_absent(id))));
 }
 
 NodeId ProfilingResponse::node() const {

@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 
 namespace debrief {
@@ -43,6 +44,15 @@ struct KindedId : Id<Kind> {
   constexpr std::uint32_t index() const { return static_cast<std::uint32_t>(this->id); }
 };
 
+template <class Tag>
+constexpr std::uint64_t bits_of(const Id<Tag>& id) {
+  return id.id;
+}
+template <class T>
+concept IdOrHandle = requires(const T& value) {
+  ids::bits_of(value);
+};
+
 using EventId = Id<struct EventTag>;
 using InstanceId = Id<struct InstanceTag>;
 using ProcessorId = KindedId<ProcessorKind>;
@@ -54,7 +64,7 @@ std::ostream& operator<<(std::ostream& out, ProcessorId processor);
 std::ostream& operator<<(std::ostream& out, MemoryId memory);
 }  // namespace detail::ids
 
-/// Each has `id`, `exists()` and `node()`, and is ordered and printable.
+/// Each has `id`, `exists()` and `node()`, and is ordered, hashable and printable, as its handles are.
 using EventId = detail::ids::EventId;
 using InstanceId = detail::ids::InstanceId;
 /// These also have `kind()`, `index()` and `make(node, kind, index)`.
@@ -70,3 +80,8 @@ struct CallbackId {
 };
 
 }  // namespace debrief
+
+template <debrief::detail::ids::IdOrHandle T>
+struct std::hash<T> {
+  std::size_t operator()(const T& value) const noexcept { return debrief::detail::ids::bits_of(value); }
+};

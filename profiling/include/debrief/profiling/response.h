@@ -46,6 +46,14 @@ class ProfilingResponse {
     }
   }
 
+  /// The measurement. Throws `UsageError`, with the reason, if it is absent.
+  template <Measurement T>
+  T at() const {
+    std::optional<T> value = get<T>();
+    if (!value) throw_absent(detail::id_of<T>);
+    return *std::move(value);
+  }
+
   template <Measurement T>
   bool has_measurement() const {
     return has_measurement(detail::id_of<T>);
@@ -92,6 +100,7 @@ class ProfilingResponse {
   template <class Function>
   auto read(Function&& function) const;
   void view(ByteSpan bytes);
+  [[noreturn]] void throw_absent(ProfilingMeasurementID id) const;
 
   ByteSpan bytes_;  // Aligned, in one segment, and with every pointer in bounds.
   std::shared_ptr<const void> kept_;
