@@ -96,6 +96,8 @@ TEST_CASE("a bad setting is named, with its value and what was expected") {
   CHECK_REFUSED(config_for({"--debrief-io", " "}), UsageError, "--debrief-io is");
   CHECK_REFUSED(config_for({"--debrief-budget-patience=-1s"}), UsageError, "zero or more");
   CHECK_REFUSED(config_for({"--debrief-budget-policy=ignore"}), UsageError, "pause or drop");
+  CHECK_REFUSED(config_for({"--debrief-meter", "16"}), UsageError, "must be on or off");
+  CHECK_REFUSED(config_for({"--debrief-record", "--debrief-cpus=1"}), UsageError, "must be a path");
   CHECK_REFUSED(config_for({"--debrief-cpus"}), UsageError, "--debrief-cpus needs a value");
   CHECK_REFUSED(config_for({"--debrief-cpu=2"}), UsageError,
                 "\"--debrief-cpu\" is not a setting; they are --debrief-cpus");

@@ -100,12 +100,12 @@ int diff(const DiffOptions& options) {
   }
   table.print();
 
+  if (options.fail_over && (after.failed > before.failed || (after.kinds.empty() && !before.kinds.empty())))
+    throw std::runtime_error("B has more failures than A, or no operations, so its times show nothing");
   if (!slowdowns.empty()) {
     fmt::print("\nSlower by more than {:g}%: {}\n", *options.fail_over, fmt::join(slowdowns, "; "));
     return EXIT_SLOWER;
   }
-  if (options.fail_over && (after.failed > before.failed || (after.kinds.empty() && !before.kinds.empty())))
-    throw std::runtime_error("B has more failures than A, or no operations, so its times show nothing");
   // A run that was cut short would pass for a fast one.
   const bool is_partial = before.report["complete"] == false || after.report["complete"] == false;
   if (options.fail_over && is_partial)

@@ -18,6 +18,11 @@ std::string without_percent_sign(std::string text) {
   return text;
 }
 
+/// CLI11 would take the next option for a missing value.
+std::string is_no_option(const std::string& text) {
+  return text.starts_with("--") ? "needs a value, and " + one_line(text) + " is an option" : "";
+}
+
 /// Unlike `CLI::Range`, it refuses "nan".
 CLI::Validator real_from_zero() {
   return {[](const std::string& text) {
@@ -78,6 +83,9 @@ Arguments::Arguments(int argc, char** argv) : words_(argv, static_cast<std::size
   add_launch_options(add_command("launch", "Run PROGRAM as a job of several processes on this machine",
                                  [this] { return launch(run_.launch); }))
       ->required();
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options(&CLI::Option::nonpositional)) option->check(is_no_option);
+  }
 }
 
 CLI::Option* Arguments::add_launch_options(CLI::App& command) {

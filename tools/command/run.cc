@@ -29,9 +29,10 @@ bool check_counters(const std::string& events) {
 /// Says what the recording holds, and returns whether it is complete.
 bool summarise(const std::string& path) {
   if (std::error_code error; std::filesystem::file_size(path, error) == 0 || error) {
-    say(fmt::format(
-        "nothing was recorded in {}: the program made no Debrief runtime, or could not write there",
-        one_line(path)));
+    say(
+        fmt::format("nothing was recorded in {}: the program did not start, made no Debrief runtime, or "
+                    "recorded elsewhere",
+                    one_line(path)));
     return false;
   }
   RecordingReader reader(path);

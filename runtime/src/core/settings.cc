@@ -47,6 +47,12 @@ Duration parse_duration(const std::string& text) {
   return Duration(std::abs(seconds) < 1e9 ? std::llround(seconds * 1e9) : -1);
 }
 
+// CLI11 would take any number, and so swallow the argument after a flag that was given no value.
+bool parse_switch(const std::string& text) {
+  return parse<bool>(text,
+                     CLI::IsMember({"on", "off", "true", "false", "yes", "no", "1", "0"}, CLI::ignore_case));
+}
+
 BudgetPolicy parse_policy(const std::string& text) {
   const auto name = parse<std::string>(text, CLI::IsMember({"pause", "drop"}, CLI::ignore_case));
   return name == "drop" ? BudgetPolicy::DROP : BudgetPolicy::PAUSE;
@@ -118,7 +124,7 @@ constexpr std::array<Setting, 24> settings{{
     {"gpu_memory_size", "a positive multiple of 32 bytes, as a whole number with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.gpu_memory_size = parse_size(text); },
      [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
-    {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse<bool>(text); },
+    {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse_switch(text); },
      [](const Config& /*config*/) { return true; }},
     {"record", "a path", [](Config& config, const std::string& text) { config.record = text; },
      [](const Config& /*config*/) { return true; }},
@@ -129,12 +135,12 @@ constexpr std::array<Setting, 24> settings{{
      [](Config& config, const std::string& text) { config.record_sample = parse_count(text); },
      [](const Config& config) { return config.record_sample >= 1; }},
     {"record_append", "on or off",
-     [](Config& config, const std::string& text) { config.record_append = parse<bool>(text); },
+     [](Config& config, const std::string& text) { config.record_append = parse_switch(text); },
      [](const Config& /*config*/) { return true; }},
     {"profile", "a list of groups, such as io+field",
      [](Config& config, const std::string& text) { config.profile = text; },
      [](const Config& config) { return !config.profile.starts_with('-'); }},
-    {"meter", "on or off", [](Config& config, const std::string& text) { config.meter = parse<bool>(text); },
+    {"meter", "on or off", [](Config& config, const std::string& text) { config.meter = parse_switch(text); },
      [](const Config& /*config*/) { return true; }},
     {"transport", "auto, none, tcp or mpi",
      [](Config& config, const std::string& text) { config.transport = parse_transport(text); },
@@ -180,7 +186,7 @@ std::string unknown_setting(std::string_view prefix, std::string_view word) {
 
 void apply(const Setting& setting, std::string_view source, std::string_view text, Config& config) {
   const std::string trimmed = CLI::detail::trim_copy(std::string(text));
-  bool parsed = !trimmed.empty();
+  bool parsed = !trimmed.empty() && !trimmed.starts_with("--");  // That is the next flag.
   try {
     setting.assign(config, trimmed);
   } catch (const CLI::ParseError&) {
