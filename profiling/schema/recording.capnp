@@ -75,12 +75,13 @@ struct Link {
     drain @6;     # From `since` to `time`, an outside thread waited for all operations.
     nextPhase @7; # The barrier phase `event` follows the phase `after`.
     poison @8;    # At `time`, the failure of `task` or its call of cancel poisoned `event`.
+    callback @9;  # A callback for the ending of `task` launched the operation `event`.
   }
 
   kind @0 :Kind;
   event @1 :Debrief.EventId;
   after @2 :Debrief.EventId;
-  task @3 :Debrief.EventId;  # Its finish event. Zero outside any task.
+  task @3 :Debrief.EventId;  # Its finish event. Zero outside any task; for what a callback did, the task or transfer that it heard of.
   time @4 :Debrief.Time;
   since @5 :Debrief.Time;
 }

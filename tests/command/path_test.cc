@@ -145,6 +145,28 @@ TEST_CASE("a real run's path follows nested merges to the input that came last")
         "first, early (precondition), middle (precondition), late (precondition), join (merge)");
 }
 
+TEST_CASE("a real run's path goes through callbacks that launch and trigger") {
+  const Json report = report_on_run([](Runtime& runtime, Processor cpu, UserEvent gate) {
+    const UserEvent heard = UserEvent::create();
+    const auto asking = [&](CallbackId callback) {
+      return Collector::set_of(
+          ProfilingRequest(runtime.utility(), callback).add_measurement<OperationStatus>());
+    };
+    const Callback triggers = runtime.register_callback(
+        "triggers", [=](const ProfilingResponse& /*response*/) { heard.trigger(); });
+    const Callback launches =
+        runtime.register_callback("launches", [&](const ProfilingResponse& /*response*/) {
+          cpu.spawn("second", work, {.requests = asking(triggers)});
+        });
+    cpu.spawn("first", work, {.requests = asking(launches), .after = gate});
+    cpu.spawn("third", work, {.after = heard});
+    gate.trigger();
+    runtime.drain();
+  });
+  CHECK(route_of(report) == "first, second (callback), third (user event)");
+  CHECK(path_in(report)["unknown_ns"] == 0);
+}
+
 TEST_CASE("a real run's path follows user events, triggered at once or after another event") {
   const Json report = report_on_run([](Runtime& /*runtime*/, Processor cpu, UserEvent gate) {
     const UserEvent direct = UserEvent::create();

@@ -132,6 +132,26 @@ TEST_CASE("diff does not pass a run that was cut short, failed or did nothing") 
   CHECK(debrief_command({"diff", whole, empty.finish(), "--fail-over", "5"}).code == 1);
   failed.add({.name = "first", .end = 1, .status = {OperationStatus::TERMINATED_EARLY, 1}});
   CHECK(debrief_command({"diff", whole, failed.finish(), "--fail-over", "5"}).code == 1);
+  Script slow;
+  slow.add({.name = "first", .end = 1000, .status = {OperationStatus::TERMINATED_EARLY, 1}});
+  CHECK(debrief_command({"diff", whole, slow.finish(), "--fail-over", "5"}).code == 1);
+}
+
+TEST_CASE("an option is never taken for another's missing value") {
+  const Outcome outcome = debrief_command(
+      GENERATE(values<std::vector<std::string>>({{"report", "file", "--html", "--json"},
+                                                 {"export", "file", "-f", "csv", "-o", "--to=1"},
+                                                 {"run", "-o", "--fail-fast", "--", "true"}})));
+  CHECK(outcome.code == 2);
+  CHECK_THAT(outcome.errors, mentions("needs a value"));
+}
+
+TEST_CASE("a transfer's track names another node once") {
+  Script script;
+  script.add_copy(MemoryId::make(1, MemoryKind::SYSTEM, 2), MemoryId::make(0, MemoryKind::SYSTEM, 0), 8, 0,
+                  1);
+  CHECK_THAT(printed_by({"export", script.finish(), "-f", "csv", "-o", "-"}),
+             mentions("system memory 0 ← node 1 system memory 2"));
 }
 
 TEST_CASE("every reader refuses a bad file in one line, and reads what is intact of a damaged one") {

@@ -75,11 +75,12 @@ TEST_CASE("a sample does not fall in step with the program") {
 
 TEST_CASE("the first runtime of a process empties the file, and later ones add to it") {
   const Scratch scratch;
-  write_file(scratch / "file", "something old");
+  Recorder(scratch / "file").add(EventLink());
   for (const char* name : {"first", "second"})
     Runtime({.cpus = 1, .record = scratch / "file"}).cpus().spawn(name, [] {});
   const Recorded recorded(scratch / "file");
   CHECK(recorded.count_by_name() == Counts{{"first", 1}, {"second", 1}});
+  CHECK(recorded.processes.size() == 2);
   CHECK(recorded.gaps.empty());
 }
 
@@ -87,6 +88,20 @@ TEST_CASE("a runtime that cannot record says so and does not start") {
   const Scratch scratch;
   CHECK_REFUSED(Runtime({.record = scratch / "no/such/place"}), UsageError, "cannot record to");
   CHECK_REFUSED(Runtime({.record = scratch / "file", .record_sample = 0}), UsageError, "sample");
+  if (find_counter_event("PAPI_TOT_CYCC").status == CountStatus::NO_SUCH_EVENT) {
+    CHECK_REFUSED(Runtime({.record = scratch / "file", .record_counters = "PAPI_TOT_CYCC"}), UsageError,
+                  "PAPI_TOT_CYCC");
+  }
+}
+
+TEST_CASE("nothing but a recording is recorded over, or added to") {
+  const Scratch scratch;
+  const bool appends = GENERATE(false, true);
+  write_file(scratch / "data", "precious");
+  CHECK_REFUSED(Runtime({.record = scratch / "data", .record_append = appends}), UsageError,
+                "other than a recording");
+  CHECK_REFUSED(Recorder(scratch / "data", {.append = appends}), UsageError, "other than a recording");
+  CHECK(read_file(scratch / "data") == "precious");
 }
 
 TEST_CASE("a full disk does not stop the program") {

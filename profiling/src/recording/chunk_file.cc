@@ -1,5 +1,6 @@
 #include "recording/chunk_file.h"
 
+#include <debrief/profiling/recorder.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -8,6 +9,8 @@
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <memory>
 
 #include "recording/format.h"
@@ -39,13 +42,28 @@ class WriteSignalsIgnored {
   sigset_t before_{};
 };
 
+bool holds_something_else(const std::string& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
+  std::string start(chunk_signature.size(), '\0');
+  std::ifstream file(path, std::ios::binary);
+  start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
+  return !chunk_signature.starts_with(start);
+}
+
+int open_recording(const std::string& path, bool append) {
+  if (holds_something_else(path))
+    throw UsageError(fmt::format("cannot record to {:?}: it holds something other than a recording", path));
+  const int descriptor =
+      open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (append ? 0 : O_TRUNC), 0666);
+  if (descriptor < 0) throw UsageError(fmt::format("cannot record to {:?}: {}", path, std::strerror(errno)));
+  return descriptor;
+}
+
 }  // namespace
 
-ChunkFile::ChunkFile(const std::string& path, bool append)
-    : descriptor_(
-          open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (append ? 0 : O_TRUNC), 0666)) {
-  if (descriptor_ < 0) throw UsageError(fmt::format("cannot record to {:?}: {}", path, std::strerror(errno)));
-}
+void prepare_recording_file(const std::string& path, bool append) { close(open_recording(path, append)); }
+
+ChunkFile::ChunkFile(const std::string& path, bool append) : descriptor_(open_recording(path, append)) {}
 
 ChunkFile::~ChunkFile() { close(descriptor_); }
 

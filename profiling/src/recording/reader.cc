@@ -153,7 +153,7 @@ void RecordingReader::State::read(const Visitor& visitor) {
     }
     for (const EventLink& link : std::exchange(contents_->links, {})) {
       ++process.links_read;
-      if (visitor.link && link.kind <= EventLink::POISON) visitor.link(link);
+      if (visitor.link && link.kind <= EventLink::CALLBACK) visitor.link(link);
     }
     for (const RegionEvent& event : std::exchange(contents_->regions, {})) {
       ++process.region_events_read;

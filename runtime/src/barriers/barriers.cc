@@ -123,7 +123,7 @@ void Barrier::arrive(std::uint32_t count, Event after) const {
   const BarrierState::Arrival arrival{{current_task(thread), Processor::current(), after}, count};
   const bool is_foreign = thread.node.is_foreign(*this);
   if (!is_foreign && thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
-  const EventLink link{EventLink::ARRIVAL, *this, after, arrival.task, Recording::stamp()};
+  const EventLink link{EventLink::ARRIVAL, *this, after, current_actor(thread), Recording::stamp()};
   is_foreign ? remote::arrive(thread.node, *this, arrival, count) : arrive_at(thread, *this, arrival);
   Recording::link(link);
 }

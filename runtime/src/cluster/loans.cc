@@ -121,7 +121,11 @@ void Loans::on_report(const Incoming& incoming, ThreadState& thread) {
       outcome != messages::Outcome::NONE && !loan->is_settled.test(position)) {
     const ProfilingRequest& request = *std::next(loan->requests.begin(), position);
     if (outcome == messages::Outcome::RESPONSE) {
-      thread.courier.pass_on(request, ProfilingResponse(incoming.tail).bytes());
+      const ProfilingResponse response(incoming.tail);
+      const bool is_work = loan->kind == OperationKind::TASK || loan->kind == OperationKind::TRANSFER;
+      thread.courier.subject = is_work ? loan->event : EventId();
+      thread.courier.pass_on(request, response.bytes());
+      thread.courier.subject = {};
     } else if (!Recording::owns(request)) {
       (outcome == messages::Outcome::DROPPED ? thread.tally.dropped : thread.tally.suppressed).add();
     }

@@ -16,13 +16,17 @@ class ResponseJob final : public Job {
     return (sizeof(ResponseJob) + response_bytes + cache_line - 1) / cache_line * cache_line;
   }
 
-  ResponseJob(const Address& address, ByteSpan response, Chunk& chunk)
-      : Job(rank_to_start(address.priority)), address_(address), chunk_(chunk), size_(response.size()) {
+  ResponseJob(const Address& address, EventId subject, ByteSpan response, Chunk& chunk)
+      : Job(rank_to_start(address.priority)),
+        address_(address),
+        subject_(subject),
+        chunk_(chunk),
+        size_(response.size()) {
     std::memcpy(bytes(), response.data(), size_);
   }
 
   void run(ThreadState& thread) noexcept override {
-    const Activation activation(thread, address_.priority, address_.callback);
+    const Activation activation(thread, address_.priority, address_.callback, subject_);
     const bool is_called = !address_.callback.is_abandoned();
     const bool is_ours = address_.launcher == thread.node.id;
     if (is_ours) (is_called ? thread.tally.delivered : thread.tally.dropped).add();
@@ -41,6 +45,7 @@ class ResponseJob final : public Job {
   std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
 
   const Address address_;
+  const EventId subject_;
   Chunk& chunk_;
   const std::size_t size_;
 };
@@ -116,7 +121,8 @@ void Courier::post(const Address& address, ByteSpan response) {
   while (outboxes_.size() <= address.destination.position()) outboxes_.emplace_back(thread_.node.chunks);
   const Outbox::Room room = outboxes_[address.destination.position()].allocate(footprint);
   thread_.tally.begun.add();
-  address.destination.post(*::new (room.address) ResponseJob(address, response, room.chunk), thread_);
+  address.destination.post(*::new (room.address) ResponseJob(address, subject, response, room.chunk),
+                           thread_);
 }
 
 bool Courier::charge(Destination& destination, std::size_t bytes) {

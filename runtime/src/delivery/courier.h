@@ -50,6 +50,9 @@ class Courier final : public ResponseSink {
 
   /// Set while a guest operation that is ending answers.
   const Origin* ending_guest = nullptr;
+  /// Set while the responses for the ending of a task or a transfer are queued, so that a recording can say
+  /// what led to the callbacks' actions.
+  EventId subject{};
 
  private:
   bool send_here(const ProfilingRequest& request, ByteSpan response, bool needs_symbols);

@@ -1,15 +1,15 @@
 #include "delivery/recording.h"
 
+#include <debrief/profiling/counter_events.h>
 #include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include <cstring>
-#include <fstream>
 #include <set>
 
 #include "core/node.h"
+#include "operations/activation.h"
 
 namespace debrief::detail {
 namespace {
@@ -28,10 +28,12 @@ std::unique_ptr<Recording> Recording::prepare(const Config& config) {
   if (config.record.empty()) return nullptr;
   auto recording = std::make_unique<Recording>();
   if (!config.record_counters.empty()) recording->request_.add_counters(config.record_counters);
+  for (const std::string& name : recording->request_.counter_events()) {
+    if (find_counter_event(name).status == CountStatus::NO_SUCH_EVENT)
+      throw UsageError(fmt::format("cannot record the counter {}: PAPI has no such event", in_quotes(name)));
+  }
   static std::set<std::string> begun;  // A later runtime of this process goes on with its file.
-  const bool appends = config.record_append || begun.contains(config.record);
-  if (!std::ofstream(config.record, appends ? std::ios::app : std::ios::trunc))
-    throw UsageError(fmt::format("cannot record to {}: {}", in_quotes(config.record), std::strerror(errno)));
+  prepare_recording_file(config.record, config.record_append || begun.contains(config.record));
   begun.insert(config.record);
   return recording;
 }
@@ -74,6 +76,11 @@ void Recording::stop() {
   recorder_->close();
   const std::lock_guard lock(open_recorder.mutex);
   open_recorder.recorder = nullptr;
+}
+
+void Recording::link_to_callback(EventId launched, const ThreadState& thread) {
+  if (thread.activation != nullptr && thread.activation->subject.exists())
+    link({.kind = EventLink::CALLBACK, .event = launched, .task = thread.activation->subject});
 }
 
 void Recording::flush_at_exit() {

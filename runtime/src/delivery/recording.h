@@ -9,6 +9,7 @@
 namespace debrief::detail {
 
 class Node;
+struct ThreadState;
 
 /// A node's part in `Config::record`: a standing request whose responses go straight to a recorder. They pass
 /// no processor, budget or ledger, so the program's own requests fare as they would without it.
@@ -32,11 +33,16 @@ class Recording {
   static void link(const EventLink& link) {
     if (Recorder* recorder = linking_.load(std::memory_order_acquire)) recorder->add(link);
   }
+  /// For every launch of the client's.
+  static void link_launch(EventId launched, const ThreadState& thread) {
+    if (wants_links()) link_to_callback(launched, thread);
+  }
 
  private:
   static constexpr CallbackId callback{0x7fffffff};  // Beyond those that are issued.
   static inline constinit std::atomic<Recorder*> linking_{nullptr};
 
+  static void link_to_callback(EventId launched, const ThreadState& thread);
   static void flush_at_exit();
 
   ProfilingRequest request_ = Recorder::request();

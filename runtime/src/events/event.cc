@@ -101,7 +101,7 @@ bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
   if (known_state(*this) != EventState::PENDING) return false;
   const Caller caller;
-  const EventLink link{EventLink::POISON, *this, {}, current_task(caller.thread()), Recording::stamp()};
+  const EventLink link{EventLink::POISON, *this, {}, current_actor(caller.thread()), Recording::stamp()};
   const Cancelled here = caller.node().is_foreign(*this) ? Cancelled{.host = node()}
                                                          : cancel_own_event(caller.thread(), *this, reason);
   const bool had_effect =
@@ -154,7 +154,7 @@ void UserEvent::trigger(Event after) const {
     throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
   const Caller caller;
-  const EventLink link{EventLink::TRIGGER, *this, after, current_task(caller.thread()), Recording::stamp()};
+  const EventLink link{EventLink::TRIGGER, *this, after, current_actor(caller.thread()), Recording::stamp()};
   trigger_user_event(*this, after, link.task);
   Recording::link(link);
 }

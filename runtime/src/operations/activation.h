@@ -14,8 +14,8 @@ struct Activation {
       : thread(owner), priority(its_priority), operation(&task) {
     thread.activation = this;
   }
-  Activation(ThreadState& owner, int its_priority, const CallbackRecord& record)
-      : thread(owner), priority(its_priority), callback(&record) {
+  Activation(ThreadState& owner, int its_priority, const CallbackRecord& record, EventId its_subject)
+      : thread(owner), priority(its_priority), callback(&record), subject(its_subject) {
     thread.activation = this;
   }
   Activation(const Activation&) = delete;
@@ -30,6 +30,7 @@ struct Activation {
   const int priority;
   Operation* const operation = nullptr;  ///< Null for a callback.
   const CallbackRecord* const callback = nullptr;
+  const EventId subject{};                    ///< For a callback: see `Courier::subject`.
   GpuWork* gpu_work = nullptr;                ///< Set while the body of a task runs on a GPU processor.
   std::optional<std::size_t> argument_bytes;  ///< Those of a registered task, if the meter runs.
   std::vector<Event> asynchronous_work;
@@ -47,6 +48,13 @@ inline EventId current_task(const ThreadState& thread) {
   const Activation* activation = thread.activation;
   return activation != nullptr && activation->operation != nullptr ? activation->operation->public_event()
                                                                    : EventId();
+}
+
+/// Whom a recording names for what `thread` does now: its task, or the one that its callback heard of.
+inline EventId current_actor(const ThreadState& thread) {
+  const Activation* activation = thread.activation;
+  return activation != nullptr && activation->operation == nullptr ? activation->subject
+                                                                   : current_task(thread);
 }
 
 }  // namespace debrief::detail

@@ -55,6 +55,7 @@ void Operation::submit(ThreadState& thread) {
     acquire(thread);
     phase_.store(Phase::READY, std::memory_order_relaxed);
   }
+  Recording::link_launch(event(), thread);
   publish(thread, now);
   if (ready) {
     queue(thread);
@@ -199,7 +200,9 @@ void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasuremen
     if (record_.is_guest && !origin()->subgraphs.empty())
       collection.add_measurement(OperationSubgraphInfo{origin()->subgraphs}, false);
     thread.courier.ending_guest = record_.is_guest ? origin() : nullptr;
+    thread.courier.subject = public_event();
     collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
+    thread.courier.subject = {};
     thread.courier.ending_guest = nullptr;
   }
   if (is_source_of_failure(status) && thread.courier.statuses_sent() == statuses_before) {

@@ -274,6 +274,7 @@ Event instantiate(const std::shared_ptr<const Plan>& plan, ByteSpan arguments, c
       thread.node.events.create<Instantiation>(thread.slots, launch, plan, ByteArray(arguments));
   const Event finish = instantiation.event();
   instantiation.publish(thread, instantiation.record().stamp());
+  Recording::link_launch(finish, thread);
   Propagation propagation(thread, {});
   propagation.subscribe(options.after, instantiation);
   propagation.run();

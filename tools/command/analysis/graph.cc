@@ -82,7 +82,8 @@ Graph::Edge Graph::progress(Index actor, Timestamp time, Via via, std::size_t wa
 void Graph::list_origin(Index operation, std::vector<Edge>& edges) const {
   const Operation& launched = profile_.operations[operation];
   const auto [creator, precondition] = origins_[operation];
-  if (launched.create != never && profile_.kinds[launched.kind].type != OperationKind::BARRIER_PHASE)
+  if (creator != none && launched.create != never &&
+      profile_.kinds[launched.kind].type != OperationKind::BARRIER_PHASE)
     edges.push_back(progress(creator, launched.create, is_operation(creator) ? Via::LAUNCH : Via::OUTSIDE));
   const bool is_step = is_operation(creator) && !profile_.operations[creator].is_work();
   if (precondition != none) edges.push_back(after(precondition, is_step ? Via::SUBGRAPH : Via::PRECONDITION));
@@ -104,7 +105,11 @@ void Graph::list_origin(Index operation, std::vector<Edge>& edges) const {
   for (const Link& link : rows_with(links_, node, &Link::target)) {
     if (link.via == Via::POISON)
       return edges.assign(1, progress(link.actor, link.time, link.via));  // Nothing else counts.
-    if (link.actor != none) edges.push_back(progress(link.actor, link.time, link.via));
+    if (link.via == Via::CALLBACK) {
+      edges.push_back({.from = complete(link.actor), .time = link.time, .via = link.via});
+    } else if (link.actor != none) {
+      edges.push_back(progress(link.actor, link.time, link.via));
+    }
     if (link.after != none) edges.push_back(after(link.after, link.via));
   }
 }

@@ -17,10 +17,11 @@ enum class Via : std::uint8_t {
   POISON,
   UNKNOWN,
   WAIT,
+  CALLBACK,
 };
-inline constexpr std::array<std::string_view, 11> via_names{"launch",     "outside", "precondition", "merge",
-                                                            "user event", "barrier", "subgraph",     "drain",
-                                                            "poison",     "unknown", "wait"};
+inline constexpr std::array<std::string_view, 12> via_names{
+    "launch",   "outside", "precondition", "merge",   "user event", "barrier",
+    "subgraph", "drain",   "poison",       "unknown", "wait",       "callback"};
 
 /// What had to happen before what. A node is a moment: an operation is ready, or completes; a wait ends; an
 /// event that follows others fires. An actor is an operation, or else the outside threads of one node.
@@ -91,7 +92,7 @@ class Graph {
   };
   /// What the operation's launch named.
   struct Origin {
-    Index creator;
+    Index creator;  // None if a link says which callback launched it.
     Node precondition;
   };
 

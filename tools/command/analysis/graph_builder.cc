@@ -47,6 +47,7 @@ class GraphBuilder {
   void index_events();
   void resolve_origins();
   void resolve_links();
+  void link_to_callback(Index launched, Key subject);
   void resolve_waits();
   Node join_drains(const std::vector<Timestamp>& times);
 
@@ -109,6 +110,10 @@ void GraphBuilder::resolve_links() {
     const Entry* entry = events_.find(link.event);
     if (entry == nullptr) continue;
     const bool is_operation = entry->operation != none;
+    if (link.kind == EventLink::CALLBACK) {
+      if (is_operation) link_to_callback(entry->operation, link.task);
+      continue;
+    }
     const bool is_unstarted = is_operation && !profile_.operations[entry->operation].has_run();
     const bool leads_to_ready =
         link.kind == EventLink::POISON ? is_unstarted : link.kind == EventLink::STEP && is_operation;
@@ -117,6 +122,14 @@ void GraphBuilder::resolve_links() {
                              node_for(link.after), link.task != 0 ? actor_for(link.task) : none,
                              vias.at(link.kind), link.time});
   }
+}
+
+void GraphBuilder::link_to_callback(Index launched, Key subject) {
+  const Index actor = actor_for(subject);
+  if (!graph_.is_operation(actor)) return;
+  graph_.origins_[launched].creator = none;
+  graph_.links_.push_back(
+      {Graph::ready(launched), none, actor, Via::CALLBACK, profile_.operations[launched].create});
 }
 
 void GraphBuilder::resolve_waits() {

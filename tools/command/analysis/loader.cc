@@ -92,8 +92,11 @@ Index Loader::track_of(MemoryPair memories) {
     };
     if (!source.exists())
       return Track{target.exists() ? "into " + name(target) : "other transfers", node, Track::CHANNEL};
-    return Track{target.exists() ? name(source) + " → " + name(target) : "from " + name(source), node,
-                 Track::CHANNEL};
+    if (!target.exists()) return Track{"from " + name(source), node, Track::CHANNEL};
+    // The track's own node is written before its name, so that node's memory comes first.
+    return Track{
+        source.node() == node ? name(source) + " → " + name(target) : name(target) + " ← " + name(source),
+        node, Track::CHANNEL};
   });
 }
 
@@ -284,8 +287,8 @@ void Loader::add(const EventLink& link) {
     const Key after = link.kind == EventLink::DRAIN ? WaitLink::everything : key(link.after);
     return profile_.waits.push_back({task, after, std::min(time(link.since), when), when});
   }
-  const bool has_task =
-      link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL || link.kind == EventLink::POISON;
+  const bool has_task = link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL ||
+                        link.kind == EventLink::POISON || link.kind == EventLink::CALLBACK;
   profile_.links.push_back({key(link.event), key(link.after), has_task ? task : 0, when, link.kind});
 }
 

@@ -55,6 +55,12 @@ class Reasons {
     if (via === "outside") return [`${launched} from outside any task, and was ready at once.`];
     if (via === "launch")
       return [`${launched} by `, cause || "a task that is not listed", ", and was ready at once."];
+    if (via === "callback")
+      return [
+        `${launched} by a callback for `,
+        cause || "one that is not listed",
+        ", and was ready at once.",
+      ];
 
     const waited = [`${launched}, and waited `, strongTime(this.waiting)];
     const phrase = VIA_PHRASES[via];

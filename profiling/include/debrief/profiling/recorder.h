@@ -29,7 +29,7 @@ struct RecorderOptions {
 /// nothing is thrown.
 class Recorder final : public ResponseSink {
  public:
-  /// Throws `UsageError` if the file cannot be opened.
+  /// Throws `UsageError` if the file cannot be opened, or holds something other than a recording.
   explicit Recorder(const std::string& path, const RecorderOptions& options = {});
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -56,5 +56,10 @@ class Recorder final : public ResponseSink {
   class State;
   const std::unique_ptr<State> state_;
 };
+
+namespace detail {
+/// Does to the file what a recorder's constructor would, and writes nothing.
+void prepare_recording_file(const std::string& path, bool append);
+}  // namespace detail
 
 }  // namespace debrief

@@ -21,12 +21,14 @@ struct EventLink {
     DRAIN,       ///< From `since` to `time`, an outside thread waited for all operations.
     NEXT_PHASE,  ///< The barrier phase `event` follows the phase `after`.
     POISON,      ///< At `time`, the failure of `task` or its call of `cancel` poisoned `event`.
+    CALLBACK,    ///< A callback for the ending of `task` launched the operation `event`.
   };
 
   Kind kind = MERGE;
   EventId event{};
   EventId after{};
-  EventId task{};  ///< Its finish event. None outside any task.
+  /// Its finish event. None outside any task; for what a callback did, the task or transfer that it heard of.
+  EventId task{};
   Timestamp time = 0;
   Timestamp since = 0;
 
