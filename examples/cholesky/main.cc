@@ -18,8 +18,8 @@ namespace {
 class Table {
  public:
   void add(const ProfilingResponse& response, double work) {
-    Row& row = rows_[response.get<OperationIdentity>().value().name];
-    row.times.push_back(response.get<OperationTimeline>().value().run_time().value());
+    Row& row = rows_[response.at<OperationIdentity>().name];
+    row.times.push_back(response.at<OperationTimeline>().run_time().value());
     row.total += row.times.back();
     row.work += work;
   }

@@ -22,10 +22,10 @@ void Summary::ask(ProfilingRequest& request) {
 }
 
 void Summary::add(const ProfilingResponse& response) {
-  const std::string name = response.get<OperationIdentity>().value().name;
-  const OperationStatus status = response.get<OperationStatus>().value();
-  const OperationTimeline timeline = response.get<OperationTimeline>().value();
-  const Duration blocked = response.get<OperationEventWaits>().value().blocked_time();
+  const std::string name = response.at<OperationIdentity>().name;
+  const OperationStatus status = response.at<OperationStatus>();
+  const OperationTimeline timeline = response.at<OperationTimeline>();
+  const Duration blocked = response.at<OperationEventWaits>().blocked_time();
   first_ = std::min(first_, timeline.create_time);
   last_ = std::max(last_, timeline.complete_time);
 
@@ -45,7 +45,7 @@ void Summary::add(const ProfilingResponse& response) {
   }
 
   if (const auto occupied = elapsed(timeline.start_time, timeline.complete_time)) {
-    busy_[response.get<OperationProcessorUsage>().value().proc] += *occupied - blocked;
+    busy_[response.at<OperationProcessorUsage>().proc] += *occupied - blocked;
   }
   if (const auto figures = response.get<OperationNamedNumbers>()) {
     for (const auto& number : figures->numbers) totals_[number.name] += number.value;
