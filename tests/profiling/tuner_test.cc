@@ -108,7 +108,7 @@ TEST_CASE("a history of format 1 opens whole, also as an editor leaves it") {
   const std::string kept = read_file(DEBRIEF_SOURCES "/tests/kept/history-1.json");
   std::string edited = "\xEF\xBB\xBF";
   for (const char letter : kept) edited += letter == '\n' ? "\r\n\t" : std::string(1, letter);
-  write_file(scratch / "history", GENERATE_COPY(kept, edited));
+  write_file(scratch / "history", GENERATE(false, true) ? edited : kept);
   Tuner tuner({{"grain", 1, 100}, {"shift", -5, 5}});
   tuner.load(scratch / "history");
   CHECK(tuner.history() == std::vector<TunerPhase>{{{{"grain", 1}, {"shift", -1}}, 900ms, 0.125, 0.5},
