@@ -23,8 +23,8 @@ void Summary::ask(ProfilingRequest& request) {
 
 void Summary::add(const ProfilingResponse& response) {
   const std::string name = response.at<OperationIdentity>().name;
-  const OperationStatus status = response.at<OperationStatus>();
-  const OperationTimeline timeline = response.at<OperationTimeline>();
+  const auto status = response.at<OperationStatus>();
+  const auto timeline = response.at<OperationTimeline>();
   const Duration blocked = response.at<OperationEventWaits>().blocked_time();
   first_ = std::min(first_, timeline.create_time);
   last_ = std::max(last_, timeline.complete_time);
