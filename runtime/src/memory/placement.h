@@ -2,8 +2,6 @@
 
 #include <debrief/runtime/accessor.h>
 
-#include <boost/container/small_vector.hpp>
-
 namespace debrief::detail {
 
 /// Instances start at, and occupy, multiples of this.
@@ -32,7 +30,7 @@ class Placement {
 
   Rect bounds_;
   Arrangement arrangement_;
-  boost::container::small_vector<PlacedField, 1> fields_;
+  std::vector<PlacedField> fields_;
   std::size_t struct_bytes_ = 0;  // For an array of structs.
   std::size_t bytes_ = 0;
   std::size_t alignment_ = 1;
