@@ -155,7 +155,7 @@ void UserEvent::trigger(Event after) const {
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
   const Caller caller;
   const EventLink link{EventLink::TRIGGER, *this, after, current_actor(caller.thread()), Recording::stamp()};
-  trigger_user_event(*this, after, link.task);
+  trigger_user_event(*this, after, current_task(caller.thread()));
   Recording::link(link);
 }
 
