@@ -115,6 +115,36 @@ TEST_CASE_METHOD(FreshRegions, "a TAU profile has up to 64 metrics, and names of
     CHECK((outcome.errors.find(complaint) != std::string::npos) == (excess == 1));
 }
 
+TEST_CASE_METHOD(FreshRegions, "a TAU trace has up to 59,996 names", "[.vast]") {
+  const int excess = GENERATE(0, 1);
+  Script script(1);
+  for (int i = 0; i < 59'996 + excess; ++i) script.add({.name = std::to_string(i), .start = i, .end = i + 1});
+  const Outcome outcome =
+      debrief_command({"export", script.finish(), "--format", "tau-trace", "-o", script.scratch / "tau"});
+  const Texts records = read_tau_trace(script.scratch / "tau", 0, 0);
+  CHECK(records.size() == 2U * (59'996 + excess));
+  CHECK(std::ranges::count(records, "+(others)") == excess);
+  CHECK((outcome.errors.find("(others)") != std::string::npos) == (excess == 1));
+}
+
+TEST_CASE_METHOD(FreshRegions, "a TAU trace has up to 65,536 threads on a node", "[.vast]") {
+  const int excess = GENERATE(0, 1);
+  Script script(0);
+  const Timestamp now = Clock::now();
+  for (int thread = 0; thread < 256 + excess; ++thread) {
+    std::jthread([&] {
+      for (Timestamp lane = 0; lane < (thread < 256 ? 256 : 1); ++lane)
+        Region("overlapping").log(now + lane * 1000, now + ms + lane * 1000);
+    });
+  }
+  const Outcome outcome =
+      debrief_command({"export", script.finish(), "--format", "tau-trace", "-o", script.scratch / "tau"});
+  CHECK(outcome.code == excess);
+  CHECK((outcome.errors.find("needs 65,537") != std::string::npos) == (excess == 1));
+  CHECK(std::distance(std::filesystem::directory_iterator(script.scratch / "tau"), {}) ==
+        (excess == 1 ? 0 : 65'536 + 1));
+}
+
 TEST_CASE_METHOD(
     FreshRegions,
     "TAU's files have messages, no gaps and no stray syntax, and the export says what it clipped") {

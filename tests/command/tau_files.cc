@@ -18,13 +18,14 @@ class Lines {
     std::getline(in_, line);
     std::smatch match;
     INFO(line);
-    REQUIRE(std::regex_match(line, match, std::regex(pattern)));
+    REQUIRE(std::regex_match(line, match, compiled_.try_emplace(pattern, pattern).first->second));
     return {match.begin(), match.end()};
   }
   bool has_ended() { return in_.peek() == EOF; }
 
  private:
   std::istringstream in_;
+  std::map<std::string, std::regex> compiled_;
 };
 
 struct Record {

@@ -62,6 +62,8 @@ class Tracer {
   std::int64_t parameter_of(const RegionPoint& point);
   /// The events of each lane, in order of time.
   std::vector<std::vector<Moment>> lay_out(const TauThread& thread);
+  /// Further lanes come last, so that the threads have the numbers that a profile gives them.
+  std::vector<std::vector<Moment>> lay_out(const std::vector<TauThread>& threads);
   void write_thread(std::size_t node, std::size_t thread, const std::vector<Moment>& moments) const;
   void write_definitions(std::size_t node) const;
 
@@ -93,7 +95,7 @@ Tracer::Tracer(const Profile& profile, Window window, std::filesystem::path dire
 
 std::int32_t Tracer::define(const std::string& name, const std::string& groups, bool is_timer) {
   const bool is_too_many = ids_.size() + 2 >= LAST_OWN && !ids_.contains({name, is_timer});
-  if (is_too_many) ++clipped_["names past TAU's 59,999 became \"(others)\""];
+  if (is_too_many) ++clipped_["names past the 59,996 that fit became \"(others)\""];
   const auto [entry, is_new] = ids_.try_emplace({is_too_many ? "(others)" : name, is_timer},
                                                 static_cast<std::int32_t>(ids_.size()) + 1);
   if (is_new && is_timer) {
@@ -205,8 +207,20 @@ std::vector<std::vector<Moment>> Tracer::lay_out(const TauThread& thread) {
   return lanes;
 }
 
+std::vector<std::vector<Moment>> Tracer::lay_out(const std::vector<TauThread>& threads) {
+  std::vector<std::vector<Moment>> all(threads.size());
+  for (std::size_t number = 0; number < threads.size(); ++number) {
+    std::vector<std::vector<Moment>> lanes = lay_out(threads[number]);
+    all[number] = std::move(lanes.front());
+    std::move(lanes.begin() + 1, lanes.end(), std::back_inserter(all));
+  }
+  if (all.size() > UINT16_MAX + 1)
+    throw std::runtime_error(fmt::format(
+        "a TAU trace has at most 65,536 threads on a node, and this one needs {}", count_text(all.size())));
+  return all;
+}
+
 void Tracer::write_thread(std::size_t node, std::size_t thread, const std::vector<Moment>& moments) const {
-  if (thread > UINT16_MAX) throw std::runtime_error("a TAU trace has at most 65,536 threads on a node");
   OutputFile out(directory_ / fmt::format("tautrace.{}.0.{}.trc", node, thread));
   const std::int64_t zero =
       std::max<std::int64_t>(profile_.processes.front().zero_time.time_since_epoch().count() / 1000, 0);
@@ -238,14 +252,10 @@ void Tracer::write_definitions(std::size_t node) const {
 void Tracer::write() {
   const std::vector<std::vector<TauThread>> nodes = tau_threads(profile_);
   for (std::size_t node = 0; node < nodes.size(); ++node) {
+    const std::vector<std::vector<Moment>> threads = lay_out(nodes[node]);
     write_definitions(node);
-    std::size_t next_extra =
-        nodes[node].size();  // So that the threads have the numbers that a profile gives them.
-    for (std::size_t number = 0; number < nodes[node].size(); ++number) {
-      const std::vector<std::vector<Moment>> lanes = lay_out(nodes[node][number]);
-      for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-        write_thread(node, lane == 0 ? number : next_extra++, lanes[lane]);
-    }
+    for (std::size_t thread = 0; thread < threads.size(); ++thread)
+      write_thread(node, thread, threads[thread]);
   }
   names_.report();
   report_omitted(omitted_);
