@@ -206,6 +206,18 @@ TEST_CASE("a thread's regions have 256 lanes in a trace, and the export says wha
   CHECK((outcome.errors.find("left out 1 span") != std::string::npos) == (calls == 257));
 }
 
+TEST_CASE("regions nest 500 deep in a trace, and the export says what did not fit") {
+  const int calls = GENERATE(500, 501);
+  Script script;
+  const Region nested("nested");
+  for (int i = 0; i < calls; ++i) nested.begin();
+  for (const Timestamp entered = Clock::now(); Clock::now() == entered;) continue;  // No call is empty.
+  for (int i = 0; i < calls; ++i) nested.end();
+  const Outcome outcome = debrief_command({"export", script.finish(), "--format", "chrome", "-o", "-"});
+  CHECK(read_chrome(outcome.out).slices.size() == 500);
+  CHECK((outcome.errors.find("left out 1 span") != std::string::npos) == (calls == 501));
+}
+
 TEST_CASE("a real wait gets an arrow from what ended it") {
   const Scratch scratch;
   {

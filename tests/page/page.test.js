@@ -182,6 +182,19 @@ pageTest("a click says why an operation started when it did, and links to the ca
   assert.deepEqual(await reasons(), []);
 });
 
+pageTest("an operation that a callback launched names the one that the callback heard of", async (open) => {
+  const operations = [
+    { name: "probe", track: 0, start: 0, end: 10 * MS },
+    { name: "refine", track: 0, start: 20 * MS, end: 30 * MS, cause: 0, via: "callback" },
+  ];
+  const page = await open(assemble(recording({ tracks: [["cpu 0", "processor"]], operations })));
+  await clickAt(page, CPU_0, 25 * MS);
+  assert.equal(
+    (await textsOf(page, ".reasons li"))[0],
+    "It was launched at 20.0 ms by a callback for probe, and was ready at once.",
+  );
+});
+
 pageTest("the keys move the selection along a row, between rows and to the cause", async (open) => {
   const page = await open(small);
   await clickAt(page, CPU_0, 15 * MS);

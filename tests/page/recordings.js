@@ -2,6 +2,7 @@
 
 const VIAS = [
   "launch",
+  "callback",
   "outside",
   "precondition",
   "merge",

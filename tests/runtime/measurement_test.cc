@@ -122,6 +122,20 @@ TEST_CASE_METHOD(Fixture, "an identity names the creator, the precondition and w
         OperationIdentity{name, OperationKind::TASK, parent, after, through_user_event ? releaser : late});
 }
 
+TEST_CASE_METHOD(Fixture, "a callback is neither a creator nor an enabler") {
+  const UserEvent gate = UserEvent::create();
+  const Callback opens = runtime.register_callback("opens", [&](const ProfilingResponse& /*response*/) {
+    runtime.cpus().spawn("gated", [] {},
+                         {.requests = collector.requests<OperationIdentity>(), .after = gate});
+    gate.trigger();
+  });
+  const ProfilingRequest request =
+      ProfilingRequest(runtime.utility(), opens).add_measurement<OperationStatus>();
+  runtime.cpus().spawn("heard of", [] {}, {.requests = Collector::set_of(request)});
+  CHECK(collector.only().get<OperationIdentity>() ==
+        OperationIdentity{.name = "gated", .precondition = gate});
+}
+
 TEST_CASE_METHOD(Fixture, "a registered task goes by its registered name") {
   const auto task = runtime.register_task<int>("relax", [](int /*sweeps*/) {});
   runtime.cpus().spawn(task, 3, {.requests = collector.requests<OperationIdentity>()});
