@@ -1,7 +1,7 @@
 project(
   'debrief',
   'cpp',
-  version: '0.1.0',
+  version: '1.0.0',
   meson_version: '>=1.0.0',
   default_options: [
     'cpp_std=c++20',
