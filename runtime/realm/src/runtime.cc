@@ -111,7 +111,7 @@ Event Runtime::collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFun
   const Machine::ProcessorQuery of_kind =
       Machine::ProcessorQuery(Machine::get_machine()).only_kind(kind).local_address_space();
   std::vector<Processor> targets(of_kind.begin(), of_kind.end());
-  if (one_per_node && !targets.empty()) targets.resize(1);
+  if (one_per_node && !targets.empty()) targets = {targets.front()};
   for (const Processor target : targets)
     Program::get().tasks.at(id, debrief::realm::native(target));  // All, or none.
   return spawn_together(targets, id, args, arglen, wait_on, priority);
