@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "job.h"
 #include "support/regions.h"
 #include "support/scratch.h"
@@ -188,6 +190,30 @@ TEST_CASE("what arrives before its registration is held", "[.job]") {
   job.lead([&] { held.wait(); });
   CHECK(runs == (job.runtime.node() == 1 ? 1 : 0));
   CHECK(calls == runs);
+}
+
+TEST_CASE("launches that were held are not overtaken by those that follow the registration", "[.job]") {
+  constexpr int count = 4000;
+  Job job({.cpus = 1});
+  std::vector<int> order;
+  const auto register_late = [&] {
+    return job.runtime.register_task<int>("late", [&](int position) { order.push_back(position); });
+  };
+  const UserEvent half_sent =
+      job.runtime.broadcast(job.runtime.node() == 0 ? UserEvent::create() : UserEvent(), 0);
+  if (job.runtime.node() != 0) half_sent.wait();
+  const RegisteredTask<int> task = register_late();
+  job.lead([&] {
+    for (int position = 0; position < count; ++position) {
+      if (position == count / 2) {
+        job.cpu(1).spawn(job.nothing, {}).wait();
+        half_sent.trigger();
+      }
+      job.cpu(1).spawn(task, position);
+    }
+  });
+  CHECK(order.size() == (job.runtime.node() == 1 ? count : 0));
+  CHECK(std::ranges::is_sorted(order));
 }
 
 TEST_CASE("what is never registered fails by name", "[.job]") {

@@ -75,14 +75,15 @@ void Deliveries::on_delivery(const Incoming& incoming, ThreadState& thread) {
     if (callback == nullptr || !sender.courier.try_queue({*callback, destination, priority, launcher}, bytes))
       acknowledge(launcher, false, bytes.size());
   };
-  if (CallbackRecord* callback = node.callbacks.find(name, namesakes))
+  if (CallbackRecord* callback = node.callbacks.find(name, namesakes);
+      callback != nullptr && !held_.holds(name))
     return hand_over(callback, response.bytes(), thread);
 
   const auto find = [&node, name = std::string(name), namesakes] {
     return node.callbacks.find(name, namesakes);
   };
   held_.hold(
-      [find] { return find() != nullptr; },
+      name, [find] { return find() != nullptr; },
       [=, kept = OwnedProfilingResponse(response), name = in_quotes(name)](ThreadState& sender) {
         CallbackRecord* callback = find();
         if (callback == nullptr) {

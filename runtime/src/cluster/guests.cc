@@ -180,16 +180,18 @@ void Guests::on_launch(const Incoming& incoming, ThreadState& thread) {
     const std::lock_guard lock(mutex_);
     visits_.emplace(launch.getFinish(), &visit);
   }
-  if (visit.resolve(node)) return visit.begin(thread);
+  const std::string_view name = text_of(from_wire(launch.getName()));
+  if (!held_.holds(name) && visit.resolve(node)) return visit.begin(thread);
   const auto is_cancelled = [this, &visit] {
     const std::lock_guard lock(mutex_);
     return visit.cancellation.has_value();
   };
-  held_.hold([&visit, &node, is_cancelled] { return visit.resolve(node) || is_cancelled(); },
-             [&visit](ThreadState& releaser) {
-               visit.resolve(releaser.node);
-               visit.begin(releaser);
-             });
+  held_.hold(
+      name, [&visit, &node, is_cancelled] { return visit.resolve(node) || is_cancelled(); },
+      [&visit](ThreadState& releaser) {
+        visit.resolve(releaser.node);
+        visit.begin(releaser);
+      });
 }
 
 bool Guests::cancel(EventId finish, ByteSpan reason, Propagation& propagation) {
