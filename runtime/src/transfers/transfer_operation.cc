@@ -121,11 +121,9 @@ Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
   const Cargo& cargo = *cargo_;
   const Timestamp start_time = stamp();
   const auto failure = [&](int code, std::string_view details) {
-    return Ending{Outcome::FAILED_OTHERWISE,
-                  {Status::TERMINATED_EARLY, code, ByteArray(details)},
-                  start_time,
-                  INVALID_TIMESTAMP,
-                  stamp()};
+    Ending ending{.outcome = Outcome::FAILED_OTHERWISE, .start_time = start_time, .complete_time = stamp()};
+    ending.status = {Status::TERMINATED_EARLY, code, ByteArray(details)};
+    return ending;
   };
   if (origin_ != nullptr && !origin_->missing.empty())
     return failure(Faults::ERROR_NOT_REGISTERED, origin_->missing);
