@@ -96,14 +96,16 @@ void Book::note(const ProfilingResponse& response) {
   check_times(answer.timeline, response.get<OperationEventWaits>().value_or(OperationEventWaits()));
 }
 
-Book::Outcome Book::close(bool was_cut_short) {
+Book::Outcome Book::close(NodeId node, bool was_cut_short) {
   Outcome outcome;
   for (Entry& entry : entries()) {
     require(entry.answer.count == 0 || (entry.is_launched && entry.is_asked),
             "no answer that was not asked for");
     if (!entry.is_launched) continue;
     outcome.unanswered += entry.is_asked && entry.answer.count == 0 ? 1 : 0;
-    if (was_cut_short && entry.is_foreign) {
+    // Another node cannot be asked after shutdown. A merge can have such an event too: that of its last
+    // input.
+    if (was_cut_short && entry.event.exists() && entry.event.node() != node) {
       entry.event = {};
       continue;
     }

@@ -27,7 +27,6 @@ struct Entry {
   std::vector<const Entry*> inputs;  ///< The others whose poison it takes.
   std::optional<int> error_code;     ///< That with which its body fails.
   bool may_lack_room = false;
-  bool is_foreign = false;  ///< Its event is another node's, which cannot be asked after shutdown.
   bool is_cancellable = false;
   bool was_cancelled = false;
   std::optional<double> proof;  ///< The number that its body reports if its data is right.
@@ -53,7 +52,7 @@ class Book {
   };
   /// Checks and forgets the entries, which must all have ended. If shutdown has cut the round short, any of
   /// them may have failed.
-  Outcome close(bool was_cut_short);
+  Outcome close(debrief::NodeId node, bool was_cut_short);
 
  private:
   std::vector<Entry> entries_{capacity};

@@ -131,7 +131,7 @@ class Soak {
   }
 
   void check(const Runtime& runtime, Mix& mix, bool was_cut_short) {
-    const Book::Outcome outcome = mix.book.close(was_cut_short);
+    const Book::Outcome outcome = mix.book.close(runtime.node(), was_cut_short);
     unanswered_ += outcome.unanswered;
     poisoned_ += outcome.poisoned;
     poisoned_in_life_ += outcome.poisoned;

@@ -215,7 +215,6 @@ void Mix::launch_pipeline() {
   for (std::size_t side = 0; side < 2; ++side) {
     Entry& entry = book.add();
     entry.may_lack_room = true;
-    entry.is_foreign = nodes.at(side)->id != runtime_.node();
     ready.push_back(&launch(entry, nullptr, true, [&](const LaunchOptions& options) {
       instances.at(side) =
           nodes.at(side)->memory.create_instance("values", {points, {Field::of<std::int64_t>(0)}}, options);
