@@ -1,5 +1,6 @@
 #include "command/tau_files.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <regex>
