@@ -200,9 +200,11 @@ endforeach
 # ThreadSanitizer cannot see the synchronisation inside MPI's library.
 if mpi.found() and get_option('b_sanitize') != 'thread'
   mpirun = find_program('mpirun')
-  on_this_machine = ['--allow-run-as-root', '--oversubscribe', '--mca', 'btl', 'self,vader', '--mca', 'oob_tcp_if_include', 'lo']
+  on_this_machine = ['--allow-run-as-root', '--oversubscribe', '--mca', 'btl', 'self,vader']
   # Open MPI leaks, from plug-ins that it has unloaded.
   mpi_environment = test_environment + {'ASAN_OPTIONS': 'detect_leaks=0'}
+  # This keeps Open MPI 4 on loopback. Version 5 refuses it as a flag.
+  mpi_environment += {'OMPI_MCA_oob_tcp_if_include': 'lo'}
   foreach job : jobs + [['cluster', 'beside', '3']]
     test(
       'mpi-' + job[0] + '-' + job[1],

@@ -79,7 +79,7 @@ what_goes_wrong_is_named() {
   exits_with 2 "$debrief"
   for command in run report export dump diff doctor launch; do
     exits_with 0 "$debrief" "$command" --help
-    expect output "Usage: debrief $command"
+    expect output "debrief $command \\[OPTIONS\\]"
   done
 }
 

@@ -18,8 +18,10 @@
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 using ListenerBase = Catch::EventListenerBase;
+constexpr auto declared_order = Catch::TestRunOrder::Declared;
 #else
 using ListenerBase = Catch::TestEventListenerBase;
+constexpr auto declared_order = Catch::RunTests::InDeclarationOrder;
 #endif
 
 namespace {
@@ -75,5 +77,7 @@ int main(int argc, char** argv) {
   __sanitizer_set_report_fd(reinterpret_cast<void*>(static_cast<std::intptr_t>(dup(STDERR_FILENO))));
 #endif
   setenv("RC_PARAMS", "seed=20261225", 0);
-  return Catch::Session().run(argc, argv);
+  Catch::Session session;
+  session.configData().runOrder = declared_order;  // Catch2 3.9 shuffles, and a job's processes must agree.
+  return session.run(argc, argv);
 }

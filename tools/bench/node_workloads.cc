@@ -82,8 +82,8 @@ Result measure_nodes(std::string_view workload, long count, int utility_processo
   std::vector<std::string> words{debrief_command(), "launch", "--fail-fast", "-n", "2", "--"};
   if (workload.starts_with("mpi")) {
     if (!DEBRIEF_HAS_MPI) return {};
-    words = {"mpirun", "-n",  "2",          "--oversubscribe", "--bind-to",          "none",
-             "--mca",  "btl", "self,vader", "--mca",           "oob_tcp_if_include", "lo"};
+    words = {"mpirun", "-n", "2", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader"};
+    setenv("OMPI_MCA_oob_tcp_if_include", "lo", 1);  // Open MPI 5 refuses this as a flag.
     if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
   }
   words.insert(words.end(), {own_program(), std::string(workload), "--solo", std::to_string(count),
