@@ -9,8 +9,8 @@
 namespace debrief::detail {
 
 /// A growing array whose elements never move. Any thread may use those below `size()` without a lock, while
-/// one thread at a time appends. Each segment is twice as long as the one before, and the first is the
-/// quickest to reach.
+/// one thread at a time appends. Each segment doubles the room, so that a power of two fills it exactly.
+/// The first is the quickest to reach.
 template <class T, std::size_t FirstLength = 32>
 class StableArray {
  public:
@@ -20,7 +20,7 @@ class StableArray {
   ~StableArray() {
     for (std::size_t i = size(); i-- > 0;) std::destroy_at(&(*this)[i]);
     for (std::size_t segment = 0; segments_[segment] != nullptr; ++segment) {
-      std::allocator<T>().deallocate(segments_[segment], FirstLength << segment);
+      std::allocator<T>().deallocate(segments_[segment], length_of(segment));
     }
   }
 
@@ -31,8 +31,7 @@ class StableArray {
   T& emplace_back(Arguments&&... arguments) {
     const std::size_t index = size();
     const std::size_t segment = segment_of(index);
-    if (segments_[segment] == nullptr)
-      segments_[segment] = std::allocator<T>().allocate(FirstLength << segment);
+    if (segments_[segment] == nullptr) segments_[segment] = std::allocator<T>().allocate(length_of(segment));
     T* element = std::construct_at(address_of(index), std::forward<Arguments>(arguments)...);
     size_.store(index + 1, std::memory_order_release);
     return *element;
@@ -45,12 +44,15 @@ class StableArray {
   }
 
  private:
-  static std::size_t segment_of(std::size_t index) { return std::bit_width((index / FirstLength + 1) / 2); }
+  static std::size_t segment_of(std::size_t index) { return std::bit_width(index / FirstLength); }
+  static std::size_t length_of(std::size_t segment) {
+    return FirstLength << (segment == 0 ? 0 : segment - 1);
+  }
   T* address_of(std::size_t index) const {
     if (index < FirstLength) [[likely]]
       return segments_[0] + index;
     const std::size_t segment = segment_of(index);
-    return segments_[segment] + (index + FirstLength - (FirstLength << segment));
+    return segments_[segment] + (index - length_of(segment));
   }
 
   std::atomic<std::size_t> size_{0};
