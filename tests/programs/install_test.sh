@@ -40,7 +40,7 @@ every_program_in_the_docs_is_built_here() {
 cmake_finds_the_installed_copy() {
   first_program README.md >client.cc
   block_of cmake docs/building.md >CMakeLists.txt
-  PKG_CONFIG_PATH=$others cmake -B with-cmake -DCMAKE_PREFIX_PATH="${debrief%/bin/debrief}" >/dev/null
+  PKG_CONFIG_PATH=$others cmake -G Ninja -B with-cmake -DCMAKE_PREFIX_PATH="${debrief%/bin/debrief}" >/dev/null
   cmake --build with-cmake >/dev/null
   with-cmake/client >output
   expect output '^solve ran for [0-9]+ ns$'
