@@ -196,13 +196,10 @@ TEST_CASE("launches that were held are not overtaken by those that follow the re
   constexpr int count = 4000;
   Job job({.cpus = 1});
   std::vector<int> order;
-  const auto register_late = [&] {
-    return job.runtime.register_task<int>("late", [&](int position) { order.push_back(position); });
-  };
   const UserEvent half_sent =
       job.runtime.broadcast(job.runtime.node() == 0 ? UserEvent::create() : UserEvent(), 0);
   if (job.runtime.node() != 0) half_sent.wait();
-  const RegisteredTask<int> task = register_late();
+  const auto task = job.runtime.register_task<int>("late", [&](int position) { order.push_back(position); });
   job.lead([&] {
     for (int position = 0; position < count; ++position) {
       if (position == count / 2) {

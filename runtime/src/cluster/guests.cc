@@ -180,7 +180,7 @@ void Guests::on_launch(const Incoming& incoming, ThreadState& thread) {
     const std::lock_guard lock(mutex_);
     visits_.emplace(launch.getFinish(), &visit);
   }
-  const std::string_view name = text_of(from_wire(launch.getName()));
+  const std::string_view name = text_from_wire(launch.getName());
   if (!held_.holds(name) && visit.resolve(node)) return visit.begin(thread);
   const auto is_cancelled = [this, &visit] {
     const std::lock_guard lock(mutex_);
