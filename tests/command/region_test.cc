@@ -122,7 +122,7 @@ TEST_CASE_METHOD(FreshRegions, "a TAU trace has up to 59,996 names", "[.vast]") 
   const Outcome outcome =
       debrief_command({"export", script.finish(), "--format", "tau-trace", "-o", script.scratch / "tau"});
   const Texts records = read_tau_trace(script.scratch / "tau", 0, 0);
-  CHECK(records.size() == 2U * (59'996 + excess));
+  CHECK(std::ssize(records) == 2L * (59'996 + excess));
   CHECK(std::ranges::count(records, "+(others)") == excess);
   CHECK((outcome.errors.find("(others)") != std::string::npos) == (excess == 1));
 }
