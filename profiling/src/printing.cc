@@ -233,6 +233,7 @@ std::ostream& operator<<(std::ostream& out, const Ledger& ledger) {
   out << fmt::format("{} requested = {} delivered + {} suppressed + {} dropped + {} lost", ledger.requested,
                      ledger.delivered, ledger.suppressed, ledger.dropped, ledger.lost);
   if (ledger.outstanding() != 0) out << " + " << ledger.outstanding() << " outstanding";
+  if (ledger.threw != 0) out << "; the callbacks of " << ledger.threw << " threw";
   return out;
 }
 
