@@ -76,6 +76,8 @@ TEST_CASE("Realm's flags set the machine") {
         Sizes{3, 0, 2, 64});
   CHECK(machine_of({"-ll:fsize", "9", "-ll:force_kthreads", "-ll:cpu", "5", "mine", "-ll:cpu=02", "-ll:csize",
                     "1g"}) == Sizes{2, 1, 0, 1024});
+  for (const char* size : {"0512", "0512m", "512.0", "'512'", " 512 ", "0.5 GiB"})
+    CHECK(machine_of({"-ll:cpu", "010", "-ll:csize", size}) == Sizes{10, 1, 0, 512});
   CHECK(machine_of({"-ll:cpu", "3", "--debrief-io", "1"}) == Sizes{3, 1, 1, 512});
 }
 

@@ -1,8 +1,10 @@
 #include <sched.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "support/harness.h"
+#include "support/scratch.h"
 
 namespace {
 
@@ -82,6 +84,34 @@ TEST_CASE("a value may be written as people do") {
   for (const char* count : {"10", "010", "+10", " 10\n"})
     CHECK(config_for({"--debrief-cpus", count}).cpus == 10);
   CHECK(config_for({"--debrief_budget_policy=Drop"}).budget_policy == BudgetPolicy::DROP);
+}
+
+TEST_CASE("a size is decimal, and may have a fraction and quotes") {
+  for (const char* size : {"0512M", "0.5 GiB", ".5g", "512 MB", "512Mi", "\"512M\"", " ' 512 m ' ",
+                           "0536870912", "536870912 B", "0x20000000"}) {
+    const Variable variable("DEBRIEF_MEMORY_SIZE", size);
+    CHECK(Runtime().config().memory_size == std::size_t{512} << 20U);
+  }
+  CHECK(config_for({"--debrief-memory-size=1.5G"}).memory_size == std::size_t{1536} << 20U);
+  CHECK(config_for({"--debrief-memory-size=1.1M"}).memory_size == 1'153'440);
+  for (const char* size : {"1,5G", "1.5.0G", "G", "64.5", "100", "1GG", "1iB", "inf", "16E", "\"1G", "''"})
+    CHECK_REFUSED(config_for({"--debrief-memory-size", size}), UsageError, "--debrief-memory-size is");
+}
+
+TEST_CASE("a recording can be switched off, and on if it has a name") {
+  const Scratch scratch;
+  const std::string file = scratch / "file";
+  for (const char* off : {"off", "OFF", "no", "False", "0", "None", "'off'"}) {
+    CHECK(config_for({"--debrief-record", off}, {.record = file}).record.empty());
+    const Variable variable("DEBRIEF_RECORD", off);
+    CHECK(Runtime({.record = file}).config().record.empty());
+  }
+  CHECK_FALSE(std::filesystem::exists(file));
+  CHECK(config_for({"--debrief-record-counters=none"}).record_counters.empty());
+  CHECK_REFUSED(config_for({"--debrief-record=on"}), UsageError,
+                "must be a path, such as run.debrief, or off");
+  CHECK(config_for({"--debrief-record=on"}, {.record = file}).record == file);
+  CHECK(config_for({"--debrief-record", '"' + file + '"'}).record == file);
 }
 
 TEST_CASE("a bad setting is named, with its value and what was expected") {

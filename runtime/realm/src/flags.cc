@@ -3,7 +3,6 @@
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <fmt/format.h>
-#include <realm/cmdline.h>
 
 #include <algorithm>
 #include <array>
@@ -37,6 +36,13 @@ std::vector<std::string> values_of(std::string_view flag, std::span<char* const>
   return values;
 }
 
+/// Adds `unit` to a value that ends in a number, within any quotes.
+std::string with_default_unit(std::string value, std::string_view unit) {
+  const std::size_t last = value.find_last_not_of(" \t\r\n\"'");
+  if (last != std::string::npos && last == value.find_last_of("0123456789.")) value.insert(last + 1, unit);
+  return value;
+}
+
 }  // namespace
 
 std::vector<std::string> apply_realm_flags(std::span<char* const> arguments) {
@@ -44,8 +50,7 @@ std::vector<std::string> apply_realm_flags(std::span<char* const> arguments) {
   std::vector<std::string> words;
   for (const Alias& alias : aliases) {
     for (const std::string& value : values_of(alias.realm, arguments)) {
-      words.push_back(
-          fmt::format("{}={}{}", alias.native, value, parse_number<long>(value) ? alias.default_unit : ""));
+      words.push_back(fmt::format("{}={}", alias.native, with_default_unit(value, alias.default_unit)));
     }
   }
   words.insert(words.end(), arguments.begin(), arguments.end());

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 
 #include "core/cpu.h"
@@ -19,57 +19,141 @@ namespace {
 
 constexpr std::string_view flag_prefix = "--debrief-";
 constexpr std::string_view variable_prefix = "DEBRIEF_";
-constexpr std::array<std::string_view, 3> read_elsewhere{"DEBRIEF_PAPI_EVENTS", "DEBRIEF_SECRET",
-                                                         "DEBRIEF_LISTENING_SOCKET"};
+constexpr std::array<std::string_view, 6> read_elsewhere{"DEBRIEF_PAPI_EVENTS",      "DEBRIEF_SECRET",
+                                                         "DEBRIEF_LISTENING_SOCKET", "DEBRIEF_RECORD_RUN",
+                                                         "DEBRIEF_RECORD_RUN_FILE",  "DEBRIEF_JOB_MEMBER"};
 
-/// Throws `CLI::ParseError`.
+/// What the parsers throw. Whoever calls them knows the setting, and what it should have been.
+struct UnreadableSetting : std::exception {};
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower;
+  for (const unsigned char letter : text) lower += static_cast<char>(std::tolower(letter));
+  return lower;
+}
+
+std::string_view without_blanks(std::string_view text) {
+  constexpr std::string_view blanks = " \t\n\v\f\r";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// Quotes arrive where no shell has read the value, as from a container's file of variables.
+std::string_view without_quotes(std::string_view text) {
+  text = without_blanks(text);
+  const bool is_quoted =
+      text.size() >= 2 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
+  return is_quoted ? without_blanks(text.substr(1, text.size() - 2)) : text;
+}
+
 template <class T>
-T parse(const std::string& text, const CLI::Validator& transform = {}) {
-  T value{};
-  CLI::App parser;
-  parser.set_help_flag();
-  parser.add_option("value", value)->required()->transform(transform);
-  parser.parse(std::vector<std::string>{text, "--"});  // CLI11 takes them last first.
-  return value;
+struct Spelling {
+  std::string_view word;
+  T meaning;
+};
+
+template <class T>
+std::optional<T> meaning_of(std::string_view text, std::initializer_list<Spelling<T>> spellings) {
+  const auto* found = std::ranges::find(spellings, in_lower_case(text), &Spelling<T>::word);
+  return found != spellings.end() ? std::optional(found->meaning) : std::nullopt;
 }
 
-// Read as a real number, because CLI11 takes an integer's leading zero to mean octal.
-int parse_count(const std::string& text) {
-  const auto count = parse<double>(text);
-  return count == std::floor(count) && std::abs(count) < 1e9 ? static_cast<int>(count) : -1;
+template <class T>
+T parse_word(std::string_view text, std::initializer_list<Spelling<T>> spellings) {
+  const std::optional<T> meaning = meaning_of(text, spellings);
+  if (!meaning) throw UnreadableSetting();
+  return *meaning;
 }
 
-std::size_t parse_size(const std::string& text) { return parse<std::size_t>(text, CLI::AsSizeValue(false)); }
+struct Quantity {
+  double number = 0;
+  std::string unit;  // In lower case.
+};
 
-Duration parse_duration(const std::string& text) {
-  const std::map<std::string, double> units{{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}, {"h", 3600}};
-  const auto seconds = parse<double>(text, CLI::AsNumberWithUnit(units));
-  return Duration(std::abs(seconds) < 1e9 ? std::llround(seconds * 1e9) : -1);
+/// A number of zero or more, in decimal unless it begins with `0x`, and whatever follows it.
+Quantity parse_quantity(std::string_view text) {
+  const std::string lower = in_lower_case(text.substr(text.starts_with('+') ? 1 : 0));
+  const bool is_hex = lower.starts_with("0x");
+  double number = 0;
+  const auto [end, error] =
+      std::from_chars(lower.data() + (is_hex ? 2 : 0), lower.data() + lower.size(), number,
+                      is_hex ? std::chars_format::hex : std::chars_format::general);
+  if (error != std::errc() || !std::isfinite(number) || number < 0) throw UnreadableSetting();
+  return {number, std::string(without_blanks(end))};
 }
 
-// CLI11 would take any number, and so swallow the argument after a flag that was given no value.
-bool parse_switch(const std::string& text) {
-  return parse<bool>(text,
-                     CLI::IsMember({"on", "off", "true", "false", "yes", "no", "1", "0"}, CLI::ignore_case));
+int parse_count(std::string_view text) {
+  const auto [count, unit] = parse_quantity(text);
+  if (!unit.empty() || count != std::floor(count) || count >= 1e9) throw UnreadableSetting();
+  return static_cast<int>(count);
 }
 
-BudgetPolicy parse_policy(const std::string& text) {
-  const auto name = parse<std::string>(text, CLI::IsMember({"pause", "drop"}, CLI::ignore_case));
-  return name == "drop" ? BudgetPolicy::DROP : BudgetPolicy::PAUSE;
+std::size_t parse_size(std::string_view text) {
+  constexpr std::string_view prefixes = "kmgtpe";
+  const Quantity quantity = parse_quantity(text);
+  std::string_view unit = quantity.unit;
+  int power = 0;
+  if (!unit.empty() && prefixes.find(unit.front()) != std::string_view::npos) {
+    power = 1 + static_cast<int>(prefixes.find(unit.front()));
+    unit.remove_prefix(unit.substr(1).starts_with('i') ? 2 : 1);
+  }
+  const double bytes = std::ldexp(quantity.number, 10 * power);
+  const bool is_whole = quantity.number == std::floor(quantity.number);
+  if ((!unit.empty() && unit != "b") || bytes >= 0x1p64 || (!is_whole && power == 0))
+    throw UnreadableSetting();
+  // A fraction such as 1.1G is seldom a size that a memory can have.
+  return static_cast<std::size_t>(is_whole ? bytes : std::ceil(bytes / 32) * 32);
 }
 
-GpuApi parse_gpu_api(const std::string& text) {
-  const auto name = parse<std::string>(text, CLI::IsMember({"any", "cuda", "opencl"}, CLI::ignore_case));
-  if (name == "any") return GpuApi::ANY;
-  return name == "cuda" ? GpuApi::CUDA : GpuApi::OPENCL;
+Duration parse_duration(std::string_view text) {
+  const auto [number, unit] = parse_quantity(text);
+  const double nanoseconds =
+      number * parse_word<double>(
+                   unit, {{"us", 1e3}, {"ms", 1e6}, {"", 1e9}, {"s", 1e9}, {"min", 60e9}, {"h", 3600e9}});
+  if (nanoseconds >= 1e18) throw UnreadableSetting();
+  return Duration(std::llround(nanoseconds));
 }
 
-TransportKind parse_transport(const std::string& text) {
-  const std::map<std::string, TransportKind> kinds{{"auto", TransportKind::AUTO},
-                                                   {"none", TransportKind::NONE},
-                                                   {"tcp", TransportKind::TCP},
-                                                   {"mpi", TransportKind::MPI}};
-  return kinds.at(parse<std::string>(text, CLI::IsMember(kinds, CLI::ignore_case)));
+std::optional<bool> as_switch(std::string_view text) {
+  return meaning_of<bool>(text, {{"on", true},
+                                 {"true", true},
+                                 {"yes", true},
+                                 {"1", true},
+                                 {"off", false},
+                                 {"false", false},
+                                 {"no", false},
+                                 {"0", false},
+                                 {"none", false}});
+}
+
+bool parse_switch(std::string_view text) {
+  const std::optional<bool> is_on = as_switch(text);
+  if (!is_on) throw UnreadableSetting();
+  return *is_on;
+}
+
+/// `off` empties it. `on` keeps what was named before, and is refused if nothing was: a recording under a
+/// name that nobody chose could replace another's.
+std::string parse_switchable(std::string_view text, const std::string& before) {
+  const std::optional<bool> is_on = as_switch(text);
+  if (!is_on) return std::string(text);
+  if (*is_on && before.empty()) throw UnreadableSetting();
+  return *is_on ? before : std::string();
+}
+
+BudgetPolicy parse_policy(std::string_view text) {
+  return parse_word<BudgetPolicy>(text, {{"pause", BudgetPolicy::PAUSE}, {"drop", BudgetPolicy::DROP}});
+}
+
+GpuApi parse_gpu_api(std::string_view text) {
+  return parse_word<GpuApi>(text, {{"any", GpuApi::ANY}, {"cuda", GpuApi::CUDA}, {"opencl", GpuApi::OPENCL}});
+}
+
+TransportKind parse_transport(std::string_view text) {
+  return parse_word<TransportKind>(text, {{"auto", TransportKind::AUTO},
+                                          {"none", TransportKind::NONE},
+                                          {"tcp", TransportKind::TCP},
+                                          {"mpi", TransportKind::MPI}});
 }
 
 bool is_count(int count, int least) { return count >= least && count <= limits::processors_per_kind; }
@@ -94,15 +178,15 @@ constexpr std::array<Setting, 24> settings{{
     {"channels", "a whole number from 0 to 1024",
      [](Config& config, const std::string& text) { config.channels = parse_count(text); },
      [](const Config& config) { return is_count(config.channels, 0); }},
-    {"stack_size", "a size from 64 KiB to 1 GiB, as a whole number with a unit such as K, M or G",
+    {"stack_size", "a size from 64 KiB to 1 GiB, in bytes or with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.stack_size = parse_size(text); },
      [](const Config& config) {
        return config.stack_size >= 1ULL << 16U && config.stack_size <= 1ULL << 30U;
      }},
-    {"memory_size", "a positive multiple of 32 bytes, as a whole number with a unit such as K, M or G",
+    {"memory_size", "a positive multiple of 32 bytes, or a size with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.memory_size = parse_size(text); },
      [](const Config& config) { return config.memory_size > 0 && config.memory_size % 32 == 0; }},
-    {"response_budget", "a size from 4 KiB to 1 TiB, as a whole number with a unit such as K, M or G",
+    {"response_budget", "a size from 4 KiB to 1 TiB, in bytes or with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.response_budget = parse_size(text); },
      [](const Config& config) {
        return config.response_budget >= 1ULL << 12U && config.response_budget <= 1ULL << 40U;
@@ -121,15 +205,18 @@ constexpr std::array<Setting, 24> settings{{
     {"gpu_api", "any, cuda or opencl",
      [](Config& config, const std::string& text) { config.gpu_api = parse_gpu_api(text); },
      [](const Config& config) { return config.gpu_api >= GpuApi::ANY && config.gpu_api <= GpuApi::OPENCL; }},
-    {"gpu_memory_size", "a positive multiple of 32 bytes, as a whole number with a unit such as K, M or G",
+    {"gpu_memory_size", "a positive multiple of 32 bytes, or a size with a unit such as K, M or G",
      [](Config& config, const std::string& text) { config.gpu_memory_size = parse_size(text); },
      [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
     {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse_switch(text); },
      [](const Config& /*config*/) { return true; }},
-    {"record", "a path", [](Config& config, const std::string& text) { config.record = text; },
+    {"record", "a path, such as run.debrief, or off",
+     [](Config& config, const std::string& text) { config.record = parse_switchable(text, config.record); },
      [](const Config& /*config*/) { return true; }},
-    {"record_counters", "a list of PAPI events",
-     [](Config& config, const std::string& text) { config.record_counters = text; },
+    {"record_counters", "a list of PAPI events, or off",
+     [](Config& config, const std::string& text) {
+       config.record_counters = parse_switchable(text, config.record_counters);
+     },
      [](const Config& /*config*/) { return true; }},
     {"record_sample", "a whole number from 1 to 999999999",
      [](Config& config, const std::string& text) { config.record_sample = parse_count(text); },
@@ -185,11 +272,11 @@ std::string unknown_setting(std::string_view prefix, std::string_view word) {
 }
 
 void apply(const Setting& setting, std::string_view source, std::string_view text, Config& config) {
-  const std::string trimmed = CLI::detail::trim_copy(std::string(text));
+  const std::string trimmed(without_quotes(text));
   bool parsed = !trimmed.empty() && !trimmed.starts_with("--");  // That is the next flag.
   try {
     setting.assign(config, trimmed);
-  } catch (const CLI::ParseError&) {
+  } catch (const UnreadableSetting&) {
     parsed = false;
   }
   if (!parsed || !setting.is_valid(config)) {
@@ -203,7 +290,7 @@ void apply_variables(Config& config) {
     if (!assignment.starts_with(variable_prefix)) continue;
     const std::string_view name = assignment.substr(0, assignment.find('='));
     const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
-    if (value.empty() || std::ranges::count(read_elsewhere, name) != 0) continue;
+    if (without_quotes(value).empty() || std::ranges::count(read_elsewhere, name) != 0) continue;
     if (const Setting* setting = find_setting(variable_prefix, name)) {
       apply(*setting, name, value, config);
     } else {
@@ -216,7 +303,7 @@ void apply_flags(Config& config, std::vector<char*>& arguments) {
   for (auto next = arguments.begin(); next != arguments.end() && std::string_view(*next) != "--";) {
     const std::string_view word = *next;
     const std::string_view flag = word.substr(0, word.find('='));
-    const bool is_tau_flag = CLI::detail::to_lower(std::string(flag)) == "--profile";
+    const bool is_tau_flag = in_lower_case(flag) == "--profile";
     if (!word.starts_with(flag_prefix) && !word.starts_with("--debrief_") && !is_tau_flag) {
       ++next;
       continue;
