@@ -54,6 +54,28 @@ TEST_CASE_METHOD(Fixture, "a standing request can take one in N of the tasks wit
   CHECK(runtime.ledger().requested == expected);
 }
 
+TEST_CASE("a sample has the first and one of each run, and no period hides from it") {
+  constexpr std::size_t runs = 1500;
+  const std::size_t one_in = GENERATE(2, 3, 8, 10);
+  Runtime runtime({.cpus = 1});
+  Collector collector(runtime);
+  runtime.add_standing_request(collector.request<OperationIdentity>(), {.one_in = one_in});
+  for (std::size_t i = 0; i < runs * one_in; ++i) runtime.cpus().spawn(std::to_string(i), [] {});
+  std::vector<std::size_t> picked;
+  for (const auto& response : collector.all())
+    picked.push_back(std::stoul(response.get<OperationIdentity>().value().name));
+  std::ranges::sort(picked);
+  REQUIRE(picked.size() == runs);
+  CHECK(picked.front() == 0);
+  CHECK(std::ranges::adjacent_find(picked, {}, [&](std::size_t i) { return i / one_in; }) == picked.end());
+  for (std::size_t period = 2; period <= 100; ++period) {
+    std::vector<std::size_t> by_kind(period);
+    for (const std::size_t i : picked) ++by_kind[i % period];
+    INFO(period);
+    CHECK(std::ranges::min(by_kind) > runs / period / 8);
+  }
+}
+
 TEST_CASE_METHOD(Fixture, "a standing request can take only the slow") {
   runtime.add_standing_request(ProfilingRequest(identity).only_if_slower_than(2ms), {.name = "slow"});
   runtime.add_standing_request(ProfilingRequest(identity).only_if_slower_than(1h));

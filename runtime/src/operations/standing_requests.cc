@@ -4,14 +4,25 @@
 
 namespace debrief::detail {
 
-// A recorder takes every instance, without which there is no peak of memory. And it takes one operation from
-// each run of `one_in` at a varying place, or a program that launches kinds in turn would show only some.
+namespace {
+
+/// SplitMix64's output for the state `number` steps from zero. Zero gives zero.
+std::uint64_t scrambled(std::uint64_t number) {
+  number *= 0x9e3779b97f4a7c15;
+  number = (number ^ number >> 30U) * 0xbf58476d1ce4e5b9;
+  number = (number ^ number >> 27U) * 0x94d049bb133111eb;
+  return number ^ number >> 31U;
+}
+
+}  // namespace
+
+// It takes the very first, and one from each later run of `one_in` at a place that follows no pattern, or a
+// program that launches kinds in turn would show only some. A recorder takes every instance, without which
+// there is no peak of memory.
 bool StandingRequests::Entry::picks_next(Subject subject) {
-  if (!request.is_for_recorder()) return seen++ % filter.one_in == 0;
-  if (subject == INSTANCES) return true;
+  if (subject == INSTANCES && request.is_for_recorder()) return true;
   const std::uint64_t number = seen++;
-  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  return number % filter.one_in == ((number / filter.one_in * golden_ratio) >> 32U) % filter.one_in;
+  return number % filter.one_in == scrambled(number / filter.one_in) % filter.one_in;
 }
 
 StandingRequestId StandingRequests::add(const ProfilingRequest& request, const StandingFilter& filter) {
