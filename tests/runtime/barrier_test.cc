@@ -1,4 +1,8 @@
+#include <malloc.h>
+
+#include <algorithm>
 #include <atomic>
+#include <random>
 
 #include "support/harness.h"
 #include "support/sanitizers.h"
@@ -233,4 +237,47 @@ TEST_CASE("a phase kept from an earlier runtime is refused") {
   const Barrier fresh = Barrier::create("fresh", 1);
   CHECK_REFUSED(old.arrive(), UsageError, "not an event of this runtime");
   CHECK(fresh.state() == EventState::PENDING);
+}
+
+TEST_CASE("a service that makes and destroys barriers has flat memory") {
+  SKIP_IF(DEBRIEF_UNDER_SANITIZER ? "a sanitizer has an allocator of its own" : "");
+  const Runtime runtime({.cpus = 1});
+  const bool looks_ahead = GENERATE(false, true);
+  const auto heap_after_serving = [&](int count) {
+    for (int i = 0; i < count; ++i) {
+      const Barrier phase = Barrier::create("request", 1);
+      phase.arrive();
+      (looks_ahead ? phase.next() : phase).destroy();
+    }
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+  };
+  const std::size_t before = heap_after_serving(100);
+  CHECK(heap_after_serving(50'000) < before + 10'000);
+}
+
+TEST_CASE("old phases and events tell whether they were poisoned, in whatever order that happened") {
+  const Runtime runtime({.cpus = 1});
+  const unsigned mostly = GENERATE(0, 1, 2);  // Long even stretches, and then a few that break them up.
+  std::mt19937 random(mostly);
+  std::vector<std::pair<Event, EventState>> past;
+  for (int round = 0; round < 40; ++round) {
+    std::vector<Barrier> phases{Barrier::create("step", 1)};
+    while (phases.size() < 300) phases.push_back(phases.back().next());
+    std::vector<std::size_t> doomed;
+    for (std::size_t i = 0; i < phases.size(); ++i) {
+      const bool is_doomed = (mostly != 0 && i % mostly == 0) != (random() % 8 == 0);
+      if (is_doomed) doomed.push_back(i);
+      past.emplace_back(phases[i], is_doomed ? POISONED : TRIGGERED);
+      const UserEvent event = UserEvent::create();
+      is_doomed ? static_cast<void>(event.cancel()) : event.trigger();
+      past.emplace_back(event, is_doomed ? POISONED : TRIGGERED);
+    }
+    std::ranges::shuffle(doomed, random);
+    for (const std::size_t i : doomed) phases[i].cancel();
+    for (const Barrier phase : phases) phase.arrive();
+    phases.front().destroy();
+    past.emplace_back(phases.back().next(), POISONED);
+  }
+  CHECK(std::ranges::count_if(past, [](const auto& old) { return old.first.state() != old.second; }) == 0);
 }

@@ -84,7 +84,7 @@ EventId BarrierState::next(EventId phase) {
   const std::lock_guard lock(mutex_);
   const Number number = number_of(phase);
   if (is_destroyed_ || number < first_) {
-    // Destruction adds one last phase, which is poisoned. So staying at a poisoned one never strays further.
+    // A destroyed barrier's last phase is poisoned. So staying at a poisoned one never strays further.
     return table_.poisoned_.contains(phase) ? phase : id_of(number + 1);
   }
   if (number + 1 - first_ == limits::phases_per_barrier) {
@@ -161,7 +161,12 @@ std::size_t BarrierState::cancel_all(ByteSpan reason, Propagation& propagation) 
 }
 
 std::size_t BarrierState::cancel_short_of(std::uint64_t promised, ByteSpan reason, Propagation& propagation) {
-  if (!std::exchange(is_destroyed_, true)) ++end_;  // See `next`.
+  if (!std::exchange(is_destroyed_, true)) {
+    // The last phase must be poisoned: see `next`. With only one such for each barrier, like barriers leave
+    // equal gaps in the poison set.
+    const Phase* last = pending(end_ - 1);
+    if (last == nullptr || last->promised >= promised) ++end_;
+  }
   std::size_t cancelled = 0;
   for (Number number = first_open_; number < end_; ++number) {
     Phase* open = pending(number);

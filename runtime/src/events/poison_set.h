@@ -2,25 +2,24 @@
 
 #include <debrief/profiling/ids.h>
 
+#include <map>
 #include <mutex>
-#include <vector>
+#include <string>
 
 namespace debrief::detail {
 
-/// The events that were poisoned. An open-addressed table that is between three eighths and three quarters
-/// full, so an entry costs at most 22 bytes, and 32 while the table grows. Thread-safe.
+/// The events that were poisoned, in order of id and stored as the gaps between them. The generations of a
+/// slot and the phases of a barrier have neighbouring ids, so an entry usually costs 2 bytes, and never more
+/// than 32. Equal gaps are only counted, so those of a steady service cost nothing. Thread-safe.
 class PoisonSet {
  public:
   void insert(EventId event);
   bool contains(EventId event) const;
 
  private:
-  /// Where `event` is, or the empty place where it belongs.
-  std::size_t place_of(EventId event) const;
-
   mutable std::mutex mutex_;
-  std::vector<EventId> table_ = std::vector<EventId>(64);
-  std::size_t count_ = 0;
+  /// By the id from which its first gap counts, each block has the encoded gaps as far as the next block's.
+  std::map<std::uint64_t, std::string> blocks_{{0, {}}};
 };
 
 }  // namespace debrief::detail
