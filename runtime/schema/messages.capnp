@@ -104,6 +104,7 @@ struct Layout {
   struct Field {
     id @0 :Int32;
     size @1 :UInt64;
+    type @2 :UInt8;  # A NumberType.
   }
 }
 
@@ -126,6 +127,7 @@ struct Transfer {
       builtIn @4 :UInt32;
       registered @5 :Registration;
     }
+    valueType @6 :UInt8;  # A NumberType.
   }
 }
 

@@ -189,6 +189,25 @@ TEST_CASE("a bad transfer across nodes names its cause, and writes nothing", "[.
   });
 }
 
+TEST_CASE("a field keeps its type across nodes", "[.job]") {
+  Job job;
+  job.lead([&] {
+    const Rect two = Rect::of_size(2);
+    const RegionInstance there = job.node(1).memory.create_instance("there", {two, {Field::of<float>(0)}});
+    const RegionInstance here = job.runtime.memory().create_instance("here", there.layout());
+    const RegionInstance ints = send_to(job, job.node(2).memory, {4, 5});
+    Transfer(two).fill({there, 0}, 3).launch("fill").wait();
+    for (const Transfer& bad :
+         {Transfer(two).fill({there, 0}, 0.1), Transfer(two).copy({ints, 0}, {there, 0}),
+          Transfer(two).copy({ints, 0}, {here, 0})}) {
+      bad.launch("bad", {.requests = job.collector.requests<OperationStatus>()});
+      CHECK_THAT(std::string(status_of(job.collector.only()).error_details.text()), mentions("holds float"));
+    }
+    Transfer(two).copy({there, 0}, {here, 0}).launch("fetch").wait();
+    CHECK(values_of<float>(here) == std::vector{3.0F, 3.0F});
+  });
+}
+
 #if DEBRIEF_HAS_OPENCL
 TEST_CASE("data moves between the devices of two nodes", "[.job]") {
   Job job({.cpus = 1, .gpus = 1, .gpu_api = GpuApi::OPENCL, .gpu_memory_size = 1U << 22U});

@@ -72,6 +72,18 @@ TEST_CASE("a long fill on a GPU reaches every value, and no further") {
   CHECK((values.front() == 1 && values.back() == 1 && std::ranges::count(values, 7) == length - 2));
 }
 
+TEST_CASE("a fill on a GPU is converted to the type of its field") {
+  SKIP_IF(lack_of_gpus());
+  const CapturedStderr errors;
+  Runtime runtime(gpu_config());
+  const RegionInstance line = ints_in(runtime.gpu_memory(0), 3);
+  const RegionInstance back = ints_in(runtime.memory(), 3);
+  Transfer({0, 2}).fill({line, 0}, 6.0).launch("exact").wait();
+  CHECK(Transfer({0, 2}).fill({line, 0}, 0.5F).launch("inexact").wait_faultaware() == WaitResult::POISONED);
+  Transfer({0, 2}).copy({line, 0}, {back, 0}).launch("out").wait();
+  CHECK(values_of(back) == std::vector{6, 6, 6});
+}
+
 TEST_CASE("a GPU's memory has a capacity, and reports its instances like any other") {
   SKIP_IF(lack_of_gpus());
   Runtime runtime(gpu_config());

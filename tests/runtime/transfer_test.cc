@@ -181,9 +181,14 @@ TEST_CASE_METHOD(Fixture, "a transfer that does not suit its instances names the
       [&](Transfer& t) {
         t.copy({doubles, 0}, {target, 0});
       },
+      "holds int32, but field 0 of " + text_of(doubles));
+  expect_failure(
+      [&](Transfer& t) {
+        t.copy({doubles, 0, 8}, {target, 0});
+      },
       "has values of 4 bytes, but field 0 of " + text_of(doubles));
   expect_failure([&](Transfer& t) { t.copy({doubles, 0}, {target, 0, 8}); }, "so 8 cannot be moved");
-  expect_failure([&](Transfer& t) { t.fill({doubles, 0}, 0); }, "the value to fill it with has 4");
+  expect_failure([&](Transfer& t) { t.fill({doubles, 0, 8}, 0); }, "the value to fill it with has 4");
   expect_failure(
       [&](Transfer& t) {
         t.reduce({source, 0}, {doubles, 0}, Reduction::sum<int>());

@@ -28,6 +28,7 @@ void write_transfer(messages::Transfer::Builder out, const Transfer& transfer, c
     write_side(list[i].initSource(1 + part.source.choices.size()), part.source);
     write_side(list[i].initTarget(1 + part.target.choices.size()), part.target);
     list[i].setValue(to_wire(part.value.bytes()));
+    list[i].setValueType(static_cast<std::uint8_t>(part.value_type));
     if (!part.reduction) continue;
     if (const std::optional<std::uint32_t> namesakes = reductions.namesakes_of(*part.reduction)) {
       list[i].initRegistered().setName(to_wire(reductions.at(*part.reduction).name));

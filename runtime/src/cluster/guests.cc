@@ -3,6 +3,7 @@
 
 #include "cluster/wire.h"
 #include "events/propagation.h"
+#include "memory/numbers.h"
 #include "operations/launch.h"
 #include "operations/task.h"
 #include "transfers/transfer_operation.h"
@@ -28,6 +29,7 @@ class ArrivedTransfer {
     for (const auto part : in.getParts()) {
       parts_.push_back(
           {read_side(part.getSource()), read_side(part.getTarget()), ByteArray(from_wire(part.getValue()))});
+      parts_.back().value_type = fitting_type(NumberType{part.getValueType()}, part.getValue().size());
       if (part.isBuiltIn()) parts_.back().reduction = Reduction{part.getBuiltIn()};
       if (!part.isRegistered()) continue;
       unresolved_.push_back({parts_.size() - 1, std::string(text_from_wire(part.getRegistered().getName())),

@@ -67,13 +67,15 @@ void write(messages::Layout::Builder out, const InstanceLayout& layout) {
   for (unsigned i = 0; i < fields.size(); ++i) {
     fields[i].setId(layout.fields[i].id);
     fields[i].setSize(layout.fields[i].size);
+    fields[i].setType(static_cast<std::uint8_t>(layout.fields[i].type));
   }
 }
 
 InstanceLayout read(messages::Layout::Reader in) {
   InstanceLayout layout{.bounds = read(in.getBounds())};
   if (in.getIsArrayOfStructs()) layout.arrangement = Arrangement::ARRAY_OF_STRUCTS;
-  for (const auto field : in.getFields()) layout.fields.push_back({field.getId(), field.getSize()});
+  for (const auto field : in.getFields())
+    layout.fields.push_back({field.getId(), field.getSize(), NumberType{field.getType()}});
   return layout;
 }
 

@@ -6,6 +6,7 @@
 #include "events/join.h"
 #include "events/propagation.h"
 #include "gpu/device.h"
+#include "memory/numbers.h"
 #include "memory/store.h"
 #include "operations/launch.h"
 
@@ -195,18 +196,23 @@ std::string Instance::describe_wait() const {
       state_ == State::GATED ? "its precondition" : "the destructions that will make its room");
 }
 
-const Field& Instance::checked_field(FieldID id, std::optional<std::size_t> value_bytes) const {
+const Field& Instance::checked_field(FieldID id, std::optional<std::size_t> value_bytes,
+                                     NumberType value_type) const {
   const Field* found = placement_.find(id);
   if (found == nullptr) throw UsageError(fmt::format("{} has no field {}", describe(), id));
   if (value_bytes && found->size != *value_bytes) {
     throw UsageError(fmt::format("field {} of {} holds values of {} bytes, but the accessor's have {}", id,
                                  describe(), found->size, *value_bytes));
   }
+  if (!are_alike(type_of(*found), value_type)) {
+    throw UsageError(fmt::format("field {} of {} holds {}, but the accessor is for {}", id, describe(),
+                                 name_of(found->type), name_of(value_type)));
+  }
   return *found;
 }
 
 FieldView Instance::checked_view(Field field, std::size_t alignment) const {
-  const Field& found = checked_field(field.id, field.size);
+  const Field& found = checked_field(field.id, field.size, field.type);
   if (device() != nullptr)
     throw UsageError(fmt::format("the host cannot reach {}: copy it to a system memory", describe()));
   if (!has_storage()) throw UsageError(describe_lack_of_storage());

@@ -45,7 +45,8 @@ class Instance final : private Allocator::Block {
   void destroy(Event after, Propagation& propagation);
   FieldView checked_view(Field field, std::size_t alignment) const;
   /// These two throw `UsageError`. The second also if it has no storage.
-  const Field& checked_field(FieldID id, std::optional<std::size_t> value_bytes) const;
+  const Field& checked_field(FieldID id, std::optional<std::size_t> value_bytes,
+                             NumberType value_type = NumberType::NONE) const;
   void check_is_on_device() const;
 
   bool is_destroyed() const { return state_ == State::DESTROYED; }

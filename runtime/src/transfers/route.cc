@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "memory/instance.h"
+#include "memory/numbers.h"
 #include "transfers/kernels.h"
 #include "transfers/mover.h"
 #include "transfers/reductions.h"
@@ -70,7 +71,8 @@ Route::Route(const Rect& domain, std::span<const TransferPart> parts, std::span<
     if (part.value.empty()) leg.source = side_of(part.source, ends);
     leg.target = side_of(part.target, ends);
     if (part.reduction) leg.reducer = &reductions.at(*part.reduction);
-    check_sizes(leg);
+    convert_fill(leg);
+    check_values(leg);
     const auto writes_its_source = [&](const Leg& other) { return overlap(leg.source, other.target); };
     leg.is_staged = volume_ != 0 && (needs_host(leg) || std::ranges::any_of(legs_, writes_its_source));
     leg.is_streamed = leg.is_plain_copy() && leg.source.values.front().remote != nullptr &&
@@ -93,6 +95,7 @@ Route::End Route::locate(const FieldRef& field, const Instance* instance) {
   if (found == nullptr)
     throw BadTransfer(fmt::format("{} has no field {}", end.describe_instance(), field.field));
   end.bytes = field.bytes.value_or(found->size);
+  if (!field.bytes) end.type = type_of(*found);
   end.view = instance != nullptr ? instance->view(*found) : FieldView{nullptr, placement.bounds(), {}};
   if (end.bytes > found->size) {
     throw BadTransfer(fmt::format("{} has values of {} bytes, so {} cannot be moved", describe(end),
@@ -110,6 +113,10 @@ Route::Side Route::side_of(const TransferSide& side, std::span<const End>& ends)
                                   printed(first.view.bounds), first.describe_instance()));
   }
   if (side.choices.empty()) return {own};
+  if (is_floating(first.type)) {
+    throw BadTransfer(fmt::format("{} holds {}, but an index is an int32, an int64 or a Point",
+                                  describe(first), name_of(first.type)));
+  }
   if (first.bytes != sizeof(std::int32_t) && first.bytes != sizeof(std::int64_t) &&
       first.bytes != sizeof(Point)) {
     throw BadTransfer(fmt::format("{} has values of {} bytes, but an index has 4, 8 or {}", describe(first),
@@ -118,9 +125,26 @@ Route::Side Route::side_of(const TransferSide& side, std::span<const End>& ends)
   return {own.subspan(1), &first};
 }
 
-void Route::check_sizes(Leg& leg) {
-  const auto check = [](const Side& side, std::size_t bytes, const auto& describe_other) {
+void Route::convert_fill(Leg& leg) {
+  const ByteSpan value = leg.part->value.bytes();
+  const NumberType given = leg.part->value_type;
+  const End& target = leg.target.values.front();
+  if (given == target.type || given == NumberType::NONE || target.type == NumberType::NONE) return;
+  leg.converted = convert_exactly(value, given, target.type);
+  if (leg.converted) return;
+  throw BadTransfer(
+      fmt::format("{0} holds {1}, which cannot hold the {2} {3} exactly; if the nearest will do, convert the "
+                  "value to {1} first",
+                  describe(target), name_of(target.type), name_of(given), print_number(value, given)));
+}
+
+void Route::check_values(Leg& leg) {
+  const auto check = [](const Side& side, std::size_t bytes, NumberType type, const auto& describe_other) {
     for (const End& end : side.values) {
+      if (!are_alike(end.type, type)) {
+        throw BadTransfer(fmt::format("{} holds {}, but {} holds {}", describe(end), name_of(end.type),
+                                      describe_other(), name_of(type)));
+      }
       if (end.bytes == bytes) continue;
       throw BadTransfer(fmt::format("{} has values of {} bytes, but {} has {}", describe(end), end.bytes,
                                     describe_other(), bytes));
@@ -128,16 +152,17 @@ void Route::check_sizes(Leg& leg) {
   };
   if (const Reducer* reducer = leg.reducer) {
     leg.bytes = reducer->source_bytes;
-    check(leg.source, leg.bytes, [&] { return "the source of reduction " + in_quotes(reducer->name); });
-    check(leg.target, reducer->target_bytes,
+    check(leg.source, leg.bytes, reducer->source_type,
+          [&] { return "the source of reduction " + in_quotes(reducer->name); });
+    check(leg.target, reducer->target_bytes, reducer->target_type,
           [&] { return "the target of reduction " + in_quotes(reducer->name); });
   } else if (leg.source.values.empty()) {
-    leg.bytes = leg.part->value.size();
-    check(leg.target, leg.bytes, [] { return "the value to fill it with"; });
+    leg.bytes = leg.fill_value().size();
+    check(leg.target, leg.bytes, NumberType::NONE, [] { return "the value to fill it with"; });
   } else {
     leg.bytes = leg.source.values.front().bytes;
-    for (const Side& side : {leg.source, leg.target})
-      check(side, leg.bytes, [&] { return describe(leg.source.values.front()); });
+    for (const End& source : leg.source.values)
+      check(leg.target, source.bytes, source.type, [&] { return describe(source); });
   }
 }
 
@@ -252,7 +277,7 @@ void Route::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
     const End& from = leg.source.values.front();
     return fetch_into(remote_, *from.remote, from.field, leg.bytes, domain_, leg.target.values.front().view);
   }
-  Places source{{const_cast<std::byte*>(leg.part->value.data()), domain_, {}}};  // A fill's is only read.
+  Places source{{const_cast<std::byte*>(leg.fill_value().data()), domain_, {}}};  // A fill's is only read.
   if (leg.is_staged) {
     source = {packed_view(snapshot.staged.data(), domain_, leg.bytes)};
   } else if (!leg.source.values.empty()) {

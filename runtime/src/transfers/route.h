@@ -59,6 +59,7 @@ class Route {
     FieldID field;
     std::size_t bytes;  // Of each value.
     FieldView view;
+    NumberType type = NumberType::NONE;
   };
 
   /// Some of `ends_`.
@@ -73,12 +74,14 @@ class Route {
       return reducer == nullptr && !source.values.empty() && source.indices == nullptr &&
              target.indices == nullptr;
     }
+    ByteSpan fill_value() const { return converted ? converted->bytes() : part->value.bytes(); }
 
     const TransferPart* part;
     Side source{};
     Side target{};
     std::size_t bytes = 0;  // Of each value that is read.
     const Reducer* reducer = nullptr;
+    std::optional<ByteArray> converted{};  // A fill's value, in the type of its target.
     // It goes through a buffer on the host: its source is written by this leg or an earlier one, or it is
     // more than a device can copy by itself.
     bool is_staged = false;
@@ -96,7 +99,8 @@ class Route {
   End locate(const FieldRef& field, const Instance* instance);
   /// Takes the side's ends from the front of `ends`.
   Side side_of(const TransferSide& side, std::span<const End>& ends) const;
-  static void check_sizes(Leg& leg);
+  static void convert_fill(Leg& leg);
+  static void check_values(Leg& leg);
   static bool overlap(const Side& read, const Side& written);
   static bool needs_host(const Leg& leg);
   static std::string describe(const End& end);

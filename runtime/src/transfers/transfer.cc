@@ -34,9 +34,13 @@ Transfer& Transfer::copy(const FieldRef& source, const FieldRef& target) {
 }
 
 Transfer& Transfer::fill(const FieldRef& target, ByteSpan value) {
+  return add_fill(target, value, detail::NumberType::NONE);
+}
+
+Transfer& Transfer::add_fill(const FieldRef& target, ByteSpan value, detail::NumberType type) {
   detail::check_data_size("a fill's value", value.size());
   if (value.empty()) throw UsageError("a fill's value cannot be empty");
-  return add({.target = {checked(target, "target")}, .value = ByteArray(value)});
+  return add({.target = {checked(target, "target")}, .value = ByteArray(value), .value_type = type});
 }
 
 Transfer& Transfer::reduce(const FieldRef& source, const FieldRef& target, Reduction reduction) {

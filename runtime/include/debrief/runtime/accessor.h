@@ -27,7 +27,7 @@ template <PlainData T>
 class AffineAccessor {
  public:
   /// Throws `UsageError` unless the instance is ready, is in a system memory and has such a field, of the
-  /// size and alignment of `T`.
+  /// size and alignment of `T`. If both are numbers, they must be of one type, apart from an integer's sign.
   AffineAccessor(RegionInstance instance, FieldID field)
       : view_(detail::view_field(instance, Field::of<T>(field), alignof(T))) {}
 

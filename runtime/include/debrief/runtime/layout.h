@@ -3,6 +3,7 @@
 
 #include <debrief/profiling/byte_array.h>
 #include <debrief/profiling/ids.h>
+#include <debrief/runtime/detail/number_type.h>
 
 #include <vector>
 
@@ -46,14 +47,18 @@ std::ostream& operator<<(std::ostream& out, const Rect& rect);
 
 /// One value for each point. It is aligned to the largest power of two that divides its size, up to 32.
 struct Field {
+  /// If `T` is a number or an enumeration the field remembers it, and transfers and accessors are checked
+  /// against it. Any other field is only bytes.
   template <PlainData T>
   static constexpr Field of(FieldID id) {
-    return {id, sizeof(T)};
+    return {id, sizeof(T), detail::number_type_of<T>()};
   }
-  bool operator==(const Field&) const = default;
+  /// The type is not compared.
+  constexpr bool operator==(const Field& other) const { return id == other.id && size == other.size; }
 
   FieldID id = 0;
   std::size_t size = 0;
+  detail::NumberType type = detail::NumberType::NONE;  ///< It counts only while `size` is that of the type.
 };
 
 enum class Arrangement { STRUCT_OF_ARRAYS, ARRAY_OF_STRUCTS };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/byte_array.h>
+#include <debrief/runtime/detail/number_type.h>
 
 #include <concepts>
 #include <cstdint>
@@ -23,6 +24,8 @@ struct Reducer {
   std::string name;
   std::size_t target_bytes;
   std::size_t source_bytes;
+  NumberType target_type;
+  NumberType source_type;
   std::function<void(const Run&)> apply;
 };
 
@@ -36,7 +39,8 @@ Reducer reducer_for(std::string_view name, Function function) {
       std::memcpy(place, &value, sizeof value);
     }
   };
-  return {std::string(name), sizeof(Target), sizeof(Source), std::move(apply)};
+  return {std::string(name),        sizeof(Target),           sizeof(Source),
+          number_type_of<Target>(), number_type_of<Source>(), std::move(apply)};
 }
 
 template <class T>

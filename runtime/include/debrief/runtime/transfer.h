@@ -9,7 +9,7 @@ namespace debrief {
 struct FieldRef {
   RegionInstance instance{};
   FieldID field = 0;
-  std::optional<std::size_t> bytes{};  ///< Set it to mean only the first bytes of each value.
+  std::optional<std::size_t> bytes{};  ///< Set it to mean the first bytes of each value, with no type.
 };
 
 namespace detail {
@@ -26,6 +26,7 @@ struct TransferPart {
   TransferSide target{};
   ByteArray value{};  ///< Of a fill, which has no source.
   std::optional<Reduction> reduction{};
+  NumberType value_type = NumberType::NONE;
 };
 }  // namespace detail
 
@@ -42,9 +43,11 @@ class Transfer {
   Transfer& copy(const FieldRef& source, const FieldRef& target);
   /// `target[p] = value`, which must be of the field's size.
   Transfer& fill(const FieldRef& target, ByteSpan value);
+  /// The same, except that a number is converted to the type of a field of numbers, which must hold it
+  /// exactly.
   template <PlainData T>
   Transfer& fill(const FieldRef& target, const T& value) {
-    return fill(target, detail::bytes_of(value));
+    return add_fill(target, detail::bytes_of(value), detail::number_type_of<T>());
   }
   /// `reduction(target[p], source[p])`. Transfers may reduce into the same field at the same time.
   Transfer& reduce(const FieldRef& source, const FieldRef& target, Reduction reduction);
@@ -59,8 +62,8 @@ class Transfer {
 
   /// Returns the finish event. It refuses what `Processor::spawn` does, an unknown reduction, and targets on
   /// more than one node. The instances are looked up when the precondition has triggered: if one has no
-  /// storage then, or the fields, bounds or indices do not suit, the transfer fails with `ERROR_BAD_TRANSFER`
-  /// and writes nothing.
+  /// storage then, or the fields, types, bounds or indices do not suit, the transfer fails with
+  /// `ERROR_BAD_TRANSFER` and writes nothing.
   Event launch(std::string_view name, const LaunchOptions& options = {}) const;
 
   const Rect& domain() const { return domain_; }
@@ -68,6 +71,7 @@ class Transfer {
  private:
   friend struct detail::TransferAccess;
   Transfer& add(detail::TransferPart&& part);
+  Transfer& add_fill(const FieldRef& target, ByteSpan value, detail::NumberType type);
 
   Rect domain_;
   std::vector<detail::TransferPart> parts_;
