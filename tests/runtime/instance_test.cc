@@ -192,6 +192,61 @@ TEST_CASE_METHOD(Fixture, "a hole is taken early only if every promise still hol
   CHECK(waiting[1].ready().state() == TRIGGERED);
 }
 
+TEST_CASE_METHOD(Fixture,
+                 "small instances together take the room planned for a large one, which gets theirs") {
+  const std::size_t count = GENERATE(2, 3, 5000);
+  const Memory halves = runtime.create_memory(64 * count);
+  const auto create_parts = [&](std::size_t parts) {
+    return halves.create_instance("parts", of_bytes(32 * parts));
+  };
+  std::vector<RegionInstance> old(count);
+  for (RegionInstance& instance : old) instance = create_parts(1);
+  const RegionInstance old_large = create_parts(count);
+  const UserEvent small_room = UserEvent::create();
+  std::vector<Event> small;
+  for (const RegionInstance instance : old) {
+    instance.destroy(small_room);
+    small.push_back(create_parts(1).ready());
+  }
+  const UserEvent large_room = destroy_later(old_large);
+  const RegionInstance large = create_parts(count);
+  large_room.trigger();
+  CHECK(Event::merge(small).state() == TRIGGERED);
+  CHECK(large.ready().state() == PENDING);
+  small_room.trigger();
+  CHECK(large.ready().state() == TRIGGERED);
+}
+
+TEST_CASE_METHOD(Fixture, "a waiting instance goes before an older one that cannot use the room") {
+  const std::array rooms{destroy_later(create(768)), destroy_later(create(256))};
+  const std::array waiting{create(768), create(256)};
+  rooms[1].trigger();
+  CHECK(waiting[0].ready().state() == PENDING);
+  CHECK(waiting[1].ready().state() == TRIGGERED);
+  rooms[0].trigger();
+  CHECK(waiting[0].ready().state() == TRIGGERED);
+}
+
+TEST_CASE_METHOD(Fixture, "no promise is moved onto a later destruction, which may be waiting for it") {
+  const std::array rooms{destroy_later(create(256)), destroy_later(create(256))};
+  const RegionInstance source = create(512);
+  const RegionInstance target = create(512);
+  source.destroy(target.ready());
+  const RegionInstance later = create(256);
+  rooms[0].trigger();
+  CHECK(later.ready().state() == PENDING);
+  rooms[1].trigger();
+  CHECK(Event::merge({target.ready(), later.ready()}).state() == TRIGGERED);
+}
+
+TEST_CASE_METHOD(Fixture, "promises move aside for a new instance that would fail otherwise") {
+  const std::array old{create(512), create(256), create(256)};
+  const std::array rooms{destroy_later(old[0]), destroy_later(old[2])};
+  const std::array waiting{create(256), create(512)};
+  for (const UserEvent room : rooms) room.trigger();
+  CHECK(Event::merge({waiting[0].ready(), waiting[1].ready()}).state() == TRIGGERED);
+}
+
 TEST_CASE_METHOD(Fixture, "the room of an instance that is itself waiting can be promised") {
   Event last;
   const UserEvent start = destroy_later(create(1024));

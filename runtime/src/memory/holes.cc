@@ -18,7 +18,23 @@ std::optional<std::size_t> Holes::first_fit(std::size_t size) const {
   }
 }
 
+std::optional<Range> Holes::first_fit_reaching(std::size_t size, std::size_t end) const {
+  const Index found = first_reaching(root_, size, end);
+  return found != 0 ? std::optional(nodes_[found].hole) : std::nullopt;
+}
+
+Holes::Index Holes::first_reaching(Index tree, std::size_t size, std::size_t end) const {
+  const TreeNode& node = nodes_[tree];
+  if (node.largest < size) return 0;
+  if (node.hole.end() >= end) {
+    if (const Index lower = first_reaching(node.left, size, end); lower != 0) return lower;
+    if (node.hole.size >= size) return tree;
+  }
+  return first_reaching(node.right, size, end);
+}
+
 void Holes::take(Range range) {
+  total_ -= range.size;
   const Range hole = nodes_[last_at_or_before(range.offset)].hole;
   const Range before{hole.offset, range.offset - hole.offset};
   const Range after{range.end(), hole.end() - range.end()};
@@ -27,6 +43,7 @@ void Holes::take(Range range) {
 }
 
 void Holes::free(Range range) {
+  total_ += range.size;
   const Range before = nodes_[last_at_or_before(range.offset)].hole;
   const Range after = nodes_[last_at_or_before(range.end())].hole;
   const bool joins_before = before.size != 0 && before.end() == range.offset;

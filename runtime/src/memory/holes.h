@@ -10,6 +10,7 @@ namespace debrief::detail {
 
 struct Range {
   std::size_t end() const { return offset + size; }
+  bool overlaps(Range other) const { return offset < other.end() && other.offset < end(); }
 
   std::size_t offset = 0;
   std::size_t size = 0;
@@ -19,10 +20,13 @@ struct Range {
 /// every call takes logarithmic time. Ranges are never empty. Not thread-safe.
 class Holes {
  public:
-  explicit Holes(std::size_t capacity) { add({0, capacity}); }
+  explicit Holes(std::size_t capacity) : total_(capacity) { add({0, capacity}); }
 
   /// The start of the lowest hole that is large enough.
   std::optional<std::size_t> first_fit(std::size_t size) const;
+  /// The lowest hole that is large enough and ends at `end` or later.
+  std::optional<Range> first_fit_reaching(std::size_t size, std::size_t end) const;
+  std::size_t total() const { return total_; }
   bool is_free(Range range) const {
     return nodes_[last_at_or_before(range.offset)].hole.end() >= range.end();
   }
@@ -44,6 +48,7 @@ class Holes {
   };
 
   Index last_at_or_before(std::size_t offset) const;
+  Index first_reaching(Index tree, std::size_t size, std::size_t end) const;
   void add(Range hole);
   /// Changes the hole that starts at `offset` without changing its rank, or removes it if `hole` is empty.
   Index replace(Index tree, std::size_t offset, Range hole);
@@ -52,6 +57,7 @@ class Holes {
   Index refreshed(Index tree);
 
   std::vector<TreeNode> nodes_{1};
+  std::size_t total_;
   Index root_ = 0;
   Index first_spare_ = 0;  // Linked through `left`.
   std::minstd_rand random_;

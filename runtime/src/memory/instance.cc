@@ -43,6 +43,7 @@ void Instance::Precondition::handle(bool poisoned, Propagation& propagation) con
 void Instance::submit(const Launch& launch, Propagation& propagation) {
   EventTable& events = launch.thread.node.events;
   const Event after = launch.options.after;
+  if (events.state(after) == EventState::PENDING) ensure_ready_event(launch.thread);  // For `holds_up`.
   const bool waits = after.exists() && events.add_waiter(after, creation_);
   // Second, so that nothing is ready before its precondition completed. The lock keeps the waiter off.
   report_ = InstanceReport::open(launch, id_);
@@ -159,6 +160,37 @@ void Instance::vanish(bool has_room) {
 void Instance::serve_promises(Store& store, Propagation& propagation) {
   while (Block* block = store.allocator.place_next())
     static_cast<Instance*>(block)->become_ready(propagation);
+}
+
+void Instance::list_reliances(const Store& store, std::vector<Reliance>& reliances) {
+  for (const auto& [promised, released] : store.allocator.reliances()) {
+    const Event ready = static_cast<const Instance&>(*promised).ready_;
+    const auto& old = static_cast<const Instance&>(*released);
+    if (old.fate_ == Fate::DESTROY_LATER) reliances.push_back({ready, old.destroy_after_});
+    if (old.state_ == State::PROMISED) reliances.push_back({ready, old.ready_});
+  }
+}
+
+std::size_t Instance::fail_circular_promises(Store& store,
+                                             const std::function<bool(EventId, EventId)>& depends,
+                                             Propagation& propagation) {
+  const auto awaits = [&](const Block& released, const Block& promised) {
+    const auto& old = static_cast<const Instance&>(released);
+    return old.fate_ == Fate::DESTROY_LATER &&
+           depends(static_cast<const Instance&>(promised).ready_, old.destroy_after_);
+  };
+  const std::vector<Allocator::Reliance> cycles = store.allocator.break_cycles(awaits);
+  for (const auto& [promised, released] : cycles) {
+    const auto& old = static_cast<const Instance&>(*released);
+    const std::string cause = fmt::format(
+        "it is in a cycle: it was promised the room of {}, whose destruction waits for {}, which cannot "
+        "trigger before this instance is ready; no other room is large enough",
+        old.describe(), printed(old.destroy_after_));
+    static_cast<Instance*>(promised)->fail(Status::FAILED_ALLOCATION, cause, propagation);
+  }
+  store.allocator.renew_effort();
+  serve_promises(store, propagation);
+  return cycles.size();
 }
 
 void Instance::answer_for_shutdown() {

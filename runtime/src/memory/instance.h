@@ -59,6 +59,16 @@ class Instance final : private Allocator::Block {
   /// Called without the lock.
   void unpin(Propagation& propagation);
 
+  /// As things are planned, a promised instance is not `ready` before `needed` has triggered.
+  struct Reliance {
+    EventId ready;
+    EventId needed;
+  };
+  static void list_reliances(const Store& store, std::vector<Reliance>& reliances);
+  /// The part of `Memories::fail_circular_promises` for one memory.
+  static std::size_t fail_circular_promises(Store& store,
+                                            const std::function<bool(EventId, EventId)>& depends,
+                                            Propagation& propagation);
   /// Settles its requests with the state that it is in.
   void answer_for_shutdown();
 
@@ -73,6 +83,8 @@ class Instance final : private Allocator::Block {
     void fired(bool poisoned, Propagation& propagation) override;
     /// The same, with the memory locked already.
     void handle(bool poisoned, Propagation& propagation) const;
+    /// The event that cannot fire before this waiter is told, or none. It needs no lock.
+    EventId holds_up() const { return this == &instance.creation_ ? instance.ready_ : Event(); }
 
     Instance& instance;
     const Handler handler;

@@ -3,6 +3,7 @@
 #include <debrief/runtime/config.h>
 #include <debrief/runtime/memory.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -13,6 +14,7 @@ namespace debrief::detail {
 class Device;
 class Gpus;
 class Instance;
+class Propagation;
 struct Store;
 
 /// An instance, with its memory locked; or nothing.
@@ -42,6 +44,12 @@ class Memories {
 
   /// A sentence for each instance that is waiting for its storage, oldest first, up to `limit`.
   std::vector<std::string> describe_waiting(std::size_t limit) const;
+  /// For a quiet node. Where room was promised from a destruction whose precondition `depends` on the
+  /// promised instance's ready event, it plans other room, or else fails that instance. Returns how many
+  /// failed; others may become ready. `depends` is called with the memory locked, and often for the same
+  /// `ready`.
+  std::size_t fail_circular_promises(const std::function<bool(EventId ready, EventId destroy_after)>& depends,
+                                     Propagation& propagation) const;
   /// Settles the requests of every instance that still exists.
   void answer_for_shutdown() const;
 

@@ -51,10 +51,9 @@ class RegionInstance : public InstanceId {
   InstanceLayout layout() const;
 
   /// Frees the instance when `after` has triggered and it is no longer waiting for storage; transfers that
-  /// are ready by then keep the storage until they end. From now on its room can be promised to others, so
-  /// `after` must not depend on an instance that is created later or still awaits its own precondition. If
-  /// `after` is poisoned the instance stays, and can be destroyed again; otherwise a second call throws
-  /// `UsageError`.
+  /// are ready by then keep the storage until they end. From now on its room can be promised to others. One
+  /// that `after` depends on does not get it: that one fails, unless it can have other room. If `after` is
+  /// poisoned the instance stays, and can be destroyed again; otherwise a second call throws `UsageError`.
   void destroy(Event after = {}) const;
 };
 

@@ -1,0 +1,69 @@
+// Finds the promises of room that wait for themselves, in one memory or through several.
+#include <algorithm>
+#include <map>
+
+#include "memory/memories.h"
+#include "memory/store.h"
+
+namespace debrief::detail {
+namespace {
+
+using EventDependence = std::function<bool(EventId, EventId)>;
+
+/// Adds what no event shows: that an instance of another memory is waiting for a destruction there.
+class DependenceThroughRoom {
+ public:
+  DependenceThroughRoom(const EventDependence& direct, std::vector<Instance::Reliance> reliances)
+      : direct_(direct), reliances_(std::move(reliances)) {}
+
+  bool operator()(EventId ready, EventId later) {
+    if (reliances_.empty()) return follows(ready, later);
+    return std::ranges::any_of(held_up_by(ready), [&](EventId held) { return follows(held, later); });
+  }
+
+ private:
+  bool follows(EventId ready, EventId later) const { return later == ready || direct_(ready, later); }
+
+  /// `ready`, and the ready events of the instances whose room waits for it.
+  const std::vector<EventId>& held_up_by(EventId ready) {
+    std::vector<EventId>& held = known_[ready.id];
+    if (!held.empty()) return held;
+    held.push_back(ready);
+    for (std::size_t i = 0; i < held.size(); ++i) {
+      for (const Instance::Reliance& reliance : reliances_) {
+        if (std::ranges::count(held, reliance.ready) == 0 && follows(held[i], reliance.needed))
+          held.push_back(reliance.ready);
+      }
+    }
+    return held;
+  }
+
+  const EventDependence& direct_;
+  std::vector<Instance::Reliance> reliances_;
+  std::map<std::uint64_t, std::vector<EventId>> known_;
+};
+
+}  // namespace
+
+std::size_t Memories::fail_circular_promises(const EventDependence& depends, Propagation& propagation) const {
+  std::vector<Store*> promising;
+  for_each([&](const auto& store) {
+    const std::lock_guard lock(store->mutex);
+    if (store->allocator.has_promises()) promising.push_back(store.get());
+  });
+  std::size_t failed = 0;
+  for (Store* store : promising) {
+    std::vector<Instance::Reliance> elsewhere;  // Listed anew, since the last memory's may have changed.
+    for (Store* other : promising) {
+      if (other == store) continue;
+      const std::lock_guard lock(other->mutex);
+      Instance::list_reliances(*other, elsewhere);
+    }
+    const std::lock_guard lock(store->mutex);
+    failed += Instance::fail_circular_promises(*store, DependenceThroughRoom(depends, std::move(elsewhere)),
+                                               propagation);
+  }
+  return failed;
+}
+
+}  // namespace debrief::detail
