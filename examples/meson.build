@@ -1,5 +1,16 @@
 common = {'override_options': client_options, 'build_by_default': examples.allowed()}
 
+arguments = declare_dependency(
+  link_with: static_library(
+    'arguments',
+    'common/arguments.cc',
+    dependencies: cli11,
+    override_options: ['optimization=0'],
+    build_by_default: false,
+  ),
+  include_directories: '.',
+)
+
 if examples.allowed()
   compress = executable(
     'debrief-compress',
@@ -7,7 +18,7 @@ if examples.allowed()
     'compress/pipeline.cc',
     'compress/summary.cc',
     cpp_args: define_sources,
-    dependencies: [debrief, cli11, fmt, zstd],
+    dependencies: [debrief, arguments, fmt, zstd],
     kwargs: common,
   )
   cholesky = executable(
@@ -15,20 +26,20 @@ if examples.allowed()
     'cholesky/main.cc',
     # -O2 leaves the kernels scalar.
     link_with: static_library('kernels', 'cholesky/kernels.cc', dependencies: debrief, override_options: ['optimization=3']),
-    dependencies: [debrief, cli11, fmt],
+    dependencies: [debrief, arguments, fmt],
     kwargs: common,
   )
 endif
 
 tbb = dependency('tbb', include_type: 'system', required: examples)
 if tbb.found()
-  asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, cli11, fmt, threads], kwargs: common)
-  tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, cli11, fmt, tbb], kwargs: common)
+  asio_example = executable('debrief-asio', 'asio/main.cc', dependencies: [profiling, boost_headers, arguments, fmt, threads], kwargs: common)
+  tbb_example = executable('debrief-tbb', 'tbb/main.cc', dependencies: [profiling, arguments, fmt, tbb], kwargs: common)
 endif
 
-counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
-balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
-tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
+counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
+balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
+tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
 if opencl.found()
-  gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, cli11, fmt], kwargs: common)
+  gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
 endif

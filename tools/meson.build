@@ -43,6 +43,6 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/task_workloads.cc',
     cpp_pch: 'bench/pch.h',
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
-    dependencies: [realm, boost_headers, cli11, fmt, papi, starpu, bench_tbb],
+    dependencies: [realm, arguments, boost_headers, fmt, papi, starpu, bench_tbb],
   )
 endif

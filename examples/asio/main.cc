@@ -6,6 +6,7 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include <iostream>
 #include "common/arguments.h"
 #include "common/primes.h"
 #include "common/times.h"
@@ -18,11 +19,11 @@ int main(int argc, char** argv) try {
   long below = 5'000'000;
   long piece = 10'000;
   std::size_t threads = 2;
-  CLI::App app("Counts primes on an Asio thread pool, and reports on its handlers.");
-  app.add_option("--below", below, "Count the primes below this")->check(CLI::Range(1L, 1'000'000'000L));
-  app.add_option("--piece", piece, "Numbers for each handler")->check(CLI::Range(1000L, 1'000'000'000L));
-  app.add_option("--threads", threads, "Threads of the pool")->check(CLI::Range(1, 1024));
-  if (const auto code = parse_arguments(app, argc, argv)) return *code;
+  Arguments arguments("Counts primes on an Asio thread pool, and reports on its handlers.");
+  arguments.add_number("--below", below, 1, 1'000'000'000, "Count the primes below this");
+  arguments.add_number("--piece", piece, 1000, 1'000'000'000, "Numbers for each handler");
+  arguments.add_number("--threads", threads, 1, 1024, "Threads of the pool");
+  if (const auto code = arguments.parse(argc, argv)) return *code;
 
   asio::thread_pool pool(threads);
   std::vector<Duration> queue_delays;

@@ -2,6 +2,7 @@
 // equal share. Then the callbacks hand out the work: whichever node has just answered gets the next piece.
 #include <debrief/debrief.h>
 
+#include <iostream>
 #include "common/arguments.h"
 #include "common/primes.h"
 #include "common/times.h"
@@ -118,11 +119,11 @@ int main(int argc, char** argv) try {
   Runtime runtime(argc, argv, {.cpus = 1});
   long limit = 5'000'000;
   long pieces = 200;
-  CLI::App app("Counts primes on all the nodes of a job. Start it with `debrief launch` or `mpirun`.");
-  app.add_option("--below", limit, "Count the primes below this")->check(CLI::Range(1L, 1'000'000'000'000L));
-  app.add_option("--pieces", pieces, "The number of tasks")->check(CLI::Range(1, 1'000'000));
+  Arguments arguments("Counts primes on all the nodes of a job. Start it with `debrief launch` or `mpirun`.");
+  arguments.add_number("--below", limit, 1, 1'000'000'000'000, "Count the primes below this");
+  arguments.add_number("--pieces", pieces, 1, 1'000'000, "The number of tasks");
   if (runtime.node() == 0) {
-    if (const auto code = parse_arguments(app, argc, argv)) return *code;
+    if (const auto code = arguments.parse(argc, argv)) return *code;
   }
 
   Dealer dealer(runtime);

@@ -115,15 +115,15 @@ Future<double> solve(Runtime& runtime, Coordinate size, Coordinate tile_size,
 
 int main(int argc, char** argv) try {
   Runtime runtime(argc, argv);
-  CLI::App app(
+  Arguments arguments(
       "Factorizes a positive definite matrix tile by tile, checks the result and reports on its own\n"
       "operations. It also takes the runtime's flags, such as --debrief-cpus N and --debrief-memory-size "
       "2G.");
   Coordinate size = 1536;
   Coordinate tile_size = 128;
-  app.add_option("--size", size, "Rows of the matrix")->check(CLI::Range(1, 100'000))->capture_default_str();
-  app.add_option("--tile", tile_size, "Rows of a tile")->check(CLI::Range(1, 100'000))->capture_default_str();
-  if (const std::optional<int> code = parse_arguments(app, argc, argv)) return *code;
+  arguments.add_number("--size", size, 1, 100'000, "Rows of the matrix");
+  arguments.add_number("--tile", tile_size, 1, 100'000, "Rows of a tile");
+  if (const std::optional<int> code = arguments.parse(argc, argv)) return *code;
   constexpr Coordinate most_tiles = 200;  // The number of tasks grows with the cube of this.
   if (size > most_tiles * tile_size)
     throw std::range_error(fmt::format("--size can be at most {} times --tile", most_tiles));

@@ -12,14 +12,14 @@ using namespace debrief;
 int main(int argc, char** argv) try {
   Runtime runtime(argc, argv);
 
-  CLI::App app(
+  Arguments arguments(
       "Compresses the files under each DIR in memory, verifies the result and reports on its own tasks.\n"
       "It also takes the runtime's flags, such as --debrief-cpus N. A file that cannot be read is reported\n"
       "and passed over; the exit code is 1 if a block does not survive the round trip.");
   std::vector<std::string> roots;
-  app.add_option("DIR", roots, "A directory to read, by default Debrief's sources; nothing is written")
-      ->check(CLI::ExistingDirectory);
-  if (const std::optional<int> code = parse_arguments(app, argc, argv)) return *code;
+  arguments.add_directories("DIR", roots,
+                            "A directory to read, by default Debrief's sources; nothing is written");
+  if (const std::optional<int> code = arguments.parse(argc, argv)) return *code;
   if (roots.empty()) {
     for (const char* folder : {"/profiling", "/runtime", "/tools", "/examples", "/tests", "/docs"}) {
       roots.push_back(std::string(DEBRIEF_SOURCES) + folder);

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include <iostream>
 #include "common/arguments.h"
 #include "common/times.h"
 
@@ -48,10 +49,10 @@ int main(int argc, char** argv) try {
   Runtime runtime(argc, argv);
   std::string events = "perf::PAGE-FAULTS,perf::TASK-CLOCK,PAPI_L1_DCM,PAPI_TLB_DM";
   std::size_t mebibytes = 32;
-  CLI::App app("Walks an array in order and at random, and reports the counters of each task.");
-  app.add_option("--events", events, "PAPI events, preset or native")->capture_default_str();
-  app.add_option("--size", mebibytes, "MiB of the array")->check(CLI::Range(1, 4096));
-  if (const auto code = parse_arguments(app, argc, argv)) return *code;
+  Arguments arguments("Walks an array in order and at random, and reports the counters of each task.");
+  arguments.add_text("--events", events, "PAPI events, preset or native");
+  arguments.add_number("--size", mebibytes, 1, 4096, "MiB of the array");
+  if (const auto code = arguments.parse(argc, argv)) return *code;
 
   const Callback callback = runtime.register_callback("report", report);
   ProfilingRequestSet requests;

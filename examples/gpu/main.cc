@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include <iostream>
 #include "common/arguments.h"
 #include "common/times.h"
 
@@ -84,10 +85,10 @@ int main(int argc, char** argv) try {
   Runtime runtime(argc, argv, {.gpus = 1, .gpu_api = GpuApi::OPENCL});
   Coordinate size = 1 << 20;
   int count = 16;
-  CLI::App app("Smooths signals on an OpenCL device, and reports the time of each kernel and copy.");
-  app.add_option("--size", size, "Samples in each signal")->check(CLI::Range(32, 1 << 20));
-  app.add_option("--signals", count, "Signals")->check(CLI::Range(1, 32));
-  if (const auto code = parse_arguments(app, argc, argv)) return *code;
+  Arguments arguments("Smooths signals on an OpenCL device, and reports the time of each kernel and copy.");
+  arguments.add_number("--size", size, 32, 1 << 20, "Samples in each signal");
+  arguments.add_number("--signals", count, 1, 32, "Signals");
+  if (const auto code = arguments.parse(argc, argv)) return *code;
 
   const Kernel kernel = build_kernel(runtime.gpu(0));
   Summary summary;

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <thread>
 
+#include <iostream>
 #include "common/arguments.h"
 #include "common/primes.h"
 #include "common/times.h"
@@ -17,10 +18,10 @@ int main(int argc, char** argv) try {
   constexpr long piece = 10'000;
   long below = 20'000'000;
   long budget_ms = 1000;
-  CLI::App app("Counts primes in a oneTBB task group, within a budget of CPU time.");
-  app.add_option("--below", below, "Count the primes below this")->check(CLI::Range(1L, 1'000'000'000L));
-  app.add_option("--budget", budget_ms, "Milliseconds of CPU time")->check(CLI::Range(0L, 1'000'000'000L));
-  if (const auto code = parse_arguments(app, argc, argv)) return *code;
+  Arguments arguments("Counts primes in a oneTBB task group, within a budget of CPU time.");
+  arguments.add_number("--below", below, 1, 1'000'000'000, "Count the primes below this");
+  arguments.add_number("--budget", budget_ms, 0, 1'000'000'000, "Milliseconds of CPU time");
+  if (const auto code = arguments.parse(argc, argv)) return *code;
 
   tbb::task_group tasks;
   std::vector<Duration> cpu_times;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include <iostream>
 #include "common/arguments.h"
 #include "common/times.h"
 
@@ -66,11 +67,11 @@ int main(int argc, char** argv) try {
   Runtime runtime(argc, argv, {.meter = true});
   int size = 1 << 19;
   std::string history;
-  CLI::App app(
+  Arguments arguments(
       "Tunes the grain size of a parallel loop by the meter, and compares that with an exhaustive search.");
-  app.add_option("--size", size, "The number of particles")->check(CLI::Range(1024, 1 << 26));
-  app.add_option("--history", history, "A file to go on from, if it exists, and to save the phases in");
-  if (const std::optional<int> code = parse_arguments(app, argc, argv)) return *code;
+  arguments.add_number("--size", size, 1024, 1 << 26, "The number of particles");
+  arguments.add_text("--history", history, "A file to go on from, if it exists, and to save the phases in");
+  if (const std::optional<int> code = arguments.parse(argc, argv)) return *code;
 
   Simulation simulation(runtime, size);
   const Knob grain{

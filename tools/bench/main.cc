@@ -2,14 +2,15 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
 #include <vector>
 
+#include <iostream>
 #include "child.h"
+#include "common/arguments.h"
 
 namespace {
 
@@ -165,25 +166,24 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names;
   std::ranges::transform(workloads, std::back_inserter(names), &Workload::name);
 
-  CLI::App app("Measures what one operation costs in Debrief, beside oneTBB and StarPU.");
+  Arguments arguments("Measures what one operation costs in Debrief, beside oneTBB and StarPU.");
   std::vector<std::string> chosen;
   int rounds = 15;
   long solo_count = 0;
-  app.add_option("WORKLOAD", chosen, "Run only these")->check(CLI::IsMember(names));
-  app.add_option("--rounds", rounds, "Interleaved rounds")->check(CLI::Range(1, 1000))->capture_default_str();
-  app.add_option("--solo", solo_count,
-                 "Run only Debrief, in this process, for so many operations; for profilers")
-      ->check(CLI::Range(1L, 1'000'000'000L));
-  std::optional<int> utility_as_node;
-  app.add_option("--as-node", utility_as_node)->group("");
-  CLI11_PARSE(app, argc, argv);
+  arguments.add_choices("WORKLOAD", chosen, names, "Run only these");
+  arguments.add_number("--rounds", rounds, 1, 1000, "Interleaved rounds");
+  arguments.add_number("--solo", solo_count, 1, 1'000'000'000,
+                       "Run only Debrief, in this process, for so many operations; for profilers");
+  int utility_as_node = -1;
+  arguments.add_number("--as-node", utility_as_node, 0, 1024, "");
+  if (const std::optional<int> code = arguments.parse(argc, argv)) return *code;
   if (!chosen.empty()) {
     std::erase_if(workloads,
                   [&](const Workload& workload) { return std::ranges::count(chosen, workload.name) == 0; });
   }
 
-  if (utility_as_node) {
-    act_as_node(workloads.front().name, solo_count, *utility_as_node);
+  if (utility_as_node >= 0) {
+    act_as_node(workloads.front().name, solo_count, utility_as_node);
     return 0;
   }
   if (solo_count == 0) {
