@@ -16,7 +16,12 @@ function(debrief_import target module)
   # Not IMPORTED_TARGET, which would put the libraries that are given by path before ours.
   target_link_libraries(debrief::${target} INTERFACE ${debrief_${target}_LINK_LIBRARIES} ${debrief_${target}_LDFLAGS_OTHER})
   target_include_directories(debrief::${target} INTERFACE ${debrief_${target}_INCLUDE_DIRS})
-  target_compile_options(debrief::${target} INTERFACE ${debrief_${target}_CFLAGS_OTHER})
+  foreach(flag IN LISTS debrief_${target}_CFLAGS_OTHER)
+    if(flag MATCHES "^-f")
+      set(flag "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>${flag}")  # nvcc passes on only what it is told to.
+    endif()
+    target_compile_options(debrief::${target} INTERFACE "${flag}")
+  endforeach()
   target_compile_features(debrief::${target} INTERFACE cxx_std_20)
 endfunction()
 

@@ -54,6 +54,7 @@ profiling_library = library(
   'src/regions/totals.cc',
   'src/regions/trace.cc',
   'src/request.cc',
+  'src/spill_queue.cc',
   'src/text.cc',
   'src/tuning/history.cc',
   'src/tuning/meter.cc',

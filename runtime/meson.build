@@ -4,6 +4,7 @@ if not boost.found()
   boost = dependency('boost', modules: ['context', 'stacktrace_addr2line'], include_type: 'system')
 endif
 
+dl = dependency('dl')
 subdir('src/gpu')
 
 messages = custom_target(
@@ -12,6 +13,9 @@ messages = custom_target(
   output: ['messages.capnp.h', 'messages.capnp.c++'],
   command: compile_schema + ['--src-prefix=@CURRENT_SOURCE_DIR@/schema', '@INPUT@'],
 )
+
+# A task's frame that is larger than the guard below its stack must not step over it.
+stack_probes = cpp.get_supported_arguments('-fstack-clash-protection')
 
 runtime_include = include_directories('include')
 runtime_library = library(
@@ -29,9 +33,11 @@ runtime_library = library(
   'src/cluster/handles.cc',
   'src/cluster/held.cc',
   'src/cluster/job_meter.cc',
+  'src/cluster/job_standstill.cc',
   'src/cluster/links.cc',
   'src/cluster/loans.cc',
   'src/cluster/machine.cc',
+  'src/cluster/membership.cc',
   'src/cluster/mirrors.cc',
   'src/cluster/pins.cc',
   'src/cluster/remote_sources.cc',
@@ -39,17 +45,22 @@ runtime_library = library(
   'src/cluster/turnstile.cc',
   'src/cluster/wire.cc',
   'src/core/activity.cc',
+  'src/core/affinity.cc',
   'src/core/cpu.cc',
   'src/core/log.cc',
   'src/core/mapping.cc',
   'src/core/node.cc',
+  'src/core/process_end.cc',
   'src/core/settings.cc',
   'src/core/shutdown.cc',
+  'src/core/stack.cc',
   'src/core/thread_state.cc',
   'src/delivery/budget.cc',
   'src/delivery/callbacks.cc',
   'src/delivery/chunk.cc',
   'src/delivery/courier.cc',
+  'src/delivery/delivery.cc',
+  'src/delivery/overflow.cc',
   'src/delivery/recording.cc',
   'src/delivery/symbolizer.cc',
   'src/delivery/symbols.cc',
@@ -71,12 +82,14 @@ runtime_library = library(
   'src/operations/launch.cc',
   'src/operations/operation.cc',
   'src/operations/record.cc',
+  'src/operations/stack_overflow.cc',
   'src/operations/standing_requests.cc',
   'src/operations/task.cc',
   'src/operations/task_registry.cc',
   'src/operations/throw_watch.cc',
   'src/operations/wait.cc',
   'src/runtime.cc',
+  'src/scheduler/blocked_tasks.cc',
   'src/scheduler/fiber.cc',
   'src/scheduler/fiber_pool.cc',
   'src/scheduler/group.cc',
@@ -90,16 +103,22 @@ runtime_library = library(
   'src/transfers/route.cc',
   'src/transfers/transfer.cc',
   'src/transfers/transfer_operation.cc',
+  'src/watchdog/process_threads.cc',
+  'src/watchdog/remedies.cc',
+  'src/watchdog/standstill.cc',
+  'src/watchdog/wait_graph.cc',
+  'src/watchdog/watchdog.cc',
   messages,
   cpp_pch: 'src/pch.h',
   include_directories: [runtime_include, include_directories('src')],
   cpp_args: '-DBOOST_STACKTRACE_LINK',
-  dependencies: [profiling, transport, boost, capnp, cli11, fmt, threads, gpu_dependencies],
+  dependencies: [profiling, transport, boost, capnp, cli11, dl, fmt, threads, gpu_dependencies],
   install: true,
 )
 debrief = declare_dependency(
   link_with: runtime_library,
   include_directories: runtime_include,
+  compile_args: stack_probes,
   dependencies: [profiling, transport, threads, opencl],
 )
 meson.override_dependency('debrief', debrief)
@@ -109,7 +128,8 @@ pkgconfig.generate(
   name: 'debrief',
   description: 'A task runtime built around request/response profiling',
   requires: ['debrief-profiling', 'debrief-transport'],
-  libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), threads, gpu_libraries],
+  libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), dl, threads, gpu_libraries],
+  extra_cflags: stack_probes,
 )
 
 subdir('realm')

@@ -53,6 +53,7 @@ suites = {
     files(
       'runtime/allocator_test.cc',
       'runtime/barrier_test.cc',
+      'runtime/blocked_test.cc',
       'runtime/budget_test.cc',
       'runtime/cancel_test.cc',
       'runtime/config_test.cc',
@@ -68,6 +69,7 @@ suites = {
       'runtime/misuse_test.cc',
       'runtime/outcome_test.cc',
       'runtime/promise_cycle_test.cc',
+      'runtime/overflow_test.cc',
       'runtime/recording_test.cc',
       'runtime/region_test.cc',
       'runtime/scheduler_test.cc',
@@ -169,6 +171,21 @@ if has_cuda
   suites += {'cuda': [[gpu_cases, cuda_headers, cudart, dl], [files('gpu/cuda_kernels.cc'), launches], ['error', 'realm']]}
 endif
 
+scenarios = executable(
+  'scenarios',
+  'programs/scenarios/endings.cc',
+  'programs/scenarios/jobs.cc',
+  'programs/scenarios/main.cc',
+  'programs/scenarios/standstills.cc',
+  dependencies: debrief,
+  override_options: test_options,
+)
+# A process that exits in the midst of its work, or forks, leaves memory and threads behind.
+scenario_environment = {'ASAN_OPTIONS': 'detect_leaks=0', 'TSAN_OPTIONS': 'die_after_fork=0 report_thread_leaks=0'}
+foreach name : ['ending', 'standstill']
+  test(name, find_program(f'programs/@name@_test.sh'), args: [command, scenarios], env: scenario_environment, timeout: 600)
+endforeach
+
 strict = ['--warn', 'NoAssertions']
 programs = {}
 foreach name, suite : suites
@@ -220,7 +237,7 @@ if mpi.found() and get_option('b_sanitize') != 'thread'
   test(
     'mpi-endings',
     find_program('programs/mpi_test.sh'),
-    args: [endings, mpirun.full_path(), on_this_machine],
+    args: [endings, scenarios, mpirun.full_path(), on_this_machine],
     env: mpi_environment,
     timeout: 600,
   )

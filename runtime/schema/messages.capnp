@@ -6,7 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("debrief::detail::messages");
 
-const protocolVersion :UInt32 = 1;
+const protocolVersion :UInt32 = 2;
 
 struct Message {
   time @0 :Int64;  # When it was sent. The receiver's clock is never behind this afterwards.
@@ -29,6 +29,7 @@ struct Message {
       delivered @10 :UInt32;
       dropped @11 :UInt32;
       bytes @12 :UInt64;
+      threw @23 :UInt32;  # Of the delivered.
     }
     subscribe @13 :UInt64;  # To an event, which is answered by one `fired`.
     fired :group {
@@ -190,6 +191,12 @@ struct Call {
     unpin @37 :UInt64;
     unfinished @38 :Void;
     meter @39 :UInt8;  # What to do with it.
+    standstill @40 :Void;
+    explainStandstill @41 :Void;  # The reply is `unfinished`.
+    remedy :group {  # For a standstill. The reply is `hadEffect`.
+      kind @42 :UInt8;
+      cause @43 :Data;
+    }
   }
 }
 
@@ -243,5 +250,13 @@ struct Reply {
       sentences @21 :List(Data);
     }
     readings @22 :List(MeterReading);
+    standstill :group {  # The fields of the struct Standstill.
+      degree @23 :UInt8;
+      progress @24 :UInt64;
+      inTransit @25 :Int64;
+      isWaiting @26 :Bool;
+      hasUnreportedWait @27 :Bool;
+      isPuttingWorkOff @28 :Bool;
+    }
   }
 }

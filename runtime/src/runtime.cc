@@ -7,7 +7,9 @@
 
 #include "cluster/cluster.h"
 #include "cluster/remote.h"
+#include "core/affinity.h"
 #include "core/node.h"
+#include "core/process_end.h"
 #include "core/settings.h"
 #include "core/shutdown.h"
 #include "gpu/device.h"
@@ -19,6 +21,24 @@ namespace debrief {
 using detail::Node;
 
 namespace {
+
+Node* start_node(Config config) {
+  const detail::UnboundThread unbound;  // The node's threads inherit its CPUs.
+  return new Node(std::move(config));
+}
+
+/// If an exception is on its way to its handler, whatever the program meant to do to end its work will not
+/// happen.
+void shut_down_for_destructor(Node& node) {
+  const bool is_unwinding = std::uncaught_exceptions() > node.exceptions_at_start;
+  // The others may be waiting for this node, and so never shut down, while its error cannot be told.
+  if (is_unwinding && node.cluster && node.activity.stage() == detail::Stage::OPEN) {
+    detail::warn("leaving the job, because an exception is destroying the Runtime");
+    node.cluster->leave();
+  }
+  detail::shutdown(node, is_unwinding ? ShutdownOptions{.deadline = Duration::zero()} : ShutdownOptions(),
+                   is_unwinding);
+}
 
 void check_node(const Node& own, NodeId node) {
   if (node >= own.job_size)
@@ -36,60 +56,61 @@ Handle registered(const Node& node, Handle handle) {
 
 Runtime::Runtime(const Config& defaults) {
   std::vector<char*> no_arguments;
-  node_ = std::make_unique<Node>(detail::resolve_config(defaults, no_arguments));
+  node_ = start_node(detail::resolve_config(defaults, no_arguments));
 }
 
 Runtime::Runtime(int& argc, char** argv, const Config& defaults) {
   std::vector<char*> arguments(argv, argv + argc);
-  node_ = std::make_unique<Node>(detail::resolve_config(defaults, arguments));
+  node_ = start_node(detail::resolve_config(defaults, arguments));
   std::fill(std::ranges::copy(arguments, argv).out, argv + argc, nullptr);
   argc = static_cast<int>(arguments.size());
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): it throws only inside a task, where nothing else is safe either.
 Runtime::~Runtime() {
-  // The others may be waiting for this node, and so never shut down, while its error cannot be told.
-  if (node_->cluster && std::uncaught_exceptions() > node_->exceptions_at_start &&
-      node_->activity.stage() == detail::Stage::OPEN) {
-    detail::warn("leaving the job, because an exception is destroying the Runtime");
-    node_->cluster->leave();
-  }
-  shutdown();
+  if (detail::end_node(*node_, [this] { shut_down_for_destructor(*node_); })) delete node_;
 }
 
-const Config& Runtime::config() const { return node_->config; }
+Node& Runtime::own_node() const {
+  if (node_ != Node::find()) [[unlikely]]
+    throw UsageError("this Runtime belongs to the process that forked this one; a child can create its own");
+  return *node_;
+}
 
-NodeId Runtime::node() const { return node_->id; }
+const Config& Runtime::config() const { return own_node().config; }
 
-std::span<const NodeInfo> Runtime::nodes() const { return node_->nodes; }
+NodeId Runtime::node() const { return own_node().id; }
+
+std::span<const NodeInfo> Runtime::nodes() const { return own_node().nodes; }
 
 bool Runtime::is_lost(NodeId node) const {
-  check_node(*node_, node);
-  return node_->cluster && node_->cluster->links.is_lost(node);
+  check_node(own_node(), node);
+  return own_node().cluster && own_node().cluster->links.is_lost(node);
 }
 
 void Runtime::on_node_lost(std::function<void(NodeId)> function) {
   if (!function) throw UsageError("on_node_lost was given no function");
-  if (node_->cluster) node_->cluster->watch_losses(std::move(function));
+  if (own_node().cluster) own_node().cluster->watch_losses(std::move(function));
 }
 
 std::vector<std::optional<ByteArray>> Runtime::gather_bytes(std::string_view call, ByteSpan own) {
   detail::refuse_inside_runtime(call);
   detail::check_data_size("a value for other nodes", own.size());
-  if (node_->cluster) return node_->cluster->gathering.exchange(call, own);
-  return {ByteArray(own)};
+  if (!own_node().cluster) return {ByteArray(own)};
+  const detail::Watchdog::Wait watched(own_node().watchdog,
+                                       fmt::format("{} is waiting for every node to call it", call));
+  return own_node().cluster->gathering.exchange(call, own);
 }
 
 ByteArray Runtime::broadcast_bytes(ByteSpan own, NodeId root) {
-  check_node(*node_, root);
+  check_node(own_node(), root);
   const std::vector<std::optional<ByteArray>> values =
       gather_bytes(fmt::format("broadcast from node {}", root), root == node() ? own : ByteSpan());
   if (values[root]) return *values[root];
-  if (is_lost(root)) node_->cluster->links.throw_gone(root);
+  if (is_lost(root)) own_node().cluster->links.throw_gone(root);
   throw UsageError(fmt::format("node {} is shutting down, and has nothing to broadcast", root));
 }
 
-Processor Runtime::cpus() const { return node_->processors.cpu_group(); }
+Processor Runtime::cpus() const { return own_node().processors.cpu_group(); }
 
 Processor Runtime::cpu(std::size_t index) const {
   const auto count = static_cast<std::size_t>(config().cpus.value_or(0));
@@ -97,69 +118,70 @@ Processor Runtime::cpu(std::size_t index) const {
   return ProcessorId::make(node(), ProcessorKind::CPU, static_cast<std::uint32_t>(index));
 }
 
-Processor Runtime::utility() const { return node_->nodes[node()].utility; }
+Processor Runtime::utility() const { return own_node().nodes[node()].utility; }
 
-Processor Runtime::io() const { return node_->processors.io_group(); }
+Processor Runtime::io() const { return own_node().processors.io_group(); }
 
 Processor Runtime::gpus() const {
-  node_->gpus.at(0);
-  return node_->processors.gpu_group();
+  own_node().gpus.at(0);
+  return own_node().processors.gpu_group();
 }
 
 Processor Runtime::gpu(std::size_t index) const {
-  node_->gpus.at(index);
+  own_node().gpus.at(index);
   return ProcessorId::make(node(), ProcessorKind::GPU, static_cast<std::uint32_t>(index));
 }
 
-const GpuInfo& Runtime::gpu_info(std::size_t index) const { return node_->gpus.at(index).info; }
+const GpuInfo& Runtime::gpu_info(std::size_t index) const { return own_node().gpus.at(index).info; }
 
 Memory Runtime::gpu_memory(std::size_t index) const {
   return MemoryId::make(node(), MemoryKind::GPU, gpu(index).index());
 }
 
 std::vector<Processor> Runtime::processors(ProcessorKind kind) const {
-  return node_->processors.of_kind(kind);
+  return own_node().processors.of_kind(kind);
 }
 
 Processor Runtime::create_group(std::span<const Processor> members) {
-  return node_->processors.group_of(members);
+  return own_node().processors.group_of(members);
 }
 
-Memory Runtime::memory() const { return node_->nodes[node()].memory; }
+Memory Runtime::memory() const { return own_node().nodes[node()].memory; }
 
-std::vector<Memory> Runtime::memories() const { return node_->memories.all(); }
+std::vector<Memory> Runtime::memories() const { return own_node().memories.all(); }
 
-Memory Runtime::create_memory(std::size_t capacity) { return node_->memories.add(capacity); }
+Memory Runtime::create_memory(std::size_t capacity) { return own_node().memories.add(capacity); }
 
 Callback Runtime::register_callback(std::string_view name,
                                     std::function<void(const ProfilingResponse&)> function) {
-  return Callback(registered(*node_, node_->callbacks.add(name, std::move(function))));
+  return Callback(registered(own_node(), own_node().callbacks.add(name, std::move(function))));
 }
 
 TaskId Runtime::register_function(std::string_view name, std::function<void(ByteSpan)> function,
                                   std::optional<std::size_t> argument_bytes) {
-  if (node_->meter && function) {
+  if (own_node().meter && function) {
     function = [body = std::move(function)](ByteSpan arguments) {
       detail::Activation::current()->argument_bytes = arguments.size();
       body(arguments);
     };
   }
-  return registered(*node_, node_->tasks.add({std::string(name), std::move(function), argument_bytes}));
+  return registered(own_node(),
+                    own_node().tasks.add({std::string(name), std::move(function), argument_bytes}));
 }
 
 Reduction Runtime::add_reduction(detail::Reducer reducer) {
-  return registered(*node_, node_->reductions.add(std::move(reducer)));
+  return registered(own_node(), own_node().reductions.add(std::move(reducer)));
 }
 
 StandingRequestId Runtime::add_standing_request(const ProfilingRequest& request,
                                                 const StandingFilter& filter) {
-  detail::check_request(*node_, request);
-  return node_->standing.add(request, filter);
+  detail::check_request(own_node(), request);
+  return own_node().standing.add(request, filter);
 }
 
-bool Runtime::remove_standing_request(StandingRequestId id) { return node_->standing.remove(id); }
+bool Runtime::remove_standing_request(StandingRequestId id) { return own_node().standing.remove(id); }
 
-Meter& Runtime::meter() { return node_->running_meter(); }
+Meter& Runtime::meter() { return own_node().running_meter(); }
 
 std::jthread Runtime::watch_meter(TimeLimit period, std::function<void(const MeterSnapshot&)> callback) {
   if (period <= Duration() || !callback)
@@ -168,15 +190,15 @@ std::jthread Runtime::watch_meter(TimeLimit period, std::function<void(const Met
                           const std::stop_token& stop) { meter.serve(stop, period, callback); });
 }
 
-Ledger Runtime::ledger() const { return node_->threads.ledger(); }
+Ledger Runtime::ledger() const { return own_node().threads.ledger(); }
 
-std::size_t Runtime::response_backlog() const { return node_->budget.used(); }
+std::size_t Runtime::response_backlog() const { return own_node().budget.used(); }
 
-void Runtime::drain() { static_cast<void>(detail::drain(*node_, std::nullopt)); }
+void Runtime::drain() { static_cast<void>(detail::drain(own_node(), std::nullopt)); }
 
-DrainReport Runtime::drain_for(TimeLimit timeout) { return detail::drain(*node_, timeout); }
+DrainReport Runtime::drain_for(TimeLimit timeout) { return detail::drain(own_node(), timeout); }
 
-int Runtime::shutdown(const ShutdownOptions& options) { return detail::shutdown(*node_, options); }
+int Runtime::shutdown(const ShutdownOptions& options) { return detail::shutdown(own_node(), options); }
 
 Processor Processor::current() {
   const detail::ThreadState* thread = detail::ThreadState::current;

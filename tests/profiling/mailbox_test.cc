@@ -2,6 +2,7 @@
 #include <numeric>
 #include <thread>
 
+#include <filesystem>
 #include "support/answers.h"
 #include "support/catch.h"
 #include "support/output.h"
@@ -110,6 +111,36 @@ TEST_CASE_METHOD(Fixture, "a mailbox over its budget drops, counts and warns") {
   CHECK(serials.back() == -1);
   CHECK_THAT(errors.text(), mentions("over budget") &&
                                 mentions(std::to_string(1001 - serials.size()) + " responses in all"));
+}
+
+TEST_CASE_METHOD(Fixture,
+                 "a mailbox without a budget loses nothing and keeps the order, however much waits") {
+  struct Large {
+    int serial;
+    std::array<char, 100'000> ballast;
+  };
+  Mailbox mailbox(
+      [this](const ProfilingResponse& response) { serials.push_back(response.user_data<Large>().serial); },
+      later());
+  std::vector<int> expected(1000);
+  std::iota(expected.begin(), expected.end(), 0);
+  for (const int serial : expected) {
+    ProfilingRequestSet requests;
+    requests.add_request(Mailbox::request())
+        .add_measurement<OperationStatus>()
+        .add_user_data(Large{serial, {}});
+    Profiled(mailbox, "job", requests, [] {})();
+  }
+  const auto is_spill_file = [](const std::filesystem::directory_entry& descriptor) {
+    std::error_code error;
+    return read_symlink(descriptor, error).filename().string().starts_with("debrief-") &&
+           descriptor.file_size() > 30'000'000;
+  };
+  CHECK(std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/fd"), is_spill_file) == 1);
+  mailbox.flush();
+  CHECK(serials == expected);
+  CHECK(mailbox.dropped() == 0);
+  CHECK(std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/fd"), is_spill_file) == 0);
 }
 
 TEST_CASE_METHOD(Fixture,

@@ -13,6 +13,25 @@ run_case() {
   echo "case passed: $1"
 }
 
+# Runs cases that mostly wait, side by side. Each gets a directory of its own, and its output is kept together.
+run_cases_together() {
+  local name status=0
+  local -A processes
+  for name; do
+    mkdir "$name"
+    (
+      cd "$name"
+      run_case "$name"
+    ) >"$name.log" 2>&1 &
+    processes[$name]=$!
+  done
+  for name; do
+    wait "${processes[$name]}" || status=1
+    cat "$name.log"
+  done
+  return "$status"
+}
+
 # expect FILE REGEX
 expect() {
   grep -aqE -- "$2" "$1" && return

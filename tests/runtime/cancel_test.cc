@@ -160,3 +160,18 @@ TEST_CASE("an uncancellable wait outlasts a cancellation, and a shutdown, while 
   runtime.shutdown({.deadline = 0s});
   CHECK(outlasted);
 }
+
+TEST_CASE("cancelling or reranking a merge touches no input, however many have finished") {
+  Runtime runtime({.cpus = 1});
+  const UserEvent gate = UserEvent::create();
+  const Event finished = runtime.cpus().spawn("finished", [] {});
+  finished.wait();
+  const Event pending = runtime.cpus().spawn("pending", [] {}, {.after = gate});
+  for (const Event merged :
+       {Event::merge({finished, pending}), Event::merge({pending}), Event::merge({gate, {}})}) {
+    CHECK_FALSE(merged.cancel());
+    CHECK_FALSE(merged.set_priority(3));
+  }
+  gate.trigger();
+  CHECK(pending.wait_faultaware() == WaitResult::TRIGGERED);
+}

@@ -2,11 +2,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <fstream>
 #include <latch>
 #include <sstream>
 
+#include <climits>
+#include <iostream>
+#include "common/arguments.h"
+#include "soak/hardships.h"
 #include "soak/mix.h"
 #include "support/sanitizers.h"
 
@@ -177,15 +180,21 @@ int main(int argc, char** argv) try {
   std::uint64_t seed = 1;
   std::uint64_t operations = 1'000'000;
   std::uint64_t runtimes = 1;
-  CLI::App app(
+  std::uint64_t hard_operations = 0;
+  Arguments arguments(
       "Runs a random mix of everything, and checks the ledger, the order of times, the data and the memory.");
-  app.add_option("--seed", seed)->capture_default_str();
-  app.add_option("--operations", operations, "Over all nodes")->capture_default_str();
-  app.add_option("--runtimes", runtimes, "How many share them, in turn")
-      ->check(CLI::PositiveNumber)
-      ->capture_default_str();
-  CLI11_PARSE(app, argc, argv);
-  Soak(seed, operations).run(runtimes);
+  arguments.add_number("--seed", seed, 0, LONG_MAX, "It fixes the graph");
+  arguments.add_number("--operations", operations, 0, LONG_MAX, "Over all nodes");
+  arguments.add_number("--runtimes", runtimes, 1, LONG_MAX, "How many share them, in turn");
+  arguments.add_number(
+      "--hardships", hard_operations, 1, LONG_MAX,
+      "Instead, run so many operations under stalls, floods of waits, forks and a lack of memory");
+  if (const std::optional<int> code = arguments.parse(argc, argv)) return *code;
+  if (hard_operations == 0) {
+    Soak(seed, operations).run(runtimes);
+  } else {
+    fmt::print("{} operations in {} hard rounds\n", hard_operations, endure_hardships(seed, hard_operations));
+  }
 } catch (const std::exception& error) {
   std::cerr << "debrief-soak: " << error.what() << '\n';
   return 1;

@@ -1,9 +1,10 @@
 soak = executable(
   'debrief-soak',
   'book.cc',
+  'hardships.cc',
   'main.cc',
   'mix.cc',
   include_directories: '..',
-  dependencies: [debrief, cli11, fmt],
+  dependencies: [debrief, arguments, fmt],
   build_by_default: tests.allowed(),
 )

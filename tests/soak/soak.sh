@@ -33,8 +33,15 @@ a_recording_of_the_mix_is_complete() {
   expect output '"complete": true'
 }
 
+stalls_floods_forks_and_a_lack_of_memory_lose_no_work() {
+  exits_with 0 "${soak[@]}" --hardships $((operations / 4))
+  expect output '^[0-9]+ operations'
+  cat output
+}
+
 run_case one_runtime_keeps_its_memory_flat
 run_case many_runtimes_shut_down_at_any_moment
 run_case one_cpu_is_enough
 run_case three_nodes_work_for_each_other
 run_case a_recording_of_the_mix_is_complete
+run_case stalls_floods_forks_and_a_lack_of_memory_lose_no_work

@@ -2,6 +2,7 @@
 #include <debrief/profiling/mailbox.h>
 #include <fmt/format.h>
 
+#include <debrief/profiling/detail/spill_queue.h>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -20,8 +21,9 @@ constinit thread_local char this_thread = 0;
 /// Shared with the wrapped callables, which may outlive the mailbox.
 class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from_this<Queue> {
  public:
-  Queue(Callback callback, Scheduler scheduler, std::size_t budget)
-      : budget_(budget),
+  Queue(Callback callback, Scheduler scheduler, std::optional<std::size_t> budget)
+      : budget_(budget.value_or(std::size_t{64} << 20U)),
+        may_spill_(!budget),
         callback_(std::move(callback)),
         scheduler_(scheduler ? std::make_shared<Scheduler>(std::move(scheduler)) : nullptr) {}
   Queue(const Queue&) = delete;
@@ -32,12 +34,14 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
 
   void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override {
     Lock lock(mutex_);
-    const std::uint64_t size = response.size();
-    if (is_retired_) return drop("its mailbox has been destroyed");
-    if (waiting_.size() + in_hand_bytes_ + sizeof size + size > budget_)
-      return drop("its mailbox is over budget");
-    for (const ByteSpan part : {detail::bytes_of(size), response})
-      waiting_.insert(waiting_.end(), part.begin(), part.end());
+    if (is_retired_) return count_drop("its mailbox has been destroyed");
+    if (!keep_in_memory(response)) {
+      if (!may_spill_) return count_drop("its mailbox is over budget");
+      if (!spilled_.reserve(response.size()))
+        return count_drop("there is no room for it in memory or in a file");
+      spilled_.push(response, {});
+      ++spilled_count_;
+    }
     if (handler_ != nullptr || has_turn_) return;
     if (!scheduler_) return handle_all(lock);
     const std::shared_ptr<const Scheduler> scheduler = scheduler_;
@@ -91,6 +95,31 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     std::shared_ptr<Queue> queue_;
   };
 
+  /// Needs the lock. Nothing may overtake the responses that have spilled.
+  bool keep_in_memory(ByteSpan response) {
+    const std::uint64_t size = response.size();
+    const std::size_t before = waiting_.size();
+    if (spilled_count_ != 0 || before + in_hand_bytes_ + sizeof size + size > budget_) return false;
+    try {
+      for (const ByteSpan part : {detail::bytes_of(size), response})
+        waiting_.insert(waiting_.end(), part.begin(), part.end());
+      return true;
+    } catch (const std::bad_alloc&) {
+      waiting_.resize(before);
+      return false;
+    }
+  }
+
+  void handle_oldest_spilled(Lock& lock) {
+    Batch response;
+    if (!spilled_.pop(response))
+      return count_drop("it could not be read back from its file", std::exchange(spilled_count_, 0));
+    --spilled_count_;
+    lock.unlock();
+    handle(response);
+    lock.lock();
+  }
+
   void flush(Lock& lock) {
     if (handler_ == &this_thread) return;
     unattended_.wait(lock, [this] { return handler_ == nullptr; });
@@ -100,7 +129,11 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   void handle_all(Lock& lock) {
     constexpr std::size_t capacity_kept = std::size_t{1} << 20U;
     handler_ = &this_thread;
-    while (!waiting_.empty()) {
+    while (!waiting_.empty() || spilled_count_ != 0) {
+      if (waiting_.empty()) {
+        handle_oldest_spilled(lock);
+        continue;
+      }
       in_hand_.swap(waiting_);
       in_hand_bytes_ = in_hand_.size();
       lock.unlock();
@@ -119,7 +152,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   }
 
   void handle(ByteSpan response) {
-    if (is_retired_) return drop("its mailbox has been destroyed");  // By the callback, so on this thread.
+    if (is_retired_) return count_drop("its mailbox has been destroyed");  // By the callback itself.
     try {
       callback_(ProfilingResponse(response, detail::Trusted()));
     } catch (...) {
@@ -128,11 +161,13 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     delivered_.store(delivered_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
 
-  void drop(std::string_view cause) {
-    if (dropped_++ == 0) detail::warn(fmt::format("a response was dropped because {}", cause));
+  void count_drop(std::string_view cause, std::uint64_t responses = 1) {
+    if (dropped_.fetch_add(responses) == 0)
+      detail::warn(fmt::format("a response was dropped because {}", cause));
   }
 
   const std::size_t budget_;
+  const bool may_spill_;
   std::atomic<std::uint64_t> dropped_{0};
 
   // Only the handler uses these.
@@ -144,13 +179,15 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   alignas(64) std::mutex mutex_;
   Batch waiting_;
   std::size_t in_hand_bytes_ = 0;
+  std::uint64_t spilled_count_ = 0;
   const char* handler_ = nullptr;  // The thread that is running the callback.
   bool has_turn_ = false;
   std::shared_ptr<const Scheduler> scheduler_;
   std::condition_variable unattended_;
+  detail::SpillQueue spilled_;  // All are newer than those in `waiting_`.
 };
 
-Mailbox::Mailbox(Callback callback, Scheduler scheduler, std::size_t budget) {
+Mailbox::Mailbox(Callback callback, Scheduler scheduler, std::optional<std::size_t> budget) {
   if (!callback) throw UsageError("a mailbox needs a callback");
   queue_ = std::make_shared<Queue>(std::move(callback), std::move(scheduler), budget);
 }

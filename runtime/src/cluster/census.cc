@@ -45,15 +45,16 @@ void Census::await_claims() {
   if (are_all_closed()) cluster_.node.activity.await(have_all, std::nullopt);
 }
 
+std::uint64_t Census::sum(std::atomic<std::uint64_t> Peer::*count) const {
+  std::uint64_t total = 0;
+  for (NodeId peer = 0; peer < cluster_.links.size(); ++peer) {
+    if (!cluster_.has_parted_with(peer)) total += (cluster_.links.peer(peer).*count).load();
+  }
+  return total;
+}
+
 Census::Standing Census::own_standing() const {
   const Node& node = cluster_.node;
-  const auto sum = [&](std::atomic<std::uint64_t> Peer::*count) {
-    std::uint64_t total = 0;
-    for (NodeId peer = 0; peer < cluster_.links.size(); ++peer) {
-      if (!cluster_.has_parted_with(peer)) total += (cluster_.links.peer(peer).*count).load();
-    }
-    return total;
-  };
   // In the order in which work passes through a node, so that none slips between two looks.
   Standing standing{.received = sum(&Peer::received)};
   standing.is_quiet = cluster_.held.is_empty() && node.activity.is_quiet();

@@ -33,6 +33,9 @@ class Census {
   /// Has the contract of `Runtime::drain_for`.
   DrainReport drain(Deadline deadline);
 
+  /// Over the nodes that are still in the job.
+  std::uint64_t sum(std::atomic<std::uint64_t> Peer::*count) const;
+
   /// Rises whenever another node may have caused something here.
   std::uint64_t news() const { return news_.load(); }
   /// For a node that has had nothing pending since `news`. Returns true when that is so everywhere, or false

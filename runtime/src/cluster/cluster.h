@@ -22,7 +22,8 @@ class Node;
 /// transport's thread or on an idle one, and tells them all when a node has gone.
 class Cluster final : private transport::Receiver, private Pastime {
  public:
-  /// Connects to the others, or returns null if there are none. Of the node, only the settings exist yet.
+  /// Connects to the others, or returns null if there are none. Of the node, only the settings and the
+  /// watchdog exist yet.
   static std::unique_ptr<Cluster> join(Node& node);
 
   Cluster(Node& its_node, std::unique_ptr<transport::Transport> transport);
@@ -111,5 +112,8 @@ class Cluster final : private transport::Receiver, private Pastime {
 
 /// Carries out another node's call, and replies.
 void serve(Cluster& cluster, const Incoming& call);
+/// The same for two calls of another node's watchdog.
+void serve_standstill(Node& node, const Replier& replier);
+void serve_remedy(const Incoming& call, const Replier& replier, ThreadState& thread);
 
 }  // namespace debrief::detail

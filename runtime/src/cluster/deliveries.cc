@@ -13,11 +13,17 @@ constexpr std::uint32_t receipt_batch = 64;
 
 bool Deliveries::send(const ProfilingRequest& request, ByteSpan response, ThreadState& thread) {
   const NodeId to = request.processor().node();
+  const std::optional<CallbackName> callback = thread.node.callbacks.name_of(request.callback());
+  if (!callback) {
+    thread.node.callbacks.turn_away(request.callback(), thread);
+    thread.tally.dropped.add();
+    return false;
+  }
   {
     Account& account = accounts_[to];
     const std::lock_guard lock(account.mutex);
     const bool is_gone = links_.is_gone(to);
-    if (is_gone || !thread.courier.charge(links_.peer(to), response.size())) {
+    if (is_gone || !thread.courier.charge_remote(links_.peer(to), response.size())) {
       (is_gone ? thread.tally.lost : thread.tally.dropped).add();
       return false;
     }
@@ -25,13 +31,12 @@ bool Deliveries::send(const ProfilingRequest& request, ByteSpan response, Thread
     account.sent_bytes += response.size();
     thread.tally.begun.add();
   }
-  const CallbackRecord& callback = thread.node.callbacks.at(request.callback());
   Outgoing message(to, Effect::WORK);
   auto delivery = message->initDelivery();
   delivery.setProcessor(request.processor().id);
   delivery.setPriority(request.priority());
-  delivery.initCallback().setName(to_wire(callback.name()));
-  delivery.getCallback().setNamesakes(thread.node.callbacks.namesakes_of(request.callback()));
+  delivery.initCallback().setName(to_wire(callback->text));
+  delivery.getCallback().setNamesakes(callback->namesakes);
   message.send(links_, response);
   return true;
 }
@@ -45,6 +50,7 @@ void Deliveries::on_receipt(const Incoming& incoming, ThreadState& thread) {
   account.sent_bytes -= receipt.getBytes();
   thread.courier.discharge(links_.peer(incoming.from), receipt.getBytes());
   thread.tally.delivered.add(receipt.getDelivered());
+  thread.tally.threw.add(receipt.getThrew());
   thread.tally.dropped.add(receipt.getDropped());
   thread.tally.ended.add(count);
 }
@@ -60,8 +66,8 @@ void Deliveries::part_with(NodeId node, ThreadState& thread) {
 void Deliveries::on_delivery(const Incoming& incoming, ThreadState& thread) {
   Node& node = thread.node;
   const auto delivery = incoming.message.getDelivery();
-  const std::string_view name = text_from_wire(delivery.getCallback().getName());
-  const std::uint32_t namesakes = delivery.getCallback().getNamesakes();
+  const CallbackName name{std::string(text_from_wire(delivery.getCallback().getName())),
+                          delivery.getCallback().getNamesakes()};
   const ProfilingResponse response(incoming.tail);
   Destination& destination = node.processors.find({{delivery.getProcessor()}});
   const NodeId launcher = incoming.from;
@@ -70,38 +76,38 @@ void Deliveries::on_delivery(const Incoming& incoming, ThreadState& thread) {
     ++accounts_[launcher].in_hand;
   }
 
-  const auto hand_over = [this, &destination, launcher, priority = delivery.getPriority()](
-                             CallbackRecord* callback, ByteSpan bytes, ThreadState& sender) {
-    if (callback == nullptr || !sender.courier.try_queue({*callback, destination, priority, launcher}, bytes))
-      acknowledge(launcher, false, bytes.size());
+  const Delivery address{
+      .destination = &destination, .priority = delivery.getPriority(), .launcher = launcher};
+  const auto hand_over = [this, address](std::optional<CallbackId> callback, ByteSpan bytes,
+                                         ThreadState& sender) {
+    if (!callback || !sender.courier.try_queue(*callback, address, bytes))
+      acknowledge(address.launcher, remote::Fate::DROPPED, bytes.size());
   };
-  if (CallbackRecord* callback = node.callbacks.find(name, namesakes);
-      callback != nullptr && !held_.holds(name))
+  if (const std::optional<CallbackId> callback = node.callbacks.id_of(name);
+      callback && !held_.holds(name.text))
     return hand_over(callback, response.bytes(), thread);
 
-  const auto find = [&node, name = std::string(name), namesakes] {
-    return node.callbacks.find(name, namesakes);
-  };
   held_.hold(
-      name, [find] { return find() != nullptr; },
-      [=, kept = OwnedProfilingResponse(response), name = in_quotes(name)](ThreadState& sender) {
-        CallbackRecord* callback = find();
-        if (callback == nullptr) {
+      name.text, [&node, name] { return node.callbacks.id_of(name).has_value(); },
+      [=, kept = OwnedProfilingResponse(response)](ThreadState& sender) {
+        const std::optional<CallbackId> callback = sender.node.callbacks.id_of(name);
+        if (!callback) {
           sender.node.log.warn(Log::DROPPED_RESPONSE, [&] {
             return fmt::format(
                 "a response from node {} was dropped, because callback {} is not registered on node {}",
-                launcher, name, sender.node.id);
+                launcher, in_quotes(name.text), sender.node.id);
           });
         }
         hand_over(callback, kept.bytes(), sender);
       });
 }
 
-void Deliveries::acknowledge(NodeId launcher, bool was_called, std::size_t bytes) {
+void Deliveries::acknowledge(NodeId launcher, remote::Fate fate, std::size_t bytes) {
   Account& account = accounts_[launcher];
   const std::lock_guard lock(account.mutex);
   Receipt& receipt = account.unsent;
-  ++(was_called ? receipt.delivered : receipt.dropped);
+  ++(fate == remote::Fate::DROPPED ? receipt.dropped : receipt.delivered);
+  if (fate == remote::Fate::THREW) ++receipt.threw;
   receipt.bytes += bytes;
   if (--account.in_hand == 0 || receipt.delivered + receipt.dropped == receipt_batch) send_receipt(launcher);
 }
@@ -119,12 +125,13 @@ void Deliveries::send_receipt(NodeId launcher) {
   auto out = message->initReceipt();
   out.setDelivered(receipt.delivered);
   out.setDropped(receipt.dropped);
+  out.setThrew(receipt.threw);
   out.setBytes(receipt.bytes);
   message.send(links_);
 }
 
-void remote::acknowledge(const Node& node, NodeId launcher, bool was_called, std::size_t bytes) {
-  node.cluster->deliveries.acknowledge(launcher, was_called, bytes);
+void remote::acknowledge(const Node& node, NodeId launcher, Fate fate, std::size_t bytes) {
+  node.cluster->deliveries.acknowledge(launcher, fate, bytes);
 }
 
 void remote::for_each_peer(const Node& node, const std::function<void(const Destination&)>& visit) {

@@ -4,6 +4,7 @@
 
 #include "cluster/calls.h"
 #include "cluster/held.h"
+#include "cluster/remote.h"
 
 namespace debrief::detail {
 
@@ -22,7 +23,7 @@ class Deliveries {
   // The callback's side.
   void on_delivery(const Incoming& incoming, ThreadState& thread);
   /// Sends a receipt if that was the last response in hand, or completes a batch.
-  void acknowledge(NodeId launcher, bool was_called, std::size_t bytes);
+  void acknowledge(NodeId launcher, remote::Fate fate, std::size_t bytes);
   /// Sends the receipts that a slow callback is holding up.
   void send_receipts();
 
@@ -30,6 +31,7 @@ class Deliveries {
   struct Receipt {
     std::uint32_t delivered = 0;
     std::uint32_t dropped = 0;
+    std::uint32_t threw = 0;
     std::uint64_t bytes = 0;
   };
 

@@ -7,6 +7,8 @@ namespace debrief::detail {
 std::vector<std::optional<ByteArray>> Gathering::exchange(std::string_view call, ByteSpan own) {
   if (activity_.stage() != Stage::OPEN)
     throw UsageError("this node cannot meet the others: it is shutting down, or has");
+  // Counted, so that the job does not seem deadlocked while one is in transit.
+  links_.for_each_present([this](NodeId node) { ++links_.peer(node).sent; });
   tell_all(
       links_, [&](messages::Message::Builder out) { out.setContribution(to_wire(call)); }, own);
   std::vector<std::optional<ByteArray>> values(links_.size());
@@ -32,13 +34,13 @@ std::vector<std::optional<ByteArray>> Gathering::exchange(std::string_view call,
 }
 
 void Gathering::on_contribution(const Incoming& incoming) {
-  if (activity_.stage() != Stage::OPEN) return;  // It would never be taken.
-  {
+  if (activity_.stage() == Stage::OPEN) {  // Otherwise it would never be taken.
     const std::lock_guard lock(mutex_);
     arrived_[incoming.from].push_back(
         {std::string(text_from_wire(incoming.message.getContribution())), ByteArray(incoming.tail)});
   }
   activity_.announce();
+  ++links_.peer(incoming.from).received;
 }
 
 }  // namespace debrief::detail

@@ -3,6 +3,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <debrief/runtime/faults.h>
 
+#include "cluster/membership.h"
 #include "cluster/remote.h"
 
 namespace debrief::detail {
@@ -31,10 +32,16 @@ TransportKind chosen_kind(const Config& config) {
 
 std::unique_ptr<transport::Transport> Links::connect(const Config& config,
                                                      std::function<void()> before_finalize) try {
+  if (config.transport == TransportKind::NONE || is_place_in_job_taken(config)) return nullptr;
   const TransportKind kind = chosen_kind(config);
-  if (kind == TransportKind::NONE) return nullptr;
-  auto connected = kind == TransportKind::TCP ? transport::connect_tcp(tcp_options(config))
-                                              : transport::connect_mpi(std::move(before_finalize));
+  // First, while there are few threads that might read the environment.
+  if (kind != TransportKind::NONE) claim_place_in_job(config);
+  std::unique_ptr<transport::Transport> connected;
+  if (kind == TransportKind::TCP) connected = transport::connect_tcp(tcp_options(config));
+  if (kind == TransportKind::MPI) connected = transport::connect_mpi(std::move(before_finalize));
+  if (kind != TransportKind::TCP) check_job_size(connected ? connected->size() : 1);
+  if (!connected) return nullptr;
+  claim_place_in_job(config);  // MPI may have changed the variables.
   if (connected->size() > 1) return connected;
   connected->close();
   return nullptr;

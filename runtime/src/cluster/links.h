@@ -24,7 +24,7 @@ class Peer final : public Destination {
   std::atomic<bool> is_lost{false};  ///< Gone, and not because the job has ended.
   std::string fate;                  ///< A sentence, fixed once it is gone.
 
-  /// Messages that are work: before they are sent, and after they have been handled.
+  /// Messages that can end a wait: before they are sent, and after they have been handled.
   alignas(no_false_sharing) std::atomic<std::uint64_t> sent{0};
   alignas(no_false_sharing) std::atomic<std::uint64_t> received{0};
 };

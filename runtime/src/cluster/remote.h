@@ -6,6 +6,7 @@
 #include <debrief/runtime/transfer.h>
 
 #include <functional>
+#include "watchdog/standstill.h"
 
 namespace debrief::detail {
 
@@ -72,10 +73,27 @@ void address_to_loan(ProfilingRequest& request, EventId loan, std::uint32_t posi
 bool is_on_loan(const ProfilingRequest& request);
 /// Returns whether it is on its way. For a request on loan, no bytes mean that it is suppressed.
 bool send_response(ThreadState& thread, const ProfilingRequest& request, ByteSpan response);
+enum class Fate { HANDLED, THREW, DROPPED };
 /// Settles a response of `bytes` that `launcher` sent to a callback here.
-void acknowledge(const Node& node, NodeId launcher, bool was_called, std::size_t bytes);
+void acknowledge(const Node& node, NodeId launcher, Fate fate, std::size_t bytes);
 /// Visits what the response budget charges for each other node.
 void for_each_peer(const Node& node, const std::function<void(const Destination&)>& visit);
+
+// The watchdog. In a job of one node only the first two may be called.
+
+/// The messages that can end a wait, over the nodes that are still in the job.
+struct Traffic {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+};
+Traffic traffic(const Node& node);
+/// Whether anything is waiting for a registration.
+bool is_holding_any(const Node& node);
+/// Each has the contract of the function in standstill.h. A node that has gone adds nothing, and one that
+/// does not answer promptly counts as running.
+Standstill look_for_standstill(const Node& node, NodeId asked);
+std::vector<std::string> explain_standstill(const Node& node, NodeId asked);
+bool apply_remedy(const Node& node, NodeId asked, Remedy remedy, const std::string& cause);
 
 }  // namespace remote
 }  // namespace debrief::detail

@@ -66,7 +66,7 @@ class Exchange {
       waiter_ = &waiter;
       return keep_busy();
     };
-    wait_until_told(begin, [] {});
+    wait_until_told(begin, {});
     if (is_cut_off_) throw NodeLostError(to_, cluster_.links.peer(to_).fate);
     if (refusal_) throw BadTransfer(*refusal_);
   }

@@ -8,6 +8,7 @@
 #include "events/propagation.h"
 #include "memory/store.h"
 #include "operations/launch.h"
+#include "watchdog/standstill.h"
 
 namespace debrief::detail {
 namespace {
@@ -93,6 +94,13 @@ void carry_out(Cluster& cluster, const Incoming& incoming, const Replier& replie
     case Call::UNFINISHED:
       return replier.reply(
           [&](Reply reply) { write_report(reply.initUnfinished(), report_unfinished(node)); });
+    case Call::STANDSTILL:
+      return serve_standstill(node, replier);
+    case Call::EXPLAIN_STANDSTILL:
+      return replier.reply(
+          [&](Reply reply) { write_report(reply.initUnfinished(), {.stuck = explain_standstill(node)}); });
+    case Call::REMEDY:
+      return serve_remedy(incoming, replier, *ThreadState::current);
     case Call::METER:
       return node.running_meter().serve_call(call.getMeter(), replier);
     case Call::MEMBERS:

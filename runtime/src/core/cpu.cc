@@ -1,23 +1,16 @@
 #include "core/cpu.h"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include "core/affinity.h"
 
 namespace debrief::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-int cpus_in_affinity_mask() {
-  std::array<cpu_set_t, 8> mask{};  // Linux is built for at most 8,192 CPUs.
-  return sched_getaffinity(0, sizeof mask, mask.data()) == 0 ? CPU_COUNT_S(sizeof mask, mask.data()) : 1;
-}
 
 /// A control group's own quota, rounded up to whole CPUs.
 int quota_of(const fs::path& group) {
@@ -40,7 +33,7 @@ int tightest_quota(fs::path mount, const fs::path& group) {
 }  // namespace
 
 int usable_cpus() {
-  int cpus = cpus_in_affinity_mask();
+  int cpus = count_cpus_of_process();
   std::ifstream groups("/proc/self/cgroup");
   std::string hierarchy;
   std::string controllers;

@@ -11,7 +11,7 @@ constexpr Timestamp line_cost = 1'000'000'000;
 constexpr Timestamp burst = 10 * line_cost;
 }  // namespace
 
-void Log::warn(Topic topic, const std::function<std::string()>& message) {
+void Log::warn(Topic topic, const std::function<std::string()>& message) try {
   const std::lock_guard lock(mutex_);
   Allowance& allowance = allowances_[topic];
   const Timestamp now = Clock::now();
@@ -23,6 +23,9 @@ void Log::warn(Topic topic, const std::function<std::string()>& message) {
   allowance.spent_until = spent_until;
   write_omitted(topic);
   detail::warn(message());
+} catch (const std::bad_alloc&) {
+  const std::lock_guard lock(mutex_);
+  ++allowances_[topic].omitted;
 }
 
 void Log::flush() {
@@ -36,7 +39,8 @@ void Log::write_omitted(Topic topic) {
                                                                  "responses were dropped",
                                                                  "instances were not allocated",
                                                                  "instances were not destroyed",
-                                                                 "calls were refused by other nodes"};
+                                                                 "calls were refused by other nodes",
+                                                                 "deadlocks were ended"};
   if (const std::uint64_t omitted = std::exchange(allowances_[topic].omitted, 0)) {
     detail::warn(fmt::format("{} more {}", omitted, happenings[topic]));
   }

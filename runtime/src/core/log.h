@@ -22,6 +22,7 @@ class Log {
     FAILED_INSTANCE,
     KEPT_INSTANCE,
     REFUSED_CALL,
+    DEADLOCK,
     TOPIC_COUNT
   };
 

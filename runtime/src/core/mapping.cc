@@ -4,23 +4,21 @@
 
 #include <new>
 #include <utility>
+#include "core/stack.h"
 
 namespace debrief::detail {
-namespace {
-// More than a page, so that a function with a large frame does not step over it.
-constexpr std::size_t stack_guard_bytes = std::size_t{64} << 10U;
-}  // namespace
 
 Mapping::Mapping(std::size_t bytes, Use use) : Mapping() {  // Delegating, so that a throw unmaps.
-  const std::size_t guard_bytes = use == STACK ? stack_guard_bytes : 0;
-  void* base = mmap(nullptr, guard_bytes + bytes, PROT_READ | PROT_WRITE,
+  const std::size_t guard_bytes = use == STACK ? stack_guard_bytes() : 0;
+  constexpr int usable = PROT_READ | PROT_WRITE;
+  void* base = mmap(nullptr, guard_bytes + bytes, use == STACK ? PROT_NONE : usable,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (base == MAP_FAILED) throw std::bad_alloc();
   whole_ = {static_cast<std::byte*>(base), guard_bytes + bytes};
   guard_bytes_ = guard_bytes;
   if (use == STACK) {
     madvise(base, whole_.size(), MADV_NOHUGEPAGE);  // Else a task that uses 4 KiB could occupy 2 MiB.
-    if (mprotect(base, guard_bytes, PROT_NONE) != 0) throw std::bad_alloc();
+    if (mprotect(whole_.data() + guard_bytes, bytes, usable) != 0) throw std::bad_alloc();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace debrief::detail {
@@ -18,6 +19,10 @@ class Mapping {
   ~Mapping();
 
   std::span<std::byte> bytes() const { return whole_.subspan(guard_bytes_); }
+  bool is_in_guard(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(whole_.data()) <
+           guard_bytes_;
+  }
 
  private:
   std::span<std::byte> whole_;

@@ -4,6 +4,8 @@
 
 #include "cluster/cluster.h"
 #include "cluster/remote.h"
+#include "core/affinity.h"
+#include "core/process_end.h"
 
 namespace debrief::detail {
 namespace {
@@ -37,6 +39,9 @@ Node::Node(Config settings)
   nodes = {describe_self(*this)};
   if (cluster) cluster->start();
   if (recording) recording->start(*this);
+  warn_if_confined(config.cpus.value_or(1));
+  watchdog.watch(*this);
+  watch_process_end(*this);
 }
 
 Node::~Node() {
@@ -57,7 +62,9 @@ JobMeter& Node::running_meter() const {
 }
 
 void Node::throw_no_runtime() {
-  throw UsageError("there is no Runtime: it has not been created, or is gone");
+  throw UsageError(
+      "there is no Runtime: it has not been created, is gone, or belongs to the process that forked this "
+      "one");
 }
 
 }  // namespace debrief::detail

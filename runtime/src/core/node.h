@@ -9,13 +9,16 @@
 #include "core/thread_state.h"
 #include "delivery/budget.h"
 #include "delivery/callbacks.h"
+#include "delivery/overflow.h"
 #include "delivery/recording.h"
 #include "delivery/symbolizer.h"
 #include "gpu/gpus.h"
 #include "memory/memories.h"
 #include "operations/task_registry.h"
+#include "scheduler/blocked_tasks.h"
 #include "scheduler/processors.h"
 #include "transfers/reductions.h"
+#include "watchdog/watchdog.h"
 
 namespace debrief::detail {
 
@@ -39,6 +42,9 @@ class Node {
 
   /// Throws `UsageError` if it is off.
   JobMeter& running_meter() const;
+
+  /// For a forked child, in which the node has no threads.
+  static void forget() { instance_ = nullptr; }
 
   /// Throws `UsageError` if there is none.
   static Node& get() {
@@ -65,6 +71,7 @@ class Node {
  public:
   const Config config;
   const std::unique_ptr<Recording> recording;  ///< Null unless `Config::record` is set.
+  Watchdog watchdog;                           ///< Before the cluster, since joining can hang.
   const std::unique_ptr<Cluster> cluster;      ///< Null in a job of one node.
   const NodeId id;
   const std::size_t job_size;
@@ -79,7 +86,8 @@ class Node {
   EventTable events{*this};
   ChunkPool chunks;
   Budget budget;
-  Callbacks callbacks;
+  Callbacks callbacks{job_size > 1};
+  Overflow overflow;
   TaskRegistry tasks;
   Reductions reductions;
   StandingRequests standing;
@@ -87,8 +95,9 @@ class Node {
   Gpus gpus;
   Memories memories;
   ThreadStates threads;
-  std::atomic<std::size_t> suspended{0};  ///< Tasks and callbacks that are blocked in a wait.
-  std::atomic<int> outside_waiters{0};    ///< Other threads that are.
+  BlockedTasks blocked{config};
+  std::atomic<int> outside_waiters{0};  ///< Threads other than workers that are blocked in a wait.
+  std::atomic<int> polling_tasks{0};    ///< Those that pause between looks at a device.
   std::mutex shutdown_mutex;
   std::optional<int> exit_code;  ///< Set by shutdown, under its mutex.
   Processors processors;         ///< Last, since its threads use all the rest.

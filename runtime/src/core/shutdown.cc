@@ -5,6 +5,7 @@
 
 #include "cluster/cluster.h"
 #include "core/node.h"
+#include "core/process_end.h"
 #include "events/propagation.h"
 #include "operations/wait.h"
 
@@ -25,7 +26,7 @@ bool await_quiet(Node& node, Deadline deadline) {
 std::vector<std::string> describe_unfinished(Node& node) {
   constexpr std::size_t enough = 20;
   std::vector<std::string> sentences = node.callbacks.describe_backlogs(enough);
-  node.events.for_each_pending([&](Occupant& occupant) {
+  node.events.for_each_pending([&](Occupant& occupant, const WaiterList& /*waiters*/) {
     if (occupant.role() == Occupant::OPERATION && sentences.size() < enough)
       sentences.push_back(occupant.describe());
   });
@@ -42,7 +43,7 @@ class Sweep {
   std::size_t claim(Subject subject, Cancellation::Urgency urgency) {
     const Cancellation cancellation{bytes_of(std::string_view("the runtime shut down")), urgency};
     std::size_t pending = 0;
-    caller_.node().events.for_each_pending([&](Occupant& occupant) {
+    caller_.node().events.for_each_pending([&](Occupant& occupant, const WaiterList& /*waiters*/) {
       if ((occupant.role() == Occupant::OPERATION) != (subject == OPERATIONS)) return;
       ++pending;
       const Claim claim = occupant.claim(cancellation, caller_.thread());
@@ -55,6 +56,15 @@ class Sweep {
       pending += phases;
     }
     return pending;
+  }
+
+  /// Claims the user events that nothing waits for. A task can only be polling those.
+  void claim_unawaited() {
+    caller_.node().events.for_each_pending([&](Occupant& occupant, const WaiterList& waiters) {
+      if (occupant.role() == Occupant::USER_EVENT && waiters.empty() &&
+          occupant.claim({}, caller_.thread()) == Claim::TO_SETTLE)
+        claimed_.push_back(&occupant);
+    });
   }
 
   bool had_effect() const { return had_effect_; }
@@ -90,13 +100,21 @@ bool sweep(Node& node, bool is_first, bool quiet) {
   return pending != 0;
 }
 
-void cancel_everything(Node& node) {
+/// For a task that goes on after its cancellation, perhaps because it polls an event that says when to stop.
+void poison_unawaited() {
+  Sweep sweep;
+  sweep.claim_unawaited();
+  sweep.settle();
+}
+
+void cancel_everything(Node& node, bool is_unwinding) {
   if (const std::vector<std::string> left = describe_unfinished(node); !left.empty()) {
     warn(fmt::format("shutdown is cancelling unfinished work ({} in all): {}", node.threads.unfinished(),
                      left.back()));
   }
   node.activity.advance_to(Stage::CANCELLING);
   announce(node, Stage::CANCELLING);
+  const Deadline grace = is_unwinding ? deadline_after(std::chrono::seconds(1)) : std::nullopt;
   // Tasks and callbacks that are still running may make new events, and so may other nodes. So one round may
   // not be enough.
   for (bool is_first = true, job_is_quiet = false;; is_first = false) {
@@ -105,6 +123,7 @@ void cancel_everything(Node& node) {
     const bool is_swept = !sweep(node, is_first, job_is_quiet) && was_quiet && node.activity.is_quiet();
     if (is_swept && (!node.cluster || node.cluster->census.await_all_swept(news))) return;
     job_is_quiet = !is_swept && await_quiet(node, deadline_after(std::chrono::milliseconds(50)));
+    if (!job_is_quiet && has_passed(grace)) poison_unawaited();
   }
 }
 
@@ -140,7 +159,10 @@ DrainReport report_unfinished(Node& node) {
 
 DrainReport drain(Node& node, std::optional<Duration> timeout) {
   refuse_inside_runtime("drain");
+  if (is_left_behind()) return report_unfinished(node);
   const Deadline deadline = deadline_after(timeout);
+  std::optional<Watchdog::Wait> watched;
+  if (!deadline) watched.emplace(node.watchdog, "drain is waiting for all work to finish");
   const Timestamp since = Recording::stamp();
   DrainReport report = await_drained(node, deadline);
   Recording::link(
@@ -148,10 +170,16 @@ DrainReport drain(Node& node, std::optional<Duration> timeout) {
   return report;
 }
 
-int shutdown(Node& node, const ShutdownOptions& options) {
+int shutdown(Node& node, const ShutdownOptions& options, bool is_unwinding) {
   refuse_inside_runtime("shutdown");
+  if (is_left_behind()) return 1;
   const Deadline deadline = deadline_after(options.deadline);
   const bool triggered = wait_for_event(options.after, deadline) == WaitResult::TRIGGERED;
+  const Watchdog::Wait watched(node.watchdog,
+                               node.cluster
+                                   ? "shutdown is waiting for running work, and for every node to call it"
+                                   : "shutdown is waiting for running work",
+                               {}, deadline.has_value());
   const std::lock_guard lock(node.shutdown_mutex);
   if (node.exit_code) return *node.exit_code;
 
@@ -160,7 +188,8 @@ int shutdown(Node& node, const ShutdownOptions& options) {
   node.threads.await_borrowers();
   announce(node, Stage::CLOSING);
   await_quiet(node, deadline);
-  cancel_everything(node);
+  cancel_everything(node, is_unwinding);
+  node.watchdog.stop();
   if (node.cluster) node.cluster->stop();
   node.activity.advance_to(Stage::STOPPED);
   node.processors.stop();

@@ -13,6 +13,6 @@ DrainReport report_unfinished(Node& node);
 
 /// Each has the contract of the `Runtime` member of the same name.
 DrainReport drain(Node& node, std::optional<Duration> timeout);
-int shutdown(Node& node, const ShutdownOptions& options);
+int shutdown(Node& node, const ShutdownOptions& options, bool is_unwinding = false);
 
 }  // namespace debrief::detail

@@ -27,6 +27,7 @@ struct Tally {
   TallyCount suppressed;
   TallyCount dropped;
   TallyCount lost;
+  TallyCount threw;
   TallyCount to_record;  ///< The requests of the recording, which are in none of the counts above.
   TallyCount begun;  ///< Operations and responses. Whatever one of them causes begins before that one ends.
   TallyCount ended;

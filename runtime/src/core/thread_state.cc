@@ -1,6 +1,7 @@
 #include "core/thread_state.h"
 
 #include "core/node.h"
+#include "core/process_end.h"
 
 namespace debrief::detail {
 namespace {
@@ -37,10 +38,12 @@ std::uint64_t ThreadStates::sum(TallyCount Tally::*counter) const {
 }
 
 Ledger ThreadStates::ledger() const {
+  const std::uint64_t threw = sum(&Tally::threw);
   Ledger ledger{.delivered = sum(&Tally::delivered),
                 .suppressed = sum(&Tally::suppressed),
                 .dropped = sum(&Tally::dropped),
-                .lost = sum(&Tally::lost)};
+                .lost = sum(&Tally::lost),
+                .threw = threw};
   ledger.requested = sum(&Tally::requested);  // Last, so that it is never less than those.
   return ledger;
 }
@@ -59,6 +62,7 @@ void Caller::check_can_create_events() const {
 
 void Caller::borrow() {
   Node& node = Node::get();
+  precede_static_destructors();
   thread_ = ThreadState::current = &node.threads.borrow();
   borrowed_ = true;
   // Shutdown advances the stage and then awaits the borrowers. So either it waits for this call, or this call

@@ -26,17 +26,18 @@ std::uint64_t backlog_of(const Destination& destination) {
 Budget::Budget(const Config& config, const ChunkPool& chunks)
     : chunks_(chunks),
       limit_(config.response_budget),
+      hard_limit_(limit_ + (config.budget_policy == BudgetPolicy::PAUSE ? limit_ / 8 : 0)),
       grain_(grain_for(config)),
       policy_(config.budget_policy),
       patience_(config.budget_patience) {}
 
-bool Budget::reserve(std::size_t& credit, std::size_t bytes) {
+bool Budget::reserve(std::size_t& credit, std::size_t bytes, std::size_t most) {
   const std::size_t needed = bytes - credit;
   std::size_t before = used();
   std::size_t amount = 0;
   do {
     amount = before + needed + grain_ <= limit_ ? needed + grain_ : needed;
-    if (policy_ == BudgetPolicy::DROP && before + amount > limit_) return false;
+    if (before + amount > most) return false;
   } while (!used_.compare_exchange_weak(before, before + amount, std::memory_order_relaxed));
   credit += amount;
   return true;
@@ -49,7 +50,7 @@ void Budget::pause(ThreadState& thread) {
   if (thread.worker != nullptr) thread.worker->set_paused(true);
   const Stage last_stage = thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN;
   // Going a little under the limit buys a run of launches, and not just one.
-  while ((used() > limit_ - limit_ / 8 || is_fragmented()) && node.activity.stage() <= last_stage &&
+  while ((backlog() > limit_ - limit_ / 8 || is_fragmented()) && node.activity.stage() <= last_stage &&
          is_worth_pausing(node)) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
@@ -91,8 +92,8 @@ bool Budget::is_progressing(const Destination& destination) {
   if (Duration(now - progress.since) < patience_) return true;
   if (!std::exchange(has_warned_, true)) {
     warn(fmt::format(
-        "callbacks on {} have made no progress for {} s, so launches go on past the response budget "
-        "of {} bytes",
+        "callbacks on {} have made no progress for {} s, so launches go on, and what exceeds the response "
+        "budget of {} bytes waits in a temporary file",
         Node::get().is_foreign(destination.id()) ? fmt::format("node {}", destination.id().node())
                                                  : printed(destination.id()),
         std::chrono::duration<double>(patience_).count(), limit_));

@@ -15,19 +15,30 @@ class Destination;
 class Node;
 struct ThreadState;
 
-/// Bounds the bytes of responses that await their callbacks. Threads reserve and return bytes in grains,
-/// which they hold as credit, so the shared count is seldom written. Thread-safe.
+/// Bounds the bytes of responses that await their callbacks in memory. Threads reserve and return bytes in
+/// grains, which they hold as credit, so the shared count is seldom written. Thread-safe.
 class Budget {
  public:
   Budget(const Config& config, const ChunkPool& chunks);
 
-  /// Returns false if the response is to be dropped.
+  /// Returns false if the response does not fit. Under `PAUSE` it then belongs in the `Overflow`, and an
+  /// eighth more is allowed first, for the operations that were under way when their launchers paused.
   bool charge(std::size_t& credit, std::size_t bytes) {
-    if (policy_ == BudgetPolicy::DROP && is_fragmented()) return false;
-    if (credit < bytes && !reserve(credit, bytes)) return false;
+    if (credit < bytes && (is_fragmented() || !reserve(credit, bytes, hard_limit_))) return false;
     credit -= bytes;
     return true;
   }
+  /// The same for a response that has left for another node. It takes no memory here, so `PAUSE` refuses
+  /// none.
+  bool charge_remote(std::size_t& credit, std::size_t bytes) {
+    if (credit < bytes && !reserve(credit, bytes, may_drop() ? hard_limit_ : SIZE_MAX)) return false;
+    credit -= bytes;
+    return true;
+  }
+  /// Responses in the `Overflow` make launches pause too.
+  void count_overflow(std::int64_t change) { overflow_.fetch_add(change, std::memory_order_relaxed); }
+  bool may_drop() const { return policy_ == BudgetPolicy::DROP; }
+
   void refund(std::size_t& credit, std::size_t bytes) {
     credit += bytes;
     if (credit > 2 * grain_) give_back(credit);
@@ -39,7 +50,7 @@ class Budget {
   /// Called before launching a profiled operation. Under the `PAUSE` policy, holds the thread while the
   /// budget is exceeded and another processor is working the backlog off.
   void pace(ThreadState& thread) {
-    if (policy_ == BudgetPolicy::PAUSE && (used() > limit_ || is_fragmented())) pause(thread);
+    if (policy_ == BudgetPolicy::PAUSE && (backlog() > limit_ || is_fragmented())) pause(thread);
   }
 
   std::size_t used() const { return used_.load(std::memory_order_relaxed); }
@@ -53,18 +64,23 @@ class Budget {
 
   /// A few lingering responses can each keep a whole chunk, so the memory behind the bytes has a bound too.
   bool is_fragmented() const { return chunks_.closed_bytes() > 2 * limit_ + (std::size_t{4} << 20U); }
-  bool reserve(std::size_t& credit, std::size_t bytes);
+  std::size_t backlog() const {
+    return used() + static_cast<std::size_t>(overflow_.load(std::memory_order_relaxed));
+  }
+  bool reserve(std::size_t& credit, std::size_t bytes, std::size_t most);
   void pause(ThreadState& thread);
   bool is_worth_pausing(const Node& node);
   bool is_progressing(const Destination& destination);
 
   const ChunkPool& chunks_;
   const std::size_t limit_;
+  const std::size_t hard_limit_;
   const std::size_t grain_;
   const BudgetPolicy policy_;
   const Duration patience_;
 
   alignas(no_false_sharing) std::atomic<std::size_t> used_{0};
+  std::atomic<std::int64_t> overflow_{0};
 
   alignas(no_false_sharing) std::mutex progress_mutex_;
   std::map<const Destination*, Progress> progress_;

@@ -4,32 +4,40 @@
 #include <debrief/runtime/callback.h>
 #include <fmt/format.h>
 
+#include "core/process_end.h"
 #include "events/propagation.h"
 #include "operations/activation.h"
 #include "operations/wait.h"
+#include "scheduler/chore.h"
 
 namespace debrief {
 namespace detail {
 
-bool CallbackRecord::accept() { return (accepted_.fetch_add(1) & closed_flag) == 0; }
+namespace {
 
-void CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread) const {
-  try {
-    function_(response);
-  } catch (...) {
-    thread.node.log.warn(Log::FAILED_CALLBACK, [this] {
-      return fmt::format("callback {} threw {}", in_quotes(name_), in_quotes(describe_current_exception()));
-    });
-  }
+/// Higher ids stand for the recorder and for other nodes. After the last, counting begins again.
+constexpr std::uint64_t callback_id_count = 0x7ffffffe;
+/// The latest to retire keep their records, so that a warning about a late response can name them.
+constexpr std::size_t retired_callbacks_remembered = 1024;
+
+}  // namespace
+
+// Not on this thread, which may hold a lock: the last response to end destroys the client's function.
+void CallbackRecord::take_back_acceptance(ThreadState& thread) {
+  post_chore(thread.node.processors.service_worker(), thread,
+             [this](ThreadState& service) { finish(service); });
 }
 
-void CallbackRecord::turn_away(ThreadState& thread) const {
-  thread.node.log.warn(Log::DROPPED_RESPONSE, [this] {
-    return fmt::format(
-        "a response was dropped because callback {} has been retired; drain the runtime first, or shut it "
-        "down if instances are left or there are other nodes",
-        in_quotes(name_));
-  });
+bool CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread) const {
+  try {
+    function_(response);
+    return true;
+  } catch (...) {
+    thread.node.log.warn(Log::FAILED_CALLBACK, [this] {
+      return fmt::format("callback {} threw {}", in_quotes(name()), in_quotes(describe_current_exception()));
+    });
+    return false;
+  }
 }
 
 void CallbackRecord::abandon() {
@@ -39,19 +47,30 @@ void CallbackRecord::abandon() {
 
 void CallbackRecord::finish(ThreadState& thread) {
   if (balance_.fetch_sub(1) != 1) return;
-  function_ = nullptr;
-  if (closer_ == nullptr) return;
+  Waiter* const closer = closer_;
+  retire();
+  if (closer == nullptr) return;
   Propagation propagation(thread, {});
-  closer_->fired(false, propagation);
+  closer->fired(false, propagation);
+}
+
+void CallbackRecord::retire() {
+  function_ = nullptr;
+  const std::lock_guard lock(table_->mutex_);
+  try {
+    table_->retired_.push_back(this);
+  } catch (const std::bad_alloc&) {
+    // The record is just not used again.
+  }
 }
 
 bool CallbackRecord::close(Waiter* waiter) {
   const std::uint64_t accepted = accepted_.fetch_or(closed_flag);
   if ((accepted & closed_flag) != 0) return false;
-  closer_ =
-      waiter;  // Read by whoever brings the balance down to zero, which cannot happen before the next line.
+  // Read by whoever brings the balance down to zero, which cannot happen before the next statement.
+  closer_ = waiter;
   if ((balance_ += static_cast<std::int64_t>(accepted)) != 0) return true;
-  function_ = nullptr;
+  retire();
   return false;
 }
 
@@ -62,30 +81,109 @@ std::uint64_t CallbackRecord::backlog() const {
   return static_cast<std::uint64_t>(std::max<std::int64_t>(balance + unclosed, 0));
 }
 
+Callbacks::Callbacks(bool finds_by_name) : finds_by_name_(finds_by_name) {
+  index_ = &indexes_.emplace_back(64);
+}
+
 CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function function) {
   check_data_size("a callback's name", name.size());
   if (!function) throw UsageError(fmt::format("callback {} has no function", in_quotes(name)));
-  return {records_.add(std::string(name), name, std::move(function))};
+  const std::lock_guard lock(mutex_);
+  CallbackRecord& record = take_record();
+  CallbackId id;
+  do {
+    id.id = static_cast<std::uint32_t>(ids_used_++ % callback_id_count) + 1;
+  } while (place_of(id.id).load() != nullptr);
+
+  record.name_ = {std::string(name)};
+  if (finds_by_name_) {
+    record.name_.namesakes = registrations_[record.name_.text]++;
+    ids_by_name_[record.name_] = id;
+  }
+  record.table_ = this;
+  record.function_ = std::move(function);
+  record.closer_ = nullptr;
+  record.abandoned_ = false;
+  record.id_ = id.id;
+  record.accepted_ = 0;  // After the id, so that a sender who finds the record open sees whose it is.
+  place_of(id.id) = &record;
+  return id;
+}
+
+CallbackRecord& Callbacks::take_record() {
+  if (retired_.size() <= retired_callbacks_remembered) {
+    if (2 * records_.size() >= indexes_.back().size()) grow_index();
+    return records_.emplace_back();
+  }
+  CallbackRecord& record = *retired_.front();
+  retired_.pop_front();
+  place_of(record.id_) = nullptr;
+  ids_by_name_.erase(record.name_);
+  return record;
+}
+
+// Ids that differ in their low bits still differ with one bit more.
+void Callbacks::grow_index() {
+  const Index& old = indexes_.back();
+  Index& larger = indexes_.emplace_back(2 * old.size());
+  for (CallbackRecord* record : old) {
+    if (record != nullptr) place_of(record->id_) = record;
+  }
+  index_ = &larger;
+}
+
+void Callbacks::check_was_issued(CallbackId id) const {
+  const std::uint64_t since_first =
+      (id.id - 1 + callback_id_count - ids_used_before_ % callback_id_count) % callback_id_count;
+  if (id.id <= callback_id_count && since_first < ids_used_ - ids_used_before_) return;
+  throw UsageError(
+      fmt::format("a request names callback {}, which was not registered with this runtime", id.id));
+}
+
+std::optional<CallbackId> Callbacks::id_of(const CallbackName& name) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = ids_by_name_.find(name); found != ids_by_name_.end()) return found->second;
+  const auto count = registrations_.find(name.text);
+  return count != registrations_.end() && name.namesakes < count->second ? std::optional(CallbackId())
+                                                                         : std::nullopt;
+}
+
+std::optional<CallbackName> Callbacks::name_of(CallbackId id) const {
+  const std::lock_guard lock(mutex_);
+  const CallbackRecord* record = find(id);
+  return record != nullptr ? std::optional(record->name_) : std::nullopt;
+}
+
+void Callbacks::turn_away(CallbackId id, ThreadState& thread) const {
+  thread.node.log.warn(Log::DROPPED_RESPONSE, [&] {
+    const std::optional<CallbackName> name = name_of(id);
+    return fmt::format(
+        "a response was dropped because {} has been retired; drain the runtime first, or shut it down if "
+        "instances are left or there are other nodes",
+        name ? "callback " + in_quotes(name->text) : "its callback");
+  });
 }
 
 void Callbacks::retire_all() {
-  records_.for_each([](CallbackRecord& record) { record.close(nullptr); });
+  for (std::size_t i = 0;; ++i) {
+    std::unique_lock lock(mutex_);
+    if (i == records_.size()) return;
+    CallbackRecord& record = records_[i];
+    lock.unlock();  // The function's destructor is the client's.
+    record.close(nullptr);
+  }
 }
 
 std::vector<std::string> Callbacks::describe_backlogs(std::size_t limit) const {
   std::vector<std::string> sentences;
-  records_.for_each([&](const CallbackRecord& record) {
+  const std::lock_guard lock(mutex_);
+  for (const CallbackRecord& record : records_) {
     const std::uint64_t backlog = record.backlog();
-    if (backlog == 0 || sentences.size() == limit) return;
+    if (backlog == 0 || sentences.size() == limit) continue;
     sentences.push_back(fmt::format("callback {} has {} response{} to handle", in_quotes(record.name()),
                                     backlog, backlog == 1 ? "" : "s"));
-  });
+  }
   return sentences;
-}
-
-void Callbacks::throw_unknown(CallbackId id) {
-  throw UsageError(
-      fmt::format("a request names callback {}, which was not registered with this runtime", id.id));
 }
 
 }  // namespace detail
@@ -97,17 +195,18 @@ Callback::~Callback() {
   if (record == nullptr) return;
   node->standing.remove_all_for(id_);
   const Activation* activation = Activation::current();
-  if (activation != nullptr && activation->callback == record) {
-    record->abandon();  // It cannot wait for itself, and what it captured may be about to go.
-  } else {
-    wait_until_told(
-        [record](Waiter& waiter) { return record->close(&waiter); },
-        [record] {
-          warn(fmt::format(
-              "callback {} is going out of scope, and still waiting for its queued responses to be handled",
-              in_quotes(record->name())));
-        });
+  // Neither can wait, and what the callback captured may be about to go.
+  if ((activation != nullptr && activation->callback == record) || is_left_behind()) {
+    record->abandon();
+    return;
   }
+  wait_until_told(
+      [record](Waiter& waiter) { return record->close(&waiter); },
+      [node, id = id_] {
+        return fmt::format(
+            "callback {} is going out of scope, and still waiting for its queued responses to be handled",
+            in_quotes(node->callbacks.name_of(id).value_or(CallbackName()).text));
+      });
 }
 
 }  // namespace debrief

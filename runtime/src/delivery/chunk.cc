@@ -45,7 +45,7 @@ Outbox::Room Outbox::allocate(std::size_t bytes) {
     chunk_ = &pool_->take(bytes);
     free_ = chunk_->mapping.bytes().subspan(sizeof(Chunk));
   }
-  const Room room{free_.data(), *chunk_};
+  const Room room{free_.data(), chunk_};
   free_ = free_.subspan(bytes);
   ++filled_;
   if (free_.empty()) {

@@ -58,7 +58,7 @@ class Outbox {
  public:
   struct Room {
     void* address;
-    Chunk& chunk;  ///< The receiver releases one hold.
+    Chunk* chunk;  ///< The receiver releases one hold.
   };
 
   explicit Outbox(ChunkPool& pool) : pool_(&pool) {}

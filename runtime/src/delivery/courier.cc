@@ -2,7 +2,6 @@
 
 #include "cluster/remote.h"
 #include "core/node.h"
-#include "operations/activation.h"
 
 namespace debrief::detail {
 namespace {
@@ -16,25 +15,16 @@ class ResponseJob final : public Job {
     return (sizeof(ResponseJob) + response_bytes + cache_line - 1) / cache_line * cache_line;
   }
 
-  ResponseJob(const Address& address, EventId subject, ByteSpan response, Chunk& chunk)
-      : Job(rank_to_start(address.priority)),
-        address_(address),
-        subject_(subject),
-        chunk_(chunk),
-        size_(response.size()) {
+  ResponseJob(const Delivery& delivery, ByteSpan response, Chunk& chunk)
+      : Job(rank_to_start(delivery.priority)), delivery_(delivery), chunk_(chunk), size_(response.size()) {
     std::memcpy(bytes(), response.data(), size_);
   }
 
   void run(ThreadState& thread) noexcept override {
-    const Activation activation(thread, address_.priority, address_.callback, subject_);
-    const bool is_called = !address_.callback.is_abandoned();
-    const bool is_ours = address_.launcher == thread.node.id;
-    if (is_ours) (is_called ? thread.tally.delivered : thread.tally.dropped).add();
-    is_called ? address_.callback.call(ProfilingResponse({bytes(), size_}, Trusted()), thread)
-              : address_.callback.turn_away(thread);
-    if (!is_ours) remote::acknowledge(thread.node, address_.launcher, is_called, size_);
-    thread.courier.discharge(address_.destination, footprint_for(size_));
-    address_.callback.finish(thread);
+    // One that goes on is charged again for its next stop.
+    if (delivery_.needs_symbols) thread.courier.discharge(*thread.worker, footprint_for(size_));
+    delivery_.complete({bytes(), size_}, thread);
+    if (!delivery_.needs_symbols) thread.courier.discharge(*delivery_.destination, footprint_for(size_));
     thread.node.chunks.release(chunk_, 1);
     thread.tally.ended.add();
   }
@@ -44,8 +34,7 @@ class ResponseJob final : public Job {
  private:
   std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
 
-  const Address address_;
-  const EventId subject_;
+  const Delivery delivery_;
   Chunk& chunk_;
   const std::size_t size_;
 };
@@ -72,27 +61,65 @@ bool Courier::send_here(const ProfilingRequest& request, ByteSpan response, bool
     node.recording->add(request, response);
     return true;
   }
-  const Address address{node.callbacks.at(request.callback()), node.processors.find(request.processor()),
-                        request.priority(), node.id};
-  if (try_queue(address, response, needs_symbols)) return true;
+  const Delivery delivery{.destination = &node.processors.find(request.processor()),
+                          .priority = request.priority(),
+                          .launcher = node.id,
+                          .needs_symbols = needs_symbols};
+  if (try_queue(request.callback(), delivery, response)) return true;
   thread_.tally.dropped.add();
   return false;
 }
 
-bool Courier::try_queue(const Address& address, ByteSpan response, bool needs_symbols) {
-  Node& node = thread_.node;
-  Destination& next_stop = needs_symbols ? node.processors.service_worker() : address.destination;
+bool Courier::try_queue(CallbackId callback, Delivery delivery, ByteSpan response) {
+  delivery.callback = thread_.node.callbacks.find(callback);
+  delivery.subject = subject;
+  if (delivery.callback != nullptr) return queue(delivery, callback, response);
+  thread_.node.callbacks.turn_away(callback, thread_);
+  return false;
+}
+
+bool Courier::queue(const Delivery& delivery, CallbackId unaccepted, ByteSpan response) {
+  Destination& stop = delivery.next_stop(thread_);
   const std::size_t footprint = ResponseJob::footprint_for(response.size());
+  const Outbox::Room room = stop.is_overflowing() ? Outbox::Room() : allocate(stop, footprint);
+  if (room.address == nullptr) return overflow(delivery, unaccepted, response);
   // Accepted last: ending an accepted response can destroy the client's function, and the caller may hold a
   // lock.
-  if (!charge(next_stop, footprint)) return false;
-  if (!address.callback.accept()) {
-    discharge(next_stop, footprint);
-    address.callback.turn_away(thread_);
+  if (unaccepted.exists() && !delivery.callback->accept(unaccepted, thread_)) {
+    discharge(stop, footprint);
+    thread_.node.chunks.release(*room.chunk, 1);
+    thread_.node.callbacks.turn_away(unaccepted, thread_);
     return false;
   }
-  needs_symbols ? node.symbolizer.forward(address, response, footprint, thread_) : post(address, response);
+  thread_.tally.begun.add();
+  stop.post(*::new (room.address) ResponseJob(delivery, response, *room.chunk), thread_);
   return true;
+}
+
+Outbox::Room Courier::allocate(Destination& destination, std::size_t bytes) {
+  if (!thread_.node.budget.charge(credit_, bytes)) return {};
+  destination.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
+  try {
+    while (outboxes_.size() <= destination.position()) outboxes_.emplace_back(thread_.node.chunks);
+    return outboxes_[destination.position()].allocate(bytes);
+  } catch (const std::bad_alloc&) {
+    discharge(destination, bytes);
+    return {};
+  }
+}
+
+[[gnu::cold]] bool Courier::overflow(const Delivery& delivery, CallbackId unaccepted, ByteSpan response) {
+  Node& node = thread_.node;
+  if (node.budget.may_drop()) return false;
+  const Overflow::Verdict verdict = node.overflow.add(delivery, unaccepted, response, thread_);
+  if (verdict == Overflow::Verdict::RETIRED) node.callbacks.turn_away(unaccepted, thread_);
+  if (verdict == Overflow::Verdict::NO_ROOM) {
+    node.log.warn(Log::DROPPED_RESPONSE, [] {
+      return "a response was dropped: there is no room for it in memory, or in a file in TMPDIR, /var/tmp or "
+             "/tmp";
+    });
+  }
+  return verdict == Overflow::Verdict::QUEUED;
 }
 
 void Courier::deliver(const ProfilingRequest& request, ByteSpan response) {
@@ -109,25 +136,9 @@ void Courier::suppress(const ProfilingRequest& request) {
   }
 }
 
-bool Courier::enqueue(const Address& address, ByteSpan response) {
-  const bool fits = charge(address.destination, ResponseJob::footprint_for(response.size()));
-  if (!fits) thread_.tally.dropped.add();
-  fits ? post(address, response) : address.callback.finish(thread_);
-  return fits;
-}
-
-void Courier::post(const Address& address, ByteSpan response) {
-  const std::size_t footprint = ResponseJob::footprint_for(response.size());
-  while (outboxes_.size() <= address.destination.position()) outboxes_.emplace_back(thread_.node.chunks);
-  const Outbox::Room room = outboxes_[address.destination.position()].allocate(footprint);
-  thread_.tally.begun.add();
-  address.destination.post(*::new (room.address) ResponseJob(address, subject, response, room.chunk),
-                           thread_);
-}
-
-bool Courier::charge(Destination& destination, std::size_t bytes) {
-  if (!thread_.node.budget.charge(credit_, bytes)) return false;
-  destination.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
+bool Courier::charge_remote(Destination& peer, std::size_t bytes) {
+  if (!thread_.node.budget.charge_remote(credit_, bytes)) return false;
+  peer.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
   return true;
 }
 

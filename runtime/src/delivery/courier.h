@@ -5,21 +5,13 @@
 #include <vector>
 
 #include "delivery/chunk.h"
+#include "delivery/delivery.h"
 
 namespace debrief::detail {
 
-class CallbackRecord;
 class Destination;
 struct Origin;
 struct ThreadState;
-
-/// Where a response is going.
-struct Address {
-  CallbackRecord& callback;
-  Destination& destination;
-  int priority;
-  NodeId launcher;  ///< The node whose ledger counts it.
-};
 
 /// One thread's end of delivery. It queues the responses that the thread produces, and keeps its accounts.
 class Courier final : public ResponseSink {
@@ -34,12 +26,12 @@ class Courier final : public ResponseSink {
   /// The same for one whose backtrace, if any, has its names.
   bool pass_on(const ProfilingRequest& request, ByteSpan response);
   /// Queues a response here, and returns whether it could. It counts nothing in the ledger.
-  bool try_queue(const Address& address, ByteSpan response, bool needs_symbols = false);
-  /// Queues a response that its callback has accepted, or drops it for the budget. Returns which.
-  bool enqueue(const Address& address, ByteSpan response);
+  bool try_queue(CallbackId callback, Delivery delivery, ByteSpan response);
+  /// The same for one that its callback has accepted already.
+  bool try_queue_again(const Delivery& delivery, ByteSpan response) { return queue(delivery, {}, response); }
 
-  /// Counts a response against the budget and its destination's backlog, unless it is to be dropped.
-  bool charge(Destination& destination, std::size_t bytes);
+  /// Counts a response against the budget and another node's backlog, unless it is to be dropped.
+  bool charge_remote(Destination& peer, std::size_t bytes);
   /// Takes a response off the budget and its destination's backlog, on any thread.
   void discharge(Destination& destination, std::size_t bytes);
   /// To be called before the thread goes idle.
@@ -56,7 +48,11 @@ class Courier final : public ResponseSink {
 
  private:
   bool send_here(const ProfilingRequest& request, ByteSpan response, bool needs_symbols);
-  void post(const Address& address, ByteSpan response);
+  /// `unaccepted` is the callback's id, unless it has accepted the response already.
+  bool queue(const Delivery& delivery, CallbackId unaccepted, ByteSpan response);
+  bool overflow(const Delivery& delivery, CallbackId unaccepted, ByteSpan response);
+  /// Room that has been charged to the budget. Its address is null if the budget or the system has none.
+  Outbox::Room allocate(Destination& destination, std::size_t bytes);
 
   ThreadState& thread_;
   std::size_t credit_ = 0;

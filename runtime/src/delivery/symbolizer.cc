@@ -19,56 +19,36 @@ bool is_throwing_machinery(std::string_view symbol) {
 
 }  // namespace
 
-class Symbolizer::Errand final : public Job {
- public:
-  Errand(Symbolizer& symbolizer, const Address& address, const ProfilingResponse& response,
-         std::size_t charged_bytes)
-      : Job(rank_to_start(address.priority)),
-        symbolizer_(symbolizer),
-        address_(address),
-        response_(response),
-        charged_bytes_(charged_bytes) {}
-
-  void run(ThreadState& thread) noexcept override {
-    const std::unique_ptr<Errand> self(this);
-    const std::vector<std::byte> named = symbolizer_.with_names(response_);
-    thread.courier.discharge(*thread.worker, charged_bytes_);
-    const auto status = response_.get<OperationStatus>();
-    const std::optional<OperationStatus> failure = status ? status : response_.get<OperationAbnormalStatus>();
-    if (!thread.courier.enqueue(address_, named) && failure) {
-      // The task took its failure to have been reported.
-      thread.node.log.warn(Log::FAILED_OPERATION,
-                           [&] { return "a task whose response was dropped " + printed(*failure); });
-    }
-    thread.tally.ended.add();
-  }
-
- private:
-  Symbolizer& symbolizer_;
-  const Address address_;
-  const OwnedProfilingResponse response_;
-  const std::size_t charged_bytes_;
-};
-
-void Symbolizer::forward(const Address& address, ByteSpan response, std::size_t charged_bytes,
-                         ThreadState& sender) {
-  Worker& service = sender.node.processors.service_worker();
-  sender.tally.begun.add();
-  service.post(
-      *std::make_unique<Errand>(*this, address, ProfilingResponse(response, Trusted()), charged_bytes)
-           .release(),
-      sender);
+void Symbolizer::send_with_names(Delivery delivery, ByteSpan response, ThreadState& thread) {
+  const ProfilingResponse unnamed(response, Trusted());
+  const std::vector<std::byte> named = with_names(unnamed);
+  delivery.needs_symbols = false;
+  if (thread.courier.try_queue_again(delivery, named.empty() ? response : named)) return;
+  delivery.drop(response.size(), thread);
+  // The task took its failure to have been reported.
+  if (!unnamed.has_measurement<OperationStatus>() && !unnamed.has_measurement<OperationAbnormalStatus>())
+    return;
+  thread.node.log.warn(Log::FAILED_OPERATION, [&] {
+    const std::optional<OperationStatus> status = unnamed.get<OperationStatus>();
+    return "a task whose response was dropped " +
+           printed(status ? *status : unnamed.at<OperationAbnormalStatus>());
+  });
 }
 
 void Symbolizer::forward_abroad(const ProfilingRequest& request, ByteSpan response, ThreadState& sender) {
   post_chore(sender.node.processors.service_worker(), sender,
-             [this, request, kept = OwnedProfilingResponse(ProfilingResponse(response, Trusted()))](
-                 ThreadState& thread) { thread.courier.pass_on(request, with_names(kept)); });
+             [this, request,
+              kept = OwnedProfilingResponse(ProfilingResponse(response, Trusted()))](ThreadState& thread) {
+               const std::vector<std::byte> named = with_names(kept);
+               thread.courier.pass_on(request, named.empty() ? kept.bytes() : named);
+             });
 }
 
-std::vector<std::byte> Symbolizer::with_names(const ProfilingResponse& response) {
+std::vector<std::byte> Symbolizer::with_names(const ProfilingResponse& response) try {
   return with_backtrace(response,
                         symbolize(response.get<OperationBacktrace>().value_or(OperationBacktrace()).pcs));
+} catch (const std::exception&) {
+  return {};
 }
 
 OperationBacktrace Symbolizer::symbolize(const std::vector<std::uintptr_t>& pcs) {

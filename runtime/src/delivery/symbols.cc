@@ -10,6 +10,7 @@
 #include <boost/stacktrace/frame.hpp>
 #include <future>
 #include <mutex>
+#include "watchdog/process_threads.h"
 
 namespace debrief::detail {
 namespace {
@@ -21,7 +22,10 @@ boost::asio::thread_pool& asker() {
   static boost::asio::thread_pool* pool = nullptr;
   static pid_t owner = 0;
   const std::lock_guard lock(mutex);
-  if (owner != getpid()) pool = new boost::asio::thread_pool(1);
+  if (owner != getpid()) {
+    pool = new boost::asio::thread_pool(1);
+    post(*pool, [] { pthread_setname_np(pthread_self(), symbol_thread_name); });
+  }
   owner = getpid();
   return *pool;
 }

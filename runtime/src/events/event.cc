@@ -37,19 +37,16 @@ Event create_join(ThreadState& thread, Occupant::Role role, std::span<const Even
 
 Event merge_events(std::span<const Event> inputs, Join::Faults faults) {
   const Caller caller;
-  std::size_t pending_count = 0;
-  Event pending;
+  bool is_any_pending = false;
   Event poisoned;
   for (const Event input : inputs) {
     const EventState state = caller.node().events.state(input);
     if (state == EventState::POISONED && !poisoned.exists()) poisoned = input;
-    if (state == EventState::PENDING) {
-      pending = input;
-      ++pending_count;
-    }
+    is_any_pending |= state == EventState::PENDING;
   }
   if (faults == Join::PASS_ON && poisoned.exists()) return poisoned;
-  if (pending_count == 0 || (faults == Join::PASS_ON && pending_count == 1)) return pending;
+  if (!is_any_pending) return {};
+  // Even one pending input gets an event of its own, or cancelling the merge would cancel that input.
   return create_join(caller.thread(), Occupant::MERGE, inputs, faults);
 }
 

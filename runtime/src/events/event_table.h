@@ -55,6 +55,7 @@ class EventTable {
     /// False if the event has fired.
     explicit operator bool() const { return slot_ != nullptr; }
     Occupant& occupant() const { return slot_->occupant(); }
+    const WaiterList& waiters() const { return slot_->waiters; }
 
    private:
     friend class EventTable;
@@ -120,11 +121,11 @@ class EventTable {
   /// Returns false if the waiter is going to be told after all.
   bool remove_waiter(EventId event, Waiter& waiter);
 
-  /// Calls `function(Occupant&)` for each pending event, with that event locked.
+  /// Calls `function(Occupant&, const WaiterList&)` for each pending event, with that event locked.
   template <class Function>
   void for_each_pending(Function&& function) {
     slots_.for_each([&](Slot& slot) {
-      if (const Lock lock(slot, slot.generation()); lock) function(lock.occupant());
+      if (const Lock lock(slot, slot.generation()); lock) function(lock.occupant(), lock.waiters());
     });
   }
 

@@ -34,6 +34,7 @@ class Join final : public Occupant {
       join->release(poisoned && join->faults_ == PASS_ON, propagation);
     }
     bool is_relay() const override { return true; }
+    EventId holds_up() const override { return join->event(); }
     Join* join = nullptr;
   };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <debrief/profiling/ids.h>
+
 namespace debrief::detail {
 
 class Propagation;
@@ -13,6 +15,10 @@ class Waiter {
   /// Whether it only passes the news on to another event. Such waiters are told before any work is released,
   /// which could otherwise overtake them and have the wrong operation blamed for being last.
   virtual bool is_relay() const { return false; }
+
+  /// The event of this node that cannot trigger until this waiter has been told, if there is one. Called with
+  /// the awaited event locked.
+  virtual EventId holds_up() const { return {}; }
 
  protected:
   ~Waiter() = default;
@@ -62,6 +68,13 @@ class WaiterList {
     link(*waiter.previous_, *waiter.next_);
     if (first_ == &waiter) first_ = waiter.next_ == &waiter ? nullptr : waiter.next_;
     return true;
+  }
+
+  template <class Function>
+  void for_each(Function&& function) const {
+    for (const Waiter* waiter = first_; waiter != nullptr;
+         waiter = waiter->next_ == first_ ? nullptr : waiter->next_)
+      function(*waiter);
   }
 
   Waiter& pop() {

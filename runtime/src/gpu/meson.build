@@ -25,9 +25,7 @@ if nvcc.found()
   has_cuda = cpp.has_header_symbol('cupti.h', 'CUpti_ActivityKernel9', args: cuda_flags, required: get_option('cuda'))
 endif
 if has_cuda
-  dl = dependency('dl')
   cuda_headers = declare_dependency(compile_args: cuda_flags)
   gpu_sources += files('cuda/cupti.cc', 'cuda/device.cc')
-  gpu_dependencies += declare_dependency(compile_args: '-DDEBRIEF_HAS_CUDA', dependencies: [cuda_headers, dl])
-  gpu_libraries += dl
+  gpu_dependencies += declare_dependency(compile_args: '-DDEBRIEF_HAS_CUDA', dependencies: cuda_headers)
 endif

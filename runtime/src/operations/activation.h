@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/process_end.h"
 #include "core/thread_state.h"
 #include "operations/operation.h"
 
@@ -21,6 +22,13 @@ struct Activation {
   Activation(const Activation&) = delete;
   Activation& operator=(const Activation&) = delete;
   ~Activation() { thread.activation = nullptr; }
+
+  /// Call it when the client's code has returned. In a child that this code forked, there is no runtime to
+  /// return to, so it ends the process.
+  void check_process() const {
+    if (ThreadState::current != &thread) [[unlikely]]
+      end_stray_child();
+  }
 
   static Activation* current() {
     return ThreadState::current != nullptr ? ThreadState::current->activation : nullptr;

@@ -4,6 +4,7 @@
 #include <debrief/runtime/faults.h>
 #include <fmt/format.h>
 
+#include "core/node.h"
 #include "operations/throw_watch.h"
 
 namespace debrief {
@@ -20,6 +21,12 @@ std::string with_details(std::string_view what, ByteSpan details) {
   return fmt::format("{}: {}", what, detail::in_quotes(detail::text_of(details).substr(0, shown)));
 }
 
+std::string cause_of_poison(EventId event) {
+  detail::Node* node = detail::Node::find();
+  const std::string deadlock = node != nullptr ? node->watchdog.deadlock_behind(event) : "";
+  return deadlock.empty() ? "what it stands for failed or was cancelled" : deadlock;
+}
+
 }  // namespace
 
 ExecutionError::ExecutionError(const std::string& message, int error_code, ByteSpan details)
@@ -29,7 +36,7 @@ ExecutionError::ExecutionError(const std::string& message, int error_code, ByteS
 }
 
 PoisonedEventError::PoisonedEventError(EventId event)
-    : ExecutionError(detail::printed(event) + " is poisoned: what it stands for failed or was cancelled",
+    : ExecutionError(detail::printed(event) + " is poisoned: " + cause_of_poison(event),
                      Faults::ERROR_POISONED_EVENT, bytes_of(event)) {}
 
 CancelledError::CancelledError(ByteSpan reason)

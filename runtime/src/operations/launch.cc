@@ -30,7 +30,7 @@ void settle_at_once(const ProfilingRequest& request, Courier& courier) {
 
 void check_request(const Node& node, const ProfilingRequest& request) {
   if (!request.callback().exists()) return;
-  node.callbacks.at(request.callback());
+  node.callbacks.check(request.callback());
   node.check_processor(request.processor());
 }
 

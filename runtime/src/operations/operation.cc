@@ -5,6 +5,7 @@
 
 #include "cluster/remote.h"
 #include "events/propagation.h"
+#include "operations/activation.h"
 #include "operations/launch.h"
 #include "operations/wait.h"
 
@@ -17,6 +18,12 @@ namespace {
 /// Whether the trouble began here, as opposed to being passed on or asked for.
 bool is_source_of_failure(const OperationStatus& status) {
   return !status.succeeded() && status.error_code != Faults::ERROR_CANCELLED && !status.poisoned_event();
+}
+
+int depth_of_launch(const ThreadState& launcher) {
+  const Activation* parent = launcher.activation;
+  if (parent == nullptr || !launcher.node.blocked.is_crowded()) return 0;
+  return parent->operation != nullptr ? (parent->operation->depth() + 1) % BlockedTasks::depths : 1;
 }
 
 }  // namespace
@@ -42,7 +49,7 @@ class Operation::Interruption final : public Job {
 
 Operation::Operation(EventId event, const Launch& launch, Destination& destination)
     : Occupant(event),
-      Job(rank_to_start(launch.options.priority)),
+      Job(rank_to_start(launch.options.priority, depth_of_launch(launch.thread))),
       destination_(destination),
       record_(launch) {}
 

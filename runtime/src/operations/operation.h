@@ -40,6 +40,10 @@ class Operation : public Occupant, protected Job, public Waiter {
   bool set_priority(int priority) final;
   void settle_claimed(Propagation& propagation) final;
 
+  EventId holds_up() const final { return event(); }
+
+  std::string_view name() const { return record_.name.text(); }
+  int depth() const { return depth_of(rank); }
   /// The finish event that clients know it by.
   EventId public_event() const { return record_.is_guest ? origin()->finish : event(); }
 
@@ -78,7 +82,7 @@ class Operation : public Occupant, protected Job, public Waiter {
   /// Ends the time in which it can be cancelled. Returns false if it was.
   bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
   Timestamp stamp() const { return record_.stamp(); }
-  int priority() const { return static_cast<int>(rank / 2); }
+  int priority() const { return priority_of(rank); }
 
  private:
   enum class Phase : std::uint8_t {

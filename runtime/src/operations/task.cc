@@ -93,6 +93,7 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasureme
   Ending ending{.start_time = stamp()};
   probe.enter();
   std::optional<Status> failure = call_catching(body);
+  activation.check_process();
   activation.gpu_work = nullptr;
   if (!gpu_work.exists()) body.reset();  // Otherwise the device may still be using what it holds.
   probe.leave();

@@ -19,9 +19,12 @@ class ThreadWait final : public Waiter {
   ThreadWait(Node& node, EventId event) : node_(node), event_(event) { ++node_.outside_waiters; }
   ~ThreadWait() { --node_.outside_waiters; }
 
-  WaitResult block(Deadline deadline) {
+  /// `what` is for the watchdog, if there is no event to speak of.
+  WaitResult block(Deadline deadline, std::string what = {}) {
     for (Backoff backoff(node_.activity); !told_.load() && !has_passed(deadline) && backoff.pause();) {
     }
+    std::optional<Watchdog::Wait> watched;
+    if (!deadline && !told_.load()) watched.emplace(node_.watchdog, std::move(what), event_);
     std::unique_lock lock(mutex_);  // Even if told already, as the teller may still be using this object.
     const auto is_told = [this] { return told_.load(); };
     if (!wait_until(changed_, lock, deadline, is_told)) {
@@ -51,14 +54,15 @@ class ThreadWait final : public Waiter {
 class WorkerWait final : public Waiter, private Suspension, private Interruptible {
  public:
   /// With no `event`, it ends only by being told or by its deadline, and is not recorded.
-  WorkerWait(ThreadState& thread, EventId event, bool cancellable, bool holding)
+  WorkerWait(ThreadState& thread, EventId event, bool cancellable, bool holding, bool is_timed = false)
       : Suspension(holding ? before_all
                            : rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
         thread_(thread),
         activation_(thread.activation),
         probe_(BodyProbe::current()),
         event_(event),
-        cancellable_(cancellable) {
+        cancellable_(cancellable),
+        is_timed_(is_timed) {
     thread.worker->prepare_to_suspend();
     recorded_ = event.exists() && !holding && probe_ != nullptr && probe_->wants_waits();
     if (recorded_) interval_ = {.wait_start = Clock::now(), .wait_event = event};
@@ -72,12 +76,10 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     if (operation != nullptr) operation->set_blocked(this, event_);
     if (probe_ != nullptr) probe_->suspend();
     thread_.activation = nullptr;
-    ++thread_.node.suspended;
     {
       const SuspendedLaps laps;
       thread_.worker->suspend(*this, deadline);
     }
-    --thread_.node.suspended;
     thread_.activation = activation_;
     if (probe_ != nullptr) probe_->resume();
     if (operation != nullptr) operation->set_blocked(nullptr, {});
@@ -93,7 +95,13 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     resume(result_of(poisoned), propagation.thread());
   }
 
+  EventId holds_up() const override {
+    return !is_timed_ && is_of_task() ? activation_->operation->event() : EventId();
+  }
+
  private:
+  bool is_of_task() const { return activation_ != nullptr && activation_->operation != nullptr; }
+
   void time_out() override { cut_short(WaitResult::TIMED_OUT); }
   void interrupt(bool insist) override {
     if (insist || cancellable_) cut_short(WaitResult::CANCELLED);
@@ -107,6 +115,12 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
 
   void resume(WaitResult result, ThreadState& sender) {
     result_ = result;
+    if (!holds_worker && thread_.node.blocked.is_crowded()) {
+      rank = resume_first;
+    } else if (!holds_worker && is_of_task() && thread_.worker->is_overflowing()) {
+      // Behind its processor's callbacks. A task that launches and waits in turn would otherwise starve them.
+      rank = rank_to_start(std::min(activation_->priority, 0));
+    }
     thread_.worker->post(*this, sender);
   }
 
@@ -116,6 +130,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
   BodyProbe* const probe_;
   const EventId event_;
   const bool cancellable_;
+  const bool is_timed_;
   bool recorded_ = false;
   bool is_cut_short_ = false;
   WaitResult result_ = WaitResult::TRIGGERED;
@@ -157,12 +172,8 @@ WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, 
       operation != nullptr && operation->public_event() == event) {
     throw UsageError("a task cannot wait for its own finish event");
   }
-  if (cancellable && node.suspended.load() >= limits::suspended_tasks) {
-    throw LimitError(
-        fmt::format("at most {} tasks can be blocked in a wait at once; a precondition has no limit",
-                    limits::suspended_tasks));
-  }
-  return block(WorkerWait(*thread, event, cancellable, holding));
+  if (cancellable) node.blocked.check_room();
+  return block(WorkerWait(*thread, event, cancellable, holding, deadline.has_value()));
 }
 
 }  // namespace
@@ -190,20 +201,24 @@ WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode) {
 void pause_worker(Duration time, WaitMode mode) {
   WorkerWait wait(*ThreadState::current, {}, false, mode == WaitMode::HOLDING);
   if (mode != WaitMode::HOLDING) wait.resume_in_turn();
+  std::atomic<int>& pauses = ThreadState::current->node.polling_tasks;
+  ++pauses;
   wait.block(deadline_after(time));
+  --pauses;
 }
 
-void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow) {
+void wait_until_told(const std::function<bool(Waiter&)>& subscribe,
+                     const std::function<std::string()>& describe) {
   if (ThreadState* thread = current_worker_thread()) {
     if (WorkerWait wait(*thread, {}, false, false); subscribe(wait)) wait.block(std::nullopt);
     return;
   }
   Node& node = Node::get();
   ThreadWait wait(node, {});
-  if (subscribe(wait) && wait.block(deadline_after(node.config.budget_patience)) == WaitResult::TIMED_OUT) {
-    when_slow();
-    wait.block(std::nullopt);
-  }
+  if (!subscribe(wait) || wait.block(deadline_after(node.config.budget_patience)) != WaitResult::TIMED_OUT)
+    return;
+  warn(describe());
+  wait.block(std::nullopt, describe());
 }
 
 }  // namespace debrief::detail

@@ -20,14 +20,15 @@ enum class WaitMode {
 /// `Event::state`, without asking another node.
 EventState known_state(EventId event);
 
-/// The wait behind `Event`'s. If it can be cancelled, it throws `LimitError` when too many tasks are
-/// suspended already.
+/// The wait behind `Event`'s. If it can be cancelled, it throws `LimitError` when the program needs more
+/// tasks to be blocked than there can be.
 WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode = WaitMode::PLAIN);
 
 /// Calls `subscribe`, and unless that returns false blocks until its waiter is told. Cancellation does not
-/// cut it short, and no limit refuses it, so a destructor can rely on it. A thread that is not a worker calls
-/// `when_slow` if it takes long.
-void wait_until_told(const std::function<bool(Waiter&)>& subscribe, const std::function<void()>& when_slow);
+/// cut it short, and no limit refuses it, so a destructor can rely on it. If it takes long on a thread that
+/// is not a worker, the sentence from `describe` goes to stderr.
+void wait_until_told(const std::function<bool(Waiter&)>& subscribe,
+                     const std::function<std::string()>& describe);
 
 /// Lets the calling worker run other jobs for a time, or with `HOLDING` none. Nothing cuts it short. It then
 /// waits its turn, so that jobs which poll cannot keep others from starting.

@@ -21,6 +21,8 @@ class Fiber {
   /// Suspends this fiber, which is the running one. Returns when another switches back to it.
   void switch_to(Fiber& next);
 
+  const Mapping& stack() const { return stack_; }
+
  private:
   /// The C++ runtime's record of a thread's exceptions in flight, as the Itanium ABI lays it out.
   struct Exceptions {

@@ -26,6 +26,7 @@ class FiberPool {
   /// Called from the loop. Makes the running fiber a spare, and returns when that is next needed.
   void resume(std::unique_ptr<Fiber> suspended);
 
+  const Fiber& running() const { return *running_; }
   std::size_t suspended_count() const { return suspended_count_; }
 
  private:

@@ -10,21 +10,20 @@ Group::Group(ProcessorId id, std::size_t position, std::vector<Worker*> members)
 
 void Group::post(Job& job, ThreadState& sender) {
   const Seat* seat = sender.worker != nullptr && job.rank == 0 ? sender.worker->seat_in(*this) : nullptr;
-  if (seat != nullptr) {
-    seat->own.push(job);
-  } else {
+  if (seat == nullptr || !seat->own.push(job)) {
     const std::lock_guard lock(shared_lock_);
-    const bool is_new_top = job.rank > shared_.top_rank();
+    const Rank before = shared_.top_rank();
     shared_.push(job);
-    if (is_new_top) shared_rank_ = job.rank;
+    if (const Rank top = shared_.top_rank(); top != before) shared_rank_ = top;
   }
   wake_a_sleeper();
 }
 
 Job* Group::take_shared() {
   const std::lock_guard lock(shared_lock_);
+  const Rank before = shared_.top_rank();
   Job* job = shared_.pop();
-  if (job != nullptr && shared_.top_rank() != job->rank) shared_rank_ = shared_.top_rank();
+  if (const Rank top = shared_.top_rank(); top != before) shared_rank_ = top;
   return job;
 }
 
@@ -39,7 +38,7 @@ bool Group::has_jobs() const {
 void Group::wake_a_sleeper() {
   if (sleepers_.load() == 0) return;
   for (Worker* member : members_) {
-    if (!member->is_held() && member->wake()) return;
+    if (member->would_take(*this) && member->wake()) return;
   }
 }
 

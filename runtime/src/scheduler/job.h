@@ -12,13 +12,24 @@ namespace debrief::detail {
 
 struct ThreadState;
 
-/// Orders jobs, higher first: by priority, and then those that resume before those that start.
+/// Orders jobs, higher first: by depth, then by priority, and then those that resume before those that start.
+/// The depth is zero unless very many tasks are blocked: see `BlockedTasks`.
 using Rank = std::int64_t;
+
 inline constexpr Rank no_job = std::numeric_limits<Rank>::min();
 inline constexpr Rank before_all = std::numeric_limits<Rank>::max();
+inline constexpr Rank resume_first = before_all - 1;
+inline constexpr Rank ranks_per_depth = Rank{1} << 34U;
 
-constexpr Rank rank_to_start(int priority) { return Rank{priority} * 2; }
+constexpr Rank rank_to_start(int priority, int depth = 0) {
+  return depth * ranks_per_depth + Rank{priority} * 2;
+}
 constexpr Rank rank_to_resume(int priority) { return rank_to_start(priority) + 1; }
+constexpr int depth_of(Rank rank) { return static_cast<int>((rank + ranks_per_depth / 2) / ranks_per_depth); }
+constexpr int priority_of(Rank rank) {
+  const Rank rest = rank - depth_of(rank) * ranks_per_depth;
+  return static_cast<int>(rest < 0 ? (rest - 1) / 2 : rest / 2);
+}
 
 /// A piece of work for a worker. This is all that the scheduler knows of tasks and responses.
 class Job {
@@ -30,6 +41,8 @@ class Job {
 
   /// Roughly how many bytes from its address on it will use when it runs.
   virtual std::size_t footprint() const { return cache_line; }
+  /// Whether it goes on with a job that has a stack already.
+  virtual bool is_resumption() const { return false; }
 
   Job* next = nullptr;                ///< For the queue that holds the job.
   const Job* sent_earlier = nullptr;  ///< Only ever prefetched: see `Inbox`.
@@ -52,6 +65,8 @@ class Destination {
   virtual void post(Job& job, ThreadState& sender) = 0;
   /// Whether a worker that is not paused for the response budget can take its jobs.
   virtual bool has_unpaused_worker() const = 0;
+  /// Whether some of its responses are in the `Overflow`.
+  bool is_overflowing() const { return overflowing_lanes.load(std::memory_order_relaxed) != 0; }
 
  protected:
   ~Destination() = default;
@@ -61,6 +76,7 @@ class Destination {
   const std::size_t position_;
 
  public:
+  std::atomic<int> overflowing_lanes{0};
   // For the response budget. Senders write the first and receivers the second.
   alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_queued{0};
   alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_handled{0};

@@ -6,12 +6,14 @@
 #include <set>
 
 #include "core/node.h"
+#include "operations/stack_overflow.h"
 
 namespace debrief::detail {
 
 // Delegating, so that the destructor stops the threads if a later one cannot be started.
 Processors::Processors(Node& node) : Processors(node.id) {
   const Config& config = node.config;
+  StackOverflowWatch::install_handler();
   start_worker(node, ProcessorKind::NONE, "service", Config().stack_size);
   for (int i = 0; i < config.cpus; ++i) start_worker(node, ProcessorKind::CPU, "cpu", config.stack_size);
   for (int i = 0; i < config.utility; ++i)

@@ -41,6 +41,18 @@ class Processors {
   /// The runtime's own thread for slow chores. No id names it.
   Worker& service_worker() const { return workers_[0]; }
 
+  /// For when there may be room for more blocked tasks.
+  void wake_those_putting_work_off() const {
+    workers_.for_each([](Worker& worker) {
+      if (worker.is_asleep_at_ceiling()) worker.wake();
+    });
+  }
+  /// Calls `function(Worker&)` for each.
+  template <class Function>
+  void for_each_worker(Function&& function) const {
+    workers_.for_each(function);
+  }
+
   /// Calls `function(Destination&)` for each processor and group.
   template <class Function>
   void for_each(Function&& function) const {

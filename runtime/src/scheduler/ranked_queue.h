@@ -21,11 +21,22 @@ class RankedQueue {
 
   void push(Job& job) {
     if (job.rank == 0) {
-      job.next = nullptr;
-      (first_ == nullptr ? first_ : last_->next) = &job;
-      last_ = &job;
+      push_to_list(job);
     } else {
       push_to_heap(job);
+    }
+  }
+
+  /// Ranks each job that is a resumption as `resume_first`. It takes linear time.
+  void promote_resumptions() {
+    for (Entry& entry : heap_) {
+      if (entry.job->is_resumption()) entry.rank = std::max(entry.rank, resume_first);
+    }
+    std::make_heap(heap_.begin(), heap_.end());
+    for (Job* rest = std::exchange(first_, nullptr); rest != nullptr;) {
+      Job& job = *std::exchange(rest, rest->next);
+      if (job.is_resumption()) job.rank = std::max(job.rank, resume_first);
+      push(job);
     }
   }
 
@@ -47,11 +58,20 @@ class RankedQueue {
     }
   };
 
+  void push_to_list(Job& job) {
+    job.next = nullptr;
+    (first_ == nullptr ? first_ : last_->next) = &job;
+    last_ = &job;
+  }
+
   // Out of line, so that the usual case is small enough to be inlined.
-  [[gnu::noinline]] void push_to_heap(Job& job) {
+  [[gnu::noinline]] void push_to_heap(Job& job) try {
     heap_.push_back({job.rank, ++arrivals_, &job});
     std::push_heap(heap_.begin(), heap_.end());
+  } catch (const std::bad_alloc&) {
+    push_to_list(job);  // It loses its rank, but it runs.
   }
+
   [[gnu::noinline]] Job* pop_from_heap() {
     std::pop_heap(heap_.begin(), heap_.end());
     Job* job = heap_.back().job;

@@ -15,12 +15,18 @@ class StealDeque {
 
   bool empty() const { return oldest_.load() >= end_.load(); }
 
-  void push(Job& job) {
+  /// Returns false if there is no memory for it.
+  bool push(Job& job) {
     const std::int64_t end = end_.load(std::memory_order_relaxed);
     const std::int64_t oldest = oldest_.load();
-    if (end - oldest == std::ssize(*rings_.back())) grow(oldest, end);
+    try {
+      if (end - oldest == std::ssize(*rings_.back())) grow(oldest, end);
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
     cell(*rings_.back(), end).store(&job, std::memory_order_relaxed);
     end_.store(end + 1);
+    return true;
   }
 
   /// Null if it is empty.

@@ -3,7 +3,9 @@
 #include <debrief/profiling/detail/region_host.h>
 #include <pthread.h>
 
+#include <unistd.h>
 #include "core/node.h"
+#include "operations/stack_overflow.h"
 
 namespace debrief::detail {
 namespace {
@@ -18,7 +20,10 @@ void Suspension::run(ThreadState& thread) noexcept { thread.worker->fibers_.resu
 
 Worker::Worker(Node& node, ProcessorId id, std::size_t position, std::size_t stack_bytes)
     : Destination(id, position),
+      signal_stack_(StackOverflowWatch::signal_stack_bytes, Mapping::DATA),
       state_(node.threads.add(this)),
+      blocked_(node.blocked),
+      allowance_(blocked_.allowance()),
       fibers_(stack_bytes, loop, this),
       random_(position + 1) {
   std::fegetenv(&floating_point_mode_);
@@ -29,7 +34,9 @@ void Worker::start(const std::string& thread_name) {
   state_.node.activity.count_awake();
   thread_ = std::thread([this] {
     ThreadState::current = &state_;
+    thread_id_ = gettid();
     set_own_processor(id());
+    const StackOverflowWatch watch(signal_stack_);
     fibers_.enter();
     ThreadState::current = nullptr;
   });
@@ -69,10 +76,12 @@ const Group::Seat* Worker::seat_in(const Group& group) const {
 void Worker::suspend(Suspension& suspension, Deadline deadline) {
   suspension.has_timer_ = deadline.has_value();
   const auto timer = deadline ? timers_.emplace(*deadline, &suspension) : timers_.end();
-  const bool holds = suspension.rank == before_all;
+  const bool holds = suspension.holds_worker;
   if (holds) held_ = true;
   const int task_depth = state_.meter != nullptr ? state_.meter->suspend_tasks() : 0;
+  blocked_.add();
   fibers_.suspend(suspension.fiber_);
+  if (blocked_.remove()) state_.node.processors.wake_those_putting_work_off();
   if (state_.meter != nullptr) state_.meter->resume_tasks(task_depth);
   if (holds) held_ = false;
   if (suspension.has_timer_) timers_.erase(timer);
@@ -105,10 +114,27 @@ Job* Worker::next_job() {
   if (!timers_.empty()) expire_timers();
   urgent_inbox_.move_to(ready_);
   if (is_held()) return ready_.top_rank() == before_all ? ready_.pop() : nullptr;
+  if (const Rank least = least_admitted_rank(); least != no_job) return next_admitted_job(least);
   if (ready_.top_rank() < 0) inbox_.move_to(ready_);
   const bool exceptional = ++turn_ % turns_per_exception == 0 && fibers_.suspended_count() < many_suspended;
   Job* job = exceptional || is_outranked() ? next_job_among_groups(exceptional) : nullptr;
   return job != nullptr ? job : ready_.pop();
+}
+
+Job* Worker::next_admitted_job(Rank least) {
+  inbox_.move_to(ready_);
+  // Those that were woken before the node was crowded may be behind jobs that cannot start.
+  if (const std::uint64_t epoch = blocked_.epoch(); std::exchange(promoted_in_epoch_, epoch) != epoch)
+    ready_.promote_resumptions();
+  Rank best = ready_.top_rank();
+  const Group::Seat* source = nullptr;
+  seats_.for_each([&](const Group::Seat& seat) {
+    if (seat.group.shared_rank() <= best) return;
+    best = seat.group.shared_rank();
+    source = &seat;
+  });
+  if (best < least) return nullptr;
+  return source != nullptr ? source->take(Group::SHARED) : ready_.pop();
 }
 
 bool Worker::is_outranked() const {
@@ -148,9 +174,30 @@ void Worker::expire_timers() {
   }
 }
 
-bool Worker::has_jobs() const {
+bool Worker::has_jobs(Rank least) const {
   if (is_held()) return !urgent_inbox_.empty();
-  bool found = !inbox_.empty() || !urgent_inbox_.empty();
+  bool found = !inbox_.empty() || !urgent_inbox_.empty() ||
+               (ready_.top_rank() != no_job && ready_.top_rank() >= least);
+  seats_.for_each([&](const Group::Seat& seat) {
+    found = found || (least == no_job ? seat.group.has_jobs() : seat.group.shared_rank() >= least);
+  });
+  return found;
+}
+
+bool Worker::would_take(const Group& group) const {
+  return !is_held() && group.shared_rank() >= least_while_asleep_.load();
+}
+
+Worker::Rest Worker::rest() {
+  const std::lock_guard lock(sleep_mutex_);
+  if (!sleeping_) return Rest::AWAKE;
+  return has_timer_ ? Rest::UNTIL_A_TIMER : Rest::UNTIL_WOKEN;
+}
+
+bool Worker::is_putting_work_off() {
+  const std::lock_guard lock(sleep_mutex_);
+  if (!is_asleep_at_ceiling()) return false;
+  bool found = has_own_jobs_;
   seats_.for_each([&](const Group::Seat& seat) { found = found || seat.group.has_jobs(); });
   return found;
 }
@@ -158,7 +205,7 @@ bool Worker::has_jobs() const {
 void Worker::await_jobs() {
   if (id().kind() != ProcessorKind::IO && id().kind() != ProcessorKind::NONE) {
     for (Backoff backoff(state_.node.activity); backoff.pause();) {
-      if (has_jobs() || (!timers_.empty() && has_passed(timers_.begin()->first))) return;
+      if (has_jobs(least_admitted_rank()) || (!timers_.empty() && has_passed(timers_.begin()->first))) return;
     }
   }
   sleep();
@@ -169,12 +216,20 @@ void Worker::sleep() {
   state_.courier.return_credit();
   std::unique_lock lock(sleep_mutex_);
   const std::size_t seat_count = seats_.size();
+  const Rank least = is_held() ? no_job : least_admitted_rank();
   // Announced before the last look for jobs. A poster queues first and then looks here, so one sees the
   // other.
+  if (least != no_job) {
+    least_while_asleep_ = least;
+    blocked_.count_sleepers(1);
+  }
   sleeping_ = true;
   for (std::size_t i = 0; i < seat_count; ++i) seats_[i].group.count_sleepers(1);
-  if (!has_jobs() && !stopping_.load()) {
-    counted_asleep_ = timers_.empty();  // A timer is work to come.
+  const bool can_raise_ceiling = least != no_job && blocked_.can_raise_ceiling();
+  if (!has_jobs(least) && (least == no_job || least == least_admitted_rank()) && !stopping_.load()) {
+    has_timer_ = !timers_.empty();
+    has_own_jobs_ = ready_.top_rank() != no_job;
+    counted_asleep_ = !has_timer_ && !can_raise_ceiling;  // Either is work to come.
     if (counted_asleep_) {
       activity.count_asleep();
     } else {
@@ -184,6 +239,11 @@ void Worker::sleep() {
                [this] { return !sleeping_; });
   }
   sleeping_ = false;
+  if (least != no_job) {
+    least_while_asleep_ = no_job;
+    blocked_.count_sleepers(-1);
+    if (least_admitted_rank() == no_job) blocked_.note_admission();
+  }
   just_woke_ = true;
   for (std::size_t i = 0; i < seat_count; ++i) seats_[i].group.count_sleepers(-1);
 }

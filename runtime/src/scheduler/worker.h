@@ -7,6 +7,7 @@
 
 #include "core/deadline.h"
 #include "core/stable_array.h"
+#include "scheduler/blocked_tasks.h"
 #include "scheduler/fiber_pool.h"
 #include "scheduler/group.h"
 #include "scheduler/inbox.h"
@@ -19,11 +20,14 @@ class Node;
 /// the worker, which until then runs only jobs of that rank.
 class Suspension : public Job {
  public:
-  using Job::Job;
+  explicit Suspension(Rank its_rank) : Job(its_rank), holds_worker(its_rank == before_all) {}
 
   void run(ThreadState& thread) noexcept final;
+  bool is_resumption() const final { return true; }
   /// Called by the worker, between jobs, if the deadline passes first.
   virtual void time_out() = 0;
+
+  const bool holds_worker;
 
  protected:
   ~Suspension() = default;
@@ -47,13 +51,23 @@ class Worker final : public Destination {
   // Any thread may call these.
   void post(Job& job, ThreadState& sender) override;
   bool has_unpaused_worker() const override { return !paused_.load(); }
-  bool is_held() const { return held_.load(); }
+  /// Whether it would take the group's best job, if it were woken now.
+  bool would_take(const Group& group) const;
+  bool is_asleep_at_ceiling() const { return least_while_asleep_.load() != no_job; }
   /// Returns whether the worker was asleep.
   bool wake() { return sleeping_.load() && wake_with_lock(); }
   /// One thread at a time.
   void join_group(const Group::Seat& seat);
 
+  // For the watchdog.
+  enum class Rest { AWAKE, UNTIL_A_TIMER, UNTIL_WOKEN };
+  Rest rest();
+  /// Whether it is asleep with work that it may not start, as too many tasks are blocked.
+  bool is_putting_work_off();
+  pid_t thread_id() const { return thread_id_.load(); }
+
   // Only the worker's own thread calls these.
+  const Mapping& running_stack() const { return fibers_.running().stack(); }
   const Group::Seat* seat_in(const Group& group) const;
   void set_paused(bool paused) { paused_ = paused; }
   /// Call this before arranging to be resumed, as it may throw `std::bad_alloc` and `suspend` cannot.
@@ -69,8 +83,14 @@ class Worker final : public Destination {
   /// Whether a group may have a better job than the worker's own best.
   bool is_outranked() const;
   Job* next_job_among_groups(bool exceptional);
+  /// The lowest rank that it may start now.
+  Rank least_admitted_rank() const {
+    return fibers_.suspended_count() > allowance_ ? blocked_.least_admitted_rank() : no_job;
+  }
+  Job* next_admitted_job(Rank least);
+  bool is_held() const { return held_.load(); }
   void expire_timers();
-  bool has_jobs() const;
+  bool has_jobs(Rank least) const;
   void await_jobs();
   void sleep();
   bool wake_with_lock();
@@ -82,13 +102,22 @@ class Worker final : public Destination {
   std::atomic<bool> stopping_{false};
   std::atomic<bool> paused_{false};
   std::atomic<bool> held_{false};
+  std::atomic<Rank> least_while_asleep_{no_job};
+  // These three need the mutex, and hold while it is asleep.
   bool counted_asleep_ = false;
+  bool has_timer_ = false;
+  bool has_own_jobs_ = false;
   std::mutex sleep_mutex_;
   std::condition_variable woken_;
   std::thread thread_;
+  std::atomic<pid_t> thread_id_{0};
+  const Mapping signal_stack_;
   StableArray<Group::Seat> seats_;
 
   alignas(no_false_sharing) ThreadState& state_;
+  BlockedTasks& blocked_;
+  const std::size_t allowance_;
+  std::uint64_t promoted_in_epoch_ = 0;
   RankedQueue ready_;
   FiberPool fibers_;
   std::fenv_t floating_point_mode_{};  // That of the thread which made the runtime.

@@ -11,7 +11,8 @@ bool is_under_mpi() { return has_mpi_launcher(); }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the other definition keeps it.
 std::unique_ptr<Transport> connect_mpi(std::function<void()> /*before_finalize*/) {
-  throw Error("this Debrief was built without MPI");
+  throw Error(
+      "this Debrief was built without MPI; DEBRIEF_TRANSPORT=none makes each process a job by itself");
 }
 
 }  // namespace debrief::transport

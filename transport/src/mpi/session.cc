@@ -5,6 +5,8 @@
 #include <atomic>
 #include <utility>
 
+#include <unistd.h>
+#include "mpi/last_words.h"
 #include "mpi/launcher.h"
 
 namespace debrief::transport {
@@ -25,14 +27,22 @@ void finalize_if_due() {
 }
 
 void initialise() {
-  if (asks(MPI_Finalized)) throw Error("MPI has been finalized, and cannot be used again");
+  if (asks(MPI_Finalized))
+    throw Error(
+        "MPI has been finalized, and cannot be used again; DEBRIEF_TRANSPORT=none makes a process a job by "
+        "itself");
   int level = MPI_THREAD_SINGLE;
   if (asks(MPI_Initialized)) {
     MPI_Query_thread(&level);
   } else {
+    const LastWords advice(
+        "debrief: MPI could not start. A rank can join its job only once; for any other program that it "
+        "runs, set "
+        "DEBRIEF_TRANSPORT=none");
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+    static const pid_t initialiser = getpid();
     static_cast<void>(std::atexit([] {
-      owes_finalize = true;
+      owes_finalize = getpid() == initialiser;  // A forked child must leave its parent's MPI alone.
       finalize_if_due();
     }));
   }

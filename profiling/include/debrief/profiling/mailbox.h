@@ -15,7 +15,8 @@ class Mailbox {
 
   /// With no `scheduler`, a thread that brings a response runs the callback, unless another is doing so
   /// already. Responses that would take the waiting ones past `budget` bytes are dropped, with a warning.
-  explicit Mailbox(Callback callback, Scheduler scheduler = {}, std::size_t budget = std::size_t{64} << 20U);
+  /// With no budget, those past 64 MiB wait in a temporary file.
+  explicit Mailbox(Callback callback, Scheduler scheduler = {}, std::optional<std::size_t> budget = {});
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
   /// Flushes, and then retires the callback, so that it never outlives the locals that it captured. Wrapped

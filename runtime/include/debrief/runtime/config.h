@@ -8,10 +8,18 @@
 
 namespace debrief {
 
+namespace detail {
+/// That of the main thread, from 8 MiB to 1 GiB.
+std::size_t default_stack_size();
+}  // namespace detail
+
 /// What happens when undelivered responses exceed `Config::response_budget`.
 enum class BudgetPolicy {
-  PAUSE,  ///< Threads that launch profiled operations pause until the callbacks have caught up.
-  DROP,   ///< Responses that do not fit are dropped, and counted in the ledger.
+  /// Threads that launch profiled operations pause until the callbacks have caught up. Responses that still
+  /// do
+  /// not fit wait in a temporary file.
+  PAUSE,
+  DROP,  ///< Responses that do not fit are dropped, and counted in the ledger.
 };
 
 /// How GPUs are driven.
@@ -36,9 +44,9 @@ struct Config {
   int utility = 1;            ///< Processors meant for callbacks and other short work.
   int io = 1;                 ///< Processors meant for tasks that block in system calls.
   int channels = 1;           ///< Processors that move the data of transfers.
-  std::size_t stack_size = std::size_t{2} << 20U;        ///< Bytes, for each task or callback.
-  std::size_t memory_size = std::size_t{512} << 20U;     ///< Bytes, for the instances in `Runtime::memory`.
-  std::size_t response_budget = std::size_t{64} << 20U;  ///< Bytes of responses awaiting their callbacks.
+  std::size_t stack_size = detail::default_stack_size();  ///< Bytes, for each task or callback.
+  std::size_t memory_size = std::size_t{512} << 20U;      ///< Bytes, for the instances in `Runtime::memory`.
+  std::size_t response_budget = std::size_t{64} << 20U;   ///< Bytes of responses awaiting their callbacks.
   BudgetPolicy budget_policy = BudgetPolicy::PAUSE;
   /// How long a launch pauses for a processor whose callbacks make no progress.
   TimeLimit budget_patience = std::chrono::seconds(5);
@@ -74,7 +82,7 @@ inline constexpr std::size_t pending_events = std::size_t{1} << 25U;
 /// The bytes of a layout, and the points of a rectangle. Sums and signed strides then cannot overflow.
 inline constexpr std::size_t layout_size = std::size_t{1} << 60U;
 /// Tasks and callbacks blocked in a wait at one time. Each has a stack, which takes two of the 65,530 memory
-/// mappings that Linux allows a process by default.
+/// mappings that Linux allows a process by default. Near the limit, processors put off starting work.
 inline constexpr std::size_t suspended_tasks = 28000;
 inline constexpr std::size_t memories = 1024;
 /// The tasks that one GPU processor leaves waiting for their device. It then starts no other until one's work

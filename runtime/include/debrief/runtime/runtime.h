@@ -57,7 +57,8 @@ class Runtime {
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   /// Shuts down if that has not been done. No other thread may begin a call into Debrief meanwhile. If an
-  /// exception is what destroys it, the other nodes lose this one instead of being waited for.
+  /// exception is what destroys it, unfinished work is cancelled, and the other nodes lose this one instead
+  /// of being waited for.
   ~Runtime();
 
   /// The settings in force, with `cpus` filled in.
@@ -121,7 +122,8 @@ class Runtime {
   Memory create_memory(std::size_t capacity);
 
   /// `function` runs on the processor that each request names, so on several at once if they name several or
-  /// a group. It may spawn, wait or throw; a throw is written to stderr. `name` is for messages.
+  /// a group. It may spawn, wait or throw; a throw is written to stderr and counted in the ledger. `name` is
+  /// for messages.
   Callback register_callback(std::string_view name, std::function<void(const ProfilingResponse&)> function);
 
   /// Registers `function(const Arguments&)`, which may run on several processors at once. The bytes of a
@@ -182,7 +184,10 @@ class Runtime {
   std::vector<std::optional<ByteArray>> gather_bytes(std::string_view call, ByteSpan own);
   ByteArray broadcast_bytes(ByteSpan own, NodeId root);
 
-  std::unique_ptr<detail::Node> node_;
+  /// Throws `UsageError` in a forked child.
+  detail::Node& own_node() const;
+
+  detail::Node* node_;  // Owned, unless the process ends or forks while it is running.
 };
 
 }  // namespace debrief

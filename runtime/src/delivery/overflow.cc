@@ -1,0 +1,86 @@
+#include "delivery/overflow.h"
+
+#include <algorithm>
+#include <cstring>
+#include "core/node.h"
+
+namespace debrief::detail {
+
+Overflow::Verdict Overflow::add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response,
+                                ThreadState& sender) try {
+  Destination& stop = delivery.next_stop(sender);
+  const std::lock_guard lock(mutex_);
+  Lane& lane = lanes_.try_emplace({&stop, std::clamp(delivery.priority, -1, 1)}, mutex_, stop).first->second;
+  return lane.add(delivery, unaccepted, response, sender);
+} catch (const std::bad_alloc&) {
+  return Verdict::NO_ROOM;
+}
+
+Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response,
+                                      ThreadState& sender) {
+  if (!queue_.reserve(sizeof delivery + response.size())) return Verdict::NO_ROOM;
+  Owed& owed = accounts_[{delivery.callback, delivery.launcher}];
+  if (unaccepted.exists() && !delivery.callback->accept(unaccepted, sender)) return Verdict::RETIRED;
+
+  const bool is_first = queue_.empty();
+  queue_.push(std::as_bytes(std::span(&delivery, 1)), response);
+  ++owed.responses;
+  owed.bytes += response.size();
+  priority_ = is_first ? delivery.priority : std::min(priority_, delivery.priority);
+  sender.node.budget.count_overflow(std::ssize(response));
+  destination_.response_bytes_queued.fetch_add(response.size(), std::memory_order_relaxed);
+  sender.tally.begun.add();
+  if (is_first) {
+    ++destination_.overflowing_lanes;
+    rank = rank_to_start(priority_);  // Behind the earlier responses, which are in memory.
+    destination_.post(*this, sender);
+  }
+  return Verdict::QUEUED;
+}
+
+void Overflow::Lane::run(ThreadState& thread) noexcept {
+  std::vector<std::byte> record;
+  std::unique_lock lock(mutex_);
+  if (!queue_.pop(record)) {
+    const Accounts unread = std::exchange(accounts_, {});
+    --destination_.overflowing_lanes;
+    lock.unlock();
+    return drop_all(unread, thread);
+  }
+  Delivery delivery;
+  std::memcpy(&delivery, record.data(), sizeof delivery);
+  const ByteSpan response = ByteSpan(record).subspan(sizeof delivery);
+  Owed& owed = accounts_[{delivery.callback, delivery.launcher}];
+  owed = {owed.responses - 1, owed.bytes - response.size()};
+  if (queue_.empty()) {
+    accounts_.clear();
+    --destination_.overflowing_lanes;
+  } else {
+    // Queued again before the callback runs, which may wait. It goes before tasks now, unless its priority
+    // has fallen and so there may be earlier responses again.
+    rank = priority_of(rank) == priority_ ? rank_to_resume(priority_) : rank_to_start(priority_);
+    destination_.post(*this, thread);
+  }
+  lock.unlock();
+  delivery.complete(response, thread);
+  count_handled({1, response.size()}, thread);
+}
+
+void Overflow::Lane::drop_all(const Accounts& accounts, ThreadState& thread) const {
+  thread.node.log.warn(Log::DROPPED_RESPONSE, [] {
+    return "responses were dropped, as they could not be read back from their file";
+  });
+  for (const auto& [owner, owed] : accounts) {
+    const Delivery delivery{.callback = owner.first, .launcher = owner.second};
+    for (std::uint64_t i = 0; i < owed.responses; ++i) delivery.drop(i == 0 ? owed.bytes : 0, thread);
+    count_handled(owed, thread);
+  }
+}
+
+void Overflow::Lane::count_handled(Owed handled, ThreadState& thread) const {
+  thread.node.budget.count_overflow(-static_cast<std::int64_t>(handled.bytes));
+  destination_.response_bytes_handled.fetch_add(handled.bytes, std::memory_order_relaxed);
+  thread.tally.ended.add(handled.responses);
+}
+
+}  // namespace debrief::detail

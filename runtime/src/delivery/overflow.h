@@ -1,0 +1,55 @@
+#pragma once
+
+#include <debrief/profiling/detail/spill_queue.h>
+
+#include <map>
+#include <mutex>
+
+#include "delivery/delivery.h"
+#include "scheduler/job.h"
+
+namespace debrief::detail {
+
+/// Holds the responses that do not fit in the budget, mostly in a temporary file, and feeds them to their
+/// callbacks in order. While a destination has any here, its later ones must come here too. Thread-safe.
+class Overflow {
+ public:
+  enum class Verdict { QUEUED, NO_ROOM, RETIRED };
+
+  /// `unaccepted` is the callback's id, unless it has accepted the response already.
+  Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, ThreadState& sender);
+
+ private:
+  /// One destination's responses whose priorities have one sign. While it has any, it is queued there as a
+  /// job, which handles one response at each turn.
+  class Lane final : public Job {
+   public:
+    Lane(std::mutex& mutex, Destination& destination) : Job(0), mutex_(mutex), destination_(destination) {}
+
+    /// Needs the lock.
+    Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, ThreadState& sender);
+
+   private:
+    struct Owed {
+      std::uint64_t responses = 0;
+      std::uint64_t bytes = 0;
+    };
+    /// By callback and launcher. It is what lets responses be settled that cannot be read back.
+    using Accounts = std::map<std::pair<CallbackRecord*, NodeId>, Owed>;
+
+    void run(ThreadState& thread) noexcept override;
+    void drop_all(const Accounts& accounts, ThreadState& thread) const;
+    void count_handled(Owed handled, ThreadState& thread) const;
+
+    std::mutex& mutex_;
+    Destination& destination_;
+    SpillQueue queue_;
+    Accounts accounts_;
+    int priority_ = 0;  // The lowest since it was last empty.
+  };
+
+  std::mutex mutex_;
+  std::map<std::pair<const Destination*, int>, Lane> lanes_;
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,55 @@
+// Finding out whether a node has come to a standstill, and ending one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace debrief::detail {
+
+class Node;
+struct ThreadState;
+
+/// One look at a node, or the sum of those at all the nodes of a job.
+struct Standstill {
+  enum Degree : std::uint8_t {
+    NONE,        ///< Work is running.
+    STALLED,     ///< None is, but a timer or a thread of the client's may yet change that.
+    BLOCKED,     ///< Every thread waits with no time-out, some of them for things that we cannot see.
+    DEADLOCKED,  ///< Every thread of the client's is in a wait of ours.
+  };
+
+  void add(const Standstill& other);
+
+  Degree degree = DEADLOCKED;
+  std::uint64_t progress =
+      0;  ///< Changes when work begins or ends, a wait of a thread does, or a message is sent.
+  std::int64_t in_transit = 0;  ///< Messages sent, less those received.
+  bool is_waiting = false;      ///< A thread is, or work that has been put off.
+  bool is_putting_work_off = false;
+  bool has_unreported_wait = false;
+};
+
+/// What can be done about a standstill, mildest first. Only the first needs less than a deadlock.
+enum class Remedy : std::uint8_t {
+  START_REGARDLESS,   ///< Starts the work that was put off for want of stacks.
+  FAIL_PROMISES,      ///< Fails the instances that wait for room.
+  POISON_SOURCES,     ///< Poisons the user events and phases that the waits depend on and nothing is left to
+                      ///< fire.
+  CANCEL_OPERATIONS,  ///< Those that wait for each other.
+  POISON_CYCLES,      ///< Events that follow each other.
+};
+
+/// Only the field `progress`, which is cheap.
+std::uint64_t progress_of(const Node& node);
+/// These two never block, so the thread that receives may call them.
+Standstill look_for_standstill(Node& node);
+/// Sentences on what is waiting, and for what. The waits count as reported afterwards.
+std::vector<std::string> explain_standstill(Node& node);
+
+/// Returns whether it had any effect. `cause` becomes the reason of what it cancels.
+bool apply_remedy(Remedy remedy, const std::string& cause, ThreadState& thread);
+/// Fails each instance whose room was promised from a destruction that waits for that instance.
+void fail_circular_promises(Node& node);
+
+}  // namespace debrief::detail

@@ -1,0 +1,46 @@
+#include "watchdog/wait_graph.h"
+
+#include "core/node.h"
+
+namespace debrief::detail {
+
+WaitGraph::WaitGraph(Node& node) {
+  node.events.for_each_pending([this](const Occupant& occupant, const WaiterList& waiters) {
+    if (occupant.role() == Occupant::OPERATION) operations_.push_back(occupant.event());
+    add(occupant.event(), waiters);
+  });
+  node.barriers.for_each_pending([this](EventId phase, const WaiterList& waiters) { add(phase, waiters); });
+}
+
+void WaitGraph::add(EventId event, const WaiterList& waiters) {
+  waiters.for_each([&](const Waiter& waiter) {
+    const EventId later = waiter.holds_up();
+    if (!later.exists()) return awaited_from_outside_.push_back(event);
+    successors_.emplace(event, later);
+    predecessors_.emplace(later, event);
+  });
+}
+
+std::set<EventId> WaitGraph::reachable(std::vector<EventId> frontier, const Edges& edges) {
+  std::set<EventId> found;
+  while (!frontier.empty()) {
+    const EventId event = frontier.back();
+    frontier.pop_back();
+    if (!found.insert(event).second) continue;
+    for (auto [edge, end] = edges.equal_range(event); edge != end; ++edge) frontier.push_back(edge->second);
+  }
+  return found;
+}
+
+bool WaitGraph::depends_on(EventId later, EventId earlier) {
+  if (std::exchange(last_asked_, earlier) != earlier) after_last_asked_ = reachable({earlier}, successors_);
+  return after_last_asked_.contains(later);
+}
+
+std::set<EventId> WaitGraph::awaited(bool with_operations) const {
+  std::vector<EventId> ends = awaited_from_outside_;
+  if (with_operations) ends.insert(ends.end(), operations_.begin(), operations_.end());
+  return reachable(std::move(ends), predecessors_);
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <debrief/profiling/ids.h>
+
+#include <map>
+#include <set>
+#include <vector>
+
+namespace debrief::detail {
+
+class Node;
+class WaiterList;
+
+/// A snapshot of which of a node's pending events wait for which.
+class WaitGraph {
+ public:
+  explicit WaitGraph(Node& node);
+
+  /// Whether `later` cannot trigger before `earlier`. It is fastest for a run of calls with one `earlier`.
+  bool depends_on(EventId later, EventId earlier);
+  /// The events that threads, callbacks or other nodes wait for, with all that those depend on.
+  /// `with_operations` counts every unfinished operation as awaited, as it is by a drain.
+  std::set<EventId> awaited(bool with_operations) const;
+  /// Whether it waits for no other event of this node.
+  bool is_source(EventId event) const { return !predecessors_.contains(event); }
+
+ private:
+  using Edges = std::multimap<EventId, EventId>;
+
+  void add(EventId event, const WaiterList& waiters);
+  static std::set<EventId> reachable(std::vector<EventId> frontier, const Edges& edges);
+
+  Edges successors_;
+  Edges predecessors_;
+  std::vector<EventId> awaited_from_outside_;
+  std::vector<EventId> operations_;
+  EventId last_asked_;
+  std::set<EventId> after_last_asked_;
+};
+
+}  // namespace debrief::detail

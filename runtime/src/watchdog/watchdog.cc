@@ -1,0 +1,246 @@
+#include "watchdog/watchdog.h"
+
+#include <debrief/profiling/detail/text.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cluster/remote.h"
+#include "core/node.h"
+#include "watchdog/standstill.h"
+
+namespace debrief::detail {
+namespace {
+
+constexpr std::chrono::milliseconds usual_look_interval(500);
+/// For while work is being put off, and just after a remedy, when the next may be needed.
+constexpr std::chrono::milliseconds short_look_interval(50);
+constexpr std::chrono::seconds silence_before_report(5);
+
+std::string as_list(const std::vector<std::string>& sentences) {
+  std::string list;
+  for (const std::string& sentence : sentences) list += "\n  " + sentence;
+  return list;
+}
+
+}  // namespace
+
+/// What the watchdog's thread remembers from one look to the next. It adds up the intervals that it asked
+/// for, and not the time that passed, so that a process which was stopped does not seem to have stalled.
+class Watchdog::Patrol {
+ public:
+  explicit Patrol(Watchdog& watchdog) : watchdog_(watchdog) {}
+
+  /// Returns the time until the next look.
+  Duration look(Duration since_last) {
+    Node* node = watchdog_.node_.load();
+    if (node == nullptr) return look_at_start(since_last);
+    const bool is_putting_off = relieve_ceiling(*node, since_last);
+    constexpr int looks_after_remedy = 10;
+    hurried_looks_ = look_at_node(*node, since_last) ? looks_after_remedy : std::max(hurried_looks_ - 1, 0);
+    return is_putting_off || hurried_looks_ > 0 ? short_look_interval : usual_look_interval;
+  }
+
+ private:
+  Duration look_at_start(Duration since_last) {
+    starting_for_ += since_last;
+    if (starting_for_ < silence_before_report) return usual_look_interval;
+    for (const WaitInfo& wait : watchdog_.report_waits(false)) {
+      if (!wait.is_reported) warn(fmt::format("after {} s, {}", silence_before_report.count(), wait.what));
+    }
+    return usual_look_interval;
+  }
+
+  /// Lets more tasks block if nothing else can run, or none has started for a second. Returns whether it may
+  /// have to do so again.
+  bool relieve_ceiling(Node& node, Duration since_last) {
+    BlockedTasks& blocked = node.blocked;
+    const bool is_at_ceiling = blocked.has_sleepers() && blocked.can_raise_ceiling();
+    at_ceiling_for_ = is_at_ceiling && !blocked.take_admission() ? at_ceiling_for_ + since_last : Duration();
+    if (at_ceiling_for_ == Duration()) return is_at_ceiling;
+    bool is_any_awake = false;
+    node.processors.for_each_worker(
+        [&](Worker& worker) { is_any_awake |= worker.rest() == Worker::Rest::AWAKE; });
+    if (is_any_awake && at_ceiling_for_ < std::chrono::seconds(1)) return true;
+    at_ceiling_for_ = {};
+    blocked.raise_ceiling();
+    node.processors.wake_those_putting_work_off();
+    return true;
+  }
+
+  /// Returns whether it applied a remedy.
+  bool look_at_node(Node& node, Duration since_last) {
+    const std::uint64_t progress = progress_of(node);
+    const bool has_moved = std::exchange(own_progress_, progress) != progress;
+    if (has_moved) {
+      has_sought_cycles_ = false;
+    } else if (!std::exchange(has_sought_cycles_, true)) {
+      fail_circular_promises(node);
+    }
+
+    const Standstill before =
+        std::exchange(job_, has_moved ? Standstill{Standstill::NONE} : look_at_job(node));
+    if (job_.degree == Standstill::NONE || before.degree == Standstill::NONE ||
+        job_.progress != before.progress) {
+      still_for_ = {};
+      return false;
+    }
+    still_for_ += since_last;
+    // Two looks at each node, with nothing changed between them, show a moment when it held everywhere.
+    const Standstill::Degree degree = std::min(before.degree, job_.degree);
+    if (degree >= Standstill::BLOCKED && job_.is_putting_work_off)
+      return apply_everywhere(node, Remedy::START_REGARDLESS, {});
+    if (degree == Standstill::DEADLOCKED && (!has_failed_ || job_.has_unreported_wait))
+      return end_deadlock(node);
+    if (job_.has_unreported_wait && still_for_ + 2 * usual_look_interval >= silence_before_report) {
+      warn(fmt::format("no work has finished for {} s, and the program is still waiting:{}",
+                       silence_before_report.count(), as_list(explain_job(node))));
+    }
+    return false;
+  }
+
+  /// It finds no standstill if a lower node is waiting too, and so deals with it.
+  static Standstill look_at_job(Node& node) {
+    const Standstill none{Standstill::NONE};
+    if (node.watchdog.waits().empty() && !node.blocked.has_sleepers()) return none;
+    Standstill job = look_for_standstill(node);
+    for (NodeId other = 0; other < node.job_size && job.is_waiting && job.degree != Standstill::NONE;
+         ++other) {
+      if (other == node.id) continue;
+      const Standstill theirs = remote::look_for_standstill(node, other);
+      if (theirs.is_waiting && other < node.id) return none;
+      job.add(theirs);
+    }
+    return job.is_waiting && job.in_transit == 0 ? job : none;
+  }
+
+  static std::vector<std::string> explain_job(Node& node) {
+    constexpr std::size_t enough = 60;
+    if (node.job_size == 1) return explain_standstill(node);
+    std::vector<std::string> sentences;
+    for (NodeId each = 0; each < node.job_size; ++each) {
+      for (const std::string& sentence :
+           each == node.id ? explain_standstill(node) : remote::explain_standstill(node, each)) {
+        if (sentences.size() < enough) sentences.push_back(fmt::format("on node {}: {}", each, sentence));
+      }
+    }
+    return sentences;
+  }
+
+  bool end_deadlock(Node& node) {
+    const std::string cause =
+        "a deadlock: nothing is running, and every thread is waiting" + as_list(explain_job(node));
+    node.log.warn(Log::DEADLOCK,
+                  [&] { return cause + "\nWhat they wait for can never happen, so it fails."; });
+    has_failed_ = std::ranges::none_of(std::array{Remedy::FAIL_PROMISES, Remedy::POISON_SOURCES,
+                                                  Remedy::CANCEL_OPERATIONS, Remedy::POISON_CYCLES},
+                                       [&](Remedy remedy) { return apply_everywhere(node, remedy, cause); });
+    return !has_failed_;
+  }
+
+  static bool apply_everywhere(Node& node, Remedy remedy, const std::string& cause) {
+    bool had_effect = false;
+    for (NodeId each = 0; each < node.job_size; ++each) {
+      had_effect |= each == node.id ? apply_remedy(remedy, cause, Caller().thread())
+                                    : remote::apply_remedy(node, each, remedy, cause);
+    }
+    return had_effect;
+  }
+
+  Watchdog& watchdog_;
+  Duration starting_for_{};
+  Duration at_ceiling_for_{};
+  Duration still_for_{};
+  std::uint64_t own_progress_ = 0;
+  Standstill job_{Standstill::NONE};
+  bool has_sought_cycles_ = false;
+  bool has_failed_ = false;  // No remedy helped with the last deadlock.
+  int hurried_looks_ = 0;
+};
+
+Watchdog::Wait::Wait(Watchdog& watchdog, std::string what, EventId event, bool has_deadline)
+    : watchdog_(watchdog) {
+  const std::lock_guard lock(watchdog_.mutex_);
+  try {
+    position_ =
+        watchdog_.waits_.insert(watchdog_.waits_.end(), {gettid(), std::move(what), event, has_deadline});
+    ++watchdog_.changes_;
+  } catch (const std::bad_alloc&) {
+    // The thread then counts as one that may yet do anything.
+  }
+}
+
+Watchdog::Wait::~Wait() {
+  if (!position_) return;
+  const std::lock_guard lock(watchdog_.mutex_);
+  watchdog_.waits_.erase(*position_);
+  ++watchdog_.changes_;
+}
+
+Watchdog::Watchdog() {
+  try {
+    thread_ = std::thread([this] { run(); });
+  } catch (const std::system_error& error) {
+    throw LimitError(fmt::format("the system refuses a thread for the watchdog ({})", error.what()));
+  }
+  pthread_setname_np(thread_.native_handle(), "dbf-watchdog");
+}
+
+void Watchdog::watch(Node& node) {
+  own_threads_.adopt_new_ones(node.config.gpus > 0);
+  node_ = &node;
+}
+
+void Watchdog::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  stopping_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Watchdog::run() {
+  Patrol patrol(*this);
+  Duration interval = usual_look_interval;
+  for (std::unique_lock lock(mutex_); !stopping_.wait_for(lock, interval, [this] { return is_stopping_; });
+       lock.lock()) {
+    lock.unlock();
+    try {
+      interval = patrol.look(interval);
+    } catch (const std::bad_alloc&) {
+      // There may be memory for the next look.
+    }
+  }
+}
+
+std::vector<Watchdog::WaitInfo> Watchdog::waits() const {
+  const std::lock_guard lock(mutex_);
+  return {waits_.begin(), waits_.end()};
+}
+
+std::vector<Watchdog::WaitInfo> Watchdog::report_waits(bool is_putting_work_off) {
+  const std::lock_guard lock(mutex_);
+  std::vector<WaitInfo> before(waits_.begin(), waits_.end());
+  for (WaitInfo& wait : waits_) wait.is_reported = true;
+  if (is_putting_work_off) put_off_reported_in_ = node_.load()->blocked.epoch();
+  return before;
+}
+
+bool Watchdog::has_reported_putting_off() const {
+  const std::lock_guard lock(mutex_);
+  return put_off_reported_in_ == node_.load()->blocked.epoch();
+}
+
+void Watchdog::note_deadlock(const std::string& cause) {
+  const std::lock_guard lock(mutex_);
+  deadlock_ = cause;
+  deadlocked_events_.clear();
+  for (const WaitInfo& wait : waits_) deadlocked_events_.push_back(wait.event);
+}
+
+std::string Watchdog::deadlock_behind(EventId event) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count(deadlocked_events_, event) != 0 ? deadlock_ : std::string();
+}
+
+}  // namespace debrief::detail
