@@ -115,6 +115,15 @@ TEST_CASE("a history of format 1 opens whole, also as an editor leaves it") {
                                                    {{{"grain", 26}, {"shift", -1}}, 40ms}});
 }
 
+TEST_CASE("a history's whole numbers may be written with a point or an exponent") {
+  const Scratch scratch;
+  write_file(scratch / "history", R"({"debrief_tuner_history": 1.0, "phases": [
+      {"values": {"x": 2.0}, "time_ns": 1199000.0}, {"values": {"x": -3e0}, "time_ns": 1.2e6}]})");
+  Tuner tuner({{"x", -9, 9}});
+  tuner.load(scratch / "history");
+  CHECK(tuner.history() == std::vector<TunerPhase>{{{{"x", 2}}, 1199us}, {{{"x", -3}}, 1200us}});
+}
+
 TEST_CASE("a bad history is refused with the cause, and changes nothing") {
   const Scratch scratch;
   Tuner tuner({{"x", 0, 9}});

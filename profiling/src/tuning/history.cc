@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -22,7 +23,8 @@ Json ratio_to_json(std::optional<double> ratio) { return ratio ? Json(*ratio) : 
 /// Throws `std::invalid_argument`, and Json's own exceptions.
 TunerPhase read_phase(const Json& in) {
   const auto whole = [](const Json& number, double lowest, double highest, const std::string& name) {
-    if (!number.is_number_integer() || number.get<double>() < lowest || number.get<double>() > highest)
+    const double value = number.is_number() ? number.get<double>() : std::nan("");
+    if (value != std::trunc(value) || value < lowest || value > highest)
       throw std::invalid_argument(fmt::format("{:?} is not a whole number in range", name));
     return number.get<std::int64_t>();
   };
