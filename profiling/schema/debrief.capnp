@@ -323,6 +323,8 @@ enum CountStatus {
   noKernelSupport @11;
   builtWithoutPapi @12;
   failed @13;
+  partlyCounted @14;      # For some of the time the thread ran on a kind of core that does not count the event.
+  dropped @15;            # Debrief had no memory for it, or no room in its tables.
 }
 
 struct EventCount {

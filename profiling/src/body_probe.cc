@@ -1,8 +1,11 @@
+#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/this_task.h>
 
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
+#include <unordered_map>
 
 #include "counters/task_counters.h"
 #include "own_clock.h"
@@ -12,6 +15,8 @@ namespace detail {
 namespace {
 
 using namespace ProfilingMeasurements;
+
+constexpr std::string_view dropped_numbers = "(dropped numbers)";
 
 // The times in `rusage` advance by scheduler ticks, which is why the CPU clock is read as well.
 OperationCpuUsage thread_usage() {
@@ -31,10 +36,17 @@ void toggle(OperationCpuUsage& total) {
 
 }  // namespace
 
-void BodyProbe::prepare_counters() { counters_ = wanted_counters(collection_); }
+/// The positions of the numbers, by the hashes of their names.
+struct BodyProbe::NumberIndex : std::unordered_multimap<std::size_t, std::size_t> {};
+
+void BodyProbe::prepare_counters() {
+  if (!if_memory_allows([this] { counters_ = wanted_counters(collection_); }))
+    spoiled_ |= counter_measurements;
+}
 
 void BodyProbe::enter() {
   if (skipped_region != nullptr) stack_skipped_region();
+  regions.unstacked_outside = std::exchange(unstacked_calls, 0);
   outer_ = current_;
   if (outer_ != nullptr) outer_->suspend();
   resume();
@@ -58,12 +70,13 @@ void BodyProbe::resume() {
 }
 
 void BodyProbe::finish() {
-  if (wants_counters()) add_counts(counters_, collection_);
+  if (wants_counters() && (spoiled_ & counter_measurements) == 0) add_counts(counters_, collection_);
   collection_.add_measurement(std::move(waits_), false);
   collection_.add_measurement(usage_, false);
   if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
-  if (collection_.wants_measurement<OperationRegions>())
-    collection_.add_measurement(OperationRegions{profile_of(regions)}, false);
+  collection_.make_measurement([this] { return OperationRegions{profile_of(regions)}; });
+  for (MeasurementMask rest = spoiled_; rest != 0; rest &= rest - 1)
+    collection_.drop_measurement(id_of_bit(std::countr_zero(rest)));
 }
 
 bool BodyProbe::wants_waits() const {
@@ -72,29 +85,53 @@ bool BodyProbe::wants_waits() const {
 
 void BodyProbe::add_wait(const OperationEventWaits::WaitInterval& interval) {
   if (outer_ != nullptr) outer_->add_wait(interval);
-  if (waits_.intervals.size() < limits::recorded_waits) {
-    waits_.intervals.push_back(interval);
+  const bool has_room = waits_.intervals.size() < limits::recorded_waits && waits_.unlisted_count == 0;
+  if (has_room && if_memory_allows([&] { waits_.intervals.push_back(interval); })) return;
+  ++waits_.unlisted_count;
+  waits_.unlisted_time += interval.duration().value_or(Duration::zero());
+}
+
+double* BodyProbe::find_number(std::string_view name) {
+  constexpr std::size_t few = 16;
+  constexpr std::hash<std::string_view> hash;
+  auto& numbers = numbers_.numbers;
+  if (numbers.size() <= few) {
+    const auto found = std::ranges::find(numbers, name, &OperationNamedNumbers::Number::name);
+    if (found != numbers.end()) return &found->value;
   } else {
-    ++waits_.unlisted_count;
-    waits_.unlisted_time += interval.duration().value_or(Duration::zero());
+    if (!number_index_) number_index_ = std::make_shared<NumberIndex>();
+    for (std::size_t i = number_index_->size(); i < numbers.size(); ++i)
+      number_index_->emplace(hash(numbers[i].name), i);
+    for (auto [entry, end] = number_index_->equal_range(hash(name)); entry != end; ++entry) {
+      if (numbers[entry->second].name == name) return &numbers[entry->second].value;
+    }
   }
+  if (numbers.size() >= limits::named_numbers && name != dropped_numbers) return nullptr;
+  numbers.push_back({std::string(name), 0});
+  return &numbers.back().value;
 }
 
 void BodyProbe::add_number(std::string_view name, double amount) {
-  if (!collection_.wants_measurement<OperationNamedNumbers>()) return;
-  auto& numbers = numbers_.numbers;
-  const auto found = std::ranges::find(numbers, name, &OperationNamedNumbers::Number::name);
-  if (found == numbers.end()) {
-    numbers.push_back({std::string(name), amount});
-  } else {
-    found->value += amount;
-  }
+  constexpr MeasurementMask bit = bit_of(OperationNamedNumbers::ID);
+  if (!collection_.wants_any(bit & ~spoiled_)) return;
+  const bool is_added = if_memory_allows([&] {
+    double* sum = name.size() <= limits::data_bytes ? find_number(name)
+                                                    : find_number(clip_name(name, limits::data_bytes));
+    if (sum == nullptr) {
+      fall_short(Shortfall::NAMED_NUMBERS);
+      sum = find_number(dropped_numbers);
+      amount = 1;
+    }
+    *sum += amount;
+  });
+  if (is_added) return;
+  spoiled_ |= bit;  // Any of the sums might lack this amount.
+  numbers_ = {};
 }
 
 }  // namespace detail
 
 void this_task::add_number(std::string_view name, double amount) {
-  detail::check_data_size("a number's name", name.size());
   if (detail::BodyProbe* probe = detail::BodyProbe::current()) probe->add_number(name, amount);
 }
 

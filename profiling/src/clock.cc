@@ -2,15 +2,19 @@
 #include <debrief/profiling/detail/job_clock.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
-#include <fstream>
 #include <mutex>
-#include <string>
+#include <string_view>
 
 #include "own_clock.h"
+#include "process_state.h"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
+#include <fcntl.h>
+#include <unistd.h>
 #include <x86intrin.h>
 #endif
 
@@ -29,14 +33,28 @@ std::int64_t read_tsc_unordered() { return static_cast<std::int64_t>(__rdtsc());
 
 // The kernel picks this clock source only if the counter is invariant and agrees between cores.
 bool kernel_trusts_tsc() {
-  std::string source;
-  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;
-  return source == "tsc";
+  const int file =
+      open("/sys/devices/system/clocksource/clocksource0/current_clocksource", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  std::array<char, 8> source{};
+  const bool is_tsc =
+      read(file, source.data(), source.size() - 1) > 0 && std::string_view(source.data()) == "tsc\n";
+  close(file);
+  return is_tsc;
 }
+
+// The default processors of many virtual machines lack it.
+bool has_rdtscp() {
+  unsigned unused = 0;
+  unsigned features = 0;
+  return __get_cpuid(0x80000001, &unused, &unused, &unused, &features) != 0 && (features & (1U << 27U)) != 0;
+}
+
+bool can_use_tsc() { return has_rdtscp() && kernel_trusts_tsc(); }
 #else
 std::int64_t read_tsc() { return 0; }
 std::int64_t read_tsc_unordered() { return 0; }
-bool kernel_trusts_tsc() { return false; }
+bool can_use_tsc() { return false; }
 #endif
 
 constexpr Timestamp warm_up = 10'000'000;  // The first rate is measured over this long, on the steady clock.
@@ -81,7 +99,7 @@ class Calibrator {
 
   Timestamp now() {
     if (const Timestamp time = steady_now(); !uses_tsc_ || time < warm_up) return time;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(detail::process_locks.clock_segment);
     const Timestamp time = segment.now();
     return time != INVALID_TIMESTAMP ? time : lay_segment();
   }
@@ -131,17 +149,13 @@ class Calibrator {
     return start;
   }
 
-  const bool uses_tsc_ = kernel_trusts_tsc();
+  const bool uses_tsc_ = can_use_tsc();
   const std::chrono::steady_clock::time_point zero_ = std::chrono::steady_clock::now();
-  std::mutex mutex_;
-  Sample last_ = sample();
+  Sample last_ = uses_tsc_ ? sample() : Sample();
   double rate_ = 0;  // Nanoseconds per tick.
 };
 
-Calibrator& calibrator() {
-  static Calibrator instance;
-  return instance;
-}
+Calibrator& calibrator() { return detail::lasting<Calibrator>(); }
 
 }  // namespace
 

@@ -43,13 +43,17 @@ bool ProfilingMeasurementCollection::is_complete(const ProfilingRequest& request
   return std::ranges::all_of(request.other_ids(), [this](auto id) { return store_.find_client(id); });
 }
 
-bool ProfilingMeasurementCollection::is_worth_answering(const ProfilingRequest& request) const {
+bool ProfilingMeasurementCollection::is_due_an_answer(const ProfilingRequest& request) const {
   if (!request.callback().exists()) return false;
   if (request.has_threshold()) {
     const auto* timeline = store_.find<OperationTimeline>();
     if (timeline == nullptr) return false;
     if (elapsed(timeline->start_time, timeline->complete_time) <= request.slower_than_) return false;
   }
+  return true;
+}
+
+bool ProfilingMeasurementCollection::has_something_to_say(const ProfilingRequest& request) const {
   return (request.mask_ & store_.present()) != 0 || request.report_if_empty() ||
          std::ranges::any_of(request.other_ids(), [this](auto id) { return store_.find_client(id); });
 }
@@ -74,13 +78,15 @@ void ProfilingMeasurementCollection::settle(std::size_t position, const Profilin
   const std::uint64_t bit = std::uint64_t{1} << (position % 64);
   if ((settled_[position / 64] & bit) != 0) return;
   settled_[position / 64] |= bit;  // First, so that a sink that throws cannot cause a second answer.
-  if (is_worth_answering(request)) {
-    detail::MeasurementMask listed = request.mask_;
-    if (request.is_for_recorder()) listed &= store_.present() | store_.explained();
-    detail::encode_response({request, listed, request.other_ids(), store_, explain}, sink_);
-  } else {
-    sink_.suppress(request);
+  if (!is_due_an_answer(request)) return sink_.suppress(request);
+  if (!has_something_to_say(request)) {
+    const bool is_lost = store_.has_dropped(request.mask_, !request.other_ids().empty());
+    return is_lost ? sink_.drop(request) : sink_.suppress(request);
   }
+  detail::MeasurementMask listed = request.mask_;
+  if (request.is_for_recorder()) listed &= store_.present() | store_.explained();
+  if (!detail::encode_response({request, listed, request.other_ids(), store_, explain}, sink_))
+    sink_.drop(request);
 }
 
 }  // namespace debrief

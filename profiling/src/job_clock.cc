@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "own_clock.h"
+#include "process_state.h"
 
 namespace debrief::detail {
 namespace {
@@ -34,14 +35,14 @@ class SharedCorrection {
     const std::uint64_t seen = version_.load(std::memory_order_acquire);
     const std::pair reading{load(), JobClock::own_time()};
     if (seen % 2 == 0 && version_.load(std::memory_order_acquire) == seen) return reading;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(process_locks.clock_correction);
     return {load(), JobClock::own_time()};
   }
 
   /// Calls `change(Correction&)` with one that starts now, where the old one has got to.
   template <class Change>
   void write(Change&& change) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(process_locks.clock_correction);
     ++version_;
     Correction next = load();
     const Timestamp now = JobClock::own_time();
@@ -65,7 +66,6 @@ class SharedCorrection {
 
   std::atomic<std::uint64_t> version_{0};
   std::array<std::atomic<std::uint64_t>, std::tuple_size_v<Words>> words_{};
-  std::mutex mutex_;
 };
 
 constinit SharedCorrection shared;

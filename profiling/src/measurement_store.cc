@@ -1,5 +1,7 @@
 #include <debrief/profiling/detail/measurement_store.h>
 
+#include <debrief/profiling/shortfalls.h>
+
 #include <algorithm>
 
 #include "for_each_measurement.h"
@@ -18,18 +20,26 @@ void MeasurementStore::put_client(ProfilingMeasurementID id, ByteSpan bytes) {
 
 const Explanation* MeasurementStore::find_absence(ProfilingMeasurementID id) const {
   const auto found = std::ranges::find_if(absences_, [id](const auto& entry) { return entry.first == id; });
-  return found == absences_.end() ? nullptr : &found->second;
+  if (found != absences_.end()) return &found->second;
+  static constexpr Explanation no_memory{AbsenceReason::NOT_REACHED,
+                                         "the profiler ran out of memory for this operation"};
+  return has_dropped(bit_of(id), bit_of(id) == 0) ? &no_memory : nullptr;
 }
 
 MeasurementMask MeasurementStore::explained() const {
-  MeasurementMask mask = 0;
+  MeasurementMask mask = dropped_;
   for (const auto& [id, explanation] : absences_) mask |= bit_of(id);
   return mask;
 }
 
 void MeasurementStore::put_absence(ProfilingMeasurementID id, Explanation explanation) {
   std::erase_if(absences_, [id](const auto& entry) { return entry.first == id; });
-  absences_.emplace_back(id, explanation);
+  if (!if_memory_allows([&] { absences_.emplace_back(id, explanation); })) mark_dropped(id);
+}
+
+void MeasurementStore::mark_dropped(ProfilingMeasurementID id) {
+  dropped_ |= bit_of(id);
+  if (bit_of(id) == 0) has_dropped_client_ = true;
 }
 
 [[gnu::flatten]] void MeasurementStore::clear_built_in() {

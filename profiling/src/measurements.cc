@@ -1,3 +1,4 @@
+#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/measurements.h>
 
 #include <algorithm>
@@ -28,12 +29,13 @@ Duration OperationEventWaits::blocked_time() const {
 }
 
 std::optional<double> OperationNamedNumbers::find(std::string_view name) const {
-  const auto found = std::ranges::find(numbers, name, &Number::name);
+  const auto found = std::ranges::find(numbers, detail::kept_name(name, limits::data_bytes), &Number::name);
   return found == numbers.end() ? std::nullopt : std::optional(found->value);
 }
 
 std::optional<long long> OperationCounters::find(std::string_view event) const {
-  const auto found = std::ranges::find(counts, event, &Count::event);
+  const auto found =
+      std::ranges::find(counts, detail::kept_name(event, limits::event_name_length), &Count::event);
   return found == counts.end() ? std::nullopt : found->value;
 }
 

@@ -14,9 +14,7 @@ std::unique_ptr<ProfilingRequest::Ids> ProfilingRequest::copy_ids(const Ids& ids
 }
 
 ProfilingRequest& ProfilingRequest::add_counters(std::string_view events) {
-  std::vector<std::string> names(counter_events().begin(), counter_events().end());
-  detail::add_event_names(events, names);
-  if (!names.empty()) event_list_ = detail::number_event_list(std::move(names));
+  event_list_ = detail::extend_event_list(event_list_, events);
   return add_measurement(PMID_OP_COUNTERS);
 }
 

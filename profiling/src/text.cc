@@ -2,8 +2,10 @@
 #include <debrief/profiling/detail/job_clock.h>
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 
@@ -30,11 +32,33 @@ std::string describe_current_exception() {
   }
 }
 
+std::string with_hash(std::string_view name, std::size_t limit) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since `std::hash` may differ between processes.
+  for (const char byte : name) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  const std::string end = fmt::format("...{:016x}", hash);
+  std::size_t cut = std::min(name.size(), limit - end.size());
+  while (cut != 0 && cut < name.size() && (static_cast<unsigned char>(name[cut]) & 0xC0U) == 0x80U) --cut;
+  return std::string(name.substr(0, cut)) + end;
+}
+
+std::string kept_name(std::string_view name, std::size_t limit) {
+  return name.size() <= limit ? std::string(name) : with_hash(name, limit);
+}
+
+std::string clip_name(std::string_view name, std::size_t limit) {
+  if (name.size() > limit) fall_short(Shortfall::CLIPPED_NAME);
+  return kept_name(name, limit);
+}
+
 void warn(std::string_view message) {
   const std::optional<JobClock::Standing> job = JobClock::standing();
-  const std::string where = job ? fmt::format(" (node {})", job->node) : "";
-  const std::string line = fmt::format("debrief{}: {}\n", where, message);
-  static_cast<void>(std::fputs(line.c_str(), stderr));  // There is nowhere left to report a failure.
+  const int length = static_cast<int>(std::min<std::size_t>(message.size(), INT_MAX));
+  // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage, modernize-use-std-print): the length is given.
+  // There is nowhere left to report a failure.
+  static_cast<void>(job ? std::fprintf(stderr, "debrief (node %d): %.*s\n", static_cast<int>(job->node),
+                                       length, message.data())
+                        : std::fprintf(stderr, "debrief: %.*s\n", length, message.data()));
+  // NOLINTEND(bugprone-suspicious-stringview-data-usage, modernize-use-std-print)
 }
 
 }  // namespace debrief::detail

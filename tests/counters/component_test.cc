@@ -1,7 +1,5 @@
 // papi_vector and its kin.
-#include <fcntl.h>
 #include <papi.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <filesystem>
@@ -170,10 +168,17 @@ TEST_CASE("the default events come from DEBRIEF_PAPI_EVENTS, as users type it") 
   setenv("DEBRIEF_PAPI_EVENTS", " 'perf::PAGE-FAULTS' ; perf::TASK-CLOCK,,perf::PAGE-FAULTS\r\n", 1);
   const Runtime runtime({.cpus = 1});
   CHECK((papi_vector().size() == 2 && papi_array<>().event(1).name == task_clock));
-  CHECK_REFUSED(papi_array<1>(), LimitError, "2 events were named, but there is room for 1");
   unsetenv("DEBRIEF_PAPI_EVENTS");
   CHECK(papi_vector().size() == 0);
   CHECK(errors.text().empty());
+}
+
+TEST_CASE("events that do not fit in a set are dropped and counted") {
+  const CapturedStderr errors;
+  const std::uint64_t before = times_fallen_short(Shortfall::COUNTER_EVENTS);
+  const papi_array<1> counters("perf::PAGE-FAULTS perf::TASK-CLOCK perf::CPU-CLOCK");
+  CHECK((counters.size() == 1 && counters.event(0).name == page_faults));
+  CHECK(times_fallen_short(Shortfall::COUNTER_EVENTS) == before + 2);
 }
 
 TEST_CASE("misuse of counters is refused, and merging goes by event") {
@@ -209,34 +214,6 @@ TEST_CASE("an event can be looked up on a thread that PAPI has not met") {
   CountStatus status{};
   on_new_thread([&] { status = find_counter_event("perf::Major-Faults").status; });
   CHECK(status == CountStatus::EXACT);
-}
-
-TEST_CASE("an event that does not fit says so, and gets its turn when the others are idle") {
-  SKIP_IF(lack_of_software_events());
-  Pair both;
-  Pair later;
-  papi_vector second(task_clock);
-  on_new_thread([&] {
-    // Each event takes a file descriptor, and there is to be one left.
-    rlimit usual{};
-    getrlimit(RLIMIT_NOFILE, &usual);
-    const int lowest_free = open("/dev/null", O_RDONLY);
-    close(lowest_free);
-    const rlimit tight{static_cast<rlim_t>(lowest_free) + 1, usual.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &tight);
-    lap(both, 1000);
-    lap(second, 1);
-    lap(later, 1);
-    setrlimit(RLIMIT_NOFILE, &usual);
-    later.reset();
-    burn(110ms);
-    lap(later, 1);
-  });
-  CHECK((both.status(0) == CountStatus::EXACT && both.status(1) == CountStatus::TOO_MANY_AT_ONCE));
-  CHECK(is_about(both.get()[0], 1000));
-  CHECK_FALSE(both.get()[1]);
-  CHECK(second.status(0) == CountStatus::EXACT);
-  CHECK((later.status(0) == CountStatus::EXACT && later.status(1) == CountStatus::EXACT));
 }
 
 TEST_CASE("a forked child neither stops its parent's counters nor reads them as its own") {

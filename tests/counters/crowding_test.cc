@@ -1,19 +1,22 @@
 // More events than counters, on any machine: between PAPI and the kernel stands a processor with two
 // counters, whose every hardware event is a page fault. The cases are hidden, since they need a process of
-// their own.
+// their own. It can also be hybrid, and then counts a group of events on only one of the machine's cores.
 #include <dlfcn.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include <atomic>
 #include <cstdarg>
 #include <map>
+#include <thread>
 
 #include "counters/machine.h"
 
 namespace {
 
 std::atomic<bool> is_simulating{false};
+std::atomic<long> counting_core{-1};
 
 long open_simulated(decltype(&syscall) real, perf_event_attr event, const std::array<long, 6>& arguments) {
   constexpr int counters = 2;
@@ -28,8 +31,9 @@ long open_simulated(decltype(&syscall) real, perf_event_attr event, const std::a
     event.type = PERF_TYPE_SOFTWARE;
     event.config = PERF_COUNT_SW_PAGE_FAULTS;
   }
-  const long descriptor =
-      real(SYS_perf_event_open, &event, arguments[1], arguments[2], arguments[3], arguments[4]);
+  const bool is_in_group = event.pinned != 0 || group >= 0;
+  const long core = is_in_group && counting_core >= 0 ? counting_core.load() : arguments[2];
+  const long descriptor = real(SYS_perf_event_open, &event, arguments[1], core, arguments[3], arguments[4]);
   if (descriptor >= 0)
     used_by_group[group >= 0 ? group : descriptor] = needed + (group >= 0 ? used_by_group[group] : 0);
   return descriptor;
@@ -45,6 +49,22 @@ std::vector<CountStatus> statuses_of_lap(std::string_view events) {
     if (is_counted(statuses.emplace_back(counters.status(i)))) CHECK(is_about(counters.get()[i], 1000));
   }
   return statuses;
+}
+
+std::vector<std::size_t> allowed_cores() {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<std::size_t> cores;
+  for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+  return cores;
+}
+
+void move_to_core(std::size_t core) {
+  cpu_set_t only{};
+  CPU_SET(core, &only);
+  sched_setaffinity(0, sizeof only, &only);
 }
 
 using enum CountStatus;
@@ -120,4 +140,40 @@ TEST_CASE("a task's fields are counted by Linux's events where PAPI has no prese
   const auto l3 = response.get<L3CachePerfCounters>().value();
   for (const long long value : {l1.accesses, l1.misses, l3.accesses, l3.misses}) CHECK(value >= 1000);
   CHECK((l1.status.misses == ESTIMATE && l3.status.accesses == ESTIMATE));
+}
+
+TEST_CASE("on a hybrid processor a count is exact only if it covered the whole lap", "[.hybrid]") {
+  const std::vector<std::size_t> cores = allowed_cores();
+  SKIP_IF(cores.size() < 2 ? "it takes two cores" : lack_of_software_events());
+  is_simulating = true;
+  counting_core = static_cast<long>(cores[0]);
+  simulate_kinds_of_core(2);
+  move_to_core(cores[0]);
+  CHECK(statuses_of_lap(two) == std::vector{EXACT, EXACT});
+  move_to_core(cores[1]);
+  CHECK(statuses_of_lap(two) == std::vector{PARTLY_COUNTED, PARTLY_COUNTED});
+  move_to_core(cores[0]);
+  CHECK(statuses_of_lap(two) == std::vector{EXACT, EXACT});
+
+  papi_vector counters("perf::CYCLES perf::TASK-CLOCK");
+  const auto status_of = [&](const std::function<void()>& work) {
+    counters.reset();
+    counters.start();
+    work();
+    counters.stop();
+    return counters.status(0);
+  };
+  const auto visit_other_core = [&] {
+    burn(5ms);
+    move_to_core(cores[1]);
+    burn(1ms);
+    move_to_core(cores[0]);
+  };
+  CHECK(status_of(visit_other_core) == PARTLY_COUNTED);
+  CHECK_FALSE(counters.get()[0]);
+  const auto block_often = [] {
+    for (int i = 0; i < 200; ++i) std::thread([] {}).join();
+  };
+  CHECK(status_of(block_often) == EXACT);
+  for (int i = 0; i < 1000; ++i) REQUIRE(status_of([] {}) == EXACT);
 }

@@ -1,6 +1,7 @@
 #include "counters/machine.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <papi.h>
 #include <sys/wait.h>
 
@@ -10,6 +11,7 @@ namespace {
 
 std::atomic<long> reads{0};
 std::atomic<long> starts{0};
+std::atomic<int> kinds_of_core{0};
 
 bool can_count(const char* event) {
   return with_papi_in_child([event] {
@@ -20,7 +22,7 @@ bool can_count(const char* event) {
 
 }  // namespace
 
-// These count the calls, and pass them on to the real ones.
+// These count or change the calls, and pass them on to the real ones.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" int PAPI_read(int set, long long* values) {
   static const auto real = reinterpret_cast<decltype(&PAPI_read)>(dlsym(RTLD_NEXT, "PAPI_read"));
@@ -32,7 +34,17 @@ extern "C" int PAPI_start(int set) {
   ++starts;
   return reinterpret_cast<decltype(&PAPI_start)>(dlsym(RTLD_NEXT, "PAPI_start"))(set);
 }
+
+extern "C" int glob(const char* pattern, int flags, int (*on_error)(const char*, int),
+                    glob_t* found) noexcept {
+  const auto real = reinterpret_cast<decltype(&glob)>(dlsym(RTLD_NEXT, "glob64"));
+  if (kinds_of_core == 0 || std::string_view(pattern) != "/sys/bus/event_source/devices/*/cpus")
+    return real(pattern, flags, on_error, found);
+  return real(kinds_of_core == 1 ? "/dev/null" : "/dev/{null,zero}", GLOB_BRACE, on_error, found);
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+void simulate_kinds_of_core(int kinds) { kinds_of_core = kinds; }
 
 long papi_reads() { return reads; }
 

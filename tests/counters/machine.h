@@ -15,6 +15,10 @@ std::string lack_of_hardware_events();
 /// Starts PAPI in a child process, which leaves this one's to the code under test, and returns the result.
 bool with_papi_in_child(const std::function<bool()>& function);
 
+/// Makes the kernel seem to have a unit of counters for each of one or two kinds of core. Call it before
+/// counting.
+void simulate_kinds_of_core(int kinds);
+
 /// How often the process has called these so far.
 long papi_reads();
 long papi_starts();

@@ -129,7 +129,7 @@ TEST_CASE("a failed task keeps its counters, and one that never ran says so") {
   CHECK(collector.only().why_absent<OperationCounters>().reason == AbsenceReason::NOT_REACHED);
 }
 
-TEST_CASE("counters with no event named are absent with that reason, and too many names are refused") {
+TEST_CASE("counters with no event named are absent with that reason, and too many names are dropped") {
   Runtime runtime({.cpus = 1});
   Collector collector(runtime);
   runtime.cpu(0).spawn("empty", [] {},
@@ -138,8 +138,10 @@ TEST_CASE("counters with no event named are absent with that reason, and too man
 
   ProfilingRequest request;
   for (std::size_t i = 0; i < limits::counter_events; ++i) request.add_counters("event" + std::to_string(i));
-  CHECK_REFUSED(request.add_counters("event0, another"), LimitError, "at most 128 events");
-  CHECK_REFUSED(request.add_counters(std::string(256, 'x')), LimitError, "255 characters");
+  const CapturedStderr errors;
+  const std::uint64_t before = times_fallen_short(Shortfall::COUNTER_EVENTS);
+  request.add_counters("event0, another");
+  CHECK(times_fallen_short(Shortfall::COUNTER_EVENTS) == before + 1);
   CHECK(request.counter_events().size() == limits::counter_events);
 }
 

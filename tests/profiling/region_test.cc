@@ -132,8 +132,7 @@ TEST_CASE_METHOD(FreshRegions, "codes get their names from one table, and can be
         "code -1 1, code 1073741824 1, code 20000 1, code 578 1, receive 1 1, step 2");
   CHECK_REFUSED(name_region_codes({{STEP, "other"}}), UsageError,
                 "code 551 cannot be \"other\": it is \"step\"");
-  CHECK_REFUSED(name_region_codes({{65535, "late", "", 2}}), LimitError, "from 0 to 65535");
-  CHECK_REFUSED(Region(std::string(1025, 'x')), LimitError, "1024 bytes");
+  CHECK_REFUSED(name_region_codes({{1, "nothing", "", 0}}), UsageError, "at least one code");
 }
 
 TEST_CASE_METHOD(FreshRegions, "samples, point events and logged spans") {
@@ -233,7 +232,7 @@ TEST_CASE_METHOD(FreshRegions, "groups are chosen by a list in any letter case")
   CHECK(std::ranges::none_of(ProfileGroup::all(), &ProfileGroup::is_enabled));
   CHECK_NOTHROW(ProfileGroup::select("defined_before_main+paws3+user4+descriptor_overhead"));
   CHECK_REFUSED(ProfileGroup::select(" + "), UsageError, "names no profile group");
-  for (const char* bad : {"", "all", "a b", "a\"b"})
+  for (const char* bad : {"", "all", "None"})
     CHECK_REFUSED(ProfileGroup(bad), UsageError, "cannot name a group");
 }
 

@@ -42,7 +42,7 @@ void pick(Enum& value, Enum last) {
   value = static_cast<Enum>(*rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(last) + 1)));
 }
 
-void fill(CountStatus& status) { pick(status, CountStatus::FAILED); }
+void fill(CountStatus& status) { pick(status, CountStatus::DROPPED); }
 void fill(OperationCounters::Count& count) {
   fill_all(count.event, count.status);
   if (is_counted(count.status)) count.value = *rc::gen::nonNegative<long long>();

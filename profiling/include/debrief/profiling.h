@@ -17,5 +17,6 @@
 #include <debrief/profiling/regions.h>
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>
+#include <debrief/profiling/shortfalls.h>
 #include <debrief/profiling/this_task.h>
 #include <debrief/profiling/tuner.h>

@@ -135,14 +135,28 @@ class PlainResponse {
 }  // namespace
 
 // Flattened, as copying Cap'n Proto's builders between calls would be most of the cost.
-[[gnu::flatten]] void encode_response(const ResponseContents& contents, ResponseSink& sink) {
-  if (PlainResponse::suits(contents))
-    return PlainResponse::for_payload(contents.request.user_data().size()).deliver(contents, sink);
+[[gnu::flatten]] bool encode_response(const ResponseContents& contents, ResponseSink& sink) {
+  if (PlainResponse::suits(contents)) {
+    PlainResponse::for_payload(contents.request.user_data().size()).deliver(contents, sink);
+    return true;
+  }
   const auto entries = static_cast<std::size_t>(std::popcount(contents.requested & ~stored_in_root));
-  build_message<wire::Response>(
-      40 + 16 * (entries + contents.other_ids.size() + contents.request.counter_events().size()),
-      [&](wire::Response::Builder root) { write_response(root, contents); },
-      [&](ByteSpan bytes) { sink.deliver(contents.request, bytes); });
+  bool is_encoded = false;  // What is thrown after that is the sink's own.
+  try {
+    build_message<wire::Response>(
+        40 + 16 * (entries + contents.other_ids.size() + contents.request.counter_events().size()),
+        [&](wire::Response::Builder root) { write_response(root, contents); },
+        [&](ByteSpan bytes) {
+          is_encoded = true;
+          sink.deliver(contents.request, bytes);
+        });
+  } catch (const std::bad_alloc&) {
+    if (is_encoded) throw;
+  } catch (const kj::Exception&) {  // It is larger than a message can be.
+    if (is_encoded) throw;
+  }
+  if (!is_encoded) fall_short(Shortfall::MEMORY);
+  return is_encoded;
 }
 
 std::vector<std::byte> with_backtrace(const ProfilingResponse& response,

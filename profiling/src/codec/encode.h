@@ -13,7 +13,7 @@ struct ResponseContents {
   const Explainer& explain;
 };
 
-/// Encodes the response and delivers it to `sink`.
-void encode_response(const ResponseContents& contents, ResponseSink& sink);
+/// Encodes the response and delivers it to `sink`. Returns false if there was no room to encode it.
+bool encode_response(const ResponseContents& contents, ResponseSink& sink);
 
 }  // namespace debrief::detail

@@ -1,7 +1,9 @@
 #include "counters/events.h"
 
 #include <debrief/profiling/counters.h>
+#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/request.h>
+#include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 
 #include "counters/papi.h"
 #include "for_each_measurement.h"
+#include "process_state.h"
 
 namespace debrief {
 namespace detail {
@@ -35,13 +38,6 @@ constexpr auto generic_events = std::to_array<std::pair<std::string_view, std::s
     {"PAPI_TLB_IM", "perf::ITLB-LOAD-MISSES"},
     {"PAPI_TLB_DM", "perf::DTLB-LOAD-MISSES"},
 });
-
-void check_length(std::string_view name) {
-  if (name.size() > limits::event_name_length) {
-    throw LimitError(fmt::format("an event's name has at most {} characters, and this one has {}",
-                                 limits::event_name_length, name.size()));
-  }
-}
 
 std::string in_capitals(std::string_view name) {
   std::string capitals(name);
@@ -105,58 +101,94 @@ KnownEvent look_up(std::string_view name) {
   return event;
 }
 
+/// Stands in for an event that there is no room for. Its texts are too short to allocate.
+struct DroppedEvent : KnownEvent {
+  DroppedEvent() {
+    name = counted_as = label = "(dropped)";
+    status = CountStatus::DROPPED;
+  }
+};
+
+/// Its members need the lock.
+struct EventTables {
+  std::map<std::string, KnownEvent, std::less<>> known;
+  std::map<std::vector<std::string>, std::uint32_t> list_numbers;
+};
+
+constexpr std::uint32_t dropped_list = limits::event_lists + 1;
 // An entry is written before its number is handed out, and never again.
 constinit std::array<const std::vector<std::string>*, limits::event_lists> event_lists{};
 
-const KnownEvent& find_in_process(std::string_view name) {
-  static constinit std::mutex mutex;
-  static auto& known = *new std::map<std::string, KnownEvent, std::less<>>();  // It outlives all counters.
-  check_length(name);
-  const std::lock_guard lock(mutex);
-  const auto found = known.find(name);
-  return (found != known.end() ? found : known.emplace(name, look_up(name)).first)->second;
+/// Null if there is no room.
+const KnownEvent* find_in_process(std::string_view whole_name) {
+  if (whole_name == lasting<DroppedEvent>().name) return nullptr;
+  const std::string name = clip_name(whole_name, limits::event_name_length);
+  const std::lock_guard lock(process_locks.counter_events);
+  auto& known = lasting<EventTables>().known;
+  if (const auto found = known.find(name); found != known.end()) return &found->second;
+  if (known.size() < limits::event_names) return &known.emplace(name, look_up(name)).first->second;
+  fall_short(Shortfall::COUNTER_EVENTS);
+  return nullptr;
 }
 
-}  // namespace
-
-void add_event_names(std::string_view list, std::vector<std::string>& names) {
+/// Appends the names in `list` that `names` lacks, until it has `most`.
+void add_event_names(std::string_view list, std::vector<std::string>& names, std::size_t most) {
   constexpr std::string_view separators = ",; \t\r\n\"'\0"sv;
   for (std::size_t first = 0;
        (first = list.find_first_not_of(separators, first)) != std::string_view::npos;) {
-    const std::string_view name = list.substr(first, list.find_first_of(separators, first) - first);
-    first += name.size();
-    check_length(name);
+    const std::string_view word = list.substr(first, list.find_first_of(separators, first) - first);
+    first += word.size();
+    std::string name = clip_name(word, limits::event_name_length);
     if (std::ranges::find(names, name) != names.end()) continue;
-    if (names.size() == limits::counter_events)
-      throw LimitError(fmt::format("at most {} events can be counted together", limits::counter_events));
-    names.emplace_back(name);
+    if (names.size() < most) {
+      names.push_back(std::move(name));
+    } else {
+      fall_short(Shortfall::COUNTER_EVENTS);
+    }
   }
 }
 
-std::uint32_t number_event_list(std::vector<std::string> names) {
-  static constinit std::mutex mutex;
-  static auto& numbers =
-      *new std::map<std::vector<std::string>, std::uint32_t>();  // It outlives all requests.
-  const std::lock_guard lock(mutex);
+/// None if there is no room.
+std::optional<std::uint32_t> number_event_list(std::vector<std::string> names) {
+  if (names.empty()) return 0;
+  const std::lock_guard lock(process_locks.counter_events);
+  auto& numbers = lasting<EventTables>().list_numbers;
   if (const auto found = numbers.find(names); found != numbers.end()) return found->second;
-  if (numbers.size() == limits::event_lists)
-    throw LimitError(
-        fmt::format("a process can ask for at most {} different lists of events", limits::event_lists));
+  if (numbers.size() == limits::event_lists) {
+    fall_short(Shortfall::COUNTER_EVENTS);
+    return std::nullopt;
+  }
   const auto& [list, number] = *numbers.emplace(std::move(names), numbers.size() + 1).first;
   event_lists[number - 1] = &list;
   return number;
 }
 
-std::span<const std::string> event_list(std::uint32_t number) { return *event_lists[number - 1]; }
+}  // namespace
+
+std::uint32_t extend_event_list(std::uint32_t number, std::string_view events) {
+  std::optional<std::uint32_t> extended;
+  if_memory_allows([&] {
+    std::vector<std::string> names;
+    if (number != 0) names.assign(event_list(number).begin(), event_list(number).end());
+    add_event_names(events, names, limits::counter_events);
+    extended = number_event_list(std::move(names));
+  });
+  return extended.value_or(number != 0 ? number : dropped_list);
+}
+
+std::span<const std::string> event_list(std::uint32_t number) {
+  if (number == dropped_list) return {&lasting<DroppedEvent>().name, 1};
+  return *event_lists[number - 1];
+}
 
 std::vector<Counter> counters_for(std::string_view events, std::size_t most) {
-  std::vector<std::string> names;
-  add_event_names(events, names);
-  if (names.size() > most)
-    throw LimitError(fmt::format("{} events were named, but there is room for {}", names.size(), most));
   std::vector<Counter> counters;
-  counters.reserve(names.size());
-  for (const std::string& name : names) counters.push_back({&find_counter_event(name)});
+  if_memory_allows([&] {
+    std::vector<std::string> names;
+    add_event_names(events, names, std::min(most, limits::counter_events));
+    counters.reserve(names.size());
+    for (const std::string& name : names) counters.push_back({&find_counter_event(name)});
+  });
   return counters;
 }
 
@@ -166,8 +198,12 @@ std::string_view default_counter_events() {
 }
 
 const CounterEvent& counter_event_of(int papi_code) {
-  const std::string name = event_name(papi_code);
-  return find_counter_event(name.empty() ? fmt::format("{:#x}", static_cast<unsigned>(papi_code)) : name);
+  const CounterEvent* event = &lasting<DroppedEvent>();
+  if_memory_allows([&] {
+    const std::string name = event_name(papi_code);
+    event = &find_counter_event(name.empty() ? fmt::format("{:#x}", static_cast<unsigned>(papi_code)) : name);
+  });
+  return *event;
 }
 
 }  // namespace detail
@@ -177,8 +213,10 @@ const CounterEvent& find_counter_event(std::string_view name) {
   constexpr std::size_t remembered = 256;
   static constinit thread_local std::array<const CounterEvent*, remembered> recent{};
   const CounterEvent*& event = recent[std::hash<std::string_view>()(name) % remembered];
-  if (event == nullptr || event->name != name) event = &detail::find_in_process(name);
-  return *event;
+  if (event != nullptr && event->name == name) return *event;
+  event = nullptr;
+  detail::if_memory_allows([&] { event = detail::find_in_process(name); });
+  return event != nullptr ? *event : detail::lasting<detail::DroppedEvent>();
 }
 
 std::vector<CounterEvent> counter_events_of(ProfilingMeasurementID id) {

@@ -7,11 +7,9 @@
 
 namespace debrief::detail {
 
-/// Appends the names in `list` that `names` lacks. Throws `LimitError`.
-void add_event_names(std::string_view list, std::vector<std::string>& names);
-
-/// The number for `event_list`. Throws `LimitError`.
-std::uint32_t number_event_list(std::vector<std::string> names);
+/// The number for `event_list` of the list `number`, or of none for 0, with the names in `events` added. If
+/// there is no room for it, the list stays as it was, but an empty one gets the one event "(dropped)".
+std::uint32_t extend_event_list(std::uint32_t number, std::string_view events);
 
 /// A sentence that lasts for good.
 std::string_view describe(CountStatus status);

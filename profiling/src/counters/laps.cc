@@ -1,5 +1,6 @@
 #include <debrief/profiling/counters.h>
 #include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/shortfalls.h>
 
 #include <algorithm>
 #include <ctime>
@@ -44,7 +45,8 @@ void stop_lap(std::span<Counter> counters, CountingContext context) {
   if (std::ranges::any_of(counters, [](const Counter& counter) { return counter.slot != nullptr; }))
     thread.read();
   for (Counter& counter : counters) {
-    counter.last = counter.slot ? between(counter.at_start, *counter.slot) : Count{0, counter.event->status};
+    const CountStatus lack = is_counted(counter.event->status) ? DROPPED : counter.event->status;
+    counter.last = counter.slot ? between(counter.at_start, *counter.slot) : Count{0, lack};
     counter.total.add(counter.last);
     counter.slot.reset();
   }
@@ -71,18 +73,21 @@ Duration counted_cpu_time() { return thread_cpu_time() - ThreadCounters::get().c
 struct SuspendedLaps::State {
   std::vector<std::shared_ptr<CounterSlot>> slots;
   std::vector<long long> values;
-  Duration cpu_time;
 };
 
 SuspendedLaps::SuspendedLaps() {
   ThreadCounters* thread = ThreadCounters::find();
   if (thread == nullptr) return;
   context_ = std::exchange(thread->context, ThreadCounters::new_context());
-  std::vector<std::shared_ptr<CounterSlot>> slots = thread->held();
-  if (slots.empty()) return;
+  if (!thread->holds_any()) return;
   thread->read();
-  state_ = std::make_unique<State>(State{std::move(slots), {}, counted_cpu_time()});
-  for (const auto& slot : state_->slots) state_->values.push_back(slot->reading.value);
+  cpu_time_ = counted_cpu_time();
+  const bool is_kept = if_memory_allows([&] {
+    State state{thread->held(), {}};
+    for (const auto& slot : state.slots) state.values.push_back(slot->reading.value);
+    state_ = std::make_unique<State>(std::move(state));
+  });
+  if (!is_kept) thread->spoil_laps(DROPPED);
 }
 
 // Every other context that has a lap open is suspended now, and will set the readings back to its own.
@@ -90,8 +95,8 @@ SuspendedLaps::~SuspendedLaps() {
   if (context_ == 0) return;
   ThreadCounters& thread = *ThreadCounters::find();
   thread.context = context_;
+  if (cpu_time_) thread.cpu_time_away = thread_cpu_time() - *cpu_time_;
   if (!state_) return;
-  thread.cpu_time_away = thread_cpu_time() - state_->cpu_time;
   thread.read();
   for (std::size_t i = 0; i < state_->slots.size(); ++i) state_->slots[i]->reading.value = state_->values[i];
 }

@@ -19,7 +19,7 @@ CountStatus EventSet::add(int /*code*/) { return status_; }
 
 CountStatus EventSet::start() { return status_; }
 
-bool EventSet::read(std::span<long long> /*counts*/) const { return handle_ >= 0; }
+CountStatus EventSet::read(std::span<long long> /*counts*/) { return status_; }
 
 }  // namespace debrief::detail
 // NOLINTEND(readability-convert-member-functions-to-static, readability-make-member-function-const)

@@ -3,9 +3,13 @@
 #include <papi.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <mutex>
+
+#include "counters/descriptors.h"
+#include "process_state.h"
 
 namespace debrief::detail {
 namespace {
@@ -15,11 +19,24 @@ using enum CountStatus;
 constexpr int cpu_component = 0;
 
 // PAPI's tables of events and of sets are not safe to change from several threads. Reads take no lock.
-constinit std::mutex papi_mutex;
+constexpr std::mutex& papi_mutex = process_locks.papi;
+
+/// The descriptors that watching a set's coverage takes. The caller holds the lock.
+std::size_t descriptors_for_coverage() {
+  static const bool is_needed = has_unlike_cores();
+  return is_needed ? 2 : 0;
+}
+
+/// A preset takes one for each native event that it is derived from.
+std::size_t descriptors_for(int code) {
+  PAPI_event_info_t info{};
+  return IS_PRESET(code) && PAPI_get_event_info(code, &info) == PAPI_OK ? std::max(info.count, 1U) : 1;
+}
 
 /// `PAPI_read` looks its set up in a table that moves when it grows, so it is made to grow before any read.
 void reserve_event_sets() {
-  std::vector<int> sets(2048, PAPI_NULL);
+  std::array<int, 2048> sets{};
+  sets.fill(PAPI_NULL);
   for (int& set : sets) PAPI_create_eventset(&set);
   for (int& set : sets) PAPI_destroy_eventset(&set);
 }
@@ -112,37 +129,68 @@ EventSet::EventSet(bool is_multiplexed) : status_(is_multiplexed ? ESTIMATE : EX
       PAPI_assign_eventset_component(handle_, cpu_component) != PAPI_OK ||
       (is_multiplexed && PAPI_set_multiplex(handle_) != PAPI_OK)) {
     status_ = FAILED;
+  } else if (const std::size_t needed = is_multiplexed ? 0 : descriptors_for_coverage(); needed != 0) {
+    descriptors_ = claim_descriptors(needed) ? needed : 0;
+    if (descriptors_ == 0) status_ = TOO_MANY_AT_ONCE;
   }
 }
 
 EventSet::~EventSet() {
   const std::lock_guard lock(papi_mutex);
+  release_descriptors(descriptors_);
   if (handle_ == PAPI_NULL || PAPI_is_initialized() == PAPI_NOT_INITED) return;
   PAPI_stop(handle_, nullptr);
   PAPI_cleanup_eventset(handle_);
   PAPI_destroy_eventset(&handle_);
 }
 
-// NOLINTBEGIN(readability-make-member-function-const): they change the set behind the handle.
 CountStatus EventSet::add(int code) {
   if (!is_counted(status_)) return status_;
+  codes_.reserve(codes_.size() + 2);  // Also for the task clock.
   const std::lock_guard lock(papi_mutex);
+  const std::size_t needed = descriptors_for(code);
+  if (!claim_descriptors(needed)) return TOO_MANY_AT_ONCE;
+  const CountStatus status = add_event(code);
+  if (is_counted(status)) {
+    descriptors_ += needed;
+  } else {
+    release_descriptors(needed);
+  }
+  return status;
+}
+
+CountStatus EventSet::add_event(int code) {
   const int result = PAPI_add_event(handle_, code);
   // A full group shows as any of several codes, and the event is known to work by itself.
   if (result != PAPI_OK) return result == PAPI_EPERM ? NOT_PERMITTED : TOO_MANY_AT_ONCE;
+  codes_.push_back(code);
   return status_;
 }
 
+CountStatus EventSet::watch_coverage() {
+  int clock = 0;
+  if (PAPI_event_name_to_code("perf::TASK-CLOCK", &clock) != PAPI_OK) return FAILED;
+  clock_position_ = static_cast<std::size_t>(std::ranges::find(codes_, clock) - codes_.begin());
+  const CountStatus status = clock_position_ == codes_.size() ? add_event(clock) : status_;
+  return !is_counted(status) || coverage_.emplace().is_open() ? status : TOO_MANY_AT_ONCE;
+}
+
+// Events that take turns are each a group of their own, and PAPI scales their counts to the whole time.
 CountStatus EventSet::start() {
   const std::lock_guard lock(papi_mutex);
+  if (status_ == EXACT && descriptors_for_coverage() != 0) {
+    if (const CountStatus status = watch_coverage(); !is_counted(status)) return status;
+  }
   const int result = PAPI_start(handle_);
   if (result != PAPI_OK) return result == PAPI_EISRUN ? COUNTERS_IN_USE : FAILED;
+  if (coverage_) coverage_->after_read(0);
   return status_;
 }
-// NOLINTEND(readability-make-member-function-const)
 
-bool EventSet::read(std::span<long long> counts) const {
-  return PAPI_is_initialized() != PAPI_NOT_INITED && PAPI_read(handle_, counts.data()) == PAPI_OK;
+CountStatus EventSet::read(std::span<long long> counts) {
+  if (coverage_) coverage_->before_read();
+  if (PAPI_is_initialized() == PAPI_NOT_INITED || PAPI_read(handle_, counts.data()) != PAPI_OK) return FAILED;
+  return !coverage_ || coverage_->after_read(counts[clock_position_]) ? EXACT : PARTLY_COUNTED;
 }
 
 }  // namespace debrief::detail

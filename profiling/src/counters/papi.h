@@ -3,7 +3,11 @@
 
 #include <debrief/profiling/counter_events.h>
 
+#include <optional>
 #include <span>
+#include <vector>
+
+#include "counters/coverage.h"
 
 namespace debrief::detail {
 
@@ -29,12 +33,27 @@ class EventSet {
   /// These two return `EXACT` or `ESTIMATE` if they succeed. The event is one that `try_event` could count.
   CountStatus add(int code);
   CountStatus start();
-  /// The counts since the start, in order of adding.
-  bool read(std::span<long long> counts) const;
+  /// Puts the counts since the start into `counts`, in order of adding, which has room for one more. Returns
+  /// `FAILED`, `PARTLY_COUNTED` if they have missed some of the thread's time since the last read, or
+  /// `EXACT`.
+  CountStatus read(std::span<long long> counts);
+  /// For a forked child, whose descriptors are its parent's: it must neither read the set nor stop it.
+  void disown() {
+    handle_ = -1;
+    descriptors_ = 0;
+  }
 
  private:
+  /// These two need the lock.
+  CountStatus add_event(int code);
+  CountStatus watch_coverage();
+
   int handle_ = -1;
   CountStatus status_ = CountStatus::BUILT_WITHOUT_PAPI;
+  std::vector<int> codes_;
+  std::size_t descriptors_ = 0;
+  std::optional<CountCoverage> coverage_;  // Only where cores are unlike.
+  std::size_t clock_position_ = 0;         // Of the task clock that it compares with.
 };
 
 }  // namespace debrief::detail

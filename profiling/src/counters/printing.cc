@@ -40,15 +40,17 @@ std::string_view describe(CountStatus status) {
       "this processor does not have the event",
       "no hardware counters: this machine, perhaps a virtual one, offers none",
       "not permitted: see /proc/sys/kernel/perf_event_paranoid, or the container's policy on perf_event_open",
-      "too many events at once",
+      "too many events at once, for the hardware or for the file descriptors",
       "the event is not counted for each thread",
       "the program runs a PAPI event set of its own on this thread",
       "the installed PAPI does not know this processor; a newer one may",
       "this kernel has no perf events",
       "this build of Debrief has no PAPI",
       "PAPI failed",
+      "for some of the time the thread ran on a kind of core that does not count the event",
+      "dropped, as the profiler had no memory for it or no room in its tables",
   });
-  static_assert(sentences.size() == static_cast<std::size_t>(CountStatus::FAILED) + 1);
+  static_assert(sentences.size() == static_cast<std::size_t>(CountStatus::DROPPED) + 1);
   const auto position = static_cast<std::size_t>(status);
   return position < sentences.size() ? sentences[position] : "a status of a later release";
 }

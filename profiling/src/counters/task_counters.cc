@@ -65,11 +65,13 @@ void add_counts(std::span<const Counter> counters, ProfilingMeasurementCollectio
     return collection.add_absence(OperationCounters::ID,
                                   {AbsenceReason::NOT_APPLICABLE, "no event was named with add_counters"});
   }
-  OperationCounters named;
-  named.counts.reserve(counters.size());
-  for (const Counter& counter : counters)
-    named.counts.push_back({counter.event->name, counter.total.get(), counter.total.status});
-  collection.add_measurement(std::move(named), false);
+  collection.make_measurement([counters] {
+    OperationCounters named;
+    named.counts.reserve(counters.size());
+    for (const Counter& counter : counters)
+      named.counts.push_back({counter.event->name, counter.total.get(), counter.total.status});
+    return named;
+  });
 }
 
 }  // namespace debrief::detail

@@ -1,11 +1,15 @@
 #include "counters/thread_counters.h"
 
+#include <debrief/profiling/shortfalls.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <utility>
+
+#include "process_state.h"
 
 namespace debrief {
 namespace {
@@ -18,21 +22,39 @@ namespace detail {
 
 using enum CountStatus;
 
+namespace {
+[[maybe_unused]] const int counters_fork_handler =
+    pthread_atfork(nullptr, nullptr, ThreadCounters::disown_set);
+}
+
+void ThreadCounters::disown_set() {
+  if (current_ == nullptr || !current_->set_) return;
+  current_->set_->disown();
+  current_->abandon(FAILED);
+}
+
 ThreadCounters& ThreadCounters::get() {
+  if (current_ != nullptr) return *current_;
+  alignas(ThreadCounters) static constinit thread_local std::array<std::byte, sizeof(ThreadCounters)>
+      storage{};
+  current_ = ::new (storage.data()) ThreadCounters();
+  return *current_;
+}
+
+// Until its first slot a thread owns nothing that its end would have to free.
+std::shared_ptr<CounterSlot> ThreadCounters::add_slot(int code) {
   struct Farewell {
     ~Farewell() {
-      if (current_ == nullptr) return;
-      delete std::exchange(current_, nullptr);
+      std::destroy_at(std::exchange(current_, nullptr));
       leave_papi();
     }
   };
-  if (current_ != nullptr) return *current_;
-  // A forked child shares its parent's descriptors, so it must neither read the set nor stop it.
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });
-  current_ = new ThreadCounters();
   // The main thread keeps its own, for laps that static destructors end.
-  if (gettid() != getpid()) static thread_local const Farewell farewell;
-  return *current_;
+  if (slots_.empty() && gettid() != getpid()) {
+    check_room_for_thread_destructor();
+    static thread_local const Farewell farewell;
+  }
+  return slots_.emplace_back(std::make_shared<CounterSlot>(CounterSlot{code}));
 }
 
 CountingContext ThreadCounters::new_context() {
@@ -41,25 +63,39 @@ CountingContext ThreadCounters::new_context() {
 }
 
 bool ThreadCounters::hold(std::span<Counter> counters) {
-  bool holds_any = false;
+  bool has_slots = true;
+  if_memory_allows([&] { has_slots = give_slots(counters); });
+  if (!has_slots || is_suitable() || if_memory_allows([this] { arrange(); })) return has_slots;
+  for (const auto& slot : slots_) set_status(*slot, DROPPED);  // The set may be half made.
+  abandon(DROPPED);
+  return true;
+}
+
+bool ThreadCounters::give_slots(std::span<Counter> counters) {
+  bool has_any = false;
   for (Counter& counter : counters) {
     if (!is_counted(counter.event->status)) continue;
-    holds_any = true;
+    has_any = true;
     if (counter.slot) continue;
     const int code = static_cast<const KnownEvent*>(counter.event)->code;
     const auto found = std::ranges::find(slots_, code, &CounterSlot::code);
-    counter.slot = found != slots_.end()
-                       ? *found
-                       : slots_.emplace_back(std::make_shared<CounterSlot>(CounterSlot{code}));
+    counter.slot = found != slots_.end() ? *found : add_slot(code);
   }
-  if (holds_any && !is_suitable()) arrange();
-  return holds_any;
+  return has_any;
 }
 
 std::vector<std::shared_ptr<CounterSlot>> ThreadCounters::held() const {
   std::vector<std::shared_ptr<CounterSlot>> found;
   std::ranges::copy_if(slots_, std::back_inserter(found), is_held);
   return found;
+}
+
+void ThreadCounters::spoil_laps(CountStatus reason) {
+  for (const auto& slot : slots_) {
+    if (!is_counted(slot->reading.status)) continue;
+    ++slot->times_lost;
+    slot->last_loss = reason;
+  }
 }
 
 void ThreadCounters::set_status(CounterSlot& slot, CountStatus status) {
@@ -80,7 +116,8 @@ bool ThreadCounters::is_suitable() const {
            // PAPI scales the whole count since the set's start by a factor of two digits, so the difference
            // of two estimates is good only while the set is young.
            if (status == TOO_MANY_AT_ONCE || status == ESTIMATE) return Clock::now() > next_retry_;
-           return status == NOT_MEASURED || status == COUNTERS_IN_USE || status == FAILED;
+           return status == NOT_MEASURED || status == COUNTERS_IN_USE || status == FAILED ||
+                  status == DROPPED;
          });
 }
 
@@ -109,8 +146,8 @@ void ThreadCounters::arrange() {
     if (stays) members_.push_back(slot);
     set_status(*slot, stays ? EXACT : NOT_MEASURED);
   }
-  counts_.assign(members_.size(), 0);
-  fresh_counts_.assign(members_.size(), 0);
+  counts_.assign(members_.size() + 1, 0);
+  fresh_counts_.assign(members_.size() + 1, 0);
   if (members_.empty()) return;
   if (const CountStatus status = set_->start(); !is_counted(status)) abandon(status);
 }
@@ -132,7 +169,9 @@ void ThreadCounters::abandon(CountStatus reason) {
 
 void ThreadCounters::read() {
   if (members_.empty()) return;
-  if (!set_->read(fresh_counts_)) return abandon(FAILED);
+  const CountStatus status = set_->read(fresh_counts_);
+  if (status == FAILED) return abandon(FAILED);
+  if (status == PARTLY_COUNTED) spoil_laps(status);
   for (std::size_t i = 0; i < members_.size(); ++i)
     members_[i]->reading.value += fresh_counts_[i] - counts_[i];
   counts_.swap(fresh_counts_);

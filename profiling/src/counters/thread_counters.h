@@ -2,6 +2,8 @@
 
 #include <debrief/profiling/detail/counter.h>
 
+#include <algorithm>
+
 #include "counters/papi.h"
 
 namespace debrief::detail {
@@ -14,11 +16,17 @@ class ThreadCounters {
   static ThreadCounters* find() { return current_; }
   static ThreadCounters& get();
 
-  /// Gives a slot to each counter whose event can be counted, and returns whether there is any.
+  /// Gives a slot to each counter whose event can be counted, as far as memory allows, and returns whether
+  /// there is any.
   bool hold(std::span<Counter> counters);
   /// Brings the readings up to date.
   void read();
   std::vector<std::shared_ptr<CounterSlot>> held() const;
+  bool holds_any() const { return std::ranges::any_of(slots_, is_held); }
+  /// Leaves every lap that is open without a count.
+  void spoil_laps(CountStatus reason);
+  /// For a forked child.
+  static void disown_set();
 
   static CountingContext new_context();
   CountingContext context = new_context();
@@ -29,6 +37,8 @@ class ThreadCounters {
 
   static bool is_held(const std::shared_ptr<CounterSlot>& slot) { return slot.use_count() > 1; }
   static void set_status(CounterSlot& slot, CountStatus status);
+  std::shared_ptr<CounterSlot> add_slot(int code);
+  bool give_slots(std::span<Counter> counters);
   /// Whether the set serves the held slots as well as it could.
   bool is_suitable() const;
   void arrange();

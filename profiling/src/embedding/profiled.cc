@@ -22,13 +22,36 @@ Explanation explain_absence(ProfilingMeasurementID id, bool has_run) {
   return has_run ? BodyProbe::not_recorded : Explanation{NOT_REACHED, "the callable never ran"};
 }
 
+/// The text that `make()` gives, or none if there is no memory for it.
+template <class Make>
+ByteArray details_from(Make make) {
+  ByteArray details;
+  if_memory_allows([&] { details = ByteArray(make()); });
+  return details;
+}
+
+/// Keeps what `call` to the sink of `name` throws away from the callable and its executor.
+template <class Call>
+void call_sink(std::string_view name, Call&& call) {
+  try {
+    call();
+  } catch (...) {
+    if_memory_allows([&] {
+      warn("the sink of " + in_quotes(name) + " threw " + in_quotes(describe_current_exception()));
+    });
+  }
+}
+
 }  // namespace
 
-/// As a sink, it keeps what the client's sink throws away from the callable and its executor.
 class Ticket final : public ResponseSink {
  public:
-  Ticket(SinkRef sink, std::string_view name, ProfilingRequestSet requests)
-      : sink_(std::move(sink)), name_(name), requests_(std::move(requests)) {
+  /// If it throws, `sink` is untouched.
+  Ticket(SinkRef&& sink, std::string_view name, ProfilingRequestSet requests)
+      : name_(name.size() <= limits::data_bytes ? ByteArray(name)
+                                                : ByteArray(clip_name(name, limits::data_bytes))),
+        requests_(std::move(requests)),
+        sink_(std::move(sink)) {
     if (std::ranges::any_of(requests_, needs_timeline)) create_time_ = Clock::now();
   }
   Ticket(const Ticket&) = delete;
@@ -40,7 +63,7 @@ class Ticket final : public ResponseSink {
     collection.import_requests(requests_);
     collection.add_measurement(OperationEventWaits(), false);
     settle({OperationStatus::CANCELLED, Faults::ERROR_CANCELLED,
-            ByteArray("it was destroyed without having run")},
+            details_from([] { return "it was destroyed without having run"; })},
            INVALID_TIMESTAMP, stamp(), collection);
   }
 
@@ -53,45 +76,43 @@ class Ticket final : public ResponseSink {
               ProfilingMeasurementCollection& collection) const {
     const Timestamp end = status.result == OperationStatus::TERMINATED_EARLY ? INVALID_TIMESTAMP : stop;
     collection.add_measurement(status, false);
-    if (!status.succeeded()) collection.add_measurement(OperationAbnormalStatus{status}, false);
+    if (!status.succeeded()) collection.make_measurement([&] { return OperationAbnormalStatus{status}; });
     collection.add_measurement(OperationTimeline{create_time_, create_time_, start, end, stop}, false);
-    if (collection.wants_measurement<OperationIdentity>()) {
-      collection.add_measurement(OperationIdentity{std::string(name_.text())}, false);
-    }
+    collection.make_measurement([&] { return OperationIdentity{std::string(name_.text())}; });
     collection.send_responses([&](ProfilingMeasurementID id) {
       return explain_absence(id, status.result != OperationStatus::CANCELLED);
     });
   }
 
   void deliver(const ProfilingRequest& request, ByteSpan response) override {
-    guarded([&] { sink_.get().deliver(request, response); });
+    call_sink(name_.text(), [&] { sink_.get().deliver(request, response); });
   }
   void suppress(const ProfilingRequest& request) override {
-    guarded([&] { sink_.get().suppress(request); });
+    call_sink(name_.text(), [&] { sink_.get().suppress(request); });
+  }
+  void drop(const ProfilingRequest& request) override {
+    call_sink(name_.text(), [&] { sink_.get().drop(request); });
   }
 
  private:
-  template <class Call>
-  void guarded(Call&& call) const {
-    try {
-      call();
-    } catch (...) {
-      warn("the sink of " + in_quotes(name_.text()) + " threw " + in_quotes(describe_current_exception()));
-    }
-  }
-
-  const SinkRef sink_;
   const ByteArray name_;
   const ProfilingRequestSet requests_;
+  const SinkRef sink_;
   Timestamp create_time_ = INVALID_TIMESTAMP;
   std::atomic<bool> is_claimed_{false};
 };
 
 std::shared_ptr<Ticket> issue_ticket(SinkRef sink, std::string_view name,
                                      const ProfilingRequestSet& requests) {
-  check_data_size("a name", name.size());
   if (requests.empty()) return nullptr;
-  return std::allocate_shared<Ticket>(RecyclingAllocator<Ticket>(), std::move(sink), name, requests);
+  ResponseSink& target = sink.get();
+  std::shared_ptr<Ticket> ticket;
+  if_memory_allows([&] {
+    ticket = std::allocate_shared<Ticket>(RecyclingAllocator<Ticket>(), std::move(sink), name, requests);
+  });
+  if (ticket) return ticket;
+  for (const ProfilingRequest& request : requests) call_sink(name, [&] { target.drop(request); });
+  return nullptr;
 }
 
 bool claim(Ticket& ticket) { return ticket.claim(); }
@@ -111,7 +132,7 @@ MeasuredRun::~MeasuredRun() {
 void MeasuredRun::fail() {
   const Timestamp stop_time = stop();
   ticket_->settle({OperationStatus::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
-                   ByteArray(describe_current_exception())},
+                   details_from(describe_current_exception)},
                   start_time_, stop_time, collection_);
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <debrief/profiling/shortfalls.h>
+
 #include <array>
 #include <memory>
 #include <mutex>
-#include <vector>
+
+#include "process_state.h"
 
 namespace debrief::detail {
 
@@ -21,11 +24,11 @@ class RecyclingAllocator {
 
   static T* allocate(std::size_t /*one*/) {
     Spares& spares = own_spares();
-    if (spares.count == 0 && !spares.is_closed) {
-      const std::lock_guard lock(depot().mutex);
-      if (std::vector<Batch>& full = depot().full; !full.empty()) {
-        spares = {full.back(), batch_size};
-        full.pop_back();
+    if (spares.count == 0 && spares.is_open) {
+      const std::lock_guard lock(process_locks.spare_blocks);
+      if (batches_ != 0) {
+        spares.blocks = depot_[--batches_];
+        spares.count = batch_size;
       }
     }
     return spares.count != 0 ? spares.blocks[--spares.count] : std::allocator<T>().allocate(1);
@@ -34,13 +37,13 @@ class RecyclingAllocator {
   static void deallocate(T* block, std::size_t /*one*/) {
     Spares& spares = own_spares();
     if (spares.count == batch_size) {
-      const std::lock_guard lock(depot().mutex);
-      if (std::vector<Batch>& full = depot().full; full.size() < batches_kept) {
-        full.push_back(spares.blocks);
+      const std::lock_guard lock(process_locks.spare_blocks);
+      if (batches_ < batches_kept) {
+        depot_[batches_++] = spares.blocks;
         spares.count = 0;
       }
     }
-    if (spares.count == batch_size || spares.is_closed) return std::allocator<T>().deallocate(block, 1);
+    if (spares.count == batch_size || !spares.is_open) return std::allocator<T>().deallocate(block, 1);
     spares.blocks[spares.count++] = block;
   }
 
@@ -52,31 +55,28 @@ class RecyclingAllocator {
   struct Spares {
     Batch blocks{};
     std::size_t count = 0;
-    bool is_closed = false;  // The thread is ending, but its other destructors may yet come here.
+    bool is_open = false;    // The thread's end will free the blocks.
+    bool has_ended = false;  // Its other destructors may yet come here.
   };
-
-  struct Depot {
-    Depot() { full.reserve(batches_kept); }
-    std::mutex mutex;
-    std::vector<Batch> full;
-  };
-
-  static Depot& depot() {
-    static Depot& depot = *new Depot();  // It outlives all threads.
-    return depot;
-  }
 
   static Spares& own_spares() {
     static constinit thread_local Spares spares;
     struct Closer {
       ~Closer() {
         while (spares.count != 0) std::allocator<T>().deallocate(spares.blocks[--spares.count], 1);
-        spares.is_closed = true;
+        spares.is_open = false;
+        spares.has_ended = true;
       }
     };
-    if (!spares.is_closed) static thread_local const Closer closer;
+    if (!spares.is_open && !spares.has_ended && if_memory_allows(check_room_for_thread_destructor)) {
+      static thread_local const Closer closer;
+      spares.is_open = true;
+    }
     return spares;
   }
+
+  static inline constinit std::array<Batch, batches_kept> depot_{};
+  static inline constinit std::size_t batches_ = 0;
 };
 
 }  // namespace debrief::detail

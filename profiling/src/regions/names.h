@@ -7,6 +7,9 @@
 
 namespace debrief::detail {
 
+/// Stands in for the regions whose names there was no room for. It is enabled while any group is.
+extern constinit RegionName dropped_region;
+
 /// These two give lists such as "io+field", which are never destroyed.
 std::string_view groups_of(const RegionName& region);
 std::string_view groups_of_task_kind(std::string_view name);

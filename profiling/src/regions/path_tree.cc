@@ -1,6 +1,8 @@
 #include "regions/path_tree.h"
 
+#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/shortfalls.h>
 
 #include <algorithm>
 
@@ -8,7 +10,7 @@
 
 namespace debrief::detail {
 
-RegionProfile PathSums::profile(const PathNode* base) const {
+RegionProfile PathSums::profile(const PathNode* base, const RegionFaults& faults) const {
   std::map<std::tuple<RegionPlace, std::string_view, std::vector<std::string>>, RegionTotals> sorted;
   for (const auto& [node, sums] : totals) {
     std::vector<std::string> regions;
@@ -25,34 +27,36 @@ RegionProfile PathSums::profile(const PathNode* base) const {
 }
 
 PathNode& PathTree::root(RegionPlace place, std::string_view task) {
-  task = task.substr(0, limits::region_name_length);
-  if (const auto found = roots_.find({place, processor, std::string(task)}); found != roots_.end())
+  if (const auto found = roots_.find({place, processor, kept_name(task, limits::region_name_length)});
+      found != roots_.end())
     return found->second;
   if (roots_.size() >= limits::region_roots && !task.empty()) task = "(other tasks)";
-  const auto [entry, is_new] = roots_.try_emplace({place, processor, std::string(task)});
+  const std::string_view groups = groups_of_task_kind(task);
+  const auto [entry, is_new] =
+      roots_.try_emplace({place, processor, clip_name(task, limits::region_name_length)});
   if (is_new) {
-    static_cast<RegionPath&>(entry->second) = {
-        nullptr, std::get<2>(entry->first), groups_of_task_kind(task), thread_, processor, place};
+    static_cast<RegionPath&>(entry->second) = {nullptr, std::get<2>(entry->first), groups, thread_, processor,
+                                               place};
   }
   return entry->second;
 }
 
 PathNode* PathTree::find_child(PathNode& parent, const RegionName& region) {
   if (const auto found = children_.find({&parent, &region}); found != children_.end()) return &found->second;
-  if (children_.size() == limits::call_paths || parent.depth == limits::call_path_depth) return nullptr;
+  if (is_full_at(parent) || &region == &dropped_region) return nullptr;
   const std::string_view groups = groups_of(region);
   const std::lock_guard lock(mutex);
-  PathNode& node = children_[{&parent, &region}];
-  static_cast<RegionPath&>(node) = {&parent, region.text, groups, thread_, parent.processor, parent.place};
-  node.region = &region;
-  node.depth = parent.depth + 1;
-  return &node;
+  PathNode* node = nullptr;
+  if (!if_memory_allows([&] { node = &children_[{&parent, &region}]; })) return nullptr;
+  static_cast<RegionPath&>(*node) = {&parent, region.text, groups, thread_, parent.processor, parent.place};
+  node->region = &region;
+  node->depth = parent.depth + 1;
+  return node;
 }
 
 ThreadProfile PathTree::profile() {
   const std::lock_guard lock(mutex);
   PathSums sums;
-  sums.faults = faults;
   for (const auto& [key, node] : children_) {
     const RegionTotals now = node.totals();
     const RegionTotals& before = node.at_reset;
@@ -62,7 +66,7 @@ ThreadProfile PathTree::profile() {
     }
     if (node.samples.count != 0) sums.samples[node.name].merge(node.samples);
   }
-  return {sums.profile(nullptr), thread_, processor};
+  return {sums.profile(nullptr, faults), thread_, processor};
 }
 
 void PathTree::reset() {

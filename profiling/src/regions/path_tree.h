@@ -41,11 +41,10 @@ struct PathNode : RegionPath {
 class PathSums {
  public:
   /// Leaves out the part of each path down to `base`, if that is on it.
-  RegionProfile profile(const PathNode* base) const;
+  RegionProfile profile(const PathNode* base, const RegionFaults& faults) const;
 
   std::map<const PathNode*, RegionTotals> totals;
   std::map<std::string_view, SampleTotals> samples;
-  RegionFaults faults;
 };
 
 /// The call paths of one thread, which alone adds to them.
@@ -55,7 +54,7 @@ class PathTree {
 
   /// Past a limit, the names of tasks share one root.
   PathNode& root(RegionPlace place, std::string_view task);
-  /// Null past the limits.
+  /// Null past the limits, and if there is no memory.
   PathNode* child(PathNode& parent, const RegionName& region) {
     PathNode*& cached =
         cache_[(std::bit_cast<std::uintptr_t>(&parent) * 31 + std::bit_cast<std::uintptr_t>(&region)) *
@@ -64,6 +63,10 @@ class PathTree {
     if (cached == nullptr || cached->parent != &parent || cached->region != &region)
       cached = find_child(parent, region);
     return cached;
+  }
+
+  bool is_full_at(const PathNode& parent) const {
+    return children_.size() == limits::call_paths || parent.depth == limits::call_path_depth;
   }
 
   void count_open(int change) { open_calls_.store(open_calls() + change, std::memory_order_relaxed); }

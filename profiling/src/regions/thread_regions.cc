@@ -15,29 +15,54 @@ namespace {
 /// From this depth on, recursion through other regions stops making new paths.
 constexpr std::size_t deep = 64;
 
-PathSums* sums_of(BodyProbe* body) {
-  if (body == nullptr || !body->collection().wants_measurement(PMID_OP_REGIONS)) return nullptr;
-  if (!body->regions.sums) body->regions.sums = std::make_shared<PathSums>();
-  return body->regions.sums.get();
+/// Calls `add(PathSums&)` if a request wants the body's regions.
+template <class Add>
+void add_to_sums(BodyProbe* body, Add add) {
+  if (body == nullptr || !body->collection().wants_measurement(PMID_OP_REGIONS)) return;
+  const bool is_added = if_memory_allows([&] {
+    if (!body->regions.sums) body->regions.sums = std::make_shared<PathSums>();
+    add(*body->regions.sums);
+  });
+  if (!is_added) ++body->regions.faults.dropped;
 }
 
-constinit std::mutex faults_mutex;
 constinit RegionFaults all_faults;
+
+std::atomic_ref<std::uint64_t> all_faults_of(std::uint64_t RegionFaults::*kind) {
+  return std::atomic_ref(all_faults.*kind);
+}
 
 }  // namespace
 
 RegionFaults all_region_faults() {
-  const std::lock_guard lock(faults_mutex);
-  return all_faults;
+  return {all_faults_of(&RegionFaults::unmatched_ends), all_faults_of(&RegionFaults::unended),
+          all_faults_of(&RegionFaults::dropped)};
 }
+
+void count_untraced_calls(std::uint64_t calls) { all_faults_of(&RegionFaults::dropped) += calls; }
 
 void ThreadRegions::count_fault(BodyProbe* body, std::uint64_t RegionFaults::*kind,
                                 const std::function<std::string()>& warning) {
-  if (PathSums* sums = sums_of(body)) ++(sums->faults.*kind);
-  const std::scoped_lock lock(tree_.mutex, faults_mutex);
-  ++(all_faults.*kind);
+  if (body != nullptr) ++(body->regions.faults.*kind);
+  ++all_faults_of(kind);
+  const std::lock_guard lock(tree_.mutex);
   constexpr std::uint64_t most_warnings = 3;
-  if (++(tree_.faults.*kind) <= most_warnings && warning) warn(warning());
+  if (++(tree_.faults.*kind) <= most_warnings && warning) if_memory_allows([&] { warn(warning()); });
+}
+
+void ThreadRegions::count_dropped(BodyProbe* body) {
+  if (own_ != nullptr) return own_->count_fault(body, &RegionFaults::dropped, {});
+  if (body != nullptr) ++body->regions.faults.dropped;
+  ++all_faults_of(&RegionFaults::dropped);
+}
+
+std::function<std::string()> ThreadRegions::lack_of_path(const PathNode& parent,
+                                                         const RegionName& region) const {
+  if (!tree_.is_full_at(parent)) return {};
+  return [&region] {
+    return fmt::format("region {} is dropped: a thread has at most {} call paths, of at most {} regions",
+                       in_quotes(region.text), limits::call_paths, limits::call_path_depth);
+  };
 }
 
 // A wrapped callable goes on from whatever is open around it.
@@ -45,14 +70,14 @@ PathNode& ThreadRegions::base_of(BodyProbe* body) {
   if (body != nullptr && body->regions.base != nullptr) return *body->regions.base;
   if (body == nullptr) return *(root_ != nullptr ? root_ : root_ = &tree_.root(RegionPlace::THREAD, {}));
   const auto around =
-      std::find_if(calls_.rbegin(), calls_.rend(), [](const Call& call) { return call.is_measured; });
+      std::find_if(calls_.rbegin(), calls_.rend(), [](const OpenCall& call) { return call.is_measured; });
   body->regions.has_any = true;
   body->regions.base =
       around != calls_.rend() ? around->node : &tree_.root(RegionPlace::THREAD, body->task_name());
   return *body->regions.base;
 }
 
-[[gnu::always_inline]] inline void ThreadRegions::start(Call& call) {
+[[gnu::always_inline]] inline void ThreadRegions::start(OpenCall& call) {
   call.is_on_job_clock = RegionTrace::is_on() && is_clock_corrected.load(std::memory_order_relaxed);
   call.start = call.is_on_job_clock ? Clock::now() : quick_own_time();
 }
@@ -61,7 +86,7 @@ void ThreadRegions::begin(const RegionName& region) {
   BodyProbe* const body = BodyProbe::current();
   PathNode* const around = !calls_.empty() && calls_.back().body == body ? calls_.back().node : nullptr;
   PathNode& parent = around != nullptr ? *around : base_of(body);
-  Call& call = calls_.emplace_back();
+  OpenCall& call = calls_.emplace_back();
   call.region = &region;
   call.body = body;
   call.is_measured = true;
@@ -78,23 +103,22 @@ void ThreadRegions::begin(const RegionName& region) {
   start(call);
 }
 
-void ThreadRegions::place_deep(Call& call, PathNode& parent) {
-  const auto outer = std::ranges::find_if(calls_, [&](const Call& each) {
+void ThreadRegions::place_deep(OpenCall& call, PathNode& parent) {
+  const auto outer = std::ranges::find_if(calls_, [&](const OpenCall& each) {
     return each.region == call.region && each.body == call.body && each.is_measured;
   });
   call.is_outermost = &*outer == &call;
   call.node = call.is_outermost ? tree_.child(parent, *call.region) : outer->node;
   call.is_measured = call.node != nullptr;
-  if (call.is_measured) return;
-  count_fault(call.body, &RegionFaults::dropped, [&] {
-    return fmt::format("region {} is dropped: a thread has at most {} call paths, of at most {} regions",
-                       in_quotes(call.region->text), limits::call_paths, limits::call_path_depth);
-  });
+  if (!call.is_measured) count_fault(call.body, &RegionFaults::dropped, lack_of_path(parent, *call.region));
 }
 
-void ThreadRegions::start_lap_of(Call& call, const RegionCounters& names) {
-  call.lap = std::make_unique<Lap>(Lap{names, {}, 0});
-  for (const auto& [event, name] : names) call.lap->counters.push_back({event});
+void ThreadRegions::start_lap_of(OpenCall& call, const RegionCounters& names) {
+  const bool has_lap = if_memory_allows([&] {
+    call.lap = std::make_unique<RegionLap>(RegionLap{names, std::vector<Counter>(names.size()), 0});
+  });
+  if (!has_lap) return count_untraced_calls(1);
+  for (std::size_t i = 0; i < names.size(); ++i) call.lap->counters[i].event = names[i].first;
   call.lap->context = start_lap(call.lap->counters);
 }
 
@@ -102,14 +126,14 @@ void ThreadRegions::skip(const RegionName& region) {
   BodyProbe* const body = BodyProbe::current();
   if (body != nullptr) body->regions.has_any = true;
   PathNode* const around = !calls_.empty() && calls_.back().body == body ? calls_.back().node : nullptr;
-  Call& call = calls_.emplace_back();
+  OpenCall& call = calls_.emplace_back();
   call.region = &region;
   call.body = body;
   call.node = around;
 }
 
 [[gnu::always_inline]] inline void ThreadRegions::account(std::size_t position, Timestamp now) {
-  const Call& call = calls_[position];
+  const OpenCall& call = calls_[position];
   RegionTotals totals{.calls = call.child_calls};  // One that is not measured passes its children on.
   Duration length = call.child_time;
   if (call.is_measured) {
@@ -126,8 +150,8 @@ void ThreadRegions::skip(const RegionName& region) {
   calls_[position - 1].child_calls += totals.calls;
 }
 
-void ThreadRegions::publish(const Call& call, Duration length, const RegionTotals& totals) {
-  if (PathSums* sums = sums_of(call.body)) sums->totals[call.node] += totals;
+void ThreadRegions::publish(const OpenCall& call, Duration length, const RegionTotals& totals) {
+  add_to_sums(call.body, [&](PathSums& sums) { sums.totals[call.node] += totals; });
   if (!RegionTrace::is_on()) return;
   const bool is_off_base = !call.is_on_job_clock && is_clock_corrected.load(std::memory_order_relaxed);
   const Timestamp end = is_off_base ? Clock::now() : call.start + length.count();
@@ -142,8 +166,8 @@ void ThreadRegions::publish(const Call& call, Duration length, const RegionTotal
                      .child_calls = call.child_calls});
 }
 
-void ThreadRegions::end_lap(Call& call) {
-  Lap& lap = *call.lap;
+void ThreadRegions::end_lap(OpenCall& call) {
+  RegionLap& lap = *call.lap;
   stop_lap(lap.counters, lap.context);
   const Timestamp now = Clock::now();
   for (std::size_t i = 0; i < lap.counters.size(); ++i) {
@@ -176,7 +200,7 @@ void ThreadRegions::end_out_of_turn(const RegionName& region) {
   BodyProbe* const body = BodyProbe::current();
   for (std::size_t open = calls_.size(); open != 0 && calls_[open - 1].body == body; --open) {
     if (calls_[open - 1].region != &region) continue;
-    end_unended(open, "region " + in_quotes(region.text));
+    end_unended(open, [&region] { return "region " + in_quotes(region.text); });
     return end_innermost(quick_own_time());
   }
   if (!region.is_enabled) return;
@@ -186,14 +210,14 @@ void ThreadRegions::end_out_of_turn(const RegionName& region) {
 }
 
 // An exception skips ends without any mistake, so that is counted but not reported.
-void ThreadRegions::end_unended(std::size_t remaining, std::string_view enclosure) {
+void ThreadRegions::end_unended(std::size_t remaining, const std::function<std::string()>& enclosure) {
   while (calls_.size() > remaining) {
-    const Call& call = calls_.back();
+    const OpenCall& call = calls_.back();
     std::function<std::string()> warning;
-    if (!enclosure.empty() && std::uncaught_exceptions() == 0)
+    if (enclosure && std::uncaught_exceptions() == 0)
       warning = [&] {
         return fmt::format("region {} was still open at the end of {}", in_quotes(call.region->text),
-                           enclosure);
+                           enclosure());
       };
     if (call.is_measured) count_fault(call.body, &RegionFaults::unended, warning);
     end_innermost(quick_own_time());
@@ -201,12 +225,13 @@ void ThreadRegions::end_unended(std::size_t remaining, std::string_view enclosur
 }
 
 void ThreadRegions::end_all_of(BodyProbe& body) {
-  const auto first = std::ranges::find(calls_, &body, &Call::body);
-  if (first != calls_.end()) end_unended(static_cast<std::size_t>(first - calls_.begin()), "its task");
+  const auto first = std::ranges::find(calls_, &body, &OpenCall::body);
+  if (first != calls_.end())
+    end_unended(static_cast<std::size_t>(first - calls_.begin()), [] { return "its task"; });
 }
 
 void ThreadRegions::retire() {
-  for (Call& call : calls_) {
+  for (OpenCall& call : calls_) {
     call.lap.reset();  // The thread's counters may be gone.
     call.body = nullptr;
   }
@@ -217,7 +242,7 @@ void ThreadRegions::retire() {
 void ThreadRegions::split() {
   const Timestamp now = quick_own_time();
   for (std::size_t position = calls_.size(); position-- != 0;) account(position, now);
-  for (Call& call : calls_) {
+  for (OpenCall& call : calls_) {
     call.start = now;
     call.child_time = {};
     call.child_calls = 0;
@@ -230,33 +255,32 @@ void ThreadRegions::end_trace() {
   if (own_ != nullptr) own_->split();
   for_each([](PathTree& tree) {
     if (own_ != nullptr && &tree == &own_->tree_) return;
-    const std::lock_guard lock(faults_mutex);
-    all_faults.dropped += static_cast<std::uint64_t>(tree.open_calls());
+    count_untraced_calls(static_cast<std::uint64_t>(tree.open_calls()));
   });
 }
 
-std::vector<ThreadRegions::Call> ThreadRegions::suspend() {
+std::vector<OpenCall> ThreadRegions::suspend() {
   if (calls_.empty()) return {};
   split();
   return std::exchange(calls_, {});
 }
 
-void ThreadRegions::resume(std::vector<Call> calls) {
+void ThreadRegions::resume(std::vector<OpenCall> calls) {
   calls_ = std::move(calls);
-  for (Call& call : calls_) start(call);
+  for (OpenCall& call : calls_) start(call);
 }
 
 void ThreadRegions::sample(const RegionName& region, RegionEvent event) {
   BodyProbe* const body = BodyProbe::current();
-  PathNode* node = std::isfinite(event.value) ? tree_.child(base_of(nullptr), region) : nullptr;
-  if (node == nullptr) {
+  if (!std::isfinite(event.value)) {
     return count_fault(body, &RegionFaults::dropped, [&] {
-      return fmt::format(
-          "a sample of {} is dropped: {}", in_quotes(region.text),
-          std::isfinite(event.value) ? "the thread has too many call paths" : "it is not finite");
+      return fmt::format("a sample of {} is dropped: it is not finite", in_quotes(region.text));
     });
   }
-  if (PathSums* sums = sums_of(body)) sums->samples[region.text].add(event.value);
+  PathNode& root = base_of(nullptr);
+  PathNode* node = tree_.child(root, region);
+  if (node == nullptr) return count_fault(body, &RegionFaults::dropped, lack_of_path(root, region));
+  add_to_sums(body, [&](PathSums& sums) { sums.samples[region.text].add(event.value); });
   const std::lock_guard lock(tree_.mutex);
   node->samples.add(event.value);
   if (!RegionTrace::is_on()) return;
@@ -268,35 +292,47 @@ void ThreadRegions::sample(const RegionName& region, RegionEvent event) {
 PathNode* ThreadRegions::log(BodyProbe* body, RegionPlace place, PathNode* parent, const RegionName& region,
                              RegionEvent event) {
   const Duration length = elapsed(event.start, event.end).value_or(Duration(-1));
-  if (parent == nullptr) parent = &tree_.root(place, body != nullptr ? body->task_name() : "");
-  PathNode* node = length >= Duration() ? tree_.child(*parent, region) : nullptr;
-  if (node == nullptr) {
+  if (length < Duration()) {
     count_fault(body, &RegionFaults::dropped, [&] {
-      return fmt::format(
-          "region {} is dropped: {}", in_quotes(region.text),
-          length >= Duration() ? "the thread has too many call paths" : "it has no valid times");
+      return fmt::format("region {} is dropped: it has no valid times", in_quotes(region.text));
     });
+    return nullptr;
+  }
+  if (parent == nullptr) parent = &tree_.root(place, body != nullptr ? body->task_name() : "");
+  PathNode* node = tree_.child(*parent, region);
+  if (node == nullptr) {
+    count_fault(body, &RegionFaults::dropped, lack_of_path(*parent, region));
     return nullptr;
   }
   const RegionTotals totals{1, event.child_calls, length, std::max(length - event.child_time, Duration())};
   node->add(totals);
-  if (PathSums* sums = sums_of(body)) sums->totals[node] += totals;
+  add_to_sums(body, [&](PathSums& sums) { sums.totals[node] += totals; });
   event.path = node;
   const std::lock_guard lock(tree_.mutex);
   RegionTrace::send(event);
   return node;
 }
 
-void stack_skipped_region() { ThreadRegions::get().skip(*std::exchange(skipped_region, nullptr)); }
+void stack_skipped_region() {
+  const RegionName& region = *std::exchange(skipped_region, nullptr);
+  if (unstacked_calls != 0 || !if_memory_allows([&] { ThreadRegions::get().skip(region); }))
+    ++unstacked_calls;
+}
 
 void begin_region(const RegionName& region) {
   if (skipped_region != nullptr) stack_skipped_region();
-  ThreadRegions::get().begin(region);
+  if (unstacked_calls == 0 && if_memory_allows([&] { ThreadRegions::get().begin(region); })) return;
+  ++unstacked_calls;
+  ThreadRegions::count_dropped(BodyProbe::current());
 }
 
 void end_stacked_region(const RegionName& region) {
   if (skipped_region != nullptr) stack_skipped_region();
-  ThreadRegions::get().end(region);
+  if (unstacked_calls != 0) {
+    --unstacked_calls;
+  } else {
+    if_memory_allows([&] { ThreadRegions::get().end(region); });
+  }
 }
 
 }  // namespace debrief::detail

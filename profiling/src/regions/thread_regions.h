@@ -7,37 +7,41 @@
 
 namespace debrief::detail {
 
+struct RegionLap {
+  const RegionCounters& names;
+  std::vector<Counter> counters;
+  CountingContext context;
+};
+
+/// A call that is open. Its figures are those since `start`, which a split moves up.
+struct OpenCall {
+  const RegionName* region = nullptr;
+  BodyProbe* body = nullptr;
+  PathNode* node = nullptr;  ///< If it is not measured, that of the call around it in this body, or null.
+  Timestamp start = 0;
+  Duration child_time{};
+  std::uint64_t child_calls = 0;
+  bool is_measured = false;
+  bool is_outermost = true;      ///< No call around it has the same path.
+  bool is_first = true;          ///< It has not been split.
+  bool is_on_job_clock = false;  ///< Only if a trace needs that, as the process's own is the quicker to read.
+  std::unique_ptr<RegionLap> lap{};
+};
+
 /// The regions of one thread: those that are open on its present stack, and its figures. It is never
-/// destroyed, and only that thread calls its members.
+/// destroyed, and only that thread calls its members. Those that run out of memory throw `std::bad_alloc`
+/// before they have had any effect, or else count what they drop.
 class ThreadRegions {
  public:
-  struct Lap {
-    const RegionCounters& names;
-    std::vector<Counter> counters;
-    CountingContext context;
-  };
-
-  /// A call that is open. Its figures are those since `start`, which a split moves up.
-  struct Call {
-    const RegionName* region = nullptr;
-    BodyProbe* body = nullptr;
-    PathNode* node = nullptr;  ///< If it is not measured, that of the call around it in this body, or null.
-    Timestamp start = 0;
-    Duration child_time{};
-    std::uint64_t child_calls = 0;
-    bool is_measured = false;
-    bool is_outermost = true;  ///< No call around it has the same path.
-    bool is_first = true;      ///< It has not been split.
-    bool is_on_job_clock =
-        false;  ///< Only if a trace needs that, as the process's own is the quicker to read.
-    std::unique_ptr<Lap> lap{};
-  };
-
   explicit ThreadRegions(std::uint32_t number) : tree_(number) {}
 
   static ThreadRegions* find() { return own_; }
   static ThreadRegions& get() { return own_ != nullptr ? *own_ : adopt(); }
   static void for_each(const std::function<void(PathTree&)>& visit);
+  /// For a forked child: the other threads may have been changing their figures, so those are left behind.
+  static void keep_only_own();
+  /// Counts a call of the calling thread for which there was no memory.
+  static void count_dropped(BodyProbe* body);
 
   void begin(const RegionName& region);
   void skip(const RegionName& region);
@@ -47,8 +51,8 @@ class ThreadRegions {
   void split();
   /// The same, and counts those of the other threads as dropped.
   static void end_trace();
-  std::vector<Call> suspend();
-  void resume(std::vector<Call> calls);
+  std::vector<OpenCall> suspend();
+  void resume(std::vector<OpenCall> calls);
 
   /// `event` has its kind, its value and any details.
   void sample(const RegionName& region, RegionEvent event);
@@ -62,26 +66,31 @@ class ThreadRegions {
   void retire();
 
   PathNode& base_of(BodyProbe* body);
-  void place_deep(Call& call, PathNode& parent);
-  static void start(Call& call);
-  static void start_lap_of(Call& call, const RegionCounters& names);
+  void place_deep(OpenCall& call, PathNode& parent);
+  static void start(OpenCall& call);
+  static void start_lap_of(OpenCall& call, const RegionCounters& names);
   void account(std::size_t position, Timestamp now);
-  void publish(const Call& call, Duration length, const RegionTotals& totals);
+  void publish(const OpenCall& call, Duration length, const RegionTotals& totals);
   void end_innermost(Timestamp now);
-  void end_lap(Call& call);
+  void end_lap(OpenCall& call);
   void end_out_of_turn(const RegionName& region);
-  void end_unended(std::size_t remaining, std::string_view enclosure);
+  void end_unended(std::size_t remaining, const std::function<std::string()>& enclosure);
+  /// The warning that `region` has no path below `parent`, if there has been no other.
+  std::function<std::string()> lack_of_path(const PathNode& parent, const RegionName& region) const;
   void count_fault(BodyProbe* body, std::uint64_t RegionFaults::*kind,
                    const std::function<std::string()>& warning);
 
   static inline constinit thread_local ThreadRegions* own_ = nullptr;
 
-  std::vector<Call> calls_;
+  std::vector<OpenCall> calls_;
   PathNode* root_ = nullptr;  // For calls outside tasks.
   PathTree tree_;
+  bool is_left_behind_ = false;
 };
 
 /// Over all threads, since the process began.
 RegionFaults all_region_faults();
+/// Adds to those the calls that a trace lacks, though their threads have them.
+void count_untraced_calls(std::uint64_t calls);
 
 }  // namespace debrief::detail

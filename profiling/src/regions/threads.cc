@@ -1,84 +1,139 @@
 // The list of threads that have used regions, and the calls that are not on the fast path.
+#include <pthread.h>
+
+#include <list>
+
+#include "process_state.h"
+#include "regions/names.h"
 #include "regions/thread_regions.h"
 
 namespace debrief {
 namespace detail {
 namespace {
 
-struct Threads {
-  /// Never destroyed, since threads may use regions while the process exits.
-  static Threads& get() {
-    static Threads& threads = *new Threads;
-    return threads;
-  }
-
-  std::mutex mutex;
-  std::deque<ThreadRegions> all;
-  std::deque<ThreadRegions*> retired;
+/// Its members need the lock.
+struct RegionThreads {
+  std::vector<std::unique_ptr<ThreadRegions>> all;
+  std::list<ThreadRegions*> retired;
 };
 
 constinit thread_local ProcessorId own_processor;
+
+[[maybe_unused]] const int regions_fork_handler = pthread_atfork(nullptr, nullptr, [] {
+  RegionTrace::stop();
+  ThreadRegions::keep_only_own();
+});
+
+void sample_or_drop(const RegionName& region, const RegionEvent& event) {
+  if (!if_memory_allows([&] { ThreadRegions::get().sample(region, event); }))
+    ThreadRegions::count_dropped(BodyProbe::current());
+}
+
+/// Returns the call's path, or null if it was dropped.
+PathNode* log_or_drop(BodyProbe* body, RegionPlace place, PathNode* parent, const RegionName& region,
+                      const RegionEvent& event) {
+  PathNode* node = nullptr;
+  if (!if_memory_allows([&] { node = ThreadRegions::get().log(body, place, parent, region, event); }))
+    ThreadRegions::count_dropped(body);
+  return node;
+}
+
+const RegionName& region_of(MessageKind kind) {
+  static constexpr std::array names{"bytes sent", "bytes received", "bytes sent by the runtime",
+                                    "bytes received by the runtime"};
+  static constinit std::array<std::atomic<const RegionName*>, names.size()> regions{};
+  const auto place = static_cast<std::size_t>(kind);
+  if (const RegionName* known = regions.at(place).load(std::memory_order_acquire)) return *known;
+  const RegionName& region = find_region(names.at(place), "message");
+  if (&region != &dropped_region) regions.at(place) = &region;
+  return region;
+}
 
 }  // namespace
 
 ThreadRegions& ThreadRegions::adopt() {
   struct Retirement {
-    ~Retirement() {  // NOLINT(bugprone-exception-escape): only for want of memory.
-      own_->retire();
-      const std::lock_guard lock(Threads::get().mutex);
-      Threads::get().retired.push_back(std::exchange(own_, nullptr));
+    ~Retirement() {  // NOLINT(bugprone-exception-escape): what could run out of memory is guarded.
+      ThreadRegions* const ended = own_;
+      if (ended == nullptr) return;
+      ended->retire();
+      own_ = nullptr;
+      const std::lock_guard lock(process_locks.region_threads);
+      if_memory_allows([ended] { lasting<RegionThreads>().retired.push_back(ended); });
     }
   };
-  Threads& threads = Threads::get();
-  const std::lock_guard lock(threads.mutex);
-  if (threads.all.size() < limits::profiled_threads || threads.retired.empty()) {
-    own_ = &threads.all.emplace_back(static_cast<std::uint32_t>(threads.all.size()));
-  } else {
-    own_ = threads.retired.front();
-    threads.retired.pop_front();
-  }
+  check_room_for_thread_destructor();
   static thread_local const Retirement retirement;
+  {
+    const std::lock_guard lock(process_locks.region_threads);
+    auto& [all, retired] = lasting<RegionThreads>();
+    if (all.size() < limits::profiled_threads || retired.empty()) {
+      own_ = all.emplace_back(std::make_unique<ThreadRegions>(static_cast<std::uint32_t>(all.size()))).get();
+    } else {
+      own_ = retired.front();
+      retired.pop_front();
+    }
+  }
   const std::lock_guard tree_lock(own_->tree_.mutex);
   own_->tree_.processor = own_processor;
   return *own_;
 }
 
+// A tree's lock is held while a recorder writes, so the list's is not held meanwhile, or a fork would wait.
 void ThreadRegions::for_each(const std::function<void(PathTree&)>& visit) {
-  const std::lock_guard lock(Threads::get().mutex);
-  for (ThreadRegions& thread : Threads::get().all) visit(thread.tree_);
+  const auto thread_at = [](std::size_t position) {
+    const std::lock_guard lock(process_locks.region_threads);
+    const auto& all = lasting<RegionThreads>().all;
+    return position < all.size() ? all[position].get() : nullptr;
+  };
+  for (std::size_t position = 0; ThreadRegions* thread = thread_at(position); ++position) {
+    if (!thread->is_left_behind_) visit(thread->tree_);
+  }
+}
+
+void ThreadRegions::keep_only_own() {
+  auto& [all, retired] = lasting<RegionThreads>();
+  retired.clear();
+  for (const auto& thread : all) thread->is_left_behind_ = thread.get() != own_;
+  if (own_ != nullptr)
+    std::construct_at(&own_->tree_.mutex);  // Another thread may have been reading the tree.
 }
 
 void set_own_processor(ProcessorId processor) { own_processor = processor; }
 
 void mark_region(const RegionName& region) {
-  ThreadRegions::get().sample(region, {.kind = RegionEvent::MARK, .value = 1});
+  sample_or_drop(region, {.kind = RegionEvent::MARK, .value = 1});
 }
 
 void sample_region(const RegionName& region, double value) {
-  ThreadRegions::get().sample(region, {.kind = RegionEvent::SAMPLE, .value = value});
+  sample_or_drop(region, {.kind = RegionEvent::SAMPLE, .value = value});
 }
 
 void log_region(const RegionName& region, Timestamp start, Timestamp end) {
-  ThreadRegions::get().log(BodyProbe::current(), RegionPlace::LOGGED, nullptr, region,
-                           {.start = start, .end = end});
+  log_or_drop(BodyProbe::current(), RegionPlace::LOGGED, nullptr, region, {.start = start, .end = end});
 }
 
 void trace_message(MessageKind kind, int tag, int peer, std::size_t bytes) {
-  static const std::array regions{&find_region("bytes sent", "message"),
-                                  &find_region("bytes received", "message"),
-                                  &find_region("bytes sent by the runtime", "message"),
-                                  &find_region("bytes received by the runtime", "message")};
-  const RegionName& region = *regions.at(static_cast<std::size_t>(kind));
+  const RegionName& region = region_of(kind);
   if (!region.is_enabled.load(std::memory_order_relaxed)) return;
   const bool is_send = kind == MessageKind::SEND || kind == MessageKind::RUNTIME_SEND;
-  ThreadRegions::get().sample(region, {.kind = is_send ? RegionEvent::SEND : RegionEvent::RECEIVE,
-                                       .value = static_cast<double>(bytes),
-                                       .peer = peer,
-                                       .tag = tag});
+  sample_or_drop(region, {.kind = is_send ? RegionEvent::SEND : RegionEvent::RECEIVE,
+                          .value = static_cast<double>(bytes),
+                          .peer = peer,
+                          .tag = tag});
 }
 
 void log_gpu_calls(BodyProbe& body, std::span<const GpuCall> calls) {
-  std::vector<RegionEvent> events(calls.size());
+  std::vector<RegionEvent> events;
+  std::vector<PathNode*> nodes;
+  const bool has_room = if_memory_allows([&] {
+    events.resize(calls.size());
+    nodes.reserve(calls.size());
+  });
+  if (!has_room) {
+    for (std::size_t i = 0; i < calls.size(); ++i) ThreadRegions::count_dropped(&body);
+    return;
+  }
   for (std::size_t i = 0; i < calls.size(); ++i) {
     events[i].start = calls[i].start;
     events[i].end = calls[i].end;
@@ -87,35 +142,31 @@ void log_gpu_calls(BodyProbe& body, std::span<const GpuCall> calls) {
       events[*parent].child_time += elapsed(calls[i].start, calls[i].end).value_or(Duration());
     }
   }
-  std::vector<PathNode*> nodes;
-  nodes.reserve(calls.size());
   for (const GpuCall& call : calls) {
     RegionEvent event = events[nodes.size()];
     PathNode* parent = call.parent ? nodes[*call.parent] : nullptr;
     if (call.parent && parent == nullptr) event.start = INVALID_TIMESTAMP;  // It is dropped with its parent.
-    nodes.push_back(ThreadRegions::get().log(&body, RegionPlace::GPU, parent, *call.region, event));
+    nodes.push_back(log_or_drop(&body, RegionPlace::GPU, parent, *call.region, event));
   }
 }
 
-void end_regions_of(BodyProbe& body) { ThreadRegions::get().end_all_of(body); }
-
-RegionProfile profile_of(const BodyRegions& body) {
-  return body.sums ? body.sums->profile(body.base) : RegionProfile();
+void end_regions_of(BodyProbe& body) {
+  if (ThreadRegions* thread = ThreadRegions::find()) thread->end_all_of(body);
 }
 
-struct SuspendedRegions::State {
-  std::vector<ThreadRegions::Call> calls;
-};
+RegionProfile profile_of(const BodyRegions& body) {
+  return body.sums ? body.sums->profile(body.base, body.faults) : RegionProfile{.faults = body.faults};
+}
 
 SuspendedRegions::SuspendedRegions() {
   if (skipped_region != nullptr) stack_skipped_region();
-  if (ThreadRegions::find() == nullptr) return;
-  if (std::vector<ThreadRegions::Call> calls = ThreadRegions::get().suspend(); !calls.empty())
-    state_ = std::make_unique<State>(State{std::move(calls)});
+  unstacked_ = std::exchange(unstacked_calls, 0);
+  if (ThreadRegions* thread = ThreadRegions::find()) calls_ = thread->suspend();
 }
 
 SuspendedRegions::~SuspendedRegions() {
-  if (state_) ThreadRegions::get().resume(std::move(state_->calls));
+  unstacked_calls = unstacked_;
+  if (!calls_.empty()) ThreadRegions::find()->resume(std::move(calls_));
 }
 
 }  // namespace detail

@@ -1,4 +1,5 @@
 #include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/errors.h>
 #include <debrief/profiling/measurements/regions.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -26,19 +27,21 @@ std::optional<double> SampleTotals::mean() const {
 }
 
 RegionTotals RegionProfile::totals(std::string_view region, RegionPlace place) const {
+  const std::string kept = detail::kept_name(region, limits::region_name_length);
   RegionTotals sum;
   for (const CallPath& path : paths) {
-    if (path.place != place || path.regions.empty() || path.regions.back() != region) continue;
+    if (path.place != place || path.regions.empty() || path.regions.back() != kept) continue;
     RegionTotals part = path.totals;
-    if (std::ranges::count(path.regions, region) > 1) part.inclusive = {};  // The outer call has it.
+    if (std::ranges::count(path.regions, kept) > 1) part.inclusive = {};  // The outer call has it.
     sum += part;
   }
   return sum;
 }
 
 SampleTotals RegionProfile::sample(std::string_view name) const {
-  const auto found = std::ranges::find(samples, name, &SampleTotals::name);
-  return found != samples.end() ? *found : SampleTotals{std::string(name)};
+  const std::string kept = detail::kept_name(name, limits::region_name_length);
+  const auto found = std::ranges::find(samples, kept, &SampleTotals::name);
+  return found != samples.end() ? *found : SampleTotals{kept};
 }
 
 std::ostream& operator<<(std::ostream& out, RegionPlace place) {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "process_state.h"
 #include "regions/thread_regions.h"
 
 namespace debrief::detail {
@@ -15,10 +16,8 @@ const RegionCounters* find_counters(std::string_view events) {
   ProfilingRequest request;
   for (const std::string& name : request.add_counters(events).counter_events())
     list.emplace_back(&find_counter_event(name), &find_region(name, {}));
-  static std::mutex mutex;
-  static auto& lists = *new std::set<RegionCounters>;
-  const std::lock_guard lock(mutex);
-  return &*lists.insert(std::move(list)).first;
+  const std::lock_guard lock(process_locks.counter_events);
+  return &*lasting<std::set<RegionCounters>>().insert(std::move(list)).first;
 }
 
 }  // namespace
@@ -29,11 +28,15 @@ RegionTrace::RegionTrace(std::function<void(const RegionEvent&)> sink, std::stri
   if (const RegionTrace* none = nullptr; current_.compare_exchange_strong(none, this)) counters_ = wanted;
 }
 
+void RegionTrace::send(const RegionEvent& event) {
+  const RegionTrace* trace = current_.load(std::memory_order_acquire);
+  if (trace != nullptr && !if_memory_allows([&] { trace->sink_(event); })) count_untraced_calls(1);
+}
+
 RegionTrace::~RegionTrace() {
   if (current_.load() != this) return;
   ThreadRegions::end_trace();
-  counters_ = nullptr;
-  current_ = nullptr;
+  stop();
   ThreadRegions::for_each([](PathTree& tree) { const std::lock_guard lock(tree.mutex); });
 }
 

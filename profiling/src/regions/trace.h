@@ -14,7 +14,6 @@ using RegionCounters = std::vector<std::pair<const CounterEvent*, const RegionNa
 /// doing so already. The destructor first sends what the calling thread has open, up to then.
 class RegionTrace {
  public:
-  /// Throws `LimitError` for too many counters.
   RegionTrace(std::function<void(const RegionEvent&)> sink, std::string_view counter_events);
   RegionTrace(const RegionTrace&) = delete;
   RegionTrace& operator=(const RegionTrace&) = delete;
@@ -24,8 +23,11 @@ class RegionTrace {
   /// Null if there are none. The list is never destroyed.
   static const RegionCounters* counters() { return counters_.load(std::memory_order_acquire); }
   /// The caller holds its tree's lock, which is what the destructor waits for.
-  static void send(const RegionEvent& event) {
-    if (const RegionTrace* trace = current_.load(std::memory_order_acquire)) trace->sink_(event);
+  static void send(const RegionEvent& event);
+  /// Sends no more. In a forked child the sink is its parent's, and may be locked for good.
+  static void stop() {
+    counters_ = nullptr;
+    current_ = nullptr;
   }
 
  private:

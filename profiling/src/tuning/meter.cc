@@ -1,6 +1,7 @@
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/meter.h>
+#include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -21,9 +22,10 @@ std::optional<MeterSources::Memory> resident_memory() {
   std::size_t all_pages = 0;
   std::size_t resident_pages = 0;
   rusage usage{};
-  if (!(std::ifstream("/proc/self/statm") >> all_pages >> resident_pages) ||
-      getrusage(RUSAGE_SELF, &usage) != 0)
-    return std::nullopt;
+  bool is_read = false;
+  detail::if_memory_allows(
+      [&] { is_read = !(std::ifstream("/proc/self/statm") >> all_pages >> resident_pages).fail(); });
+  if (!is_read || getrusage(RUSAGE_SELF, &usage) != 0) return std::nullopt;
   return {{resident_pages * static_cast<std::size_t>(getpagesize()),
            static_cast<std::size_t>(usage.ru_maxrss) * 1024}};
 }

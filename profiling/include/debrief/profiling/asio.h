@@ -1,6 +1,7 @@
 // Profiling for Boost.Asio. No other header of Debrief includes this one.
 #pragma once
 
+#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/mailbox.h>
 
 #include <boost/asio/execution.hpp>
@@ -37,10 +38,8 @@ class ProfiledExecutor {
  public:
   ProfiledExecutor(Inner inner, SinkRef sink, std::string_view name, const ProfilingRequestSet& requests)
       : inner_(std::move(inner)),
-        profile_(std::make_shared<detail::ExecutorProfile>(
-            detail::ExecutorProfile{std::move(sink), std::string(name), requests})) {
-    detail::check_data_size("a name", name.size());
-  }
+        profile_(std::make_shared<detail::ExecutorProfile>(detail::ExecutorProfile{
+            std::move(sink), detail::clip_name(name, limits::data_bytes), requests})) {}
 
   const Inner& get_inner_executor() const noexcept { return inner_; }
 

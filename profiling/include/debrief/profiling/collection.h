@@ -3,19 +3,22 @@
 
 #include <debrief/profiling/detail/measurement_store.h>
 #include <debrief/profiling/request.h>
+#include <debrief/profiling/shortfalls.h>
 
 #include <array>
 #include <functional>
 
 namespace debrief {
 
-/// Where a collection's host receives the outcome of each request: exactly one of the two calls.
+/// Where a collection's host receives the outcome of each request: exactly one of the three calls.
 class ResponseSink {
  public:
   /// `response` is an encoded response, 8-byte aligned and valid during the call.
   virtual void deliver(const ProfilingRequest& request, ByteSpan response) = 0;
   /// The request gets no response: it names no callback, or there is nothing that it wants to hear.
   virtual void suppress(const ProfilingRequest& /*request*/) {}
+  /// The request's response is lost: there was no memory to encode it, or to keep any of its measurements.
+  virtual void drop(const ProfilingRequest& /*request*/) {}
 
  protected:
   ~ResponseSink() = default;
@@ -49,18 +52,33 @@ class ProfilingMeasurementCollection {
   const ProfilingRequestSet* requests() const { return requests_; }
 
   /// Keeps `value` if it is wanted, in place of any earlier one. Unless told not to, it then answers each
-  /// request that has all its measurements.
+  /// request that has all its measurements. Without memory for it, it is absent with that reason.
   template <class T>
   requires Measurement<std::remove_cvref_t<T>>
   void add_measurement(T&& value, bool send_complete_responses = true) {
     using Value = std::remove_cvref_t<T>;
     if (!wants_measurement<Value>()) return;
-    if constexpr (ClientMeasurement<Value>) {
-      store_.put_client(detail::id_of<Value>, detail::bytes_of(value));
-    } else {
-      store_.put(std::forward<T>(value));
-    }
+    const bool is_kept = detail::if_memory_allows([&] {
+      if constexpr (ClientMeasurement<Value>) {
+        store_.put_client(detail::id_of<Value>, detail::bytes_of(value));
+      } else {
+        store_.put(std::forward<T>(value));
+      }
+    });
+    if (!is_kept) drop_measurement(detail::id_of<Value>);
     if (send_complete_responses) send_complete();
+  }
+  /// Adds the result of `make()` without sending, for a value whose making allocates. It is called only if
+  /// the measurement is wanted.
+  template <class Make>
+  void make_measurement(Make&& make) {
+    using Value = std::invoke_result_t<Make&>;
+    if (wants_measurement<Value>() && !detail::if_memory_allows([&] { add_measurement(make(), false); }))
+      drop_measurement(detail::id_of<Value>);
+  }
+  /// Says that there was no memory to take a measurement.
+  void drop_measurement(ProfilingMeasurementID id) {
+    if (wants_measurement(id)) store_.mark_dropped(id);
   }
 
   /// Says why a measurement will not be added, in place of what `send_responses` would be told.
@@ -83,7 +101,8 @@ class ProfilingMeasurementCollection {
 
  private:
   bool wants_other(ProfilingMeasurementID id) const;
-  bool is_worth_answering(const ProfilingRequest& request) const;
+  bool is_due_an_answer(const ProfilingRequest& request) const;
+  bool has_something_to_say(const ProfilingRequest& request) const;
   void settle(std::size_t position, const ProfilingRequest& request, const Explainer& explain);
 
   ResponseSink& sink_;

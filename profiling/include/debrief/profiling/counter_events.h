@@ -15,8 +15,9 @@ struct CounterEvent {
   CountStatus status = CountStatus::NOT_MEASURED;  ///< `EXACT` if it can be counted, and otherwise why not.
 };
 
-/// Looks up a preset or a native event, and tries it out. The result lasts as long as the process. Throws
-/// `LimitError` past `limits::event_name_length`.
+/// Looks up a preset or a native event, and tries it out. The result lasts as long as the process. A name
+/// past `limits::event_name_length` is clipped. Without room for the name, the result has the status
+/// `DROPPED`.
 const CounterEvent& find_counter_event(std::string_view name);
 /// The events behind the fields of one of the seven counter measurements, in order. None for any other id.
 std::vector<CounterEvent> counter_events_of(ProfilingMeasurementID id);

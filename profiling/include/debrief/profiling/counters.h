@@ -11,7 +11,8 @@
 namespace debrief {
 
 namespace detail {
-/// The events in a list such as `ProfilingRequest::add_counters` takes. Throws `LimitError` past `most`.
+/// The events in a list such as `ProfilingRequest::add_counters` takes. It drops those past `most`, and all
+/// if there is no memory.
 std::vector<Counter> counters_for(std::string_view events, std::size_t most);
 /// The value of `DEBRIEF_PAPI_EVENTS`.
 std::string_view default_counter_events();
@@ -77,6 +78,8 @@ class CounterSet {
     }
   }
 
+  CounterSet(Storage storage, std::size_t size) : storage_(std::move(storage)), size_(size) {}
+
   std::span<Counter> counters() { return std::span(storage_).first(std::min(size_, storage_.size())); }
   std::span<const Counter> counters() const {
     return std::span(storage_).first(std::min(size_, storage_.size()));
@@ -119,7 +122,8 @@ class ListedCounters : public CounterSet<ListedCounters<Storage, Most>, Storage>
 
   /// The events in the variable `DEBRIEF_PAPI_EVENTS`.
   ListedCounters() : ListedCounters(default_counter_events()) {}
-  /// Commas, semicolons, spaces or quotes separate the names. Throws `LimitError` if they do not fit.
+  /// Commas, semicolons, spaces or quotes separate the names. Those that do not fit are dropped, so see
+  /// `size()`.
   explicit ListedCounters(std::string_view events) : ListedCounters::CounterSet(counters_for(events, Most)) {}
 
   /// The total of each event that was counted in every lap.
@@ -166,7 +170,7 @@ class papi_tuple
   static_assert(sizeof...(Events) <= limits::counter_events);
   using Values = std::array<std::optional<long long>, sizeof...(Events)>;
 
-  papi_tuple() : papi_tuple::CounterSet({detail::Counter{&Events.find()}...}) {}
+  papi_tuple() : papi_tuple::CounterSet({detail::Counter{&Events.find()}...}, sizeof...(Events)) {}
 
   /// As in `papi_vector`.
   Values get() const { return this->read(&detail::Counter::total, Values()); }

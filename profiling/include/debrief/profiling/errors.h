@@ -31,6 +31,7 @@ class DecodeError : public Error {
   using Error::Error;
 };
 
+/// A name or a measurement past one of these is clipped or dropped, as shortfalls.h describes.
 namespace limits {
 /// The size of a payload, of task arguments, of a name, of a fault's details or of a client's measurement.
 inline constexpr std::size_t data_bytes = std::size_t{16} << 20U;
@@ -39,11 +40,15 @@ inline constexpr std::size_t requests_per_set = 1024;
 inline constexpr std::size_t recorded_waits = 65536;
 /// Likewise for an operation's kernels and copies on a GPU.
 inline constexpr std::size_t gpu_activities = 65536;
+/// The names of one task's numbers.
+inline constexpr std::size_t named_numbers = 65536;
 /// The events in one request or one set of counters, and the characters in the name of each.
 inline constexpr std::size_t counter_events = 128;
 inline constexpr std::size_t event_name_length = 255;
 /// The different lists of events that a process's requests have ever held.
 inline constexpr std::size_t event_lists = 65536;
+/// The different names of events that a process has ever looked up.
+inline constexpr std::size_t event_names = 65536;
 /// A larger response is left out of a recording, and counted.
 inline constexpr std::size_t recorded_response_bytes = std::size_t{48} << 20U;
 /// The different names of regions, and of task kinds in groups; and the bytes in each.

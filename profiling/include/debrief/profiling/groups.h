@@ -14,8 +14,10 @@ struct GroupState;
 /// A handle, valid for good. TAU's groups are predefined, and all but `message` begin enabled.
 class ProfileGroup {
  public:
-  /// Finds the group, or defines it. Letter case and a leading "TAU_" do not matter. Throws `UsageError`
-  /// unless the name is made of letters, digits, `_`, `-` and `.`, and `LimitError`.
+  /// Finds the group, or defines it. Letter case and a leading "TAU_" do not matter. A name that is too
+  /// long, or has more than letters, digits, `_`, `-` and `.`, is changed to one that is fit, and either
+  /// finds the group. Groups past the limit are all one, "(others)". Throws `UsageError` for "", "all" and
+  /// "none".
   explicit ProfileGroup(std::string_view name);
 
   /// In lower case.
@@ -24,7 +26,7 @@ class ProfileGroup {
   /// A region that is open stays as it began, measured or not.
   void enable(bool is_enabled = true) const;
   /// Adds the operations of that name. While all of a kind's groups are disabled, standing requests and the
-  /// recorder pass it over. Throws `LimitError`.
+  /// recorder pass it over. A kind past the limit is left out.
   void add_task_kind(std::string_view task_name) const;
 
   bool operator==(const ProfileGroup&) const = default;

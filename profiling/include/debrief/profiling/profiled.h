@@ -27,7 +27,7 @@ class SinkRef {
 namespace detail {
 /// The requests on a wrapped callable and its copies. If no run has claimed it, its end settles them.
 class Ticket;
-/// Null if there is no request.
+/// Null if there is no request, or no memory, in which case the requests are dropped.
 std::shared_ptr<Ticket> issue_ticket(SinkRef sink, std::string_view name,
                                      const ProfilingRequestSet& requests);
 /// True for only one caller, who then makes the `MeasuredRun`.
@@ -65,7 +65,7 @@ class MeasuredRun {
 template <class Function>
 class Profiled {
  public:
-  /// Copies `requests`; with none, the wrapper does nothing. Throws `LimitError` for too long a name.
+  /// Copies `requests`; with none, the wrapper does nothing. A name past `limits::data_bytes` is clipped.
   Profiled(SinkRef sink, std::string_view name, const ProfilingRequestSet& requests, Function function)
       : function_(std::move(function)), ticket_(detail::issue_ticket(std::move(sink), name, requests)) {}
 

@@ -24,7 +24,8 @@ inline constexpr bool has_regions = true;
 class Region {
  public:
   /// Also adds it to `groups`, a list such as "io+field", and defines those that are new. It is enabled while
-  /// any of its groups is; with none, it is in "default". Throws `UsageError` and `LimitError`.
+  /// any of its groups is; with none, it is in "default". A long name is clipped, and the calls of a region
+  /// past `limits::region_names` are dropped.
   explicit Region(std::string_view name, std::string_view groups = {}) {
     if constexpr (has_regions) name_ = &detail::find_region(name, groups);
   }
@@ -100,8 +101,8 @@ struct RegionCode {
   int count = 1;  ///< If more, it names that many codes from `code` on: "name 0", "name 1" and so on.
 };
 
-/// Adds to the process's one table. Throws `UsageError` for a code that has another name already, and
-/// `LimitError` for one outside `limits::region_codes`; the entries before that one stay.
+/// Adds to the process's one table. Throws `UsageError` for a code that has another name already, and for a
+/// count below 1; the entries before that one stay. A code outside `limits::region_codes` stays unnamed.
 void name_region_codes(std::span<const RegionCode> table);
 inline void name_region_codes(std::initializer_list<RegionCode> table) {
   name_region_codes(std::span(table));

@@ -61,7 +61,7 @@ class ProfilingRequest {
 
   /// Asks for `OperationCounters` with these PAPI events, preset or native. Commas, semicolons, spaces or
   /// quotes separate the names, and a repeat is harmless. Whether a name is known shows only in the response.
-  /// Throws `LimitError` past `limits::counter_events`, `limits::event_name_length` or `limits::event_lists`.
+  /// Events past `limits::counter_events` or `limits::event_lists` are dropped, and a long name is clipped.
   ProfilingRequest& add_counters(std::string_view events);
 
   /// Sets the payload, which is copied now and comes back in the response. Throws `LimitError` past

@@ -19,7 +19,8 @@ void record(const T& value) {
   if (detail::BodyProbe* probe = detail::BodyProbe::current()) probe->collection().add_measurement(value);
 }
 
-/// Adds `amount` to the entry `name` of the task's `OperationNamedNumbers`.
+/// Adds `amount` to the entry `name` of the task's `OperationNamedNumbers`. Past `limits::named_numbers`, a
+/// call with a new name adds 1 to the entry "(dropped numbers)" instead.
 void add_number(std::string_view name, double amount);
 
 }  // namespace debrief::this_task

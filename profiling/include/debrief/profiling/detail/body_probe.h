@@ -30,6 +30,7 @@ class BodyProbe {
   /// The two halves of `leave`, for a caller with work of its own to do in between.
   void stop() {
     skipped_region = nullptr;
+    unstacked_calls = regions.unstacked_outside;
     if (regions.has_any) end_regions_of(*this);
     suspend();
   }
@@ -53,10 +54,14 @@ class BodyProbe {
   BodyRegions regions;
 
  private:
-  bool wants_counters() const {
-    constexpr MeasurementMask seven_structs = (bit_of(PMID_PCTRS_BP) << 1U) - bit_of(PMID_PCTRS_CACHE_L1I);
-    return collection_.wants_any(seven_structs | bit_of(PMID_OP_COUNTERS));
-  }
+  struct NumberIndex;
+
+  static constexpr MeasurementMask counter_measurements =
+      ((bit_of(PMID_PCTRS_BP) << 1U) - bit_of(PMID_PCTRS_CACHE_L1I)) | bit_of(PMID_OP_COUNTERS);
+
+  bool wants_counters() const { return collection_.wants_any(counter_measurements); }
+  /// The sum under that name, which is zero if it is new. Null if there is no room for the name.
+  double* find_number(std::string_view name);
   void prepare_counters();
 
   static inline constinit thread_local BodyProbe* current_ = nullptr;
@@ -67,6 +72,8 @@ class BodyProbe {
   ProfilingMeasurements::OperationEventWaits waits_;
   ProfilingMeasurements::OperationCpuUsage usage_;  // The sum so far; while current, an offset instead.
   ProfilingMeasurements::OperationNamedNumbers numbers_;
+  std::shared_ptr<NumberIndex> number_index_;  // Null while the numbers are few.
+  MeasurementMask spoiled_ = 0;                // Those that a failed allocation has left incomplete.
   std::vector<Counter> counters_;
   CountingContext context_ = 0;
 };

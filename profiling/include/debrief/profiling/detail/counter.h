@@ -58,8 +58,9 @@ class SuspendedLaps {
 
  private:
   struct State;
-  CountingContext context_ = 0;   // Zero if the thread has never counted.
-  std::unique_ptr<State> state_;  // Null if no event was being counted.
+  CountingContext context_ = 0;       // Zero if the thread has never counted.
+  std::optional<Duration> cpu_time_;  // None if no event was being counted.
+  std::unique_ptr<State> state_;      // Null then too, and if there was no memory.
 };
 
 }  // namespace debrief::detail

@@ -41,11 +41,19 @@ class MeasurementStore {
   void put_client(ProfilingMeasurementID id, ByteSpan bytes);
 
   const Explanation* find_absence(ProfilingMeasurementID id) const;
-  /// Those that were given to `put_absence`.
+  /// Those that were given to `put_absence` or `mark_dropped`.
   MeasurementMask explained() const;
   void put_absence(ProfilingMeasurementID id, Explanation explanation);
 
+  /// Those for which there was no memory. Ids without a bit share one mark.
+  void mark_dropped(ProfilingMeasurementID id);
+  bool has_dropped(MeasurementMask mask, bool includes_clients) const {
+    return (dropped_ & mask) != 0 || (includes_clients && has_dropped_client_);
+  }
+
   void clear() {
+    dropped_ = 0;
+    has_dropped_client_ = false;
     if (present_ != 0) clear_built_in();
     clients_.clear();
     absences_.clear();
@@ -73,6 +81,8 @@ class MeasurementStore {
   void clear_built_in();
 
   MeasurementMask present_ = 0;
+  MeasurementMask dropped_ = 0;
+  bool has_dropped_client_ = false;
   std::vector<ClientValue> clients_;
   std::vector<std::pair<ProfilingMeasurementID, Explanation>> absences_;
   Cells cells_;

@@ -7,18 +7,22 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace debrief::detail {
 
 class BodyProbe;
+struct OpenCall;
 struct PathNode;
 class PathSums;
 
 /// The regions' part of a `BodyProbe`.
 struct BodyRegions {
   bool has_any = false;
-  PathNode* base = nullptr;        ///< Where its call paths begin, once that has been looked up.
-  std::shared_ptr<PathSums> sums;  ///< Null until there is something that a request wants.
+  std::uint32_t unstacked_outside = 0;  ///< The thread's `unstacked_calls` when the body was entered.
+  PathNode* base = nullptr;             ///< Where its call paths begin, once that has been looked up.
+  std::shared_ptr<PathSums> sums;       ///< Null until there is something that a request wants.
+  RegionFaults faults;
 };
 
 /// Ends the regions that the body has left open.
@@ -48,8 +52,8 @@ class SuspendedRegions {
   ~SuspendedRegions();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;  // Null if none was open.
+  std::vector<OpenCall> calls_;
+  std::uint32_t unstacked_ = 0;
 };
 
 }  // namespace debrief::detail

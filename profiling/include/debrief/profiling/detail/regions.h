@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <string>
 
 namespace debrief::detail {
@@ -13,9 +14,10 @@ namespace debrief::detail {
 /// There is one for each name, and it is never destroyed.
 struct RegionName {
   std::atomic<bool> is_enabled{false};
-  std::string text;
+  std::string_view text;
 };
 
+/// Without room for the name, the result is a stand-in whose calls are dropped.
 const RegionName& find_region(std::string_view name, std::string_view groups);
 
 extern constinit std::array<std::atomic<const RegionName*>, limits::region_codes> regions_by_code;
@@ -29,6 +31,8 @@ inline const RegionName& find_region(int code) {
 
 /// The thread's innermost call, if that is not measured and nothing has needed it on the stack of calls yet.
 inline constinit thread_local const RegionName* skipped_region = nullptr;
+/// How many calls outside that one found no memory on the stack. Those that begin inside them join them.
+inline constinit thread_local std::uint32_t unstacked_calls = 0;
 void stack_skipped_region();
 void end_stacked_region(const RegionName& region);
 

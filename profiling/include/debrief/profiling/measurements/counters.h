@@ -26,6 +26,8 @@ enum class CountStatus : std::uint16_t {
   NO_KERNEL_SUPPORT,
   BUILT_WITHOUT_PAPI,
   FAILED,
+  PARTLY_COUNTED,  ///< For some of the time the thread ran on a kind of core that does not count the event.
+  DROPPED,         ///< Debrief had no memory for it, or no room in its tables.
 };
 
 constexpr bool is_counted(CountStatus status) {

@@ -62,7 +62,7 @@ struct RegionFaults {
 };
 
 struct RegionProfile {
-  /// The sum over the paths that end in the region.
+  /// The sum over the paths that end in the region. These two find a clipped name by the whole one too.
   RegionTotals totals(std::string_view region, RegionPlace place = RegionPlace::THREAD) const;
   /// Its count is zero if there is none.
   SampleTotals sample(std::string_view name) const;
