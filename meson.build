@@ -10,6 +10,9 @@ project(
     'warning_level=2',
     'default_library=static',
     'pkgconfig.relocatable=true',
+    # Most of the time for a file goes into its headers, so files are compiled in groups.
+    'unity=on',
+    'unity_size=16',
   ],
 )
 

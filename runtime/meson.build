@@ -18,6 +18,13 @@ messages = custom_target(
 stack_probes = cpp.get_supported_arguments('-fstack-clash-protection')
 
 runtime_include = include_directories('include')
+runtime_options = {
+  'include_directories': [runtime_include, include_directories('src')],
+  'cpp_args': '-DBOOST_STACKTRACE_LINK',
+  'dependencies': [profiling, transport, boost, capnp, dl, fmt, threads, gpu_dependencies],
+}
+# It defines a symbol that other files declare with another type, so it cannot be compiled with them.
+throw_watch = static_library('throw-watch', 'src/operations/throw_watch.cc', kwargs: runtime_options)
 runtime_library = library(
   'debrief',
   'src/barriers/barrier.cc',
@@ -86,7 +93,6 @@ runtime_library = library(
   'src/operations/standing_requests.cc',
   'src/operations/task.cc',
   'src/operations/task_registry.cc',
-  'src/operations/throw_watch.cc',
   'src/operations/wait.cc',
   'src/runtime.cc',
   'src/scheduler/blocked_tasks.cc',
@@ -109,10 +115,8 @@ runtime_library = library(
   'src/watchdog/wait_graph.cc',
   'src/watchdog/watchdog.cc',
   messages,
-  cpp_pch: 'src/pch.h',
-  include_directories: [runtime_include, include_directories('src')],
-  cpp_args: '-DBOOST_STACKTRACE_LINK',
-  dependencies: [profiling, transport, boost, capnp, cli11, dl, fmt, threads, gpu_dependencies],
+  objects: throw_watch.extract_all_objects(recursive: false),
+  kwargs: runtime_options,
   install: true,
 )
 debrief = declare_dependency(

@@ -28,17 +28,24 @@ test_environment = {
   'TSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/races.supp',
 }
 
+# These cannot be compiled together with the other files of their programs.
+apart = {}
+foreach name, parts : {'no-regions': ['profiling/no_regions.cc', profiling], 'cluster-realm': ['cluster/realm_test.cc', realm]}
+  library = static_library(name, parts[0], dependencies: [catch2, parts[1]], override_options: test_options)
+  apart += {name: declare_dependency(link_whole: library)}
+endforeach
+
 # For each program: its dependencies, its sources, and the tags of cases that each need a process of their own.
 suites = {
   'profiling': [
-    [profiling, boost_headers, rapidcheck, threads],
+    [profiling, boost_headers, rapidcheck, threads, apart['no-regions']],
     files(
       'profiling/asio_test.cc',
       'profiling/clock_test.cc',
       'profiling/collection_test.cc',
       'profiling/mailbox_test.cc',
       'profiling/meter_test.cc',
-      'profiling/no_regions.cc',
+      'profiling/process_test.cc',
       'profiling/profiled_test.cc',
       'profiling/recording_test.cc',
       'profiling/region_test.cc',
@@ -95,7 +102,7 @@ suites = {
   ],
   'transport': [[transport, sodium], files('transport/frames_test.cc', 'transport/tcp_test.cc')],
   'cluster': [
-    [harness, realm, mpi],
+    [harness, realm, mpi, apart['cluster-realm']],
     files(
       'cluster/clock_test.cc',
       'cluster/crew.cc',
@@ -103,7 +110,6 @@ suites = {
       'cluster/ending_test.cc',
       'cluster/event_test.cc',
       'cluster/fault_test.cc',
-      'cluster/realm_test.cc',
       'cluster/task_test.cc',
       mpi.found() ? 'cluster/mpi_test.cc' : [],
     ),
@@ -125,8 +131,9 @@ suites = {
   'limits': [
     [harness],
     files('limits/profiling_test.cc', 'limits/runtime_test.cc'),
-    ['groups', 'region-names', 'event-lists', 'threads'],
+    ['groups', 'region-names', 'event-lists', 'event-names', 'threads'],
   ],
+  'no-memory': [[profiling], files('profiling/no_memory_test.cc')],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
 if papi.found()
@@ -136,24 +143,22 @@ if papi.found()
       files(
         'counters/component_test.cc',
         'counters/crowding_test.cc',
+        'counters/descriptor_test.cc',
         'counters/machine.cc',
         'counters/set_up_test.cc',
         'counters/task_test.cc',
       ),
-      ['denied', 'unsupported', 'unknown', 'presets', 'crowded', 'shut-down'],
+      ['denied', 'unsupported', 'unknown', 'presets', 'crowded', 'shut-down', 'hybrid', 'soft-limit', 'hard-limit'],
     ],
   }
 endif
 if opencl.found() or has_cuda
+  gpu_options = {'dependencies': [catch2, realm], 'override_options': test_options}
   gpu_cases = declare_dependency(
-    link_whole: static_library(
-      'gpu-cases',
-      'gpu/realm_test.cc',
-      'gpu/task_test.cc',
-      'gpu/transfer_test.cc',
-      dependencies: [catch2, realm],
-      override_options: test_options,
-    ),
+    link_whole: [
+      static_library('gpu-cases', 'gpu/task_test.cc', 'gpu/transfer_test.cc', kwargs: gpu_options),
+      static_library('gpu-realm', 'gpu/realm_test.cc', kwargs: gpu_options),
+    ],
     dependencies: [realm, harness],
   )
 endif
@@ -192,7 +197,6 @@ foreach name, suite : suites
   program = executable(
     name + '-tests',
     suite[1],
-    cpp_pch: suite[1].length() > 3 ? 'support/pch.h' : [],
     cpp_args: [define_sources, '-DDEBRIEF_HAS_OPENCL=@0@'.format(opencl.found().to_int())],
     link_with: test_main,
     dependencies: [catch2, suite[0]],
@@ -271,6 +275,12 @@ if examples.allowed()
       timeout: 900,
     )
   endif
+endif
+# QEMU cannot map a sanitizer's shadow memory.
+qemu = find_program('qemu-x86_64', required: false)
+if qemu.found() and host_machine.cpu_family() == 'x86_64' and get_option('b_sanitize') == 'none'
+  clock_reader = executable('clock-reader', 'programs/clock_reader.cc', dependencies: profiling, override_options: test_options)
+  test('old-processor', find_program('programs/old_processor_test.sh'), args: [qemu.full_path(), clock_reader], timeout: 600)
 endif
 test('tune', find_program('programs/tune_test.sh'), args: tune_example, timeout: 600)
 test('counters-example', find_program('programs/counters_test.sh'), args: counters_example, timeout: 600)

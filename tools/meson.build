@@ -4,7 +4,6 @@ subcommands = declare_dependency(
     'subcommands',
     command_sources,
     page_sources,
-    cpp_pch: 'command/pch.h',
     include_directories: 'command',
     override_options: client_options,
     dependencies: [debrief, boost_headers, cli11, fmt, json, sodium, zlib],
@@ -41,7 +40,6 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/region_workloads.cc',
     'bench/stencil_workload.cc',
     'bench/task_workloads.cc',
-    cpp_pch: 'bench/pch.h',
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
     dependencies: [realm, arguments, boost_headers, fmt, papi, starpu, bench_tbb],
   )

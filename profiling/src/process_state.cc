@@ -12,9 +12,9 @@ namespace {
 
 template <class Visit>
 void for_each_process_lock(Visit visit) {
-  auto& [threads, names, events, papi, blocks, correction, segment, making] = process_locks;
-  [&](auto&... locks) { (visit(locks), ...); }(threads, names, events, papi, blocks, correction, segment,
-                                               making);
+  auto& [threads, names, events, papi, blocks, spill, correction, segment, making] = process_locks;
+  [&](auto&... locks) { (visit(locks), ...); }(threads, names, events, papi, blocks, spill, correction,
+                                               segment, making);
 }
 
 void take_process_locks() {

@@ -18,6 +18,7 @@ struct ProcessLocks {
   std::mutex counter_events;
   std::mutex papi;
   std::mutex spare_blocks;
+  std::mutex spill_file;
   std::mutex clock_correction;
   std::mutex clock_segment;
   std::mutex making;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include "process_state.h"
 
 namespace debrief::detail {
 
@@ -38,9 +39,8 @@ class SpillFile {
 
   /// The one that is in use, or a new one. Null if none can be made.
   static std::shared_ptr<SpillFile> share() {
-    static constinit std::mutex mutex;
-    static auto& in_use = *new std::weak_ptr<SpillFile>();  // Threads may spill while the process exits.
-    const std::lock_guard lock(mutex);
+    auto& in_use = lasting<std::weak_ptr<SpillFile>>();
+    const std::lock_guard lock(process_locks.spill_file);
     std::shared_ptr<SpillFile> file = in_use.lock();
     if (!file || !file->is_usable()) in_use = file = std::make_shared<SpillFile>();
     return file->is_usable() ? file : nullptr;

@@ -12,7 +12,6 @@ realm_library = library(
   'src/runtime.cc',
   'src/subscribers.cc',
   'src/task_table.cc',
-  cpp_pch: 'src/pch.h',
   include_directories: realm_include,
   cpp_args: '-DBOOST_STACKTRACE_LINK',
   dependencies: [debrief, boost, fmt],

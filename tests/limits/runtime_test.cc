@@ -14,7 +14,10 @@ TEST_CASE_METHOD(MemoryCap<>, "a name, a fault's details and a reason of 16 MiB 
   const OwnedProfilingResponse faulted = collector.only();
   CHECK((faulted.get<OperationIdentity>()->name == most));
   CHECK((faulted.get<OperationStatus>()->error_details.text() == most));
-  CHECK_REFUSED(cpu.spawn(more, [] {}), LimitError, "name");
+  const CapturedStderr errors;
+  CHECK(cpu.spawn(more, [] { return 1; }, {requests}).get() == 1);
+  const std::string clipped = collector.only().get<OperationIdentity>()->name;
+  CHECK((clipped.size() == most.size() && clipped != most));
   CHECK_REFUSED(this_task::report_fault(1, more), LimitError, "fault");
 
   const Event waiting = cpu.spawn("waiting", [] {}, {requests, UserEvent::create()});

@@ -42,7 +42,6 @@ TEST_CASE("a launch that names something unknown is refused, and leaves no trace
   CHECK_REFUSED(cpus.spawn("task", nothing, {.requests = good, .after = EventId{~0ULL}}), UsageError,
                 "not an event");
   CHECK_REFUSED(cpus.spawn(TaskId{4'000'000}, {}, {.requests = good}), UsageError, "task 4000000");
-  CHECK_REFUSED(cpus.spawn(std::string(limits::data_bytes + 1, 'n'), nothing), LimitError, "name");
   CHECK_REFUSED(runtime.add_standing_request({cpus, {4'000'000}}), UsageError, "callback 4000000");
   CHECK_REFUSED(runtime.add_standing_request({}, {.one_in = 0}), UsageError, "one_in");
   CHECK_REFUSED(runtime.cpu(8), UsageError, "no cpu 8");

@@ -404,3 +404,16 @@ TEST_CASE_METHOD(Fixture, "a transfer can reach the largest coordinates there ar
   Transfer(corner).gather({{source, 0}}, {far, 1}, {far, 0}).launch("gather").wait();
   CHECK(AffineAccessor<int>(far, 0).at(corner.hi) == 3);
 }
+
+TEST_CASE("a reduction's operator is refused a wait, which fails its transfer") {
+  Runtime runtime({.cpus = 1});
+  Collector collector(runtime);
+  const UserEvent never = UserEvent::create();
+  const Reduction waiting =
+      runtime.register_reduction<int>("waiting", [=](int&, const int&) { never.wait(); });
+  const RegionInstance values = instance_of(runtime.memory(), std::vector{1});
+  Transfer(Rect::of_size(1))
+      .reduce({values, 0}, {values, 0}, waiting)
+      .launch("reduce", {collector.requests<OperationStatus>()});
+  CHECK_THAT(text_of(collector.only()), mentions("cannot wait"));
+}

@@ -50,6 +50,8 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     (*scheduler)([turn = std::make_shared<Turn>(shared_from_this())] { turn->take(); });
   }
 
+  void drop(const ProfilingRequest& /*request*/) override { ++dropped_; }
+
   void flush() {
     Lock lock(mutex_);
     flush(lock);
@@ -163,7 +165,8 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
 
   void count_drop(std::string_view cause, std::uint64_t responses = 1) {
     if (dropped_.fetch_add(responses) == 0)
-      detail::warn(fmt::format("a response was dropped because {}", cause));
+      detail::if_memory_allows(
+          [&] { detail::warn(fmt::format("a response was dropped because {}", cause)); });
   }
 
   const std::size_t budget_;

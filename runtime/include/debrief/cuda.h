@@ -19,8 +19,9 @@ std::byte* cuda_address(RegionInstance instance);
 /// Throws `UsageError` if the field's size is not that of `T`.
 template <PlainData T>
 T* cuda_pointer(RegionInstance instance, FieldID field) {
-  return reinterpret_cast<T*>(cuda_address(instance) +
-                              detail::locate_gpu_field(instance, field, sizeof(T)).offset);
+  return reinterpret_cast<T*>(
+      cuda_address(instance) +
+      detail::locate_gpu_field(instance, field, sizeof(T), detail::number_type_of<T>()).offset);
 }
 
 }  // namespace debrief

@@ -247,6 +247,13 @@ void BarrierState::describe_awaited(std::vector<std::string>& sentences, std::si
   }
 }
 
+void BarrierState::for_each_pending(const std::function<void(EventId, const WaiterList&)>& visit) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [number, phase] : phases_) {
+    if (!phase.has_fired) visit(id_of(number), phase.waiters);
+  }
+}
+
 std::string BarrierState::describe(Number number) const {
   if (number < first_) return "a phase of a destroyed barrier";
   return fmt::format("phase {} of barrier {}", number - first_, in_quotes(name_));

@@ -47,6 +47,7 @@ class BarrierState {
   std::size_t cancel_all(ByteSpan reason, Propagation& propagation);
   /// Adds a sentence for each phase that something waits for, up to `limit` sentences in all.
   void describe_awaited(std::vector<std::string>& sentences, std::size_t limit);
+  void for_each_pending(const std::function<void(EventId, const WaiterList&)>& visit);
 
  private:
   using Number = std::uint32_t;

@@ -26,6 +26,7 @@ class DeferredArrival final : public Waiter {
     barrier_.count(phase_, arrival_, poisoned, propagation);
   }
   bool is_relay() const override { return true; }
+  EventId holds_up() const override { return phase_; }
 
  private:
   BarrierState& barrier_;
@@ -43,7 +44,6 @@ Barriers::Barriers(NodeId node)
 Barriers::~Barriers() = default;
 
 EventId Barriers::create(std::string_view name, std::uint32_t arrivals) {
-  check_data_size("a name", name.size());
   if (arrivals == 0)
     throw UsageError(fmt::format("barrier {} must expect at least one arrival", in_quotes(name)));
   BarrierState* state = nullptr;
@@ -55,7 +55,7 @@ EventId Barriers::create(std::string_view name, std::uint32_t arrivals) {
   } else {
     throw LimitError(fmt::format("at most {} barriers can exist at once", limits::barriers));
   }
-  return state->open(name, arrivals);
+  return state->open(clip_name(name, limits::data_bytes), arrivals);
 }
 
 void Barriers::reuse(BarrierState& state) {
@@ -87,6 +87,10 @@ std::vector<std::string> Barriers::describe_awaited(std::size_t limit) const {
   std::vector<std::string> sentences;
   states_.for_each([&](const auto& state) { state->describe_awaited(sentences, limit); });
   return sentences;
+}
+
+void Barriers::for_each_pending(const std::function<void(EventId, const WaiterList&)>& visit) const {
+  states_.for_each([&](const auto& state) { state->for_each_pending(visit); });
 }
 
 void arrive_at(ThreadState& thread, EventId phase, const BarrierState::Arrival& arrival) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "core/stable_array.h"
 #include "events/poison_set.h"
 
@@ -14,6 +15,7 @@ namespace debrief::detail {
 class BarrierState;
 class Propagation;
 class Waiter;
+class WaiterList;
 
 /// A node's barriers, found by the ids of their phases. Thread-safe; a barrier's lock is taken before this
 /// table's.
@@ -36,6 +38,8 @@ class Barriers {
   std::size_t cancel_all(ByteSpan reason, Propagation& propagation) const;
   /// A sentence for each phase that something waits for, up to `limit`.
   std::vector<std::string> describe_awaited(std::size_t limit) const;
+  /// Visits each phase that has been used and has not fired, with its barrier locked.
+  void for_each_pending(const std::function<void(EventId, const WaiterList&)>& visit) const;
 
  private:
   friend class BarrierState;

@@ -35,6 +35,7 @@ struct LossSink final : ResponseSink {
     thread.courier.pass_on(request, response);
   }
   void suppress(const ProfilingRequest& /*request*/) override { thread.tally.lost.add(); }
+  void drop(const ProfilingRequest& request) override { thread.courier.drop(request); }
 
   ThreadState& thread;
 };
@@ -158,6 +159,11 @@ bool remote::is_on_loan(const ProfilingRequest& request) {
   return (request.callback().id & on_loan_flag) != 0;
 }
 
+void remote::report_drop(ThreadState& thread, const ProfilingRequest& request) {
+  report(thread.node.cluster->links, {request.processor().id}, messages::Outcome::DROPPED,
+         request.callback().id & ~on_loan_flag);
+}
+
 bool remote::send_response(ThreadState& thread, const ProfilingRequest& request, ByteSpan response) {
   Cluster& cluster = *thread.node.cluster;
   const bool fits = response.size() <= limits::remote_bytes;
@@ -175,7 +181,7 @@ bool remote::send_response(ThreadState& thread, const ProfilingRequest& request,
   const std::uint32_t position = request.callback().id & ~on_loan_flag;
   const Origin* ending = thread.courier.ending_guest;
   if (!fits) {
-    report(cluster.links, loan, messages::Outcome::DROPPED, position);
+    report_drop(thread, request);
   } else if (ending == nullptr) {
     report(cluster.links, loan, outcome_of(response), position, response);
   } else if (const auto earlier =

@@ -73,6 +73,8 @@ void address_to_loan(ProfilingRequest& request, EventId loan, std::uint32_t posi
 bool is_on_loan(const ProfilingRequest& request);
 /// Returns whether it is on its way. For a request on loan, no bytes mean that it is suppressed.
 bool send_response(ThreadState& thread, const ProfilingRequest& request, ByteSpan response);
+/// Tells the node that lent a request that its response has been dropped.
+void report_drop(ThreadState& thread, const ProfilingRequest& request);
 enum class Fate { HANDLED, THREW, DROPPED };
 /// Settles a response of `bytes` that `launcher` sent to a callback here.
 void acknowledge(const Node& node, NodeId launcher, Fate fate, std::size_t bytes);

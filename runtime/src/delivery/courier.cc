@@ -136,6 +136,14 @@ void Courier::suppress(const ProfilingRequest& request) {
   }
 }
 
+void Courier::drop(const ProfilingRequest& request) {
+  if (remote::is_on_loan(request)) {
+    remote::report_drop(thread_, request);
+  } else if (!Recording::owns(request)) {  // A recording counts what it expected and did not get.
+    thread_.tally.dropped.add();
+  }
+}
+
 bool Courier::charge_remote(Destination& peer, std::size_t bytes) {
   if (!thread_.node.budget.charge_remote(credit_, bytes)) return false;
   peer.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);

@@ -20,6 +20,7 @@ class Courier final : public ResponseSink {
 
   void deliver(const ProfilingRequest& request, ByteSpan response) override;
   void suppress(const ProfilingRequest& request) override;
+  void drop(const ProfilingRequest& request) override;
 
   /// As `deliver`, and returns whether the response was queued and not dropped.
   bool send(const ProfilingRequest& request, ByteSpan response);

@@ -112,10 +112,11 @@ void* buffer_of(InstanceId instance, GpuApi api) {
   return found->device_buffer().handle.get();
 }
 
-GpuField locate_gpu_field(InstanceId instance, FieldID field, std::optional<std::size_t> value_bytes) {
+GpuField locate_gpu_field(InstanceId instance, FieldID field, std::optional<std::size_t> value_bytes,
+                          NumberType value_type) {
   const LockedInstance found = Node::get().memories.at(instance);
   found->check_is_on_device();
-  const FieldView view = found->view(found->checked_field(field, value_bytes));
+  const FieldView view = found->view(found->checked_field(field, value_bytes, value_type));
   return {view.bounds.empty() ? 0 : static_cast<std::size_t>(view.first - found->storage().data()),
           view.bounds, view.strides};
 }

@@ -83,8 +83,7 @@ class Instance final : private Allocator::Block {
     void fired(bool poisoned, Propagation& propagation) override;
     /// The same, with the memory locked already.
     void handle(bool poisoned, Propagation& propagation) const;
-    /// The event that cannot fire before this waiter is told, or none. It needs no lock.
-    EventId holds_up() const { return this == &instance.creation_ ? instance.ready_ : Event(); }
+    EventId holds_up() const override { return this == &instance.creation_ ? instance.ready_ : Event(); }
 
     Instance& instance;
     const Handler handler;

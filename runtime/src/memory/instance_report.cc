@@ -30,6 +30,7 @@ struct Relay final : ResponseSink {
     verdict_sent |= request.wants_measurement<InstanceAllocResult>();
   }
   void suppress(const ProfilingRequest& request) override { ThreadState::current->courier.suppress(request); }
+  void drop(const ProfilingRequest& request) override { ThreadState::current->courier.drop(request); }
 
   bool status_sent = false;
   bool verdict_sent = false;

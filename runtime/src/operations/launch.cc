@@ -26,6 +26,12 @@ void settle_at_once(const ProfilingRequest& request, Courier& courier) {
   collection.send_responses();
 }
 
+/// The result lasts until the thread's next launch with such a name.
+[[gnu::cold]] std::string_view clipped_launch_name(std::string_view name) {
+  static thread_local std::string clipped;
+  return clipped = clip_name(name, limits::data_bytes);
+}
+
 }  // namespace
 
 void check_request(const Node& node, const ProfilingRequest& request) {
@@ -35,9 +41,11 @@ void check_request(const Node& node, const ProfilingRequest& request) {
 }
 
 Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options)
-    : thread(launcher), name(given_name), options(launch_options), creator(current_task(launcher)) {
+    : thread(launcher),
+      name(given_name.size() <= limits::data_bytes ? given_name : clipped_launch_name(given_name)),
+      options(launch_options),
+      creator(current_task(launcher)) {
   Node& node = thread.node;
-  check_data_size("a name", name.size());
   node.events.state(options.after);
   for (const ProfilingRequest& request : options.requests) check_request(node, request);
   has_standing_requests = node.standing.any(thread.standing);

@@ -205,7 +205,7 @@ void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasuremen
   if (!record_.requests.empty()) {
     record_.add_measurements(public_event(), kind(), ending, was_ready, thread.node, collection);
     if (record_.is_guest && !origin()->subgraphs.empty())
-      collection.add_measurement(OperationSubgraphInfo{origin()->subgraphs}, false);
+      collection.make_measurement([this] { return OperationSubgraphInfo{origin()->subgraphs}; });
     thread.courier.ending_guest = record_.is_guest ? origin() : nullptr;
     thread.courier.subject = public_event();
     collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });

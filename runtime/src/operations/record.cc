@@ -34,20 +34,20 @@ void OperationRecord::add_measurements(EventId event, OperationKind kind, const 
                                        bool was_ready, const Node& node,
                                        ProfilingMeasurementCollection& collection) const {
   collection.add_measurement(ending.status, false);
-  if (!ending.status.succeeded()) collection.add_measurement(OperationAbnormalStatus{ending.status}, false);
+  if (!ending.status.succeeded())
+    collection.make_measurement([&] { return OperationAbnormalStatus{ending.status}; });
   collection.add_measurement(OperationTimeline{create_time, was_ready ? ready_time : INVALID_TIMESTAMP,
                                                ending.start_time, ending.end_time, ending.complete_time},
                              false);
   collection.add_measurement(OperationFinishEvent{event}, false);
   if (kind != OperationKind::TASK) collection.add_measurement(OperationEventWaits(), false);
-  if (collection.wants_measurement<OperationIdentity>()) {
-    collection.add_measurement(OperationIdentity{std::string(name.text()), kind, creator, precondition,
-                                                 was_ready ? enabler : EventId()},
-                               false);
-  }
-  if (is_step && collection.wants_measurement<OperationSubgraphInfo>()) {
-    collection.add_measurement(OperationSubgraphInfo{enclosing_instantiations(node, creator)}, false);
-  }
+  collection.make_measurement([&] {
+    return OperationIdentity{std::string(name.text()), kind, creator, precondition,
+                             was_ready ? enabler : EventId()};
+  });
+  if (is_step)
+    collection.make_measurement(
+        [&] { return OperationSubgraphInfo{enclosing_instantiations(node, creator)}; });
 }
 
 }  // namespace debrief::detail

@@ -18,10 +18,12 @@ class ThrowWatchType final : public std::type_info {
     if (this_task::wants_measurement<ProfilingMeasurements::OperationBacktrace>()) {
       Activation& activation = *ThreadState::current->activation;
       activation.throw_site.clear();
-      for (const boost::stacktrace::frame& frame : boost::stacktrace::stacktrace(0, deepest)) {
-        if (!frame.empty())
-          activation.throw_site.push_back(reinterpret_cast<std::uintptr_t>(frame.address()));
-      }
+      if_memory_allows([&] {
+        for (const boost::stacktrace::frame& frame : boost::stacktrace::stacktrace(0, deepest)) {
+          if (!frame.empty())
+            activation.throw_site.push_back(reinterpret_cast<std::uintptr_t>(frame.address()));
+        }
+      });
     }
     return false;
   }

@@ -172,6 +172,8 @@ WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, 
       operation != nullptr && operation->public_event() == event) {
     throw UsageError("a task cannot wait for its own finish event");
   }
+  if (Reductions::Exclusion::is_in_force())
+    throw UsageError("a reduction's operator cannot wait for an event");
   if (cancellable) node.blocked.check_room();
   return block(WorkerWait(*thread, event, cancellable, holding, deadline.has_value()));
 }

@@ -46,6 +46,7 @@ class Instantiation final : public Occupant, public Waiter {
   /// Makes the event exist. The caller then has the precondition tell it.
   void publish(ThreadState& thread, Timestamp create_time);
   void fired(bool poisoned, Propagation& propagation) override;
+  EventId holds_up() const override { return event(); }
   const OperationRecord& record() const { return record_; }
 
   Role role() const override { return OPERATION; }
@@ -62,6 +63,7 @@ class Instantiation final : public Occupant, public Waiter {
     void fired(bool poisoned, Propagation& propagation) override {
       owner->step_ended(*this, poisoned, propagation);
     }
+    EventId holds_up() const override { return owner->event(); }
 
     Instantiation* owner = nullptr;
     EventId event;

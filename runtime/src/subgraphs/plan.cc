@@ -36,7 +36,7 @@ void resolve(Plan::Step& step, const Node& node) {
     step.name = nested.name;
     step.requests = requests_for(nested, step.requests);
   }
-  check_data_size("a name", step.name.size());
+  step.name = clip_name(step.name, limits::data_bytes);
   check_data_size("a step's argument block", step.arguments.size);
   for (const ProfilingRequest& request : step.requests) check_request(node, request);
 }
@@ -117,10 +117,9 @@ ProfilingRequestSet requests_for(const Plan& plan, const ProfilingRequestSet& mo
 std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDescription> steps,
                                       const ProfilingRequestSet& requests) {
   const Node& node = Node::get();
-  check_data_size("a name", name.size());
   for (const ProfilingRequest& request : requests) check_request(node, request);
   auto plan = std::make_shared<Plan>();
-  plan->name = name;
+  plan->name = clip_name(name, limits::data_bytes);
   plan->node_serial = node.serial;
   plan->requests = requests;
   plan->steps.reserve(steps.size());  // A step points into itself.

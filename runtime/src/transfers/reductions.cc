@@ -78,11 +78,13 @@ const Reducer& Reductions::at(Reduction reduction) const {
 // Always in ascending order, so that two never wait for each other.
 Reductions::Exclusion::Exclusion(Reductions& reductions, std::uint64_t targets)
     : reductions_(reductions), targets_(targets) {
+  is_in_force_ = true;
   for (std::uint64_t rest = targets_; rest != 0; rest &= rest - 1)
     reductions_.locks_.at(std::countr_zero(rest)).lock();
 }
 
 Reductions::Exclusion::~Exclusion() {
+  is_in_force_ = false;
   for (std::uint64_t rest = targets_; rest != 0; rest &= rest - 1)
     reductions_.locks_[std::countr_zero(rest)].unlock();
 }

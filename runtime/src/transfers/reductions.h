@@ -26,7 +26,12 @@ class Reductions {
 
     static std::uint64_t lock_for(InstanceId instance) { return std::uint64_t{1} << instance.id % 32; }
 
+    /// Whether the calling thread has one. It must not wait then, or the next transfer would find the locks
+    /// taken.
+    static bool is_in_force() { return is_in_force_; }
+
    private:
+    static inline constinit thread_local bool is_in_force_ = false;
     Reductions& reductions_;
     const std::uint64_t targets_;
   };

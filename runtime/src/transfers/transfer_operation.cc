@@ -134,8 +134,7 @@ Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
                 {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions, remote);
     route.move(gpu_work);
     const Timestamp end_time = stamp();
-    if (collection.wants_measurement<OperationCopyInfo>())
-      collection.add_measurement(route.copy_info(), false);
+    collection.make_measurement([&] { return route.copy_info(); });
     collection.add_measurement(route.memory_usage(), false);
     return {.start_time = start_time, .end_time = end_time, .complete_time = end_time};
   } catch (const BadTransfer& error) {

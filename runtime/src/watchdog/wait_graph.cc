@@ -33,8 +33,17 @@ std::set<EventId> WaitGraph::reachable(std::vector<EventId> frontier, const Edge
 }
 
 bool WaitGraph::depends_on(EventId later, EventId earlier) {
-  if (std::exchange(last_asked_, earlier) != earlier) after_last_asked_ = reachable({earlier}, successors_);
-  return after_last_asked_.contains(later);
+  constexpr std::size_t most_followers_kept = 1'000'000;
+  auto found = followers_.find(earlier);
+  if (found == followers_.end()) {
+    if (followers_kept_ > most_followers_kept) {
+      followers_.clear();
+      followers_kept_ = 0;
+    }
+    found = followers_.emplace(earlier, reachable({earlier}, successors_)).first;
+    followers_kept_ += found->second.size();
+  }
+  return found->second.contains(later);
 }
 
 std::set<EventId> WaitGraph::awaited(bool with_operations) const {

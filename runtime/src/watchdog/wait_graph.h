@@ -16,7 +16,7 @@ class WaitGraph {
  public:
   explicit WaitGraph(Node& node);
 
-  /// Whether `later` cannot trigger before `earlier`. It is fastest for a run of calls with one `earlier`.
+  /// Whether `later` cannot trigger before `earlier`.
   bool depends_on(EventId later, EventId earlier);
   /// The events that threads, callbacks or other nodes wait for, with all that those depend on.
   /// `with_operations` counts every unfinished operation as awaited, as it is by a drain.
@@ -34,8 +34,8 @@ class WaitGraph {
   Edges predecessors_;
   std::vector<EventId> awaited_from_outside_;
   std::vector<EventId> operations_;
-  EventId last_asked_;
-  std::set<EventId> after_last_asked_;
+  std::map<EventId, std::set<EventId>> followers_;  // Of the events that were asked about lately.
+  std::size_t followers_kept_ = 0;
 };
 
 }  // namespace debrief::detail

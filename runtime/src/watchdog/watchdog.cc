@@ -71,9 +71,10 @@ class Watchdog::Patrol {
   bool look_at_node(Node& node, Duration since_last) {
     const std::uint64_t progress = progress_of(node);
     const bool has_moved = std::exchange(own_progress_, progress) != progress;
-    if (has_moved) {
-      has_sought_cycles_ = false;
-    } else if (!std::exchange(has_sought_cycles_, true)) {
+    // Twice, since new plans in one memory can close a cycle in another.
+    if (has_moved) cycle_searches_left_ = 2;
+    if (!has_moved && cycle_searches_left_ > 0) {
+      --cycle_searches_left_;
       fail_circular_promises(node);
     }
 
@@ -152,7 +153,7 @@ class Watchdog::Patrol {
   Duration still_for_{};
   std::uint64_t own_progress_ = 0;
   Standstill job_{Standstill::NONE};
-  bool has_sought_cycles_ = false;
+  int cycle_searches_left_ = 2;
   bool has_failed_ = false;  // No remedy helped with the last deadlock.
   int hurried_looks_ = 0;
 };

@@ -39,7 +39,8 @@ struct GpuField {
 };
 
 namespace detail {
-GpuField locate_gpu_field(InstanceId instance, FieldID field, std::optional<std::size_t> value_bytes);
+GpuField locate_gpu_field(InstanceId instance, FieldID field, std::optional<std::size_t> value_bytes,
+                          NumberType value_type = NumberType::NONE);
 std::size_t begin_gpu_region(const RegionName& region);
 void end_gpu_region(std::size_t call);
 }  // namespace detail

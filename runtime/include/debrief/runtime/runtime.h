@@ -23,7 +23,7 @@ class Node;
 /// Which operations a standing request is attached to.
 struct StandingFilter {
   std::optional<std::string> name{};  ///< Only those with this name.
-  std::uint64_t one_in = 1;           ///< Of those, the first and then every so many.
+  std::uint64_t one_in = 1;           ///< Of those, the first, and then one from each later run of so many.
 };
 
 enum class StandingRequestId : std::uint64_t {};
@@ -141,7 +141,7 @@ class Runtime {
   }
 
   /// Registers `function(Target&, const Source&)`, which folds one value into another. It may run on several
-  /// channels at once, and must not wait. `name` is for messages.
+  /// channels at once, and a wait in it throws `UsageError`. `name` is for messages.
   template <PlainData Target, PlainData Source = Target, std::invocable<Target&, const Source&> Function>
   Reduction register_reduction(std::string_view name, Function function) {
     return add_reduction(detail::reducer_for<Target, Source>(name, std::move(function)));

@@ -71,14 +71,13 @@ Queue::~Queue() {
 
 void Queue::enqueue(std::string_view name,
                     const std::function<cl_int(cl_command_queue, cl_event*)>& command) {
-  check_data_size("a name", name.size());
   mark_.reset();
   cl_event event = nullptr;
   if (const cl_int result = command(queue_.get(), &event); result != CL_SUCCESS)
     throw DeviceError(describe_failure("enqueuing " + in_quotes(name), result));
   if (event == nullptr)
     throw UsageError("the command " + in_quotes(name) + " did not pass its event to OpenCL");
-  pending_.push_back({std::string(name), Event(event)});
+  pending_.push_back({clip_name(name, limits::data_bytes), Event(event)});
 }
 
 cl_command_queue Queue::expose() {

@@ -1,3 +1,0 @@
-// Precompiled, for speed alone: each file still includes what it uses.
-#include <fmt/format.h>
-#include <realm.h>
