@@ -29,7 +29,7 @@ struct Chunk {
 struct Process {
   # One recorder. It is the same in all of that recorder's chunks.
 
-  job @0 :UInt64;  # A random number that the nodes of one run share. Ids mean nothing outside their job.
+  job @0 :UInt64;  # A random number that the nodes of one job share. Ids mean nothing outside their job.
   node @1 :UInt16;
   nodes @2 :UInt32;  # The number in the job.
   host @3 :Data;
@@ -38,6 +38,15 @@ struct Process {
   processors @6 :List(Debrief.ProcessorId);
   oneIn @7 :UInt64;   # One operation in so many was recorded.
   hasLinks @8 :Bool;  # Whether it records links.
+  run @9 :UInt64;     # What the processes that were started together share. Zero if it is not known.
+  identity @10 :UInt64;  # What the recorders of one process of the operating system share, or zero.
+
+  leader :group {
+    # A process that started this one and may start more, so that the run is live while it is. Zeros for none.
+    space @11 :UInt64;  # Stands for the kernel and the namespace in which the pid has its meaning.
+    pid @12 :Int32;
+    started @13 :UInt64;  # In clock ticks since the kernel's start.
+  }
 }
 
 struct Counts {
@@ -55,6 +64,7 @@ struct Counts {
     suppressed @6 :UInt64;
     dropped @7 :UInt64;
     lost @8 :UInt64;
+    threw @12 :UInt64;
   }
 
   regionEvents @9 :UInt64;  # Those that it was given, written or not.

@@ -73,7 +73,7 @@ TEST_CASE("a sample does not fall in step with the program") {
   CHECK(recorded.gaps.empty());
 }
 
-TEST_CASE("the first runtime of a process empties the file, and later ones add to it") {
+TEST_CASE("the first runtime of a process replaces a finished recording, and later ones add to it") {
   const Scratch scratch;
   Recorder(scratch / "file").add(EventLink());
   for (const char* name : {"first", "second"})

@@ -1,14 +1,13 @@
 #include <debrief/profiling.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <condition_variable>
+#include <csignal>
 #include <filesystem>
-#include <fstream>
+#include <thread>
 
 #include "commands.h"
-#include "output/file.h"
 #include "output/progress.h"
 #include "output/text.h"
 
@@ -26,15 +25,8 @@ bool check_counters(const std::string& events) {
   });
 }
 
-/// Says what the recording holds, and returns whether it is complete.
+/// Says what the recording holds, and returns whether it has all that the program finished.
 bool summarise(const std::string& path) {
-  if (std::error_code error; std::filesystem::file_size(path, error) == 0 || error) {
-    say(
-        fmt::format("nothing was recorded in {}: the program did not start, made no Debrief runtime, or "
-                    "recorded elsewhere",
-                    one_line(path)));
-    return false;
-  }
   RecordingReader reader(path);
   {
     Progress progress("checking");
@@ -42,61 +34,75 @@ bool summarise(const std::string& path) {
         {.process = [&](const RecordedProcess& /*process*/) { progress.show(reader.fraction_read()); }});
   }
   std::uint64_t responses = 0;
-  for (const RecordedProcess& process : reader.processes()) responses += process.read;
-  for (const std::string& gap : reader.gaps()) say("the recording is incomplete: " + gap);
+  std::size_t early_exits = 0;  // Each is a gap, but the program's own doing.
+  for (const RecordedProcess& process : reader.processes()) {
+    responses += process.read;
+    early_exits += process.has_ended && process.unfinished() != 0 ? 1 : 0;
+  }
+  const std::vector<std::string> gaps = reader.gaps();
+  for (const std::string& gap : gaps) say("the recording is incomplete: " + gap);
   say(fmt::format("recorded {} in {}; `debrief report` shows them", counted(responses, "response"),
                   one_line(path)));
-  return reader.gaps().empty();
+  if (std::error_code ignored; reader.size() > std::filesystem::file_size(path, ignored))
+    say(fmt::format("the files {}.*.part, which other hosts wrote, belong to it", one_line(path)));
+  return gaps.size() == early_exits;
 }
 
-/// Leaves an empty file, for the program may be a script that runs several. If that stays empty, the
-/// recording that was there comes back.
-class EarlierRecording {
- public:
-  explicit EarlierRecording(const std::string& path) : path_(std::filesystem::weakly_canonical(path)) {
-    if (has_contents()) {
-      if (!is_recording(path_))
-        throw std::runtime_error(
-            fmt::format("cannot record to {:?}: it holds something other than a recording", path));
-      std::filesystem::rename(path_, aside_ = fmt::format("{}.{}.earlier", path_, getpid()));
-    }
-    if (!std::ofstream(path_))
-      throw std::runtime_error(fmt::format("cannot record to {:?}: {}", path, std::strerror(errno)));
+/// The file as the user would write it, who asked for `output`.
+std::string shown_name(const std::filesystem::path& file, const std::filesystem::path& output) {
+  for (const std::filesystem::path& name : {output, output.parent_path() / file.filename()}) {
+    if (std::error_code ignored; equivalent(name, file, ignored)) return name;
   }
-  EarlierRecording(const EarlierRecording&) = delete;
-  EarlierRecording& operator=(const EarlierRecording&) = delete;
-  ~EarlierRecording() {
-    if (!aside_.empty())
-      static_cast<void>(has_contents() ? unlink(aside_.c_str()) : std::rename(aside_.c_str(), path_.c_str()));
-  }
+  return file;
+}
 
- private:
-  bool has_contents() const {
-    std::error_code error;
-    return std::filesystem::file_size(path_, error) != 0 && !error;
+/// Says what has become of the recording, and returns whether that is well.
+bool conclude(const detail::LedRun& run, const std::string& output) try {
+  if (run.is_streamed()) {
+    const bool is_taken = run.await_reader();
+    say(is_taken ? fmt::format("the recording went to {}, where it cannot be checked", one_line(output))
+                 : fmt::format("the recording is incomplete: nothing reads {}", one_line(output)));
+    return is_taken;
   }
+  if (const std::optional<std::string> file = run.file()) return summarise(shown_name(*file, output));
+  say(
+      fmt::format("nothing was recorded in {}: the program did not start, made no Debrief runtime, or "
+                  "recorded elsewhere",
+                  one_line(output)));
+  return false;
+} catch (const Error& error) {
+  say(error.what());
+  return false;
+}
 
-  const std::string path_;
-  std::string aside_;
-};
+/// Keeps the run live for other hosts, also between two programs. It leaves all signals to the launcher.
+std::jthread start_heartbeat(const detail::LedRun& run) {
+  sigset_t all{};
+  sigset_t before{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  std::jthread thread([&run](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any sleep;
+    while (!sleep.wait_for(lock, stop, detail::LedRun::heartbeat, [&] { return stop.stop_requested(); }))
+      run.show_life();
+  });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
 
 }  // namespace
 
 int run(const RunOptions& options) {
   if (!check_counters(options.counters)) return EXIT_USAGE;
-  const EarlierRecording earlier(options.output);
-  setenv("DEBRIEF_RECORD", std::filesystem::absolute(options.output).c_str(), 1);
-  setenv("DEBRIEF_RECORD_APPEND", "on", 1);
+  const detail::LedRun led(options.output);
+  unsetenv("DEBRIEF_RECORD_APPEND");
   if (!options.counters.empty()) setenv("DEBRIEF_RECORD_COUNTERS", options.counters.c_str(), 1);
   if (!options.groups.empty()) setenv("DEBRIEF_PROFILE", options.groups.c_str(), 1);
   if (options.sample != 1) setenv("DEBRIEF_RECORD_SAMPLE", std::to_string(options.sample).c_str(), 1);
 
+  const std::jthread heartbeat = start_heartbeat(led);
   const int exit_code = launch(options.launch);
-  bool is_complete = false;
-  try {
-    is_complete = summarise(options.output);
-  } catch (const Error& error) {
-    say(error.what());
-  }
-  return exit_code != 0 || is_complete ? exit_code : EXIT_ERROR;
+  return conclude(led, options.output) || exit_code != 0 ? exit_code : EXIT_ERROR;
 }

@@ -8,7 +8,7 @@
 namespace debrief::detail {
 namespace {
 
-void write_process(wire::Process::Builder out, const RecordedProcess& process) {
+void write_process(wire::Process::Builder out, const RecordedProcess& process, const ProcessName& leader) {
   out.setJob(process.job);
   out.setNode(process.node);
   out.setNodes(process.nodes);
@@ -20,6 +20,11 @@ void write_process(wire::Process::Builder out, const RecordedProcess& process) {
   write_ids(out.initProcessors(wire_size(process.processors)), process.processors);
   out.setOneIn(process.one_in);
   out.setHasLinks(process.has_links);
+  out.setRun(process.run);
+  out.setIdentity(process.identity);
+  out.getLeader().setSpace(leader.space);
+  out.getLeader().setPid(leader.pid);
+  out.getLeader().setStarted(leader.started);
 }
 
 void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
@@ -36,6 +41,7 @@ void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
   ledger.setSuppressed(process.ledger.suppressed);
   ledger.setDropped(process.ledger.dropped);
   ledger.setLost(process.ledger.lost);
+  ledger.setThrew(process.ledger.threw);
 }
 
 void write_link(wire::Link::Builder out, const EventLink& link) {
@@ -52,15 +58,19 @@ std::string read_text(capnp::Data::Reader in) { return std::string(text_of(from_
 }  // namespace
 
 void Batch::append(const Batch& other) {
+  responses.reserve(responses.size() + other.responses.size());
+  links.reserve(links.size() + other.links.size());
+  regions.reserve(regions.size() + other.regions.size());
   responses.insert(responses.end(), other.responses.begin(), other.responses.end());
   response_count += other.response_count;
   links.insert(links.end(), other.links.begin(), other.links.end());
   regions.insert(regions.end(), other.regions.begin(), other.regions.end());
 }
 
-void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const Batch& batch) {
+void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const ProcessName& leader,
+                 const Batch& batch) {
   out.setMarker(wire::CHUNK_MARKER);
-  write_process(out.initProcess(), process);
+  write_process(out.initProcess(), process, leader);
   write_counts(out.initCounts(), process);
   out.setIsLast(process.has_ended);
   if (!batch.responses.empty()) out.setResponses(to_wire(batch.responses));
@@ -75,11 +85,22 @@ void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const
 }
 
 RecordedProcess read_process(wire::Process::Reader in, MessageView& view) {
-  return {{in.getJob(), in.getNode(), in.getNodes(), read_ids<ProcessorId>(in.getProcessors(), view),
-           in.getOneIn(), in.getHasLinks()},
+  RecordedProcess process{{in.getJob(), in.getNode(), in.getNodes(),
+                           read_ids<ProcessorId>(in.getProcessors(), view), in.getOneIn(), in.getHasLinks()},
+                          read_text(in.getHost()),
+                          view.to_vector(in.getCommand(), read_text),
+                          std::chrono::sys_time<Duration>(Duration(in.getZeroTime()))};
+  process.run = in.getRun();
+  process.identity = in.getIdentity();
+  return process;
+}
+
+Owner read_owner(wire::Process::Reader in) {
+  const auto leader = in.getLeader();
+  return {in.getRun(),
+          in.getJob(),
           read_text(in.getHost()),
-          view.to_vector(in.getCommand(), read_text),
-          std::chrono::sys_time<Duration>(Duration(in.getZeroTime()))};
+          {leader.getSpace(), leader.getPid(), leader.getStarted()}};
 }
 
 void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& process) {
@@ -96,6 +117,7 @@ void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& pro
   raise(process.ledger.suppressed, counts.getLedger().getSuppressed());
   raise(process.ledger.dropped, counts.getLedger().getDropped());
   raise(process.ledger.lost, counts.getLedger().getLost());
+  raise(process.ledger.threw, counts.getLedger().getThrew());
   raise(process.region_events, counts.getRegionEvents());
   const RegionFaults faults = read_faults(counts.getRegionFaults());
   raise(process.region_faults.unmatched_ends, faults.unmatched_ends);

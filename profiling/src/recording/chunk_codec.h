@@ -5,6 +5,7 @@
 
 #include "codec/message.h"
 #include "recording.capnp.h"
+#include "recording/owner.h"
 
 namespace debrief::detail {
 
@@ -13,6 +14,7 @@ struct Batch {
   std::size_t bytes() const {
     return responses.size() + links.size() * sizeof(EventLink) + regions.size() * sizeof(RegionEvent);
   }
+  /// All of it or, if it throws, nothing.
   void append(const Batch& other);
 
   std::vector<std::byte> responses;
@@ -22,10 +24,12 @@ struct Batch {
 };
 
 /// The chunk is the process's last if that `has_ended`.
-void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const Batch& batch);
+void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const ProcessName& leader,
+                 const Batch& batch);
 
 /// Leaves out the counts.
 RecordedProcess read_process(wire::Process::Reader in, MessageView& view);
+Owner read_owner(wire::Process::Reader in);
 /// Chunks may be out of order, so this never lowers a count.
 void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& process);
 EventLink read_link(wire::Link::Reader in);

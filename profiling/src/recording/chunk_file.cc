@@ -2,15 +2,14 @@
 
 #include <debrief/profiling/recorder.h>
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <linux/magic.h>
+#include <poll.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <zstd.h>
 
-#include <csignal>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
+#include <algorithm>
 #include <memory>
 
 #include "recording/format.h"
@@ -18,90 +17,82 @@
 namespace debrief::detail {
 namespace {
 
-/// Keeps a limit on file sizes, or a pipe without a reader, from ending the process.
-class WriteSignalsIgnored {
- public:
-  WriteSignalsIgnored() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGXFSZ);
-    sigaddset(&signals_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &signals_, &before_);
-  }
-  WriteSignalsIgnored(const WriteSignalsIgnored&) = delete;
-  WriteSignalsIgnored& operator=(const WriteSignalsIgnored&) = delete;
-  ~WriteSignalsIgnored() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-  /// For after a write that failed.
-  void discard_pending() const {
-    const timespec no_wait{};
-    sigtimedwait(&signals_, nullptr, &no_wait);
-  }
-
- private:
-  sigset_t signals_{};
-  sigset_t before_{};
-};
-
-bool holds_something_else(const std::string& path) {
-  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
-  std::string start(chunk_signature.size(), '\0');
-  std::ifstream file(path, std::ios::binary);
-  start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
-  return !chunk_signature.starts_with(start);
+/// These report a lack of room at the write, so a program's end need not wait for the disk to hear of it.
+bool is_on_local_disk(const Descriptor& file) {
+  constexpr std::array<std::uint32_t, 5> local{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                               TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+  struct statfs system {};
+  fstatfs(file.number(), &system);
+  return std::ranges::find(local, static_cast<std::uint32_t>(system.f_type)) != local.end();
 }
 
-int open_recording(const std::string& path, bool append) {
-  if (holds_something_else(path))
-    throw UsageError(fmt::format("cannot record to {:?}: it holds something other than a recording", path));
-  const int descriptor =
-      open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (append ? 0 : O_TRUNC), 0666);
-  if (descriptor < 0) throw UsageError(fmt::format("cannot record to {:?}: {}", path, std::strerror(errno)));
-  return descriptor;
+std::error_code sync_data(const Descriptor& file) {
+  while (fdatasync(file.number()) != 0) {
+    if (errno != EINTR) return errno != EINVAL ? last_error() : std::error_code();
+  }
+  return {};
 }
 
 }  // namespace
 
-void prepare_recording_file(const std::string& path, bool append) { close(open_recording(path, append)); }
-
-ChunkFile::ChunkFile(const std::string& path, bool append) : descriptor_(open_recording(path, append)) {}
-
-ChunkFile::~ChunkFile() { close(descriptor_); }
-
-std::error_code ChunkFile::append(ByteSpan message) {
+std::string pack_chunk(ByteSpan message) {
   std::string chunk(chunk_signature);
   chunk += text_of(bytes_of(recording_version));
   const std::size_t header = chunk.size();
   chunk.resize(header + ZSTD_compressBound(message.size()));
 
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  if (!zstd) return std::make_error_code(std::errc::not_enough_memory);
+  if (!zstd) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
   const std::size_t size =
       ZSTD_compress2(zstd.get(), &chunk[header], chunk.size() - header, message.data(), message.size());
-  if (ZSTD_isError(size) != 0) return std::make_error_code(std::errc::not_enough_memory);
-  return write({chunk.data(), header + size});
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  return chunk.substr(0, header + size);  // A copy, which holds no more memory than it needs while it waits.
 }
 
-std::error_code ChunkFile::write(std::string_view chunk) {
-  const std::lock_guard lock(mutex_);
-  const WriteSignalsIgnored signals;
-  // NFS needs this for appending to be safe. File systems that have no locks append atomically.
-  const bool is_alone = flock(descriptor_, LOCK_EX) == 0;
-  const off_t start = lseek(descriptor_, 0, SEEK_END);
+ChunkFile::ChunkFile(Descriptor file, std::string path)
+    : file_(std::move(file)), path_(std::move(path)), is_stream_(!S_ISREG(file_.status().st_mode)) {}
+
+std::error_code ChunkFile::write(std::string_view& chunk) {
+  return is_stream_ ? write_stream(chunk) : file_.append(std::exchange(chunk, {}));
+}
+
+// A pipe takes a chunk in pieces, so its writers take turns. They are all on one host.
+std::error_code ChunkFile::write_stream(std::string_view& chunk) {
+  if (!file_.is_open()) file_ = Descriptor(path_, O_WRONLY | O_NONBLOCK);
+  if (file_.open_error() == std::errc::no_such_device_or_address) return {};
+  if (!file_.is_open()) return file_.open_error();
+  if (!has_turn_ && S_ISFIFO(file_.status().st_mode) && flock(file_.number(), LOCK_EX | LOCK_NB) != 0 &&
+      (errno == EWOULDBLOCK || errno == EINTR))
+    return {};
   std::error_code error;
-  while (!chunk.empty() && !error) {
-    if (const ssize_t written = ::write(descriptor_, chunk.data(), chunk.size()); written >= 0) {
-      chunk.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno != EINTR) {
-      error.assign(errno, std::generic_category());
-      signals.discard_pending();
-    }
-  }
-  // If this fails too, readers pass over the fragment.
-  [[maybe_unused]] const bool is_undone = error && is_alone && ftruncate(descriptor_, start) == 0;
-  flock(descriptor_, LOCK_UN);
+  while (!error && !chunk.empty()) error = file_.write(chunk);
+  has_turn_ = error == std::errc::resource_unavailable_try_again;
+  if (has_turn_) return {};
+  flock(file_.number(), LOCK_UN);
   return error;
+}
+
+void ChunkFile::await_room() const {
+  pollfd room{has_turn_ ? file_.number() : -1, POLLOUT, 0};
+  poll(&room, 1, 10);
+}
+
+void ChunkFile::show_life() {
+  const auto now = std::chrono::steady_clock::now();
+  if (is_stream_ || now < next_heartbeat_) return;
+  next_heartbeat_ = now + LedRun::heartbeat;
+  futimens(file_.number(), nullptr);
+}
+
+std::error_code ChunkFile::close() {
+  if (!file_.is_open()) return {};
+  if (has_turn_) flock(file_.number(), LOCK_UN);  // A forked child would keep it.
+  const std::error_code unsynced =
+      is_stream_ || is_on_local_disk(file_) ? std::error_code() : sync_data(file_);
+  const std::error_code unclosed = file_.close();
+  return unsynced ? unsynced : unclosed;
 }
 
 }  // namespace debrief::detail

@@ -2,29 +2,38 @@
 
 #include <debrief/profiling/byte_array.h>
 
-#include <mutex>
-#include <string>
-#include <system_error>
+#include <chrono>
+
+#include "recording/descriptor.h"
 
 namespace debrief::detail {
 
-/// A file that chunks are appended to, perhaps by other processes as well. Thread-safe.
+/// A message as it goes into a file. Throws `std::bad_alloc`.
+std::string pack_chunk(ByteSpan message);
+
+/// A file, pipe or device that chunks are written to, perhaps by other processes as well. Not thread-safe.
 class ChunkFile {
  public:
-  /// Throws `UsageError`.
-  ChunkFile(const std::string& path, bool append);
-  ChunkFile(const ChunkFile&) = delete;
-  ChunkFile& operator=(const ChunkFile&) = delete;
-  ~ChunkFile();
+  /// If `file` is not open, `path` is a FIFO that awaits its reader.
+  ChunkFile(Descriptor file, std::string path);
 
-  /// Compresses the message and writes all of it, or else none.
-  std::error_code append(ByteSpan message);
+  /// Takes off `chunk` what has been written. A pipe may leave some, with no error; that must come next.
+  std::error_code write(std::string_view& chunk);
+  /// Returns when a pipe may take more, or after a moment.
+  void await_room() const;
+  /// Tells other hosts that the file is in use, if that is due.
+  void show_life();
+  /// Gives the error of any earlier write that has only now come to light.
+  std::error_code close();
 
  private:
-  std::error_code write(std::string_view chunk);
+  std::error_code write_stream(std::string_view& chunk);
 
-  const int descriptor_;
-  std::mutex mutex_;
+  Descriptor file_;
+  const std::string path_;
+  const bool is_stream_;
+  bool has_turn_ = false;  // At the stream.
+  std::chrono::steady_clock::time_point next_heartbeat_;
 };
 
 }  // namespace debrief::detail

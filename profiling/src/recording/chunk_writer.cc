@@ -1,12 +1,10 @@
 #include "recording/chunk_writer.h"
 
-#include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <random>
-
+#include "recording/claim.h"
+#include "recording/digest.h"
 #include "recording/format.h"
 #include "regions/names.h"
 #include "regions/thread_regions.h"
@@ -14,99 +12,107 @@
 namespace debrief::detail {
 namespace {
 
-std::vector<std::string> own_command() {
-  std::string text(4096, '\0');
-  text.resize(static_cast<std::size_t>(
-      std::ifstream("/proc/self/cmdline").read(text.data(), std::ssize(text)).gcount()));
-  std::vector<std::string> words;
-  std::istringstream in(text);
-  for (std::string word; std::getline(in, word, '\0');) words.push_back(word);
-  return words;
-}
-
 RecordedProcess describe_process(RecorderHost host) {
-  if (std::random_device random; host.job == 0)
-    host.job = std::uniform_int_distribution<std::uint64_t>(1)(random);
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return {std::move(host), name.data(), own_command(),
-          std::chrono::system_clock::now() - Duration(Clock::now())};
+  constexpr std::size_t command_bytes = 4096;
+  if (host.job == 0) host.job = random_id();
+  RecordedProcess process{std::move(host), own_host_name(), command_of(getpid(), command_bytes)};
+  process.zero_time = std::chrono::system_clock::now() - Duration(Clock::now());
+  process.identity = own_identity();
+  return process;
 }
 
 }  // namespace
 
-ChunkWriter::ChunkWriter(const std::string& path, RecorderOptions options)
-    : path_(path),
-      host_counts_(std::move(options.counts)),
+ChunkWriter::ChunkWriter(const RunQuery& query, RecorderOptions options)
+    : host_counts_(std::move(options.counts)),
       earlier_faults_(options.regions ? std::optional(all_region_faults()) : std::nullopt),
       passed_over_earlier_(operations_passed_over()),
-      file_(path, options.append),
       process_(describe_process(std::move(options.host))) {
-  write({});
+  const RecordingRun run = find_run(query);
+  process_.run = run.id;
+  leader_ = run.leader;
+  ClaimedFile claim = claim_recording(run.path, {{run.id, process_.job, process_.host_name, run.leader},
+                                                 process_.nodes > 1,
+                                                 options.append,
+                                                 pack(process_, {})});
+  enter_run({claim.owner.key(), claim.owner.leader, run.path}, query);
+  path_ = claim.path;
+  chunks_.emplace(std::move(claim.file), path_);
+  is_announced_ = claim.has_first_chunk;
+  if (!is_announced_) write({});
+  chunks_->keep_up();
 }
 
-std::optional<RecordedProcess> ChunkWriter::account_for(const Batch& batch) {
-  const std::lock_guard lock(mutex_);
-  const RecorderOptions::Counts counts = host_counts_ ? host_counts_() : RecorderOptions::Counts();
-  const bool is_same = counts.expected == process_.expected && counts.ledger == process_.ledger;
-  if (std::exchange(is_announced_, true) && is_same && batch.bytes() == 0) return std::nullopt;
-  process_.expected = counts.expected;
-  process_.ledger = counts.ledger;
+bool ChunkWriter::account_for(const Batch& batch) {
   process_.received += batch.response_count;
-  process_.passed_over = operations_passed_over() - passed_over_earlier_;
   process_.links += batch.links.size();
   process_.region_events += batch.regions.size();
+  process_.dropped = chunks_->dropped();
+  const RecorderOptions::Counts counts = host_counts_ ? host_counts_() : RecorderOptions::Counts();
+  const bool is_same = counts.expected == process_.expected && counts.ledger == process_.ledger;
+  process_.expected = counts.expected;
+  process_.ledger = counts.ledger;
+  process_.passed_over = operations_passed_over() - passed_over_earlier_;
   if (earlier_faults_) {
     const RegionFaults now = all_region_faults();
     process_.region_faults = {now.unmatched_ends - earlier_faults_->unmatched_ends,
                               now.unended - earlier_faults_->unended, now.dropped - earlier_faults_->dropped};
   }
-  return process_;
+  return !std::exchange(is_announced_, true) || !is_same || batch.bytes() != 0;
 }
 
-void ChunkWriter::write(const Batch& batch) {
-  if (getpid() != owner_) return;
-  const std::optional<RecordedProcess> process = account_for(batch);
-  if (!process) return;
-  std::error_code error;
-  try {
-    build_message<wire::Chunk>(
-        batch.bytes() / sizeof(capnp::word) + process->processors.size() + 8192,
-        [&](wire::Chunk::Builder out) { write_chunk(out, *process, batch); },
-        [&](ByteSpan message) {
-          error = message.size() < max_chunk_bytes ? file_.append(message)
-                                                   : std::make_error_code(std::errc::message_size);
-        });
-  } catch (const std::bad_alloc&) {
-    error = std::make_error_code(std::errc::not_enough_memory);
-  }
-  if (error) note_failure(batch.response_count, error.message());
+std::string ChunkWriter::pack(const RecordedProcess& process, const Batch& batch) const {
+  std::string chunk;
+  build_message<wire::Chunk>(
+      batch.bytes() / sizeof(capnp::word) + process.processors.size() + 8192,
+      [&](wire::Chunk::Builder out) { write_chunk(out, process, leader_, batch); },
+      [&](ByteSpan message) {
+        if (message.size() >= max_chunk_bytes) throw LimitError("a chunk is too large");
+        chunk = pack_chunk(message);
+      });
+  return chunk;
 }
 
-void ChunkWriter::drop(std::string_view cause) {
-  {
-    const std::lock_guard lock(mutex_);
-    ++process_.received;
-  }
-  note_failure(1, cause);
+void ChunkWriter::write(const Batch& batch) try {
+  std::unique_lock lock(mutex_);
+  if (!account_for(batch)) return;
+  const RecordedProcess process = process_;
+  lock.unlock();
+  chunks_->push(pack(process, batch), batch.response_count);
+} catch (const std::bad_alloc&) {
+  chunks_->drop(batch.response_count, no_memory);
+} catch (const std::exception& error) {
+  chunks_->drop(batch.response_count, error.what());
+} catch (...) {
+  chunks_->drop(batch.response_count, "its host could not give the counts");
 }
 
-void ChunkWriter::note_failure(std::uint64_t responses, std::string_view cause) {
+void ChunkWriter::drop(const Dropped& dropped, std::string_view cause) {
   const std::lock_guard lock(mutex_);
-  process_.dropped += responses;
-  if (!std::exchange(has_failed_, true))
-    warn(fmt::format("cannot write to the recording {:?}: {}; the program goes on", path_, cause));
+  process_.received += dropped.responses;
+  process_.links += dropped.links;
+  process_.region_events += dropped.region_events;
+  chunks_->drop(dropped.responses, cause);
 }
 
 void ChunkWriter::finish() {
+  chunks_->drain();
   process_.has_ended = true;
-  process_.task_kind_groups = task_kind_groups();
+  try {
+    process_.task_kind_groups = task_kind_groups();
+  } catch (const std::bad_alloc&) {
+    chunks_->drop(0, no_memory);
+  }
   is_announced_ = false;
   write({});
-  if (process_.dropped != 0) {
-    warn(fmt::format("the recording {:?} lacks {} of {} responses", path_, process_.dropped,
-                     process_.received));
-  }
+}
+
+void ChunkWriter::report() const {
+  if (chunks_->dropped() == 0) return;
+  try_to_warn([this] {
+    return fmt::format("the recording {:?} lacks {} of {} responses", path_, chunks_->dropped(),
+                       process_.received);
+  });
 }
 
 }  // namespace debrief::detail

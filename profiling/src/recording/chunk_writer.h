@@ -1,41 +1,55 @@
 #pragma once
 
 #include <debrief/profiling/recorder.h>
-#include <unistd.h>
 
 #include "recording/chunk_codec.h"
-#include "recording/chunk_file.h"
+#include "recording/chunk_queue.h"
+#include "recording/run.h"
 
 namespace debrief::detail {
 
-/// Turns one recorder's batches into chunks, and accounts for those that fail. Thread-safe.
+inline constexpr std::string_view no_memory = "there is no memory";
+
+/// Turns one recorder's batches into chunks, and accounts for those that fail. Thread-safe; only the
+/// constructor throws.
 class ChunkWriter {
  public:
-  ChunkWriter(const std::string& path, RecorderOptions options);
+  /// Claims the file. Throws `UsageError`.
+  ChunkWriter(const RunQuery& query, RecorderOptions options);
 
-  /// An empty batch is written only if the counts have changed.
+  ChunkQueue& chunks() { return *chunks_; }
+
+  /// Puts it in the chunk queue. An empty batch is written only if the counts have changed.
   void write(const Batch& batch);
-  /// Counts a response that cannot be written.
-  void drop(std::string_view cause);
-  /// Writes the last chunk. No other call may be under way.
+
+  struct Dropped {
+    std::uint64_t responses = 0;
+    std::uint64_t links = 0;
+    std::uint64_t region_events = 0;
+  };
+  /// Counts what has got into no batch.
+  void drop(const Dropped& dropped, std::string_view cause);
+
+  /// Pushes the last chunk, once the others are settled. No other call may be under way, or follow.
   void finish();
+  /// Says what the recording lacks, if anything.
+  void report() const;
 
  private:
-  /// Adds the batch to the counts, and returns the process as it then is, or nothing if there is no news.
-  std::optional<RecordedProcess> account_for(const Batch& batch);
-  void note_failure(std::uint64_t responses, std::string_view cause);
+  /// Adds the batch to the counts, and returns whether there is any news. The caller holds the lock.
+  bool account_for(const Batch& batch);
+  std::string pack(const RecordedProcess& process, const Batch& batch) const;
 
-  const std::string path_;
-  const pid_t owner_ = getpid();  // A forked child has its parent's batches, and must not write them again.
   const std::function<RecorderOptions::Counts()> host_counts_;
   const std::optional<RegionFaults> earlier_faults_;  // If it is to record regions.
   const std::uint64_t passed_over_earlier_;
-  ChunkFile file_;
+  ProcessName leader_;
+  std::string path_;
+  std::optional<ChunkQueue> chunks_;
 
   std::mutex mutex_;
   RecordedProcess process_;
   bool is_announced_ = false;
-  bool has_failed_ = false;
 };
 
 }  // namespace debrief::detail

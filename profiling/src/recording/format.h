@@ -3,6 +3,7 @@
 
 #include <debrief/profiling/errors.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 
@@ -16,5 +17,8 @@ inline constexpr std::uint32_t recording_version = 1;
 inline constexpr std::size_t max_chunk_bytes = std::size_t{64} << 20U;
 inline constexpr int max_window_log = 23;
 static_assert(limits::recorded_response_bytes < max_chunk_bytes);
+
+/// A file or a pipe that takes nothing for so long has stalled.
+inline constexpr std::chrono::seconds stall_time{5};
 
 }  // namespace debrief::detail

@@ -3,10 +3,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <filesystem>
 #include <map>
 
 #include "recording/chunk_codec.h"
 #include "recording/chunk_scanner.h"
+#include "recording/file_names.h"
 #include "recording/format.h"
 #include "recording/region_codec.h"
 
@@ -37,8 +40,6 @@ bool has_repeats(const RecordedProcess& process) {
 
 void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
   const auto excess = [](std::uint64_t more, std::uint64_t less) { return more > less ? more - less : 0; };
-  const std::uint64_t unanswered = excess(process.expected, process.received);
-  const std::uint64_t unwritten = process.dropped + (process.has_ended ? unanswered : 0);
   const std::uint64_t unread = excess(excess(process.received, process.dropped), process.read);
   if (!process.has_ended) {
     gaps.push_back(
@@ -46,9 +47,13 @@ void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
                     "still running",
                     process.nodes > 1 ? fmt::format("node {}", process.node) : "the program"));
   }
-  if (!process.has_ended && unanswered != 0)
-    gaps.push_back("the recording ends before " + counted_on(unanswered, "operation", process) + " did");
-  if (unwritten != 0) gaps.push_back(counted_on(unwritten, "response", process) + " could not be written");
+  if (process.unfinished() != 0) {
+    const std::string operations = counted_on(process.unfinished(), "operation", process);
+    gaps.push_back(process.has_ended ? fmt::format("the program exited before {} finished", operations)
+                                     : fmt::format("the recording ends before {} did", operations));
+  }
+  if (process.dropped != 0)
+    gaps.push_back(counted_on(process.dropped, "response", process) + " could not be written");
   if (unread != 0) gaps.push_back("the file has lost " + counted_on(unread, "response", process));
   if (has_repeats(process)) gaps.emplace_back("the file has some chunks twice, which are counted twice");
   if (process.links > process.links_read)
@@ -67,7 +72,11 @@ class RecordingReader::State {
   void read(const Visitor& visitor);
   std::vector<std::string> gaps() const;
 
-  ChunkScanner scanner;
+  /// Of all the files so far.
+  std::uint64_t position() const { return earlier_.bytes + scanner_->position(); }
+  std::uint64_t damaged_bytes() const { return earlier_.damaged_bytes + scanner_->damaged_bytes(); }
+
+  std::uint64_t size = 0;
   std::vector<RecordedProcess> processes;
   std::uint64_t malformed_chunks = 0;  // Their checksums hold, so the writer was at fault.
 
@@ -81,17 +90,44 @@ class RecordingReader::State {
     std::vector<RegionEvent> regions{};
   };
 
+  /// Of the files before the present one.
+  struct Earlier {
+    std::uint64_t bytes = 0;
+    std::uint64_t damaged_bytes = 0;
+    bool is_cut_off = false;
+    bool has_later_version = false;
+  };
+
+  [[noreturn]] void refuse(const std::string& path);
+  Earlier so_far() const;
+  bool open_next_part();
   bool advance();
   Contents open(ByteSpan bytes);
   std::optional<ProfilingResponse> next_response();
 
+  std::unique_ptr<ChunkScanner> scanner_;
+  Earlier earlier_;
+  std::deque<std::string> parts_;  // Those that are yet to be read.
+  std::vector<std::string> unreadable_parts_;
   std::map<std::pair<std::uint64_t, NodeId>, std::size_t> positions_;
   CheckedMessage message_;
   std::optional<Contents> contents_;
 };
 
-RecordingReader::State::State(const std::string& path) : scanner(path) {
-  if (advance()) return;
+RecordingReader::State::State(const std::string& path) : scanner_(std::make_unique<ChunkScanner>(path)) {
+  if (!advance()) refuse(path);
+  size = scanner_->size();
+  const Owner owner{processes.front().run, processes.front().job};
+  for (const std::string& part : part_files(follow_links(path), owner.key())) {
+    std::error_code error;
+    const std::uintmax_t bytes = std::filesystem::file_size(part, error);
+    size += error ? 0 : bytes;
+    parts_.push_back(part);
+  }
+}
+
+void RecordingReader::State::refuse(const std::string& path) {
+  ChunkScanner& scanner = *scanner_;
   if (scanner.size() == 0) throw DecodeError(fmt::format("{:?} is empty", path));
   if (!scanner.begins_with_signature())
     throw DecodeError(fmt::format("{:?} is not a Debrief recording", path));
@@ -102,16 +138,39 @@ RecordingReader::State::State(const std::string& path) : scanner(path) {
   throw DecodeError(fmt::format("{:?} is damaged, and no part of it is intact", path));
 }
 
-bool RecordingReader::State::advance() {
-  contents_.reset();
-  while (const std::optional<ByteSpan> bytes = scanner.next()) {
+RecordingReader::State::Earlier RecordingReader::State::so_far() const {
+  return {position(), damaged_bytes(), earlier_.is_cut_off || scanner_->is_cut_off(),
+          earlier_.has_later_version || scanner_->later_version() != 0};
+}
+
+bool RecordingReader::State::open_next_part() {
+  while (!parts_.empty()) {
+    const std::string part = std::move(parts_.front());
+    parts_.pop_front();
     try {
-      contents_ = open(*bytes);
+      auto next = std::make_unique<ChunkScanner>(part);
+      earlier_ = so_far();
+      scanner_ = std::move(next);
       return true;
-    } catch (const DecodeError&) {
-      ++malformed_chunks;
+    } catch (const UsageError& error) {
+      unreadable_parts_.emplace_back(error.what());
     }
   }
+  return false;
+}
+
+bool RecordingReader::State::advance() {
+  contents_.reset();
+  do {
+    while (const std::optional<ByteSpan> bytes = scanner_->next()) {
+      try {
+        contents_ = open(*bytes);
+        return true;
+      } catch (const DecodeError&) {
+        ++malformed_chunks;
+      }
+    }
+  } while (open_next_part());
   return false;
 }
 
@@ -163,15 +222,16 @@ void RecordingReader::State::read(const Visitor& visitor) {
 }
 
 std::vector<std::string> RecordingReader::State::gaps() const {
-  std::vector<std::string> gaps;
-  if (scanner.damaged_bytes() != 0) {
+  std::vector<std::string> gaps = unreadable_parts_;
+  const Earlier files = so_far();
+  if (files.damaged_bytes != 0) {
     gaps.push_back(fmt::format("{} of the file's {} bytes are damaged{}, and were passed over",
-                               scanner.damaged_bytes(), scanner.size(),
-                               scanner.later_version() != 0 ? " or from a newer Debrief" : ""));
+                               files.damaged_bytes, size,
+                               files.has_later_version ? " or from a newer Debrief" : ""));
   }
   if (malformed_chunks != 0)
     gaps.push_back(fmt::format("{} of the file's chunks are malformed", malformed_chunks));
-  if (scanner.is_cut_off()) gaps.emplace_back("the file is cut off in the middle of a chunk");
+  if (files.is_cut_off) gaps.emplace_back("the file is cut off in the middle of a chunk");
   std::map<std::uint64_t, std::pair<std::uint32_t, std::uint32_t>>
       jobs;  // The nodes found, and those in all.
   for (const RecordedProcess& process : processes) {
@@ -195,8 +255,11 @@ RecordingReader::~RecordingReader() = default;
 
 void RecordingReader::read(const Visitor& visitor) { state_->read(visitor); }
 
+std::uint64_t RecordingReader::size() const { return state_->size; }
+
 double RecordingReader::fraction_read() const {
-  return static_cast<double>(state_->scanner.position()) / static_cast<double>(state_->scanner.size());
+  // A part may have grown meanwhile.
+  return std::min(static_cast<double>(state_->position()) / static_cast<double>(size()), 1.0);
 }
 
 const std::vector<RecordedProcess>& RecordingReader::processes() const { return state_->processes; }
@@ -204,7 +267,7 @@ const std::vector<RecordedProcess>& RecordingReader::processes() const { return 
 std::vector<std::string> RecordingReader::gaps() const { return state_->gaps(); }
 
 bool RecordingReader::is_damaged() const {
-  return state_->scanner.damaged_bytes() != 0 || state_->malformed_chunks != 0 ||
+  return state_->damaged_bytes() != 0 || state_->malformed_chunks != 0 ||
          std::ranges::any_of(state_->processes, has_repeats);
 }
 

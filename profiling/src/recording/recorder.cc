@@ -1,20 +1,19 @@
-// Threads fill batches of their own. A full one goes to the thread that serves, or else is written on the
-// spot, which is what bounds the memory.
-#include <debrief/profiling/detail/text.h>
+// Threads fill batches of their own. A full one goes to the thread that serves, or else is compressed on the
+// spot, so that a busy machine slows the program and loses nothing. The chunk queue has the rest of the way.
 #include <debrief/profiling/recorder.h>
 #include <fmt/format.h>
 
 #include <atomic>
-#include <condition_variable>
-#include <deque>
 
 #include "recording/chunk_writer.h"
+#include "recording/forks.h"
 #include "regions/trace.h"
 
 namespace debrief {
 namespace {
 
 using detail::Batch;
+using Dropped = detail::ChunkWriter::Dropped;
 using namespace std::chrono_literals;
 
 constexpr std::size_t batch_bytes = std::size_t{256} << 10U;
@@ -28,38 +27,92 @@ std::size_t own_shard() {
   return shard;
 }
 
+/// Marks a thread that may hold a recorder's locks, for a signal handler can call `exit` on top of it.
+class InsideRecorder {
+ public:
+  InsideRecorder() { ++depth_; }
+  InsideRecorder(const InsideRecorder&) = delete;
+  InsideRecorder& operator=(const InsideRecorder&) = delete;
+  ~InsideRecorder() { --depth_; }
+
+  static bool is_caller() { return depth_ != 0; }
+
+ private:
+  static inline constinit thread_local int depth_ = 0;
+};
+
+struct OpenRecorders {
+  std::recursive_mutex mutex;
+  std::vector<Recorder*> all;
+};
+
+constinit std::atomic<bool> is_exiting{false};
+
+/// It runs after the handlers of `atexit` and the destructors of statics, which may still have things to add.
+[[gnu::destructor]] void close_recorders_at_exit() {
+  is_exiting = true;
+  try {
+    auto& open = detail::one_per_process<OpenRecorders>();
+    const std::lock_guard lock(open.mutex);
+    for (Recorder* recorder : open.all) recorder->close();
+  } catch (const std::bad_alloc&) {  // So there has never been one.
+  }
+}
+
+void close_at_exit(Recorder* recorder) {
+  auto& open = detail::one_per_process<OpenRecorders>();
+  const std::lock_guard lock(open.mutex);
+  open.all.push_back(recorder);
+}
+
+void forget_at_exit(Recorder* recorder) {
+  auto& open = detail::one_per_process<OpenRecorders>();
+  const std::lock_guard lock(open.mutex);
+  std::erase(open.all, recorder);
+}
+
 }  // namespace
 
 class Recorder::State {
  public:
-  State(const std::string& path, const RecorderOptions& options) : writer(path, options) {
+  State(const detail::RunQuery& query, const RecorderOptions& options, bool expects_late_additions)
+      : writer_(query, options), has_warned_(expects_late_additions) {
     const auto add_event = [this](const RegionEvent& event) {
-      add([&](Batch& batch) { batch.regions.push_back(event); });
+      add({.region_events = 1}, [&](Batch& batch) { batch.regions.push_back(event); });
     };
     if (options.regions) trace_.emplace(add_event, options.region_counters);
   }
 
-  /// Calls `fill(batch)`.
+  /// A forked child has its parent's batches, and perhaps locks that nothing will release.
+  bool is_inherited() const { return detail::fork_depth() != fork_depth_; }
+
+  /// Calls `fill(batch)`, which adds `what` or throws.
   template <class Fill>
-  void add(Fill&& fill) {
+  void add(const Dropped& what, Fill&& fill) {
+    if (is_inherited()) return;
+    const InsideRecorder inside;
     Shard& shard = shards_[own_shard()];
     std::unique_lock lock(shard.mutex);
     if (shard.is_closed) return warn_of_late_addition();
-    fill(shard.batch);
+    try {
+      fill(shard.batch);
+    } catch (const std::bad_alloc&) {
+      writer_.drop(what, detail::no_memory);
+    } catch (const LimitError& error) {
+      writer_.drop(what, error.what());
+    }
+    const bool is_full = shard.batch.bytes() >= batch_bytes;
     // Under the shard's lock, so that a flush cannot miss the batch on its way.
-    if (shard.batch.bytes() >= batch_bytes) submit(std::exchange(shard.batch, {}));
+    if (is_full) submit(std::exchange(shard.batch, {}));
     lock.unlock();
-    if (!is_served_.load(std::memory_order_relaxed) && is_flush_due()) flush(false);
+    const bool is_due = !chunks().is_served() && is_flush_due();
+    if (is_due) pack_all(false);
+    if (is_full || is_due) chunks().keep_up();
   }
 
-  void flush(bool is_last);
-  void close() {
-    std::call_once(has_stopped_tracing_, [this] { trace_.reset(); });
-    flush(true);
-  }
+  void flush();
+  void close();
   void serve(const std::stop_token& stop);
-
-  detail::ChunkWriter writer;
 
  private:
   struct alignas(128) Shard {
@@ -68,82 +121,130 @@ class Recorder::State {
     bool is_closed = false;
   };
 
+  detail::ChunkQueue& chunks() { return writer_.chunks(); }
   void submit(Batch batch);
-  void write_queued();
+  void pack_queued();
+  void pack_all(bool is_last);
   bool is_flush_due() const { return Clock::now() >= next_flush_.load(std::memory_order_relaxed); }
   void warn_of_late_addition() {
-    if (!has_warned_.exchange(true)) detail::warn("what comes for a recorder after its closing is dropped");
+    if (!is_exiting && !has_warned_.exchange(true))
+      detail::try_to_warn([] { return "what comes for a recorder after its closing is dropped"; });
   }
 
+  const unsigned fork_depth_ = detail::fork_depth();
+  detail::ChunkWriter writer_;
   std::array<Shard, shard_count> shards_;
-  std::atomic<bool> is_served_{false};
   std::atomic<Timestamp> next_flush_{Clock::now() + flush_interval.count()};
-  std::atomic<bool> has_warned_{false};
+  std::atomic<bool> has_warned_;
 
-  std::mutex flush_mutex_;  // Held while batches are out of the shards and the queue, and not yet written.
+  std::mutex
+      pack_mutex_;  // Held while batches are out of the shards and the queue, and not yet in the chunk queue.
   bool is_closed_ = false;
 
   std::mutex queue_mutex_;
-  std::condition_variable_any queued_;
-  std::deque<Batch> queue_;
+  std::vector<Batch> queue_;
 
-  std::once_flag has_stopped_tracing_;
+  std::once_flag closing_;
   std::optional<detail::RegionTrace> trace_;
 };
 
 void Recorder::State::submit(Batch batch) {
-  if (const std::lock_guard lock(queue_mutex_); is_served_ && queue_.size() < most_queued) {
-    queue_.push_back(std::move(batch));
-    return queued_.notify_one();
+  try {
+    const std::lock_guard lock(queue_mutex_);
+    // An outsize batch would upset the bound on the queue's memory.
+    if (chunks().is_served() && queue_.size() < most_queued && batch.bytes() < 2 * batch_bytes) {
+      queue_.push_back(std::move(batch));
+      return chunks().wake_server();
+    }
+  } catch (const std::bad_alloc&) {
   }
-  writer.write(batch);
+  writer_.write(batch);  // NOLINT(bugprone-use-after-move): a push that throws moves nothing.
 }
 
-void Recorder::State::write_queued() {
-  std::deque<Batch> batches;
+void Recorder::State::pack_queued() {
+  std::vector<Batch> batches;
   {
     const std::lock_guard lock(queue_mutex_);
     batches.swap(queue_);
   }
-  for (const Batch& batch : batches) writer.write(batch);
+  for (const Batch& batch : batches) writer_.write(batch);
 }
 
-void Recorder::State::flush(bool is_last) {
+void Recorder::State::pack_all(bool is_last) {
   next_flush_ = Clock::now() + flush_interval.count();
-  const std::lock_guard lock(flush_mutex_);
+  const std::lock_guard lock(pack_mutex_);
   if (is_closed_) return;
   Batch gathered;
   for (Shard& shard : shards_) {
-    if (gathered.bytes() >= batch_bytes) writer.write(std::exchange(gathered, {}));
+    if (gathered.bytes() >= batch_bytes) writer_.write(std::exchange(gathered, {}));
     const std::lock_guard shard_lock(shard.mutex);
-    gathered.append(std::exchange(shard.batch, {}));
+    const Batch batch = std::exchange(shard.batch, {});
     shard.is_closed = is_last;
+    try {
+      gathered.append(batch);
+    } catch (const std::bad_alloc&) {
+      writer_.write(batch);
+    }
   }
-  write_queued();
-  writer.write(gathered);
-  if (is_last) writer.finish();
+  pack_queued();
+  writer_.write(gathered);
   is_closed_ = is_last;
 }
 
+void Recorder::State::flush() {
+  if (is_inherited()) return;
+  const InsideRecorder inside;
+  pack_all(false);
+  chunks().flush();
+}
+
+void Recorder::State::close() {
+  if (is_inherited() || InsideRecorder::is_caller()) return;
+  const InsideRecorder inside;
+  std::call_once(closing_, [this] {
+    trace_.reset();
+    pack_all(true);
+    writer_.finish();
+    chunks().close();
+    writer_.report();
+  });
+}
+
 void Recorder::State::serve(const std::stop_token& stop) {
-  is_served_ = true;
+  if (is_inherited()) return;
+  const InsideRecorder inside;
+  chunks().set_served(true);
   while (!stop.stop_requested()) {
+    if (is_flush_due()) pack_all(false);
     {
-      std::unique_lock lock(queue_mutex_);
-      queued_.wait_for(lock, stop, Duration(next_flush_ - Clock::now()), [this] { return !queue_.empty(); });
+      const std::lock_guard lock(pack_mutex_);
+      pack_queued();
     }
-    if (is_flush_due()) flush(false);
-    const std::lock_guard lock(flush_mutex_);
-    write_queued();
+    chunks().serve(stop, Duration(next_flush_ - Clock::now()));
   }
-  is_served_ = false;
-  flush(false);
+  chunks().set_served(false);
+  pack_all(false);
+  chunks().flush();
 }
 
 Recorder::Recorder(const std::string& path, const RecorderOptions& options)
-    : state_(std::make_unique<State>(path, options)) {}
+    : state_(std::make_unique<State>(detail::RunQuery{path, options.append}, options, false)) {
+  close_at_exit(this);
+}
 
-Recorder::~Recorder() { close(); }
+Recorder::Recorder(const std::string& path, const RecorderOptions& options, detail::RuntimeRecorder runtime)
+    : state_(std::make_unique<State>(detail::RunQuery{path, true, runtime.spans_hosts ? options.host.job : 0},
+                                     options, true)) {
+  close_at_exit(this);
+}
+
+Recorder::~Recorder() {
+  if (!state_->is_inherited()) {
+    close();
+    forget_at_exit(this);
+  }
+  if (state_->is_inherited() || InsideRecorder::is_caller()) std::ignore = state_.release();
+}
 
 ProfilingRequest Recorder::request() {
   using namespace ProfilingMeasurements;
@@ -163,13 +264,11 @@ ProfilingRequestSet Recorder::requests() {
 }
 
 void Recorder::deliver(const ProfilingRequest& /*request*/, ByteSpan response) {
-  if (response.size() > limits::recorded_response_bytes) {
-    return state_->add([&](Batch& /*batch*/) {
-      state_->writer.drop(fmt::format("a response has {} bytes, and the limit is {}", response.size(),
-                                      limits::recorded_response_bytes));
-    });
-  }
-  state_->add([response](Batch& batch) {
+  state_->add({.responses = 1}, [response](Batch& batch) {
+    if (response.size() > limits::recorded_response_bytes) {
+      throw LimitError(fmt::format("a response has {} bytes, and the limit is {}", response.size(),
+                                   limits::recorded_response_bytes));
+    }
     if (batch.responses.empty()) batch.responses.reserve(batch_bytes + batch_bytes / 16);
     batch.responses.insert(batch.responses.end(), response.begin(), response.end());
     ++batch.response_count;
@@ -179,10 +278,10 @@ void Recorder::deliver(const ProfilingRequest& /*request*/, ByteSpan response) {
 void Recorder::add(const ProfilingResponse& response) { deliver({}, response.bytes()); }
 
 void Recorder::add(const EventLink& link) {
-  state_->add([&link](Batch& batch) { batch.links.push_back(link); });
+  state_->add({.links = 1}, [&link](Batch& batch) { batch.links.push_back(link); });
 }
 
-void Recorder::flush() { state_->flush(false); }
+void Recorder::flush() { state_->flush(); }
 
 void Recorder::serve(const std::stop_token& stop) { state_->serve(stop); }
 

@@ -4,9 +4,9 @@
 #include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 #include <pthread.h>
-#include <unistd.h>
 
-#include <set>
+#include <algorithm>
+#include <csignal>
 
 #include "core/node.h"
 #include "operations/activation.h"
@@ -14,13 +14,12 @@
 namespace debrief::detail {
 namespace {
 
-/// The recorder that is open, and the process that opened it: a forked child must not write for its parent.
-struct Open {
-  std::mutex mutex;
-  Recorder* recorder = nullptr;
-  std::atomic<pid_t> process{0};
-};
-constinit Open open_recorder;
+void serve_without_signals(const std::stop_token& stop, const std::shared_ptr<Recorder>& recorder) {
+  sigset_t all{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // A handler that called `exit` here could not close the file.
+  recorder->serve(stop);
+}
 
 }  // namespace
 
@@ -32,9 +31,7 @@ std::unique_ptr<Recording> Recording::prepare(const Config& config) {
     if (find_counter_event(name).status == CountStatus::NO_SUCH_EVENT)
       throw UsageError(fmt::format("cannot record the counter {}: PAPI has no such event", in_quotes(name)));
   }
-  static std::set<std::string> begun;  // A later runtime of this process goes on with its file.
-  prepare_recording_file(config.record, config.record_append || begun.contains(config.record));
-  begun.insert(config.record);
+  check_recording_file(config.record);
   return recording;
 }
 
@@ -50,43 +47,45 @@ void Recording::start(Node& node) {
   const auto counts = [&threads = node.threads] {
     return RecorderOptions::Counts{threads.sum(&Tally::to_record), threads.ledger()};
   };
+  const auto is_elsewhere = [&](const NodeInfo& other) { return other.host != own.host; };
   try {
-    recorder_.emplace(
-        node.config.record,
-        RecorderOptions{
-            .append = true, .region_counters = node.config.record_counters, .host = host, .counts = counts});
+    recorder_ = std::make_shared<Recorder>(node.config.record,
+                                           RecorderOptions{.append = node.config.record_append,
+                                                           .region_counters = node.config.record_counters,
+                                                           .host = host,
+                                                           .counts = counts},
+                                           RuntimeRecorder{std::ranges::any_of(node.nodes, is_elsewhere)});
   } catch (const UsageError& error) {
     return warn(error.what());  // The others are counting on this node by now.
   }
-  writer_ = std::jthread([this](const std::stop_token& stop) { recorder_->serve(stop); });
-  pthread_setname_np(writer_.native_handle(), "dbf-recorder");
+  try {
+    std::packaged_task serve(serve_without_signals);
+    writer_has_ended_ = serve.get_future();
+    writer_ = std::jthread(std::move(serve), recorder_);
+    pthread_setname_np(writer_.native_handle(), "dbf-recorder");
+  } catch (const std::system_error& error) {
+    warn(fmt::format("the recorder has no thread, so the workers write: {}", error.what()));
+  }
   node.standing.add(request_.set_target(own.utility, callback), {.one_in = one_in});
-  if (host.has_links) linking_ = &*recorder_;
-
-  const std::lock_guard lock(open_recorder.mutex);
-  open_recorder.recorder = &*recorder_;
-  open_recorder.process = getpid();
-  [[maybe_unused]] static const int registered = std::atexit(flush_at_exit);
+  if (host.has_links) linking_ = recorder_.get();
 }
 
 void Recording::stop() {
   if (!recorder_) return;
   linking_ = nullptr;
-  writer_ = {};
   recorder_->close();
-  const std::lock_guard lock(open_recorder.mutex);
-  open_recorder.recorder = nullptr;
+  if (is_stopped_.exchange(true) || !writer_.joinable()) return;
+  writer_.request_stop();
+  if (writer_has_ended_.wait_for(std::chrono::seconds(1)) == std::future_status::ready) {
+    writer_.join();
+  } else {
+    writer_.detach();
+  }
 }
 
 void Recording::link_to_callback(EventId launched, const ThreadState& thread) {
   if (thread.activation != nullptr && thread.activation->subject.exists())
     link({.kind = EventLink::CALLBACK, .event = launched, .task = thread.activation->subject});
-}
-
-void Recording::flush_at_exit() {
-  if (open_recorder.process != getpid()) return;
-  const std::lock_guard lock(open_recorder.mutex);
-  if (open_recorder.recorder != nullptr) open_recorder.recorder->flush();
 }
 
 }  // namespace debrief::detail

@@ -4,6 +4,7 @@
 #include <debrief/runtime/config.h>
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 namespace debrief::detail {
@@ -15,17 +16,22 @@ struct ThreadState;
 /// no processor, budget or ledger, so the program's own requests fare as they would without it.
 class Recording {
  public:
-  /// Empties the file, which every node does before it meets the others and so before any writes. Returns
-  /// null if there is to be no recording. Throws `UsageError`.
+  /// Checks the settings and the file, before the node meets the others. Returns null if there is to be no
+  /// recording. Throws `UsageError`.
   static std::unique_ptr<Recording> prepare(const Config& config);
 
   /// For when the node has met the others, and before the client can launch anything.
   void start(Node& node);
-  /// For when nothing more can end.
+  /// Closes the recording, in bounded time. Any thread may call it, any number of times, while others are
+  /// still adding; what they add later is dropped.
   void stop();
+  /// For a forked child, which must leak the recording that it inherits. Async-signal-safe.
+  static void forget_in_child() { linking_.store(nullptr, std::memory_order_release); }
 
   static bool owns(const ProfilingRequest& request) { return request.callback() == callback; }
-  void add(const ProfilingRequest& request, ByteSpan response) { recorder_->deliver(request, response); }
+  void add(const ProfilingRequest& request, ByteSpan response) {
+    if (recorder_) recorder_->deliver(request, response);
+  }
 
   /// Whether the calls below have any effect. They need a runtime that outlasts them.
   static bool wants_links() { return linking_.load(std::memory_order_acquire) != nullptr; }
@@ -43,10 +49,11 @@ class Recording {
   static inline constinit std::atomic<Recorder*> linking_{nullptr};
 
   static void link_to_callback(EventId launched, const ThreadState& thread);
-  static void flush_at_exit();
 
   ProfilingRequest request_ = Recorder::request();
-  std::optional<Recorder> recorder_;
+  std::shared_ptr<Recorder> recorder_;  // Shared with the writer, which a stalled disk can keep for ever.
+  std::atomic<bool> is_stopped_{false};
+  std::future<void> writer_has_ended_;
   std::jthread writer_;
 };
 

@@ -14,7 +14,7 @@ struct RecorderOptions {
     Ledger ledger{};
   };
 
-  /// Whether to add to the file instead of emptying it. Any number of processes may add at once.
+  /// Whether to add to the file even if it is another run's. Any number of processes may add at once.
   bool append = false;
   /// Whether to record the regions of all threads, unless another recorder is doing so.
   bool regions = true;
@@ -24,13 +24,23 @@ struct RecorderOptions {
   std::function<Counts()> counts{};
 };
 
+namespace detail {
+/// Marks a runtime's recorder. It goes on with what its process has recorded in the file before, and is
+/// closed while others may still add to it.
+struct RuntimeRecorder {
+  bool spans_hosts = false;  ///< Its job has nodes on other hosts.
+};
+}  // namespace detail
+
 /// A sink that writes responses to a file, in bounded memory. Any thread may call any member, and may be
-/// made to do the writing. What cannot be written, as on a full disk, is counted and reported on stderr, and
-/// nothing is thrown.
+/// made to do the writing. What cannot be written, as on a full disk or to a stalled pipe, is counted and
+/// reported on stderr, and nothing is thrown. In a forked child, an inherited recorder does nothing.
 class Recorder final : public ResponseSink {
  public:
-  /// Throws `UsageError` if the file cannot be opened, or holds something other than a recording.
+  /// Joins its own run's recording, replaces a finished one, and takes another name beside a live one. Throws
+  /// `UsageError` if the file cannot be opened, or holds something other than a recording.
   explicit Recorder(const std::string& path, const RecorderOptions& options = {});
+  Recorder(const std::string& path, const RecorderOptions& options, detail::RuntimeRecorder runtime);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
@@ -43,23 +53,52 @@ class Recorder final : public ResponseSink {
   void add(const ProfilingResponse& response);
   void add(const EventLink& link);
 
-  /// Hands all that has been added to the kernel, where it survives the death of the process.
+  /// Hands all that has been added to the kernel, where it survives the death of the process. It does not
+  /// wait for a file that has stalled.
   void flush();
   /// Lends the calling thread until `stop`. It spares the others the writing, and flushes four times a
   /// second. Without it, the last things added stay in memory until more come.
   void serve(const std::stop_token& stop);
-  /// Flushes, and marks the recording as complete. The destructor does it too. What is added later is
-  /// dropped, with a warning.
+  /// Flushes, and marks the recording as complete. The destructor does it too, and so does `exit`. What is
+  /// added later is dropped, with a warning.
   void close();
 
  private:
   class State;
-  const std::unique_ptr<State> state_;
+  std::unique_ptr<State> state_;
 };
 
 namespace detail {
-/// Does to the file what a recorder's constructor would, and writes nothing.
-void prepare_recording_file(const std::string& path, bool append);
+
+/// Throws what a recorder's constructor would, and neither opens nor changes the file.
+void check_recording_file(const std::string& path);
+
+/// Makes one run of all that this process starts, which is live until the process ends. Not thread-safe.
+class LedRun {
+ public:
+  /// Sets the environment. Throws `UsageError`.
+  explicit LedRun(const std::string& path);
+  LedRun(const LedRun&) = delete;
+  LedRun& operator=(const LedRun&) = delete;
+  ~LedRun();
+
+  /// How often `show_life` is due.
+  static constexpr std::chrono::seconds heartbeat{2};
+  /// Tells other hosts that the run is live.
+  void show_life() const;
+  /// Whether it goes to a pipe or a device, and so cannot be read back.
+  bool is_streamed() const;
+  /// The file that the run has written, if any.
+  std::optional<std::string> file() const;
+  /// Gives the reader of a FIFO time to take the rest, and returns whether nothing is left in it.
+  bool await_reader() const;
+
+ private:
+  std::uint64_t id_ = 0;
+  std::string path_;
+  int fifo_ = -1;  // Held open, so that the reader sees no end between two programs.
+};
+
 }  // namespace detail
 
 }  // namespace debrief

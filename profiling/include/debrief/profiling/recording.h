@@ -71,7 +71,7 @@ struct RegionEvent {
 
 /// What a scheduler tells its recorder about itself.
 struct RecorderHost {
-  /// The same on each node of one run, and on no other; ids mean nothing outside it. Zero picks one.
+  /// The same on each node of one job, and on no other; ids mean nothing outside it. Zero picks one.
   std::uint64_t job = 0;
   NodeId node = 0;
   std::uint32_t nodes = 1;
@@ -100,9 +100,17 @@ struct RecordedProcess : RecorderHost {
   Ledger ledger{};  ///< Of the program's own requests.
   /// Such as "io+field", by name. The last chunk has them.
   std::map<std::string, std::string> task_kind_groups{};
+  /// What the processes that were started together share. Zero if the file does not say.
+  std::uint64_t run = 0;
+  /// What the recorders of one process of the operating system share. Zero if the file does not say.
+  std::uint64_t identity = 0;
+
+  /// The operations and instances that had not ended when it last wrote.
+  std::uint64_t unfinished() const { return expected > received ? expected - received : 0; }
 };
 
-/// Reads a recording from start to end, in bounded memory, passing over whatever is damaged. Not thread-safe.
+/// Reads a recording from start to end, with the parts that other hosts wrote beside it, in bounded memory,
+/// passing over whatever is damaged. Not thread-safe.
 class RecordingReader {
  public:
   /// Each is optional. What they are given is valid during the call, and what they throw ends the reading.
@@ -125,6 +133,8 @@ class RecordingReader {
   void read(const Visitor& visitor);
   void read(const std::function<void(const ProfilingResponse&)>& response) { read(Visitor{response}); }
 
+  /// In bytes, with the parts.
+  std::uint64_t size() const;
   /// From 0 to 1.
   double fraction_read() const;
   /// In order of first appearance. These three speak of what has been read so far.

@@ -1,0 +1,119 @@
+#include "recording/descriptor.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <limits>
+
+namespace debrief::detail {
+namespace {
+
+/// Keeps a limit on file sizes, or a pipe without a reader, from ending the process.
+class WriteSignalsIgnored {
+ public:
+  WriteSignalsIgnored() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGXFSZ);
+    sigaddset(&signals_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals_, &before_);
+  }
+  WriteSignalsIgnored(const WriteSignalsIgnored&) = delete;
+  WriteSignalsIgnored& operator=(const WriteSignalsIgnored&) = delete;
+  ~WriteSignalsIgnored() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+  /// For after a write that failed or fell short.
+  void discard_pending() const {
+    const timespec no_wait{};
+    sigtimedwait(&signals_, nullptr, &no_wait);
+  }
+
+ private:
+  sigset_t signals_{};
+  sigset_t before_{};
+};
+
+/// On a byte that no file reaches, for some file systems enforce locks.
+struct flock use_mark(short type) {
+  struct flock lock {};
+  lock.l_type = type;
+  lock.l_whence = SEEK_SET;
+  lock.l_start = std::numeric_limits<off_t>::max() / 2;
+  lock.l_len = 1;
+  return lock;
+}
+
+template <class Call>
+auto despite_signals(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+}  // namespace
+
+Descriptor::Descriptor(const std::string& path, int flags)
+    : number_(despite_signals([&] { return open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666); })),
+      error_(number_ < 0 ? last_error() : std::error_code()) {}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  error_ = other.error_;
+  return *this;
+}
+
+struct stat Descriptor::status() const {
+  struct stat status {};
+  fstat(number_, &status);
+  return status;
+}
+
+// It is opened, since NFS may answer a mere `stat` from its cache.
+bool Descriptor::is_at(const std::string& path) const {
+  const struct stat own = status();
+  const struct stat named = Descriptor(path, O_RDONLY | O_NONBLOCK).status();
+  return own.st_ino == named.st_ino && own.st_dev == named.st_dev;
+}
+
+std::error_code Descriptor::write(std::string_view& bytes) const {
+  const WriteSignalsIgnored signals;
+  const ssize_t written = despite_signals([&] { return ::write(number_, bytes.data(), bytes.size()); });
+  const std::error_code error = written < 0 ? last_error() : std::error_code();
+  if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  if (!bytes.empty()) signals.discard_pending();
+  return error;
+}
+
+std::error_code Descriptor::append(std::string_view bytes) const {
+  const std::size_t whole = bytes.size();
+  std::error_code error = write(bytes);
+  if (error || bytes.empty()) return error;
+  // It fell short. The rest goes through after all, or brings out the cause.
+  const off_t start = lseek(number_, 0, SEEK_CUR) - static_cast<off_t>(whole - bytes.size());
+  while (!error && !bytes.empty()) error = write(bytes);
+  const bool is_last = status().st_size == start + static_cast<off_t>(whole - bytes.size());
+  // Readers pass over a fragment that stays.
+  if (error && is_last && other_use() == Use::NONE)
+    despite_signals([&] { return ftruncate(number_, start); });
+  return error;
+}
+
+std::error_code Descriptor::close() {
+  if (!is_open()) return {};
+  struct flock lock = use_mark(F_UNLCK);
+  fcntl(number_, F_OFD_SETLK, &lock);  // A forked child would keep it.
+  return ::close(std::exchange(number_, -1)) == 0 || errno == EINTR ? std::error_code() : last_error();
+}
+
+void Descriptor::mark_in_use() const {
+  struct flock lock = use_mark(F_RDLCK);
+  despite_signals([&] { return fcntl(number_, F_OFD_SETLK, &lock); });
+}
+
+Descriptor::Use Descriptor::other_use() const {
+  struct flock lock = use_mark(F_WRLCK);
+  if (despite_signals([&] { return fcntl(number_, F_OFD_GETLK, &lock); }) < 0) return Use::UNKNOWN;
+  return lock.l_type == F_UNLCK ? Use::NONE : Use::BY_OTHERS;
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace debrief::detail {
+
+/// An open file, or the reason why it is not open. Its calls are retried after signals, and raise none.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(const std::string& path, int flags);
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)), error_(other.error_) {}
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor() { static_cast<void>(close()); }
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+  std::error_code open_error() const { return error_; }
+  struct stat status() const;
+  /// Whether `path` still leads to it.
+  bool is_at(const std::string& path) const;
+
+  /// One write, which takes off `bytes` what it wrote.
+  std::error_code write(std::string_view& bytes) const;
+  /// All of it; or else, if no other writer is in the way, none.
+  std::error_code append(std::string_view bytes) const;
+  [[nodiscard]] std::error_code close();
+
+  /// Tells the other processes of this host that the file is being written, until it is closed. Never waits.
+  void mark_in_use() const;
+  enum class Use { NONE, BY_OTHERS, UNKNOWN };
+  Use other_use() const;
+
+ private:
+  int number_ = -1;
+  std::error_code error_;
+};
+
+inline std::error_code last_error() { return {errno, std::generic_category()}; }
+
+}  // namespace debrief::detail

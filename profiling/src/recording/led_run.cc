@@ -1,0 +1,75 @@
+#include <debrief/profiling/recorder.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "recording/file_names.h"
+#include "recording/format.h"
+#include "recording/owner.h"
+#include "recording/run.h"
+
+namespace debrief::detail {
+namespace {
+
+/// A run that was added to another's recording, or whose job another run led, is not the first in its file.
+/// A program that was built without runs is known by its time.
+bool has_process_of(std::uint64_t run, const std::string& path) try {
+  RecordingReader reader(path);
+  reader.read(RecordingReader::Visitor());
+  const auto start = std::chrono::system_clock::now() - (std::chrono::steady_clock::now() - Clock::origin());
+  return std::ranges::any_of(reader.processes(), [&](const RecordedProcess& process) {
+    return process.run == run || (process.run == 0 && process.zero_time >= start);
+  });
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+LedRun::LedRun(const std::string& path) {
+  check_recording_file(path);
+  static_cast<void>(Clock::now());  // So that its origin comes before the program's.
+  RecordingRun run = find_run({path});
+  if (!run.leader.exists()) run.leader = ProcessName::of(getpid());
+  id_ = run.id;
+  path_ = run.path;
+  setenv("DEBRIEF_RECORD", path_.c_str(), 1);
+  enter_run(run, {path_});
+  // For reading too, which never waits, and keeps what is written before the reader comes.
+  if (std::filesystem::is_fifo(path_) && !names_descriptor(follow_links(path_)))
+    fifo_ = open(path_.c_str(), O_RDWR | O_CLOEXEC);
+}
+
+LedRun::~LedRun() {
+  if (fifo_ >= 0) close(fifo_);
+}
+
+bool LedRun::is_streamed() const { return is_stream(path_); }
+
+void LedRun::show_life() const {
+  if (const std::optional<std::string> own = find_file_of(id_, path_))
+    utimensat(AT_FDCWD, own->c_str(), nullptr, 0);
+}
+
+std::optional<std::string> LedRun::file() const {
+  const std::optional<std::string> own = find_file_of(id_, path_);
+  return own || !has_process_of(id_, path_) ? own : path_;
+}
+
+bool LedRun::await_reader() const {
+  auto deadline = std::chrono::steady_clock::now() + stall_time;
+  for (int left = 0, before = 0; fifo_ >= 0 && ioctl(fifo_, FIONREAD, &left) == 0 && left != 0;
+       before = left) {
+    const auto now = std::chrono::steady_clock::now();
+    if (left < before) deadline = now + stall_time;
+    if (now > deadline) return false;
+    poll(nullptr, 0, 10);
+  }
+  return true;
+}
+
+}  // namespace debrief::detail
