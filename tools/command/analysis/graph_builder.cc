@@ -23,6 +23,7 @@ class GraphBuilder {
  private:
   using Node = Graph::Node;
   using Entry = EventIndex::Entry;
+  using Drain = std::pair<Index, Timestamp>;  // Of which program, and when it ended.
 
   Node new_join() { return graph_.first_join_ + join_count_++; }
   Index operation_count() const { return static_cast<Index>(profile_.operations.size()); }
@@ -43,13 +44,20 @@ class GraphBuilder {
     return last_task_.second;
   }
 
+  /// The program's first from then on, if any.
+  static Index next_drain(const std::vector<Drain>& drains, Drain from) {
+    const auto drain = std::ranges::lower_bound(drains, from);
+    return drain != drains.end() && drain->first == from.first ? static_cast<Index>(drain - drains.begin())
+                                                               : none;
+  }
+
   std::size_t most_events() const;
   void index_events();
   void resolve_origins();
   void resolve_links();
   void link_to_callback(Index launched, Key subject);
   void resolve_waits();
-  Node join_drains(const std::vector<Timestamp>& times);
+  Node join_drains(const std::vector<Drain>& drains);
 
   Graph& graph_;
   Profile& profile_;
@@ -89,9 +97,8 @@ void GraphBuilder::resolve_origins() {
   graph_.origins_.reserve(operation_count());
   for (const Operation& operation : profile_.operations) {
     events_.expect(profile_.operations, graph_.origins_.size(), &Operation::precondition);
-    const Key creator = operation.creator != 0
-                            ? operation.creator
-                            : WaitLink::outside(profile_.processes[operation.process].node);
+    const Key creator = operation.creator != 0 ? operation.creator
+                                               : WaitLink::outside(profile_.places[operation.process].node);
     // An event that is not known matters only if the operation had to wait for it.
     const bool matters =
         operation.precondition != 0 && ((operation.has_run() && operation.ready != operation.create) ||
@@ -133,9 +140,10 @@ void GraphBuilder::link_to_callback(Index launched, Key subject) {
 }
 
 void GraphBuilder::resolve_waits() {
-  std::vector<Timestamp> drains;  // Those that something came after.
+  std::vector<Drain> drains;  // Those that something came after.
   for (const WaitLink& wait : profile_.waits) {
-    if (wait.after == WaitLink::everything && wait.until < profile_.elapsed) drains.push_back(wait.until);
+    if (wait.is_drain() && wait.until < profile_.elapsed)
+      drains.emplace_back(wait.drained_program(), wait.until);
   }
   std::ranges::sort(drains);
   const Node first_drain = join_drains(drains);
@@ -145,9 +153,9 @@ void GraphBuilder::resolve_waits() {
     events_.expect(profile_.waits, index++, &WaitLink::after);
     wait.task = actor_for(wait.task);
     if (wait.task < operation_count()) graph_.has_waits_[wait.task] = true;
-    if (wait.after == WaitLink::everything) {
-      const auto drain = std::ranges::lower_bound(drains, wait.until);
-      wait.after = drain != drains.end() ? first_drain + static_cast<Node>(drain - drains.begin()) : none;
+    if (wait.is_drain()) {
+      const Index drain = next_drain(drains, {wait.drained_program(), wait.until});
+      wait.after = drain != none ? first_drain + drain : none;
     } else {
       wait.after =
           wait.since != wait.until || events_.find(wait.after) != nullptr ? node_for(wait.after) : none;
@@ -160,18 +168,19 @@ void GraphBuilder::resolve_waits() {
       });
 }
 
-/// Each drain follows the one before it, and what completed between the two.
-Graph::Node GraphBuilder::join_drains(const std::vector<Timestamp>& times) {
+/// Each drain follows its program's last, and what that program completed between the two.
+Graph::Node GraphBuilder::join_drains(const std::vector<Drain>& drains) {
   const Node first = graph_.first_join_ + join_count_;
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    if (const Node join = new_join(); i != 0) graph_.links_.push_back({join, join - 1, none, Via::DRAIN, 0});
+  for (std::size_t i = 0; i < drains.size(); ++i) {
+    const Node join = new_join();
+    if (i != 0 && drains[i - 1].first == drains[i].first)
+      graph_.links_.push_back({join, join - 1, none, Via::DRAIN, 0});
   }
-  for (Index index = 0; !times.empty() && index < operation_count(); ++index) {
+  for (Index index = 0; !drains.empty() && index < operation_count(); ++index) {
     const Operation& operation = profile_.operations[index];
-    const auto drain = std::ranges::lower_bound(times, operation.complete);
-    if (!operation.is_work() || drain == times.end()) continue;
-    graph_.links_.push_back(
-        {first + static_cast<Node>(drain - times.begin()), Graph::complete(index), none, Via::DRAIN, 0});
+    const Index drain = next_drain(drains, {profile_.places[operation.process].program, operation.complete});
+    if (operation.is_work() && drain != none)
+      graph_.links_.push_back({first + drain, Graph::complete(index), none, Via::DRAIN, 0});
   }
   return first;
 }

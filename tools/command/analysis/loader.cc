@@ -38,33 +38,57 @@ ProcessorId gpu_of(MemoryId memory) {
 
 }  // namespace
 
-void Loader::begin(const RecordedProcess& process) {
-  const auto same_job = sources_.lower_bound({process.job, 0});
-  const bool knows_job = same_job != sources_.end() && same_job->first.first == process.job;
-  const auto [entry, is_new] = sources_.try_emplace({process.job, process.node});
-  if (is_new && knows_job) {
-    entry->second = same_job->second;
-  } else if (is_new) {
-    const Timestamp zero = process.zero_time.time_since_epoch().count();
-    const Duration offset = elapsed(first_zero_time_.value_or(zero), zero).value_or(Duration());
-    first_zero_time_ = first_zero_time_.value_or(zero);
-    entry->second.key_offset = profile_.processes.empty() ? 0 : process.job;
-    entry->second.time_offset = std::clamp<Timestamp>(offset.count(), -longest_run, longest_run);
+// Where a file does not tell its processes apart, they may be the same ones, and share their lanes.
+Index Loader::program_for(const RecordedProcess& process) {
+  std::vector<Program>& programs = profile_.programs;
+  const std::uint32_t nodes = std::clamp<std::uint32_t>(process.nodes, 1, UINT16_MAX);
+  if (const auto known = programs_.find({process.identity, process.node, process.nodes});
+      known != programs_.end())
+    return known->second;
+  const std::uint32_t first = programs.empty() ? 0 : programs.back().first_node + programs.back().nodes;
+  if (programs.empty() || process.identity != 0) {
+    if (first + nodes > UINT16_MAX + 1U)
+      throw LimitError("a recording of so many processes cannot be analysed");
+    programs.push_back({static_cast<NodeId>(first), nodes});
   }
-  if (is_new) {
-    entry->second.process = static_cast<Index>(profile_.processes.size());
-    entry->second.node = process.node;
-    entry->second.has_links = process.has_links;
+  programs.back().nodes = std::max(programs.back().nodes, nodes);
+  return static_cast<Index>(programs.size() - 1);
+}
+
+Loader::Source Loader::begin_job(const RecordedProcess& process) {
+  constexpr Key scatter = 0x9e3779b97f4a7c15;  // A host may number its jobs as it numbers its events.
+  const Timestamp zero = process.zero_time.time_since_epoch().count();
+  const Duration offset = elapsed(first_zero_time_.value_or(zero), zero).value_or(Duration());
+  first_zero_time_ = first_zero_time_.value_or(zero);
+  Source source;
+  source.key_offset = profile_.processes.empty() ? 0 : process.job * scatter;
+  source.time_offset = std::clamp<Timestamp>(offset.count(), -longest_run, longest_run);
+  source.program = program_for(process);
+  return source;
+}
+
+void Loader::begin(const RecordedProcess& process) {
+  if (const auto known = sources_.find({process.job, process.node}); known != sources_.end()) {
+    source_ = known->second;
+  } else {
+    const auto same_job = sources_.lower_bound({process.job, 0});
+    const bool knows_job = same_job != sources_.end() && same_job->first.first == process.job;
+    source_ = knows_job ? same_job->second : begin_job(process);
+    source_.process = static_cast<Index>(profile_.processes.size());
+    source_.node = static_cast<NodeId>(first_node() + process.node);
+    source_.has_links = process.has_links;
+    sources_[{process.job, process.node}] = source_;
+    if (process.identity != 0) programs_[{process.identity, process.node, process.nodes}] = source_.program;
     profile_.processes.push_back(process);
-    profile_.key_offsets.push_back(entry->second.key_offset);
+    profile_.places.push_back(static_cast<const ProcessPlace&>(source_));
     profile_.one_in = std::max(profile_.one_in, process.one_in);
     for (const ProcessorId processor : process.processors) {  // So that one which stayed idle is shown.
       const bool does_tasks =
           processor.kind() == ProcessorKind::CPU || processor.kind() == ProcessorKind::GPU;
-      if (does_tasks && profile_.tracks.size() < most_idle_tracks) track_of(processor, Track::PROCESSOR);
+      if (does_tasks && profile_.tracks.size() < most_idle_tracks)
+        track_of(placed(processor), Track::PROCESSOR);
     }
   }
-  source_ = entry->second;
   regions_.begin_chunk(source_.process, source_.node);
 }
 
@@ -152,8 +176,10 @@ void Loader::add(const ProfilingResponse& response) {
 
 void Loader::add_task(Index index, const ProfilingResponse& response) {
   Operation& task = profile_.operations[index];
-  const OperationProcessorUsage nowhere{ProcessorId::make(source_.node, ProcessorKind::NONE, 0)};
-  const ProcessorId processor = response.get<OperationProcessorUsage>().value_or(nowhere).proc;
+  const std::optional<OperationProcessorUsage> usage = response.get<OperationProcessorUsage>();
+  const ProcessorId processor = usage && usage->proc.exists()
+                                    ? placed(usage->proc)
+                                    : ProcessorId::make(source_.node, ProcessorKind::NONE, 0);
   task.track = track_of(processor, Track::PROCESSOR);
   if (processor.kind() == ProcessorKind::GPU) add_device_work(index, processor, response);
   add_counters(index, response);
@@ -178,9 +204,9 @@ void Loader::add_transfer(Index index, const ProfilingResponse& response) {
   std::map<MemoryPair, std::uint64_t> parts;
   if (const auto info = response.get<OperationCopyInfo>()) {
     for (const OperationCopyInfo::InstInfo& entry : info->inst_info)
-      parts[{only_one(entry.src_memories), only_one(entry.dst_memories)}] += entry.bytes;
+      parts[{placed(only_one(entry.src_memories)), placed(only_one(entry.dst_memories))}] += entry.bytes;
   } else if (const auto usage = response.get<OperationMemoryUsage>()) {
-    parts[{usage->source, usage->target}] = usage->size;
+    parts[{placed(usage->source), placed(usage->target)}] = usage->size;
   }
   double all_bytes = 0;
   for (const auto& [memories, bytes] : parts) all_bytes += static_cast<double>(bytes);
@@ -259,7 +285,7 @@ void Loader::add_instance(const std::string& name, const ProfilingResponse& resp
   const std::optional<InstanceMemoryUsage> usage = response.get<InstanceMemoryUsage>();
   const Timestamp ready = time(timeline.ready_time);
   if (!usage || ready == never || usage->bytes >= std::size_t{1} << 48U) return;
-  MemoryUse& use = profile_.memories[usage->memory];
+  MemoryUse& use = profile_.memories[placed(usage->memory)];
   ++use.instances;
   const auto bytes = static_cast<std::int64_t>(usage->bytes);
   use.levels.push_back({ready, bytes});  // Changes for now, which `finish` sums.
@@ -284,7 +310,8 @@ void Loader::add(const EventLink& link) {
   const Timestamp when = time(link.time);
   if (when == never || time(link.since) == never) return;
   if (link.kind == EventLink::WAIT || link.kind == EventLink::DRAIN) {
-    const Key after = link.kind == EventLink::DRAIN ? WaitLink::everything : key(link.after);
+    const Key after =
+        link.kind == EventLink::DRAIN ? WaitLink::everything_of(source_.program) : key(link.after);
     return profile_.waits.push_back({task, after, std::min(time(link.since), when), when});
   }
   const bool has_task = link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL ||
@@ -306,8 +333,9 @@ void Loader::finish() {
     if (operation.is_work()) operation.track = places[operation.track];
   }
   for (DeviceWork& work : profile_.device_work) work.track = places[work.track];
-  if (std::ranges::any_of(profile_.tracks, &Track::node)) {
-    for (Track& track : profile_.tracks) track.name = fmt::format("node {} {}", track.node, track.name);
+  if (profile_.programs.size() > 1 || std::ranges::any_of(profile_.tracks, &Track::node)) {
+    for (Track& track : profile_.tracks)
+      track.name = fmt::format("{} {}", profile_.name_of(track.node), track.name);
   }
   for (auto& [memory, use] : profile_.memories) {
     // Room that is freed and taken at the same moment is not held twice.
@@ -317,8 +345,31 @@ void Loader::finish() {
     for (MemoryUse::Level& level : use.levels)
       bytes = level.bytes = std::min(bytes + level.bytes, INT64_MAX / 2);
   }
-  regions_.finish(profile_.tracks);
+  regions_.finish(profile_);
   count_from_first_launch();
+  put_programs_in_sequence();
+}
+
+/// A program that began after another had ended is taken to have waited for it, as in a script.
+void Loader::put_programs_in_sequence() {
+  if (profile_.programs.size() == 1) return;
+  std::vector<Timestamp> starts(profile_.programs.size(), never);
+  std::vector<std::pair<Timestamp, Index>> ends(starts.size(), {never, none});
+  for (const Operation& operation : profile_.operations) {
+    if (!operation.is_work()) continue;
+    const Index program = profile_.places[operation.process].program;
+    starts[program] =
+        starts[program] != never ? std::min(starts[program], operation.create) : operation.create;
+    ends[program] = std::max(ends[program], {operation.complete, program});
+  }
+  std::ranges::sort(ends);
+  for (const ProcessPlace& place : profile_.places) {
+    const Timestamp start = starts[place.program];
+    const auto later = std::ranges::lower_bound(ends, std::pair(start, Index{0}));
+    if (later == ends.begin() || std::prev(later)->first == never) continue;
+    const auto [end, program] = *std::prev(later);
+    profile_.waits.push_back({WaitLink::outside(place.node), WaitLink::everything_of(program), 0, end});
+  }
 }
 
 void Loader::count_from_first_launch() {

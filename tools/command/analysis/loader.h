@@ -19,14 +19,22 @@ class Loader {
   using Identity = debrief::ProfilingMeasurements::OperationIdentity;
   using MemoryPair = std::pair<debrief::MemoryId, debrief::MemoryId>;
 
-  struct Source {
+  struct Source : ProcessPlace {
     Index process = 0;
-    debrief::NodeId node = 0;
-    Key key_offset = 0;
     Timestamp time_offset = 0;
     bool has_links = false;
   };
 
+  Source begin_job(const debrief::RecordedProcess& process);
+  Index program_for(const debrief::RecordedProcess& process);
+  debrief::NodeId first_node() const { return profile_.programs[source_.program].first_node; }
+  /// A processor's or a memory's id, with the profile's number for its node.
+  template <class Id>
+  Id placed(Id id) const {
+    return id.exists()
+               ? Id::make(static_cast<debrief::NodeId>(first_node() + id.node()), id.kind(), id.index())
+               : id;
+  }
   Key key(debrief::EventId event) const { return event.exists() ? event.id + source_.key_offset : 0; }
   /// On the time base of the first job; `never` if it is not a credible time.
   Timestamp time(Timestamp recorded) const;
@@ -40,6 +48,7 @@ class Loader {
   void add_counters(Index index, const debrief::ProfilingResponse& response);
   void add_instance(const std::string& name, const debrief::ProfilingResponse& response);
   Index add_failure(const std::string& name, int code, std::string_view details, Timestamp when);
+  void put_programs_in_sequence();
   void count_from_first_launch();
   void count_from(Timestamp origin);
 
@@ -47,6 +56,8 @@ class Loader {
   Source source_;
   RegionLoader regions_{profile_.regions};
   std::map<std::pair<std::uint64_t, debrief::NodeId>, Source> sources_;
+  /// By the identity, the node and the number of nodes of a process.
+  std::map<std::tuple<std::uint64_t, debrief::NodeId, std::uint32_t>, Index> programs_;
   std::optional<Timestamp> first_zero_time_;
 
   Catalogue<std::pair<std::string, debrief::OperationKind>, Kind> kinds_{profile_.kinds};

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "analysis/loader.h"
 #include "output/progress.h"
 #include "output/text.h"
@@ -20,16 +18,35 @@ void check_size(const Profile& profile, std::uintmax_t file_bytes) {
     throw DecodeError(fmt::format("{:?} unpacks to more than any real run of its size could", profile.path));
 }
 
+/// Only the nodes of one job measure how their clocks differ.
+bool relies_on_calendars(const Profile& profile) {
+  std::map<std::uint64_t, std::string> hosts;  // Of each job's first process, which sets its place in time.
+  for (const RecordedProcess& process : profile.processes) hosts.try_emplace(process.job, process.host_name);
+  return std::ranges::any_of(hosts, [&](const auto& job) { return job.second != hosts.begin()->second; });
+}
+
 }  // namespace
+
+const Program& Profile::program_of(NodeId node) const {
+  return *std::prev(std::ranges::upper_bound(programs, node, {}, &Program::first_node));
+}
+
+std::string Profile::name_of(NodeId node) const {
+  if (programs.size() == 1) return fmt::format("node {}", node);
+  const Program& program = program_of(node);
+  const auto number = &program - programs.data() + 1;
+  return program.nodes > 1 ? fmt::format("job {} node {}", number, node - program.first_node)
+                           : fmt::format("process {}", number);
+}
 
 std::string Profile::name_of(MemoryId memory) const {
   const std::string name = printed(MemoryId::make(0, memory.kind(), memory.index()));
-  const bool has_nodes = !processes.empty() && processes.back().nodes > 1;
-  return has_nodes || memory.node() != 0 ? fmt::format("node {} {}", memory.node(), name) : name;
+  const bool has_nodes = programs.size() > 1 || programs.front().nodes > 1;
+  return has_nodes || memory.node() != 0 ? fmt::format("{} {}", name_of(memory.node()), name) : name;
 }
 
 std::string Profile::event_text(const Operation& operation, Key event) const {
-  return event != 0 ? fmt::format("{:#x}", event - key_offsets[operation.process]) : "";
+  return event != 0 ? fmt::format("{:#x}", event - places[operation.process].key_offset) : "";
 }
 
 Profile load_profile(const std::string& path) {
@@ -38,7 +55,6 @@ Profile load_profile(const std::string& path) {
   profile.path = valid_utf8(path);
   Loader loader(profile);
   Progress progress("reading");
-  const std::uintmax_t file_bytes = std::filesystem::file_size(path);
   std::uint64_t malformed = 0;
   reader.read({.response =
                    [&](const ProfilingResponse& response) {
@@ -53,7 +69,7 @@ Profile load_profile(const std::string& path) {
                .process =
                    [&](const RecordedProcess& process) {
                      progress.show(reader.fraction_read());
-                     check_size(profile, file_bytes);
+                     check_size(profile, reader.size());
                      loader.begin(process);
                    }});
   loader.finish();
@@ -98,6 +114,11 @@ std::vector<std::string> warnings_about(const Profile& profile) {
   if (profile.clock_error > profile.elapsed / 100) {
     warnings.push_back(fmt::format("the nodes' clocks may be off by {}, which is over 1% of the run",
                                    duration_text(static_cast<double>(profile.clock_error))));
+  }
+  if (relies_on_calendars(profile)) {
+    warnings.emplace_back(
+        "separate jobs on different hosts are placed in time by those hosts' calendar clocks, whose error is "
+        "not known");
   }
   return warnings;
 }

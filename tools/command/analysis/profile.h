@@ -51,6 +51,20 @@ struct Kind {
   double gpu_time = 0;
 };
 
+/// A job, with the later ones of the same processes. The profile numbers the nodes of all programs in one
+/// row, and each node, processor and memory in it goes by that number, so that no two processes share a lane.
+struct Program {
+  debrief::NodeId first_node = 0;
+  std::uint32_t nodes = 1;
+};
+
+/// What the profile has made of a recorded process.
+struct ProcessPlace {
+  Key key_offset = 0;  ///< What was added to its ids.
+  Index program = 0;
+  debrief::NodeId node = 0;
+};
+
 /// A place where work is done.
 struct Track {
   enum Group { PROCESSOR, GPU, CHANNEL };
@@ -121,9 +135,13 @@ struct Failure {
 
 /// An `EventLink` of the kind `WAIT` or `DRAIN`.
 struct WaitLink {
-  static constexpr Key everything = UINT64_MAX;
   /// The outside threads of a node count as one task.
   static constexpr Key outside(debrief::NodeId node) { return UINT64_MAX - node; }
+  /// A drain waits for all the operations of a program.
+  static constexpr Key everything_of(Index program) { return UINT64_MAX - program; }
+
+  bool is_drain() const { return after >= everything_of(UINT16_MAX); }
+  Index drained_program() const { return static_cast<Index>(UINT64_MAX - after); }
 
   Key task;
   Key after;
@@ -200,13 +218,17 @@ struct RegionTables {
 
 /// All its text is valid UTF-8. The large tables are deques, which grow without a second copy.
 struct Profile {
+  /// As in "node 1", "process 2" or "job 2 node 1".
+  std::string name_of(debrief::NodeId node) const;
   std::string name_of(debrief::MemoryId memory) const;
+  const Program& program_of(debrief::NodeId node) const;
   /// The id that the program knew, in hexadecimal. Empty for no event.
   std::string event_text(const Operation& operation, Key event) const;
 
   std::string path;
   std::vector<debrief::RecordedProcess> processes;
-  std::vector<Key> key_offsets;  ///< For each process, what was added to its ids.
+  std::vector<ProcessPlace> places;  ///< For each process.
+  std::vector<Program> programs;     ///< In order of node.
   std::vector<std::string> gaps;
   bool is_damaged = false;
   std::uint64_t one_in = 1;

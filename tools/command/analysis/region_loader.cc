@@ -14,7 +14,7 @@ void RegionLoader::begin_chunk(Index process, NodeId node) {
   in_chunk_.clear();
 }
 
-// A processor is the same thread in each runtime that the recording has.
+// A processor is the same thread in each runtime of its process.
 Index RegionLoader::thread_of(const RegionPath& path) {
   const ProcessorId processor = path.processor;
   const bool is_processor = processor.kind() != ProcessorKind::NONE;
@@ -23,7 +23,9 @@ Index RegionLoader::thread_of(const RegionPath& path) {
         std::string name = is_processor ? printed(ProcessorId::make(0, processor.kind(), processor.index()))
                                         : fmt::format("thread {}", path.thread);
         if (path.place != RegionPlace::THREAD) name += path.place == RegionPlace::GPU ? " device" : " logged";
-        return RegionThread{name, node_, path.place, processor};
+        return RegionThread{
+            name, node_, path.place,
+            is_processor ? ProcessorId::make(node_, processor.kind(), processor.index()) : processor};
       });
 }
 
@@ -62,19 +64,21 @@ void RegionLoader::add(const RegionEvent& event, Timestamp from, Timestamp to) {
   }
 }
 
-void RegionLoader::finish(const std::vector<Track>& tracks) {
+void RegionLoader::finish(const Profile& profile) {
+  const std::vector<Track>& tracks = profile.tracks;
   std::map<ProcessorId, Index> processors;
   for (Index index = 0; index < tracks.size(); ++index) {
     if (tracks[index].group == Track::PROCESSOR) processors[tracks[index].processor] = index;
   }
-  const bool has_nodes =
-      std::ranges::any_of(tables_.threads, &RegionThread::node) || std::ranges::any_of(tracks, &Track::node);
+  const bool has_nodes = profile.programs.size() > 1 ||
+                         std::ranges::any_of(tables_.threads, &RegionThread::node) ||
+                         std::ranges::any_of(tracks, &Track::node);
   for (RegionThread& thread : tables_.threads) {
     const auto own = processors.find(thread.processor);
     if (own != processors.end() && thread.place == RegionPlace::THREAD &&
         thread.processor.kind() != ProcessorKind::NONE)
       thread.track = own->second;
-    if (has_nodes) thread.name = fmt::format("node {} {}", thread.node, thread.name);
+    if (has_nodes) thread.name = fmt::format("{} {}", profile.name_of(thread.node), thread.name);
   }
 
   std::vector<double> inside(tables_.rows.size());

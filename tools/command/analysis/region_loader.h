@@ -12,7 +12,7 @@ class RegionLoader {
   void begin_chunk(Index process, debrief::NodeId node);
   /// `from` and `to` are its times on the profile's base.
   void add(const debrief::RegionEvent& event, Timestamp from, Timestamp to);
-  void finish(const std::vector<Track>& tracks);
+  void finish(const Profile& profile);
 
  private:
   Index thread_of(const debrief::RegionPath& path);

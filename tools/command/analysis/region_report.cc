@@ -81,10 +81,12 @@ Json describe_samples(const RegionTables& tables) {
   return samples;
 }
 
-Json describe_messages(const RegionTables& tables) {
+Json describe_messages(const Profile& profile) {
+  const RegionTables& tables = profile.regions;
   std::map<std::pair<int, int>, std::array<SampleTotals, 2>> pairs;  // What was sent, and what was received.
   for (const RegionPoint& point : tables.points) {
-    const int node = tables.threads[tables.rows[point.row].thread].node;
+    const NodeId place = tables.threads[tables.rows[point.row].thread].node;
+    const int node = place - profile.program_of(place).first_node;  // As its peers know it.
     if (point.kind == RegionEvent::SEND) pairs[{node, point.peer}][0].add(point.value);
     if (point.kind == RegionEvent::RECEIVE) pairs[{point.peer, node}][1].add(point.value);
   }
@@ -106,5 +108,5 @@ void add_regions(const Profile& profile, Json& report) {
   report["regions"] = describe_regions(profile.regions);
   report["call_paths"] = describe_paths(profile.regions);
   report["samples"] = describe_samples(profile.regions);
-  report["messages"] = describe_messages(profile.regions);
+  report["messages"] = describe_messages(profile);
 }

@@ -109,11 +109,12 @@ void add_kinds(const Profile& profile, Json& report) {
 
 Json describe_processes(const Profile& profile) {
   Json processes = Json::array();
-  for (const RecordedProcess& process : profile.processes) {
+  for (std::size_t index = 0; const RecordedProcess& process : profile.processes) {
     Json command = Json::array();
     for (const std::string& word : process.command) command.push_back(valid_utf8(word));
     const auto started = std::chrono::floor<std::chrono::seconds>(process.zero_time).time_since_epoch();
-    processes.push_back({{"node", process.node},
+    processes.push_back({{"name", profile.name_of(profile.places[index++].node)},
+                         {"node", process.node},
                          {"host", valid_utf8(process.host_name)},
                          {"command", command},
                          {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(started.count()))}});
@@ -203,23 +204,21 @@ Json describe_accounts(const Profile& profile) {
   const auto in_ledgers = [&](auto count) {
     return sum([count](const RecordedProcess& process) { return process.ledger.*count; });
   };
-  const auto unfinished = [](const RecordedProcess& process) {
-    return process.has_ended ? 0 : std::max(process.expected, process.received) - process.received;
-  };
-  const auto dropped = [&](const RecordedProcess& process) {
-    return std::max({process.expected - unfinished(process), process.received, process.read}) - process.read;
+  const auto dropped = [](const RecordedProcess& process) {
+    return std::max(process.received, process.read) - process.read;
   };
   return {{"one_in", profile.one_in},
           {"recorded", sum(&RecordedProcess::read)},
           {"dropped", sum(dropped)},
           {"lost", profile.lost},
-          {"unfinished", sum(unfinished)},
+          {"unfinished", sum(&RecordedProcess::unfinished)},
           {"program",
            {{"requested", in_ledgers(&Ledger::requested)},
             {"delivered", in_ledgers(&Ledger::delivered)},
             {"suppressed", in_ledgers(&Ledger::suppressed)},
             {"dropped", in_ledgers(&Ledger::dropped)},
-            {"lost", in_ledgers(&Ledger::lost)}}}};
+            {"lost", in_ledgers(&Ledger::lost)},
+            {"threw", in_ledgers(&Ledger::threw)}}}};
 }
 
 }  // namespace

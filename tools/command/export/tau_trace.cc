@@ -174,8 +174,11 @@ std::int64_t Tracer::parameter_of(const RegionPoint& point) {
       fit(point.value, 0, (1U << 26U) - 1, "message lengths were clipped to below 64 MiB"));
   const auto tag =
       static_cast<std::uint64_t>(fit(point.tag, 0, UINT16_MAX, "message tags were clipped to 16 bits"));
-  const auto peer =
-      static_cast<std::uint64_t>(fit(point.peer, 0, UINT16_MAX, "message peers were clipped to 16 bits"));
+  const RegionTables& tables = profile_.regions;
+  const double first_node =
+      profile_.program_of(tables.threads[tables.rows[point.row].thread].node).first_node;
+  const auto peer = static_cast<std::uint64_t>(
+      fit(first_node + point.peer, 0, UINT16_MAX, "message peers were clipped to 16 bits"));
   return static_cast<std::int64_t>((length & 0xffffU) | (tag & 0xffU) << 16U | (peer & 0xffU) << 24U |
                                    length >> 16U << 32U | tag >> 8U << 48U | peer >> 8U << 56U);
 }

@@ -91,9 +91,9 @@ void Layout::add_nodes() {
   std::map<debrief::NodeId, std::string> hosts{{0, ""}};
   for (const Track& track : profile_.tracks) hosts[track.node];
   for (const auto& [memory, use] : profile_.memories) hosts[memory.node()];
-  for (const debrief::RecordedProcess& process : profile_.processes)
-    hosts[process.node] = " on " + valid_utf8(process.host_name);
-  for (const auto& [node, host] : hosts) writer_.add_node(node, fmt::format("node {}{}", node, host));
+  for (std::size_t index = 0; index < profile_.processes.size(); ++index)
+    hosts[profile_.places[index].node] = " on " + valid_utf8(profile_.processes[index].host_name);
+  for (const auto& [node, host] : hosts) writer_.add_node(node, profile_.name_of(node) + host);
 }
 
 void Layout::add_operations() {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "output/text.h"
 
 namespace {
@@ -46,6 +48,7 @@ class Printer {
       fmt::print("... and {} more; --all shows them\n", count_text(items.size() - most_rows_));
   }
 
+  void print_programs() const;
   void print_heading() const;
   void print_kinds() const;
   void print_machine() const;
@@ -60,6 +63,19 @@ class Printer {
   const std::size_t most_rows_;
 };
 
+/// Says what the lanes' names stand for, if they are not just the nodes of one job.
+void Printer::print_programs() const {
+  std::set<std::string> listed;
+  for (const Json& process : report_["processes"]) {
+    const std::string place = process["name"];
+    if (place.starts_with("node") || process["node"] != 0 || !listed.insert(place).second) continue;
+    if (listed.size() > most_rows_) return fmt::print("and more, which --all lists\n");
+    Row words;
+    for (const Json& word : process["command"]) words.push_back(name(word));
+    fmt::print("{}, on {}: {}\n", place, name(process["host"]), fmt::join(words, " "));
+  }
+}
+
 void Printer::print_heading() const {
   const Json& first = report_["processes"].front();
   Row words;
@@ -68,6 +84,7 @@ void Printer::print_heading() const {
   fmt::print("{}\n{} in {}, on {}{}, at {}\n", fmt::join(words, " "),
              counted(report_["operations"], "operation"), time(report_["elapsed_ns"]), name(first["host"]),
              processes > 1 ? fmt::format(" ({} runtimes)", processes) : "", name(first["started"]));
+  print_programs();
   for (const Json& warning : report_["warnings"]) fmt::print("warning: {}\n", warning.get<std::string>());
 }
 
@@ -236,6 +253,7 @@ void Printer::print_accounts() const {
     fmt::print("The program made {} of its own: {} delivered, {} suppressed, {} dropped, {} lost.\n",
                counted(own["requested"], "request"), count(own["delivered"]), count(own["suppressed"]),
                count(own["dropped"]), count(own["lost"]));
+    if (own["threw"] != 0) fmt::print("Of its callbacks, {} threw.\n", count(own["threw"]));
   }
   if (report_["clock_error_ns"] != 0)
     fmt::print("The nodes' clocks agree to within {}.\n", time(report_["clock_error_ns"]));

@@ -83,7 +83,7 @@ interface Summary {
   samples: { name: string; count: number; minimum: number; mean: number | null; maximum: number }[];
   failures: { name: string; reason: string; count: number; first_at_ns: number | null }[];
   accounts: Record<"one_in" | "recorded" | "dropped" | "lost" | "unfinished", number> & {
-    program: Record<"requested" | "delivered" | "suppressed" | "dropped" | "lost", number>;
+    program: Record<"requested" | "delivered" | "suppressed" | "dropped" | "lost" | "threw", number>;
   };
   critical_path: CriticalPath | null;
 }
