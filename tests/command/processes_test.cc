@@ -52,7 +52,7 @@ TEST_CASE("each process has lanes and memories of its own, which its later runti
   REQUIRE(report["memories"].size() == 2);
   CHECK(report["memories"][0]["peak_bytes"] == 100);
   CHECK(report["processes"][1]["name"] == "process 2");
-  CHECK(route_of(report) == "parent, later (drain)");
+  CHECK(route_of(report) == "parent, later (outside)");
   CHECK_THAT(printed_by({"export", file, "--format", "csv", "-o", "-"}),
              mentions("process 2 cpu 0\",0x1,"));
   CHECK_THAT(printed_by({"export", file, "--format", "chrome", "-o", "-"}), mentions("\"process 2 on "));
@@ -64,7 +64,7 @@ TEST_CASE("the critical path leads back to a program that had ended, and not to 
   record_in_child(file, "first", 0, 1000);
   record_in_child(file, "beside", 500, 3000);
   record_in_child(file, "second", 2000, 4000);
-  CHECK(route_of(report_on(file)) == "first, second (drain)");
+  CHECK(route_of(report_on(file)) == "first, second (outside)");
 }
 
 TEST_CASE("the report says how many callbacks threw") {

@@ -198,23 +198,28 @@ TEST_CASE("what there is no memory for is dropped and counted") {
   CHECK(exit_code_of_child([&] {
           Recorder recorder(scratch / "file");
           recorder.add(source.responses[0]);
+          recorder.flush();
+          recorder.add(EventLink());
           rlimit usual{};
           getrlimit(RLIMIT_DATA, &usual);
           const rlimit nothing{1, usual.rlim_max};
           setrlimit(RLIMIT_DATA, &nothing);
-          for (const std::size_t size : {65536U, 1024U, 16U}) {
-            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): using it up is the point.
-            for (void* volatile block = &usual; block != nullptr;) block = std::malloc(size);
-          }
+          const auto use_up_memory = [&] {
+            for (const std::size_t size : {std::size_t{65536}, std::size_t{1024}, sizeof(EventLink)}) {
+              // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): using it up is the point.
+              for (void* volatile block = &usual; block != nullptr;) block = std::malloc(size);
+            }
+          };
+          use_up_memory();
           recorder.flush();
+          use_up_memory();
           recorder.add(source.responses[0]);
-          recorder.add(EventLink());
           setrlimit(RLIMIT_DATA, &usual);
           recorder.add(source.responses[0]);
         }) == 0);
   const Recorded recorded(scratch / "file");
-  CHECK(recorded.responses.size() == 1);
-  CHECK(recorded.gaps == "2 responses could not be written\nthe file lacks 1 link\n");
+  CHECK(recorded.responses.size() == 2);
+  CHECK(recorded.gaps == "1 response could not be written\nthe file lacks 1 link\n");
 }
 #endif
 

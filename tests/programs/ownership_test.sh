@@ -12,8 +12,8 @@ holds() {
   local found
   found=$("$debrief" export "$1" --format csv -o - 2>/dev/null | tail -n +2 | cut -d'"' -f2 | LC_ALL=C sort | uniq -c |
     awk '{printf "%s%s=%s", (NR > 1 ? " " : ""), $2, $1}')
-  "$debrief" report "$1" --json >report
-  expect report '"complete": true'
+  "$debrief" report "$1" --json >figures
+  expect figures '"complete": true'
   [[ $found == "${*:2}" ]] && return
   echo "$1 holds $found, not ${*:2}"
   return 1
@@ -108,7 +108,10 @@ a_killed_run_is_replaced_and_links_are_followed() {
 
 an_empty_file_and_stdout_are_written_in_place() {
   : >held
-  { "$steps" file held run a && cat >x.debrief; } <held
+  exec 3<held
+  "$steps" file held run a
+  cat <&3 >x.debrief
+  exec 3<&-
   holds x.debrief a=100
   "$steps" file /dev/stdout run b >x.debrief
   holds x.debrief b=100

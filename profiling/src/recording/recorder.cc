@@ -12,7 +12,6 @@
 namespace debrief {
 namespace {
 
-using detail::Batch;
 using Dropped = detail::ChunkWriter::Dropped;
 using namespace std::chrono_literals;
 
@@ -78,7 +77,7 @@ class Recorder::State {
   State(const detail::RunQuery& query, const RecorderOptions& options, bool expects_late_additions)
       : writer_(query, options), has_warned_(expects_late_additions) {
     const auto add_event = [this](const RegionEvent& event) {
-      add({.region_events = 1}, [&](Batch& batch) { batch.regions.push_back(event); });
+      add({.region_events = 1}, [&](detail::Batch& batch) { batch.regions.push_back(event); });
     };
     if (options.regions) trace_.emplace(add_event, options.region_counters);
   }
@@ -117,12 +116,12 @@ class Recorder::State {
  private:
   struct alignas(128) Shard {
     std::mutex mutex;
-    Batch batch;
+    detail::Batch batch;
     bool is_closed = false;
   };
 
   detail::ChunkQueue& chunks() { return writer_.chunks(); }
-  void submit(Batch batch);
+  void submit(detail::Batch batch);
   void pack_queued();
   void pack_all(bool is_last);
   bool is_flush_due() const { return Clock::now() >= next_flush_.load(std::memory_order_relaxed); }
@@ -142,13 +141,13 @@ class Recorder::State {
   bool is_closed_ = false;
 
   std::mutex queue_mutex_;
-  std::vector<Batch> queue_;
+  std::vector<detail::Batch> queue_;
 
   std::once_flag closing_;
   std::optional<detail::RegionTrace> trace_;
 };
 
-void Recorder::State::submit(Batch batch) {
+void Recorder::State::submit(detail::Batch batch) {
   try {
     const std::lock_guard lock(queue_mutex_);
     // An outsize batch would upset the bound on the queue's memory.
@@ -162,23 +161,23 @@ void Recorder::State::submit(Batch batch) {
 }
 
 void Recorder::State::pack_queued() {
-  std::vector<Batch> batches;
+  std::vector<detail::Batch> batches;
   {
     const std::lock_guard lock(queue_mutex_);
     batches.swap(queue_);
   }
-  for (const Batch& batch : batches) writer_.write(batch);
+  for (const detail::Batch& batch : batches) writer_.write(batch);
 }
 
 void Recorder::State::pack_all(bool is_last) {
   next_flush_ = Clock::now() + flush_interval.count();
   const std::lock_guard lock(pack_mutex_);
   if (is_closed_) return;
-  Batch gathered;
+  detail::Batch gathered;
   for (Shard& shard : shards_) {
     if (gathered.bytes() >= batch_bytes) writer_.write(std::exchange(gathered, {}));
     const std::lock_guard shard_lock(shard.mutex);
-    const Batch batch = std::exchange(shard.batch, {});
+    const detail::Batch batch = std::exchange(shard.batch, {});
     shard.is_closed = is_last;
     try {
       gathered.append(batch);
@@ -264,7 +263,7 @@ ProfilingRequestSet Recorder::requests() {
 }
 
 void Recorder::deliver(const ProfilingRequest& /*request*/, ByteSpan response) {
-  state_->add({.responses = 1}, [response](Batch& batch) {
+  state_->add({.responses = 1}, [response](detail::Batch& batch) {
     if (response.size() > limits::recorded_response_bytes) {
       throw LimitError(fmt::format("a response has {} bytes, and the limit is {}", response.size(),
                                    limits::recorded_response_bytes));
@@ -278,7 +277,7 @@ void Recorder::deliver(const ProfilingRequest& /*request*/, ByteSpan response) {
 void Recorder::add(const ProfilingResponse& response) { deliver({}, response.bytes()); }
 
 void Recorder::add(const EventLink& link) {
-  state_->add({.links = 1}, [&link](Batch& batch) { batch.links.push_back(link); });
+  state_->add({.links = 1}, [&link](detail::Batch& batch) { batch.links.push_back(link); });
 }
 
 void Recorder::flush() { state_->flush(); }
