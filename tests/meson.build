@@ -47,6 +47,7 @@ suites = {
       'profiling/meter_test.cc',
       'profiling/process_test.cc',
       'profiling/profiled_test.cc',
+      'profiling/recording_sink_test.cc',
       'profiling/recording_test.cc',
       'profiling/region_test.cc',
       'profiling/request_test.cc',
@@ -122,6 +123,7 @@ suites = {
       'command/export_test.cc',
       'command/kept_test.cc',
       'command/path_test.cc',
+      'command/processes_test.cc',
       'command/region_test.cc',
       'command/report_test.cc',
       'command/script.cc',
@@ -256,6 +258,8 @@ test('launch', find_program('programs/launch_test.sh'), args: [command, balance_
 test('soak', find_program('soak/soak.sh'), args: [command, soak, '1000000'], env: test_environment, timeout: 1200)
 
 endless = executable('endless', 'programs/endless.cc', dependencies: debrief, override_options: test_options)
+steps = executable('steps', 'programs/steps.cc', dependencies: debrief, override_options: test_options)
+test('ownership', find_program('programs/ownership_test.sh'), args: [command, steps], timeout: 600)
 if examples.allowed()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
   test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)

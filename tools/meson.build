@@ -35,11 +35,12 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/main.cc',
     'bench/node_workloads.cc',
     'bench/peers.cc',
-    'bench/realm_workload.cc',
     'bench/recording_workloads.cc',
     'bench/region_workloads.cc',
     'bench/stencil_workload.cc',
     'bench/task_workloads.cc',
+    # Apart, since Realm's names are the same as ours.
+    link_with: static_library('realm-workload', 'bench/realm_workload.cc', dependencies: [realm, fmt]),
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
     dependencies: [realm, arguments, boost_headers, fmt, papi, starpu, bench_tbb],
   )

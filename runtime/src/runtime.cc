@@ -70,10 +70,12 @@ Runtime::~Runtime() {
   if (detail::end_node(*node_, [this] { shut_down_for_destructor(*node_); })) delete node_;
 }
 
+// It reads this object only after a fork, since an `exit` on another thread may have destroyed it.
 Node& Runtime::own_node() const {
-  if (node_ != Node::find()) [[unlikely]]
+  Node* node = Node::find();
+  if (node == nullptr || (Node::is_in_forked_child() && node != node_)) [[unlikely]]
     throw UsageError("this Runtime belongs to the process that forked this one; a child can create its own");
-  return *node_;
+  return *node;
 }
 
 const Config& Runtime::config() const { return own_node().config; }

@@ -143,7 +143,7 @@ Trace exported(const std::string& format, std::vector<std::string> arguments) {
   return read_chrome(printed_by(arguments));
 }
 
-using Texts = std::multiset<std::string>;
+using TextSet = std::multiset<std::string>;
 
 }  // namespace
 
@@ -153,15 +153,15 @@ TEST_CASE("a trace has each operation, an arrow for each dependency, and counter
   script.add_instance(MemoryId::make(0, MemoryKind::SYSTEM, 0), 4096, 5, 20);
   const std::string file = diamond(script);
   const Trace trace = exported(format, {file});
-  CHECK(trace.spans() == Texts{"first 0-10", "short 10-15", "long 10-40", "last 42-52"});
-  CHECK(trace.arrows() == Texts{"first>short", "first>long", "short>last", "long>last"});
+  CHECK(trace.spans() == TextSet{"first 0-10", "short 10-15", "long 10-40", "last 42-52"});
+  CHECK(trace.arrows() == TextSet{"first>short", "first>long", "short>last", "long>last"});
   CHECK(trace.counters.at("flops") == std::vector{6.0});
   CHECK(trace.counters.at(report_on(file)["memories"][0]["name"]) == std::vector{4096.0, 0.0});
   CHECK(std::ranges::max(trace.counters.at("busy processors")) == 2);
 
   const Trace part = exported(format, {file, "--from", "20ms", "--to", "0.05s"});
-  CHECK(part.spans() == Texts{"long 10-40", "last 42-52"});
-  CHECK(part.arrows() == Texts{"long>last"});
+  CHECK(part.spans() == TextSet{"long 10-40", "last 42-52"});
+  CHECK(part.arrows() == TextSet{"long>last"});
 }
 
 TEST_CASE("tasks that take turns on one processor keep their durations in a trace") {
@@ -174,9 +174,9 @@ TEST_CASE("tasks that take turns on one processor keep their durations in a trac
   script.add({"instant", 0, 0, 0, 40, 40});
   script.add({"next", 0, 0, 0, 40, 45});
   const Trace trace = exported(format, {script.finish()});
-  CHECK(trace.spans() == Texts{"one 0-30", "blocked 10-20", "resumed 20-20", "two 10-40", "blocked 20-30",
-                               "resumed 30-30", "instant 40-40", "next 40-45"});
-  CHECK(trace.arrows() == Texts{"two>resumed", "one>resumed"});
+  CHECK(trace.spans() == TextSet{"one 0-30", "blocked 10-20", "resumed 20-20", "two 10-40", "blocked 20-30",
+                                 "resumed 30-30", "instant 40-40", "next 40-45"});
+  CHECK(trace.arrows() == TextSet{"two>resumed", "one>resumed"});
 }
 
 TEST_CASE("past 64 inputs, only the first to follow a merge gets an arrow from each") {
@@ -191,7 +191,7 @@ TEST_CASE("past 64 inputs, only the first to follow a merge gets an arrow from e
   for (std::size_t i = 0; i < inputs; ++i) script.link({EventLink::MERGE, merged, add("input", {})});
   add("first", merged);
   add("second", merged);
-  const Texts arrows = exported("chrome", {script.finish()}).arrows();
+  const TextSet arrows = exported("chrome", {script.finish()}).arrows();
   CHECK(arrows.count("input>first") == inputs);
   CHECK(arrows.count("input>second") == (inputs == 64 ? 64 : 1));
 }
@@ -224,7 +224,7 @@ TEST_CASE("a real wait gets an arrow from what ended it") {
     Runtime runtime({.cpus = 1, .record = scratch / "file"});
     runtime.cpu(0).spawn("parent", [&] { runtime.cpu(0).spawn("child", [] {}).wait(); });
   }
-  CHECK(exported(EACH_TRACE_FORMAT(), {scratch / "file"}).arrows() == Texts{"child>resumed"});
+  CHECK(exported(EACH_TRACE_FORMAT(), {scratch / "file"}).arrows() == TextSet{"child>resumed"});
 }
 
 TEST_CASE("a trace has regions, point events and samples") {

@@ -21,7 +21,7 @@ namespace asio = boost::asio;
 
 namespace {
 
-struct Fixture {
+struct AsioFixture {
   /// The step that each measured call recorded, in order.
   std::vector<double> steps() const {
     std::vector<double> found;
@@ -56,7 +56,7 @@ asio::awaitable<void> three_stretches() {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a profiled executor measures what is posted, deferred and dispatched") {
+TEST_CASE_METHOD(AsioFixture, "a profiled executor measures what is posted, deferred and dispatched") {
   asio::post(executor, step(1));
   asio::defer(executor, step(2));
   asio::post(asio::any_io_executor(executor), [&, owned = std::make_unique<int>(4)] {
@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Fixture, "a profiled executor measures what is posted, deferred
   CHECK((executor == ProfiledExecutor(executor)));
 }
 
-TEST_CASE_METHOD(Fixture, "a profiled executor measures the completion handlers of timers and sockets") {
+TEST_CASE_METHOD(AsioFixture, "a profiled executor measures the completion handlers of timers and sockets") {
   asio::local::stream_protocol::socket reader(executor);
   asio::local::stream_protocol::socket writer(*context);
   asio::local::connect_pair(reader, writer);
@@ -88,14 +88,14 @@ TEST_CASE_METHOD(Fixture, "a profiled executor measures the completion handlers 
 }
 
 #ifdef BOOST_ASIO_HAS_CO_AWAIT
-TEST_CASE_METHOD(Fixture, "a profiled executor measures each resumption of a coroutine") {
+TEST_CASE_METHOD(AsioFixture, "a profiled executor measures each resumption of a coroutine") {
   asio::co_spawn(executor, three_stretches(), asio::detached);
   context->run();
   CHECK(steps() == std::vector<double>{1, 2, 3});
 }
 #endif
 
-TEST_CASE_METHOD(Fixture, "a completion handler that is wrapped itself reports even if it is discarded") {
+TEST_CASE_METHOD(AsioFixture, "a completion handler that is wrapped itself reports even if it is discarded") {
   {
     const auto requests = Mailbox::requests<OperationStatus>();
     asio::steady_timer due(*context, std::chrono::seconds(0));
@@ -110,7 +110,8 @@ TEST_CASE_METHOD(Fixture, "a completion handler that is wrapped itself reports e
   CHECK(answers.responses[1].get<OperationStatus>()->result == OperationStatus::CANCELLED);
 }
 
-TEST_CASE_METHOD(Fixture, "a profiled executor passes exceptions on, and reports handlers that never ran") {
+TEST_CASE_METHOD(AsioFixture,
+                 "a profiled executor passes exceptions on, and reports handlers that never ran") {
   asio::post(executor, [] { throw std::runtime_error("bad packet"); });
   asio::post(executor, step(1));
   CHECK_REFUSED(context->run(), std::runtime_error, "bad packet");

@@ -15,7 +15,7 @@ auto job(const Mailbox& mailbox, int serial = 0) {
   return Profiled(mailbox, "job", requests, [] {});
 }
 
-struct Fixture {
+struct MailboxFixture {
   Mailbox::Callback keep() {
     return [this](const ProfilingResponse& response) { serials.push_back(response.user_data<int>()); };
   }
@@ -30,7 +30,8 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a mailbox takes responses from many threads to a callback that never overlaps") {
+TEST_CASE_METHOD(MailboxFixture,
+                 "a mailbox takes responses from many threads to a callback that never overlaps") {
   constexpr int threads = 4;
   constexpr int each = 5000;
   Mailbox mailbox(keep());
@@ -50,7 +51,7 @@ TEST_CASE_METHOD(Fixture, "a mailbox takes responses from many threads to a call
   CHECK(mailbox.dropped() == 0);
 }
 
-TEST_CASE_METHOD(Fixture, "a mailbox asks its scheduler for one turn at a time") {
+TEST_CASE_METHOD(MailboxFixture, "a mailbox asks its scheduler for one turn at a time") {
   Mailbox mailbox(keep(), later());
   job(mailbox, 1)();
   job(mailbox, 2)();
@@ -69,7 +70,7 @@ TEST_CASE_METHOD(Fixture, "a mailbox asks its scheduler for one turn at a time")
   CHECK(serials.size() == 4);
 }
 
-TEST_CASE_METHOD(Fixture, "a mailbox ends by handling what it has, and warns of what comes later") {
+TEST_CASE_METHOD(MailboxFixture, "a mailbox ends by handling what it has, and warns of what comes later") {
   std::optional<Mailbox> mailbox(std::in_place, keep(), later());
   job(*mailbox, 1)();
   auto late = job(*mailbox, 2);
@@ -98,7 +99,7 @@ TEST_CASE("a mailbox's destructor waits for a callback on another thread") {
   CHECK(returned);
 }
 
-TEST_CASE_METHOD(Fixture, "a mailbox over its budget drops, counts and warns") {
+TEST_CASE_METHOD(MailboxFixture, "a mailbox over its budget drops, counts and warns") {
   {
     Mailbox mailbox(keep(), later(), 4096);
     for (int i = 0; i < 1000; ++i) job(mailbox, i)();
@@ -113,7 +114,7 @@ TEST_CASE_METHOD(Fixture, "a mailbox over its budget drops, counts and warns") {
                                 mentions(std::to_string(1001 - serials.size()) + " responses in all"));
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(MailboxFixture,
                  "a mailbox without a budget loses nothing and keeps the order, however much waits") {
   struct Large {
     int serial;
@@ -143,7 +144,7 @@ TEST_CASE_METHOD(Fixture,
   CHECK(std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/fd"), is_spill_file) == 0);
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(MailboxFixture,
                  "a mailbox's callback may throw, flush, run profiled work, and destroy the mailbox") {
   std::optional<Mailbox> mailbox;
   mailbox.emplace([&](const ProfilingResponse& response) {

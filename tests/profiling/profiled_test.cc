@@ -8,7 +8,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-struct Fixture {
+struct ProfiledFixture {
   const OwnedProfilingResponse& only() const {
     REQUIRE(answers.responses.size() == 1);
     return answers.responses[0];
@@ -21,7 +21,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a wrapped callable is created when wrapped and measured when called") {
+TEST_CASE_METHOD(ProfiledFixture, "a wrapped callable is created when wrapped and measured when called") {
   const Timestamp before = Clock::now();
   Profiled job(answers, "job",
                Mailbox::requests<OperationStatus, OperationTimeline, OperationCpuUsage, OperationIdentity,
@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Fixture, "a wrapped callable is created when wrapped and measur
   CHECK(only().get<BytesTouched>() == BytesTouched{1, 2});
 }
 
-TEST_CASE_METHOD(Fixture, "a wrapped callable explains what it cannot have") {
+TEST_CASE_METHOD(ProfiledFixture, "a wrapped callable explains what it cannot have") {
   Profiled(answers, "job",
            Mailbox::requests<OperationStatus, OperationProcessorUsage, OperationCopyInfo, BytesTouched>(),
            [] {})();
@@ -58,7 +58,7 @@ TEST_CASE_METHOD(Fixture, "a wrapped callable explains what it cannot have") {
   CHECK(only().why_absent<BytesTouched>().reason == AbsenceReason::NOT_REACHED);
 }
 
-TEST_CASE_METHOD(Fixture, "a wrapped callable that never runs reports that it was cancelled") {
+TEST_CASE_METHOD(ProfiledFixture, "a wrapped callable that never runs reports that it was cancelled") {
   std::optional original = Profiled(answers, "job", status, [] {});
   std::optional copy = original;
   original.reset();
@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Fixture, "a wrapped callable that never runs reports that it wa
   CHECK(only().why_absent<OperationCpuUsage>().reason == AbsenceReason::NOT_REACHED);
 }
 
-TEST_CASE_METHOD(Fixture, "a wrapped callable's exception is reported and goes on") {
+TEST_CASE_METHOD(ProfiledFixture, "a wrapped callable's exception is reported and goes on") {
   CHECK_REFUSED(Profiled(answers, "job", status, [] { throw std::range_error("too far"); })(),
                 std::range_error, "too far");
   CHECK(only().get<OperationStatus>() == OperationStatus{OperationStatus::TERMINATED_EARLY,
@@ -82,7 +82,8 @@ TEST_CASE_METHOD(Fixture, "a wrapped callable's exception is reported and goes o
   CHECK_FALSE(this_task::wants_measurement<OperationStatus>());
 }
 
-TEST_CASE_METHOD(Fixture, "copies and later calls of a wrapped callable still run, and are answered once") {
+TEST_CASE_METHOD(ProfiledFixture,
+                 "copies and later calls of a wrapped callable still run, and are answered once") {
   int calls = 0;
   {
     const std::function<void()> job = Profiled(answers, "job", status, [&] { ++calls; });
@@ -92,7 +93,7 @@ TEST_CASE_METHOD(Fixture, "copies and later calls of a wrapped callable still ru
   CHECK(only().get<OperationStatus>()->succeeded());
 }
 
-TEST_CASE_METHOD(Fixture, "wrapping keeps a callable's arguments, result and ownership") {
+TEST_CASE_METHOD(ProfiledFixture, "wrapping keeps a callable's arguments, result and ownership") {
   int target = 0;
   const Profiled reference(answers, "job", status, [](int& value) -> int& { return value; });
   CHECK(&reference(target) == &target);
@@ -109,7 +110,7 @@ TEST_CASE_METHOD(Fixture, "wrapping keeps a callable's arguments, result and own
   CHECK(answers.responses.size() == 3);
 }
 
-TEST_CASE_METHOD(Fixture, "a wrapped callable is not charged for one that runs inside it") {
+TEST_CASE_METHOD(ProfiledFixture, "a wrapped callable is not charged for one that runs inside it") {
   const ProfilingRequestSet requests = Mailbox::requests<OperationCpuUsage, OperationNamedNumbers>();
   Profiled(answers, "outer", requests, [&] {
     Profiled(answers, "inner", requests, [] {
@@ -125,7 +126,7 @@ TEST_CASE_METHOD(Fixture, "a wrapped callable is not charged for one that runs i
         answers.responses[0].get<OperationCpuUsage>()->cpu_time);
 }
 
-TEST_CASE_METHOD(Fixture, "each request on a wrapped callable is settled, whatever its sink throws") {
+TEST_CASE_METHOD(ProfiledFixture, "each request on a wrapped callable is settled, whatever its sink throws") {
   struct Broken final : ResponseSink {
     void deliver(const ProfilingRequest& /*request*/, ByteSpan /*response*/) override {
       throw std::runtime_error("disk full");

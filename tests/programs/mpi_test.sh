@@ -24,9 +24,18 @@ the_children_of_a_rank_are_jobs_by_themselves() {
 }
 
 # shellcheck disable=SC2016 # The inner shell expands it.
-a_second_program_of_one_rank_runs_or_is_told_what_to_set() {
-  "${launcher[@]}" sh -c '"$0" size; "$0" size; sleep 1' "$scenarios" >output 2>errors || true
-  (($(grep -c 'a job of 2' output) == 4)) || expect errors 'set DEBRIEF_TRANSPORT=none'
+a_second_program_of_one_rank_is_told_what_to_set() {
+  exits_with 0 "${launcher[@]}" sh -c '"$0" size; "$0" size || DEBRIEF_TRANSPORT=none "$0" size' "$scenarios"
+  (($(grep -c 'a job of 2' output) == 2))
+  (($(grep -c 'caught: .*set DEBRIEF_TRANSPORT=none' output) == 2))
+  (($(grep -c 'a job of 1' output) == 2))
+}
+
+an_mpi_that_cannot_start_is_followed_by_the_same_advice() {
+  local said status=0
+  said=$(OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=missing DEBRIEF_TRANSPORT=mpi timeout 120 "$scenarios" size 2>&1) || status=$?
+  ((status != 0))
+  expect <(echo "$said") 'MPI could not start.*DEBRIEF_TRANSPORT=none'
 }
 
 # shellcheck disable=SC2016
@@ -44,6 +53,7 @@ run_case a_global_runtime_finalizes_mpi_at_exit
 run_case a_rank_that_leaves_and_then_finalizes_ends_the_job
 run_case a_wait_for_a_rank_that_gave_up_is_poisoned
 run_case the_children_of_a_rank_are_jobs_by_themselves
-run_case a_second_program_of_one_rank_runs_or_is_told_what_to_set
+run_case a_second_program_of_one_rank_is_told_what_to_set
+run_case an_mpi_that_cannot_start_is_followed_by_the_same_advice
 run_case a_rank_that_is_late_to_make_its_runtime_is_reported
 run_case a_launcher_that_mpi_does_not_know_gets_a_warning_with_both_sizes

@@ -11,7 +11,7 @@ namespace {
 
 using enum EventState;
 
-struct Fixture {
+struct BarrierFixture {
   CapturedStderr errors;
   Runtime runtime{{.cpus = EACH_SIZE()}};
   Collector collector{runtime};
@@ -19,7 +19,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a phase fires with its last arrival, and after the phases before it") {
+TEST_CASE_METHOD(BarrierFixture, "a phase fires with its last arrival, and after the phases before it") {
   const Barrier first = Barrier::create("step", 3);
   const Barrier second = first.next();
   second.arrive(3);
@@ -35,7 +35,7 @@ TEST_CASE_METHOD(Fixture, "a phase fires with its last arrival, and after the ph
   CHECK(second.next().state() == PENDING);
 }
 
-TEST_CASE_METHOD(Fixture, "tasks keep in step through many phases") {
+TEST_CASE_METHOD(BarrierFixture, "tasks keep in step through many phases") {
   constexpr int tasks = 12;
   constexpr int phases = 200;
   const Barrier start = Barrier::create("step", tasks);
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(Fixture, "tasks keep in step through many phases") {
   CHECK(std::ranges::count(seen, true) == phases);
 }
 
-TEST_CASE_METHOD(Fixture, "a phase's response names the task that arrived late") {
+TEST_CASE_METHOD(BarrierFixture, "a phase's response names the task that arrived late") {
   const Barrier first = Barrier::create("step", 3);
   first.arrive(3);
   const Barrier phase = first.next();
@@ -92,7 +92,8 @@ TEST_CASE_METHOD(Fixture, "a phase's response names the task that arrived late")
   CHECK(times.end_time == arrivals.last.time);
 }
 
-TEST_CASE_METHOD(Fixture, "an arrival that waits is counted when its precondition fires, and names it") {
+TEST_CASE_METHOD(BarrierFixture,
+                 "an arrival that waits is counted when its precondition fires, and names it") {
   const Barrier phase = Barrier::create("step", 2);
   phase.add_requests(collector.everything());
   const UserEvent gate = UserEvent::create();
@@ -107,7 +108,7 @@ TEST_CASE_METHOD(Fixture, "an arrival that waits is counted when its preconditio
   CHECK(response.get<OperationIdentity>()->enabler == work);
 }
 
-TEST_CASE_METHOD(Fixture, "a poisoned arrival poisons its own phase, once the others are in") {
+TEST_CASE_METHOD(BarrierFixture, "a poisoned arrival poisons its own phase, once the others are in") {
   const Barrier phase = Barrier::create("step", 2);
   phase.add_requests(collector.requests<OperationStatus>());
   const UserEvent failed = UserEvent::create();
@@ -125,7 +126,7 @@ TEST_CASE_METHOD(Fixture, "a poisoned arrival poisons its own phase, once the ot
   CHECK(phase.next().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(BarrierFixture,
                  "a cancelled phase is poisoned at once, ignores arrivals and lets later phases go") {
   const Barrier first = Barrier::create("step", 2);
   const Barrier second = first.next();
@@ -146,7 +147,7 @@ TEST_CASE_METHOD(Fixture,
   CHECK(second.next().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "a task that is blocked on a phase can be cancelled") {
+TEST_CASE_METHOD(BarrierFixture, "a task that is blocked on a phase can be cancelled") {
   const Barrier phase = Barrier::create("step", 1);
   const Event task = runtime.cpu(0).spawn("waiter", [phase] { phase.wait(); });
   settle(runtime.cpu(0));
@@ -156,7 +157,7 @@ TEST_CASE_METHOD(Fixture, "a task that is blocked on a phase can be cancelled") 
   CHECK(phase.state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "destroying a barrier cancels only the phases that lack arrivals") {
+TEST_CASE_METHOD(BarrierFixture, "destroying a barrier cancels only the phases that lack arrivals") {
   const Barrier done = Barrier::create("step", 1);
   const Barrier promised = done.next();
   const Barrier lacking = promised.next();
@@ -182,7 +183,8 @@ TEST_CASE_METHOD(Fixture, "destroying a barrier cancels only the phases that lac
   CHECK(heir.state() == PENDING);
 }
 
-TEST_CASE_METHOD(Fixture, "shutdown answers for the phases that are left, and ends the waits on them") {
+TEST_CASE_METHOD(BarrierFixture,
+                 "shutdown answers for the phases that are left, and ends the waits on them") {
   const Barrier phase = Barrier::create("step", 2);
   phase.next().add_requests(collector.requests<OperationStatus>());
   phase.arrive(1, phase.next());
@@ -194,7 +196,7 @@ TEST_CASE_METHOD(Fixture, "shutdown answers for the phases that are left, and en
   CHECK_REFUSED(Barrier::create("late", 1), UsageError, "shut down");
 }
 
-TEST_CASE_METHOD(Fixture, "misuse of a barrier is refused at the call") {
+TEST_CASE_METHOD(BarrierFixture, "misuse of a barrier is refused at the call") {
   CHECK_REFUSED(Barrier::create("step", 0), UsageError, "at least one arrival");
   CHECK_REFUSED(Barrier().arrive(), UsageError, "not made by Barrier::create");
   const Barrier phase = Barrier::create("step", 2);

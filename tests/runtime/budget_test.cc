@@ -7,10 +7,7 @@
 
 namespace {
 
-constexpr std::size_t kibibyte = 1024;
-constexpr std::size_t mebibyte = 1024 * kibibyte;
 constexpr int window = 1000;
-constexpr std::size_t window_bytes = std::size_t{window} * 256;
 
 /// Launches profiled tasks a window at a time, and notes the largest backlog that it sees.
 struct Flood {
@@ -92,7 +89,7 @@ TEST_CASE("a launcher goes on with one warning when callbacks make no progress")
   const Timestamp start = Clock::now();
   flood.launch(10 * window, runtime.cpus());
   CHECK(Duration(Clock::now() - start) >= 30ms);
-  CHECK(flood.peak > 4 * window_bytes);
+  CHECK(flood.peak <= 72 * kibibyte);
   stall.release();
   runtime.drain();
   CHECK(flood.handled == 10'000);

@@ -151,7 +151,7 @@ TEST_CASE("a callback may wait, throw or spawn, and those behind it go on") {
   runtime.drain();
   CHECK(waited_for == "still here");
   CHECK(task.has_triggered());
-  CHECK(runtime.ledger() == Ledger{.requested = 3, .delivered = 3});
+  CHECK(runtime.ledger() == Ledger{.requested = 3, .delivered = 3, .threw = 1});
   CHECK(errors.text() == "debrief: callback \"throws\" threw \"oops\"\n");
 }
 

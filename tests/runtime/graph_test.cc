@@ -27,7 +27,7 @@ struct Vertex {
   int runs = 0;
 };
 
-std::size_t below(std::size_t bound) {
+std::size_t pick_below(std::size_t bound) {
   return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bound));
 }
 
@@ -35,13 +35,13 @@ std::vector<Vertex> random_graph() {
   std::vector<Vertex> graph(*rc::gen::inRange<std::size_t>(2, 120));
   for (std::size_t i = 1; i < graph.size(); ++i) {
     Vertex& vertex = graph[i];
-    vertex.kind = static_cast<Kind>(below(KIND_COUNT));
-    if ((vertex.kind == THROWS || vertex.kind == FAULTS) && below(3) != 0) vertex.kind = PLAIN;
-    vertex.after = below(i);
-    vertex.other = below(i);
-    vertex.priority = static_cast<int>(below(3)) - 1;
-    vertex.place = below(16);
-    if (below(8) == 0) vertex.then_cancel = i - below(std::min<std::size_t>(i, 6));
+    vertex.kind = static_cast<Kind>(pick_below(KIND_COUNT));
+    if ((vertex.kind == THROWS || vertex.kind == FAULTS) && pick_below(3) != 0) vertex.kind = PLAIN;
+    vertex.after = pick_below(i);
+    vertex.other = pick_below(i);
+    vertex.priority = static_cast<int>(pick_below(3)) - 1;
+    vertex.place = pick_below(16);
+    if (pick_below(8) == 0) vertex.then_cancel = i - pick_below(std::min<std::size_t>(i, 6));
   }
   return graph;
 }
@@ -100,7 +100,7 @@ void check_task(const Vertex& vertex, std::optional<int> failure, Event after, c
 
 void run_random_graph(Runtime& runtime, Collector& collector) {
   std::vector<Vertex> graph = random_graph();
-  const std::size_t opening = 1 + below(graph.size() - 1);
+  const std::size_t opening = 1 + pick_below(graph.size() - 1);
   const std::vector<Processor> cpus = runtime.cpus().members();
   const ProfilingRequestSet requests =
       collector.requests<OperationStatus, OperationTimeline, OperationFinishEvent>();

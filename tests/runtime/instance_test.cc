@@ -10,13 +10,12 @@
 namespace {
 
 using enum EventState;
-constexpr std::size_t kibibyte = 1024;
 
 InstanceLayout of_bytes(std::size_t bytes) {
   return {Rect::of_size(static_cast<Coordinate>(bytes)), {{0, 1}}};
 }
 
-struct Fixture {
+struct InstanceFixture {
   RegionInstance create(std::size_t kibibytes, const LaunchOptions& options = {}) const {
     return memory.create_instance("subject", of_bytes(kibibytes * kibibyte), options);
   }
@@ -65,7 +64,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "instance outcome: allocated at once, and destroyed") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: allocated at once, and destroyed") {
   const RegionInstance instance = subject();
   CHECK(instance.ready().has_triggered());
   CHECK(collector.all().empty());
@@ -75,7 +74,7 @@ TEST_CASE_METHOD(Fixture, "instance outcome: allocated at once, and destroyed") 
   CHECK_REFUSED(instance.destroy(), UsageError, "has been destroyed");
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: deferred, with its destruction requested meanwhile") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: deferred, with its destruction requested meanwhile") {
   const UserEvent room = destroy_later(create(600));
   const RegionInstance instance = subject();
   const Event ready = instance.ready();
@@ -87,7 +86,7 @@ TEST_CASE_METHOD(Fixture, "instance outcome: deferred, with its destruction requ
   expect(instance, InstanceStatus::DESTROYED_SUCCESSFULLY, true);
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: it does not fit") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: it does not fit") {
   create(600);
   const RegionInstance instance = subject();
   CHECK(instance.ready().state() == POISONED);
@@ -97,7 +96,7 @@ TEST_CASE_METHOD(Fixture, "instance outcome: it does not fit") {
   CHECK(errors.text().empty());
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: its precondition is poisoned") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: its precondition is poisoned") {
   const UserEvent gate = UserEvent::create();
   const RegionInstance instance = subject(gate);
   gate.cancel();
@@ -105,7 +104,7 @@ TEST_CASE_METHOD(Fixture, "instance outcome: its precondition is poisoned") {
   expect(instance, InstanceStatus::CANCELLED_ALLOCATION, false);
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: the destruction that it relied on is poisoned") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: the destruction that it relied on is poisoned") {
   const UserEvent room = destroy_later(create(600));
   const RegionInstance instance = subject();
   room.cancel();
@@ -113,7 +112,7 @@ TEST_CASE_METHOD(Fixture, "instance outcome: the destruction that it relied on i
   expect(instance, InstanceStatus::CANCELLED_ALLOCATION, true);
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: its own destruction is poisoned, and requested again") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: its own destruction is poisoned, and requested again") {
   const RegionInstance instance = subject();
   destroy_later(instance).cancel();
   CHECK(collector.all().empty());
@@ -123,13 +122,13 @@ TEST_CASE_METHOD(Fixture, "instance outcome: its own destruction is poisoned, an
   expect(instance, InstanceStatus::DESTROYED_SUCCESSFULLY, true);
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: alive at shutdown") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: alive at shutdown") {
   const RegionInstance instance = subject();
   runtime.shutdown();
   expect(instance, InstanceStatus::ALLOCATED, true);
 }
 
-TEST_CASE_METHOD(Fixture, "instance outcome: waiting at shutdown, for room or for its precondition") {
+TEST_CASE_METHOD(InstanceFixture, "instance outcome: waiting at shutdown, for room or for its precondition") {
   const bool for_room = GENERATE(true, false);
   destroy_later(create(600));
   const RegionInstance instance = subject(for_room ? Event() : UserEvent::create());
@@ -140,7 +139,7 @@ TEST_CASE_METHOD(Fixture, "instance outcome: waiting at shutdown, for room or fo
   CHECK(errors.text().empty());
 }
 
-TEST_CASE_METHOD(Fixture, "a failed allocation answers each of its requests once") {
+TEST_CASE_METHOD(InstanceFixture, "a failed allocation answers each of its requests once") {
   ProfilingRequestSet requests = collector.requests<InstanceAllocResult>();
   requests.add_request(collector.request<InstanceTimeline>()).set_report_if_empty();
   create(2048, {.requests = requests});
@@ -152,7 +151,7 @@ TEST_CASE_METHOD(Fixture, "a failed allocation answers each of its requests once
   CHECK(errors.text().empty());
 }
 
-TEST_CASE_METHOD(Fixture, "a failed allocation that no request reports goes to stderr") {
+TEST_CASE_METHOD(InstanceFixture, "a failed allocation that no request reports goes to stderr") {
   const RegionInstance instance = create(2048, {.requests = collector.requests<InstanceTimeline>()});
   create(1, {.after = instance.ready()});
   CHECK(errors.lines() == 1);
@@ -160,7 +159,7 @@ TEST_CASE_METHOD(Fixture, "a failed allocation that no request reports goes to s
              mentions("\"subject\", 2097152 bytes") && mentions("0 of 1048576 bytes are in use"));
 }
 
-TEST_CASE_METHOD(Fixture, "the verdict comes at once, so its callback can be what frees the room") {
+TEST_CASE_METHOD(InstanceFixture, "the verdict comes at once, so its callback can be what frees the room") {
   const UserEvent room = destroy_later(create(1024));
   const Callback on_verdict = runtime.register_callback("verdict", [room](const ProfilingResponse& response) {
     if (response.get<InstanceAllocResult>().value().success) room.trigger();
@@ -170,7 +169,8 @@ TEST_CASE_METHOD(Fixture, "the verdict comes at once, so its callback can be wha
   CHECK(create(1024, {.requests = requests}).ready().wait_faultaware() == WaitResult::TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "waiting instances are served in order, by whichever destruction comes first") {
+TEST_CASE_METHOD(InstanceFixture,
+                 "waiting instances are served in order, by whichever destruction comes first") {
   const std::array rooms{destroy_later(create(512)), destroy_later(create(512))};
   const std::array waiting{create(512), create(512)};
   CHECK(create(1, {.requests = collector.requests<InstanceStatus>()}).ready().state() == POISONED);
@@ -181,7 +181,7 @@ TEST_CASE_METHOD(Fixture, "waiting instances are served in order, by whichever d
   CHECK(waiting[1].ready().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "a hole is taken early only if every promise still holds") {
+TEST_CASE_METHOD(InstanceFixture, "a hole is taken early only if every promise still holds") {
   const std::array rooms{destroy_later(create(256)), destroy_later(create(256)), destroy_later(create(512))};
   const std::array waiting{create(256), create(768)};
   rooms[1].trigger();  // In the middle, the first would leave no room for the second.
@@ -192,7 +192,7 @@ TEST_CASE_METHOD(Fixture, "a hole is taken early only if every promise still hol
   CHECK(waiting[1].ready().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(InstanceFixture,
                  "small instances together take the room planned for a large one, which gets theirs") {
   const std::size_t count = GENERATE(2, 3, 5000);
   const Memory halves = runtime.create_memory(64 * count);
@@ -217,7 +217,7 @@ TEST_CASE_METHOD(Fixture,
   CHECK(large.ready().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "a waiting instance goes before an older one that cannot use the room") {
+TEST_CASE_METHOD(InstanceFixture, "a waiting instance goes before an older one that cannot use the room") {
   const std::array rooms{destroy_later(create(768)), destroy_later(create(256))};
   const std::array waiting{create(768), create(256)};
   rooms[1].trigger();
@@ -227,7 +227,8 @@ TEST_CASE_METHOD(Fixture, "a waiting instance goes before an older one that cann
   CHECK(waiting[0].ready().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "no promise is moved onto a later destruction, which may be waiting for it") {
+TEST_CASE_METHOD(InstanceFixture,
+                 "no promise is moved onto a later destruction, which may be waiting for it") {
   const std::array rooms{destroy_later(create(256)), destroy_later(create(256))};
   const RegionInstance source = create(512);
   const RegionInstance target = create(512);
@@ -239,7 +240,7 @@ TEST_CASE_METHOD(Fixture, "no promise is moved onto a later destruction, which m
   CHECK(Event::merge({target.ready(), later.ready()}).state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "promises move aside for a new instance that would fail otherwise") {
+TEST_CASE_METHOD(InstanceFixture, "promises move aside for a new instance that would fail otherwise") {
   const std::array old{create(512), create(256), create(256)};
   const std::array rooms{destroy_later(old[0]), destroy_later(old[2])};
   const std::array waiting{create(256), create(512)};
@@ -247,7 +248,7 @@ TEST_CASE_METHOD(Fixture, "promises move aside for a new instance that would fai
   CHECK(Event::merge({waiting[0].ready(), waiting[1].ready()}).state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "the room of an instance that is itself waiting can be promised") {
+TEST_CASE_METHOD(InstanceFixture, "the room of an instance that is itself waiting can be promised") {
   Event last;
   const UserEvent start = destroy_later(create(1024));
   std::atomic<int> intact{0};
@@ -267,7 +268,7 @@ TEST_CASE_METHOD(Fixture, "the room of an instance that is itself waiting can be
   CHECK(memory.used() == 0);
 }
 
-TEST_CASE_METHOD(Fixture, "a poisoned destruction breaks only the promises that no longer fit") {
+TEST_CASE_METHOD(InstanceFixture, "a poisoned destruction breaks only the promises that no longer fit") {
   const std::array rooms{destroy_later(create(512)), destroy_later(create(512))};
   const std::array waiting{create(256), create(512), create(256)};
   rooms[0].cancel();
@@ -279,7 +280,7 @@ TEST_CASE_METHOD(Fixture, "a poisoned destruction breaks only the promises that 
   CHECK(waiting[2].ready().state() == TRIGGERED);
 }
 
-TEST_CASE_METHOD(Fixture, "a standing request is attached to instances only if it is about them") {
+TEST_CASE_METHOD(InstanceFixture, "a standing request is attached to instances only if it is about them") {
   runtime.add_standing_request(collector.request<OperationStatus>());
   runtime.add_standing_request(collector.request<InstanceMemoryUsage>(), {.name = "subject"});
   create(1);
@@ -288,7 +289,7 @@ TEST_CASE_METHOD(Fixture, "a standing request is attached to instances only if i
   CHECK(runtime.ledger().requested == 1);
 }
 
-TEST_CASE_METHOD(Fixture, "tasks on all processors can create and destroy instances at once") {
+TEST_CASE_METHOD(InstanceFixture, "tasks on all processors can create and destroy instances at once") {
   std::atomic<int> intact{0};
   const auto churn = [&](char mark) {
     for (int i = 0; i < 200; ++i) {
@@ -367,7 +368,7 @@ TEST_CASE("a million instances fill a memory to the last byte, and half of them 
   CHECK(memory.used() == memory.capacity());
 }
 
-TEST_CASE_METHOD(Fixture, "an instance tells its name, its creator and its precondition") {
+TEST_CASE_METHOD(InstanceFixture, "an instance tells its name, its creator and its precondition") {
   const UserEvent gate = UserEvent::create();
   const Event creator = runtime.cpus().spawn("creator", [&] {
     runtime.memory().create_instance(

@@ -13,14 +13,15 @@ struct BytesTouched {
   long bytes;
 };
 
-struct Fixture {
+struct MeasurementFixture {
   Runtime runtime{{.cpus = EACH_SIZE()}};
   Collector collector{runtime};
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a task is charged for its own work, and not for what ran while it waited") {
+TEST_CASE_METHOD(MeasurementFixture,
+                 "a task is charged for its own work, and not for what ran while it waited") {
   const auto first = [] {
     this_task::record(BytesTouched{4096});
     burn(5ms);
@@ -48,7 +49,7 @@ TEST_CASE_METHOD(Fixture, "a task is charged for its own work, and not for what 
   CHECK(cpu_time < 25ms);
 }
 
-TEST_CASE_METHOD(Fixture, "page faults are counted for the task that took them") {
+TEST_CASE_METHOD(MeasurementFixture, "page faults are counted for the task that took them") {
   const auto touch = [](std::size_t pages) {
     const std::size_t page = sysconf(_SC_PAGESIZE);
     auto* memory =
@@ -67,7 +68,7 @@ TEST_CASE_METHOD(Fixture, "page faults are counted for the task that took them")
   CHECK(faults < 10'000);
 }
 
-TEST_CASE_METHOD(Fixture, "only waits that block are listed, in order and within the task's run") {
+TEST_CASE_METHOD(MeasurementFixture, "only waits that block are listed, in order and within the task's run") {
   const std::array gates{UserEvent::create(), UserEvent::create()};
   const auto body = [&] {
     Event().wait();
@@ -92,7 +93,7 @@ TEST_CASE_METHOD(Fixture, "only waits that block are listed, in order and within
                                           waits[1].wait_end, timeline.end_time}));
 }
 
-TEST_CASE_METHOD(Fixture, "waits past the limit are counted") {
+TEST_CASE_METHOD(MeasurementFixture, "waits past the limit are counted") {
   const auto body = [] {
     for (std::size_t i = 0; i < limits::recorded_waits + 10; ++i)
       Processor::current().spawn("child", [] {}).wait();
@@ -104,7 +105,8 @@ TEST_CASE_METHOD(Fixture, "waits past the limit are counted") {
   CHECK(waits.unlisted_time > 0ns);
 }
 
-TEST_CASE_METHOD(Fixture, "an identity names the creator, the precondition and what made the task ready") {
+TEST_CASE_METHOD(MeasurementFixture,
+                 "an identity names the creator, the precondition and what made the task ready") {
   const UserEvent gate = UserEvent::create();
   const UserEvent relay = UserEvent::create();
   const Event early = runtime.cpus().spawn("early", [] {}, {.after = gate});
@@ -122,7 +124,7 @@ TEST_CASE_METHOD(Fixture, "an identity names the creator, the precondition and w
         OperationIdentity{name, OperationKind::TASK, parent, after, through_user_event ? releaser : late});
 }
 
-TEST_CASE_METHOD(Fixture, "a callback is neither a creator nor an enabler") {
+TEST_CASE_METHOD(MeasurementFixture, "a callback is neither a creator nor an enabler") {
   const UserEvent gate = UserEvent::create();
   const Callback opens = runtime.register_callback("opens", [&](const ProfilingResponse& /*response*/) {
     runtime.cpus().spawn("gated", [] {},
@@ -136,19 +138,19 @@ TEST_CASE_METHOD(Fixture, "a callback is neither a creator nor an enabler") {
         OperationIdentity{.name = "gated", .precondition = gate});
 }
 
-TEST_CASE_METHOD(Fixture, "a registered task goes by its registered name") {
+TEST_CASE_METHOD(MeasurementFixture, "a registered task goes by its registered name") {
   const auto task = runtime.register_task<int>("relax", [](int /*sweeps*/) {});
   runtime.cpus().spawn(task, 3, {.requests = collector.requests<OperationIdentity>()});
   CHECK(collector.only().get<OperationIdentity>() == OperationIdentity{.name = "relax"});
 }
 
-TEST_CASE_METHOD(Fixture, "a task sent to a group reports the member that took it") {
+TEST_CASE_METHOD(MeasurementFixture, "a task sent to a group reports the member that took it") {
   const Future<Processor> taker = runtime.cpus().spawn(
       "where", Processor::current, {.requests = collector.requests<OperationProcessorUsage>()});
   CHECK(collector.only().get<OperationProcessorUsage>().value().proc == taker.get());
 }
 
-TEST_CASE_METHOD(Fixture, "named numbers add up, and recording is free where nobody asks") {
+TEST_CASE_METHOD(MeasurementFixture, "named numbers add up, and recording is free where nobody asks") {
   const auto body = [] {
     this_task::add_number("rows", 2);
     this_task::add_number("residual", 0.5);
@@ -163,12 +165,14 @@ TEST_CASE_METHOD(Fixture, "named numbers add up, and recording is free where nob
         OperationNamedNumbers{{{"rows", 5}, {"residual", 0.5}}});
 }
 
-TEST_CASE_METHOD(Fixture, "a measurement that the task never recorded is absent with that reason") {
+TEST_CASE_METHOD(MeasurementFixture,
+                 "a measurement that the task never recorded is absent with that reason") {
   runtime.cpus().spawn("idle", [] {}, {.requests = collector.requests<BytesTouched, OperationStatus>()});
   CHECK(text_of(collector.only().why_absent<BytesTouched>()) == "not reached: the task did not record it");
 }
 
-TEST_CASE_METHOD(Fixture, "a request is answered as soon as it is complete, while the task goes on") {
+TEST_CASE_METHOD(MeasurementFixture,
+                 "a request is answered as soon as it is complete, while the task goes on") {
   ProfilingRequestSet requests;
   requests.add_request(collector.request<OperationStatus>());
   requests.add_request(collector.request<BytesTouched>());

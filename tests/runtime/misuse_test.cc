@@ -3,8 +3,6 @@
 
 namespace {
 
-void nothing() {}
-
 /// The message of the `UsageError` that `call` throws.
 std::string refusal_of(const std::function<void()>& call) {
   try {

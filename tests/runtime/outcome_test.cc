@@ -26,7 +26,7 @@ struct Expected {
 
 std::string bytes_of(Event event) { return {reinterpret_cast<const char*>(&event.id), sizeof event.id}; }
 
-struct Fixture {
+struct OutcomeFixture {
   template <class Body>
   Event spawn(Body body, Event after = {}) {
     return processor.spawn("subject", body, {.requests = collector.everything(), .after = after});
@@ -94,11 +94,11 @@ Event poisoned_event() {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "outcome: success") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: success") {
   expect(spawn([] {}), {.result = Result::COMPLETED_SUCCESSFULLY, .moments = "rse"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: the body returned, and its asynchronous work succeeded") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: the body returned, and its asynchronous work succeeded") {
   const UserEvent work = UserEvent::create();
   const Event task = spawn([work] { this_task::complete_after(work); });
   settle(processor);
@@ -107,7 +107,7 @@ TEST_CASE_METHOD(Fixture, "outcome: the body returned, and its asynchronous work
   expect(task, {.result = Result::COMPLETED_SUCCESSFULLY, .moments = "rse"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: the body returned, but its asynchronous work failed") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: the body returned, but its asynchronous work failed") {
   const UserEvent work = UserEvent::create();
   const Event task = spawn([work] { this_task::complete_after(work); });
   settle(processor);
@@ -115,30 +115,30 @@ TEST_CASE_METHOD(Fixture, "outcome: the body returned, but its asynchronous work
   expect(task, {Result::COMPLETED_WITH_ERRORS, Faults::ERROR_POISONED_EVENT, bytes_of(work), "rse"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled while its asynchronous work was under way") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled while its asynchronous work was under way") {
   const Event task = spawn([work = UserEvent::create()] { this_task::complete_after(work); });
   settle(processor);
   CHECK(task.cancel("too slow"));
   expect(task, {Result::COMPLETED_WITH_ERRORS, Faults::ERROR_CANCELLED, "too slow", "rse"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: a reported fault") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: a reported fault") {
   const std::string details("bad\0cell", 8);
   expect(spawn([&] { this_task::report_fault(42, details); }),
          {Result::TERMINATED_EARLY, 42, details, "rs", true, "report_fault"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: a standard exception") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: a standard exception") {
   expect(spawn(throw_from_here), {Result::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
                                   "matrix is singular", "rs", true, "throw_from_here"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: an exception of any other type") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: an exception of any other type") {
   expect(spawn([] { throw 7; }), {Result::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
                                   "an exception of type int", "rs", true, "outcome_test.cc"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: a plain wait on a poisoned event") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: a plain wait on a poisoned event") {
   const UserEvent event = UserEvent::create();
   const Event task = spawn([event] { wait_from_here(event); });
   settle(processor);
@@ -147,20 +147,20 @@ TEST_CASE_METHOD(Fixture, "outcome: a plain wait on a poisoned event") {
                 "wait_from_here"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: a plain test of a poisoned event") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: a plain test of a poisoned event") {
   const Event event = poisoned_event();
   expect(spawn([event] { event.has_triggered(); }), {Result::TERMINATED_EARLY, Faults::ERROR_POISONED_EVENT,
                                                      bytes_of(event), "rs", true, "has_triggered"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled while blocked") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled while blocked") {
   const Event task = spawn([never = UserEvent::create()] { wait_from_here(never); });
   settle(processor);
   CHECK(task.cancel("obsolete"));
   expect(task, {Result::TERMINATED_EARLY, Faults::ERROR_CANCELLED, "obsolete", "rs", true, "wait_from_here"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled while running, and seen at the next wait") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled while running, and seen at the next wait") {
   std::latch started(1);
   std::latch cancelled(1);
   const Event task = spawn([&] {
@@ -175,7 +175,7 @@ TEST_CASE_METHOD(Fixture, "outcome: cancelled while running, and seen at the nex
   expect(task, {Result::TERMINATED_EARLY, Faults::ERROR_CANCELLED, "obsolete", "rs", true, "wait_from_here"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled while running, and seen by asking") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled while running, and seen by asking") {
   std::latch started(1);
   const Event task = spawn([&] {
     started.count_down();
@@ -186,7 +186,7 @@ TEST_CASE_METHOD(Fixture, "outcome: cancelled while running, and seen by asking"
   expect(task, {Result::TERMINATED_EARLY, Faults::ERROR_CANCELLED, "enough", "rs"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled by itself") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled by itself") {
   const Event task = spawn([] {
     this_task::finish_event().cancel("pointless");
     wait_from_here(Event());
@@ -195,7 +195,7 @@ TEST_CASE_METHOD(Fixture, "outcome: cancelled by itself") {
          {Result::TERMINATED_EARLY, Faults::ERROR_CANCELLED, "pointless", "rs", true, "wait_from_here"});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled while awaiting a precondition that never fires") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled while awaiting a precondition that never fires") {
   bool ran = false;
   const Event task = spawn([&] { ran = true; }, UserEvent::create());
   CHECK(task.cancel("obsolete"));
@@ -204,7 +204,7 @@ TEST_CASE_METHOD(Fixture, "outcome: cancelled while awaiting a precondition that
   CHECK_FALSE(ran);
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelled when ready but not started") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelled when ready but not started") {
   bool ran = false;
   Hold hold(processor);
   const Event task = spawn([&] { ran = true; });
@@ -216,7 +216,7 @@ TEST_CASE_METHOD(Fixture, "outcome: cancelled when ready but not started") {
   CHECK_FALSE(ran);
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: a precondition that is poisoned later") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: a precondition that is poisoned later") {
   bool ran = false;
   const UserEvent gate = UserEvent::create();
   const Event task = spawn([&] { ran = true; }, gate);
@@ -225,13 +225,13 @@ TEST_CASE_METHOD(Fixture, "outcome: a precondition that is poisoned later") {
   CHECK_FALSE(ran);
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: a precondition that was poisoned already") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: a precondition that was poisoned already") {
   const Event gate = poisoned_event();
   expect(spawn([] {}, gate),
          {Result::CANCELLED, Faults::ERROR_POISONED_PRECONDITION, bytes_of(gate), "e", false});
 }
 
-TEST_CASE_METHOD(Fixture, "outcome: cancelling a finished task has no effect") {
+TEST_CASE_METHOD(OutcomeFixture, "outcome: cancelling a finished task has no effect") {
   const Event task = spawn([] {});
   task.wait();
   CHECK_FALSE(task.cancel("too late"));

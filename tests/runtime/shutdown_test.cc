@@ -5,7 +5,7 @@
 
 namespace {
 
-struct Fixture {
+struct ShutdownFixture {
   ProfilingRequestSet status() const { return collector.requests<OperationStatus>(); }
 
   CapturedStderr errors;
@@ -15,7 +15,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "shutting down straight after launching runs every task and callback") {
+TEST_CASE_METHOD(ShutdownFixture, "shutting down straight after launching runs every task and callback") {
   for (int i = 0; i < 10; ++i) runtime.cpus().spawn("task", [] {}, {.requests = status()});
   CHECK(runtime.shutdown() == 0);
   CHECK(runtime.ledger() == Ledger{.requested = 10, .delivered = 10});
@@ -23,7 +23,7 @@ TEST_CASE_METHOD(Fixture, "shutting down straight after launching runs every tas
   CHECK(errors.text().empty());
 }
 
-TEST_CASE_METHOD(Fixture, "drain and shutdown wait for what tasks and callbacks go on to launch") {
+TEST_CASE_METHOD(ShutdownFixture, "drain and shutdown wait for what tasks and callbacks go on to launch") {
   int generations = 0;
   ProfilingRequestSet requests;
   const auto launch = [&] {
@@ -38,7 +38,7 @@ TEST_CASE_METHOD(Fixture, "drain and shutdown wait for what tasks and callbacks 
   CHECK(generations == 500);
 }
 
-TEST_CASE_METHOD(Fixture, "after a drain, all that follows the tasks has fired") {
+TEST_CASE_METHOD(ShutdownFixture, "after a drain, all that follows the tasks has fired") {
   for (int round = 0; round < 300; ++round) {
     const UserEvent follower = UserEvent::create();
     follower.trigger(Event::merge({runtime.cpus().spawn("a", [] {}), runtime.cpus().spawn("b", [] {})}));
@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Fixture, "after a drain, all that follows the tasks has fired")
   }
 }
 
-TEST_CASE_METHOD(Fixture, "a drain ends when another thread cancels the last task") {
+TEST_CASE_METHOD(ShutdownFixture, "a drain ends when another thread cancels the last task") {
   const Event task = runtime.cpus().spawn("never", [] {}, {.after = UserEvent::create()});
   const std::jthread canceller([task] {
     burn(5ms);
@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Fixture, "a drain ends when another thread cancels the last tas
   CHECK(task.state() == EventState::POISONED);
 }
 
-TEST_CASE_METHOD(Fixture, "a timed drain says what is stuck") {
+TEST_CASE_METHOD(ShutdownFixture, "a timed drain says what is stuck") {
   CHECK(runtime.drain_for(1h));
   const UserEvent gate = UserEvent::create();
   runtime.cpu(0).spawn("gated", [] {}, {.after = gate});
@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Fixture, "a timed drain says what is stuck") {
   CHECK(runtime.drain_for(1h));
 }
 
-TEST_CASE_METHOD(Fixture, "a timed drain names the phases and instances that hold work up") {
+TEST_CASE_METHOD(ShutdownFixture, "a timed drain names the phases and instances that hold work up") {
   const Barrier phase = Barrier::create("step", 2);
   phase.arrive();
   const Memory memory = runtime.create_memory(64);
@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Fixture, "a timed drain names the phases and instances that hol
   CHECK(runtime.drain_for(1h));
 }
 
-TEST_CASE_METHOD(Fixture, "shutdown cancels what can never run, and answers for it") {
+TEST_CASE_METHOD(ShutdownFixture, "shutdown cancels what can never run, and answers for it") {
   const UserEvent never = UserEvent::create();
   const Event gated = runtime.cpus().spawn("gated", [] {}, {.requests = status(), .after = never});
   runtime.cpus().spawn("behind", [] {}, {.requests = status(), .after = gated});
@@ -121,7 +121,7 @@ TEST_CASE_METHOD(Fixture, "shutdown cancels what can never run, and answers for 
   CHECK_NOTHROW(never.trigger());
 }
 
-TEST_CASE_METHOD(Fixture, "shutdown wakes a callback that waits for something that never comes") {
+TEST_CASE_METHOD(ShutdownFixture, "shutdown wakes a callback that waits for something that never comes") {
   WaitResult seen = WaitResult::TRIGGERED;
   const Callback stuck = runtime.register_callback(
       "stuck", [&](const ProfilingResponse&) { seen = UserEvent::create().wait_faultaware(); });
@@ -132,7 +132,7 @@ TEST_CASE_METHOD(Fixture, "shutdown wakes a callback that waits for something th
   CHECK(seen == WaitResult::POISONED);
 }
 
-TEST_CASE_METHOD(Fixture, "a deadline cancels work that would go on for ever") {
+TEST_CASE_METHOD(ShutdownFixture, "a deadline cancels work that would go on for ever") {
   std::latch started(2);
   const auto endless = [&] {
     started.count_down();
@@ -155,7 +155,7 @@ TEST_CASE_METHOD(Fixture, "a deadline cancels work that would go on for ever") {
     CHECK(response.get<OperationStatus>().value().error_code == Faults::ERROR_CANCELLED);
 }
 
-TEST_CASE_METHOD(Fixture, "shutdown can follow an event, and says if that did not trigger") {
+TEST_CASE_METHOD(ShutdownFixture, "shutdown can follow an event, and says if that did not trigger") {
   const UserEvent event = UserEvent::create();
   SECTION("triggered") {
     const std::jthread late([&] { event.trigger(runtime.cpus().spawn("launched meanwhile", [] {})); });

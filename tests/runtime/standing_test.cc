@@ -4,7 +4,7 @@
 
 namespace {
 
-struct Fixture {
+struct StandingFixture {
   void launch(std::string_view name, int count = 1) const {
     for (int i = 0; i < count; ++i) runtime.cpus().spawn(name, [] {});
   }
@@ -25,7 +25,8 @@ using Names = std::vector<std::string>;
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a standing request is attached to the launches between adding and removing it") {
+TEST_CASE_METHOD(StandingFixture,
+                 "a standing request is attached to the launches between adding and removing it") {
   const UserEvent gate = UserEvent::create();
   runtime.cpus().spawn("before", [] {}, {.after = gate});
   const StandingRequestId id = runtime.add_standing_request(identity);
@@ -38,13 +39,13 @@ TEST_CASE_METHOD(Fixture, "a standing request is attached to the launches betwee
   CHECK(names() == Names{"child", "gated", "parent"});
 }
 
-TEST_CASE_METHOD(Fixture, "a standing request comes on top of a task's own") {
+TEST_CASE_METHOD(StandingFixture, "a standing request comes on top of a task's own") {
   runtime.add_standing_request(identity);
   runtime.cpus().spawn("both", [] {}, {.requests = Collector::set_of(identity)});
   CHECK(names() == Names{"both", "both"});
 }
 
-TEST_CASE_METHOD(Fixture, "a standing request can take one in N of the tasks with a name") {
+TEST_CASE_METHOD(StandingFixture, "a standing request can take one in N of the tasks with a name") {
   runtime.add_standing_request(identity, {.name = "solve", .one_in = 10});
   for (const Processor processor : runtime.cpus().members())
     processor.spawn("launcher", [&] { launch("solve", 250); });
@@ -76,7 +77,7 @@ TEST_CASE("a sample has the first and one of each run, and no period hides from 
   }
 }
 
-TEST_CASE_METHOD(Fixture, "a standing request can take only the slow") {
+TEST_CASE_METHOD(StandingFixture, "a standing request can take only the slow") {
   runtime.add_standing_request(ProfilingRequest(identity).only_if_slower_than(2ms), {.name = "slow"});
   runtime.add_standing_request(ProfilingRequest(identity).only_if_slower_than(1h));
   runtime.cpus().spawn("slow", [] { burn(3ms); });
@@ -86,7 +87,7 @@ TEST_CASE_METHOD(Fixture, "a standing request can take only the slow") {
   CHECK(runtime.ledger() == Ledger{.requested = 14, .delivered = 1, .suppressed = 13});
 }
 
-TEST_CASE_METHOD(Fixture, "a standing request ends with its callback") {
+TEST_CASE_METHOD(StandingFixture, "a standing request ends with its callback") {
   {
     const Collector brief(runtime);
     runtime.add_standing_request(brief.request<OperationStatus>());
@@ -96,7 +97,8 @@ TEST_CASE_METHOD(Fixture, "a standing request ends with its callback") {
   CHECK(runtime.ledger() == Ledger());
 }
 
-TEST_CASE_METHOD(Fixture, "a standing request that does not fit is dropped, and the launch succeeds") {
+TEST_CASE_METHOD(StandingFixture,
+                 "a standing request that does not fit is dropped, and the launch succeeds") {
   const CapturedStderr errors;
   ProfilingRequestSet full;
   for (std::size_t i = 0; i < limits::requests_per_set; ++i) full.add_request(identity);

@@ -11,9 +11,7 @@ namespace {
 using enum EventState;
 using Events = std::vector<EventId>;
 
-void nothing() {}
-
-struct Fixture {
+struct SubgraphFixture {
   /// The responses so far, by the name in their identities.
   std::multimap<std::string, OwnedProfilingResponse> responses() {
     std::multimap<std::string, OwnedProfilingResponse> named;
@@ -47,7 +45,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "each instantiation has one enclosing timeline, and its steps name it") {
+TEST_CASE_METHOD(SubgraphFixture, "each instantiation has one enclosing timeline, and its steps name it") {
   SubgraphDefinition definition;
   const Step left = definition.add_task(cpus, "step", nothing, {.requests = all});
   const Step right = definition.add_task(cpus, "step", nothing, {.requests = all});
@@ -81,7 +79,8 @@ TEST_CASE_METHOD(Fixture, "each instantiation has one enclosing timeline, and it
   CHECK(enclosing.at(first).complete_time <= enclosing.at(second).ready_time);
 }
 
-TEST_CASE_METHOD(Fixture, "steps take fixed arguments, a member of the instantiation's, or all of them") {
+TEST_CASE_METHOD(SubgraphFixture,
+                 "steps take fixed arguments, a member of the instantiation's, or all of them") {
   struct Arguments {
     char tag;
     long amount;
@@ -113,7 +112,7 @@ TEST_CASE_METHOD(Fixture, "steps take fixed arguments, a member of the instantia
   CHECK(sum == 2 * 1'000'004 + 12 * 2100 + 3);
 }
 
-TEST_CASE_METHOD(Fixture, "transfers and tasks alternate in a subgraph, whichever was added first") {
+TEST_CASE_METHOD(SubgraphFixture, "transfers and tasks alternate in a subgraph, whichever was added first") {
   const RegionInstance current = instance_of(runtime.memory(), std::vector{1, 2});
   const RegionInstance next = instance_of(runtime.memory(), std::vector{0, 0});
   SubgraphDefinition definition;
@@ -137,7 +136,8 @@ TEST_CASE_METHOD(Fixture, "transfers and tasks alternate in a subgraph, whicheve
   CHECK(identity.enabler == identity.precondition);
 }
 
-TEST_CASE_METHOD(Fixture, "the definition's requests and the instantiation's are both answered, every time") {
+TEST_CASE_METHOD(SubgraphFixture,
+                 "the definition's requests and the instantiation's are both answered, every time") {
   const Subgraph empty("empty", SubgraphDefinition(),
                        Collector::set_of(collector.request<OperationStatus>().add_user_data("definition")));
   CHECK(empty.instantiate().state() == TRIGGERED);
@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Fixture, "the definition's requests and the instantiation's are
   CHECK(payloads == std::multiset<std::string>{"definition", "definition", "own"});
 }
 
-TEST_CASE_METHOD(Fixture, "a nested step names its instantiations, innermost first") {
+TEST_CASE_METHOD(SubgraphFixture, "a nested step names its instantiations, innermost first") {
   const Event outer = two_levels(nothing).instantiate();
   const auto named = responses();
   const ProfilingResponse& inner = named.find("inner")->second;
@@ -182,7 +182,7 @@ TEST_CASE("subgraphs nest to any depth, also when they are cancelled") {
   CHECK(outermost.state() == (cancelled ? POISONED : TRIGGERED));
 }
 
-TEST_CASE_METHOD(Fixture, "a failed step cancels those after it, and the instantiation names it") {
+TEST_CASE_METHOD(SubgraphFixture, "a failed step cancels those after it, and the instantiation names it") {
   Event failed;
   const Event event = two_levels([&] {
                         failed = this_task::finish_event();
@@ -195,7 +195,7 @@ TEST_CASE_METHOD(Fixture, "a failed step cancels those after it, and the instant
   CHECK(status.at("second").result == OperationStatus::CANCELLED);
 }
 
-TEST_CASE_METHOD(Fixture, "an instantiation that never starts answers for all its steps") {
+TEST_CASE_METHOD(SubgraphFixture, "an instantiation that never starts answers for all its steps") {
   const UserEvent gate = UserEvent::create();
   const Event event = two_levels(nothing).instantiate({.after = gate});
   CHECK_THAT(text_of(runtime.drain_for(0s)), mentions("subgraph \"outer\"") && mentions("its precondition"));
@@ -213,7 +213,8 @@ TEST_CASE_METHOD(Fixture, "an instantiation that never starts answers for all it
   CHECK(runtime.ledger() == Ledger{.requested = 4, .delivered = 4});
 }
 
-TEST_CASE_METHOD(Fixture, "cancelling an instantiation unwinds its blocked steps and starts no more") {
+TEST_CASE_METHOD(SubgraphFixture,
+                 "cancelling an instantiation unwinds its blocked steps and starts no more") {
   const Event event = two_levels([] { UserEvent::create().wait(); }).instantiate();
   settle(runtime.cpu(0));
   CHECK(event.cancel("why"));
@@ -228,7 +229,7 @@ TEST_CASE_METHOD(Fixture, "cancelling an instantiation unwinds its blocked steps
   CHECK(status.at("second") == cancelled(OperationStatus::CANCELLED));
 }
 
-TEST_CASE_METHOD(Fixture, "an instantiation that races its cancellation settles each step once") {
+TEST_CASE_METHOD(SubgraphFixture, "an instantiation that races its cancellation settles each step once") {
   const Subgraph subgraph = two_levels(nothing);
   for (int round = 0; round < 1000; ++round) {
     const UserEvent gate = UserEvent::create();
@@ -243,7 +244,7 @@ TEST_CASE_METHOD(Fixture, "an instantiation that races its cancellation settles 
   }
 }
 
-TEST_CASE_METHOD(Fixture, "a step's priority is added to its instantiation's") {
+TEST_CASE_METHOD(SubgraphFixture, "a step's priority is added to its instantiation's") {
   std::vector<int> order;
   SubgraphDefinition<int> definition;
   for (const int priority : {0, 10}) {
@@ -259,7 +260,7 @@ TEST_CASE_METHOD(Fixture, "a step's priority is added to its instantiation's") {
   CHECK(order == std::vector{15, 10, 5, 0});
 }
 
-TEST_CASE_METHOD(Fixture, "standing requests reach instantiations and their steps") {
+TEST_CASE_METHOD(SubgraphFixture, "standing requests reach instantiations and their steps") {
   SubgraphDefinition definition;
   definition.add_task(cpus, "step", nothing);
   const UserEvent gate = UserEvent::create();
@@ -274,7 +275,7 @@ TEST_CASE_METHOD(Fixture, "standing requests reach instantiations and their step
   for (const auto& [name, response] : named) CHECK(response.get<OperationTimeline>()->is_valid());
 }
 
-TEST_CASE_METHOD(Fixture, "an instantiation keeps its subgraph, and lets go before its event fires") {
+TEST_CASE_METHOD(SubgraphFixture, "an instantiation keeps its subgraph, and lets go before its event fires") {
   auto captured = std::make_shared<int>();
   const std::weak_ptr<int> watched = captured;
   const UserEvent gate = UserEvent::create();
@@ -285,7 +286,7 @@ TEST_CASE_METHOD(Fixture, "an instantiation keeps its subgraph, and lets go befo
   CHECK(watched.expired());
 }
 
-TEST_CASE_METHOD(Fixture, "a definition is refused for a cycle, and for whatever a launch would be") {
+TEST_CASE_METHOD(SubgraphFixture, "a definition is refused for a cycle, and for whatever a launch would be") {
   const auto refused = [](const std::function<void(SubgraphDefinition<>&)>& define,
                           const std::string& cause) {
     SubgraphDefinition definition;
@@ -335,7 +336,7 @@ TEST_CASE("a subgraph of an earlier runtime is refused") {
   CHECK_REFUSED(old.instantiate(), UsageError, "made for an earlier runtime");
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(SubgraphFixture,
                  "random subgraphs run exactly the steps whose predecessors succeeded, and in order") {
   CHECK(rc::check([&] {
     const auto size = *rc::gen::inRange<std::size_t>(1, 40);

@@ -7,7 +7,7 @@
 
 namespace {
 
-enum Kind { TASK, TRANSFER, PHASE, SUBGRAPH, INSTANCE };
+enum TableKind { TASK, TRANSFER, PHASE, SUBGRAPH, INSTANCE };
 enum Outcome { SUCCEEDED, FAILED, NEVER_STARTED };
 
 /// For each id, a letter for each outcome of each kind.
@@ -42,7 +42,7 @@ char expected_letter(char published, ProfilingMeasurementID id, bool is_step) {
   return letter;
 }
 
-void check_column(const ProfilingResponse& response, Kind kind, Outcome outcome, bool is_step = false) {
+void check_column(const ProfilingResponse& response, TableKind kind, Outcome outcome, bool is_step = false) {
   static const std::map<int, std::string> table = published_table();
   for (const ProfilingMeasurementID id : Collector::all_ids()) {
     CAPTURE(kind, outcome, is_step, measurement_name(id));
@@ -52,8 +52,8 @@ void check_column(const ProfilingResponse& response, Kind kind, Outcome outcome,
   }
 }
 
-struct Fixture {
-  Fixture() { poisoned.cancel(); }
+struct TableFixture {
+  TableFixture() { poisoned.cancel(); }
 
   Event precondition() const { return outcome == NEVER_STARTED ? Event(poisoned) : Event(); }
   auto body() const {
@@ -65,7 +65,7 @@ struct Fixture {
 
   /// Checks the operation as it is launched by itself, and as a step of a subgraph.
   template <class Launch, class Add>
-  void check_both_ways(Kind kind, Launch&& launch, Add&& add_step) {
+  void check_both_ways(TableKind kind, Launch&& launch, Add&& add_step) {
     launch(LaunchOptions{requests, precondition()});
     check_column(collector.only(), kind, outcome);
     SubgraphDefinition definition;
@@ -84,7 +84,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "the published table holds for a task") {
+TEST_CASE_METHOD(TableFixture, "the published table holds for a task") {
   check_both_ways(
       TASK, [&](const LaunchOptions& options) { runtime.cpus().spawn("task", body(), options); },
       [&](auto& definition, const StepOptions& options) {
@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Fixture, "the published table holds for a task") {
       });
 }
 
-TEST_CASE_METHOD(Fixture, "the published table holds for a copy and for a fill") {
+TEST_CASE_METHOD(TableFixture, "the published table holds for a copy and for a fill") {
   const RegionInstance source = instance_of<int>(runtime.memory(), {1, 2});
   const RegionInstance target = instance_of<int>(runtime.memory(), {0, 0});
   const Rect domain = Rect::of_size(outcome == FAILED ? 3 : 2);
@@ -106,7 +106,7 @@ TEST_CASE_METHOD(Fixture, "the published table holds for a copy and for a fill")
   }
 }
 
-TEST_CASE_METHOD(Fixture, "the published table holds for a barrier's phase") {
+TEST_CASE_METHOD(TableFixture, "the published table holds for a barrier's phase") {
   const Barrier phase = Barrier::create("barrier", 1);
   phase.add_requests(requests);
   if (outcome != NEVER_STARTED) phase.arrive(1, outcome == FAILED ? Event(poisoned) : Event());
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(Fixture, "the published table holds for a barrier's phase") {
   check_column(collector.only(), PHASE, outcome);
 }
 
-TEST_CASE_METHOD(Fixture, "the published table holds for an instantiation") {
+TEST_CASE_METHOD(TableFixture, "the published table holds for an instantiation") {
   SubgraphDefinition inner;
   inner.add_task(runtime.cpus(), "task", body());
   const Subgraph subgraph("inner", inner);
@@ -123,7 +123,7 @@ TEST_CASE_METHOD(Fixture, "the published table holds for an instantiation") {
       [&](auto& definition, const StepOptions& options) { definition.add_subgraph(subgraph, options); });
 }
 
-TEST_CASE_METHOD(Fixture, "the published table holds for an instance") {
+TEST_CASE_METHOD(TableFixture, "the published table holds for an instance") {
   const InstanceLayout layout{Rect::of_size(outcome == FAILED ? 2048 : 8), {Field::of<char>(0)}};
   runtime.memory().create_instance("instance", layout, {requests, precondition()}).destroy();
   check_column(collector.only(), INSTANCE, outcome);

@@ -10,7 +10,7 @@ using enum EventState;
 using Ints = std::vector<int>;
 using Entry = OperationCopyInfo::InstInfo;
 
-struct Fixture {
+struct TransferFixture {
   RegionInstance ints(const Ints& values) const { return instance_of(memory, values); }
   Event launch(const Transfer& transfer, Event after = {}) const {
     return transfer.launch("subject", {.requests = collector.everything(), .after = after});
@@ -55,7 +55,7 @@ struct Fixture {
 
 }  // namespace
 
-TEST_CASE_METHOD(Fixture, "a copy reports its times, memories, instances and bytes") {
+TEST_CASE_METHOD(TransferFixture, "a copy reports its times, memories, instances and bytes") {
   const Event producer = runtime.cpus().spawn("producer", [] {});
   const Event event = launch(plain_copy(), producer);
   const OwnedProfilingResponse response = collector.only();
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(Fixture, "a copy reports its times, memories, instances and byt
   CHECK(response.get<OperationCopyInfo>()->inst_info == std::vector{entry});
 }
 
-TEST_CASE_METHOD(Fixture, "one copy of three instance pairs, one of them staged, is answered once") {
+TEST_CASE_METHOD(TransferFixture, "one copy of three instance pairs, one of them staged, is answered once") {
   Ints buffer{1, 2, 3, 4, 5};
   const auto window = [&](std::size_t first) {
     return other.wrap_instance("window", {four, {Field::of<int>(7)}},
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Fixture, "one copy of three instance pairs, one of them staged,
   CHECK(runtime.ledger() == Ledger{.requested = 1, .delivered = 1});
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(TransferFixture,
                  "plain fields of one size and instance pair share an entry, and other parts do not") {
   const InstanceLayout layout{four,
                               {Field::of<int>(1), Field::of<int>(2), Field::of<long>(3), Field::of<int>(4)}};
@@ -123,7 +123,7 @@ TEST_CASE_METHOD(Fixture,
   CHECK(entries[3].request_type == OperationCopyInfo::REDUCE);
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(TransferFixture,
                  "a gather from two memories names both sources and its indices, and a scatter its targets") {
   const RegionInstance upper = other.create_instance("upper", {{4, 5}, {Field::of<int>(9)}});
   Transfer({4, 5}).fill({upper, 9}, 50).launch("fill").wait();
@@ -157,7 +157,7 @@ TEST_CASE_METHOD(Fixture,
         std::vector<MemoryId>{memory, other});
 }
 
-TEST_CASE_METHOD(Fixture, "an empty transfer succeeds with zero bytes") {
+TEST_CASE_METHOD(TransferFixture, "an empty transfer succeeds with zero bytes") {
   const RegionInstance none = ints({});
   for (const Transfer& transfer : {Transfer(four), Transfer({1000, 999}).copy({source, 0}, {none, 0})}) {
     launch(transfer);
@@ -168,7 +168,8 @@ TEST_CASE_METHOD(Fixture, "an empty transfer succeeds with zero bytes") {
   }
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer that does not suit its instances names the cause and writes nothing") {
+TEST_CASE_METHOD(TransferFixture,
+                 "a transfer that does not suit its instances names the cause and writes nothing") {
   const RegionInstance doubles = instance_of(memory, std::vector<double>(4));
   expect_failure(
       [&](Transfer& t) {
@@ -202,7 +203,7 @@ TEST_CASE_METHOD(Fixture, "a transfer that does not suit its instances names the
   CHECK(errors.text().empty());
 }
 
-TEST_CASE_METHOD(Fixture, "a bad index fails a gather or a scatter before anything is written") {
+TEST_CASE_METHOD(TransferFixture, "a bad index fails a gather or a scatter before anything is written") {
   const RegionInstance indices = ints({0, 1, 2, GENERATE(-1, 4, std::numeric_limits<int>::max())});
   expect_failure(
       [&](Transfer& t) {
@@ -216,7 +217,7 @@ TEST_CASE_METHOD(Fixture, "a bad index fails a gather or a scatter before anythi
       "at (3, 0, 0), which is out of the bounds");
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer of an instance without storage fails") {
+TEST_CASE_METHOD(TransferFixture, "a transfer of an instance without storage fails") {
   const RegionInstance gone = ints({1, 2, 3, 4});
   gone.destroy();
   expect_failure([&](Transfer& t) { t.copy({gone, 0}, {target, 0}); }, text_of(gone) + " has been destroyed");
@@ -230,13 +231,14 @@ TEST_CASE_METHOD(Fixture, "a transfer of an instance without storage fails") {
   CHECK(memory.used() == 0);
 }
 
-TEST_CASE_METHOD(Fixture, "a failed transfer that no request reports goes to stderr") {
+TEST_CASE_METHOD(TransferFixture, "a failed transfer that no request reports goes to stderr") {
   CHECK(Transfer(four).fill({target, 3}, 1).launch("halo").wait_faultaware() == WaitResult::POISONED);
   CHECK(errors.lines() == 1);
   CHECK_THAT(errors.text(), mentions("transfer \"halo\"") && mentions("has no field 3"));
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer that is ready keeps the storage of an instance that is destroyed") {
+TEST_CASE_METHOD(TransferFixture,
+                 "a transfer that is ready keeps the storage of an instance that is destroyed") {
   const RegionInstance doomed =
       instance_of(other, Ints(1000, 6), {.requests = collector.requests<InstanceStatus>()});
   Hold hold(channel());
@@ -256,7 +258,8 @@ TEST_CASE_METHOD(Fixture, "a transfer that is ready keeps the storage of an inst
   CHECK(collector.only().get<InstanceStatus>()->result == InstanceStatus::DESTROYED_SUCCESSFULLY);
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer that is still waiting keeps nothing, and fails if its instance goes") {
+TEST_CASE_METHOD(TransferFixture,
+                 "a transfer that is still waiting keeps nothing, and fails if its instance goes") {
   const UserEvent gate = UserEvent::create();
   launch(plain_copy(), gate);
   source.destroy();
@@ -265,7 +268,7 @@ TEST_CASE_METHOD(Fixture, "a transfer that is still waiting keeps nothing, and f
   CHECK(collector.only().get<OperationStatus>()->error_code == Faults::ERROR_BAD_TRANSFER);
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer that never starts says what it would have moved") {
+TEST_CASE_METHOD(TransferFixture, "a transfer that never starts says what it would have moved") {
   const UserEvent gate = UserEvent::create();
   const Event event = launch(plain_copy(), gate);
   const bool poisoned = GENERATE(false, true);
@@ -281,7 +284,7 @@ TEST_CASE_METHOD(Fixture, "a transfer that never starts says what it would have 
   CHECK(values_of(target) == Ints{0, 0, 0, 0});
 }
 
-TEST_CASE_METHOD(Fixture, "cancelling a transfer that has started has no effect") {
+TEST_CASE_METHOD(TransferFixture, "cancelling a transfer that has started has no effect") {
   std::latch started(1);
   std::latch go_on(1);
   const Reduction slow = runtime.register_reduction<int>("slow", [&](int& into, int from) {
@@ -299,7 +302,7 @@ TEST_CASE_METHOD(Fixture, "cancelling a transfer that has started has no effect"
   CHECK(values_of(target) == Ints{0, 0, 0, 4});
 }
 
-TEST_CASE_METHOD(Fixture,
+TEST_CASE_METHOD(TransferFixture,
                  "a transfer that races its cancellation and its source's destruction is all or nothing") {
   for (int round = 1; round <= 2000; ++round) {
     const RegionInstance from = ints(Ints(4, round));
@@ -320,7 +323,7 @@ TEST_CASE_METHOD(Fixture,
   }
 }
 
-TEST_CASE_METHOD(Fixture, "ready transfers run in order of priority") {
+TEST_CASE_METHOD(TransferFixture, "ready transfers run in order of priority") {
   Hold hold(channel());
   for (const int priority : {1, -5, 9, 0})
     Transfer(four).fill({target, 0}, priority).launch("fill", {.priority = priority});
@@ -329,7 +332,7 @@ TEST_CASE_METHOD(Fixture, "ready transfers run in order of priority") {
   CHECK(values_of(target) == Ints(4, -5));
 }
 
-TEST_CASE_METHOD(Fixture, "the built-in reductions") {
+TEST_CASE_METHOD(TransferFixture, "the built-in reductions") {
   CHECK(reduced(Reduction::sum<int>(), 5, -7) == -2);
   CHECK(reduced(Reduction::sum<int>(), std::numeric_limits<int>::max(), 1) ==
         std::numeric_limits<int>::min());
@@ -346,7 +349,7 @@ TEST_CASE_METHOD(Fixture, "the built-in reductions") {
   CHECK(reduced(Reduction::bit_xor<unsigned>(), 12U, 10U) == 6);
 }
 
-TEST_CASE_METHOD(Fixture, "a registered reduction may fold one type into another, or throw") {
+TEST_CASE_METHOD(TransferFixture, "a registered reduction may fold one type into another, or throw") {
   struct Moments {
     long count;
     long sum;
@@ -378,7 +381,7 @@ TEST_CASE("reductions into one field from several channels lose nothing") {
   CHECK(values_of(total) == Ints(5000, 500));
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer that could never work is refused at the call") {
+TEST_CASE_METHOD(TransferFixture, "a transfer that could never work is refused at the call") {
   CHECK_REFUSED(Transfer(four).copy({}, {target, 0}), UsageError, "source names no instance");
   CHECK_REFUSED(Transfer(four).copy({source, 0}, {target, 0, 0}), UsageError, "zero bytes");
   CHECK_REFUSED(Transfer(four).fill({target, 0}, ByteSpan()), UsageError, "cannot be empty");
@@ -395,7 +398,7 @@ TEST_CASE_METHOD(Fixture, "a transfer that could never work is refused at the ca
   CHECK(runtime.ledger().requested == 0);
 }
 
-TEST_CASE_METHOD(Fixture, "a transfer can reach the largest coordinates there are") {
+TEST_CASE_METHOD(TransferFixture, "a transfer can reach the largest coordinates there are") {
   constexpr Coordinate top = std::numeric_limits<Coordinate>::max();
   const Rect corner{{top - 1, top, top}, {top, top, top}};
   const RegionInstance far =

@@ -17,6 +17,11 @@ using namespace debrief;
 using namespace debrief::ProfilingMeasurements;
 using namespace std::chrono_literals;
 
+inline constexpr std::size_t kibibyte = 1024;
+inline constexpr std::size_t mebibyte = 1024 * kibibyte;
+
+inline void nothing() {}
+
 /// Repeats the test case with 1, 2 and 8 CPU processors.
 #define EACH_SIZE() GENERATE(1, 2, 8)
 

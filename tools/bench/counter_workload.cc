@@ -26,9 +26,9 @@ void read_twice(int set) {
 }
 
 /// A thread runs one event set, so each way of counting gets a runtime of its own.
-class Driver {
+class CounterDriver {
  public:
-  Driver(Runtime& runtime, long /*count*/)
+  CounterDriver(Runtime& runtime, long /*count*/)
       : home_(runtime.cpu(0)),
         away_(runtime.cpu(1)),
         callback_(runtime.register_callback(
@@ -79,7 +79,7 @@ class Driver {
 Result measure_counters(std::string_view workload, long count, int utility_processors) {
   if (find_counter_event(event).status != CountStatus::EXACT) return {};
   const auto cost_of = [=](std::string_view way) {
-    return [=] { return drive<Driver>(way, turn, utility_processors).figure; };
+    return [=] { return drive<CounterDriver>(way, turn, utility_processors).figure; };
   };
   return compare(std::max(1L, count / turn), cost_of("request"),
                  cost_of(workload == "byhand" ? "tasks" : "loop"));

@@ -10,9 +10,9 @@ using namespace debrief::ProfilingMeasurements;
 
 constexpr Coordinate page_values = 512;
 
-class Driver {
+class DataDriver {
  public:
-  Driver(Runtime& runtime, long count)
+  DataDriver(Runtime& runtime, long count)
       : count_(count),
         home_(runtime.cpu(0)),
         memory_(runtime.memory()),
@@ -110,5 +110,5 @@ class Driver {
 }  // namespace
 
 Result measure_data(std::string_view workload, long count, int utility_processors) {
-  return drive<Driver>(workload, count, utility_processors);
+  return drive<DataDriver>(workload, count, utility_processors);
 }

@@ -13,9 +13,9 @@ namespace {
 
 using namespace debrief;
 
-class Driver {
+class NodeDriver {
  public:
-  Driver(Runtime& runtime, long count)
+  NodeDriver(Runtime& runtime, long count)
       : runtime_(runtime),
         count_(count),
         home_(runtime.cpu(0)),
@@ -66,7 +66,7 @@ void act_as_node(std::string_view workload, long count, int utility_processors) 
   if (workload.ends_with("copy")) result.baseline = measure_stream(count);
   Runtime runtime({.cpus = 1, .utility = utility_processors});
   require(runtime.nodes().size() == 2, "a job of two nodes");
-  Driver driver(runtime, count);
+  NodeDriver driver(runtime, count);
   runtime.rendezvous();
   if (runtime.node() == 0) {
     const auto measure = [&] {

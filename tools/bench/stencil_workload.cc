@@ -9,9 +9,9 @@ namespace {
 
 using namespace debrief;
 
-class Driver {
+class StencilDriver {
  public:
-  Driver(Runtime& runtime, long /*count*/)
+  StencilDriver(Runtime& runtime, long /*count*/)
       : cpus_{runtime.cpu(0), runtime.cpu(1)},
         callback_(runtime.register_callback("check", [this](const ProfilingResponse& response) {
           batches_.account(
@@ -47,5 +47,5 @@ class Driver {
 
 Result measure_stencil(std::string_view workload, long count, int utility_processors) {
   const double baseline = in_fresh_process([&] { return measure_tbb_stencil(stencil_width(workload)); });
-  return {drive<Driver>(workload, count, utility_processors).figure, baseline};
+  return {drive<StencilDriver>(workload, count, utility_processors).figure, baseline};
 }

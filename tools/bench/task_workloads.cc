@@ -14,9 +14,9 @@ double peak_resident_bytes() {
   return 1024.0 * static_cast<double>(usage.ru_maxrss);
 }
 
-class Driver {
+class TaskDriver {
  public:
-  Driver(Runtime& runtime, long count)
+  TaskDriver(Runtime& runtime, long count)
       : count_(count),
         home_(runtime.cpu(0)),
         away_(runtime.cpu(1)),
@@ -128,7 +128,7 @@ class Driver {
 }  // namespace
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors) {
-  return drive<Driver>(workload, count, utility_processors);
+  return drive<TaskDriver>(workload, count, utility_processors);
 }
 
 Result measure_meter(std::string_view /*workload*/, long count, int utility_processors) {

@@ -8,7 +8,7 @@
 enum ExitCode : int { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_DAMAGED = 3, EXIT_SLOWER = 4 };
 
 struct RunOptions {
-  LaunchOptions launch;
+  JobOptions launch;
   std::string output = "run.debrief";
   std::string counters;
   std::string groups;

@@ -40,8 +40,8 @@ std::optional<double> change(const Json& before, const Json& after) {
 std::string change_text(std::optional<double> percent) {
   return percent ? fmt::format("{:+.1f}%", *percent) : "-";
 }
-std::string time(const Json& value) { return value.is_null() ? "-" : duration_text(value); }
-std::string count(const Json& value) { return value.is_null() ? "-" : count_text(value); }
+std::string time_or_dash(const Json& value) { return value.is_null() ? "-" : duration_text(value); }
+std::string count_or_dash(const Json& value) { return value.is_null() ? "-" : count_text(value); }
 
 struct Pair {
   /// What the kind adds to the run, or takes off.
@@ -68,7 +68,7 @@ std::vector<Pair> pair_kinds(const Run& before, const Run& after) {
 std::string note_on(const Json& a, const Json& b) {
   if (a.empty() || b.empty()) return a.empty() ? "only in B" : "only in A";
   if (a["failed"] == b["failed"]) return {};
-  return fmt::format("{} failed in A, {} in B", count(a["failed"]), count(b["failed"]));
+  return fmt::format("{} failed in A, {} in B", count_or_dash(a["failed"]), count_or_dash(b["failed"]));
 }
 
 }  // namespace
@@ -84,8 +84,8 @@ int diff(const DiffOptions& options) {
   const std::optional<double> overall = change(before.report["elapsed_ns"], after.report["elapsed_ns"]);
   judge("the run time", overall);
   fmt::print("A: {}\nB: {}\nRun time: {} in A, {} in B ({})\n", one_line(options.before),
-             one_line(options.after), time(before.report["elapsed_ns"]), time(after.report["elapsed_ns"]),
-             change_text(overall));
+             one_line(options.after), time_or_dash(before.report["elapsed_ns"]),
+             time_or_dash(after.report["elapsed_ns"]), change_text(overall));
 
   Table table(
       {"kind<", "count A", "count B", "median A", "median B", "change", "total A", "total B", "change", "<"});
@@ -93,10 +93,10 @@ int diff(const DiffOptions& options) {
     const auto field = [](const Json& kind, const char* key) { return kind.value(key, Json()); };
     const std::optional<double> median = change(field(a, "median_ns"), field(b, "median_ns"));
     if (median && (before.matters(a) || after.matters(b))) judge("the median of " + name, median);
-    table.add({name, count(field(a, "count")), count(field(b, "count")), time(field(a, "median_ns")),
-               time(field(b, "median_ns")), change_text(median), time(field(a, "total_ns")),
-               time(field(b, "total_ns")), change_text(change(field(a, "total_ns"), field(b, "total_ns"))),
-               note_on(a, b)});
+    table.add({name, count_or_dash(field(a, "count")), count_or_dash(field(b, "count")),
+               time_or_dash(field(a, "median_ns")), time_or_dash(field(b, "median_ns")), change_text(median),
+               time_or_dash(field(a, "total_ns")), time_or_dash(field(b, "total_ns")),
+               change_text(change(field(a, "total_ns"), field(b, "total_ns"))), note_on(a, b)});
   }
   table.print();
 

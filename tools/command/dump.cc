@@ -16,8 +16,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json moment(Timestamp time) { return time != INVALID_TIMESTAMP ? Json(time) : Json(); }
-Json count(long long value) { return value != NOT_COUNTED ? Json(value) : Json(); }
+Json moment_or_null(Timestamp time) { return time != INVALID_TIMESTAMP ? Json(time) : Json(); }
+Json count_or_null(long long value) { return value != NOT_COUNTED ? Json(value) : Json(); }
 /// As text, since many readers hold a number in 53 bits.
 std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
 std::string hex(ByteSpan bytes) {
@@ -63,17 +63,17 @@ Json of(const OperationBacktrace& backtrace) {
           {"symbols", backtrace.symbols}};
 }
 Json of(const OperationTimeline& timeline) {
-  return {{"create_time", moment(timeline.create_time)},
-          {"ready_time", moment(timeline.ready_time)},
-          {"start_time", moment(timeline.start_time)},
-          {"end_time", moment(timeline.end_time)},
-          {"complete_time", moment(timeline.complete_time)}};
+  return {{"create_time", moment_or_null(timeline.create_time)},
+          {"ready_time", moment_or_null(timeline.ready_time)},
+          {"start_time", moment_or_null(timeline.start_time)},
+          {"end_time", moment_or_null(timeline.end_time)},
+          {"complete_time", moment_or_null(timeline.complete_time)}};
 }
 Json of(const OperationEventWaits& waits) {
   const auto interval = [](const OperationEventWaits::WaitInterval& wait) {
-    return Json{{"wait_start", moment(wait.wait_start)},
-                {"wait_ready", moment(wait.wait_ready)},
-                {"wait_end", moment(wait.wait_end)},
+    return Json{{"wait_start", moment_or_null(wait.wait_start)},
+                {"wait_ready", moment_or_null(wait.wait_ready)},
+                {"wait_end", moment_or_null(wait.wait_end)},
                 {"wait_event", of(wait.wait_event)}};
   };
   return {{"intervals", list(waits.intervals, interval)},
@@ -111,8 +111,8 @@ Json of(const OperationBarrierArrivals& arrivals) {
            {{"task", of(last.task)},
             {"proc", of(last.proc)},
             {"precondition", of(last.precondition)},
-            {"time", moment(last.time)}}},
-          {"previous_time", moment(arrivals.previous_time)}};
+            {"time", moment_or_null(last.time)}}},
+          {"previous_time", moment_or_null(arrivals.previous_time)}};
 }
 
 Json of(const OperationMemoryUsage& usage) {
@@ -146,9 +146,9 @@ Json of(const InstanceStatus& status) {
 Json of(const InstanceAllocResult& result) { return {{"success", result.success}}; }
 Json of(const InstanceTimeline& timeline) {
   return {{"instance", of(timeline.instance)},
-          {"create_time", moment(timeline.create_time)},
-          {"ready_time", moment(timeline.ready_time)},
-          {"delete_time", moment(timeline.delete_time)}};
+          {"create_time", moment_or_null(timeline.create_time)},
+          {"ready_time", moment_or_null(timeline.ready_time)},
+          {"delete_time", moment_or_null(timeline.delete_time)}};
 }
 Json of(const InstanceMemoryUsage& usage) {
   return {{"instance", of(usage.instance)}, {"memory", of(usage.memory)}, {"bytes", usage.bytes}};
@@ -156,33 +156,33 @@ Json of(const InstanceMemoryUsage& usage) {
 
 template <ProfilingMeasurementID Level>
 Json of(const CachePerfCounters<Level>& cache) {
-  return {{"accesses", count(cache.accesses)}, {"misses", count(cache.misses)}};
+  return {{"accesses", count_or_null(cache.accesses)}, {"misses", count_or_null(cache.misses)}};
 }
 Json of(const IPCPerfCounters& ipc) {
-  return {{"total_insts", count(ipc.total_insts)}, {"total_cycles", count(ipc.total_cycles)},
-          {"fp_insts", count(ipc.fp_insts)},       {"ld_insts", count(ipc.ld_insts)},
-          {"st_insts", count(ipc.st_insts)},       {"br_insts", count(ipc.br_insts)}};
+  return {{"total_insts", count_or_null(ipc.total_insts)}, {"total_cycles", count_or_null(ipc.total_cycles)},
+          {"fp_insts", count_or_null(ipc.fp_insts)},       {"ld_insts", count_or_null(ipc.ld_insts)},
+          {"st_insts", count_or_null(ipc.st_insts)},       {"br_insts", count_or_null(ipc.br_insts)}};
 }
 Json of(const TLBPerfCounters& tlb) {
-  return {{"inst_misses", count(tlb.inst_misses)}, {"data_misses", count(tlb.data_misses)}};
+  return {{"inst_misses", count_or_null(tlb.inst_misses)}, {"data_misses", count_or_null(tlb.data_misses)}};
 }
 Json of(const BranchPredictionPerfCounters& branches) {
-  return {{"total_branches", count(branches.total_branches)},
-          {"taken_branches", count(branches.taken_branches)},
-          {"mispredictions", count(branches.mispredictions)}};
+  return {{"total_branches", count_or_null(branches.total_branches)},
+          {"taken_branches", count_or_null(branches.taken_branches)},
+          {"mispredictions", count_or_null(branches.mispredictions)}};
 }
 Json of(const OperationCounters& counters) {
   const auto entry = [](const OperationCounters::Count& each) {
     return Json{{"event", each.event},
-                {"value", count(each.value.value_or(NOT_COUNTED))},
+                {"value", count_or_null(each.value.value_or(NOT_COUNTED))},
                 {"status", printed(each.status)}};
   };
   return {{"counts", list(counters.counts, entry)}};
 }
 
 Json of(const OperationTimelineGPU& timeline) {
-  return {{"start_time", moment(timeline.start_time)},
-          {"end_time", moment(timeline.end_time)},
+  return {{"start_time", moment_or_null(timeline.start_time)},
+          {"end_time", moment_or_null(timeline.end_time)},
           {"clock_error", timeline.clock_error.count()},
           {"is_loose", timeline.is_loose}};
 }
@@ -190,8 +190,8 @@ Json of(const OperationGpuActivities& listed) {
   const auto entry = [](const OperationGpuActivities::Activity& each) {
     return Json{{"kind", name_of(each.kind, {"KERNEL", "COPY", "FILL", "OTHER"})},
                 {"name", each.name},
-                {"start_time", moment(each.start_time)},
-                {"end_time", moment(each.end_time)}};
+                {"start_time", moment_or_null(each.start_time)},
+                {"end_time", moment_or_null(each.end_time)}};
   };
   return {{"activities", list(listed.activities, entry)},
           {"unlisted_count", listed.unlisted_count},

@@ -48,7 +48,7 @@ void die_with_launcher(int pipe) {
 
 class Job {
  public:
-  explicit Job(const LaunchOptions& options);
+  explicit Job(const JobOptions& options);
   int await_end();
 
  private:
@@ -59,7 +59,7 @@ class Job {
   void reap();
   void note_failure(std::size_t node, int status);
 
-  const LaunchOptions& options_;
+  const JobOptions& options_;
   std::vector<Process> processes_;
   sigset_t awaited_{};
   sigset_t original_mask_{};
@@ -67,7 +67,7 @@ class Job {
   bool is_ending_ = false;  // So further failures are no news.
 };
 
-Job::Job(const LaunchOptions& options)
+Job::Job(const JobOptions& options)
     : options_(options), processes_(static_cast<std::size_t>(options.nodes.value_or(1))) {
   if (options.nodes) open_ports();
   static_cast<void>(
@@ -207,4 +207,4 @@ Listener listen_on_loopback() {
   return {listener, ntohs(address.sin_port)};
 }
 
-int launch(const LaunchOptions& options) { return Job(options).await_end(); }
+int launch(const JobOptions& options) { return Job(options).await_end(); }

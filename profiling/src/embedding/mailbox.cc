@@ -11,7 +11,7 @@ namespace debrief {
 namespace {
 
 /// Responses end to end, each after its size. Sizes are multiples of eight, so all stay aligned.
-using Batch = std::vector<std::byte>;
+using ResponseBytes = std::vector<std::byte>;
 
 /// Its address stands for the thread.
 constinit thread_local char this_thread = 0;
@@ -113,7 +113,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   }
 
   void handle_oldest_spilled(Lock& lock) {
-    Batch response;
+    ResponseBytes response;
     if (!spilled_.pop(response))
       return count_drop("it could not be read back from its file", std::exchange(spilled_count_, 0));
     --spilled_count_;
@@ -175,12 +175,12 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
 
   // Only the handler uses these.
   alignas(64) Callback callback_;
-  Batch in_hand_;
+  ResponseBytes in_hand_;
   std::atomic<std::uint64_t> delivered_{0};
   bool is_retired_ = false;  // Written under the lock, by the handler or while there is none.
 
   alignas(64) std::mutex mutex_;
-  Batch waiting_;
+  ResponseBytes waiting_;
   std::size_t in_hand_bytes_ = 0;
   std::uint64_t spilled_count_ = 0;
   const char* handler_ = nullptr;  // The thread that is running the callback.

@@ -48,7 +48,7 @@ struct OpenRecorders {
 constinit std::atomic<bool> is_exiting{false};
 
 /// It runs after the handlers of `atexit` and the destructors of statics, which may still have things to add.
-[[gnu::destructor]] void close_recorders_at_exit() {
+[[gnu::destructor(101)]] void close_recorders_at_exit() {
   is_exiting = true;
   try {
     auto& open = detail::one_per_process<OpenRecorders>();

@@ -22,6 +22,8 @@ TransferSide read_side(capnp::List<messages::FieldRef>::Reader in) {
   return side;
 }
 
+}  // namespace
+
 /// A transfer whose registered reductions are still known only by name.
 class ArrivedTransfer {
  public:
@@ -62,8 +64,6 @@ class ArrivedTransfer {
   std::vector<TransferPart> parts_;
   std::vector<Wanted> unresolved_;
 };
-
-}  // namespace
 
 /// One guest, from its arrival until the news of its end has been sent. It owns itself.
 class Guests::Visit final : public Waiter {

@@ -44,7 +44,11 @@ class Node {
   JobMeter& running_meter() const;
 
   /// For a forked child, in which the node has no threads.
-  static void forget() { instance_ = nullptr; }
+  static void forget() {
+    instance_ = nullptr;
+    is_in_forked_child_ = true;
+  }
+  static bool is_in_forked_child() { return is_in_forked_child_; }
 
   /// Throws `UsageError` if there is none.
   static Node& get() {
@@ -65,6 +69,7 @@ class Node {
   [[noreturn]] static void throw_no_runtime();
 
   static inline constinit std::atomic<Node*> instance_{nullptr};
+  static inline constinit bool is_in_forked_child_ = false;
   static inline constinit std::uint64_t last_serial_ = 0;
   Place place_{this};
 

@@ -67,7 +67,8 @@ void before_static_destructors(void* /*argument*/, int code) {
   if (gettid() != getpid() && gettid() != process_end.creator) leave_behind(*process_end.node);
 }
 
-[[gnu::destructor(101)]] void after_static_destructors() {
+/// It runs just before the recorders of the process are closed.
+[[gnu::destructor(102)]] void after_static_destructors() {
   const std::lock_guard lock(process_end.mutex);
   Node* node = std::exchange(process_end.node, nullptr);
   if (node == nullptr) return;

@@ -24,7 +24,8 @@ class Budget {
   /// Returns false if the response does not fit. Under `PAUSE` it then belongs in the `Overflow`, and an
   /// eighth more is allowed first, for the operations that were under way when their launchers paused.
   bool charge(std::size_t& credit, std::size_t bytes) {
-    if (credit < bytes && (is_fragmented() || !reserve(credit, bytes, hard_limit_))) return false;
+    if ((may_drop() || credit < bytes) && is_fragmented()) return false;
+    if (credit < bytes && !reserve(credit, bytes, hard_limit_)) return false;
     credit -= bytes;
     return true;
   }

@@ -31,7 +31,7 @@ void report_overflow(const ThreadState& thread) {
           name.substr(0, longest_name), thread.worker->running_stack().bytes().size() >> 10U)
           .out;
   [[maybe_unused]] const ssize_t written =
-      write(STDERR_FILENO, line.data(), static_cast<std::size_t>(end - line.data()));
+      ::write(STDERR_FILENO, line.data(), static_cast<std::size_t>(end - line.data()));
 }
 
 void on_fault(int number, siginfo_t* info, void* context) {

@@ -5,12 +5,18 @@
 #include <atomic>
 #include <utility>
 
+#include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
+#include <cerrno>
 #include "mpi/last_words.h"
 #include "mpi/launcher.h"
 
 namespace debrief::transport {
 namespace {
+
+constexpr const char* one_program_advice =
+    "A rank can join its job only once; for any other program that it runs, set DEBRIEF_TRANSPORT=none";
 
 constinit std::atomic<int> unended_sessions{0};
 constinit std::atomic<bool> owes_finalize{false};
@@ -26,19 +32,38 @@ void finalize_if_due() {
   if (owes_finalize && unended_sessions == 0 && !asks(MPI_Finalized)) MPI_Finalize();
 }
 
+/// Leaves a mark for this rank in the launcher's folder for the job, which goes when the job ends. Returns
+/// false if an earlier program of the rank has left one.
+bool is_first_program_of_rank() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  const std::string_view folder = variable("PMIX_SERVER_TMPDIR");
+  if (folder.empty() || folder == variable("PMIX_SYSTEM_TMPDIR") || variable("PMIX_RANK").empty())
+    return true;
+  const std::string path =
+      fmt::format("{}/debrief.{}.{}", folder, variable("PMIX_NAMESPACE"), variable("PMIX_RANK"));
+  const int mark = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (mark < 0) return errno != EEXIST;
+  close(mark);
+  return true;
+}
+
 void initialise() {
   if (asks(MPI_Finalized))
     throw Error(
         "MPI has been finalized, and cannot be used again; DEBRIEF_TRANSPORT=none makes a process a job by "
         "itself");
   int level = MPI_THREAD_SINGLE;
+  const bool is_first = is_first_program_of_rank();
   if (asks(MPI_Initialized)) {
     MPI_Query_thread(&level);
   } else {
-    const LastWords advice(
-        "debrief: MPI could not start. A rank can join its job only once; for any other program that it "
-        "runs, set "
-        "DEBRIEF_TRANSPORT=none");
+    // Trying anyway can crash the launcher itself.
+    if (!is_first)
+      throw Error(std::string("another program of this rank has used MPI. ") + one_program_advice);
+    const LastWords advice((std::string("debrief: MPI could not start. ") + one_program_advice).c_str());
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
     static const pid_t initialiser = getpid();
     static_cast<void>(std::atexit([] {

@@ -58,7 +58,7 @@ struct Config {
   std::string record{};           ///< A file in which to record every operation, for `debrief report`.
   std::string record_counters{};  ///< PAPI events to record for each task and region, as for `add_counters`.
   int record_sample = 1;          ///< One operation in so many is recorded.
-  bool record_append = false;     ///< Whether to add to the file instead of emptying it first.
+  bool record_append = false;     ///< Whether to add to the file even if it is another run's.
 
   std::string profile{};  ///< If set, the only `ProfileGroup`s to enable, as in "io+field". Also `--profile`.
   bool meter = false;     ///< Whether to run `Runtime::meter`.
