@@ -111,6 +111,7 @@ suites = {
       'cluster/ending_test.cc',
       'cluster/event_test.cc',
       'cluster/fault_test.cc',
+      'cluster/job.cc',
       'cluster/task_test.cc',
       mpi.found() ? 'cluster/mpi_test.cc' : [],
     ),
@@ -189,8 +190,9 @@ scenarios = executable(
 )
 # A process that exits in the midst of its work, or forks, leaves memory and threads behind.
 scenario_environment = {'ASAN_OPTIONS': 'detect_leaks=0', 'TSAN_OPTIONS': 'die_after_fork=0 report_thread_leaks=0'}
-foreach name : ['ending', 'standstill']
-  test(name, find_program(f'programs/@name@_test.sh'), args: [command, scenarios], env: scenario_environment, timeout: 600)
+realm_client = executable('realm-client', 'programs/scenarios/realm_client.cc', dependencies: realm, override_options: test_options)
+foreach name, programs : {'ending': [scenarios], 'standstill': [scenarios, realm_client]}
+  test(name, find_program(f'programs/@name@_test.sh'), args: [command, programs], env: scenario_environment, timeout: 600)
 endforeach
 
 strict = ['--warn', 'NoAssertions']

@@ -3,6 +3,9 @@
 
 #include "support/harness.h"
 
+/// Throws. It is not inline, since libbacktrace misses the lines of some functions that several files define.
+[[noreturn]] void break_down(ByteSpan arguments);
+
 /// This process's node, with the tasks that most cases need.
 struct Job {
   explicit Job(const Config& config = {.cpus = 2}) : runtime(config) { REQUIRE(runtime.nodes().size() >= 3); }
@@ -29,8 +32,7 @@ struct Job {
   Runtime runtime;
   Collector collector{runtime};
   const TaskId nothing = runtime.register_task("nothing", [](ByteSpan /*arguments*/) {});
-  const TaskId fail =
-      runtime.register_task("fail", [](ByteSpan /*arguments*/) { throw std::runtime_error("it broke"); });
+  const TaskId fail = runtime.register_task("fail", break_down);
   const RegisteredTask<Pause> pause = runtime.register_task<Pause>("pause", [](const Pause& how) {
     how.started.trigger();
     how.until.wait();

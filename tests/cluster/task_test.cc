@@ -96,7 +96,7 @@ TEST_CASE("a failure on another node comes with its backtrace, and poisons what 
         job.fail, {}, {.requests = job.collector.requests<OperationStatus, OperationBacktrace>()});
     const OwnedProfilingResponse response = job.collector.only();
     CHECK(status_of(response).error_details.text() == "it broke");
-    CHECK_THAT(text_of(response.get<OperationBacktrace>().value()), mentions("job.h"));
+    CHECK_THAT(text_of(response.get<OperationBacktrace>().value()), mentions("job.cc"));
 
     const Event next = job.cpu(2).spawn(
         job.nothing, {}, {.requests = job.collector.requests<OperationStatus>(), .after = failed});

@@ -53,8 +53,7 @@ TEST_CASE("each process has lanes and memories of its own, which its later runti
   CHECK(report["memories"][0]["peak_bytes"] == 100);
   CHECK(report["processes"][1]["name"] == "process 2");
   CHECK(route_of(report) == "parent, later (outside)");
-  CHECK_THAT(printed_by({"export", file, "--format", "csv", "-o", "-"}),
-             mentions("process 2 cpu 0\",0x1,"));
+  CHECK_THAT(printed_by({"export", file, "--format", "csv", "-o", "-"}), mentions("process 2 cpu 0\",0x1,"));
   CHECK_THAT(printed_by({"export", file, "--format", "chrome", "-o", "-"}), mentions("\"process 2 on "));
 }
 

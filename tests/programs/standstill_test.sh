@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Nothing hangs in silence. usage: standstill_test.sh COMMAND SCENARIOS
+# Nothing hangs in silence. usage: standstill_test.sh COMMAND SCENARIOS REALM_CLIENT
 debrief=$(realpath "$1")
 scenario=(timeout 120 "$(realpath "$2")")
+realm_client=$(realpath "$3")
 # shellcheck source=tests/programs/cases.sh
 source "$(dirname "$0")/cases.sh"
 
@@ -71,7 +72,13 @@ a_wait_for_a_node_that_is_only_late_is_reported_once_for_the_job() {
   expect errors "on node 0: no thread is in a wait"
 }
 
+a_realm_client_that_never_asks_for_shutdown_ends_with_1() {
+  exits_with 1 timeout 120 "$realm_client"
+  expect errors 'nothing was left that could ask'
+}
+
 run_cases_together \
+  a_realm_client_that_never_asks_for_shutdown_ends_with_1 \
   a_missed_arrival_fails_what_follows_and_ends_the_drain \
   a_wait_that_nothing_can_end_throws_the_cause_and_spares_other_waits \
   tasks_that_wait_for_each_other_are_cancelled \

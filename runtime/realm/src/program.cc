@@ -11,7 +11,10 @@ Program::Program(int argc, char** argv)
     : runtime(argc, argv, {.cpus = 1, .utility = 1, .io = 0}),
       pass_on_shutdown_(runtime.register_task<ShutdownRequest>(
           "shutdown", [this](const ShutdownRequest& request) { note(request); })) {
-  runtime.on_node_lost([this](NodeId node) { subscribers.announce_loss(runtime.nodes()[node]); });
+  runtime.on_node_lost([this](NodeId node) {
+    subscribers.announce_loss(runtime.nodes()[node]);
+    announce_news();
+  });
 }
 
 void Program::start(std::span<char* const> arguments) {
@@ -65,11 +68,31 @@ void Program::note(const ShutdownRequest& request) {
   if (!shutdown_after_) shutdown_after_ = request.after;
   if (exit_code_ == 0) exit_code_ = request.code;
   asked_.notify_all();
+  announce_news();
+}
+
+void Program::announce_news() {
+  has_news_ = true;
+  no_news_.cancel();
+}
+
+// It waits for an event, so that the watchdog sees the wait. Only poison ends a merge at the first of its
+// inputs.
+bool Program::await_news() {
+  std::unique_lock lock(mutex_);
+  is_awaited_ = true;
+  if (has_news_) return true;
+  std::vector<Event> inputs = top_level_tasks_;
+  lock.unlock();
+  inputs.push_back(no_news_);
+  Event::merge(inputs).wait_faultaware();
+  return has_news_ || no_news_.state() == EventState::PENDING;
 }
 
 void Program::add_top_level_task(Event finished) {
   const std::lock_guard lock(mutex_);
   top_level_tasks_.push_back(finished);
+  if (is_awaited_) announce_news();
 }
 
 std::optional<Event> Program::failed_top_level_task() {
@@ -88,9 +111,10 @@ bool Program::may_be_forsaken() const {
 int Program::await_shutdown() {
   if (Processor::current().exists())
     throw UsageError("wait_for_shutdown cannot be called from a task: it would wait for itself");
+  const bool is_deadlocked = !await_news();
   std::unique_lock lock(mutex_);
-  while (!asked_.wait_for(lock, std::chrono::milliseconds(100),
-                          [this] { return shutdown_after_.has_value(); })) {
+  while (!is_deadlocked && !asked_.wait_for(lock, std::chrono::milliseconds(100),
+                                            [this] { return shutdown_after_.has_value(); })) {
     shutdown_after_ = failed_top_level_task();
     if (shutdown_after_) warn("shutting down, as the top-level task has failed without asking for that");
     if (may_be_forsaken()) break;  // This node goes on working for the others until they shut down too.
@@ -101,7 +125,8 @@ int Program::await_shutdown() {
   lock.lock();
   has_stopped_ = true;
   if (!shutdown_after_) {
-    warn("shut down, as a node has been lost and nobody asked for that");
+    warn(is_deadlocked ? "shut down, as nothing was left that could ask for that"
+                       : "shut down, as a node has been lost and nobody asked for that");
     return 1;
   }
   return exit_code_ != 0 ? exit_code_ : native_code;

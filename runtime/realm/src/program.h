@@ -38,6 +38,10 @@ class Program {
 
   Program(int argc, char** argv);
   void note(const ShutdownRequest& request);
+  /// Ends `await_news`, for anything that may decide whether to shut down.
+  void announce_news();
+  /// Returns at such news, or when a top-level task fails. Returns false if a deadlock ended it instead.
+  bool await_news();
   static void warn_if_cut_short();
   /// These two need the lock.
   std::optional<Event> failed_top_level_task();
@@ -51,6 +55,9 @@ class Program {
   std::optional<Event> shutdown_after_;
   std::vector<Event> top_level_tasks_;  // Less those seen to have succeeded.
   int exit_code_ = 0;
+  bool is_awaited_ = false;
+  std::atomic<bool> has_news_{false};
+  const UserEvent no_news_ = UserEvent::create();  // It is only ever poisoned.
   std::atomic<bool> has_stopped_{false};
   std::map<std::pair<Realm::ReductionOpID, bool>, Reduction>
       reductions_;                                          // By id, and whether it is the fold.

@@ -1,0 +1,3 @@
+#include "job.h"
+
+void break_down(ByteSpan /*arguments*/) { throw std::runtime_error("it broke"); }
