@@ -257,6 +257,7 @@ struct Reply {
       isWaiting @26 :Bool;
       hasUnreportedWait @27 :Bool;
       isPuttingWorkOff @28 :Bool;
+      sleeps @29 :UInt64;
     }
   }
 }

@@ -2,20 +2,25 @@
 # How a process ends, forks and finds its job. usage: ending_test.sh COMMAND SCENARIOS
 debrief=$(realpath "$1")
 scenario=(timeout 120 "$(realpath "$2")")
-storages=(local static pointer)
+storages=(local static pointer member)
 # shellcheck source=tests/programs/cases.sh
 source "$(dirname "$0")/cases.sh"
 ulimit -c 0
 
 gives_its_code() {
-  local storage
-  for storage in "${storages[@]}"; do exits_with 7 "${scenario[@]}" "$1-$storage"; done
+  local storage process processes=()
+  for storage in "${storages[@]}"; do
+    exits_with 7 "${scenario[@]}" "$1-$storage" &
+    processes+=($!)
+  done
+  for process in "${processes[@]}"; do wait "$process"; done
 }
 
 exit_in_a_task_gives_its_code() { gives_its_code exit-in-task; }
 exit_in_a_callback_gives_its_code() { gives_its_code exit-in-callback; }
 exit_on_another_thread_gives_its_code() { gives_its_code exit-in-thread; }
 exit_in_main_gives_its_code_although_a_task_polls() { gives_its_code exit-in-main; }
+no_task_goes_on_while_static_objects_are_destroyed() { exits_with 7 "${scenario[@]}" exit-before-tasks; }
 exit_in_a_forked_child_gives_its_code() { gives_its_code exit-in-child; }
 
 returning_from_main_finishes_the_work() {
@@ -92,6 +97,7 @@ run_cases_together \
   exit_on_another_thread_gives_its_code \
   exit_in_main_gives_its_code_although_a_task_polls \
   exit_in_a_forked_child_gives_its_code \
+  no_task_goes_on_while_static_objects_are_destroyed \
   returning_from_main_finishes_the_work \
   a_recording_is_complete_after_exit_if_nothing_was_unfinished \
   a_forked_child_is_refused_its_parents_runtime_and_can_make_its_own \

@@ -48,6 +48,21 @@ a_wait_that_another_thread_could_end_is_reported_once_and_goes_on() {
   (($(grep -c 'still waiting' errors) == 1))
 }
 
+threads_that_only_wait_for_each_other_are_part_of_the_deadlock() {
+  exits_with 0 "${scenario[@]}" future
+  expect errors 'task "answer" .* is waiting for its precondition'
+}
+
+threads_that_take_turns_are_no_deadlock() {
+  exits_with 0 "${scenario[@]}" turns
+  expect output '^it is triggered$'
+}
+
+a_wait_that_a_signal_could_end_does_not_fail() {
+  exits_with 0 "${scenario[@]}" signal
+  expect output '^it is triggered$'
+}
+
 a_mutex_held_across_a_wait_is_reported() {
   exits_with 0 "${scenario[@]}" mutex
   expect errors 'cpu 0 is blocked on a mutex'
@@ -86,6 +101,9 @@ run_cases_together \
   a_callback_that_waits_for_its_own_retirement_is_released \
   an_instance_that_waits_for_itself_fails_while_other_work_goes_on \
   a_wait_that_another_thread_could_end_is_reported_once_and_goes_on \
+  threads_that_only_wait_for_each_other_are_part_of_the_deadlock \
+  threads_that_take_turns_are_no_deadlock \
+  a_wait_that_a_signal_could_end_does_not_fail \
   a_mutex_held_across_a_wait_is_reported \
   a_long_task_is_no_standstill \
   a_wait_for_a_node_that_gave_up_is_poisoned_with_the_cause \

@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include <thread>
 #include "support/harness.h"
 #include "support/sanitizers.h"
 
@@ -114,6 +115,25 @@ TEST_CASE("a task that launches and waits in turn lets its own processor's callb
   CHECK(runtime.utility().spawn("scheduler", most_behind, {.priority = 1}).get() < 100);
   runtime.drain();
   CHECK(tasks.are_in_order());
+}
+
+TEST_CASE("a stream of responses that never lets the overflow empty starves no task") {
+  Runtime runtime(impatient);
+  bool has_task_run = false;
+  ProfilingRequestSet requests;
+  const Callback callback = runtime.register_callback("again", [&](const ProfilingResponse&) {
+    if (has_task_run) return;
+    const Event next = runtime.cpus().spawn("next", [] {}, {requests});
+    while (!next.has_triggered()) std::this_thread::yield();
+  });
+  requests.add_request(runtime.utility(), callback).add_measurement<OperationStatus>();
+  const CapturedStderr errors;
+  Hold stall(runtime.utility());
+  for (int i = 0; i < 2000; ++i) runtime.cpus().spawn("first", [] {}, {requests}).wait();
+  runtime.utility().spawn("task", [&] { has_task_run = true; });
+  stall.release();
+  CHECK(runtime.drain_for(150s));
+  CHECK(runtime.ledger().delivered == runtime.ledger().requested);
 }
 
 TEST_CASE("without room in a file either, responses are dropped and counted, and the program goes on") {

@@ -115,21 +115,6 @@ TEST_CASE("20,000 tasks can be suspended at once") {
   CHECK(Event::merge(tasks).wait_faultaware() == WaitResult::TRIGGERED);
 }
 
-#if !DEBRIEF_UNDER_SANITIZER  // They need memory mappings of their own.
-TEST_CASE("a wait past the limit on suspended tasks is refused, and the others go on") {
-  Runtime runtime({.cpus = 1});
-  const UserEvent gate = UserEvent::create();
-  std::vector<Event> tasks(limits::suspended_tasks);
-  for (Event& task : tasks) task = runtime.cpu(0).spawn("sleeper", [gate] { gate.wait(); });
-  Collector collector(runtime);
-  runtime.cpu(0).spawn("one more", [gate] { gate.wait(); },
-                       {.requests = collector.requests<OperationStatus>()});
-  CHECK_THAT(text_of(collector.next()), mentions("at most 28000 tasks"));
-  gate.trigger();
-  CHECK(Event::merge(tasks).wait_faultaware() == WaitResult::TRIGGERED);
-}
-#endif
-
 TEST_CASE("the stack size can be raised") {
   Runtime runtime({.cpus = 1, .stack_size = (32 << 20) + 1});
   const auto use_stack = [] {

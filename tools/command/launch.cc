@@ -88,6 +88,9 @@ void Job::open_ports() {
   }
   setenv("DEBRIEF_TRANSPORT", "tcp", 1);
   setenv("DEBRIEF_PEERS", peers.c_str(), 1);
+  // A node replaces this value in place, so that even a child which is given the `envp` of `main` sees the
+  // change.
+  setenv("DEBRIEF_JOB_MEMBER", "none", 1);
   setenv("DEBRIEF_SECRET", new_secret().c_str(), 1);
 }
 

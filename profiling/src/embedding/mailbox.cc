@@ -40,7 +40,6 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
       if (!spilled_.reserve(response.size()))
         return count_drop("there is no room for it in memory or in a file");
       spilled_.push(response, {});
-      ++spilled_count_;
     }
     if (handler_ != nullptr || has_turn_) return;
     if (!scheduler_) return handle_all(lock);
@@ -101,7 +100,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   bool keep_in_memory(ByteSpan response) {
     const std::uint64_t size = response.size();
     const std::size_t before = waiting_.size();
-    if (spilled_count_ != 0 || before + in_hand_bytes_ + sizeof size + size > budget_) return false;
+    if (!spilled_.empty() || before + in_hand_bytes_ + sizeof size + size > budget_) return false;
     try {
       for (const ByteSpan part : {detail::bytes_of(size), response})
         waiting_.insert(waiting_.end(), part.begin(), part.end());
@@ -114,9 +113,8 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
 
   void handle_oldest_spilled(Lock& lock) {
     ResponseBytes response;
-    if (!spilled_.pop(response))
-      return count_drop("it could not be read back from its file", std::exchange(spilled_count_, 0));
-    --spilled_count_;
+    if (const std::uint64_t count = spilled_.size(); !spilled_.pop(response))
+      return count_drop("it could not be read back from its file", count);
     lock.unlock();
     handle(response);
     lock.lock();
@@ -131,7 +129,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   void handle_all(Lock& lock) {
     constexpr std::size_t capacity_kept = std::size_t{1} << 20U;
     handler_ = &this_thread;
-    while (!waiting_.empty() || spilled_count_ != 0) {
+    while (!waiting_.empty() || !spilled_.empty()) {
       if (waiting_.empty()) {
         handle_oldest_spilled(lock);
         continue;
@@ -182,7 +180,6 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   alignas(64) std::mutex mutex_;
   ResponseBytes waiting_;
   std::size_t in_hand_bytes_ = 0;
-  std::uint64_t spilled_count_ = 0;
   const char* handler_ = nullptr;  // The thread that is running the callback.
   bool has_turn_ = false;
   std::shared_ptr<const Scheduler> scheduler_;

@@ -26,6 +26,7 @@ Standstill remote::look_for_standstill(const Node& node, NodeId asked) {
     const auto in = reply.getStandstill();
     look = {static_cast<Standstill::Degree>(in.getDegree()),
             in.getProgress(),
+            in.getSleeps(),
             in.getInTransit(),
             in.getIsWaiting(),
             in.getIsPuttingWorkOff(),
@@ -69,6 +70,7 @@ void serve_standstill(Node& node, const Replier& replier) {
     auto out = reply.initStandstill();
     out.setDegree(look.degree);
     out.setProgress(look.progress);
+    out.setSleeps(look.sleeps);
     out.setInTransit(look.in_transit);
     out.setIsWaiting(look.is_waiting);
     out.setIsPuttingWorkOff(look.is_putting_work_off);

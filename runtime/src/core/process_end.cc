@@ -8,74 +8,113 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <future>
 
 #include <bit>
 #include "core/node.h"
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the C++ ABI's name for this
-// module.
-extern "C" void* __dso_handle;
+#include "watchdog/process_threads.h"
 
 namespace debrief::detail {
 namespace {
 
-/// How long an `exit` with a code other than 0 waits for a static runtime to shut down.
-constexpr std::chrono::seconds patience_of_failing_exit(5);
-/// Long enough for the process to end, and short enough that a destructor which waits for a task is not
-/// stuck.
-constexpr std::chrono::seconds pause_while_exiting(1);
+/// How long an `exit` waits for the runtime, unless it is an orderly one with the code 0.
+constexpr std::chrono::seconds patience_of_exit(5);
 
 struct ProcessEnd {
   std::mutex mutex;
   Node* node = nullptr;  ///< Null once it has shut down and is about to be destroyed.
   pid_t creator = 0;
-  std::atomic<bool> needs_handler{false};
+  std::atomic<std::uint32_t> calls{0};  ///< Of `precede_static_destructors`, up to a limit.
+  std::atomic<pid_t> exiting_thread{0};
   int exit_code = 0;
+  Deadline exit_deadline{};
   bool has_left = false;
 };
 constinit ProcessEnd process_end;
 constinit thread_local bool is_leaving_thread = false;
+constinit thread_local bool is_removing_handlers = false;
 
-/// Keeps the workers from starting tasks and callbacks, whose static objects are being destroyed.
-void pause_workers(Node& node, Duration time) {
-  struct Pause final : Job {
-    explicit Pause(Duration its_time) : Job(before_all), time(its_time) {}
-    void run(ThreadState& /*thread*/) noexcept override {
-      std::this_thread::sleep_for(std::unique_ptr<Pause>(this)->time);
+/// Keeps a worker from starting tasks and callbacks, whose static objects are being destroyed.
+class ExitPause final : public Job {
+ public:
+  explicit ExitPause(bool is_final) : Job(before_all), is_final_(is_final) {}
+
+  // It ends if the exiting thread keeps waiting, perhaps in a destructor for some task.
+  void run(ThreadState& /*thread*/) noexcept override {
+    constexpr int looks_needed = 5;
+    for (int looks = 0; looks < looks_needed;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      looks = !is_final_ && waits_on_futex(process_end.exiting_thread) ? looks + 1 : 0;
     }
-    Duration time;
-  };
+    delete this;
+  }
+
+ private:
+  const bool is_final_;
+};
+
+void pause_workers(Node& node, bool is_final) {
   const Caller caller;
   node.processors.for_each_worker([&](Worker& worker) {
-    if (Job* pause = new (std::nothrow) Pause(time)) worker.post(*pause, caller.thread());
+    if (Job* pause = new (std::nothrow) ExitPause(is_final)) worker.post(*pause, caller.thread());
   });
 }
 
 /// Needs the lock.
 void leave_behind(Node& node) {
   is_leaving_thread = process_end.has_left = true;
+  process_end.exiting_thread = gettid();
   ThreadState::current =
       nullptr;  // A worker never returns to its loop, so it is an outside thread from now on.
-  if (node.activity.stage() != Stage::STOPPED) pause_workers(node, pause_while_exiting);
+  if (node.activity.stage() != Stage::STOPPED) pause_workers(node, false);
 }
 
 void before_static_destructors(void* /*argument*/, int code) {
+  if (is_removing_handlers) return;
   const std::lock_guard lock(process_end.mutex);
+  if (process_end.node == nullptr || process_end.exit_deadline) return;
+  if (!is_leaving_thread && gettid() != getpid() && gettid() != process_end.creator)
+    leave_behind(*process_end.node);
+  process_end.exiting_thread = gettid();
   process_end.exit_code = code;
-  if (process_end.node == nullptr || is_leaving_thread) return;
-  if (gettid() != getpid() && gettid() != process_end.creator) leave_behind(*process_end.node);
+  if (code != 0 || is_leaving_thread) process_end.exit_deadline = deadline_after(patience_of_exit);
 }
 
-/// It runs just before the recorders of the process are closed.
+// Unlike those of `on_exit`, these handlers can be removed. The C library passes the code to them as well.
+void register_exit_handler() {
+  abi::__cxa_atexit(std::bit_cast<void (*)(void*)>(&before_static_destructors), nullptr, &process_end);
+}
+
+void remove_exit_handlers() {
+  is_removing_handlers = true;
+  abi::__cxa_finalize(&process_end);  // It calls each of them.
+  is_removing_handlers = false;
+}
+
+/// `exit` destroys the calling thread's variables first of all. So does the end of the thread, but a worker
+/// has given up its state by then.
+struct ExitSentinel {
+  ~ExitSentinel() {
+    const std::lock_guard lock(process_end.mutex);
+    if (process_end.node == nullptr || (is_worker && ThreadState::current == nullptr)) return;
+    if (is_worker) leave_behind(*process_end.node);
+    register_exit_handler();
+  }
+
+  bool is_worker = false;
+};
+
+void post_exit_sentinel(bool is_worker) { static thread_local const ExitSentinel sentinel{is_worker}; }
+
+/// It runs just before the recorders of the process are closed, also when a library is unloaded.
 [[gnu::destructor(102)]] void after_static_destructors() {
+  remove_exit_handlers();
   const std::lock_guard lock(process_end.mutex);
   Node* node = std::exchange(process_end.node, nullptr);
   if (node == nullptr) return;
   process_end.has_left = true;
   if (node->activity.stage() == Stage::STOPPED) return;
   ThreadState::current = nullptr;
-  pause_workers(*node, std::chrono::hours(1));
+  pause_workers(*node, true);
   if (node->recording) {
     const Caller caller;
     node->memories.answer_for_shutdown();
@@ -92,16 +131,6 @@ void forget_parent() {
   JobClock::leave();
 }
 
-void end_process_unless(const std::future<void>& has_shut_down, int code) {
-  if (has_shut_down.wait_for(patience_of_failing_exit) == std::future_status::ready) return;
-  warn(
-      fmt::format("the program is exiting with code {}, and leaves the work that has not finished after {} s",
-                  code, patience_of_failing_exit.count()));
-  after_static_destructors();
-  static_cast<void>(std::fflush(nullptr));
-  std::_Exit(code);
-}
-
 }  // namespace
 
 void watch_process_end(Node& node) {
@@ -109,17 +138,33 @@ void watch_process_end(Node& node) {
   const std::lock_guard lock(process_end.mutex);
   process_end.node = &node;
   process_end.creator = gettid();
-  process_end.needs_handler = true;
+  process_end.calls = 0;
+  post_exit_sentinel(false);
 }
 
-// Not `on_exit`, whose handlers outlive a library that is unloaded. The C library passes the code to these as
-// well.
+void watch_for_exit_on_worker() { post_exit_sentinel(true); }
+
 void precede_static_destructors() {
-  if (!process_end.needs_handler.load(std::memory_order_relaxed) ||
-      !process_end.needs_handler.exchange(false))
+  constexpr std::uint32_t most_calls = 1024;
+  if (process_end.calls.load(std::memory_order_relaxed) < most_calls &&
+      std::has_single_bit(++process_end.calls))
+    register_exit_handler();
+}
+
+void end_overdue_exit(const Node& node) {
+  std::unique_lock lock(process_end.mutex);
+  if (process_end.node == nullptr || !has_passed(process_end.exit_deadline)) return;
+  const int code = process_end.exit_code;
+  lock.unlock();
+  if (std::ranges::count(node.watchdog.waits(), process_end.exiting_thread.load(),
+                         &Watchdog::WaitInfo::thread) == 0)
     return;
-  using Handler = void (*)(void*);
-  abi::__cxa_atexit(std::bit_cast<Handler>(&before_static_destructors), nullptr, &__dso_handle);
+  warn(
+      fmt::format("the program is exiting with code {}, and leaves the work that has not finished after {} s",
+                  code, patience_of_exit.count()));
+  after_static_destructors();
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(code);
 }
 
 bool is_left_behind() { return is_leaving_thread; }
@@ -130,14 +175,8 @@ bool end_node(Node& node, const std::function<void()>& shut_down) {
   if (ThreadState::current != nullptr && !process_end.has_left) leave_behind(node);
   if (is_leaving_thread) return false;
   if (!process_end.has_left) {
-    std::promise<void> done;
-    std::jthread timer;
-    if (process_end.exit_code != 0 && node.activity.stage() != Stage::STOPPED)
-      timer = std::jthread(end_process_unless, done.get_future(), process_end.exit_code);
     lock.unlock();
     shut_down();
-    done.set_value();
-    timer = {};
     lock.lock();
   }
   if (process_end.has_left) {
@@ -146,6 +185,8 @@ bool end_node(Node& node, const std::function<void()>& shut_down) {
     for (;;) pause();
   }
   process_end.node = nullptr;
+  lock.unlock();
+  remove_exit_handlers();
   return true;
 }
 

@@ -12,12 +12,16 @@ namespace debrief::detail {
 
 class Node;
 
-/// For when the node has started.
+/// For when the node has started, on the thread that made it.
 void watch_process_end(Node& node);
-/// Arranges to hear of an `exit` before a static `Runtime` is destroyed. That takes a handler which is
-/// registered after the destructor was, so call it on each use that may be the first since the constructor
-/// returned.
+/// For the start of a worker's thread.
+void watch_for_exit_on_worker();
+/// Those two threads say themselves when they call `exit`, before any static object is destroyed. For any
+/// other, only a handler that was registered after the object can tell. So calls into the runtime register it
+/// again, ever more seldom.
 void precede_static_destructors();
+/// For the watchdog: ends the process if an `exit` has been stuck in one of our waits for too long.
+void end_overdue_exit(const Node& node);
 
 /// Whether the calling thread is in an `exit` that leaves the runtime behind.
 bool is_left_behind();

@@ -8,6 +8,7 @@
 #include "core/process_end.h"
 #include "events/propagation.h"
 #include "operations/wait.h"
+#include "watchdog/wait_graph.h"
 
 namespace debrief::detail {
 namespace {
@@ -58,13 +59,17 @@ class Sweep {
     return pending;
   }
 
-  /// Claims the user events that nothing waits for. A task can only be polling those.
+  /// Takes the user events and phases that no wait depends on. A task can only be polling those.
   void claim_unawaited() {
-    caller_.node().events.for_each_pending([&](Occupant& occupant, const WaiterList& waiters) {
-      if (occupant.role() == Occupant::USER_EVENT && waiters.empty() &&
+    Node& node = caller_.node();
+    const std::set<EventId> awaited = WaitGraph(node).awaited(true);
+    node.events.for_each_pending([&](Occupant& occupant, const WaiterList& /*waiters*/) {
+      if (occupant.role() == Occupant::USER_EVENT && !awaited.contains(occupant.event()) &&
           occupant.claim({}, caller_.thread()) == Claim::TO_SETTLE)
         claimed_.push_back(&occupant);
     });
+    if (std::ranges::none_of(awaited, is_phase))
+      node.barriers.cancel_all(bytes_of(std::string_view("the runtime shut down")), propagation_);
   }
 
   bool had_effect() const { return had_effect_; }
@@ -160,6 +165,7 @@ DrainReport report_unfinished(Node& node) {
 DrainReport drain(Node& node, std::optional<Duration> timeout) {
   refuse_inside_runtime("drain");
   if (is_left_behind()) return report_unfinished(node);
+  precede_static_destructors();
   const Deadline deadline = deadline_after(timeout);
   std::optional<Watchdog::Wait> watched;
   if (!deadline) watched.emplace(node.watchdog, "drain is waiting for all work to finish");

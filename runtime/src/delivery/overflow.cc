@@ -41,6 +41,7 @@ Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unacc
 void Overflow::Lane::run(ThreadState& thread) noexcept {
   std::vector<std::byte> record;
   std::unique_lock lock(mutex_);
+  if (rank == rank_to_start(priority_of(rank))) left_in_turn_ = queue_.size();
   if (!queue_.pop(record)) {
     const Accounts unread = std::exchange(accounts_, {});
     --destination_.overflowing_lanes;
@@ -56,9 +57,10 @@ void Overflow::Lane::run(ThreadState& thread) noexcept {
     accounts_.clear();
     --destination_.overflowing_lanes;
   } else {
-    // Queued again before the callback runs, which may wait. It goes before tasks now, unless its priority
-    // has fallen and so there may be earlier responses again.
-    rank = priority_of(rank) == priority_ ? rank_to_resume(priority_) : rank_to_start(priority_);
+    // Queued again before the callback runs, which may wait. If its priority has fallen, there may be earlier
+    // responses in memory again.
+    const bool keeps_turn = --left_in_turn_ != 0 && priority_of(rank) == priority_;
+    rank = keeps_turn ? rank_to_resume(priority_) : rank_to_start(priority_);
     destination_.post(*this, thread);
   }
   lock.unlock();

@@ -21,7 +21,9 @@ class Overflow {
 
  private:
   /// One destination's responses whose priorities have one sign. While it has any, it is queued there as a
-  /// job, which handles one response at each turn.
+  /// job, which handles one response at a time. When its
+  /// turn comes, it goes before tasks until it has handled those that it had then, and then queues behind
+  /// them again.
   class Lane final : public Job {
    public:
     Lane(std::mutex& mutex, Destination& destination) : Job(0), mutex_(mutex), destination_(destination) {}
@@ -45,6 +47,7 @@ class Overflow {
     Destination& destination_;
     SpillQueue queue_;
     Accounts accounts_;
+    std::uint64_t left_in_turn_ = 0;
     int priority_ = 0;  // The lowest since it was last empty.
   };
 

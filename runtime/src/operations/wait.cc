@@ -78,7 +78,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     thread_.activation = nullptr;
     {
       const SuspendedLaps laps;
-      thread_.worker->suspend(*this, deadline);
+      thread_.worker->suspend(*this, activation_ != nullptr ? activation_->priority : 0, deadline);
     }
     thread_.activation = activation_;
     if (probe_ != nullptr) probe_->resume();

@@ -44,12 +44,13 @@ bool BlockedTasks::remove() {
   return has_sleepers();
 }
 
-Rank BlockedTasks::least_admitted_rank() const {
+Rank BlockedTasks::least_admitted_rank(int highest_blocked_priority) const {
   if (!is_crowded() || starts_regardless_.load()) return no_job;
   const std::size_t count = count_.load();
   const std::size_t ceiling = ceiling_.load();
   if (count < ceiling) return no_job;
   const std::size_t level = (count - ceiling) * reserved_levels / (2 * step_) + 1;
+  if (level == 1) return rank_to_resume(highest_blocked_priority) + 1;
   return level <= reserved_levels ? rank_to_start(INT_MIN, static_cast<int>(level)) : resume_first;
 }
 
@@ -62,7 +63,7 @@ void BlockedTasks::check_room() const {
 }
 
 void BlockedTasks::raise_ceiling() {
-  ceiling_ = std::min(ceiling_.load() + step_, limit_);
+  ceiling_ = std::min(ceiling_.load() + step_, top());
   ++epoch_;
 }
 

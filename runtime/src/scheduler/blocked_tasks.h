@@ -14,10 +14,11 @@ namespace debrief::detail {
 /// - Once the node is *crowded*, resumptions run first, and what a task launches is one level deeper than
 /// itself.
 ///   Deeper work runs first, so a tree of tasks is finished branch by branch.
-/// - At the *ceiling*, a worker that has more than a few of the blocked tasks starts only deeper work. Each
-/// level
-///   has some stacks in reserve.
-/// - If that leaves nothing to run, the watchdog raises the ceiling in steps up to the limit. If the program
+/// - At the *ceiling*, a worker that has more than a few of the blocked tasks starts only work that is
+/// deeper, or
+///   of a higher priority than any of those. Each level has some stacks in reserve.
+/// - If that leaves nothing to run, the watchdog raises the ceiling in steps to just past the limit. If the
+/// program
 ///   cannot go on even then, work starts regardless, and its waits are refused.
 class BlockedTasks {
  public:
@@ -35,7 +36,7 @@ class BlockedTasks {
   /// it.
   std::size_t allowance() const { return allowance_; }
   /// The lowest rank that may start on any other worker: `no_job` below the ceiling.
-  Rank least_admitted_rank() const;
+  Rank least_admitted_rank(int highest_blocked_priority) const;
   /// Changes when the node becomes crowded, and with the ceiling.
   std::uint64_t epoch() const { return epoch_.load(); }
   /// Throws `LimitError` if one more wait is too many.
@@ -49,12 +50,14 @@ class BlockedTasks {
   // For the watchdog. After either of the last two, it wakes the workers.
   bool has_sleepers() const { return sleepers_.load() != 0; }
   bool take_admission() { return has_admitted_.exchange(false); }
-  bool can_raise_ceiling() const { return ceiling_.load() < limit_; }
+  bool can_raise_ceiling() const { return ceiling_.load() < top(); }
   std::size_t count() const { return count_.load(); }
   void raise_ceiling();
   void start_regardless() { starts_regardless_ = true; }
 
  private:
+  /// Past the limit, so that a program which keeps within that is never held back for good.
+  std::size_t top() const { return limit_ + step_ / 4 + 1; }
   void note(std::size_t count);
 
   const std::size_t limit_;

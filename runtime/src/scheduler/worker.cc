@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 #include "core/node.h"
+#include "core/process_end.h"
 #include "operations/stack_overflow.h"
 
 namespace debrief::detail {
@@ -36,6 +37,7 @@ void Worker::start(const std::string& thread_name) {
     ThreadState::current = &state_;
     thread_id_ = gettid();
     set_own_processor(id());
+    watch_for_exit_on_worker();
     const StackOverflowWatch watch(signal_stack_);
     fibers_.enter();
     ThreadState::current = nullptr;
@@ -73,7 +75,9 @@ const Group::Seat* Worker::seat_in(const Group& group) const {
   return nullptr;
 }
 
-void Worker::suspend(Suspension& suspension, Deadline deadline) {
+void Worker::suspend(Suspension& suspension, int priority, Deadline deadline) {
+  highest_blocked_priority_ =
+      fibers_.suspended_count() == 0 ? priority : std::max(highest_blocked_priority_, priority);
   suspension.has_timer_ = deadline.has_value();
   const auto timer = deadline ? timers_.emplace(*deadline, &suspension) : timers_.end();
   const bool holds = suspension.holds_worker;
@@ -105,7 +109,10 @@ void Worker::loop(void* worker) {
     }
     if (self.stopping_.load()) self.fibers_.leave();
     if (self.state_.meter != nullptr) self.state_.meter->begin_idle();
+    const bool has_timer = !self.timers_.empty();
+    if (has_timer) self.spins_for_timer_.store(true, std::memory_order_relaxed);
     self.await_jobs();
+    if (has_timer) self.spins_for_timer_.store(false, std::memory_order_relaxed);
     if (self.state_.meter != nullptr) self.state_.meter->end_idle();
   }
 }
@@ -190,7 +197,7 @@ bool Worker::would_take(const Group& group) const {
 
 Worker::Rest Worker::rest() {
   const std::lock_guard lock(sleep_mutex_);
-  if (!sleeping_) return Rest::AWAKE;
+  if (!sleeping_) return spins_for_timer_.load(std::memory_order_relaxed) ? Rest::UNTIL_A_TIMER : Rest::AWAKE;
   return has_timer_ ? Rest::UNTIL_A_TIMER : Rest::UNTIL_WOKEN;
 }
 

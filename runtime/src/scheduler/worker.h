@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include <climits>
 #include "core/deadline.h"
 #include "core/stable_array.h"
 #include "scheduler/blocked_tasks.h"
@@ -73,7 +74,7 @@ class Worker final : public Destination {
   /// Call this before arranging to be resumed, as it may throw `std::bad_alloc` and `suspend` cannot.
   void prepare_to_suspend() { fibers_.reserve(); }
   /// Runs other jobs until `suspension` has been posted and has had its turn.
-  void suspend(Suspension& suspension, Deadline deadline);
+  void suspend(Suspension& suspension, int priority, Deadline deadline);
 
  private:
   friend class Suspension;
@@ -85,7 +86,8 @@ class Worker final : public Destination {
   Job* next_job_among_groups(bool exceptional);
   /// The lowest rank that it may start now.
   Rank least_admitted_rank() const {
-    return fibers_.suspended_count() > allowance_ ? blocked_.least_admitted_rank() : no_job;
+    return fibers_.suspended_count() > allowance_ ? blocked_.least_admitted_rank(highest_blocked_priority_)
+                                                  : no_job;
   }
   Job* next_admitted_job(Rank least);
   bool is_held() const { return held_.load(); }
@@ -102,6 +104,7 @@ class Worker final : public Destination {
   std::atomic<bool> stopping_{false};
   std::atomic<bool> paused_{false};
   std::atomic<bool> held_{false};
+  std::atomic<bool> spins_for_timer_{false};
   std::atomic<Rank> least_while_asleep_{no_job};
   // These three need the mutex, and hold while it is asleep.
   bool counted_asleep_ = false;
@@ -117,6 +120,7 @@ class Worker final : public Destination {
   alignas(no_false_sharing) ThreadState& state_;
   BlockedTasks& blocked_;
   const std::size_t allowance_;
+  int highest_blocked_priority_ = INT_MIN;  // Since it last had no blocked task.
   std::uint64_t promoted_in_epoch_ = 0;
   RankedQueue ready_;
   FiberPool fibers_;

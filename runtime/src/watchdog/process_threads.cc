@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <sys/syscall.h>
 
+#include <linux/futex.h>
+#include <unistd.h>
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -57,16 +60,42 @@ std::optional<ThreadInfo> inspect_thread(pid_t id) {
 
 bool waits_on_futex(pid_t id) {
   long call = -1;
-  std::string argument;
+  std::uint64_t address = 0;
+  std::uint64_t operation = 0;
+  std::uint64_t value = 0;
+  std::uint64_t time_out = 0;
   std::ifstream in(fmt::format("/proc/self/task/{}/syscall", id));
-  in >> call;
-  for (int i = 0; i < 4; ++i) in >> argument;  // The fourth is the time-out.
-  return in && call == SYS_futex && argument == "0x0";
+  in >> call >> std::hex >> address >> operation >> value >> time_out;
+  if (!in || call != SYS_futex || time_out != 0) return false;
+  // Joining a thread does not say that its futex is private, but waits for it to stop holding that thread's
+  // id.
+  return (operation & FUTEX_PRIVATE_FLAG) != 0 ||
+         access(fmt::format("/proc/self/task/{}", value).c_str(), F_OK) == 0;
+}
+
+std::uint64_t times_slept(pid_t id) {
+  std::ifstream in(fmt::format("/proc/self/task/{}/status", id));
+  std::uint64_t times = 0;
+  for (std::string word; in >> word;) {
+    if (word == "voluntary_ctxt_switches:") in >> times;
+  }
+  return times;
+}
+
+bool handles_outside_signals() {
+  return std::ranges::any_of(
+      std::array{SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGCHLD, SIGIO},
+      [](int number) {
+        struct sigaction action {};
+        sigaction(number, nullptr, &action);
+        return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+      });
 }
 
 OwnThreads::OwnThreads() : before_(thread_ids()) {
-  std::erase_if(adopted_threads(),
-                [this](const ThreadInfo& own) { return std::ranges::count(before_, own.id) == 0; });
+  std::erase_if(adopted_threads(), [this](const ThreadInfo& own) {
+    return own.name.starts_with("dbf-") || std::ranges::count(before_, own.id) == 0;
+  });
   was_alone_ = std::ranges::count_if(before_, [](pid_t id) {
                  const std::optional<ThreadInfo> thread = inspect_thread(id);
                  return thread && !thread->has_ended && !is_adopted(*thread);
@@ -88,6 +117,9 @@ std::optional<std::vector<ThreadInfo>> OwnThreads::others() {
   if (ids.empty()) return std::nullopt;
   std::vector<ThreadInfo> found;
   for (const pid_t id : ids) {
+    // Those that bear our names last as long as the runtime, so nothing else can have their ids.
+    const auto own = std::ranges::find(adopted_threads(), id, &ThreadInfo::id);
+    if (own != adopted_threads().end() && own->name.starts_with("dbf-")) continue;
     std::optional<ThreadInfo> thread = inspect_thread(id);
     if (!thread) return std::nullopt;  // It ended just now, or there is no descriptor to ask with.
     if (!thread->has_ended && !is_adopted(*thread)) found.push_back(std::move(*thread));

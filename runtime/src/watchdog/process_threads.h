@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,8 +29,12 @@ std::vector<pid_t> thread_ids();
 /// Nothing if the thread is gone.
 std::optional<ThreadInfo> inspect_thread(pid_t id);
 /// Whether it waits, with no time-out, for a mutex, a condition variable, the end of another thread or the
-/// like.
+/// like, which only a thread or a signal handler of this process can bring about.
 bool waits_on_futex(pid_t id);
+/// How often it has gone to sleep.
+std::uint64_t times_slept(pid_t id);
+/// Whether the program handles any of the signals that come from outside, such as SIGTERM.
+bool handles_outside_signals();
 
 /// Tells the threads that can never run the client's code, apart from workers, from all the others. They are
 /// those that appear while a runtime starts: ours, and those of the MPI library, which outlive it. A process

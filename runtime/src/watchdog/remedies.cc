@@ -21,13 +21,15 @@ bool start_regardless(Node& node) {
 bool cancel_awaited(Remedy remedy, ByteSpan reason, Propagation& propagation) {
   Node& node = propagation.thread().node;
   const std::vector<Watchdog::WaitInfo> waits = node.watchdog.waits();
-  const bool is_draining = std::ranges::count(waits, EventId(), &Watchdog::WaitInfo::event) != 0;
+  // A thread that waits for no event of ours may be waiting for any operation.
+  const bool awaits_operations =
+      waits.empty() || std::ranges::count(waits, EventId(), &Watchdog::WaitInfo::event) != 0;
   const WaitGraph graph(node);
   const Cancellation cancellation{
       reason, remedy == Remedy::POISON_SOURCES ? Cancellation::REQUESTED : Cancellation::LAST_RESORT};
   bool had_effect = false;
   std::vector<Occupant*> claimed;
-  for (const EventId event : graph.awaited(is_draining || node.job_size > 1)) {
+  for (const EventId event : graph.awaited(awaits_operations)) {
     if (remedy == Remedy::POISON_SOURCES && !graph.is_source(event)) continue;
     if (is_phase(event)) {
       if (remedy != Remedy::CANCEL_OPERATIONS)

@@ -32,16 +32,17 @@ WorkersAtRest look_at_workers(const Node& node) {
 }
 
 Standstill::Degree degree_by_threads(const Node& node, const std::vector<Watchdog::WaitInfo>& waits,
-                                     const WorkersAtRest& workers) {
+                                     const WorkersAtRest& workers, std::uint64_t& sleeps) {
   const std::optional<std::vector<ThreadInfo>> threads = OwnThreads::others();
   if (!threads) return Standstill::STALLED;
-  Standstill::Degree degree = Standstill::DEADLOCKED;
+  Standstill::Degree degree = handles_outside_signals() ? Standstill::BLOCKED : Standstill::DEADLOCKED;
   for (const ThreadInfo& thread : *threads) {
     const auto wait = std::ranges::find(waits, thread.id, &Watchdog::WaitInfo::thread);
     // A task that waits for a thread which is at work counts as running.
     if (!thread.is_asleep && !workers.on_locks.empty()) return Standstill::NONE;
     if (wait == waits.end()) {
-      degree = std::min(degree, waits_on_futex(thread.id) ? Standstill::BLOCKED : Standstill::STALLED);
+      if (!waits_on_futex(thread.id)) degree = Standstill::STALLED;
+      sleeps += times_slept(thread.id);
     } else if (wait->has_deadline || !thread.is_asleep) {
       degree = Standstill::STALLED;
     }
@@ -63,6 +64,7 @@ std::string describe_event(Node& node, EventId event) {
 void Standstill::add(const Standstill& other) {
   degree = std::min(degree, other.degree);
   progress += other.progress;
+  sleeps += other.sleeps;
   in_transit += other.in_transit;
   is_waiting |= other.is_waiting;
   is_putting_work_off |= other.is_putting_work_off;
@@ -82,16 +84,15 @@ Standstill look_for_standstill(Node& node) {
   const bool was_quiet = node.activity.is_quiet();
   const std::vector<Watchdog::WaitInfo> waits = node.watchdog.waits();
   const WorkersAtRest workers = look_at_workers(node);
-  look.is_waiting = !waits.empty() || workers.is_any_putting_work_off;
+  look.is_waiting = !waits.empty() || node.threads.unfinished() != 0;
   look.is_putting_work_off = workers.is_any_putting_work_off;
-  look.has_unreported_wait = std::ranges::count(waits, false, &Watchdog::WaitInfo::is_reported) != 0 ||
-                             (workers.is_any_putting_work_off && !node.watchdog.has_reported_putting_off());
+  look.has_unreported_wait = std::ranges::count(waits, false, &Watchdog::WaitInfo::is_reported) != 0;
   if (workers.is_any_running) {
     // A task that goes on after shutdown has cancelled it is worth a word too.
     if (node.activity.stage() == Stage::CANCELLING) look.degree = Standstill::STALLED;
     return look;
   }
-  look.degree = degree_by_threads(node, waits, workers);
+  look.degree = degree_by_threads(node, waits, workers, look.sleeps);
   if (!was_quiet) look.degree = std::min(look.degree, Standstill::STALLED);
   if (progress_of(node) != look.progress) look.degree = Standstill::NONE;
   return look;
@@ -100,7 +101,7 @@ Standstill look_for_standstill(Node& node) {
 std::vector<std::string> explain_standstill(Node& node) {
   std::vector<std::string> sentences;
   const WorkersAtRest workers = look_at_workers(node);
-  for (const Watchdog::WaitInfo& wait : node.watchdog.report_waits(workers.is_any_putting_work_off)) {
+  for (const Watchdog::WaitInfo& wait : node.watchdog.report_waits()) {
     sentences.push_back(wait.event.exists() ? "a thread is waiting for " + describe_event(node, wait.event)
                                             : wait.what);
   }
@@ -109,9 +110,10 @@ std::vector<std::string> explain_standstill(Node& node) {
     sentences.push_back(
         fmt::format("{} tasks are blocked, so further ones are not started", node.blocked.count()));
   for (const ProcessorId processor : workers.on_locks) {
-    sentences.push_back(fmt::format(
-        "{} is blocked on a mutex or the like; a task that holds one across a wait would cause that",
-        printed(processor)));
+    sentences.push_back(
+        fmt::format("{} is blocked on a mutex, a future or the like. If it is a mutex, no task may hold that "
+                    "across a wait",
+                    printed(processor)));
   }
   for (std::string& sentence : report_unfinished(node).stuck) sentences.push_back(std::move(sentence));
   return sentences;

@@ -13,10 +13,10 @@ struct ThreadState;
 /// One look at a node, or the sum of those at all the nodes of a job.
 struct Standstill {
   enum Degree : std::uint8_t {
-    NONE,        ///< Work is running.
-    STALLED,     ///< None is, but a timer or a thread of the client's may yet change that.
-    BLOCKED,     ///< Every thread waits with no time-out, some of them for things that we cannot see.
-    DEADLOCKED,  ///< Every thread of the client's is in a wait of ours.
+    NONE,     ///< Work is running.
+    STALLED,  ///< None is, but a timer or a thread of the client's may yet change that.
+    BLOCKED,  ///< Every thread waits for another with no time-out, but a signal handler may yet change that.
+    DEADLOCKED,  ///< Nothing can.
   };
 
   void add(const Standstill& other);
@@ -24,8 +24,9 @@ struct Standstill {
   Degree degree = DEADLOCKED;
   std::uint64_t progress =
       0;  ///< Changes when work begins or ends, a wait of a thread does, or a message is sent.
+  std::uint64_t sleeps = 0;  ///< Changes when a thread that waits for something other than us has been awake.
   std::int64_t in_transit = 0;  ///< Messages sent, less those received.
-  bool is_waiting = false;      ///< A thread is, or work that has been put off.
+  bool is_waiting = false;      ///< A thread is, or unfinished work.
   bool is_putting_work_off = false;
   bool has_unreported_wait = false;
 };

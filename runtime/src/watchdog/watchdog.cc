@@ -6,6 +6,7 @@
 
 #include "cluster/remote.h"
 #include "core/node.h"
+#include "core/process_end.h"
 #include "watchdog/standstill.h"
 
 namespace debrief::detail {
@@ -34,6 +35,7 @@ class Watchdog::Patrol {
   Duration look(Duration since_last) {
     Node* node = watchdog_.node_.load();
     if (node == nullptr) return look_at_start(since_last);
+    end_overdue_exit(*node);
     const bool is_putting_off = relieve_ceiling(*node, since_last);
     constexpr int looks_after_remedy = 10;
     hurried_looks_ = look_at_node(*node, since_last) ? looks_after_remedy : std::max(hurried_looks_ - 1, 0);
@@ -44,7 +46,7 @@ class Watchdog::Patrol {
   Duration look_at_start(Duration since_last) {
     starting_for_ += since_last;
     if (starting_for_ < silence_before_report) return usual_look_interval;
-    for (const WaitInfo& wait : watchdog_.report_waits(false)) {
+    for (const WaitInfo& wait : watchdog_.report_waits()) {
       if (!wait.is_reported) warn(fmt::format("after {} s, {}", silence_before_report.count(), wait.what));
     }
     return usual_look_interval;
@@ -54,12 +56,23 @@ class Watchdog::Patrol {
   /// have to do so again.
   bool relieve_ceiling(Node& node, Duration since_last) {
     BlockedTasks& blocked = node.blocked;
-    const bool is_at_ceiling = blocked.has_sleepers() && blocked.can_raise_ceiling();
-    at_ceiling_for_ = is_at_ceiling && !blocked.take_admission() ? at_ceiling_for_ + since_last : Duration();
-    if (at_ceiling_for_ == Duration()) return is_at_ceiling;
+    const bool is_stuck = blocked.has_sleepers() && !blocked.take_admission();
+    at_ceiling_for_ = is_stuck ? at_ceiling_for_ + since_last : Duration();
+    if (!is_stuck) return blocked.has_sleepers() && blocked.can_raise_ceiling();
+
     bool is_any_awake = false;
-    node.processors.for_each_worker(
-        [&](Worker& worker) { is_any_awake |= worker.rest() == Worker::Rest::AWAKE; });
+    bool is_putting_work_off = false;
+    node.processors.for_each_worker([&](Worker& worker) {
+      is_any_awake |= worker.rest() == Worker::Rest::AWAKE;
+      is_putting_work_off |= worker.is_putting_work_off();
+    });
+    if (!blocked.can_raise_ceiling()) {
+      if (is_putting_work_off && at_ceiling_for_ >= silence_before_report &&
+          std::exchange(reported_epoch_, blocked.epoch()) != blocked.epoch())
+        warn(fmt::format("{} tasks are blocked, so further ones do not start until some of those go on",
+                         blocked.count()));
+      return false;
+    }
     if (is_any_awake && at_ceiling_for_ < std::chrono::seconds(1)) return true;
     at_ceiling_for_ = {};
     blocked.raise_ceiling();
@@ -87,12 +100,16 @@ class Watchdog::Patrol {
     }
     still_for_ += since_last;
     // Two looks at each node, with nothing changed between them, show a moment when it held everywhere.
-    const Standstill::Degree degree = std::min(before.degree, job_.degree);
+    const Standstill::Degree degree =
+        job_.sleeps == before.sleeps ? std::min(before.degree, job_.degree) : Standstill::STALLED;
     if (degree >= Standstill::BLOCKED && job_.is_putting_work_off)
       return apply_everywhere(node, Remedy::START_REGARDLESS, {});
     if (degree == Standstill::DEADLOCKED && (!has_failed_ || job_.has_unreported_wait))
       return end_deadlock(node);
-    if (job_.has_unreported_wait && still_for_ + 2 * usual_look_interval >= silence_before_report) {
+    const bool is_news =
+        job_.has_unreported_wait || (degree == Standstill::BLOCKED && reported_progress_ != job_.progress);
+    if (is_news && still_for_ + 2 * usual_look_interval >= silence_before_report) {
+      reported_progress_ = job_.progress;
       warn(fmt::format("no work has finished for {} s, and the program is still waiting:{}",
                        silence_before_report.count(), as_list(explain_job(node))));
     }
@@ -102,7 +119,7 @@ class Watchdog::Patrol {
   /// It finds no standstill if a lower node is waiting too, and so deals with it.
   static Standstill look_at_job(Node& node) {
     const Standstill none{Standstill::NONE};
-    if (node.watchdog.waits().empty() && !node.blocked.has_sleepers()) return none;
+    if (node.watchdog.waits().empty() && node.threads.unfinished() == 0) return none;
     Standstill job = look_for_standstill(node);
     for (NodeId other = 0; other < node.job_size && job.is_waiting && job.degree != Standstill::NONE;
          ++other) {
@@ -152,6 +169,8 @@ class Watchdog::Patrol {
   Duration at_ceiling_for_{};
   Duration still_for_{};
   std::uint64_t own_progress_ = 0;
+  std::uint64_t reported_progress_ = 0;
+  std::uint64_t reported_epoch_ = 0;  // Of `BlockedTasks`.
   Standstill job_{Standstill::NONE};
   int cycle_searches_left_ = 2;
   bool has_failed_ = false;  // No remedy helped with the last deadlock.
@@ -219,17 +238,11 @@ std::vector<Watchdog::WaitInfo> Watchdog::waits() const {
   return {waits_.begin(), waits_.end()};
 }
 
-std::vector<Watchdog::WaitInfo> Watchdog::report_waits(bool is_putting_work_off) {
+std::vector<Watchdog::WaitInfo> Watchdog::report_waits() {
   const std::lock_guard lock(mutex_);
   std::vector<WaitInfo> before(waits_.begin(), waits_.end());
   for (WaitInfo& wait : waits_) wait.is_reported = true;
-  if (is_putting_work_off) put_off_reported_in_ = node_.load()->blocked.epoch();
   return before;
-}
-
-bool Watchdog::has_reported_putting_off() const {
-  const std::lock_guard lock(mutex_);
-  return put_off_reported_in_ == node_.load()->blocked.epoch();
 }
 
 void Watchdog::note_deadlock(const std::string& cause) {

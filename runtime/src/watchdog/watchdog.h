@@ -54,9 +54,8 @@ class Watchdog {
   void stop();
 
   std::vector<WaitInfo> waits() const;
-  /// The same, and marks them as reported, with any work that is being put off.
-  std::vector<WaitInfo> report_waits(bool is_putting_work_off);
-  bool has_reported_putting_off() const;
+  /// The same, and marks them as reported.
+  std::vector<WaitInfo> report_waits();
   /// Rises when a wait begins or ends.
   std::uint64_t changes() const { return changes_.load(); }
 
@@ -78,7 +77,6 @@ class Watchdog {
   std::condition_variable stopping_;
   bool is_stopping_ = false;
   std::list<WaitInfo> waits_;
-  std::uint64_t put_off_reported_in_ = 0;  // An epoch of `BlockedTasks`.
   std::string deadlock_;
   std::vector<EventId> deadlocked_events_;
   std::thread thread_;

@@ -14,13 +14,29 @@ using namespace std::chrono_literals;
 
 namespace {
 
-enum class Storage { LOCAL, STATIC, POINTER };
+enum class Storage { LOCAL, STATIC, POINTER, MEMBER };
+
+/// It uses its runtime before its own destructor is registered, and in that.
+struct Application {
+  Application() {
+    runtime.cpus().spawn("set up", [] {}).wait();
+  }
+  ~Application() {
+    runtime.drain();
+  }  // NOLINT(bugprone-exception-escape): it must not throw, which is the test.
+
+  Runtime runtime{{.cpus = 2}};
+};
 
 std::unique_ptr<Runtime> pointer_to_runtime;
 
 int with_runtime(Storage storage, const std::function<int(Runtime&)>& body) {
   const Config config{.cpus = 2};
   if (storage == Storage::POINTER) return body(*(pointer_to_runtime = std::make_unique<Runtime>(config)));
+  if (storage == Storage::MEMBER) {
+    static Application application;
+    return body(application.runtime);
+  }
   if (storage == Storage::STATIC) {
     static Runtime lasting(config);
     return body(lasting);
@@ -55,7 +71,7 @@ int exit_in_callback(Runtime& runtime) {
 
 int exit_in_thread(Runtime& runtime) {
   start_heartbeat(runtime);
-  std::thread([] { std::exit(7); }).detach();
+  runtime.cpus().spawn("start", [] { std::thread([] { std::exit(7); }).detach(); });
   runtime.drain();
   return 0;
 }
@@ -87,6 +103,29 @@ int exit_in_child(Runtime& runtime) {
   return from_main == from_task ? from_main : 2;
 }
 
+int exit_before_queued_tasks() {
+  struct SlowToDestroy {
+    ~SlowToDestroy() {
+      is_destroyed = true;
+      std::this_thread::sleep_for(1500ms);  // Time in which a task that is not held back would start.
+    }
+    std::atomic<bool> is_destroyed{false};
+  };
+  Runtime runtime({.cpus = 2});
+  const UserEvent go = UserEvent::create();
+  runtime.cpu(0).spawn("quit", [=, &runtime] {
+    static SlowToDestroy late_static;
+    runtime.cpu(1).spawn("user", [=] {
+      while (go.wait_for(100ms) == WaitResult::TIMED_OUT) {
+        if (late_static.is_destroyed) std::_Exit(2);
+      }
+    });
+    std::exit(7);
+  });
+  runtime.drain();
+  return 0;
+}
+
 int use_runtimes_in_child() {
   Runtime runtime({.cpus = 1});
   const int refused = run_in_fork([&] {
@@ -105,12 +144,15 @@ int use_runtimes_in_child() {
 int throw_past_pollers() {
   Runtime runtime({.cpus = 2});
   start_heartbeat(runtime);
-  std::latch is_spinning(1);
-  runtime.cpus().spawn("spinner", [&is_spinning, stop = UserEvent::create()] {
-    is_spinning.count_down();
-    while (!stop.has_triggered()) std::this_thread::yield();
-  });
-  is_spinning.wait();
+  std::latch are_spinning(2);
+  for (const Event stop :
+       {Event::merge({UserEvent::create(), UserEvent::create()}), Event(Barrier::create("stop", 1))}) {
+    runtime.cpus().spawn("spinner", [&are_spinning, stop] {
+      are_spinning.count_down();
+      while (!stop.has_triggered()) std::this_thread::yield();
+    });
+  }
+  are_spinning.wait();
   throw std::runtime_error("bad input");
 }
 
@@ -152,6 +194,7 @@ int count_cpus_after_binding() {
 
 Scenarios ending_scenarios() {
   Scenarios scenarios{{"child-runtime", use_runtimes_in_child},
+                      {"exit-before-tasks", exit_before_queued_tasks},
                       {"throw", throw_past_pollers},
                       {"frame-6M", run_with_frame<std::size_t{6} << 20U>},
                       {"frame-200M", run_with_frame<std::size_t{200} << 20U>},
@@ -162,8 +205,10 @@ Scenarios ending_scenarios() {
       {"exit-in-thread", exit_in_thread},       {"exit-in-main", exit_in_main},
       {"exit-when-drained", exit_when_drained}, {"exit-in-child", exit_in_child},
       {"work-left", return_with_work_left}};
-  const std::map<std::string, Storage> storages{
-      {"-local", Storage::LOCAL}, {"-static", Storage::STATIC}, {"-pointer", Storage::POINTER}};
+  const std::map<std::string, Storage> storages{{"-local", Storage::LOCAL},
+                                                {"-static", Storage::STATIC},
+                                                {"-pointer", Storage::POINTER},
+                                                {"-member", Storage::MEMBER}};
   for (const auto& ending : endings) {
     for (const auto& storage : storages)
       scenarios[ending.first + storage.first] = [=] { return with_runtime(storage.second, ending.second); };

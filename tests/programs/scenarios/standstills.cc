@@ -3,6 +3,11 @@
 #include <mutex>
 #include <thread>
 
+#include <semaphore.h>
+#include <unistd.h>
+#include <condition_variable>
+#include <csignal>
+#include <future>
 #include "programs/scenarios/scenarios.h"
 
 using namespace debrief;
@@ -79,6 +84,55 @@ int wait_for_a_slow_thread() {
   return 0;
 }
 
+int wait_for_a_future_beside_an_idle_thread() {
+  Runtime runtime({.cpus = 1});
+  std::promise<void> ends_the_thread;
+  const std::jthread idle([&] { ends_the_thread.get_future().wait(); });
+  auto promise = std::make_shared<std::promise<void>>();
+  const std::future<void> result = promise->get_future();
+  runtime.cpus().spawn("answer", [kept = std::move(promise)] { kept->set_value(); },
+                       {.after = UserEvent::create()});
+  result.wait();
+  ends_the_thread.set_value();
+  return 0;
+}
+
+int wait_for_threads_that_take_turns() {
+  const Runtime runtime({.cpus = 1});
+  const UserEvent done = UserEvent::create();
+  const auto end = std::chrono::steady_clock::now() + 4s;
+  std::mutex mutex;
+  std::condition_variable changed;
+  int turn = 0;
+  const auto take_turns = [&](int own) {
+    for (std::unique_lock lock(mutex); turn >= 0; changed.notify_all()) {
+      changed.wait(lock, [&] { return turn == own || turn < 0; });
+      if (turn >= 0) turn = std::chrono::steady_clock::now() < end ? 1 - own : -1;
+    }
+    if (own == 0) done.trigger();
+  };
+  const std::jthread first(take_turns, 0);
+  const std::jthread second(take_turns, 1);
+  std::cout << "it is " << done.wait_faultaware() << '\n';
+  return 0;
+}
+
+int wait_for_a_signal() {
+  static sem_t signalled;
+  sem_init(&signalled, 0, 0);
+  static_cast<void>(std::signal(SIGALRM, [](int /*signal*/) { sem_post(&signalled); }));
+  const Runtime runtime({.cpus = 1});
+  const UserEvent stop = UserEvent::create();
+  const std::jthread relay([=] {
+    while (sem_wait(&signalled) != 0) {
+    }
+    stop.trigger();
+  });
+  alarm(3);
+  std::cout << "it is " << stop.wait_faultaware() << '\n';
+  return 0;
+}
+
 int hold_a_mutex_across_a_wait() {
   Runtime runtime({.cpus = 1});
   std::mutex mutex;
@@ -127,6 +181,9 @@ Scenarios standstill_scenarios() {
           {"event-cycle", follow_each_other},
           {"waiting-callback", retire_a_waiting_callback},
           {"slow-thread", wait_for_a_slow_thread},
+          {"future", wait_for_a_future_beside_an_idle_thread},
+          {"turns", wait_for_threads_that_take_turns},
+          {"signal", wait_for_a_signal},
           {"mutex", hold_a_mutex_across_a_wait},
           {"long-task", take_a_long_time},
           {"instance-cycle", hide_a_cycle_behind_a_heartbeat}};

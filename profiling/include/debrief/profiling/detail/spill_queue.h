@@ -15,6 +15,7 @@ class SpillFile;
 /// unlinked temporary file, which the queues of a process share. Not thread-safe.
 class SpillQueue {
  public:
+  std::uint64_t size() const { return count_; }
   bool empty() const { return count_ == 0; }
 
   /// Makes sure that a record of `bytes` can be pushed. Returns false if memory or the file is exhausted.
