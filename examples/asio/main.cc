@@ -5,8 +5,8 @@
 #include <atomic>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
-
 #include <iostream>
+
 #include "common/arguments.h"
 #include "common/primes.h"
 #include "common/times.h"

@@ -3,6 +3,7 @@
 #include <debrief/debrief.h>
 
 #include <iostream>
+
 #include "common/arguments.h"
 #include "common/primes.h"
 #include "common/times.h"

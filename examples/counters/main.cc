@@ -1,10 +1,10 @@
 // Walks an array in three ways, and prints what PAPI counted for each task.
 #include <debrief/debrief.h>
 
+#include <iostream>
 #include <numeric>
 #include <random>
 
-#include <iostream>
 #include "common/arguments.h"
 #include "common/times.h"
 

@@ -2,9 +2,9 @@
 #include <debrief/debrief.h>
 #include <debrief/opencl.h>
 
+#include <iostream>
 #include <map>
 
-#include <iostream>
 #include "common/arguments.h"
 #include "common/times.h"
 

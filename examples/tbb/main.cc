@@ -4,9 +4,9 @@
 #include <tbb/task_group.h>
 
 #include <atomic>
+#include <iostream>
 #include <thread>
 
-#include <iostream>
 #include "common/arguments.h"
 #include "common/primes.h"
 #include "common/times.h"

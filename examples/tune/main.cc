@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-
 #include <iostream>
+
 #include "common/arguments.h"
 #include "common/times.h"
 

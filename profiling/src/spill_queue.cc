@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+
 #include "process_state.h"
 
 namespace debrief::detail {

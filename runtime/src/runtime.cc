@@ -196,11 +196,17 @@ Ledger Runtime::ledger() const { return own_node().threads.ledger(); }
 
 std::size_t Runtime::response_backlog() const { return own_node().budget.used(); }
 
-void Runtime::drain() { static_cast<void>(detail::drain(own_node(), std::nullopt)); }
+void Runtime::drain() {
+  if (!detail::is_parents_at_exit(node_)) static_cast<void>(detail::drain(own_node(), std::nullopt));
+}
 
-DrainReport Runtime::drain_for(TimeLimit timeout) { return detail::drain(own_node(), timeout); }
+DrainReport Runtime::drain_for(TimeLimit timeout) {
+  return detail::is_parents_at_exit(node_) ? DrainReport() : detail::drain(own_node(), timeout);
+}
 
-int Runtime::shutdown(const ShutdownOptions& options) { return detail::shutdown(own_node(), options); }
+int Runtime::shutdown(const ShutdownOptions& options) {
+  return detail::is_parents_at_exit(node_) ? 0 : detail::shutdown(own_node(), options);
+}
 
 Processor Processor::current() {
   const detail::ThreadState* thread = detail::ThreadState::current;

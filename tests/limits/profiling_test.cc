@@ -1,6 +1,4 @@
 // The profiling library at its limits and just past them. The hidden cases fill a table of the process.
-#include <debrief/profiling/detail/text.h>
-
 #include <thread>
 
 #include "limits/memory_cap.h"
@@ -35,13 +33,16 @@ TEST_CASE_METHOD(MemoryCap<>, "names as long as their limits are kept whole") {
 }
 
 TEST_CASE("a name is clipped between characters, and ends in a hash that every process agrees on") {
-  CHECK(detail::with_hash("a", 20) == "a...af63dc4c8601ec8c");
+  const FreshRegions fresh;
+  const CapturedStderr errors;
+  const auto kept = [](const std::string& name) { return std::string(Region(name).if_enabled()->text); };
+  CHECK(kept(std::string(1025, 'n')) == std::string(1005, 'n') + "...255747e037032871");
   std::string euros;
-  for (int i = 0; i < 20; ++i) euros += "\u20ac";
-  for (std::size_t limit = 19; limit < euros.size(); ++limit) {
-    const std::string kept = detail::kept_name(euros, limit);
-    CHECK(kept.substr(0, kept.find("...")) == euros.substr(0, (limit - 19) / 3 * 3));
-    CHECK(detail::kept_name(kept, limit) == kept);
+  for (int i = 0; i < 400; ++i) euros += "\u20ac";
+  for (const std::string start : {"", "a", "ab"}) {
+    const std::string clipped = kept(start + euros);
+    CHECK(clipped.substr(0, clipped.find("...")) == start + euros.substr(0, (1005 - start.size()) / 3 * 3));
+    CHECK(kept(clipped) == clipped);
   }
 }
 

@@ -1,8 +1,8 @@
+#include <filesystem>
 #include <latch>
 #include <numeric>
 #include <thread>
 
-#include <filesystem>
 #include "support/answers.h"
 #include "support/catch.h"
 #include "support/output.h"

@@ -13,6 +13,9 @@ run_case() {
   echo "case passed: $1"
 }
 
+# skip_case NAME REASON
+skip_case() { printf '%s\n' "case started: $1" "skipped because $2" "case skipped: $1"; }
+
 # Runs cases that mostly wait, side by side. Each gets a directory of its own, and its output is kept together.
 run_cases_together() {
   local name status=0

@@ -8,12 +8,12 @@ source "$(dirname "$0")/cases.sh"
 ulimit -c 0
 
 gives_its_code() {
-  local storage process processes=()
+  local storage process runs=()
   for storage in "${storages[@]}"; do
     exits_with 7 "${scenario[@]}" "$1-$storage" &
-    processes+=($!)
+    runs+=($!)
   done
-  for process in "${processes[@]}"; do wait "$process"; done
+  for process in "${runs[@]}"; do wait "$process"; done
 }
 
 exit_in_a_task_gives_its_code() { gives_its_code exit-in-task; }
@@ -100,11 +100,17 @@ run_cases_together \
   no_task_goes_on_while_static_objects_are_destroyed \
   returning_from_main_finishes_the_work \
   a_recording_is_complete_after_exit_if_nothing_was_unfinished \
-  a_forked_child_is_refused_its_parents_runtime_and_can_make_its_own \
   an_exception_reaches_its_handler_although_tasks_poll \
   what_fits_the_stack_of_main_fits_a_task \
   an_overflow_ends_the_process_with_the_name_of_the_task \
   other_faults_go_to_the_handler_of_the_program \
   workers_keep_the_cpus_of_the_process_when_openmp_binds_main \
-  the_children_of_a_node_are_jobs_by_themselves \
   a_launcher_without_mpi_gets_a_warning_with_both_sizes
+
+for name in a_forked_child_is_refused_its_parents_runtime_and_can_make_its_own the_children_of_a_node_are_jobs_by_themselves; do
+  if [[ ${SANITIZERS:-} == thread ]]; then
+    skip_case "$name" "a sanitizer cannot follow the threads of a forked child"
+  else
+    run_case "$name"
+  fi
+done

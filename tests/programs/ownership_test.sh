@@ -243,7 +243,7 @@ with_other_hosts() {
   if on_host 0 true; then
     in_own_directory "$1"
   else
-    printf '%s\n' "case started: $1" "skipped because this machine allows no user namespaces" "case skipped: $1"
+    skip_case "$1" "this machine allows no user namespaces"
   fi
 }
 

@@ -37,7 +37,7 @@ class Model {
 
   std::size_t used() const { return cell_bytes * (cell_count - std::ranges::count(cells_, vacant)); }
   std::optional<int> first_fit(int size) const {
-    const auto found = std::search_n(cells_.begin(), cells_.end(), size, vacant);
+    const auto* const found = std::search_n(cells_.begin(), cells_.end(), size, vacant);
     return found == cells_.end() ? std::nullopt : std::optional<int>(found - cells_.begin());
   }
   std::vector<int> waiting() const {

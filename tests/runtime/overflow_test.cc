@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <fstream>
-
 #include <thread>
+
 #include "support/harness.h"
 #include "support/sanitizers.h"
 

@@ -2,12 +2,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <climits>
 #include <fstream>
+#include <iostream>
 #include <latch>
 #include <sstream>
 
-#include <climits>
-#include <iostream>
 #include "common/arguments.h"
 #include "soak/hardships.h"
 #include "soak/mix.h"

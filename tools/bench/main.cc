@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <iostream>
 #include <map>
 #include <optional>
 #include <vector>
 
-#include <iostream>
 #include "child.h"
 #include "common/arguments.h"
 

@@ -39,6 +39,7 @@ CountCoverage::~CountCoverage() {
 
 long long CountCoverage::running_time() const {
   long long time = 0;
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): reading a counter does not block.
   return read(descriptor_, &time, sizeof time) == sizeof time ? time : 0;
 }
 

@@ -1,10 +1,11 @@
+#include <debrief/profiling/detail/spill_queue.h>
 #include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/mailbox.h>
 #include <fmt/format.h>
 
-#include <debrief/profiling/detail/spill_queue.h>
 #include <atomic>
 #include <condition_variable>
+#include <cstring>
 #include <mutex>
 
 namespace debrief {
@@ -138,7 +139,8 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
       in_hand_bytes_ = in_hand_.size();
       lock.unlock();
       for (ByteSpan rest = in_hand_; !rest.empty();) {
-        const auto size = detail::value_of<std::uint64_t>(rest.first(sizeof(std::uint64_t)), {});
+        std::uint64_t size = 0;
+        std::memcpy(&size, rest.data(), sizeof size);
         handle(rest.subspan(sizeof size, size));
         rest = rest.subspan(sizeof size + size);
       }

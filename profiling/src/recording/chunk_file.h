@@ -17,6 +17,8 @@ class ChunkFile {
   /// If `file` is not open, `path` is a FIFO that awaits its reader.
   ChunkFile(Descriptor file, std::string path);
 
+  /// Whether it is a pipe or a device, whose pace another process may set.
+  bool is_stream() const { return is_stream_; }
   /// Takes off `chunk` what has been written. A pipe may leave some, with no error; that must come next.
   std::error_code write(std::string_view& chunk);
   /// Returns when a pipe may take more, or after a moment.

@@ -11,7 +11,7 @@ namespace debrief::detail {
 namespace {
 
 constexpr std::size_t most_waiting_bytes = std::size_t{32} << 20U;
-/// What the program may spend in all on waiting for room: this much, and a share of the time so far.
+/// What the program may spend in all on waiting for a stream: this much, and a share of the time so far.
 constexpr std::chrono::seconds wait_allowance{1};
 constexpr int wait_share = 20;
 constexpr std::chrono::seconds longest_drain{30};
@@ -127,6 +127,7 @@ void ChunkQueue::keep_up() {
   Time since = steady_now();
   await([this] { return bytes_ < most_waiting_bytes / 2; },
         [&] {
+          if (!file_.is_stream()) return last_progress_ + stall_time;
           const Time now = steady_now();
           const auto left = wait_allowance + (now - opened_) / wait_share - waited_for_room_;
           if (left.count() > 0) waited_for_room_ += now - std::exchange(since, now);

@@ -29,7 +29,8 @@ class ChunkQueue {
   /// For the thread that serves: writes what the file will take, and then waits up to `rest` for more to do.
   void serve(const std::stop_token& stop, std::chrono::nanoseconds rest);
   void wake_server();
-  /// For those that push: writes if nobody serves, and waits a little if the room is running out.
+  /// For those that push: writes if nobody serves, and waits if the room is running out. It waits for a disk
+  /// until that stalls, and only a little for a stream.
   void keep_up();
 
   /// Waits for what has been pushed so far, unless the file has stalled.

@@ -64,7 +64,7 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 
 struct stat Descriptor::status() const {
   struct stat status {};
-  fstat(number_, &status);
+  if (is_open()) fstat(number_, &status);
   return status;
 }
 

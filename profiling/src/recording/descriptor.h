@@ -4,6 +4,7 @@
 
 #include <string>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace debrief::detail {
@@ -15,7 +16,7 @@ class Descriptor {
   Descriptor(const std::string& path, int flags);
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)), error_(other.error_) {}
   Descriptor& operator=(Descriptor&& other) noexcept;
-  ~Descriptor() { static_cast<void>(close()); }
+  ~Descriptor() { std::ignore = close(); }
 
   bool is_open() const { return number_ >= 0; }
   int number() const { return number_; }

@@ -20,12 +20,14 @@ template <class T>
 T& one_per_process() {
   struct Slot {
     unsigned depth = fork_depth();
+    Slot* parents = nullptr;  // Keeps it reachable, for leak checkers.
     T value{};
   };
   static constinit std::atomic<Slot*> current{nullptr};
   Slot* slot = current.load();
   if (slot != nullptr && slot->depth == fork_depth()) return slot->value;
   auto fresh = std::make_unique<Slot>();
+  fresh->parents = slot;
   return current.compare_exchange_strong(slot, fresh.get()) ? fresh.release()->value : slot->value;
 }
 

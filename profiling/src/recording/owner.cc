@@ -68,7 +68,7 @@ std::optional<std::string> find_file_of(std::uint64_t run, const std::string& pa
   const auto is_runs = [run](const std::string& file) {
     return Owner::of(file).value_or(Owner()).key() == run;
   };
-  const std::string named = follow_links(path);
+  std::string named = follow_links(path);
   if (is_runs(named)) return named;
   const std::vector<std::string> others = numbered_files(named);
   const auto found = std::ranges::find_if(others, is_runs);

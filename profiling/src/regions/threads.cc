@@ -1,9 +1,8 @@
 // The list of threads that have used regions, and the calls that are not on the fast path.
-#include <pthread.h>
-
 #include <list>
 
 #include "process_state.h"
+#include "recording/forks.h"
 #include "regions/names.h"
 #include "regions/thread_regions.h"
 
@@ -86,7 +85,9 @@ void ThreadRegions::for_each(const std::function<void(PathTree&)>& visit) {
     const auto& all = lasting<RegionThreads>().all;
     return position < all.size() ? all[position].get() : nullptr;
   };
-  for (std::size_t position = 0; ThreadRegions* thread = thread_at(position); ++position) {
+  for (std::size_t position = 0;; ++position) {
+    ThreadRegions* thread = thread_at(position);
+    if (thread == nullptr) return;
     if (!thread->is_left_behind_) visit(thread->tree_);
   }
 }

@@ -2,11 +2,11 @@
 
 #include <debrief/runtime/event.h>
 
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "core/stable_array.h"
 #include "events/poison_set.h"
 

@@ -6,6 +6,7 @@
 #include <debrief/runtime/transfer.h>
 
 #include <functional>
+
 #include "watchdog/standstill.h"
 
 namespace debrief::detail {

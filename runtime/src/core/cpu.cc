@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+
 #include "core/affinity.h"
 
 namespace debrief::detail {

@@ -4,6 +4,7 @@
 
 #include <new>
 #include <utility>
+
 #include "core/stack.h"
 
 namespace debrief::detail {

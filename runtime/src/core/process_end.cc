@@ -7,10 +7,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstdio>
 
-#include <bit>
 #include "core/node.h"
+#include "core/sanitizers.h"
 #include "watchdog/process_threads.h"
 
 namespace debrief::detail {
@@ -32,6 +33,7 @@ struct ProcessEnd {
 constinit ProcessEnd process_end;
 constinit thread_local bool is_leaving_thread = false;
 constinit thread_local bool is_removing_handlers = false;
+constinit thread_local bool has_begun_to_end = false;
 
 /// Keeps a worker from starting tasks and callbacks, whose static objects are being destroyed.
 class ExitPause final : public Job {
@@ -70,6 +72,7 @@ void leave_behind(Node& node) {
 
 void before_static_destructors(void* /*argument*/, int code) {
   if (is_removing_handlers) return;
+  has_begun_to_end = true;
   const std::lock_guard lock(process_end.mutex);
   if (process_end.node == nullptr || process_end.exit_deadline) return;
   if (!is_leaving_thread && gettid() != getpid() && gettid() != process_end.creator)
@@ -81,6 +84,10 @@ void before_static_destructors(void* /*argument*/, int code) {
 
 // Unlike those of `on_exit`, these handlers can be removed. The C library passes the code to them as well.
 void register_exit_handler() {
+  // ThreadSanitizer wraps them, and loses the code.
+  DEBRIEF_WITH_TSAN(on_exit([](int code, void*) { before_static_destructors(nullptr, code); }, nullptr);
+                    return );
+  // NOLINTNEXTLINE(bugprone-bitwise-pointer-cast): GCC warns of any other cast between these types.
   abi::__cxa_atexit(std::bit_cast<void (*)(void*)>(&before_static_destructors), nullptr, &process_end);
 }
 
@@ -94,6 +101,7 @@ void remove_exit_handlers() {
 /// has given up its state by then.
 struct ExitSentinel {
   ~ExitSentinel() {
+    has_begun_to_end = true;
     const std::lock_guard lock(process_end.mutex);
     if (process_end.node == nullptr || (is_worker && ThreadState::current == nullptr)) return;
     if (is_worker) leave_behind(*process_end.node);
@@ -168,6 +176,10 @@ void end_overdue_exit(const Node& node) {
 }
 
 bool is_left_behind() { return is_leaving_thread; }
+
+bool is_parents_at_exit(Node* const& node) {
+  return Node::is_in_forked_child() && has_begun_to_end && node != Node::find();
+}
 
 bool end_node(Node& node, const std::function<void()>& shut_down) {
   if (&node != Node::find()) return false;  // It is the parent's.

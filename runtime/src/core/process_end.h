@@ -25,6 +25,9 @@ void end_overdue_exit(const Node& node);
 
 /// Whether the calling thread is in an `exit` that leaves the runtime behind.
 bool is_left_behind();
+/// Whether this is a forked child in its `exit`, and `node` is the parent's. The parent's static destructors
+/// run there too, and have no work to wait for. As in `Runtime::own_node`, `node` is read only after a fork.
+bool is_parents_at_exit(Node* const& node);
 
 /// For the destructor of the `Runtime`. Calls `shut_down` and returns true, unless the node is to be left as
 /// it is.

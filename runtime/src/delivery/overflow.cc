@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+
 #include "core/node.h"
 
 namespace debrief::detail {

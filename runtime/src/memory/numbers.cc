@@ -34,7 +34,7 @@ std::optional<ByteArray> narrow_exactly(AnyNumber number) {
 template <class T>
 constexpr NumberTraits traits_for(std::string_view name) {
   return {name, sizeof(T), [](ByteSpan value) { return static_cast<AnyNumber>(value_of<T>(value, {})); },
-          narrow_exactly<T>, [](ByteSpan value) { return fmt::to_string(value_of<T>(value, {})); }};
+          narrow_exactly<T>, [](ByteSpan value) { return fmt::format("{}", value_of<T>(value, {})); }};
 }
 
 // In the order of `NumberType`.

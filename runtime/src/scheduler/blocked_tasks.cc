@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <climits>
+
 #include "core/stack.h"
 
 namespace debrief::detail {

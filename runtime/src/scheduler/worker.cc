@@ -2,8 +2,8 @@
 
 #include <debrief/profiling/detail/region_host.h>
 #include <pthread.h>
-
 #include <unistd.h>
+
 #include "core/node.h"
 #include "core/process_end.h"
 #include "operations/stack_overflow.h"

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cfenv>
+#include <climits>
 #include <map>
 #include <random>
 #include <thread>
 
-#include <climits>
 #include "core/deadline.h"
 #include "core/stable_array.h"
 #include "scheduler/blocked_tasks.h"

@@ -1,10 +1,10 @@
 #include "watchdog/process_threads.h"
 
 #include <fmt/format.h>
-#include <sys/syscall.h>
-
 #include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
@@ -25,6 +25,19 @@ bool is_adopted(const ThreadInfo& thread) {
   return thread.name == symbol_thread_name ||
          std::ranges::any_of(adopted_threads(),
                              [&](const ThreadInfo& own) { return own.is_same_as(thread); });
+}
+
+bool is_in_private_memory(std::uint64_t address) {
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    char dash = 0;
+    std::string permissions;
+    std::istringstream(line) >> std::hex >> start >> dash >> end >> permissions;
+    if (start <= address && address < end) return permissions.ends_with('p');
+  }
+  return false;
 }
 
 }  // namespace
@@ -67,10 +80,8 @@ bool waits_on_futex(pid_t id) {
   std::ifstream in(fmt::format("/proc/self/task/{}/syscall", id));
   in >> call >> std::hex >> address >> operation >> value >> time_out;
   if (!in || call != SYS_futex || time_out != 0) return false;
-  // Joining a thread does not say that its futex is private, but waits for it to stop holding that thread's
-  // id.
-  return (operation & FUTEX_PRIVATE_FLAG) != 0 ||
-         access(fmt::format("/proc/self/task/{}", value).c_str(), F_OK) == 0;
+  // Futures and joins do not say that their futexes are private.
+  return (operation & FUTEX_PRIVATE_FLAG) != 0 || is_in_private_memory(address);
 }
 
 std::uint64_t times_slept(pid_t id) {

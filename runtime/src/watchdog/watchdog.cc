@@ -247,14 +247,14 @@ std::vector<Watchdog::WaitInfo> Watchdog::report_waits() {
 
 void Watchdog::note_deadlock(const std::string& cause) {
   const std::lock_guard lock(mutex_);
-  deadlock_ = cause;
-  deadlocked_events_.clear();
-  for (const WaitInfo& wait : waits_) deadlocked_events_.push_back(wait.event);
+  // Each remedy notes it again, when one on another node may just have ended a wait here.
+  if (std::exchange(deadlock_, cause) != cause) deadlocked_events_.clear();
+  for (const WaitInfo& wait : waits_) deadlocked_events_.insert(wait.event);
 }
 
 std::string Watchdog::deadlock_behind(EventId event) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::count(deadlocked_events_, event) != 0 ? deadlock_ : std::string();
+  return deadlocked_events_.contains(event) ? deadlock_ : std::string();
 }
 
 }  // namespace debrief::detail

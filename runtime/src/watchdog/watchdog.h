@@ -7,11 +7,12 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include <optional>
 #include "watchdog/process_threads.h"
 
 namespace debrief::detail {
@@ -78,7 +79,7 @@ class Watchdog {
   bool is_stopping_ = false;
   std::list<WaitInfo> waits_;
   std::string deadlock_;
-  std::vector<EventId> deadlocked_events_;
+  std::set<EventId> deadlocked_events_;
   std::thread thread_;
 };
 

@@ -21,9 +21,8 @@ struct Application {
   Application() {
     runtime.cpus().spawn("set up", [] {}).wait();
   }
-  ~Application() {
-    runtime.drain();
-  }  // NOLINT(bugprone-exception-escape): it must not throw, which is the test.
+  // NOLINTNEXTLINE(bugprone-exception-escape): that it does not throw is the test.
+  ~Application() { runtime.drain(); }
 
   Runtime runtime{{.cpus = 2}};
 };

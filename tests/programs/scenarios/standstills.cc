@@ -1,13 +1,14 @@
 // Programs that come to a standstill, or seem to.
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <future>
 #include <iostream>
 #include <mutex>
 #include <thread>
 
-#include <semaphore.h>
-#include <unistd.h>
-#include <condition_variable>
-#include <csignal>
-#include <future>
 #include "programs/scenarios/scenarios.h"
 
 using namespace debrief;

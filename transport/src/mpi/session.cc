@@ -1,14 +1,14 @@
 #include "mpi/session.h"
 
 #include <debrief/transport.h>
-
-#include <atomic>
-#include <utility>
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+
+#include <atomic>
 #include <cerrno>
+#include <utility>
+
 #include "mpi/last_words.h"
 #include "mpi/launcher.h"
 
