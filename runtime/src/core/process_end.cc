@@ -19,6 +19,8 @@ namespace {
 
 /// How long an `exit` waits for the runtime, unless it is an orderly one with the code 0.
 constexpr std::chrono::seconds patience_of_exit(5);
+/// How long it lets running tasks go on before their static objects are destroyed.
+constexpr std::chrono::seconds grace_for_tasks(1);
 
 struct ProcessEnd {
   std::mutex mutex;
@@ -26,6 +28,7 @@ struct ProcessEnd {
   pid_t creator = 0;
   std::atomic<std::uint32_t> calls{0};  ///< Of `precede_static_destructors`, up to a limit.
   std::atomic<pid_t> exiting_thread{0};
+  std::atomic<int> workers_yet_to_pause{0};
   int exit_code = 0;
   Deadline exit_deadline{};
   bool has_left = false;
@@ -42,6 +45,7 @@ class ExitPause final : public Job {
 
   // It ends if the exiting thread keeps waiting, perhaps in a destructor for some task.
   void run(ThreadState& /*thread*/) noexcept override {
+    --process_end.workers_yet_to_pause;
     constexpr int looks_needed = 5;
     for (int looks = 0; looks < looks_needed;) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -57,7 +61,10 @@ class ExitPause final : public Job {
 void pause_workers(Node& node, bool is_final) {
   const Caller caller;
   node.processors.for_each_worker([&](Worker& worker) {
-    if (Job* pause = new (std::nothrow) ExitPause(is_final)) worker.post(*pause, caller.thread());
+    Job* pause = worker.thread_id() != gettid() ? new (std::nothrow) ExitPause(is_final) : nullptr;
+    if (pause == nullptr) return;
+    ++process_end.workers_yet_to_pause;
+    worker.post(*pause, caller.thread());
   });
 }
 
@@ -65,9 +72,13 @@ void pause_workers(Node& node, bool is_final) {
 void leave_behind(Node& node) {
   is_leaving_thread = process_end.has_left = true;
   process_end.exiting_thread = gettid();
-  ThreadState::current =
-      nullptr;  // A worker never returns to its loop, so it is an outside thread from now on.
-  if (node.activity.stage() != Stage::STOPPED) pause_workers(node, false);
+  // A worker never returns to its loop, so it is an outside thread from now on.
+  ThreadState::current = nullptr;
+  if (node.activity.stage() == Stage::STOPPED) return;
+  pause_workers(node, false);
+  const Deadline deadline = deadline_after(grace_for_tasks);
+  while (process_end.workers_yet_to_pause > 0 && !has_passed(deadline))
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 void before_static_destructors(void* /*argument*/, int code) {

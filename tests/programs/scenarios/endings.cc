@@ -110,10 +110,17 @@ int exit_before_queued_tasks() {
     }
     std::atomic<bool> is_destroyed{false};
   };
-  Runtime runtime({.cpus = 2});
+  Runtime runtime({.cpus = 3});
   const UserEvent go = UserEvent::create();
   runtime.cpu(0).spawn("quit", [=, &runtime] {
     static SlowToDestroy late_static;
+    std::latch is_running(1);
+    runtime.cpu(2).spawn("running", [&is_running] {
+      is_running.count_down();
+      std::this_thread::sleep_for(50ms);  // Its work.
+      if (late_static.is_destroyed) std::_Exit(3);
+    });
+    is_running.wait();
     runtime.cpu(1).spawn("user", [=] {
       while (go.wait_for(100ms) == WaitResult::TIMED_OUT) {
         if (late_static.is_destroyed) std::_Exit(2);
