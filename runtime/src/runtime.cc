@@ -98,8 +98,8 @@ std::vector<std::optional<ByteArray>> Runtime::gather_bytes(std::string_view cal
   detail::refuse_inside_runtime(call);
   detail::check_data_size("a value for other nodes", own.size());
   if (!own_node().cluster) return {ByteArray(own)};
-  const detail::Watchdog::Wait watched(own_node().watchdog,
-                                       fmt::format("{} is waiting for every node to call it", call));
+  detail::Watchdog::Wait watched(own_node().watchdog,
+                                 fmt::format("{} is waiting for every node to call it", call));
   return own_node().cluster->gathering.exchange(call, own);
 }
 

@@ -18,9 +18,9 @@ constexpr Duration keeping_interval = 100ms;
 }  // namespace
 
 std::unique_ptr<Cluster> Cluster::join(Node& node) {
-  const Watchdog::Wait watched(node.watchdog,
-                               "the Runtime is still waiting for the job's other processes to create theirs; "
-                               "DEBRIEF_TRANSPORT=none makes a process a job by itself");
+  Watchdog::Wait watched(node.watchdog,
+                         "the Runtime is still waiting for the job's other processes to create theirs; "
+                         "DEBRIEF_TRANSPORT=none makes a process a job by itself");
   auto transport = Links::connect(node.config, [&node] { shutdown(node, {}); });
   return transport ? std::make_unique<Cluster>(node, std::move(transport)) : nullptr;
 }

@@ -181,11 +181,10 @@ int shutdown(Node& node, const ShutdownOptions& options, bool is_unwinding) {
   if (is_left_behind()) return 1;
   const Deadline deadline = deadline_after(options.deadline);
   const bool triggered = wait_for_event(options.after, deadline) == WaitResult::TRIGGERED;
-  const Watchdog::Wait watched(node.watchdog,
-                               node.cluster
-                                   ? "shutdown is waiting for running work, and for every node to call it"
-                                   : "shutdown is waiting for running work",
-                               {}, deadline.has_value());
+  Watchdog::Wait watched(node.watchdog,
+                         node.cluster ? "shutdown is waiting for running work, and for every node to call it"
+                                      : "shutdown is waiting for running work",
+                         {}, deadline.has_value());
   const std::lock_guard lock(node.shutdown_mutex);
   if (node.exit_code) return *node.exit_code;
 

@@ -178,21 +178,15 @@ class Watchdog::Patrol {
 };
 
 Watchdog::Wait::Wait(Watchdog& watchdog, std::string what, EventId event, bool has_deadline)
-    : watchdog_(watchdog) {
+    : watchdog_(watchdog), info_{gettid(), std::move(what), event, has_deadline} {
   const std::lock_guard lock(watchdog_.mutex_);
-  try {
-    position_ =
-        watchdog_.waits_.insert(watchdog_.waits_.end(), {gettid(), std::move(what), event, has_deadline});
-    ++watchdog_.changes_;
-  } catch (const std::bad_alloc&) {
-    // The thread then counts as one that may yet do anything.
-  }
+  watchdog_.waits_.push_back(*this);
+  ++watchdog_.changes_;
 }
 
 Watchdog::Wait::~Wait() {
-  if (!position_) return;
   const std::lock_guard lock(watchdog_.mutex_);
-  watchdog_.waits_.erase(*position_);
+  watchdog_.waits_.erase(watchdog_.waits_.iterator_to(*this));
   ++watchdog_.changes_;
 }
 
@@ -235,13 +229,18 @@ void Watchdog::run() {
 
 std::vector<Watchdog::WaitInfo> Watchdog::waits() const {
   const std::lock_guard lock(mutex_);
-  return {waits_.begin(), waits_.end()};
+  std::vector<WaitInfo> infos;
+  for (const Wait& wait : waits_) infos.push_back(wait.info_);
+  return infos;
 }
 
 std::vector<Watchdog::WaitInfo> Watchdog::report_waits() {
   const std::lock_guard lock(mutex_);
-  std::vector<WaitInfo> before(waits_.begin(), waits_.end());
-  for (WaitInfo& wait : waits_) wait.is_reported = true;
+  std::vector<WaitInfo> before;
+  for (Wait& wait : waits_) {
+    before.push_back(wait.info_);
+    wait.info_.is_reported = true;
+  }
   return before;
 }
 
@@ -249,7 +248,7 @@ void Watchdog::note_deadlock(const std::string& cause) {
   const std::lock_guard lock(mutex_);
   // Each remedy notes it again, when one on another node may just have ended a wait here.
   if (std::exchange(deadlock_, cause) != cause) deadlocked_events_.clear();
-  for (const WaitInfo& wait : waits_) deadlocked_events_.insert(wait.event);
+  for (const Wait& wait : waits_) deadlocked_events_.insert(wait.info_.event);
 }
 
 std::string Watchdog::deadlock_behind(EventId event) const {

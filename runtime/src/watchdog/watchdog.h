@@ -4,10 +4,9 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <boost/intrusive/list.hpp>
 #include <condition_variable>
-#include <list>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -32,8 +31,8 @@ class Watchdog {
     bool is_reported = false;
   };
 
-  /// Says, while it exists, that the calling thread is blocked. Workers do not use it.
-  class Wait {
+  /// Says, while it exists, that the calling thread is blocked. Workers do not use it. It allocates nothing.
+  class Wait : public boost::intrusive::list_base_hook<> {
    public:
     Wait(Watchdog& watchdog, std::string what, EventId event = {}, bool has_deadline = false);
     Wait(const Wait&) = delete;
@@ -41,8 +40,10 @@ class Watchdog {
     ~Wait();
 
    private:
+    friend Watchdog;
+
     Watchdog& watchdog_;
-    std::optional<std::list<WaitInfo>::iterator> position_;
+    WaitInfo info_;
   };
 
   /// Until `watch`, it only reports waits that take long. Throws `LimitError` if there is no thread for it.
@@ -77,7 +78,7 @@ class Watchdog {
   mutable std::mutex mutex_;
   std::condition_variable stopping_;
   bool is_stopping_ = false;
-  std::list<WaitInfo> waits_;
+  boost::intrusive::list<Wait> waits_;
   std::string deadlock_;
   std::set<EventId> deadlocked_events_;
   std::thread thread_;
