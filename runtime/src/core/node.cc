@@ -40,6 +40,7 @@ Node::Node(Config settings)
   if (cluster) cluster->start();
   if (recording) recording->start(*this);
   warn_if_confined(config.cpus.value_or(1));
+  processors.for_each_worker([](const Worker& worker) { worker.await_start(); });
   watchdog.watch(*this);
   watch_process_end(*this);
 }

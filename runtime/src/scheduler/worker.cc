@@ -35,10 +35,11 @@ void Worker::start(const std::string& thread_name) {
   state_.node.activity.count_awake();
   thread_ = std::thread([this] {
     ThreadState::current = &state_;
-    thread_id_ = gettid();
     set_own_processor(id());
     watch_for_exit_on_worker();
     const StackOverflowWatch watch(signal_stack_);
+    thread_id_ = gettid();
+    thread_id_.notify_all();
     fibers_.enter();
     ThreadState::current = nullptr;
   });

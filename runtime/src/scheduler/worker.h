@@ -46,6 +46,8 @@ class Worker final : public Destination {
   ~Worker() { stop(); }
 
   void start(const std::string& thread_name);
+  /// Returns when its thread has set itself up, which allocates, and has an id.
+  void await_start() const { thread_id_.wait(0); }
   /// Ends the thread once it has no job to run.
   void stop();
 
