@@ -5,6 +5,8 @@
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): what `cudaStream_t` and `CUstream` point to.
 
+#pragma GCC visibility push(default)
+
 // Not in a namespace `cuda`, which would clash with NVIDIA's for a client that uses ours.
 namespace debrief {
 
@@ -25,3 +27,5 @@ T* cuda_pointer(RegionInstance instance, FieldID field) {
 }
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 
 #include <functional>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::opencl {
 
 /// The runtime owns these, which last as long as it does. By default, the calling task's processor.
@@ -36,3 +38,5 @@ void launch(cl_kernel kernel, const std::vector<std::size_t>& global_size,
 cl_command_queue queue();
 
 }  // namespace debrief::opencl
+
+#pragma GCC visibility pop

@@ -13,6 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::transport {
 
 using Peer = std::uint16_t;
@@ -119,3 +121,5 @@ bool is_under_mpi();
 std::unique_ptr<Transport> connect_mpi(std::function<void()> before_finalize = {});
 
 }  // namespace debrief::transport
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include <boost/asio/require.hpp>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Makes a `Mailbox` run its callback on an Asio executor, such as a strand.
@@ -85,3 +87,5 @@ class ProfiledExecutor {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -12,6 +12,8 @@
 #include <type_traits>
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 using ByteSpan = std::span<const std::byte>;
@@ -100,3 +102,5 @@ class ByteArray {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

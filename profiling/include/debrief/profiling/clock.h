@@ -4,6 +4,8 @@
 #include <climits>
 #include <optional>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Nanoseconds since the process first read the `Clock`; in a job of several nodes, since the first of them
@@ -46,3 +48,5 @@ struct Clock {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <array>
 #include <functional>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Where a collection's host receives the outcome of each request: exactly one of the three calls.
@@ -114,3 +116,5 @@ class ProfilingMeasurementCollection {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include <debrief/profiling/measurements/counters.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// One of PAPI's events. The label, description and unit are PAPI's, and may be empty.
@@ -33,3 +35,5 @@ enum class Multiplexing {
 void set_multiplexing(Multiplexing policy);
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

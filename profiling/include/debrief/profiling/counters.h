@@ -8,6 +8,8 @@
 #include <concepts>
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -263,3 +265,5 @@ class papi_rate_tuple : private papi_tuple<Events...> {
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// The base of every exception that Debrief throws, but for those of the transport by itself.
@@ -77,3 +79,5 @@ inline void check_data_size(std::string_view what, std::size_t bytes) {
 }  // namespace detail
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -44,3 +46,5 @@ class ProfileGroup {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

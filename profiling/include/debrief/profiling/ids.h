@@ -7,6 +7,8 @@
 #include <functional>
 #include <iosfwd>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 using NodeId = std::uint16_t;
@@ -85,3 +87,5 @@ template <debrief::detail::ids::IdOrHandle T>
 struct std::hash<T> {
   std::size_t operator()(const T& value) const noexcept { return debrief::detail::ids::bits_of(value); }
 };
+
+#pragma GCC visibility pop

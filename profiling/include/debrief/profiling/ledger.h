@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <iosfwd>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// The fate of the requests launched from this node. Each is settled exactly once.
@@ -23,3 +25,5 @@ struct Ledger {
 std::ostream& operator<<(std::ostream& out, const Ledger& ledger);
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

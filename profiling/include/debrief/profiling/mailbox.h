@@ -3,6 +3,8 @@
 #include <debrief/profiling/profiled.h>
 #include <debrief/profiling/response.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// A ready-made sink that takes responses from any thread to one callback. Calls of the callback never
@@ -48,3 +50,5 @@ class Mailbox {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

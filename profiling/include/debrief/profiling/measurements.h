@@ -43,6 +43,8 @@
   X(OperationGpuActivities)                    \
   X(OperationRegions)
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -86,3 +88,5 @@ constexpr ProfilingMeasurementID id_of_bit(int position) {
 }  // namespace detail
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include <stop_token>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// One processor since the last reset. A figure with nothing to divide by is absent.
@@ -153,3 +155,5 @@ class Meter {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

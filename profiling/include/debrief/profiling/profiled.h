@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Names the sink of wrapped callables. One given by reference must outlive them.
@@ -100,3 +102,5 @@ class Profiled {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include <stop_token>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 struct RecorderOptions {
@@ -102,3 +104,5 @@ class LedRun {
 }  // namespace detail
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

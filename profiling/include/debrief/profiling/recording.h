@@ -7,6 +7,8 @@
 #include <functional>
 #include <map>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// A dependency that no response shows. Fields that a kind does not mention are zero.
@@ -150,3 +152,5 @@ class RecordingReader {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 
 #include <span>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 #ifdef DEBRIEF_NO_REGIONS
@@ -129,3 +131,5 @@ void reset_thread_profiles();
 #define DEBRIEF_REGION(...) \
   DEBRIEF_DETAIL_REGION(DEBRIEF_DETAIL_JOIN(debrief_region_, __COUNTER__), __VA_ARGS__)
 #endif
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 class ProfilingMeasurementCollection;
@@ -235,3 +237,5 @@ inline ProfilingRequestSet::Iterator ProfilingRequestSet::begin() const {
 inline ProfilingRequestSet::Iterator ProfilingRequestSet::end() const { return {nullptr, rest_.end()}; }
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Why a response lacks a measurement. Prints as "reason: explanation".
@@ -120,3 +122,5 @@ class OwnedProfilingResponse : public ProfilingResponse {
 std::ostream& operator<<(std::ostream& out, const ProfilingResponse& response);
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

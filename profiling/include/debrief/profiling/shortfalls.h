@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <new>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// A way in which the profiler did less than it was asked to.
@@ -42,3 +44,5 @@ template <class Work>
 
 }  // namespace detail
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include <debrief/profiling/detail/body_probe.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::this_task {
 
 /// Whether a request on the calling task names `T`: a way to skip costly measuring.
@@ -24,3 +26,5 @@ void record(const T& value) {
 void add_number(std::string_view name, double amount);
 
 }  // namespace debrief::this_task
+
+#pragma GCC visibility pop

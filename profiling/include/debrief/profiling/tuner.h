@@ -7,6 +7,8 @@
 #include <random>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 struct Knob {
@@ -103,3 +105,5 @@ class Tuner {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

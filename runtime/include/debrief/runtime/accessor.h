@@ -2,6 +2,8 @@
 
 #include <debrief/runtime/memory.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -48,3 +50,5 @@ class AffineAccessor {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

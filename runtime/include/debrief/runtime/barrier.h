@@ -3,6 +3,8 @@
 #include <debrief/profiling/request.h>
 #include <debrief/runtime/event.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// One phase of a barrier: an event that fires when its arrivals are in and every earlier phase has fired.
@@ -34,3 +36,5 @@ class Barrier : public Event {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

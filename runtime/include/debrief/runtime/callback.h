@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Keeps a callback registered. The destructor waits for the responses already queued to be handled, and then
@@ -34,3 +36,5 @@ class [[nodiscard]] Callback {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

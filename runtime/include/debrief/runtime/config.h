@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -100,3 +102,5 @@ inline constexpr std::size_t phases_per_barrier = std::size_t{1} << 26U;
 }  // namespace limits
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <concepts>
 #include <initializer_list>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 enum class EventState { PENDING, TRIGGERED, POISONED };
@@ -83,3 +85,5 @@ class UserEvent : public Event {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <memory>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// If it leaves a task, its code and details become those of the task's `OperationStatus`.
@@ -53,3 +55,5 @@ class ApplicationFault : public ExecutionError {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <memory>
 #include <optional>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// The finish event of a task that returns a `T`. Copies share the value.
@@ -40,3 +42,5 @@ class Future : public Event {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

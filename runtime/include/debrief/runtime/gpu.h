@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 struct GpuInfo {
@@ -75,3 +77,5 @@ void wait_for_gpu();
 }  // namespace this_task
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

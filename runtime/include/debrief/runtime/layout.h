@@ -7,6 +7,8 @@
 
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 using Coordinate = std::int64_t;
@@ -76,3 +78,5 @@ struct InstanceLayout {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include <debrief/runtime/layout.h>
 #include <debrief/runtime/processor.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 class RegionInstance;
@@ -58,3 +60,5 @@ class RegionInstance : public InstanceId {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// What one process of the job had when it started.
@@ -24,3 +26,5 @@ struct NodeInfo {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

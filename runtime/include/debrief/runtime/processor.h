@@ -6,6 +6,8 @@
 
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -80,3 +82,5 @@ class Processor : public ProcessorId {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <functional>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -96,3 +98,5 @@ struct Reduction {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -14,6 +14,8 @@
 #include <string>
 #include <thread>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 namespace detail {
@@ -191,3 +193,5 @@ class Runtime {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include <debrief/runtime/detail/steps.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 struct NoArguments {};
@@ -168,3 +170,5 @@ Step SubgraphDefinition<Arguments>::add_subgraph(const Subgraph<NoArguments>& su
 }
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

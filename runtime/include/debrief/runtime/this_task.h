@@ -3,6 +3,8 @@
 
 #include <debrief/runtime/event.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::this_task {
 
 /// The event that the task's launch returned; none outside a task.
@@ -22,3 +24,5 @@ bool cancellation_requested();
 void complete_after(Event work);
 
 }  // namespace debrief::this_task
+
+#pragma GCC visibility pop

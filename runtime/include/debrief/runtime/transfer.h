@@ -3,6 +3,8 @@
 #include <debrief/runtime/memory.h>
 #include <debrief/runtime/reduction.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// One field of one instance.
@@ -78,3 +80,5 @@ class Transfer {
 };
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

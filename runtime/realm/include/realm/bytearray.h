@@ -2,6 +2,8 @@
 
 #include <debrief/profiling/byte_array.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm {
 /// Throws `UsageError` for a null pointer with a size.
 ByteSpan span_of(const void* data, std::size_t size);
@@ -25,3 +27,5 @@ class ByteArray : public debrief::ByteArray {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm {
 /// The number that is the whole of `text`, apart from blanks and a plus sign, if a `T` can hold it.
 template <class T>
@@ -75,3 +77,5 @@ class CommandLineParser {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

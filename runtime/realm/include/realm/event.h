@@ -6,6 +6,8 @@
 #include <set>
 #include <span>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 /// The plain tests and waits throw `PoisonedEventException`, and the waits also `CancellationException` if
@@ -85,3 +87,5 @@ struct Barrier : Event {
 inline constexpr Barrier Barrier::NO_BARRIER{};
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

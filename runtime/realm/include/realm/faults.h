@@ -5,6 +5,8 @@
 #include <realm/bytearray.h>
 #include <realm/event.h>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 namespace Faults = debrief::Faults;
@@ -52,3 +54,5 @@ class PoisonedEventException : public ExecutionException {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -12,6 +12,8 @@
 
 using realm_id_t = unsigned long long;
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm {
 template <class T>
 concept Handle = std::same_as<typename T::id_t, realm_id_t> && T::is_realm_handle;
@@ -52,3 +54,5 @@ template <debrief::detail::realm::Handle Handle>
 struct std::hash<Handle> {
   std::size_t operator()(const Handle& handle) const noexcept { return std::hash<realm_id_t>()(handle.id); }
 };
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <realm/bytearray.h>
 #include <realm/instance.h>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 /// One side of a part of a transfer: a field, or for a source a value to fill with.
@@ -97,3 +99,5 @@ struct IndexSpaceIterator {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

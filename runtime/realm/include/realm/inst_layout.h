@@ -3,6 +3,8 @@
 #include <debrief/runtime/accessor.h>
 #include <realm/indexspace.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm {
 /// As `view_field`, for values of `size` bytes at `offset` within those of the field.
 FieldView view_subfield(Realm::RegionInstance instance, FieldID field, std::size_t offset, std::size_t size,
@@ -42,3 +44,5 @@ class AffineAccessor {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 
 #include <map>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 template <int N, class T = int>
@@ -85,3 +87,5 @@ struct RegionInstance {
 inline constexpr RegionInstance RegionInstance::NO_INST{};
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <sstream>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 class LoggerMessage;
@@ -77,3 +79,5 @@ class LoggerMessage {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <memory>
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm::queries {
 
 template <class T>
@@ -178,3 +180,5 @@ class Machine::MemoryQuery : public debrief::detail::realm::queries::Query<Memor
 }  // namespace Realm
 
 #undef DEBRIEF_DETAIL_FILTER
+
+#pragma GCC visibility pop

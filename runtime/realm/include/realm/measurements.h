@@ -8,6 +8,8 @@
 
 #include <tuple>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 using debrief::ProfilingMeasurementID;
@@ -190,3 +192,5 @@ struct InstanceMemoryUsage {
 
 #undef DEBRIEF_DETAIL_FIELDS
 #undef DEBRIEF_DETAIL_MIRRORS
+
+#pragma GCC visibility pop

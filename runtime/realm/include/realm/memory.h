@@ -2,6 +2,8 @@
 
 #include <realm/id.h>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 struct Memory {
@@ -40,3 +42,5 @@ struct Memory {
 inline constexpr Memory Memory::NO_MEMORY{};
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

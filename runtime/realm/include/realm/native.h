@@ -4,6 +4,8 @@
 #include <debrief/debrief.h>
 #include <realm.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::realm {
 
 /// Both kinds of handle have the same id, so the way back is `Realm::Event{event.id}`.
@@ -16,3 +18,5 @@ constexpr RegionInstance native(Realm::RegionInstance instance) { return Instanc
 ProfilingRequestSet native(const Realm::ProfilingRequestSet& requests);
 
 }  // namespace debrief::realm
+
+#pragma GCC visibility pop

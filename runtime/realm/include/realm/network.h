@@ -2,6 +2,8 @@
 
 #include <realm/id.h>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 using NodeID = int;
@@ -13,3 +15,5 @@ inline constinit NodeID max_node_id = 0;
 }  // namespace Network
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

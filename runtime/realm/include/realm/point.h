@@ -10,6 +10,8 @@
 #include <ostream>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 struct CopySrcDstField;
 class ProfilingRequestSet;
@@ -196,3 +198,5 @@ struct PointInRectIterator {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 class CodeDescriptor;
@@ -85,3 +87,5 @@ class CodeDescriptor {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

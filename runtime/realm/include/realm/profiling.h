@@ -8,6 +8,8 @@
 
 #include <list>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm {
 struct RequestAccess;
 }
@@ -127,3 +129,5 @@ class ProfilingResponse {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include <debrief/runtime/runtime.h>
 #include <realm/processor.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::realm {
 /// The native runtime behind `Realm::Runtime`, from one `init` until the next. Throws `UsageError` before the
 /// first.
@@ -63,3 +65,5 @@ class Runtime {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

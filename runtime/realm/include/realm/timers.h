@@ -2,6 +2,8 @@
 
 #include <debrief/profiling/clock.h>
 
+#pragma GCC visibility push(default)
+
 namespace Realm {
 
 /// The clock of the timelines. An `absolute` time counts from the epoch of `std::chrono::steady_clock`
@@ -27,3 +29,5 @@ struct Clock {
 };
 
 }  // namespace Realm
+
+#pragma GCC visibility pop

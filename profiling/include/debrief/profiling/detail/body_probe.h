@@ -4,6 +4,8 @@
 #include <debrief/profiling/detail/counter.h>
 #include <debrief/profiling/detail/region_host.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// Takes the measurements that are gathered while a body runs, on the thread that runs it. A body is never
@@ -79,3 +81,5 @@ class BodyProbe {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

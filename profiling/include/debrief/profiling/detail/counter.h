@@ -7,6 +7,8 @@
 #include <memory>
 #include <span>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 struct Count {
@@ -64,3 +66,5 @@ class SuspendedLaps {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

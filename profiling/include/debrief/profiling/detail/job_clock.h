@@ -6,6 +6,8 @@
 
 #include <cmath>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// What must be added to the process's own clock to get the job's time, as far as that is known.
@@ -45,3 +47,5 @@ struct JobClock {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// Room for one of each measurement. Creating and destroying it costs nothing for those not stored.
@@ -89,3 +91,5 @@ class MeasurementStore {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 class BodyProbe;
@@ -57,3 +59,5 @@ class SuspendedRegions {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

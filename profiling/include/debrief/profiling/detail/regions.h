@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// There is one for each name, and it is never destroyed.
@@ -73,3 +75,5 @@ auto region_at() {
     static ::debrief::Region region() { return ::debrief::Region("" __VA_ARGS__); } \
   };                                                                                \
   const ::debrief::ScopedRegion variable(::debrief::detail::region_at<DEBRIEF_DETAIL_JOIN(variable, _site)>())
+
+#pragma GCC visibility pop

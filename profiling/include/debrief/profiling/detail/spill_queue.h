@@ -7,6 +7,8 @@
 #include <memory>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 class SpillFile;
@@ -46,3 +48,5 @@ class SpillQueue {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

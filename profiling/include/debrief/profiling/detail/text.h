@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// Users' text in quotes and on one line, with control characters and invalid UTF-8 escaped.
@@ -32,3 +34,5 @@ std::string printed(const T& value) {
 }
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

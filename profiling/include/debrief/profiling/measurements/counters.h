@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// How good a count is, or why there is none. It prints as a sentence.
@@ -131,3 +133,5 @@ std::ostream& operator<<(std::ostream& out, const OperationCounters& counters);
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief
+
+#pragma GCC visibility pop

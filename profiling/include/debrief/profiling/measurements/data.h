@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::ProfilingMeasurements {
 
 /// The memories and the size of a transfer. If its parts differ, the memories are those of the last.
@@ -117,3 +119,5 @@ std::ostream& operator<<(std::ostream& out, const InstanceTimeline& timeline);
 std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& usage);
 
 }  // namespace debrief::ProfilingMeasurements
+
+#pragma GCC visibility pop

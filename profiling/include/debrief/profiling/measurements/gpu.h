@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::ProfilingMeasurements {
 
 /// From the start of the operation's first piece of GPU work to the end of its last.
@@ -54,3 +56,5 @@ std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& timeline
 std::ostream& operator<<(std::ostream& out, const OperationGpuActivities& listed_activities);
 
 }  // namespace debrief::ProfilingMeasurements
+
+#pragma GCC visibility pop

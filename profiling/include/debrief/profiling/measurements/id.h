@@ -3,6 +3,8 @@
 #include <iosfwd>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Names a measurement. The numbers 0 to 22 are Realm's, and Debrief's own start at 1000.
@@ -59,3 +61,5 @@ struct Explanation {
 std::string_view measurement_name(ProfilingMeasurementID id);
 
 }  // namespace debrief
+
+#pragma GCC visibility pop

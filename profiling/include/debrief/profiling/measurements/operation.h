@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// The runtime's values of `OperationStatus::error_code`. Positive codes belong to applications.
@@ -225,3 +227,5 @@ std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& arri
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief
+
+#pragma GCC visibility pop

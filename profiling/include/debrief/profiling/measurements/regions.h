@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace debrief {
 
 /// Whose time a region took.
@@ -86,3 +88,5 @@ struct OperationRegions : RegionProfile {
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// Owns a callable that takes no arguments and may be move-only. A small one needs no allocation.
@@ -62,3 +64,5 @@ class Closure {
 };
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// What a field or a value holds, where that is one number.
@@ -44,3 +46,5 @@ constexpr NumberType number_type_of() {
 }
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

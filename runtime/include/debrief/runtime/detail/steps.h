@@ -7,6 +7,8 @@
 #include <string>
 #include <variant>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 struct Plan;
@@ -40,3 +42,5 @@ std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDes
 Event instantiate(const std::shared_ptr<const Plan>& plan, ByteSpan arguments, const LaunchOptions& options);
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail {
 
 /// The function, file and line of the call that returns to `address`. Any thread may call it. The first call
@@ -10,3 +12,5 @@ namespace debrief::detail {
 std::string symbol_of_return_address(std::uintptr_t address);
 
 }  // namespace debrief::detail
+
+#pragma GCC visibility pop

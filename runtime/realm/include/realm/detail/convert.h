@@ -3,6 +3,8 @@
 
 #include <realm/measurements.h>
 
+#pragma GCC visibility push(default)
+
 namespace debrief::detail::realm {
 
 /// A client's own measurement is its own counterpart, and so is a native one.
@@ -44,3 +46,5 @@ void convert(To& to, From& from) {
 }
 
 }  // namespace debrief::detail::realm
+
+#pragma GCC visibility pop
