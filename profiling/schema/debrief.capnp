@@ -19,9 +19,15 @@ using EventId = UInt64;
 using InstanceId = UInt64;
 # Bits 48 to 63 are the node and the rest is opaque. Zero names nothing.
 
+const unknownEvent :EventId = 0xffffffffffffffff;
+# As a precondition or an input of a merge, it stands for dependencies that the host cannot name.
+
 using ProcessorId = UInt64;
 # Bits 48 to 63 are the node, bits 32 to 39 the kind (1 CPU, 2 utility, 3 I/O, 4 GPU, 5 channel, 6 group),
 # and bits 0 to 31 the position within that kind. Zero names nothing.
+
+const anyLane :ProcessorId = 0x00000006ffffffff;
+# The placement of an operation that may run on any of its host's CPU lanes.
 
 using MemoryId = UInt64;
 # As a ProcessorId, with the kinds 1 system and 2 GPU.
@@ -178,6 +184,12 @@ struct EventWaits {
   intervals @0 :List(Interval);  # The first 65,536 waits that blocked, in program order.
   unlistedCount @1 :UInt64;      # The number of waits after those.
   unlistedTime @2 :Int64;        # Their summed length in nanoseconds.
+
+  nested @3 :List(Interval);
+  # The first 65,536 times that another recorded operation ran inside this one, on its thread, in order. They
+  # have only a start and an end. A wait of the inner operation is among `intervals` too.
+
+  unlistedNestedTime @4 :Int64;  # The summed length in nanoseconds of those after them.
 }
 
 struct GpuTimeline {
@@ -222,6 +234,7 @@ struct Identity {
   creator @2 :EventId;       # The finish event of the task or instantiation that launched it, if one did.
   precondition @3 :EventId;  # As given at the launch; in a subgraph, the last of the steps that it follows.
   enabler @4 :EventId;       # The finish event of the operation that made it ready, if it had to wait for one.
+  placement @5 :ProcessorId; # Where it was allowed to run: one lane, a group or anyLane. Zero if that is not known.
 }
 
 struct CpuUsage {

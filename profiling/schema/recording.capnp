@@ -27,7 +27,7 @@ struct Chunk {
 }
 
 struct Process {
-  # One recorder. It is the same in all of that recorder's chunks.
+  # One recorder. It is the same in all of that recorder's chunks, except that `lanes` may grow.
 
   job @0 :UInt64;  # A random number that the nodes of one job share. Ids mean nothing outside their job.
   node @1 :UInt16;
@@ -47,6 +47,19 @@ struct Process {
     pid @12 :Int32;
     started @13 :UInt64;  # In clock ticks since the kernel's start.
   }
+
+  lanes @14 :List(Lane);  # All that the host has named so far, in the order that it named them.
+  dependenciesUnknown @15 :Bool;  # The operations may depend on each other in ways that the host cannot see.
+}
+
+struct Lane {
+  # A place where operations run one at a time, or a group of such places. Responses and region paths name it
+  # as their processor. A lane of the kind GPU is a device's queue: its operations are device work.
+
+  id @0 :Debrief.ProcessorId;  # Unique among the recorders that share a Process.identity.
+  name @1 :Data;
+  members @2 :List(Debrief.ProcessorId);  # Of a group, which is only ever an operation's placement.
+  thread @3 :Int64 = -1;  # The RegionPath.thread of the regions that belong on it though they name no processor.
 }
 
 struct Counts {
@@ -76,7 +89,8 @@ struct Link {
   # A dependency that no response shows. Fields that a kind does not mention are zero.
 
   enum Kind {
-    merge @0;     # `after` is an input of the merged `event`.
+    merge @0;     # `after` is an input of the merged `event`. An operation with several dependencies has a
+                  # merged event as its precondition.
     trigger @1;   # At `time`, `task` triggered the user `event`, to follow `after`.
     arrival @2;   # At `time`, `task` arrived at the barrier phase `event`, to follow `after`.
     step @3;      # The subgraph step `event` starts after the step `after`.

@@ -83,7 +83,8 @@ void fill(OperationTimeline& m) {
 }
 void fill(OperationEventWaits& m) {
   fill(m.intervals);
-  if (*rc::gen::arbitrary<bool>()) fill_all(m.unlisted_count, m.unlisted_time);
+  if (*rc::gen::arbitrary<bool>())
+    fill_all(m.unlisted_count, m.unlisted_time, m.nested, m.unlisted_nested_time);
 }
 void fill(OperationProcessorUsage& m) { fill(m.proc); }
 void fill(OperationMemoryUsage& m) { fill_all(m.source, m.target, m.size); }
@@ -112,7 +113,7 @@ void fill(OperationFinishEvent& m) { fill(m.finish_event); }
 void fill(OperationCopyInfo& m) { fill(m.inst_info); }
 void fill(OperationIdentity& m) {
   pick(m.kind, OperationKind::INSTANCE);
-  fill_all(m.name, m.creator, m.precondition, m.enabler);
+  fill_all(m.name, m.creator, m.precondition, m.enabler, m.placement);
 }
 void fill(OperationBarrierArrivals& m) {
   fill_all(m.phase, m.expected, m.arrived, m.last.task, m.last.proc, m.last.precondition, m.last.time,

@@ -65,12 +65,17 @@ struct Codec<pm::OperationEventWaits> : InRoot {
     auto out = root.getEventWaits().initSome();
     out.setUnlistedCount(waits.unlisted_count);
     out.setUnlistedTime(waits.unlisted_time.count());
-    auto intervals = out.initIntervals(wire_size(waits.intervals));
-    for (unsigned i = 0; i < intervals.size(); ++i) {
-      intervals[i].setStartTime(waits.intervals[i].wait_start);
-      intervals[i].setReadyTime(waits.intervals[i].wait_ready);
-      intervals[i].setEndTime(waits.intervals[i].wait_end);
-      intervals[i].setEvent(waits.intervals[i].wait_event.id);
+    out.setUnlistedNestedTime(waits.unlisted_nested_time.count());
+    write_intervals(out.initIntervals(wire_size(waits.intervals)), waits.intervals);
+    if (!waits.nested.empty()) write_intervals(out.initNested(wire_size(waits.nested)), waits.nested);
+  }
+  static void write_intervals(capnp::List<wire::EventWaits::Interval>::Builder out,
+                              const std::vector<pm::OperationEventWaits::WaitInterval>& intervals) {
+    for (unsigned i = 0; i < out.size(); ++i) {
+      out[i].setStartTime(intervals[i].wait_start);
+      out[i].setReadyTime(intervals[i].wait_ready);
+      out[i].setEndTime(intervals[i].wait_end);
+      out[i].setEvent(intervals[i].wait_event.id);
     }
   }
   static bool present(wire::Response::Reader root) {
@@ -84,7 +89,8 @@ struct Codec<pm::OperationEventWaits> : InRoot {
                                                    wait.getEndTime(), EventId{wait.getEvent()}};
     };
     return {view.to_vector(in.getIntervals(), read_interval), in.getUnlistedCount(),
-            Duration(in.getUnlistedTime())};
+            Duration(in.getUnlistedTime()), view.to_vector(in.getNested(), read_interval),
+            Duration(in.getUnlistedNestedTime())};
   }
 };
 
@@ -129,11 +135,13 @@ struct Codec<pm::OperationIdentity> : InEntry<wire::Entry::IDENTITY> {
     out.setCreator(identity.creator.id);
     out.setPrecondition(identity.precondition.id);
     out.setEnabler(identity.enabler.id);
+    out.setPlacement(identity.placement.id);
   }
   static pm::OperationIdentity read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getIdentity();
-    return {from_wire(in.getName()), static_cast<OperationKind>(in.getKind()), EventId{in.getCreator()},
-            EventId{in.getPrecondition()}, EventId{in.getEnabler()}};
+    return {from_wire(in.getName()),  static_cast<OperationKind>(in.getKind()),
+            EventId{in.getCreator()}, EventId{in.getPrecondition()},
+            EventId{in.getEnabler()}, ProcessorId{{in.getPlacement()}}};
   }
 };
 

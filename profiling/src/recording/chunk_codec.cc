@@ -8,6 +8,13 @@
 namespace debrief::detail {
 namespace {
 
+void write_lane(wire::Lane::Builder out, const RecordedLane& lane) {
+  out.setId(lane.id.id);
+  out.setName(to_wire(bytes_of(std::string_view(lane.name))));
+  if (!lane.members.empty()) write_ids(out.initMembers(wire_size(lane.members)), lane.members);
+  if (lane.thread) out.setThread(*lane.thread);
+}
+
 void write_process(wire::Process::Builder out, const RecordedProcess& process, const ProcessName& leader) {
   out.setJob(process.job);
   out.setNode(process.node);
@@ -25,6 +32,9 @@ void write_process(wire::Process::Builder out, const RecordedProcess& process, c
   out.getLeader().setSpace(leader.space);
   out.getLeader().setPid(leader.pid);
   out.getLeader().setStarted(leader.started);
+  auto lanes = out.initLanes(wire_size(process.lanes));
+  for (unsigned i = 0; i < lanes.size(); ++i) write_lane(lanes[i], process.lanes[i]);
+  out.setDependenciesUnknown(!process.knows_dependencies);
 }
 
 void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
@@ -92,7 +102,20 @@ RecordedProcess read_process(wire::Process::Reader in, MessageView& view) {
                           std::chrono::sys_time<Duration>(Duration(in.getZeroTime()))};
   process.run = in.getRun();
   process.identity = in.getIdentity();
+  process.knows_dependencies = !in.getDependenciesUnknown();
   return process;
+}
+
+void read_new_lanes(wire::Process::Reader in, MessageView& view, std::vector<RecordedLane>& lanes) {
+  const auto listed = view.bounded(in.getLanes());
+  for (auto i = static_cast<unsigned>(lanes.size()); i < listed.size(); ++i) {
+    const wire::Lane::Reader each = listed[i];
+    RecordedLane lane{
+        {{each.getId()}}, read_text(each.getName()), read_ids<ProcessorId>(each.getMembers(), view)};
+    if (std::in_range<std::uint32_t>(each.getThread()))
+      lane.thread = static_cast<std::uint32_t>(each.getThread());
+    lanes.push_back(std::move(lane));
+  }
 }
 
 Owner read_owner(wire::Process::Reader in) {

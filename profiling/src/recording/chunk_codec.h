@@ -27,8 +27,10 @@ struct Batch {
 void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const ProcessName& leader,
                  const Batch& batch);
 
-/// Leaves out the counts.
+/// Leaves out the counts and the lanes.
 RecordedProcess read_process(wire::Process::Reader in, MessageView& view);
+/// Extends `lanes`, which an earlier chunk of the same process filled, by those that it lacks.
+void read_new_lanes(wire::Process::Reader in, MessageView& view, std::vector<RecordedLane>& lanes);
 Owner read_owner(wire::Process::Reader in);
 /// Chunks may be out of order, so this never lowers a count.
 void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& process);

@@ -187,6 +187,7 @@ RecordingReader::State::Contents RecordingReader::State::open(ByteSpan bytes) {
     const auto [entry, is_new] = positions_.try_emplace({process.job, process.node}, processes.size());
     contents.process = entry->second;
     if (is_new) processes.push_back(std::move(process));
+    read_new_lanes(chunk.getProcess(), view, processes[contents.process].lanes);
     read_counts(chunk, view, processes[contents.process]);
     return contents;
   });

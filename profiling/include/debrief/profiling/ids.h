@@ -73,6 +73,11 @@ using InstanceId = detail::ids::InstanceId;
 using ProcessorId = detail::ids::ProcessorId;
 using MemoryId = detail::ids::MemoryId;
 
+/// As a precondition or an input of a merge, it stands for dependencies that the host cannot name.
+inline constexpr EventId UNKNOWN_EVENT{UINT64_MAX};
+/// The placement of an operation that may run on any of its host's CPU lanes.
+inline constexpr ProcessorId ANY_LANE = ProcessorId::make(0, ProcessorKind::GROUP, UINT32_MAX);
+
 /// Names a callback to whoever hosts the request. The default names none.
 struct CallbackId {
   std::uint32_t id = 0;

@@ -71,6 +71,18 @@ struct RegionEvent {
   int tag = 0;
 };
 
+/// A place where a host runs operations one at a time, or a group of such places. Responses and region paths
+/// name it as their processor. A lane of the kind `GPU` is a device's queue: its operations are device work.
+struct RecordedLane {
+  ProcessorId id{};  ///< Unique among the recorders of one process of the operating system.
+  std::string name{};
+  std::vector<ProcessorId> members{};  ///< Of a group, which is only ever an operation's placement.
+  /// The `RegionPath::thread` of the regions that belong on this lane though they name no processor.
+  std::optional<std::uint32_t> thread{};
+
+  bool operator==(const RecordedLane&) const = default;
+};
+
 /// What a scheduler tells its recorder about itself.
 struct RecorderHost {
   /// The same on each node of one job, and on no other; ids mean nothing outside it. Zero picks one.
@@ -80,6 +92,10 @@ struct RecorderHost {
   std::vector<ProcessorId> processors{};
   std::uint64_t one_in = 1;  ///< It records one operation in so many.
   bool has_links = false;    ///< It records every `EventLink`.
+  /// Its named lanes. While a recording is read, the list grows as the chunks name more.
+  std::vector<RecordedLane> lanes{};
+  /// False if its operations may depend on each other in ways that it cannot see.
+  bool knows_dependencies = true;
 };
 
 /// One process of a recording. The counts are those of the latest chunk that has been read.

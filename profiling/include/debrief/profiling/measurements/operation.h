@@ -116,6 +116,11 @@ struct OperationEventWaits {
   std::uint64_t unlisted_count = 0;       ///< The waits after those.
   Duration unlisted_time{};
 
+  /// The times when another recorded operation ran inside this one, on its thread, in order. They have only a
+  /// start and an end. A wait of the inner operation is among `intervals` too.
+  std::vector<WaitInterval> nested{};
+  Duration unlisted_nested_time{};  ///< Of those past `limits::recorded_waits`.
+
   /// The sum of all waits, listed or not.
   Duration blocked_time() const;
   bool operator==(const OperationEventWaits&) const = default;
@@ -157,6 +162,9 @@ struct OperationIdentity {
   /// The operation whose completion made it ready, or the task that triggered the user event that did.
   /// None if it never had to wait, never became ready, was released from outside any task, or is an instance.
   EventId enabler{};
+  /// Where it was allowed to run: one lane or processor, a group, or `ANY_LANE`. None if the host did not
+  /// say.
+  ProcessorId placement{};
 
   bool operator==(const OperationIdentity&) const = default;
 };
