@@ -1,4 +1,11 @@
-// For tasks on GPU processors that CUDA drives. Each call throws `UsageError` if the GPU is driven otherwise.
+/// @file
+/// CUDA work in a task on a GPU processor.
+///
+///     runtime.gpu(0).spawn("scale", [=] {
+///       scale<<<blocks, threads, 0, cuda_stream()>>>(cuda_pointer<float>(instance, field));
+///     });
+///
+/// Every function here throws `UsageError` if the GPU does not use the CUDA back end.
 #pragma once
 
 #include <debrief/runtime/gpu.h>
@@ -7,18 +14,19 @@ struct CUstream_st;  // NOLINT(readability-identifier-naming): what `cudaStream_
 
 #pragma GCC visibility push(default)
 
-// Not in a namespace `cuda`, which would clash with NVIDIA's for a client that uses ours.
+// There is no `debrief::cuda`: after `using namespace debrief`, it would clash with NVIDIA's `cuda`
+// namespace.
 namespace debrief {
 
-/// The calling task's own stream, until its body returns; its GPU is the thread's current device. What is
-/// launched on the stream becomes part of the task.
+/// Returns the calling task's own stream, which is valid until the task's body returns. The task completes
+/// only when the work on this stream has. The task's GPU is already the thread's current device.
 CUstream_st* cuda_stream();
 
-/// The device address of the instance's first byte, until it is destroyed.
+/// Returns the device address of the instance's first byte. It is valid until the instance is destroyed.
 std::byte* cuda_address(RegionInstance instance);
 
-/// The device address of the field's value at the low corner of its bounds; `gpu_field` has the strides.
-/// Throws `UsageError` if the field's size is not that of `T`.
+/// Returns the device address of the field's value at `bounds.lo`; `gpu_field` gives the strides. Throws
+/// `UsageError` if the field's size is not that of `T`.
 template <PlainData T>
 T* cuda_pointer(RegionInstance instance, FieldID field) {
   return reinterpret_cast<T*>(

@@ -1,4 +1,15 @@
-// The whole of Debrief: the runtime and the profiling library.
+/// @file
+/// The one header that most programs need: the runtime and the profiling library.
+///
+///     Runtime runtime(argc, argv);
+///     auto print = runtime.register_callback("print", [](const ProfilingResponse& r) { std::cout << r; });
+///
+///     ProfilingRequestSet requests;
+///     requests.add_request(runtime.utility(), print)
+///         .add_measurement<ProfilingMeasurements::OperationTimeline>();
+///
+///     runtime.cpus().spawn("solve", [] { solve(); }, {.requests = requests});
+///     runtime.drain();  // The task has finished, and `print` has been given its timeline.
 #pragma once
 
 #include <debrief/profiling.h>

@@ -1,5 +1,13 @@
-// For tasks on GPU processors that OpenCL drives. Each call throws `UsageError` if the GPU is driven
-// otherwise.
+/// @file
+/// OpenCL work in a task on a GPU processor.
+///
+///     runtime.gpu(0).spawn("scale", [=] {
+///       cl_mem values = opencl::buffer(instance);
+///       clSetKernelArg(kernel, 0, sizeof values, &values);
+///       opencl::launch(kernel, {count});
+///     });
+///
+/// Every function here throws `UsageError` if the GPU does not use the OpenCL back end.
 #pragma once
 
 #ifndef CL_TARGET_OPENCL_VERSION
@@ -15,26 +23,29 @@
 
 namespace debrief::opencl {
 
-/// The runtime owns these, which last as long as it does. By default, the calling task's processor.
+/// Returns the context of a GPU processor, by default the calling task's. The runtime owns the context, which
+/// lasts as long as the runtime does.
 cl_context context(Processor gpu = Processor::current());
+/// Returns the device of a GPU processor, by default the calling task's.
 cl_device_id device(Processor gpu = Processor::current());
 
-/// The instance's own buffer, until it is destroyed; `gpu_field` says where each field is in it. A task on
-/// another GPU is refused.
+/// Returns the buffer that holds the instance, which is valid until the instance is destroyed. `gpu_field`
+/// says where each field lies in it. Throws `UsageError` in a task on another GPU.
 cl_mem buffer(RegionInstance instance);
 
-/// Calls `command(queue, event)`, which is to make one `clEnqueue...` call with those two and return its
-/// result. The command becomes part of the calling task, and is timed and listed as `name`. The runtime
-/// releases the event. Throws `DeviceError` if the result is an error.
+/// Adds one OpenCL command to the calling task, which times it and lists it as `name`.
+/// `command(queue, event)` must pass both of its arguments to one `clEnqueue...` call, and return that call's
+/// result. The runtime releases the event. Throws `DeviceError` if the result is an error.
 void enqueue(std::string_view name, const std::function<cl_int(cl_command_queue, cl_event*)>& command);
 
-/// Enqueues a kernel, whose arguments have been set, over one to three dimensions, under its own name.
+/// Enqueues a kernel over one to three dimensions, and lists it under the kernel's name. Set its arguments
+/// first.
 void launch(cl_kernel kernel, const std::vector<std::size_t>& global_size,
             const std::vector<std::size_t>& local_size = {});
 
-/// The calling task's in-order queue, until its body returns, for libraries that enqueue by themselves. The
-/// task completes after their commands too. OpenCL does not let those be seen, so the task's GPU timeline
-/// becomes a loose bound that starts at the first call of this.
+/// Returns the calling task's in-order queue, for libraries that enqueue commands themselves. It is valid
+/// until the task's body returns, and the task completes only after those commands. OpenCL gives no times for
+/// them, so the task's GPU timeline becomes a loose bound, which starts at the first call of `queue()`.
 cl_command_queue queue();
 
 }  // namespace debrief::opencl

@@ -1,3 +1,8 @@
+/// @file
+/// Reading and writing the values of an instance.
+///
+///     const AffineAccessor<double> density(grid, DENSITY);  // Once `grid.ready()` has triggered.
+///     for (Coordinate x = 0; x < 512; ++x) density[{x, 0}] = 1.0;
 #pragma once
 
 #include <debrief/runtime/memory.h>
@@ -7,7 +12,7 @@
 namespace debrief {
 
 namespace detail {
-/// Where one field of an instance lies.
+/// The address and strides of one field of an instance.
 struct FieldView {
   std::byte* address_of(Point point) const {
     return first + (point.x - bounds.lo.x) * strides.x + (point.y - bounds.lo.y) * strides.y +
@@ -23,19 +28,20 @@ FieldView view_field(InstanceId instance, Field field, std::size_t alignment);
 [[noreturn]] void throw_out_of_bounds(Point point, const Rect& bounds);
 }  // namespace detail
 
-/// Reaches the values of one field, until the instance is destroyed. Making one takes a lock, so do it once
-/// for a task and not for each point.
+/// Gives access to the values of one field, and is valid until the instance is destroyed. Constructing an
+/// accessor takes a lock, so make one for each task, not for each point.
 template <PlainData T>
 class AffineAccessor {
  public:
-  /// Throws `UsageError` unless the instance is ready, is in a system memory and has such a field, of the
-  /// size and alignment of `T`. If both are numbers, they must be of one type, apart from an integer's sign.
+  /// Throws `UsageError` unless the instance is ready, is in a system memory, and has this field with the
+  /// size and alignment of `T`. If the field and `T` are both numbers, their types must also match; only the
+  /// signedness of an integer may differ.
   AffineAccessor(RegionInstance instance, FieldID field)
       : view_(detail::view_field(instance, Field::of<T>(field), alignof(T))) {}
 
-  /// Unchecked.
+  /// Returns the value at `point`, without checking the bounds.
   T& operator[](Point point) const { return *reinterpret_cast<T*>(view_.address_of(point)); }
-  /// Throws `UsageError` for a point outside the bounds.
+  /// Returns the value at `point`. Throws `UsageError` if that is outside the bounds.
   T& at(Point point) const {
     if (!view_.bounds.contains(point)) detail::throw_out_of_bounds(point, view_.bounds);
     return (*this)[point];

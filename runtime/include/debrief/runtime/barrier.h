@@ -1,3 +1,11 @@
+/// @file
+/// Barriers: a sequence of events, called phases, each of which waits for a number of arrivals.
+///
+///     Barrier phase = Barrier::create("step", 2);
+///     runtime.cpus().spawn("left", [phase] { phase.arrive(); });
+///     runtime.cpus().spawn("right", [phase] { phase.arrive(); });
+///     runtime.cpus().spawn("exchange", [] { exchange(); }, {.after = phase});
+///     phase = phase.next();
 #pragma once
 
 #include <debrief/profiling/request.h>
@@ -7,28 +15,32 @@
 
 namespace debrief {
 
-/// One phase of a barrier: an event that fires when its arrivals are in and every earlier phase has fired.
-/// `cancel` poisons this phase alone. A handle can be copied anywhere and used from any thread.
+/// One phase of a barrier. It is an event that fires when all its arrivals have come and every earlier phase
+/// has fired. `cancel` poisons only this phase. A handle can be copied anywhere and used from any thread.
 class Barrier : public Event {
  public:
   constexpr Barrier() = default;
 
-  /// Returns the first phase of a barrier whose phases each take `arrivals`, at least one.
+  /// Creates a barrier and returns its first phase. Each phase needs `arrivals` arrivals, which must be at
+  /// least 1.
   static Barrier create(std::string_view name, std::uint32_t arrivals);
 
-  /// Counts `count` arrivals once `after` has fired. If that is poisoned, so is the phase when it completes.
-  /// Throws `UsageError` for more arrivals than the phase lacks, and ignores those at a poisoned phase.
+  /// Adds `count` arrivals once `after` has fired. If `after` is poisoned, the phase is poisoned when it
+  /// completes. Throws `UsageError` for more arrivals than the phase still needs. Arrivals at a phase that is
+  /// already poisoned are ignored.
   void arrive(std::uint32_t count = 1, Event after = {}) const;
-  /// The phase after this one, the same for every holder. Throws `LimitError` past
-  /// `limits::phases_per_barrier`. Once the barrier has been destroyed, a poisoned phase is its own next.
+  /// Returns the following phase; every holder of this phase gets the same one. Throws `LimitError` past
+  /// `limits::phases_per_barrier`. After the barrier has been destroyed, `next()` of a poisoned phase returns
+  /// that same phase.
   [[nodiscard]] Barrier next() const;
 
-  /// Adds a copy of `requests`, to be answered when this phase fires. Throws `UsageError` if it already has,
-  /// so call this before an arrival that the phase needs. Otherwise it refuses what a launch does.
+  /// Copies `requests`, and answers them when this phase fires. Throws `UsageError` if the phase has already
+  /// fired, so call this before making an arrival that the phase needs. The requests are checked as by
+  /// `Processor::spawn`.
   void add_requests(const ProfilingRequestSet& requests) const;
 
-  /// Ends the whole barrier, and cancels each phase that has not been given all its arrivals. Throws
-  /// `UsageError` the second time.
+  /// Destroys the whole barrier, and cancels every phase that has not been given all its arrivals. Throws
+  /// `UsageError` if the barrier has been destroyed already.
   void destroy() const;
 
  private:

@@ -1,3 +1,11 @@
+/// @file
+/// The owner of a callback's registration.
+///
+///     int answers = 0;
+///     Callback count = runtime.register_callback("count", [&](const ProfilingResponse&) { ++answers; });
+///     requests.add_request(runtime.utility(), count).add_measurement<OperationStatus>();
+///     runtime.cpus().spawn("solve", [] { solve(); }, {.requests = requests});
+///     runtime.drain();  // Before `count` goes out of scope.
 #pragma once
 
 #include <debrief/profiling/ids.h>
@@ -8,9 +16,10 @@
 
 namespace debrief {
 
-/// Keeps a callback registered. The destructor waits for the responses already queued to be handled, and then
-/// retires the callback, so it never outlives the locals that it captured. Later responses are dropped, with
-/// a warning; call `Runtime::drain` first to get them all. It may outlive its runtime.
+/// Keeps a callback registered. The destructor waits until the responses already queued have been handled,
+/// and then unregisters the callback, so the function never outlives the locals that it captured. Responses
+/// that come later are dropped with a warning; call `Runtime::drain` first to receive them all. A `Callback`
+/// may outlive its runtime.
 class [[nodiscard]] Callback {
  public:
   Callback() = default;
@@ -23,9 +32,10 @@ class [[nodiscard]] Callback {
 
   CallbackId id() const { return id_; }
   operator CallbackId() const& { return id_; }
-  operator CallbackId() const&& = delete;  ///< It would be retired before any response could arrive.
+  /// Deleted, because a temporary would unregister its callback before any response could arrive.
+  operator CallbackId() const&& = delete;
 
-  /// Leaves the callback registered until shutdown.
+  /// Gives up ownership, which leaves the callback registered until shutdown.
   CallbackId release() { return std::exchange(id_, {}); }
 
  private:

@@ -1,3 +1,11 @@
+/// @file
+/// Events, which order operations and carry their failures.
+///
+///     UserEvent go = UserEvent::create();
+///     Event left = runtime.cpus().spawn("left", [] { solve(); }, {.after = go});
+///     Event right = runtime.cpus().spawn("right", [] { solve(); }, {.after = go});
+///     go.trigger();
+///     Event::merge({left, right}).wait();  // Throws `PoisonedEventError` if either task failed.
 #pragma once
 
 #include <debrief/profiling/byte_array.h>
@@ -11,8 +19,10 @@
 
 namespace debrief {
 
+/// An event has *fired* once it is no longer pending.
 enum class EventState { PENDING, TRIGGERED, POISONED };
 
+/// Why a wait ended.
 enum class WaitResult {
   TRIGGERED,
   POISONED,
@@ -23,61 +33,65 @@ enum class WaitResult {
 std::ostream& operator<<(std::ostream& out, EventState state);
 std::ostream& operator<<(std::ostream& out, WaitResult result);
 
-/// Something that happens once: it triggers, or is poisoned if what it stands for failed. A handle can be
-/// copied anywhere, used from any thread, and answers for as long as its runtime exists. A call throws
-/// `UsageError` for a handle that this runtime can tell is not its own. The default is no event, which has
-/// always triggered.
+/// Something that happens once. An event fires in one of two ways: it *triggers*, or it is *poisoned* because
+/// the work that it stands for failed. A default-constructed event counts as triggered.
+///
+/// A handle can be copied anywhere and used from any thread, and stays valid as long as its runtime exists. A
+/// call throws `UsageError` if it can tell that the handle does not belong to this runtime.
 class Event : public EventId {
  public:
   constexpr Event() = default;
-  template <std::same_as<EventId> Id>  // Exactly, or GCC finds copying from a subclass ambiguous.
+  template <std::same_as<EventId> Id>  // A plain overload makes copies from subclasses ambiguous in GCC.
   constexpr Event(Id event) : EventId(event) {}
 
   EventState state() const;
-  /// Throws `PoisonedEventError` if the event is poisoned.
+  /// Returns false while the event is pending. Throws `PoisonedEventError` if it is poisoned.
   bool has_triggered() const;
 
   /// Blocks until the event fires. In a task or a callback, the processor runs other work meanwhile, so hold
-  /// no mutex across it. Throws `PoisonedEventError`, or `CancelledError` if the calling task is cancelled.
-  /// While the caller is unwinding, it throws neither, and waits for the event regardless of cancellation.
+  /// no mutex across the wait. Throws `PoisonedEventError` if the event is poisoned, and `CancelledError` if
+  /// the calling task is cancelled. During stack unwinding it throws neither, and acts like
+  /// `wait_uncancellable`.
   void wait() const;
-  /// As `wait`, but returns the outcome instead of throwing it.
+  /// Like `wait`, but returns the outcome instead of throwing.
   WaitResult wait_faultaware() const;
-  /// As `wait_faultaware`, for at most `timeout`.
+  /// Like `wait_faultaware`, but gives up after `timeout`.
   WaitResult wait_for(TimeLimit timeout) const;
-  /// As `wait_faultaware`, but it goes on waiting if the calling task is cancelled. This is the wait for a
-  /// destructor, or wherever else tasks that use the caller's locals must have ended.
+  /// Like `wait_faultaware`, but goes on waiting if the calling task is cancelled. Use it in destructors, and
+  /// wherever else you must be sure that tasks which use your local variables have ended.
   EventState wait_uncancellable() const;
-  /// As `wait_for`, but the caller's processor runs nothing else meanwhile, so the event must not depend on
-  /// it. This is not listed among the task's waits.
+  /// Like `wait_for`, but the caller's processor runs nothing else meanwhile, so the event must not depend on
+  /// work for that processor. The wait is not listed in the task's `OperationEventWaits`.
   WaitResult wait_holding_processor(TimeLimit timeout = Duration::max()) const;
 
-  /// Cancels the operation whose finish event this is, or poisons a barrier's phase or an untriggered user
-  /// event. An unstarted operation is settled before this returns; a running task learns of it at its next
-  /// wait, or when it asks. Returns whether this call is why the event is, or will be, poisoned.
+  /// Cancels the operation that this event belongs to. On a barrier's phase or an untriggered user event, it
+  /// poisons the event. An operation that has not started is cancelled before the call returns. A running
+  /// task finds out at its next wait, or from `this_task::cancellation_requested`. Returns true if the event
+  /// is, or will be, poisoned because of this call.
   bool cancel(ByteSpan reason) const;
   bool cancel(std::string_view reason = {}) const { return cancel(detail::bytes_of(reason)); }
-  /// Changes the priority of the task or transfer whose finish event this is, if that is still waiting for
-  /// its precondition. Returns whether it was.
+  /// Changes the priority of the task or transfer that this event belongs to, and returns true. Returns false
+  /// and does nothing unless that operation is still waiting for its precondition.
   bool set_priority(int priority) const;
 
-  /// Triggers when all of `events` have, and is poisoned as soon as one of them is.
+  /// Returns an event that triggers when all of `events` have triggered, and is poisoned as soon as any is.
   static Event merge(std::span<const Event> events);
   static Event merge(std::initializer_list<Event> events) { return merge(std::span(events)); }
-  /// Triggers when all of `events` have fired, poisoned or not.
+  /// Returns an event that triggers when all of `events` have fired, whether or not they are poisoned.
   static Event merge_ignoring_faults(std::span<const Event> events);
   static Event merge_ignoring_faults(std::initializer_list<Event> events) {
     return merge_ignoring_faults(std::span(events));
   }
 };
 
-/// An event that the program fires itself. Shutdown poisons those that it never did.
+/// An event that the program fires itself. If it is still pending at shutdown, it is poisoned.
 class UserEvent : public Event {
  public:
   constexpr UserEvent() = default;
   static UserEvent create();
 
-  /// Fires the event as `after` does, or now. Throws `UsageError` if it was triggered or cancelled before.
+  /// Triggers the event now, or with `after`, makes it fire when and how `after` does. Throws `UsageError` if
+  /// it has been triggered or cancelled before.
   void trigger(Event after = {}) const;
 
  private:

@@ -1,4 +1,5 @@
-// The exceptions that end a task with a status of their own.
+/// @file
+/// Exceptions that carry an error code and details into the status of the task that they end.
 #pragma once
 
 #include <debrief/profiling/byte_array.h>
@@ -11,7 +12,8 @@
 
 namespace debrief {
 
-/// If it leaves a task, its code and details become those of the task's `OperationStatus`.
+/// The base of these exceptions. If one escapes from a task, its code and details go into the task's
+/// `OperationStatus`.
 class ExecutionError : public Error {
  public:
   int error_code() const { return error_code_; }
@@ -25,20 +27,21 @@ class ExecutionError : public Error {
   std::shared_ptr<const ByteArray> details_;  // Shared, so that copying the exception cannot throw.
 };
 
-/// A plain wait or test met a poisoned event.
+/// Thrown by `Event::wait`, `Event::has_triggered` and `Future::get` when the event is poisoned.
 class PoisonedEventError : public ExecutionError {
  public:
   explicit PoisonedEventError(EventId event);
   EventId event() const { return details().as<EventId>(); }
 };
 
-/// The task that was waiting has been cancelled. Catching this does not undo that.
+/// Thrown by a wait when the waiting task has been cancelled. The task stays cancelled even if it catches
+/// this.
 class CancelledError : public ExecutionError {
  public:
   explicit CancelledError(ByteSpan reason);
 };
 
-/// A call needed an answer from a node that has been lost.
+/// Thrown by a call that needs an answer from a node that has been lost.
 class NodeLostError : public ExecutionError {
  public:
   NodeLostError(NodeId node, const std::string& message);

@@ -1,3 +1,8 @@
+/// @file
+/// The value that a task returns.
+///
+///     Future<double> residual = runtime.cpus().spawn("solve", [] { return 0.25; });
+///     runtime.cpus().spawn("print", [=] { std::cout << residual.get(); }, {.after = residual});
 #pragma once
 
 #include <debrief/runtime/event.h>
@@ -17,15 +22,17 @@ class Future : public Event {
  public:
   Future() = default;
 
-  /// Waits as `Event::wait` does, but with no value to give it throws even while the caller is unwinding.
-  /// The value lives as long as any copy of the future.
+  /// Waits like `Event::wait`, and returns the value, which lives as long as any copy of the future. If the
+  /// task failed, this throws `PoisonedEventError` even during stack unwinding, since there is no value to
+  /// return.
   T& get() const& {
     if (!value_) throw UsageError("this future belongs to no task");
     wait();
     if (state() != EventState::TRIGGERED) throw PoisonedEventError(*this);  // The caller is unwinding.
     return **value_;
   }
-  /// Moves the value out, unless another future shares it and it can be copied.
+  /// Waits, and moves the value out. If another future shares the value and `T` is copyable, it is copied
+  /// instead.
   T get() && {
     T& value = get();
     if constexpr (std::copy_constructible<T>) {

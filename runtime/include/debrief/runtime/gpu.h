@@ -1,4 +1,10 @@
-// What GPUs have in common. For launching work on one, see <debrief/opencl.h> and <debrief/cuda.h>.
+/// @file
+/// The GPU API that does not depend on the back end. To launch work, see `debrief/opencl.h` or
+/// `debrief/cuda.h`.
+///
+///     const GpuSearch search = find_gpus();
+///     for (const GpuInfo& gpu : search.gpus) std::cout << gpu.name << '\n';
+///     for (const std::string& obstacle : search.obstacles) std::cerr << obstacle << '\n';
 #pragma once
 
 #include <debrief/profiling/regions.h>
@@ -13,18 +19,21 @@
 
 namespace debrief {
 
+/// Describes one device.
 struct GpuInfo {
   GpuApi api = GpuApi::ANY;
   std::string name{};
-  std::size_t memory_bytes = 0;  ///< All that the device has.
+  std::size_t memory_bytes = 0;  ///< The device's total memory.
 };
 
+/// The result of `find_gpus`.
 struct GpuSearch {
-  std::vector<GpuInfo> gpus{};           ///< In the order that a runtime takes them.
-  std::vector<std::string> obstacles{};  ///< For each API that was tried in vain, why.
+  std::vector<GpuInfo> gpus{};           ///< In the order in which a runtime would use them.
+  std::vector<std::string> obstacles{};  ///< For each API that gave no device, the reason.
 };
 
-/// The devices of `api`, or of the first API that has any. It loads the drivers, and needs no runtime.
+/// Lists the devices of `api`; for `GpuApi::ANY`, those of the first API that has any. It loads the drivers,
+/// and needs no runtime.
 GpuSearch find_gpus(GpuApi api = GpuApi::ANY);
 
 /// A GPU's driver refused a call, or reported that work has failed.
@@ -47,16 +56,19 @@ std::size_t begin_gpu_region(const RegionName& region);
 void end_gpu_region(std::size_t call);
 }  // namespace detail
 
-/// Throws `UsageError` unless the instance is ready, is in a GPU's memory and has such a field.
+/// Returns where a field lies in device memory. Throws `UsageError` unless the instance is ready, is in a
+/// GPU's memory and has this field.
 inline GpuField gpu_field(RegionInstance instance, FieldID field) {
   return detail::locate_gpu_field(instance, field, std::nullopt);
 }
 
-/// A call of a region that encloses the device work which the task queues meanwhile. The device times it, and
-/// the host does not wait. It must end before the task's body does.
+/// Times, as one call of a region, the device work that the task queues during this object's lifetime. The
+/// device takes the times, so the host does not wait. The object must be destroyed before the task's body
+/// returns.
 class [[nodiscard]] ScopedGpuRegion {
  public:
-  /// If the region is enabled, throws `DeviceError`, or `UsageError` except in a task on a GPU.
+  /// Does nothing if the region is disabled. Otherwise it throws `UsageError` outside a GPU task, and
+  /// `DeviceError` if the driver fails.
   explicit ScopedGpuRegion(Region region) {
     if (const detail::RegionName* name = region.if_enabled()) call_ = detail::begin_gpu_region(*name);
   }
@@ -71,8 +83,9 @@ class [[nodiscard]] ScopedGpuRegion {
 };
 
 namespace this_task {
-/// Waits for the device work that the calling task has queued so far, while its processor runs other tasks.
-/// Cancellation does not cut it short. Throws `DeviceError`, or `UsageError` except in a task on a GPU.
+/// Waits for the device work that the calling task has queued so far; its processor runs other tasks
+/// meanwhile. Cancellation does not end the wait. Throws `DeviceError` if the work failed, and `UsageError`
+/// outside a GPU task.
 void wait_for_gpu();
 }  // namespace this_task
 

@@ -1,3 +1,12 @@
+/// @file
+/// Processors, and launching tasks on them.
+///
+///     Event loaded = runtime.io().spawn("load", [] { load(); });
+///     runtime.cpus().spawn("solve", [] { solve(); }, {.requests = requests, .after = loaded});
+///
+///     // A registered task can also run on another node.
+///     auto relax = runtime.register_task<int>("relax", [](int row) { relax_row(row); });
+///     runtime.cpus().spawn(relax, 7, {.priority = 1});
 #pragma once
 
 #include <debrief/profiling/request.h>
@@ -17,7 +26,8 @@ template <class Body>
 concept TaskBody = std::invocable<std::add_lvalue_reference_t<std::decay_t<Body>>>;
 }  // namespace detail
 
-/// Meant to be written in the call: `{.requests = requests, .after = ready}`.
+/// The options of a launch. Write them in the call, as in `{.requests = requests, .after = ready}`: the
+/// struct only refers to the requests.
 struct LaunchOptions {
   const ProfilingRequestSet& requests = detail::no_requests;  ///< Copied by the launch.
   Event after{};     ///< The precondition. If it is poisoned, the operation is cancelled.
@@ -31,6 +41,7 @@ struct TaskId {
   constexpr auto operator<=>(const TaskId&) const = default;
 };
 
+/// What a registered task can take: a trivially copyable value, or raw bytes.
 template <class T>
 concept TaskArguments = PlainData<T> || std::same_as<T, ByteSpan>;
 
@@ -38,24 +49,26 @@ concept TaskArguments = PlainData<T> || std::same_as<T, ByteSpan>;
 template <TaskArguments Arguments>
 struct RegisteredTask : TaskId {};
 
-/// A thread that runs tasks and callbacks one at a time, or a group of them that share their work. A handle
-/// can be copied anywhere and used from any thread.
+/// A thread that runs tasks and callbacks one at a time, or a group of such threads that share their work. A
+/// handle can be copied anywhere and used from any thread.
 ///
 /// `spawn` returns the task's finish event, which is poisoned unless the task succeeds. It never runs the
-/// task or a callback itself, but may pause for the response budget. It throws `UsageError`, having launched
-/// nothing, for an unknown processor, task, callback or event, past a limit, or during shutdown.
+/// task or a callback itself, but it may pause while undelivered responses exceed `Config::response_budget`.
+/// It throws `UsageError`, and launches nothing, for an unknown processor, task, callback or event, past a
+/// limit, or during shutdown.
 class Processor : public ProcessorId {
  public:
   constexpr Processor() = default;
   constexpr Processor(ProcessorId processor) : ProcessorId(processor) {}
 
-  /// The processor that is running the calling task or callback, or none.
+  /// Returns the processor that is running the calling task or callback. Elsewhere, `exists()` of the result
+  /// is false.
   static Processor current();
-  /// A group's members; otherwise the processor itself.
+  /// Returns the members of a group, or for a single processor, just that processor.
   std::vector<Processor> members() const;
 
-  /// Runs `body()`, and destroys it before the event fires. The result is a `Future` if it returns a value.
-  /// A closure cannot go to another node.
+  /// Launches a task that runs `body()`. The closure is destroyed before the finish event fires. Returns a
+  /// `Future` if `body` returns a value, and otherwise an `Event`. A closure cannot run on another node.
   template <detail::TaskBody Body>
   auto spawn(std::string_view name, Body&& body, const LaunchOptions& options = {}) const {
     using Result = std::decay_t<std::invoke_result_t<std::decay_t<Body>&>>;
@@ -69,7 +82,8 @@ class Processor : public ProcessorId {
     }
   }
 
-  /// Runs a registered task with a copy of `arguments`, whose size must suit it.
+  /// Launches a registered task with a copy of `arguments`. If the task was registered with an argument type,
+  /// their size must be that type's.
   Event spawn(TaskId task, ByteSpan arguments, const LaunchOptions& options = {}) const;
   template <PlainData Arguments>
   Event spawn(RegisteredTask<Arguments> task, const std::type_identity_t<Arguments>& arguments,

@@ -1,3 +1,7 @@
+/// @file
+/// Reduction operators, for `Transfer::reduce`.
+///
+///     Transfer(bounds).reduce({part, DENSITY}, {total, DENSITY}, Reduction::sum<double>()).launch("add");
 #pragma once
 
 #include <debrief/profiling/byte_array.h>
@@ -13,7 +17,7 @@
 namespace debrief {
 
 namespace detail {
-/// `count` pairs of values, each a stride in bytes from the one before, and at any alignment.
+/// `count` pairs of a target and a source value. The strides are in bytes, and the values may be unaligned.
 struct Run {
   std::byte* target;
   std::ptrdiff_t target_stride;
@@ -52,7 +56,8 @@ concept Number = Integer<T> || std::same_as<T, float> || std::same_as<T, double>
 
 enum class Operator : std::uint32_t { SUM, PRODUCT, MINIMUM, MAXIMUM, BIT_AND, BIT_OR, BIT_XOR };
 
-/// Above the ids of registered operators. The same in every runtime.
+/// Returns the id of a built-in operator. It is higher than any registered operator's, and the same in every
+/// runtime.
 template <Number T>
 constexpr std::uint32_t built_in_reduction(Operator applied) {
   const std::uint32_t family = std::is_floating_point_v<T> ? 2 : std::uint32_t{std::is_signed_v<T>};
@@ -60,8 +65,9 @@ constexpr std::uint32_t built_in_reduction(Operator applied) {
 }
 }  // namespace detail
 
-/// Names an operator that folds a source's value into a target's: one of these, or one from
-/// `Runtime::register_reduction`. Integers wrap round. A minimum or maximum is NaN if either value is.
+/// Names an operator that folds a source value into a target value: a built-in one from the functions below,
+/// or one from `Runtime::register_reduction`. Integer arithmetic wraps around. A minimum or maximum is NaN if
+/// either value is.
 struct Reduction {
   template <detail::Number T>
   static constexpr Reduction sum() {

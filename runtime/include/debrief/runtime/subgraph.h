@@ -1,4 +1,13 @@
-// Graphs of operations that are defined once and launched many times.
+/// @file
+/// Graphs of operations that are defined once and launched many times.
+///
+///     SubgraphDefinition<int> definition;  // Each launch takes an `int`.
+///     Step relaxed = definition.add_task(runtime.cpus(), "relax", [](int row) { relax_row(row); });
+///     definition.add_task(runtime.cpus(), "exchange", [] { exchange(); }, {.after = {relaxed}});
+///
+///     const Subgraph sweep("sweep", definition);
+///     Event first = sweep.instantiate(0);
+///     sweep.instantiate(1, {.after = first});
 #pragma once
 
 #include <debrief/runtime/detail/steps.h>
@@ -7,6 +16,7 @@
 
 namespace debrief {
 
+/// The argument type of a subgraph that takes none.
 struct NoArguments {};
 
 template <PlainData Arguments>
@@ -23,20 +33,21 @@ class Step {
   std::uint32_t index_ = 0;
 };
 
-/// Meant to be written in the call: `{.requests = requests, .after = {first, second}}`.
+/// The options of a step. Write them in the call, as in `{.requests = requests, .after = {first, second}}`:
+/// the struct only refers to the requests.
 struct StepOptions {
   const ProfilingRequestSet& requests =
       detail::no_requests;    ///< Copied, and answered in every instantiation.
   std::vector<Step> after{};  ///< If one of them fails, the step is cancelled.
-  int priority = 0;           ///< Added to that of the instantiation.
+  int priority = 0;           ///< Added to the instantiation's priority.
 };
 
-/// Gives a step all of the instantiation's arguments.
+/// Passes the instantiation's whole `Arguments` to a step.
 inline constexpr struct AllArguments {
 } all_arguments;
 
-/// What a step that takes a `T` is given: a fixed value, a member of the instantiation's `Arguments`, such as
-/// `&Arguments::rows`, or `all_arguments`.
+/// The argument of a step that takes a `T`. It is one of: a fixed value; a pointer to a member of the
+/// instantiation's `Arguments`, such as `&Arguments::rows`; or `all_arguments`.
 template <PlainData Arguments, TaskArguments T>
 class StepArguments {
  public:
@@ -52,7 +63,7 @@ class StepArguments {
     struct alignas(Whole) Storage {
       std::array<std::byte, sizeof(Whole)> bytes;
     };
-    const auto storage = std::make_unique<Storage>();  // As `Whole` may be large, or have no default.
+    const auto storage = std::make_unique<Storage>();  // `Whole` may be large, or lack a default constructor.
     const T& part = reinterpret_cast<const Whole*>(storage.get())->*member;
     const auto offset = reinterpret_cast<const std::byte*>(&part) - storage->bytes.data();
     source_ = {static_cast<std::size_t>(offset), sizeof(T)};
@@ -81,13 +92,14 @@ class StepList {
 };
 }  // namespace detail
 
-/// Lists the steps of a subgraph whose instantiations each take an `Arguments`. A plain value. Each call
-/// throws `UsageError` for a step of another definition.
+/// The steps of a subgraph and their order. Each launch of the subgraph, called an instantiation, takes one
+/// `Arguments`. A definition is a plain value. Its members throw `UsageError` if they are given a `Step` of
+/// another definition.
 template <PlainData Arguments = NoArguments>
 class SubgraphDefinition {
  public:
-  /// `body(const Arguments&)` or `body()` is kept as long as the subgraph, and runs on several processors at
-  /// once if instantiations overlap.
+  /// Adds a task that runs `body(const Arguments&)` or `body()`. The closure lives as long as the subgraph,
+  /// and runs on several processors at once if instantiations overlap.
   template <std::copy_constructible Body>
   Step add_task(Processor processor, std::string_view name, Body body, const StepOptions& options = {}) {
     static_assert(std::invocable<const Body&, const Arguments&> || std::invocable<const Body&>,
@@ -104,6 +116,7 @@ class SubgraphDefinition {
             detail::TaskStep{processor, std::move(typed)}, std::string(name), {0, sizeof(Arguments)}},
         options);
   }
+  /// Adds a registered task.
   template <TaskArguments T>
   Step add_task(Processor processor, RegisteredTask<T> task,
                 const std::type_identity_t<StepArguments<Arguments, T>>& arguments,
@@ -112,10 +125,12 @@ class SubgraphDefinition {
         detail::StepDescription{detail::TaskStep{processor, TaskId(task)}, {}, arguments.source_}, options);
   }
 
+  /// Adds a transfer.
   Step add_transfer(std::string_view name, const Transfer& transfer, const StepOptions& options = {}) {
     return list_.add(detail::StepDescription{transfer, std::string(name)}, options);
   }
 
+  /// Adds a nested subgraph.
   template <PlainData T>
   Step add_subgraph(const Subgraph<T>& subgraph,
                     const std::type_identity_t<StepArguments<Arguments, T>>& arguments,
@@ -132,20 +147,20 @@ class SubgraphDefinition {
   detail::StepList list_;
 };
 
-/// A checked definition, ready to be launched in the runtime that it was made in. Copies share it, any thread
-/// may use it, and instantiations keep it alive.
+/// A definition that has been checked, and can be launched in the runtime in which it was made. Copies share
+/// their state, any thread may use them, and running instantiations keep the state alive.
 template <PlainData Arguments = NoArguments>
 class Subgraph {
  public:
   Subgraph() = default;
-  /// `requests` are answered for every instantiation. Throws `UsageError` for a cycle, and for whatever the
-  /// launch of one of the steps would refuse.
+  /// Checks `definition`. `requests` are answered for every instantiation. Throws `UsageError` if the steps
+  /// form a cycle, or if launching one of them would throw.
   Subgraph(std::string_view name, const SubgraphDefinition<Arguments>& definition,
            const ProfilingRequestSet& requests = detail::no_requests)
       : plan_(detail::make_plan(name, definition.list_.steps(), requests)) {}
 
-  /// Runs each step once. The event fires when all of them have ended, and is poisoned unless all succeeded;
-  /// cancelling it cancels them. It refuses what `Processor::spawn` does.
+  /// Launches each step once. The returned event fires when all steps have ended, and is poisoned unless all
+  /// succeeded. Cancelling it cancels the steps. `options` are checked as by `Processor::spawn`.
   Event instantiate(const Arguments& arguments, const LaunchOptions& options = {}) const
       requires(!std::same_as<Arguments, NoArguments>) {
     return detail::instantiate(plan_, detail::bytes_of(arguments), options);

@@ -1,3 +1,10 @@
+/// @file
+/// Copies, fills, reductions, gathers and scatters between instances.
+///
+///     Event loaded = Transfer(Rect::of_size(128, 128))
+///                        .copy({grid, DENSITY}, {tile, DENSITY})
+///                        .fill({tile, FLAGS}, char{0})
+///                        .launch("load", {.after = Event::merge({grid.ready(), tile.ready()})});
 #pragma once
 
 #include <debrief/runtime/memory.h>
@@ -11,7 +18,7 @@ namespace debrief {
 struct FieldRef {
   RegionInstance instance{};
   FieldID field = 0;
-  std::optional<std::size_t> bytes{};  ///< Set it to mean the first bytes of each value, with no type.
+  std::optional<std::size_t> bytes{};  ///< If set, only this many leading bytes of each value, untyped.
 };
 
 namespace detail {
@@ -19,34 +26,37 @@ struct TransferAccess;
 
 /// Where one part of a transfer reads or writes.
 struct TransferSide {
-  FieldRef field{};                 ///< The values, or their indices if there are choices.
-  std::vector<FieldRef> choices{};  ///< What the indices point into.
+  FieldRef field{};                 ///< Holds the values, or the indices if `choices` is not empty.
+  std::vector<FieldRef> choices{};  ///< For a gather or a scatter, the fields that the indices point into.
 };
 
 struct TransferPart {
   TransferSide source{};
   TransferSide target{};
-  ByteArray value{};  ///< Of a fill, which has no source.
+  ByteArray value{};  ///< The value of a fill, which has no source.
   std::optional<Reduction> reduction{};
   NumberType value_type = NumberType::NONE;
 };
 }  // namespace detail
 
-/// Describes data to be moved for each point of a domain: a plain value, which can be launched any number of
-/// times. Its parts are applied in order, but all read what was there before the transfer began. Each call
-/// that adds a part returns the transfer, and throws `UsageError` if it names no instance, or `LimitError`
-/// past `limits::parts_per_transfer`.
+/// Describes data to move for each point `p` of a rectangle, the domain. It is a plain value, and can be
+/// launched any number of times.
+///
+/// `copy`, `fill`, `reduce`, `gather` and `scatter` each add one *part*, and return the transfer for
+/// chaining. They throw `UsageError` if a `FieldRef` names no instance, and `LimitError` past
+/// `limits::parts_per_transfer`. The parts are applied in order, but they all read the values from before the
+/// transfer began.
 class Transfer {
  public:
-  /// Throws `LimitError` if the number of points cannot be represented.
+  /// Throws `LimitError` if the domain has more than `limits::layout_size` points.
   explicit Transfer(const Rect& domain);
 
   /// `target[p] = source[p]`
   Transfer& copy(const FieldRef& source, const FieldRef& target);
-  /// `target[p] = value`, which must be of the field's size.
+  /// `target[p] = value`. The value must have the field's size.
   Transfer& fill(const FieldRef& target, ByteSpan value);
-  /// The same, except that a number is converted to the type of a field of numbers, which must hold it
-  /// exactly.
+  /// `target[p] = value`. If both the value and the field are numbers, the value is converted to the field's
+  /// type, which must be able to hold it exactly.
   template <PlainData T>
   Transfer& fill(const FieldRef& target, const T& value) {
     return add_fill(target, detail::bytes_of(value), detail::number_type_of<T>());
@@ -54,18 +64,21 @@ class Transfer {
   /// `reduction(target[p], source[p])`. Transfers may reduce into the same field at the same time.
   Transfer& reduce(const FieldRef& source, const FieldRef& target, Reduction reduction);
 
-  /// `target[p] = source[indices[p]]`, from the first of `sources` whose bounds hold that index. An index is
-  /// a `Point`, or for one dimension a signed integer of 32 or 64 bits.
+  /// `target[p] = source[indices[p]]`, where `source` is the first of `sources` whose bounds contain the
+  /// index. An index is a `Point`, or for one dimension a signed integer of 32 or 64 bits.
   Transfer& gather(std::vector<FieldRef> sources, const FieldRef& indices, const FieldRef& target,
                    std::optional<Reduction> reduction = {});
-  /// `target[indices[p]] = source[p]`, likewise. Points are taken in order, with `x` varying fastest.
+  /// `target[indices[p]] = source[p]`, where `target` is the first of `targets` whose bounds contain the
+  /// index. Points are taken in order, with `x` varying fastest.
   Transfer& scatter(const FieldRef& source, const FieldRef& indices, std::vector<FieldRef> targets,
                     std::optional<Reduction> reduction = {});
 
-  /// Returns the finish event. It refuses what `Processor::spawn` does, an unknown reduction, and targets on
-  /// more than one node. The instances are looked up when the precondition has triggered: if one has no
-  /// storage then, or the fields, types, bounds or indices do not suit, the transfer fails with
-  /// `ERROR_BAD_TRANSFER` and writes nothing.
+  /// Launches the transfer and returns its finish event. Throws `UsageError` for an unknown reduction, for
+  /// targets on more than one node, and for options that `Processor::spawn` would refuse.
+  ///
+  /// The instances are checked later, when the precondition has triggered. If one of them has no storage
+  /// then, or the fields, types, bounds or indices do not match, the transfer writes nothing and fails with
+  /// `ERROR_BAD_TRANSFER`.
   Event launch(std::string_view name, const LaunchOptions& options = {}) const;
 
   const Rect& domain() const { return domain_; }

@@ -5,7 +5,7 @@
 #pragma GCC visibility push(default)
 
 namespace debrief::detail::realm {
-/// Throws `UsageError` for a null pointer with a size.
+/// Throws `UsageError` if `data` is null and `size` is not zero.
 ByteSpan span_of(const void* data, std::size_t size);
 }  // namespace debrief::detail::realm
 
@@ -18,7 +18,7 @@ class ByteArray : public debrief::ByteArray {
       : debrief::ByteArray(debrief::detail::realm::span_of(data, size)) {}
   ByteArray(debrief::ByteArray bytes) : debrief::ByteArray(std::move(bytes)) {}
 
-  /// Null if it is empty.
+  /// Returns null if the array is empty.
   const void* base() const { return empty() ? nullptr : data(); }
   void* base() { return const_cast<void*>(std::as_const(*this).base()); }
 

@@ -11,7 +11,8 @@
 #pragma GCC visibility push(default)
 
 namespace debrief::detail::realm {
-/// The number that is the whole of `text`, apart from blanks and a plus sign, if a `T` can hold it.
+/// Parses all of `text` as a `T`, allowing blanks around it and a plus sign. Returns nothing if it is no
+/// number or out of range.
 template <class T>
 std::optional<T> parse_number(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -25,10 +26,12 @@ std::optional<T> parse_number(std::string_view text) {
 
 namespace Realm {
 
-/// Reads `name value` or `name=value` into variables, which must outlive it, and skips every other word.
+/// Reads options of the form `name value` or `name=value` into variables, and skips every other word. The
+/// variables must outlive the parser.
 class CommandLineParser {
  public:
-  /// An option that is to be kept stays in the vector given to `parse_command_line`.
+  /// With `keep`, `parse_command_line` leaves the option in its vector of words. The same goes for the other
+  /// kinds of option.
   template <class T>
   requires std::integral<T> || std::is_enum_v<T> CommandLineParser& add_option_int(const std::string& name,
                                                                                    T& target,
@@ -46,12 +49,12 @@ class CommandLineParser {
     return add_number<T>(name, "a number", target, keep);
   }
   CommandLineParser& add_option_string(const std::string& name, std::string& target, bool keep = false);
-  /// It takes no value, and sets the target to true.
+  /// Adds an option that takes no value and sets `target` to true.
   CommandLineParser& add_option_bool(const std::string& name, bool& target, bool keep = false);
 
-  /// For a bad or missing value, each says so on stderr and returns false.
+  /// Returns false, after a message on stderr, if an option's value is bad or missing.
   bool parse_command_line(int argc, const char* const* argv) const;
-  /// These words do not begin with the program's name. The options that were read are removed.
+  /// The same for `words`, which must not begin with the program's name. Removes the options that it reads.
   bool parse_command_line(std::vector<std::string>& words) const;
 
  private:

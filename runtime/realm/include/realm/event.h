@@ -10,8 +10,9 @@
 
 namespace Realm {
 
-/// The plain tests and waits throw `PoisonedEventException`, and the waits also `CancellationException` if
-/// the calling task is cancelled. The fault-aware ones set `poisoned` in both cases instead.
+/// An event. `has_triggered` and the plain waits throw `PoisonedEventException` if it is poisoned, and the
+/// waits throw `CancellationException` if the calling task is cancelled. The `_faultaware` forms set
+/// `poisoned` instead of throwing.
 struct Event {
   using id_t = realm_id_t;
   static constexpr bool is_realm_handle = true;
@@ -27,7 +28,8 @@ struct Event {
   /// In a task, the processor runs other work meanwhile.
   void wait() const;
   void wait_faultaware(bool& poisoned) const;
-  /// In a task, these four hold the processor. The timed ones return whether the event fired.
+  /// In a task, the four `external_` waits keep the processor from running other work. The timed ones return
+  /// whether the event fired.
   void external_wait() const;
   void external_wait_faultaware(bool& poisoned) const;
   bool external_timedwait(long long max_ns) const;

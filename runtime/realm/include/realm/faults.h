@@ -24,12 +24,13 @@ class Backtrace {
 
 std::ostream& operator<<(std::ostream& out, const Backtrace& backtrace);
 
-/// If it leaves a task, the code and details that it was made with become the task's status.
+/// If this exception escapes from a task, the code and details that it was constructed with become the task's
+/// status.
 class ExecutionException : public debrief::ExecutionError {
  public:
   int error_code;
   ByteArray details;
-  Backtrace backtrace;  ///< Of the place where it was made.
+  Backtrace backtrace;  ///< Where the exception was constructed.
 
  protected:
   explicit ExecutionException(const debrief::ExecutionError& native);

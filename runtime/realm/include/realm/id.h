@@ -1,6 +1,8 @@
-// What all handles share. Each has the same `id` as the native handle for the same thing. Clients put
-// handles, points and rectangles in unions and clear them with memset, so `Event e;` leaves one
-// uninitialised.
+/// @file
+/// What all Realm handles have in common. Each has the same `id` as the native handle for the same thing.
+///
+/// Handles, points and rectangles are trivial types, because clients put them in unions and clear them with
+/// `memset`. So `Event e;` leaves `e` uninitialised.
 #pragma once
 
 #include <compare>
@@ -34,7 +36,7 @@ std::ostream& operator<<(std::ostream& out, const Handle& handle) {
   return debrief::detail::realm::print_id(out, handle.id);
 }
 
-/// Only the handle: subgraphs are defined through the native API.
+/// Only Realm's handle type is offered. Define subgraphs through the native API.
 struct Subgraph {
   using id_t = realm_id_t;
   static constexpr bool is_realm_handle = true;

@@ -1,4 +1,5 @@
-// Dense index spaces, and the fields of transfers.
+/// @file
+/// Dense index spaces, and the sources and targets of copies.
 #pragma once
 
 #include <realm/bytearray.h>
@@ -8,9 +9,9 @@
 
 namespace Realm {
 
-/// One side of a part of a transfer: a field, or for a source a value to fill with.
+/// The source or the target of a copy: a field of an instance. A source can also be a value to fill with.
 struct CopySrcDstField {
-  /// `bytes` may be fewer than the field has. A transfer refuses an `offset` other than zero.
+  /// `bytes` may be less than the field's size. A copy or fill throws unless `offset` is zero.
   CopySrcDstField& set_field(RegionInstance instance, FieldID field, std::size_t bytes,
                              std::size_t offset = 0) {
     inst = instance;
@@ -27,7 +28,8 @@ struct CopySrcDstField {
   requires std::is_trivially_copyable_v<T> CopySrcDstField& set_fill(const T& value) {
     return set_fill(&value, sizeof value);  // NOLINT(bugprone-sizeof-expression): the value may be a pointer.
   }
-  /// For a target. Transfers always exclude each other, so `exclusive` changes nothing.
+  /// Makes a copy reduce into this target. `exclusive` has no effect, because concurrent reductions are
+  /// always safe.
   CopySrcDstField& set_redop(ReductionOpID redop, bool is_fold, bool exclusive = false) {
     redop_id = redop;
     red_fold = is_fold;
@@ -42,7 +44,7 @@ struct CopySrcDstField {
   ReductionOpID redop_id = 0;
   bool red_fold = false;
   bool red_exclusive = false;
-  ByteArray fill_value;  ///< Used if there is no instance.
+  ByteArray fill_value;  ///< The source's value, if `inst` is `NO_INST`.
 };
 
 template <int N, class T>
@@ -80,7 +82,7 @@ std::ostream& operator<<(std::ostream& out, const IndexSpace<N, T>& space) {
   return out << "IS:" << space.bounds << ",dense";
 }
 
-/// Visits the space's one rectangle as `rect`, unless that is empty.
+/// Iterates over the rectangles of a space, as `rect`. A dense space has one, or none if it is empty.
 template <int N, class T = int>
 struct IndexSpaceIterator {
   constexpr IndexSpaceIterator() = default;

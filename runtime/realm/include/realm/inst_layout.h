@@ -6,23 +6,25 @@
 #pragma GCC visibility push(default)
 
 namespace debrief::detail::realm {
-/// As `view_field`, for values of `size` bytes at `offset` within those of the field.
+/// Like `view_field`, but for the `size` bytes at `offset` within each value of the field.
 FieldView view_subfield(Realm::RegionInstance instance, FieldID field, std::size_t offset, std::size_t size,
                         std::size_t alignment);
 }  // namespace debrief::detail::realm
 
 namespace Realm {
 
-/// Reaches the values of one field, unchecked, until the instance is destroyed.
+/// Gives access to the values of one field, without checking bounds. It is valid until the instance is
+/// destroyed.
 template <class Field, int N, class T = int>
 class AffineAccessor {
  public:
   AffineAccessor() = default;
-  /// Throws `debrief::UsageError` unless the instance is ready and has such a field, with room for a `Field`.
+  /// Throws `debrief::UsageError` unless the instance is ready and has this field, with room for a `Field` at
+  /// `subfield_offset`.
   AffineAccessor(RegionInstance inst, FieldID field_id, std::size_t subfield_offset = 0)
       : view_(debrief::detail::realm::view_subfield(inst, field_id, subfield_offset, sizeof(Field),
                                                     alignof(Field))) {}
-  /// Also unless it covers `subrect`.
+  /// Like the constructor above, but also throws unless the instance covers `subrect`.
   AffineAccessor(RegionInstance inst, FieldID field_id, const Rect<N, T>& subrect,
                  std::size_t subfield_offset = 0)
       : AffineAccessor(inst, field_id, subfield_offset) {

@@ -22,8 +22,9 @@ struct RegionInstance {
   constexpr std::strong_ordering operator<=>(const RegionInstance& other) const { return id <=> other.id; }
   constexpr bool operator==(const RegionInstance&) const = default;
 
-  /// Each sets `inst` and returns its ready event. In a vector of sizes, a field's id is the sum of the sizes
-  /// before it. A `block_size` of 1 gives an array of structs, and any other a struct of arrays.
+  /// Creates an instance, stores its handle in `inst` and returns its ready event. If `field_sizes` is a
+  /// vector, each field's id is the sum of the sizes before it. A `block_size` of 1 gives an array of
+  /// structs, and any other a struct of arrays.
   template <int N, class T>
   static Event create_instance(RegionInstance& inst, Memory memory, const Rect<N, T>& rect,
                                const std::vector<std::size_t>& field_sizes, std::size_t block_size,
@@ -53,8 +54,9 @@ struct RegionInstance {
 
   Memory get_location() const;
   AddressSpace address_space() const { return get_location().address_space(); }
-  /// Every processor of the instance's node has its layout, so the event has always triggered.
-  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): as clients know it.
+  /// Returns `NO_EVENT`: there is nothing to fetch, since every processor of the instance's node has its
+  /// layout.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is not static in Realm.
   Event fetch_metadata(Processor /*target*/) const { return Event::NO_EVENT; }
 
   template <int N, class T = int>

@@ -11,8 +11,8 @@ namespace Realm {
 
 class LoggerMessage;
 
-/// A named source of lines for people. Any thread may use it, with or without a runtime. Warnings and worse
-/// go to stderr, and the rest to stdout.
+/// Writes log lines under a name. Any thread may use it, with or without a runtime. Warnings and worse go to
+/// stderr, and the rest to stdout.
 class Logger {
  public:
   enum LoggingLevel {
@@ -32,7 +32,7 @@ class Logger {
   /// The lowest level that is shown. The flag `-level` sets it.
   LoggingLevel get_level() const { return level_->load(std::memory_order_relaxed); }
 
-// For each level: a test of whether it is shown, a line as a stream, and a line in the manner of printf.
+// Defines three members for a level: a test of whether it is shown, a stream form and a printf form.
 #define DEBRIEF_DETAIL_LEVEL(name, LEVEL)                     \
   bool want_##name() const { return get_level() <= (LEVEL); } \
   LoggerMessage name() const;                                 \
@@ -47,12 +47,12 @@ class Logger {
 #undef DEBRIEF_DETAIL_LEVEL
 
  private:
-  // Both last as long as the process.
+  // Both point to storage that lasts as long as the process.
   const std::string* name_;
   const std::atomic<LoggingLevel>* level_;
 };
 
-/// A line that is written when this is destroyed.
+/// Collects one log line, and writes it in the destructor.
 class LoggerMessage {
  public:
   LoggerMessage(const Logger& logger, Logger::LoggingLevel level);

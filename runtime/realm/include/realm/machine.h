@@ -15,7 +15,8 @@ namespace debrief::detail::realm::queries {
 template <class T>
 concept Place = std::derived_from<T, Realm::Processor> || std::same_as<T, Realm::Memory>;
 
-/// Keeps its list alive, so it may outlast its query. It tests true until the end.
+/// Iterates over a query's results. It shares the list, so it may outlive the query. It converts to false at
+/// the end.
 template <class Thing>
 class Iterator {
  public:
@@ -30,7 +31,7 @@ class Iterator {
     ++*this;
   }
 
-  /// None at the end.
+  /// At the end, returns a handle for which `exists()` is false.
   reference operator*() const { return current_; }
   pointer operator->() const { return &current_; }
   Iterator& operator++() {
@@ -47,8 +48,8 @@ class Iterator {
   Thing current_{};
 };
 
-/// Defines a filter that keeps each `thing` for which the condition holds. It returns the query, by value if
-/// that is a temporary, since clients loop over the result.
+/// Defines a filter that keeps each `thing` for which `condition` holds. The filter returns the query. A
+/// temporary is returned by value, because a reference would dangle in a range-based `for` loop.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of a declaration.
 #define DEBRIEF_DETAIL_FILTER(Query, name, parameters, condition)    \
   Query& name parameters& {                                          \
@@ -59,13 +60,14 @@ class Iterator {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-/// A processor or a memory, as an argument.
+/// The argument of an affinity filter: either a processor or a memory.
 struct Near {
   template <Place Other>
   Near(Other other)
       : id(other.id), is_memory(std::same_as<Other, Realm::Memory>), address_space(other.address_space()) {}
   bool shares_node_with(Near other) const { return id != 0 && other.address_space == address_space; }
-  /// 0 for none; 2 between a GPU and its own memory, which no other processor reaches; otherwise 1 in a node.
+  /// Returns 2 for a GPU and its own memory, 0 for any other processor and that memory, 0 across nodes, and
+  /// otherwise 1.
   int affinity_to(Near other) const;
 
   realm_id_t id;
@@ -76,7 +78,8 @@ struct Near {
 Realm::AddressSpace local_address_space();
 std::size_t random_below(std::size_t bound);
 
-/// The things that have passed its filters, in order of id. An affinity's weights and bounds are ignored.
+/// The processors or memories that have passed the filters so far, in order of id. The affinity filters
+/// ignore their weights and bounds.
 template <class Derived, class Thing>
 class Query {
  public:
@@ -93,7 +96,7 @@ class Query {
                         (Near other, int /*bandwidth_weight*/ = 1, int /*latency_weight*/ = 0),
                         other.affinity_to(thing) == best_affinity(other))
 
-  /// These three give none if there is none.
+  /// If there is no such result, `first`, `next` and `random` return a handle for which `exists()` is false.
   Thing first() const { return *begin(); }
   Thing next(Thing after) const {
     const auto found = std::upper_bound(things_->begin(), things_->end(), after);
@@ -109,7 +112,7 @@ class Query {
  protected:
   explicit Query(const std::set<Thing>& all)
       : things_(std::make_shared<std::vector<Thing>>(all.begin(), all.end())) {}
-  // No moves, which would leave a query without a list.
+  // Copy only: a move would leave the source without a list.
   Query(const Query&) = default;
   Query& operator=(const Query&) = default;
   ~Query() = default;
@@ -154,14 +157,16 @@ class Machine {
 
   static Machine get_machine() { return {}; }
 
-  /// These two add to the set. Groups, channels and what a lost node had are not listed.
+  /// Adds the job's processors to the set, except for groups, channels and the processors of lost nodes.
   void get_all_processors(std::set<Processor>& processors) const;
+  /// Adds the job's memories to the set, except for those of lost nodes.
   void get_all_memories(std::set<Memory>& memories) const;
   std::size_t get_address_space_count() const;
 
-  /// When a node is lost, subscribers are told of the removal of its processors and memories, on the utility
-  /// processor. They must not wait there. Once it has been removed, a subscriber is not called again.
+  /// When a node is lost, each subscriber is told that its processors and memories have been removed. The
+  /// calls run on the utility processor, and must not wait.
   void add_subscription(MachineUpdateSubscriber* subscriber) const;
+  /// After this returns, the subscriber is not called again.
   void remove_subscription(MachineUpdateSubscriber* subscriber) const;
 };
 

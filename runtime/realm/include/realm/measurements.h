@@ -1,5 +1,6 @@
-// The measurements. Each names its `Native` counterpart, and either derives from it or lists the fields that
-// the two share.
+/// @file
+/// Realm's measurements. Each names its counterpart in the native API as `Native`, and either derives from
+/// that type or lists the fields that the two share.
 #pragma once
 
 #include <debrief/profiling/measurements.h>
@@ -33,7 +34,8 @@ using debrief::ProfilingMeasurements::L2CachePerfCounters;
 using debrief::ProfilingMeasurements::L3CachePerfCounters;
 // NOLINTEND(misc-unused-using-decls)
 
-// Types of their own, so that a client's `operator<<` for one is a better match than the native one.
+// These are derived types and not aliases, so that a client's own `operator<<` for one of them is a better
+// match than Debrief's.
 struct OperationBacktrace : debrief::ProfilingMeasurements::OperationBacktrace {
   DEBRIEF_DETAIL_MIRRORS(OperationBacktrace)
 };

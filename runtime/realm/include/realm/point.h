@@ -1,4 +1,5 @@
-// Points and rectangles of one to three dimensions.
+/// @file
+/// Points and rectangles of one to three dimensions.
 #pragma once
 
 #include <debrief/runtime/layout.h>
@@ -37,7 +38,7 @@ struct Point {
   static_assert(std::is_integral_v<T>, "coordinates are integers");
 
   constexpr Point() = default;
-  /// The same value in each dimension.
+  /// Sets every coordinate to the same value.
   template <debrief::detail::realm::CoordinateValue Value>
   constexpr explicit(N > 1) Point(Value value) : values_() {
     values_.fill(static_cast<T>(value));
@@ -76,7 +77,8 @@ struct Point {
   std::array<T, N> values_;
 };
 
-// Templates, so that a point of one dimension beside a plain number is simply a number.
+// These operators are templates so that they do not apply to a one-dimensional point and a plain number.
+// There the point converts to a number, and the built-in operator is used.
 template <int N, class T, class Other>
 constexpr bool operator==(const Point<N, T>& left, const Point<N, Other>& right) {
   bool equal = true;
@@ -109,7 +111,7 @@ constexpr Point native_point(const Realm::Point<N, T>& point) {
   return {at(0), at(1), at(2)};
 }
 
-/// For a rectangle, or anything else with `lo` and `hi`.
+/// Converts a rectangle, or anything else that has `lo` and `hi`.
 template <class Bounds>
 constexpr Rect native_rect(const Bounds& bounds) {
   return {native_point(bounds.lo), native_point(bounds.hi)};
@@ -143,12 +145,12 @@ struct Rect {
   }
   constexpr bool operator==(const Rect& other) const { return native() == other.native(); }
 
-  /// Each source goes to the target at the same position.
+  /// Copies `srcs[i]` to `dsts[i]`, for each `i`.
   Event copy(const std::vector<CopySrcDstField>& srcs, const std::vector<CopySrcDstField>& dsts,
              const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT, int priority = 0) const {
     return debrief::detail::realm::launch_copy(native(), srcs, dsts, requests, wait_on, priority);
   }
-  /// The value holds one for each target, end to end, or else one for them all.
+  /// `fill_value` holds either one value for each target, end to end, or a single value for all the targets.
   Event fill(const std::vector<CopySrcDstField>& dsts, const ProfilingRequestSet& requests,
              const void* fill_value, std::size_t fill_value_size, Event wait_on = Event::NO_EVENT,
              int priority = 0) const {
@@ -168,7 +170,7 @@ std::ostream& operator<<(std::ostream& out, const Rect<N, T>& rect) {
   return out << rect.lo << ".." << rect.hi;
 }
 
-/// Visits each point as `p`, for as long as it is `valid`.
+/// Iterates over the points of a rectangle. `p` is the current point while `valid` is true.
 template <int N, class T = int>
 struct PointInRectIterator {
   constexpr PointInRectIterator() = default;

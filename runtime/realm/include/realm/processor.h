@@ -14,7 +14,8 @@ class ProfilingRequestSet;
 struct Processor {
   using id_t = realm_id_t;
   using TaskFuncID = unsigned;
-  /// For a response, `args` are its encoded bytes. `user_data` is what the registration gave.
+  /// A task's body. In a response task, `args` is the encoded response. `user_data` is what was passed to
+  /// `register_task`.
   using TaskFuncPtr = void (*)(const void* args, std::size_t arglen, const void* user_data,
                                std::size_t user_data_len, Processor processor);
   static constexpr bool is_realm_handle = true;
@@ -30,30 +31,32 @@ struct Processor {
   Kind kind() const;
   AddressSpace address_space() const;
 
-  /// Throws `debrief::UsageError` unless the task, and each request's, is registered where it is to run.
+  /// Throws `debrief::UsageError` unless the task and every request's response task are registered on the
+  /// processors that are to run them.
   Event spawn(TaskFuncID func_id, const void* args, std::size_t arglen, Event wait_on = Event::NO_EVENT,
               int priority = 0) const;
   Event spawn(TaskFuncID func_id, const void* args, std::size_t arglen, const ProfilingRequestSet& requests,
               Event wait_on = Event::NO_EVENT, int priority = 0) const;
 
-  /// A registration is in force when the call returns; its event is only for the requests. Throws
-  /// `debrief::UsageError` if one of the processors has a task of that id already.
+  /// The task can be launched as soon as this returns. The returned event is that of an empty operation,
+  /// which exists only to answer `requests`. Throws `debrief::UsageError` if one of the processors already
+  /// has a task with this id.
   Event register_task(TaskFuncID func_id, const CodeDescriptor& codedesc, const ProfilingRequestSet& requests,
                       const void* user_data = nullptr, std::size_t user_data_len = 0) const;
   static Event register_task_by_kind(Kind target_kind, bool global, TaskFuncID func_id,
                                      const CodeDescriptor& codedesc, const ProfilingRequestSet& requests,
                                      const void* user_data = nullptr, std::size_t user_data_len = 0);
 
-  /// Replaces the contents of `members` by a group's members, in order of id, or else by the processor
-  /// itself.
+  /// Sets `members` to the members of this group in order of id, or for a single processor, to just that
+  /// processor.
   void get_group_members(std::vector<Processor>& members) const;
-  /// Writes at most `count` of them unless `members` is null, and sets `count` to how many there are.
+  /// Writes at most `count` members, or none if `members` is null, and sets `count` to the number of members.
   void get_group_members(Processor* members, std::size_t& count) const;
 
   static Processor get_executing_processor();
-  /// None outside a task, and in a response task.
+  /// Returns `NO_EVENT` outside a task, and in a response task.
   static Event get_current_finish_event();
-  /// Throws `ApplicationException`.
+  /// Ends the calling task by throwing `ApplicationException`.
   [[noreturn]] static void report_execution_fault(int reason, const void* reason_data,
                                                   std::size_t reason_size);
 
@@ -71,7 +74,7 @@ struct ProcessorGroup : Processor {
   static ProcessorGroup create_group(const Processor* members, std::size_t count) {
     return create_group(std::span(members, count));
   }
-  /// There is nothing to release: the same members always give the same group, which lasts until shutdown.
+  /// Does nothing: the same members always give the same group, which lasts until shutdown.
   void destroy(Event /*wait_on*/ = Event::NO_EVENT) const {}
 };
 inline constexpr ProcessorGroup ProcessorGroup::NO_PROC_GROUP{};

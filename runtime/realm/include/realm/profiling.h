@@ -1,4 +1,12 @@
-// Requests, collections and responses.
+/// @file
+/// Realm's requests, collections and responses.
+///
+///     requests.add_request(cpu, REPORT).add_measurement<Realm::ProfilingMeasurements::OperationTimeline>();
+///
+///     // In the task that is registered as REPORT:
+///     Realm::ProfilingResponse response(args, arglen);
+///     Realm::ProfilingMeasurements::OperationTimeline timeline;
+///     if (response.get_measurement(timeline)) std::cout << timeline.end_time - timeline.start_time;
 #pragma once
 
 #include <debrief/profiling/collection.h>
@@ -16,9 +24,10 @@ struct RequestAccess;
 
 namespace Realm {
 
+/// Names the measurements wanted of an operation, and the task that receives them.
 class ProfilingRequest {
  public:
-  /// The task of id 0 stands for no answer.
+  /// If `response_task_id` is 0, the request is never answered.
   ProfilingRequest(Processor response_proc, Processor::TaskFuncID response_task_id, int priority = 0,
                    bool report_if_empty = false)
       : native_({{response_proc.id}}, {response_task_id}, priority, report_if_empty) {}
@@ -43,14 +52,15 @@ class ProfilingRequest {
 
  private:
   friend struct debrief::detail::realm::RequestAccess;
-  debrief::ProfilingRequest native_;  // Its callback is still the id of a task.
+  debrief::ProfilingRequest native_;  // Holds the task id in place of a callback until the launch.
 };
 
+/// The requests for one operation, which copies them at its launch.
 class ProfilingRequestSet {
  public:
-  ProfilingRequestSet() {}  // NOLINT(modernize-use-equals-default): that would clear all of it first, slowly.
+  ProfilingRequestSet() {}  // NOLINT(modernize-use-equals-default): `= default` would zero it all, slowly.
 
-  /// The result survives later additions.
+  /// The returned reference stays valid when more requests are added.
   ProfilingRequest& add_request(Processor response_proc, Processor::TaskFuncID response_task_id,
                                 const void* payload = nullptr, std::size_t payload_size = 0, int priority = 0,
                                 bool report_if_empty = false);
@@ -65,7 +75,7 @@ class ProfilingRequestSet {
   std::list<ProfilingRequest> rest_;
 };
 
-/// For a client that produces measurements of its own. A response is spawned as a task. Not thread-safe.
+/// Collects measurements that the client produces itself, and spawns the response tasks. Not thread-safe.
 class ProfilingMeasurementCollection {
  public:
   ProfilingMeasurementCollection();
@@ -73,7 +83,7 @@ class ProfilingMeasurementCollection {
   ProfilingMeasurementCollection& operator=(const ProfilingMeasurementCollection&) = delete;
   ~ProfilingMeasurementCollection() = default;
 
-  /// Starts afresh with a copy of the requests.
+  /// Discards the collection's contents, and takes a copy of `requests`.
   void import_requests(const ProfilingRequestSet& requests);
 
   template <class T>
@@ -87,7 +97,7 @@ class ProfilingMeasurementCollection {
     native_.add_measurement(std::move(converted), send_complete_responses);
   }
 
-  /// Settles the requests that were imported and are still open.
+  /// Settles every imported request that has not been answered yet. The argument is ignored.
   void send_responses(const ProfilingRequestSet& /*requests*/) { native_.send_responses(); }
   void clear_measurements() { native_.clear_measurements(); }
   void clear() { native_.clear(); }
@@ -102,7 +112,7 @@ class ProfilingResponse {
  public:
   ProfilingResponse(const void* data, std::size_t size);
 
-  /// Null if it is empty.
+  /// Returns the request's payload, or null if that is empty.
   const void* user_data() const { return payload_.empty() ? nullptr : payload_.data(); }
   std::size_t user_data_size() const { return payload_.size(); }
 
@@ -116,7 +126,7 @@ class ProfilingResponse {
     if (value) debrief::detail::realm::convert(result, *value);
     return value.has_value();
   }
-  /// Null if it is absent. The caller deletes it.
+  /// Returns a copy of the measurement, which the caller must delete, or null if it is absent.
   template <class T>
   T* get_measurement() const {
     auto result = std::make_unique<T>();

@@ -6,8 +6,8 @@
 #pragma GCC visibility push(default)
 
 namespace debrief::realm {
-/// The native runtime behind `Realm::Runtime`, from one `init` until the next. Throws `UsageError` before the
-/// first.
+/// Returns the native runtime behind `Realm::Runtime`, which lasts until the next `init`. Throws `UsageError`
+/// before the first `init`.
 Runtime& runtime();
 }  // namespace debrief::realm
 
@@ -24,15 +24,16 @@ class Runtime {
   Runtime();
   static Runtime get_runtime() { return {}; }
 
-  /// Starts the processors, and leaves the arguments as they are; both may be null. For a bad flag, or if the
-  /// runtime is running already, it says so on stderr and returns false.
+  /// Starts the processors. It does not change the arguments, and both may be null. Returns false, after a
+  /// message on stderr, if a flag is bad or the runtime is running already.
   bool init(int* argc, char*** argv) const;
 
   /// Registers the task on every processor, or returns false if one of them has that id already.
   bool register_task(Processor::TaskFuncID id, Processor::TaskFuncPtr function) const;
 
-  /// `Operator` has the types `LHS` and `RHS`, `apply<bool>(LHS&, RHS)`, and perhaps `fold<bool>(RHS&, RHS)`.
-  /// Returns false if the id is zero or taken.
+  /// Registers a reduction. `Operator` must have the types `LHS` and `RHS` and the member
+  /// `apply<bool>(LHS&, RHS)`, and may have `fold<bool>(RHS&, RHS)`. Returns false if the id is zero or
+  /// taken.
   template <class Operator>
   bool register_reduction(ReductionOpID id) const {
     using Left = typename Operator::LHS;
@@ -49,18 +50,20 @@ class Runtime {
     return debrief::detail::realm::add_reduction(id, apply, fold);
   }
 
-  /// In a job of several nodes, every node makes these two calls from `main`. The event is for all the tasks.
+  /// Launches one task on `target`. In a job of several nodes, every node must make the call, from `main`.
   Event collective_spawn(Processor target, Processor::TaskFuncID id, const void* args, std::size_t arglen,
                          Event wait_on = Event::NO_EVENT, int priority = 0) const;
+  /// Launches the task on every processor of a kind, or on one for each node. Every node must make the call,
+  /// from `main`. The event fires when all the tasks have finished.
   Event collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFuncID id, const void* args,
                                  std::size_t arglen, bool one_per_node = false,
                                  Event wait_on = Event::NO_EVENT, int priority = 0) const;
 
-  /// Only asks, so a task may call it, on any one node. Of several calls, the first event and the first code
-  /// other than zero count.
+  /// Requests shutdown and returns at once, so a task may call it. One call on any node is enough. If there
+  /// are several calls, the first `wait_on` and the first non-zero `result_code` count.
   void shutdown(Event wait_on = Event::NO_EVENT, int result_code = 0) const;
-  /// Waits until shutdown has been asked for, and carries it out. Returns its code, or 1 if that is zero and
-  /// its event was poisoned.
+  /// Waits until `shutdown` has been called, and then shuts down. Returns the `result_code` of that call, or
+  /// 1 if the code is zero and `wait_on` was poisoned.
   int wait_for_shutdown() const;
 };
 

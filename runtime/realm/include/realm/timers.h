@@ -6,8 +6,8 @@
 
 namespace Realm {
 
-/// The clock of the timelines. An `absolute` time counts from the epoch of `std::chrono::steady_clock`
-/// instead.
+/// The clock on which timelines are measured. With `absolute`, a time counts from the epoch of
+/// `std::chrono::steady_clock` instead of from the timelines' zero.
 struct Clock {
   static long long current_time_in_nanoseconds(bool absolute = false) {
     return debrief::Clock::now() + (absolute ? get_zero_time() : 0);
@@ -24,7 +24,7 @@ struct Clock {
   static long long get_zero_time() {
     return debrief::Duration(debrief::Clock::origin().time_since_epoch()).count();
   }
-  /// This clock less the system's, in nanoseconds.
+  /// This clock's absolute time minus that of `std::chrono::steady_clock`, in nanoseconds.
   static long long get_calibration_error();
 };
 

@@ -8,9 +8,9 @@
 
 namespace debrief::detail {
 
-/// What a field or a value holds, where that is one number.
+/// The type of a field or a value that holds a single number.
 enum class NumberType : std::uint8_t {
-  NONE,  ///< Anything else, which is only bytes.
+  NONE,  ///< Not a single number: treated as untyped bytes.
   BOOL,
   INT8,
   INT16,

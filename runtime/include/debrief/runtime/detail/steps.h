@@ -13,7 +13,8 @@ namespace debrief::detail {
 
 struct Plan;
 
-/// Where a step gets its arguments: from those of the instantiation, or else from the definition.
+/// Where a step gets its arguments: `size` bytes at `offset` in the instantiation's arguments, or `fixed` if
+/// there is no offset.
 struct ArgumentSource {
   ByteSpan pick(ByteSpan given) const { return offset ? given.subspan(*offset, size) : fixed.bytes(); }
 
@@ -29,14 +30,14 @@ struct TaskStep {
 
 struct StepDescription {
   std::variant<TaskStep, Transfer, std::shared_ptr<const Plan>> work;
-  std::string name{};  ///< A registered task and a subgraph have their own.
+  std::string name{};  ///< Empty for a registered task or a subgraph, which have names already.
   ArgumentSource arguments{};
   ProfilingRequestSet requests{};
   int priority = 0;
   std::vector<std::uint32_t> predecessors{};
 };
 
-/// Throws `UsageError` for whatever `Subgraph` refuses.
+/// Checks the steps and prepares them for launching. Throws as the constructor of `Subgraph` describes.
 std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDescription> steps,
                                       const ProfilingRequestSet& requests);
 Event instantiate(const std::shared_ptr<const Plan>& plan, ByteSpan arguments, const LaunchOptions& options);

@@ -7,8 +7,8 @@
 
 namespace debrief::detail {
 
-/// The function, file and line of the call that returns to `address`. Any thread may call it. The first call
-/// can take a second.
+/// Returns the function, file and line of the call whose return address is `address`. Any thread may call it.
+/// The first call can take a second.
 std::string symbol_of_return_address(std::uintptr_t address);
 
 }  // namespace debrief::detail

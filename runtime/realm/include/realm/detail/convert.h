@@ -1,4 +1,4 @@
-// Between a measurement and its native counterpart, in either direction.
+// Converts a Realm measurement to the native one, and back.
 #pragma once
 
 #include <realm/measurements.h>
@@ -7,7 +7,7 @@
 
 namespace debrief::detail::realm {
 
-/// A client's own measurement is its own counterpart, and so is a native one.
+/// The native type of a Realm measurement. A client's own measurement, or a native one, maps to itself.
 template <class T>
 struct Counterpart : std::type_identity<T> {};
 template <class T>
@@ -17,7 +17,7 @@ requires(static_cast<int>(T::ID) < PMID_REALM_LAST && Measurement<typename T::Na
 template <class T>
 using NativeOf = typename Counterpart<T>::type;
 
-/// Leaves `from` moved from.
+/// Moves the contents of `from` into `to`. Either may be the native one.
 template <class To, class From>
 void convert(To& to, From& from) {
   using InstanceTimes = Realm::ProfilingMeasurements::InstanceTimeline;

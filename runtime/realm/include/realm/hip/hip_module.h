@@ -1,4 +1,4 @@
-// Clients include this whether or not REALM_USE_HIP is defined. It never is, so there is no module.
+// Empty: Realm's HIP module is not offered. Clients include this file even when REALM_USE_HIP is undefined.
 #pragma once
 
 #include <realm.h>
