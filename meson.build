@@ -8,7 +8,7 @@ project(
     'buildtype=debugoptimized',
     'b_ndebug=true',
     'warning_level=2',
-    'default_library=static',
+    'default_library=shared',
     'pkgconfig.relocatable=true',
     # Most of the time for a file goes into its headers, so files are compiled in groups.
     'unity=on',
@@ -19,7 +19,55 @@ project(
 cpp = meson.get_compiler('cpp')
 # Without this, position-independent code may not inline a call even within its own file.
 add_project_arguments(cpp.get_supported_arguments('-fno-semantic-interposition'), language: 'cpp')
+# Backtraces need only line tables. Full debug information would make the installation several times as large.
+if get_option('debug') and get_option('optimization') not in ['0', 'g']
+  add_project_arguments('-g1', language: 'cpp')
+endif
 pkgconfig = import('pkgconfig')
+
+version_parts = meson.project_version().split('.')
+version_header = import('fs').read('profiling/include/debrief/version.h')
+foreach name, number : {'MAJOR': version_parts[0], 'MINOR': version_parts[1], 'PATCH': version_parts[2]}
+  assert(version_header.contains(f'#define DEBRIEF_VERSION_@name@ @number@\n'), 'debrief/version.h has another version')
+endforeach
+
+has_shared_libraries = get_option('default_library') != 'static'
+has_static_libraries = get_option('default_library') != 'shared'
+
+# How the code of an installed library is compiled. Only what a public header declares is visible outside it.
+library_code_options = {
+  'gnu_symbol_visibility': 'inlineshidden',
+  # A launch reads several thread-local variables, and by default a shared library calls the loader for each. With
+  # initial-exec they all lie in a small reserve that every dlopen draws on, so the install test limits their size.
+  'cpp_args': has_static_libraries ? [] : cpp.get_supported_arguments('-ftls-model=initial-exec', '-fno-plt'),
+}
+# For every installed library.
+library_options = library_code_options + {'install': true}
+if has_shared_libraries
+  library_options += {
+    'version': meson.project_version(),
+    'soversion': version_parts[0] + '.' + version_parts[1],
+    'install_rpath': '$ORIGIN',
+    'link_depends': files('exports.map'),
+    'link_args': [
+      '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+      # A library calls its own functions directly. Its variables stay open to a program's copy relocations.
+      '-Wl,-Bsymbolic-functions',
+      # The recording, threads and exit handlers belong to the process, and outlive the plug-in that loaded them.
+      '-Wl,-z,nodelete',
+    ],
+  }
+endif
+# For the pkg-config files, ahead of the library's name. The run path spares clients an LD_LIBRARY_PATH.
+library_search_flags = ['-L${libdir}', has_shared_libraries ? '-Wl,-rpath,${libdir}' : []]
+# The `install_rpath` of an installed program. It is relative, so that the installation can be moved.
+program_rpath = '$ORIGIN'
+foreach _ : get_option('bindir').split('/')
+  program_rpath = program_rpath / '..'
+endforeach
+program_rpath = has_shared_libraries ? program_rpath / get_option('libdir') : ''
+# Each folder adds the libraries that it installs.
+installed_libraries = []
 
 threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
@@ -44,3 +92,5 @@ subdir('runtime')
 subdir('examples')
 subdir('tools')
 subdir('tests')
+
+alias_target('installed', installed_libraries, command)

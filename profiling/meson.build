@@ -24,8 +24,9 @@ profiling_library = library(
   schema,
   include_directories: [profiling_include, include_directories('src')],
   dependencies: [boost_headers, capnp, fmt, json, papi, threads, zstd],
-  install: true,
+  kwargs: library_options,
 )
+installed_libraries += profiling_library
 if papi.found() and not meson.is_subproject()
   # Never linked: this keeps the other choice compiling.
   static_library('no-papi', 'src/counters/no_papi.cc', include_directories: [profiling_include, include_directories('src')])
@@ -38,7 +39,7 @@ install_data(schema_files, install_dir: get_option('datadir') / 'debrief')
 # Spelled out, as the library's own list would give clients the compile flags of its private dependencies.
 pkgconfig.generate(
   name: 'debrief-profiling',
-  libraries: ['-L${libdir}', '-ldebrief-profiling', capnp_library, fmt, papi, threads, zstd],
+  libraries: [library_search_flags, '-ldebrief-profiling', threads, has_static_libraries ? [capnp_library, fmt, papi, zstd] : []],
   description: 'Profiling requests, measurements and responses, without a runtime',
   variables: ['schema=${prefix}' / get_option('datadir') / 'debrief' / 'debrief.capnp'],
 )

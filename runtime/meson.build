@@ -4,6 +4,8 @@ if not boost.found()
   boost = dependency('boost', modules: ['context', 'stacktrace_addr2line'], include_type: 'system')
 endif
 
+stacktrace = declare_dependency(compile_args: '-DBOOST_STACKTRACE_LINK', dependencies: boost)
+
 dl = dependency('dl')
 subdir('src/gpu')
 
@@ -20,11 +22,10 @@ stack_probes = cpp.get_supported_arguments('-fstack-clash-protection')
 runtime_include = include_directories('include')
 runtime_options = {
   'include_directories': [runtime_include, include_directories('src')],
-  'cpp_args': '-DBOOST_STACKTRACE_LINK',
-  'dependencies': [profiling, transport, boost, capnp, dl, fmt, threads, gpu_dependencies],
+  'dependencies': [profiling, transport, stacktrace, capnp, dl, fmt, threads, gpu_dependencies],
 }
 # It defines a symbol that other files declare with another type, so it cannot be compiled with them.
-throw_watch = static_library('throw-watch', 'src/operations/throw_watch.cc', kwargs: runtime_options)
+throw_watch = static_library('throw-watch', 'src/operations/throw_watch.cc', kwargs: runtime_options + library_code_options)
 subdir('src')
 runtime_library = library(
   'debrief',
@@ -32,9 +33,9 @@ runtime_library = library(
   gpu_sources,
   messages,
   objects: throw_watch.extract_all_objects(recursive: false),
-  kwargs: runtime_options,
-  install: true,
+  kwargs: runtime_options + library_options,
 )
+installed_libraries += runtime_library
 debrief = declare_dependency(
   link_with: runtime_library,
   include_directories: runtime_include,
@@ -44,11 +45,22 @@ debrief = declare_dependency(
 meson.override_dependency('debrief', debrief)
 
 install_subdir('include/debrief', install_dir: get_option('includedir'))
+if has_static_libraries
+  runtime_needs = [boost.partial_dependency(link_args: true), dl, gpu_libraries]
+elif opencl.found()
+  # A client of <debrief/opencl.h> calls OpenCL itself. Any other client does not come to depend on it.
+  runtime_needs = '-Wl,--push-state,--as-needed,-L@0@,-lOpenCL,--pop-state'.format(
+    opencl.get_variable(pkgconfig: 'libdir', default_value: '${libdir}'),
+  )
+else
+  runtime_needs = []
+endif
 pkgconfig.generate(
   name: 'debrief',
   description: 'A task runtime built around request/response profiling',
   requires: ['debrief-profiling', 'debrief-transport'],
-  libraries: ['-L${libdir}', '-ldebrief', boost.partial_dependency(link_args: true), dl, threads, gpu_libraries],
+  requires_private: opencl.found() ? opencl : [],
+  libraries: [library_search_flags, '-ldebrief', threads, runtime_needs],
   extra_cflags: stack_probes,
 )
 

@@ -308,7 +308,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_subproject()
     find_program('programs/install_test.sh'),
     args: [meson.project_source_root(), meson.project_build_root(), has_cuda ? cuda_root : ''],
     env: {'CXX': ' '.join(cpp.cmd_array())},
-    depends: [profiling_library, transport_library, runtime_library, realm_library, command],
+    depends: [installed_libraries, command],
     timeout: 600,
   )
 endif

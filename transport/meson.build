@@ -1,8 +1,9 @@
 sodium = dependency('libsodium', include_type: 'system')
 # The C interface, as the C++ one is deprecated and would be one more library to link.
 mpi = dependency('mpi-c', 'ompi-c', 'mpich', include_type: 'system', required: get_option('mpi'))
+transport_needs = [fmt.partial_dependency(link_args: true), sodium.partial_dependency(link_args: true)]
 if mpi.found()
-  mpi_libraries = mpi.partial_dependency(link_args: true)
+  transport_needs += mpi.partial_dependency(link_args: true)
   mpi = declare_dependency(compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'], dependencies: mpi)
 endif
 
@@ -17,8 +18,9 @@ transport_library = library(
   'src/tcp/tcp.cc',
   include_directories: [transport_include, include_directories('src')],
   dependencies: [boost_headers, fmt, mpi, sodium, threads],
-  install: true,
+  kwargs: library_options,
 )
+installed_libraries += transport_library
 if mpi.found() and not meson.is_subproject()
   # Never linked: this keeps the other choice compiling.
   static_library('no-mpi', 'src/mpi/no_mpi.cc', include_directories: [transport_include, include_directories('src')])
@@ -30,12 +32,5 @@ install_subdir('include/debrief', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'debrief-transport',
   description: 'Frames of bytes between the processes of a job, over TCP or MPI',
-  libraries: [
-    '-L${libdir}',
-    '-ldebrief-transport',
-    fmt.partial_dependency(link_args: true),
-    sodium.partial_dependency(link_args: true),
-    mpi.found() ? mpi_libraries : [],
-    threads,
-  ],
+  libraries: [library_search_flags, '-ldebrief-transport', threads, has_static_libraries ? transport_needs : []],
 )

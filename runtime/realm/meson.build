@@ -13,10 +13,10 @@ realm_library = library(
   'src/subscribers.cc',
   'src/task_table.cc',
   include_directories: realm_include,
-  cpp_args: '-DBOOST_STACKTRACE_LINK',
-  dependencies: [debrief, boost, fmt],
-  install: true,
+  dependencies: [debrief, stacktrace, fmt],
+  kwargs: library_options,
 )
+installed_libraries += realm_library
 realm_defines = papi.found() ? ['-DREALM_USE_PAPI'] : []
 realm = declare_dependency(
   link_with: realm_library,
@@ -32,7 +32,7 @@ pkgconfig.generate(
   name: 'debrief-realm',
   description: 'The profiling part of Realm\'s client API, over Debrief',
   requires: 'debrief',
-  libraries: ['-L${libdir}', '-ldebrief-realm'],
+  libraries: [library_search_flags, '-ldebrief-realm'],
   subdirs: 'debrief-realm',
   extra_cflags: realm_defines,
 )

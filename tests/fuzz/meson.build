@@ -2,6 +2,8 @@ if tests.disabled() and not get_option('fuzz')
   subdir_done()
 endif
 
+assert(not (get_option('fuzz') and has_shared_libraries), 'the fuzzers call private functions: use -Ddefault_library=static')
+
 fuzzers = {
   'responses': [profiling],
   'requests': [profiling],

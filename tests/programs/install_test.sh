@@ -54,7 +54,7 @@ a_meson_project_can_include_the_sources() {
   block_of meson docs/building.md >parent/meson.build
   PKG_CONFIG_PATH=$others meson setup parent/build parent --force-fallback-for=debrief >/dev/null
   ninja -C parent/build -t targets all >listed
-  expect listed '^subprojects/debrief/runtime/libdebrief.a: '
+  expect listed '^subprojects/debrief/runtime/libdebrief.so'
   (($(grep -c -e -tests listed) == 0))
   ninja -C parent/build client.p/client.cc.o >/dev/null
 }

@@ -20,3 +20,4 @@
 #include <debrief/profiling/shortfalls.h>
 #include <debrief/profiling/this_task.h>
 #include <debrief/profiling/tuner.h>
+#include <debrief/version.h>
