@@ -49,7 +49,7 @@ int main(int argc, char** argv) try {
       this_task::add_number("primes", static_cast<double>(found));
     });
   }
-  pool.join();  // The callbacks are work of the pool too.
+  pool.join();  // The callbacks run on the pool, so this waits for them too.
 
   fmt::print("{} primes below {}; {} handlers reported {}\n", primes.load(), below, mailbox.delivered(),
              primes_reported);

@@ -1,5 +1,6 @@
-// Counts primes on every node of a job, in pieces whose cost nobody knows beforehand. First each node gets an
-// equal share. Then the callbacks hand out the work: whichever node has just answered gets the next piece.
+// Counts primes on every node of a job, in pieces whose cost is not known in advance. The first run gives
+// each node an equal number of pieces. In the second, callbacks hand out the work: whichever node has just
+// finished a piece gets the next.
 #include <debrief/debrief.h>
 
 #include <iostream>
@@ -13,20 +14,21 @@ using namespace debrief::ProfilingMeasurements;
 
 namespace {
 
-/// Later pieces cost more, since larger numbers take longer to test.
+/// A range of numbers to test. Later pieces cost more, since larger numbers take longer.
 struct Piece {
   long first;
   long end;
   NodeId node;
 };
 
-/// What the task records, and so how its result comes back.
+/// The task's result, which comes back in its response as a measurement of our own.
 struct PrimesFound {
   static constexpr int ID = PMID_REALM_LAST + 1;
   long count;
 };
 
-/// Every node makes one, so that they all have the task. Node 0's does the dealing, on its utility processor.
+/// Hands out pieces to the nodes. Every node creates one, in order to register the task and the callback.
+/// Only node 0's hands out work, always on its utility processor, so the members need no lock.
 class Dealer {
  public:
   explicit Dealer(Runtime& runtime)
@@ -69,7 +71,8 @@ class Dealer {
     while (!undealt_.empty()) deal(undealt_.back().node);
   }
 
-  /// Two each, so that a processor has a piece to go on with while its answer travels.
+  /// Deals two pieces for each processor, so that it has one to work on while the response to the other
+  /// travels.
   void deal_to_each_processor() {
     for (const NodeInfo& node : runtime_.nodes()) {
       const auto processors = std::ranges::count(node.processors, ProcessorKind::CPU, &Processor::kind);
@@ -128,7 +131,7 @@ int main(int argc, char** argv) try {
   }
 
   Dealer dealer(runtime);
-  if (runtime.node() != 0) return runtime.shutdown();  // It works for node 0 until that shuts down too.
+  if (runtime.node() != 0) return runtime.shutdown();  // Runs node 0's tasks until node 0 shuts down.
   if (!dealer.run("equal shares", limit, pieces, false) ||
       !dealer.run("dealt by callbacks", limit, pieces, true))
     return 1;

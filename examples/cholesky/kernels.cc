@@ -20,13 +20,14 @@ struct Matrix : AffineAccessor<double> {
   }
 };
 
-/// Returns the number of operations.
+/// `target -= factor * source`. Returns the number of floating-point operations.
 std::size_t subtract_multiple(std::span<double> target, double factor, std::span<const double> source) {
   for (std::size_t i = 0; i < target.size(); ++i) target[i] -= factor * source[i];
   return 2 * target.size();
 }
 
-/// One column of the factor, from the columns of the same tile to its left. `diagonal` may be `tile`.
+/// Subtracts from column `y` of `tile` the contributions of the columns to its left, and returns the number
+/// of floating-point operations. `diagonal` may be `tile` itself.
 std::size_t eliminate(const Matrix& diagonal, const Matrix& tile, Coordinate y) {
   std::size_t flops = 0;
   for (Coordinate k = tile.first_column(); k < y; ++k)

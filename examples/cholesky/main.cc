@@ -1,4 +1,4 @@
-// A tiled Cholesky factorization on instances, which reports on its kernels and copies from callbacks alone.
+// A tiled Cholesky factorization on instances. Callbacks collect the times of its kernels and copies.
 #include <debrief/debrief.h>
 
 #include <iostream>
@@ -14,7 +14,7 @@ using namespace debrief::ProfilingMeasurements;
 
 namespace {
 
-/// The times of the operations of each name, and the work that they did.
+/// Collects run times and amounts of work by operation name, and prints them with their rates.
 class Table {
  public:
   void add(const ProfilingResponse& response, double work) {
@@ -43,7 +43,7 @@ class Table {
 
 struct Tile {
   RegionInstance instance;
-  Event written;  // By the last operation that was launched to write it.
+  Event written;  // The finish event of the latest operation launched to write this tile.
 };
 
 RegionInstance create_matrix(Memory memory, std::string_view name, const Rect& bounds) {
@@ -55,8 +55,8 @@ Event copy(std::string_view name, const Rect& part, RegionInstance source, Regio
   return Transfer(part).copy({source, value_field}, {target, value_field}).launch(name, options);
 }
 
-/// Launches the right-looking factorization of `tiles[row][column]`. Earlier columns come first, since all
-/// the others wait for them.
+/// Launches the right-looking factorization of `tiles[row][column]`. Earlier columns get a higher priority,
+/// since all later ones wait for them.
 void factorize(Processor cpus, std::vector<std::vector<Tile>>& tiles, const ProfilingRequestSet& requests) {
   for (std::size_t k = 0; k < tiles.size(); ++k) {
     const auto update = [&](std::string_view name, std::size_t row, std::size_t column, Event inputs,

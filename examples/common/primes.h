@@ -8,7 +8,7 @@ inline bool is_prime(long number) {
   return number > 1;
 }
 
-/// From `first` up to, and not including, `end`.
+/// Counts the primes from `first` up to, but not including, `end`.
 inline long count_primes(long first, long end) {
   long count = 0;
   for (long number = first; number < end; ++number) count += is_prime(number) ? 1 : 0;

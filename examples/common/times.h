@@ -15,7 +15,7 @@ inline std::string readable(debrief::Duration time) {
                            : fmt::format("{:.2f} s", nanoseconds / 1e9);
 }
 
-/// Two columns: the median and the 99th percentile, by nearest rank.
+/// Formats two columns of a table: the median and the 99th percentile of `times`, by nearest rank.
 inline std::string spread(std::vector<debrief::Duration> times) {
   std::ranges::sort(times);
   const auto percentile = [&](std::size_t percent) {

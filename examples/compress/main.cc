@@ -1,4 +1,5 @@
-// Compresses a tree of files block by block, verifies the round trip, and reports from callbacks alone.
+// Compresses a tree of files block by block, and verifies the round trip. Callbacks collect everything that
+// it reports.
 #include <debrief/debrief.h>
 
 #include <iostream>

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 using Bytes = std::vector<char>;
 
 constexpr std::uintmax_t block_size = std::uintmax_t{128} << 10U;
-// These two bound the memory and the descriptors in use, however large the input.
+// These two limits bound the memory and the file descriptors in use, however large the input is.
 constexpr std::size_t files_in_flight = 32;
 constexpr std::size_t blocks_in_flight = 8;
 
@@ -69,7 +69,7 @@ void verify(const Bytes& block, const Bytes& packed) {
   this_task::add_number("bytes compressed", static_cast<double>(packed.size()));
 }
 
-/// The most recently launched events. Adding one too many waits for the oldest.
+/// Limits how many operations are in flight: when `width` events have been added, `add` waits for the oldest.
 class Window {
  public:
   explicit Window(std::size_t width) : width_(width) {}
@@ -89,7 +89,7 @@ class Window {
   std::deque<Event> events_;
 };
 
-/// Small enough to be copied into each task that launches others.
+/// Launches the stages. It is small, so each task that launches others takes a copy.
 struct Pipeline {
   Event launch_block(const std::shared_ptr<File>& file, std::uintmax_t offset) const {
     const Future<Bytes> block = io.spawn(
@@ -119,7 +119,7 @@ struct Pipeline {
     const auto entries = io.spawn("list", list, after({}));
     if (entries.wait_faultaware() != WaitResult::TRIGGERED) return;  // Its response says why.
     for (const fs::directory_entry& entry : entries.get()) {
-      std::error_code unknown;  // Left for the task that opens it to report.
+      std::error_code unknown;  // If the type is unknown, the task that opens the file reports why.
       if (entry.is_regular_file(unknown) || unknown) {
         files.add(launch_file(entry.path()));
       } else if (entry.is_directory(unknown) && !entry.is_symlink(unknown)) {

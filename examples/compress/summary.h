@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-/// All that is printed about a run, gathered from its responses alone. Not thread-safe, which does not matter
-/// as long as every request names the same processor.
+/// Collects a run's statistics from its responses, and prints them. It is not thread-safe, so every request
+/// must name the same processor.
 class Summary {
  public:
   /// `processors` are listed even if they run no task.
@@ -27,7 +27,7 @@ class Summary {
     std::size_t count = 0;
     std::size_t failed = 0;
     std::size_t cancelled = 0;
-    // Of the tasks that ran to their end.
+    // These cover only the tasks that ran to their end.
     std::vector<debrief::Duration> run_times;
     std::vector<debrief::Duration> queue_delays;
     std::vector<debrief::Duration> blocked_times;

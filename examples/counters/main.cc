@@ -29,14 +29,14 @@ void report(const ProfilingResponse& response) {
   }
 }
 
-/// Follows `next` from 0 until it comes back, and returns the number of steps.
+/// Follows the indices in `next` from 0 until they lead back to 0, and returns the number of steps.
 std::size_t walk(const std::vector<std::uint32_t>& next) {
   std::size_t steps = 1;
   for (std::uint32_t at = next[0]; at != 0; at = next[at]) ++steps;
   return steps;
 }
 
-/// Sattolo's shuffle, which leaves one cycle through all.
+/// Fills `next` with a random permutation that is a single cycle, by Sattolo's shuffle.
 void tangle(std::vector<std::uint32_t>& next) {
   std::iota(next.begin(), next.end(), 0);
   std::minstd_rand random(next.size());
@@ -70,7 +70,7 @@ int main(int argc, char** argv) try {
   }).wait();
   const std::size_t in_order = run("walk in order", [&] { return walk(next); }).get();
 
-  papi_rate_tuple<wall_clock, "perf::TASK-CLOCK", "PAPI_TOT_INS"> rates;  // No task is needed for these.
+  papi_rate_tuple<wall_clock, "perf::TASK-CLOCK", "PAPI_TOT_INS"> rates;  // These work outside tasks too.
   rates.start();
   tangle(next);
   rates.stop();

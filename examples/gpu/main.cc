@@ -13,7 +13,7 @@ using namespace debrief::ProfilingMeasurements;
 
 namespace {
 
-// The signal is a ring.
+// The signal wraps around at its ends.
 constexpr const char* source = R"(
   kernel void smooth(global const float* from, global float* to) {
     const size_t i = get_global_id(0), n = get_global_size(0);

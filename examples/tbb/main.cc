@@ -1,5 +1,5 @@
-// Counts primes in a oneTBB task group, whose callback cancels the rest once a budget of CPU time has been
-// spent.
+// Counts primes in a oneTBB task group. A callback adds up the CPU time of the tasks, and cancels the group
+// once a budget has been spent.
 #include <debrief/profiling.h>
 #include <tbb/task_group.h>
 
@@ -43,7 +43,7 @@ int main(int argc, char** argv) try {
     }));
   }
   tasks.wait();
-  // oneTBB may destroy a cancelled task just after the wait has returned.
+  // A cancelled task is answered when oneTBB destroys it, which can be just after `wait` has returned.
   while (mailbox.delivered() + mailbox.dropped() < static_cast<std::uint64_t>(launched))
     std::this_thread::yield();
 

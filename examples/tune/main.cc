@@ -50,7 +50,8 @@ void search(Tuner& tuner, std::size_t most_phases, Simulation& simulation, Meter
   }
 }
 
-/// One phase is at the mercy of the machine, so this takes turns, and gives the median of the ratios.
+/// Returns how many times as long a step takes with `grain` as with `other`. One step's time is noisy, so
+/// this alternates between the two and takes the median ratio.
 double compare(Simulation& simulation, int grain, int other) {
   DEBRIEF_REGION("comparison");
   std::vector<double> ratios(21);

@@ -14,7 +14,7 @@ using namespace debrief::transport;
 
 constexpr std::array<std::byte, 64> small_frame{};
 
-/// A connection whose frames are answered by the thread that receives them.
+/// A connection to the other node. `on_frame` runs on the thread that receives.
 class Line final : private Receiver {
  public:
   explicit Line(std::function<void(Bytes)> on_frame) : on_frame_(std::move(on_frame)) {}
@@ -66,7 +66,8 @@ double measure_ping_pong(long count) {
   return nanoseconds_each(count, turn);
 }
 
-// Asked for a few at a time, which keeps the frames in the cache and is faster than filling the send queue.
+// Node 0 asks for a few frames at a time, which keeps them in the cache and is faster than filling the send
+// queue.
 double measure_stream(long count) {
   constexpr std::size_t frame_bytes = std::size_t{256} << 10U;
   constexpr std::size_t frames = bulk_bytes / frame_bytes;

@@ -1,7 +1,9 @@
-// What a transport costs by itself, between the two nodes of the job that this process is in.
+// Baselines for the two-node workloads: what the transport costs without the runtime.
 #pragma once
 
-/// Both nodes call these. On node 0 they return nanoseconds, for one round trip of a small frame or for
-/// `bulk_bytes` streamed from node 1 and thrown away.
+/// Returns the nanoseconds for one round trip of a small frame. Both nodes must call it; only node 0's result
+/// counts.
 double measure_ping_pong(long count);
+/// Returns the nanoseconds for streaming `bulk_bytes` from node 1 and discarding them. Both nodes must call
+/// it.
 double measure_stream(long count);

@@ -10,7 +10,8 @@
 /// Times operations until their callbacks have run, and checks that each ran once.
 class Batches {
  public:
-  /// Calls `launch(serial)` for `count` operations, and waits for the callbacks after each `width`.
+  /// Calls `launch(serial)` `count` times in batches of `width`, and waits for the callbacks after each
+  /// batch.
   template <class Launch>
   double nanoseconds_each(long count, long width, Launch&& launch) {
     serial_sum_ = 0;
@@ -28,7 +29,7 @@ class Batches {
     return time;
   }
 
-  /// The callback's last step.
+  /// Counts one response. The callback must call this last, since it can end the batch.
   void account(Payload payload) {
     require(payload.complement == ~payload.serial, "the payload that was sent");
     serial_sum_ += payload.serial;

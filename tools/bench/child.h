@@ -37,7 +37,8 @@ std::string output_of(Act&& act) {
   return output;
 }
 
-/// No system's threads or memory may linger into another's measurement.
+/// Returns `measure()`, run in a child process so that its threads and memory cannot affect later
+/// measurements.
 template <class Measure>
 auto in_fresh_process(Measure&& measure) {
   decltype(measure()) figure{};

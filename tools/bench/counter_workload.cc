@@ -1,4 +1,4 @@
-// What a counter adds to a task, beside the two reads that it cannot do without.
+// What a counter adds to a task, compared with the two calls of `PAPI_read` that any way of counting needs.
 #include <papi.h>
 
 #include "batches.h"
@@ -25,7 +25,7 @@ void read_twice(int set) {
   require(PAPI_read(set, &value) == PAPI_OK, "PAPI to read");
 }
 
-/// A thread runs one event set, so each way of counting gets a runtime of its own.
+/// PAPI allows one running event set for each thread, so each way of counting gets a runtime of its own.
 class CounterDriver {
  public:
   CounterDriver(Runtime& runtime, long /*count*/)
@@ -56,7 +56,7 @@ class CounterDriver {
       if (is_requested_) request.add_counters(event);
       away_.spawn("empty", body, {.requests = requests});
     };
-    batches_.nanoseconds_each(window, window, launch);  // The runtime is new.
+    batches_.nanoseconds_each(window, window, launch);  // Warms up the new runtime.
     return batches_.nanoseconds_each(turn, window, launch);
   }
 

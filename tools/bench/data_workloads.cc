@@ -77,7 +77,7 @@ class DataDriver {
     return time;
   }
 
-  /// Both copy between the same two instances.
+  /// Compares a transfer with `memcpy`, between the same two instances.
   Result bulk() {
     constexpr Coordinate values = bulk_bytes / sizeof(long);
     const RegionInstance source = create(values);

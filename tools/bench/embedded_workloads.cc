@@ -16,7 +16,7 @@ namespace asio = boost::asio;
 
 constexpr long windows_per_turn = 10;
 
-/// The measurements of `fan` that a wrapped callable has.
+/// Requests those measurements of `fan` that apply to a wrapped callable.
 ProfilingRequestSet requests_for(long serial) {
   ProfilingRequestSet requests;
   requests.add_request(Mailbox::request())
@@ -38,7 +38,7 @@ void check(const ProfilingResponse& response) {
   require(payload.complement == ~payload.serial, "the payload that was sent");
 }
 
-/// Each function runs one window of callables, and the profiled one its callbacks too.
+/// `profiled` and `plain` each run `window` callables to completion; `profiled` also runs their callbacks.
 template <class ProfiledWindow, class PlainWindow>
 Result against_plain(long count, const Mailbox& mailbox, ProfiledWindow&& profiled, PlainWindow&& plain) {
   const auto turn_of = [](auto& run_window) {

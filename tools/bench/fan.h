@@ -16,7 +16,8 @@ inline debrief::ProfilingRequestSet fan_requests(debrief::Processor home, debrie
   return requests;
 }
 
-/// For a task that was launched on `away`, no earlier than `start`.
+/// Checks the response of a task that was launched on `away` no earlier than `start`, and returns its
+/// payload.
 inline Payload check_fan(const debrief::ProfilingResponse& response, debrief::Processor away,
                          debrief::Timestamp start) {
   using namespace debrief::ProfilingMeasurements;

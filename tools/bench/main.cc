@@ -90,7 +90,7 @@ struct Series {
 };
 
 struct Row {
-  std::array<Series, 2> debrief;  // By the number of utility processors.
+  std::array<Series, 2> debrief;  // Indexed by the number of utility processors.
   Series peer;                    // StarPU, or the executor without profiling.
 };
 

@@ -43,7 +43,7 @@ class NodeDriver {
         Transfer(layout.bounds).copy({source, 0}, {target, 0}).launch("bulk").wait();
       });
       require(arrived[0] == turn + 1 && arrived[layout.bounds.hi] == turn + 1, "the data to arrive");
-      if (turn != 0) time += taken;  // The first touches the pages.
+      if (turn != 0) time += taken;  // The first copy only warms up the pages.
     }
     return time;
   }

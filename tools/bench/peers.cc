@@ -75,7 +75,7 @@ void run_in_starpu(Stencil& stencil) {
     starpu_task* task = tasks.emplace_back(starpu_task_create());
     task->cl = &codelet;
     task->cl_arg = &cells.emplace_back(Cell{&stencil, number});
-    task->destroy = 0;  // Later tasks name it.
+    task->destroy = 0;  // Later tasks name it as a dependency, so it must stay.
     const auto [first, end] = stencil.inputs(number);
     starpu_task_declare_deps_array(task, static_cast<unsigned>(end - first), tasks.data() + first);
     require(starpu_task_submit(task) == 0, "StarPU to accept a task");

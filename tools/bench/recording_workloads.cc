@@ -7,13 +7,13 @@
 
 Result measure_recording(std::string_view workload, long count, int utility_processors) {
   const bool is_report = workload != "record";
-  if (is_report && utility_processors == 0) return {};  // It has no runtime.
+  if (is_report && utility_processors == 0) return {};  // A report uses no runtime: measure it once.
   const std::filesystem::path file =
       std::filesystem::temp_directory_path() / ("debrief-bench-" + std::to_string(getpid()));
   const auto each = [count](auto total) { return static_cast<double>(total) / static_cast<double>(count); };
   Result result;
   setenv("DEBRIEF_RECORD", file.c_str(), 1);
-  // The runtime's whole life is timed, so that nothing is left unwritten.
+  // The runtime's whole life is timed, so that the figure includes writing and closing the file.
   result.figure = nanoseconds_each(count, [&] { measure_tasks("bare", count, utility_processors); });
   unsetenv("DEBRIEF_RECORD");
   result.bytes = each(std::filesystem::file_size(file));

@@ -1,4 +1,4 @@
-// Entering and leaving a region, beside two readings of the steady clock.
+// The cost of entering and leaving a region, compared with two readings of the steady clock.
 #include <debrief/profiling/regions.h>
 
 #include "workloads.h"
@@ -22,7 +22,7 @@ double nanoseconds_per_call(Call&& call) {
 }  // namespace
 
 Result measure_regions(std::string_view workload, long count, int utility_processors) {
-  if (utility_processors == 0) return {};  // It has no runtime.
+  if (utility_processors == 0) return {};  // There is no runtime, so one setting is enough.
   const bool is_enabled = !workload.ends_with("-off");
   ProfileGroup("user").enable(is_enabled);
   name_region_codes({{7, "measured", "user"}});

@@ -9,7 +9,7 @@
 
 #include "workloads.h"
 
-/// Each task follows its three neighbours of the step before. Tasks are numbered step by step.
+/// Each task depends on its three neighbours in the previous step. Tasks are numbered step by step.
 class Stencil {
  public:
   static constexpr long threads = 2;
@@ -17,7 +17,7 @@ class Stencil {
 
   Stencil(long columns, long iterations) : width(columns), iterations_(iterations) {}
 
-  /// The first of its inputs, and the end of them.
+  /// Returns the half-open range of the tasks that `task` depends on.
   std::pair<long, long> inputs(long task) const {
     if (task < width) return {0, 0};
     const long above = task - width;
@@ -32,7 +32,7 @@ class Stencil {
     cells_[static_cast<std::size_t>(task)].value = value;
   }
 
-  /// A digest of the results, which it clears.
+  /// Returns a digest of the results, and clears them.
   std::uint64_t take_results() {
     std::uint64_t digest = 0;
     for (Cell& cell : cells_) digest = 31 * digest + std::exchange(cell.value, 0);
@@ -52,8 +52,8 @@ class Stencil {
 
 inline long stencil_width(std::string_view workload) { return workload == "stencil" ? Stencil::threads : 16; }
 
-/// The task duration, in nanoseconds, at which `run_graph(Stencil&)` has half the speed of the threads. That
-/// call builds the graph and runs it to its end.
+/// Returns the task duration, in nanoseconds, at which the graph runs at 50% parallel efficiency.
+/// `run_graph(Stencil&)` must build the graph and run it to its end.
 template <class RunGraph>
 double smallest_efficient_task(long width, RunGraph&& run_graph) {
   const auto median_of_five = [](auto&& measure) {

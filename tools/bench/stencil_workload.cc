@@ -1,5 +1,5 @@
-// The stencil in Debrief. Each processor has half the columns, and the first also launches and runs the
-// callbacks.
+// The stencil in Debrief. Each processor runs half the columns. The first also launches the tasks and runs
+// the callbacks.
 #include "batches.h"
 #include "child.h"
 #include "fan.h"

@@ -81,7 +81,8 @@ class TaskDriver {
     return (peak_resident_bytes() - before) / static_cast<double>(count_);
   }
 
-  /// `replay_window` runs one window of tasks from a subgraph, and `spawn_turn` a whole turn of them by hand.
+  /// Compares a subgraph with spawning. `replay_window` runs `window` tasks from a subgraph. `spawn_turn`
+  /// spawns `window * windows_per_turn` tasks, and returns the nanoseconds for each.
   template <class Replay, class Spawn>
   Result against_spawning(Replay&& replay_window, Spawn&& spawn_turn) {
     const long turns = std::max(1L, count_ / window / windows_per_turn);

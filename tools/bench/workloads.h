@@ -1,4 +1,4 @@
-// The things that are measured. Each is meant to run in a fresh process, and ends it if a result is wrong.
+// The workloads. Each should run in a fresh process, which it ends if it finds a wrong result.
 #pragma once
 
 #include <chrono>
@@ -20,13 +20,13 @@ struct Payload {
 
 struct Result {
   double figure = 0;    ///< Nanoseconds per operation, except that `pending` gives bytes.
-  double baseline = 0;  ///< The same for the plain way to do that work, if the workload has one.
-  double bytes = 0;     ///< Per operation, if the workload has a target for that too.
+  double baseline = 0;  ///< The same for the workload's baseline, if it has one.
+  double bytes = 0;     ///< Bytes per operation, if the workload measures them too.
 };
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors);
 Result measure_data(std::string_view workload, long count, int utility_processors);
-/// Its figure is zero if this machine's PAPI counts nothing.
+/// The figure is zero if PAPI counts nothing on this machine.
 Result measure_counters(std::string_view workload, long count, int utility_processors);
 Result measure_recording(std::string_view workload, long count, int utility_processors);
 Result measure_regions(std::string_view workload, long count, int utility_processors);
@@ -36,11 +36,11 @@ Result measure_meter(std::string_view workload, long count, int utility_processo
 Result measure_stencil(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
-/// Starts a job of two processes, which each call `act_as_node`. Its figure is zero for MPI in a build
-/// without.
+/// Starts a job of two processes, which each call `act_as_node`. For an MPI workload in a build without MPI,
+/// the figure is zero.
 Result measure_nodes(std::string_view workload, long count, int utility_processors);
 void act_as_node(std::string_view workload, long count, int utility_processors);
-/// These three return nanoseconds per task.
+/// The peers: StarPU and oneTBB. Each returns nanoseconds per task.
 double measure_starpu(std::string_view workload, long count);
 double measure_tbb(long count);
 double measure_tbb_stencil(long width);
@@ -59,10 +59,11 @@ double nanoseconds_each(long count, Function&& run_all) {
   return time.count() / static_cast<double>(count);
 }
 
-/// Alternates the two in short turns, so that they meet the same machine. Each returns its cost.
+/// Runs `subject` and `baseline` in alternating short turns, so that drift in the machine's speed affects
+/// both alike. Each returns its own cost.
 template <class Subject, class Baseline>
 Result compare(long turns, Subject&& subject, Baseline&& baseline) {
-  subject();  // Neither pays for touching memory first.
+  subject();  // Warm-up, so that neither is charged for first touching memory.
   baseline();
   Result result;
   for (long turn = 0; turn < turns; ++turn) {
