@@ -6,6 +6,7 @@ channels:
 dependencies:
   - cxx-compiler
   - cmake
+  - doxygen
   - meson
   - pkg-config
   - capnproto

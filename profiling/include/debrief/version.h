@@ -1,4 +1,5 @@
-// The release of Debrief that these headers belong to.
+/// @file
+/// The release of Debrief that these headers belong to.
 //
 //     #if DEBRIEF_VERSION_AT_LEAST(1, 0, 0)
 //     std::cout << "built with Debrief " DEBRIEF_VERSION_STRING "\n";
