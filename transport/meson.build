@@ -11,8 +11,8 @@ transport_include = include_directories('include')
 transport_library = library(
   'debrief-transport',
   'src/frames.cc',
-  mpi.found() ? ['src/mpi/last_words.cc', 'src/mpi/mpi.cc', 'src/mpi/session.cc'] : 'src/mpi/no_mpi.cc',
-  'src/tcp/door.cc',
+  mpi.found() ? ['src/mpi/exit_message.cc', 'src/mpi/mpi.cc', 'src/mpi/session.cc'] : 'src/mpi/no_mpi.cc',
+  'src/tcp/connector.cc',
   'src/tcp/handshake.cc',
   'src/tcp/link.cc',
   'src/tcp/tcp.cc',

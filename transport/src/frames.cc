@@ -11,7 +11,8 @@ namespace {
   throw Error(fmt::format("a frame of {} bytes is past the limit of {}", bytes, max_frame_bytes));
 }
 
-/// Returns the end. GCC 12 turns `std::ranges::copy` of these into a loop over single bytes.
+/// Copies `bytes` to `place`, and returns the end of the copy. GCC 12 would turn `std::ranges::copy` into a
+/// loop over single bytes.
 std::byte* put(Bytes bytes, std::byte* place) { return std::copy_n(bytes.data(), bytes.size(), place); }
 
 }  // namespace
@@ -41,7 +42,7 @@ void Buffer::append(FrameKind kind, Bytes head, Bytes tail) {
 void Buffer::drop_front(std::size_t bytes) {
   size_ -= bytes;
   if (size_ != 0 && bytes != 0) std::memmove(storage_.get(), storage_.get() + bytes, size_);
-  if (size_ == 0 && capacity_ > 4 * queue_bytes) *this = {};  // One huge frame must not cost for good.
+  if (size_ == 0 && capacity_ > 4 * queue_bytes) *this = {};  // Frees what a huge frame needed.
 }
 
 FrameHeader read_header(Bytes bytes) {

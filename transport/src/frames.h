@@ -16,14 +16,14 @@ struct FrameHeader {
   std::size_t frame_bytes() const { return sizeof(FrameHeader) + (std::size_t{payload_bytes} + 7) / 8 * 8; }
 };
 
-/// A growing run of bytes, 8-byte aligned, that does not clear its spare room.
+/// A growable array of bytes, 8-byte aligned. Unlike a vector, it leaves its spare capacity uninitialised.
 class Buffer {
  public:
   Bytes bytes() const { return {storage_.get(), size_}; }
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
 
-  /// All the room after the contents, which is at least `bytes`. `grow` then keeps what was written there.
+  /// Returns the spare capacity, enlarged to at least `bytes`. Call `grow` to keep what you write there.
   std::span<std::byte> room(std::size_t bytes);
   void grow(std::size_t bytes) { size_ += bytes; }
   void append(FrameKind kind, Bytes head, Bytes tail);
@@ -36,10 +36,10 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
-/// Throws `Error` for a frame that no sender makes.
+/// Reads the header at the start of `bytes`. Throws `Error` if its size or its kind is invalid.
 FrameHeader read_header(Bytes bytes);
 
-/// Calls `visit(FrameKind, Bytes payload)` for each whole frame, and returns the bytes that those took.
+/// Calls `visit(FrameKind, Bytes payload)` for each whole frame, and returns how many bytes those took.
 template <class Visit>
 std::size_t for_each_frame(Bytes bytes, Visit&& visit) {
   Bytes rest = bytes;

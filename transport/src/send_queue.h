@@ -2,19 +2,19 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
 
 #include "frames.h"
+#include "mutex.h"
 
 namespace debrief::transport {
 
-/// The frames on their way to one peer: one batch being sent, and the next being gathered. The transport
-/// holds `mutex` to use the fields.
+/// The frames on their way to one peer: one batch is being sent while the next is gathered.
 struct SendQueue {
   static constexpr std::size_t full_batch = std::size_t{32} << 10U;
 
+  /// Does nothing once the queue is closed. A frame of kind `END` closes it.
   void push(FrameKind kind, Bytes head = {}, Bytes tail = {}) {
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     if (is_closed) return;
     gathering.append(kind, head, tail);
     may_be_full.store(is_full(), std::memory_order_relaxed);
@@ -22,28 +22,30 @@ struct SendQueue {
   }
 
   void await_room() {
-    std::unique_lock lock(mutex);
-    has_room.wait(lock, [this] { return is_closed || !is_full(); });
+    MutexLock lock(mutex);
+    while (!is_closed && is_full()) has_room.wait(lock);
   }
-  bool is_full() const { return gathering.size() + sending.size() > queue_bytes; }
+  bool is_full() const DEBRIEF_REQUIRES(mutex) { return gathering.size() + sending.size() > queue_bytes; }
 
-  /// Whether the flushing thread should send by itself. A send costs as much as gathering dozens of frames,
-  /// so one that comes on the heels of another, with no answer in between, is taken for part of a burst.
-  bool is_worth_sending_now() const {
+  /// Whether the thread that flushes should send at once, instead of leaving that to the transport's thread.
+  /// One send costs as much as gathering dozens of frames. So a flush is treated as part of a burst, and
+  /// batched, if it closely follows a send that the peer has not answered.
+  bool is_worth_sending_now() const DEBRIEF_REQUIRES(mutex) {
     constexpr std::chrono::microseconds burst_gap(10);
     return was_answered.load(std::memory_order_relaxed) || gathering.size() >= full_batch ||
            std::chrono::steady_clock::now() - last_send > burst_gap;
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable has_room;
-  Buffer gathering;
-  Buffer sending;
-  bool is_closed = false;
-  std::atomic<bool> may_be_full{false};  ///< As of the last push, which spares most senders the lock.
-  std::chrono::steady_clock::time_point last_send;
-  std::atomic<bool> was_answered{
-      false};  ///< Since the last send. The receiving side sets it without the lock.
+  Buffer gathering DEBRIEF_GUARDED_BY(mutex);
+  Buffer sending DEBRIEF_GUARDED_BY(mutex);
+  bool is_closed DEBRIEF_GUARDED_BY(mutex) = false;
+  /// Whether the queue was full after the last push. While it is false, a sender need not call `await_room`.
+  std::atomic<bool> may_be_full{false};
+  std::chrono::steady_clock::time_point last_send DEBRIEF_GUARDED_BY(mutex);
+  /// Whether anything has arrived from the peer since the last send.
+  std::atomic<bool> was_answered{false};
 };
 
 }  // namespace debrief::transport

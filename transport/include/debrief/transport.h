@@ -1,5 +1,16 @@
-// Frames of bytes between the numbered processes of a job, over TCP or MPI. It knows nothing of what they
-// hold.
+/// @file
+/// Frames of bytes between the numbered processes of a job, over TCP or MPI. The transport does not look
+/// inside the frames.
+///
+///     struct Printer final : Receiver {
+///       void receive(Peer from, Bytes frame) override { std::cout << frame.size() << " from " << from; }
+///       void lose(Peer peer, std::string_view cause) override { std::cerr << peer << ": " << cause; }
+///     } printer;
+///
+///     std::unique_ptr<Transport> transport = connect_mpi();  // Or connect_tcp(options).
+///     transport->start(printer);
+///     if (transport->self() != 0) transport->send(0, std::as_bytes(std::span("hello")));
+///     transport->close();  // Returns when every peer has closed too, so all frames have arrived.
 #pragma once
 
 #include <chrono>
@@ -17,11 +28,13 @@
 
 namespace debrief::transport {
 
+/// A process's number in the job, counted from 0.
 using Peer = std::uint16_t;
 using Bytes = std::span<const std::byte>;
 
+/// The size of the largest frame.
 inline constexpr std::size_t max_frame_bytes = std::size_t{256} << 20U;
-/// What may be queued for one peer before `await_room` blocks.
+/// How many bytes may be queued for one peer before `await_room` blocks.
 inline constexpr std::size_t queue_bytes = std::size_t{4} << 20U;
 
 /// The job could not be joined, or a call was refused.
@@ -30,15 +43,16 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Its calls are made one at a time, and nothing more arrives until each returns. They may queue and flush.
+/// Takes what arrives. The transport makes one call at a time, and delivers nothing more until that call
+/// returns. A call may use `Transport::queue` and `Transport::flush`.
 class Receiver {
  public:
   /// A peer's frames come in the order that it queued them. `frame` is 8-byte aligned and valid during the
-  /// call. An exception loses the peer, which under MPI ends the job.
+  /// call. If this throws, the peer counts as lost, and under MPI the job ends.
   virtual void receive(Peer from, Bytes frame) = 0;
-  /// Follows each run of frames that arrived together, on the same thread, even if one of them threw.
+  /// Called after each batch of frames that arrived together, on the same thread, even if `receive` threw.
   virtual void end_batch() {}
-  /// The peer has gone without closing. This is the last call about it.
+  /// Reports that a peer has gone without closing. No further call concerns that peer.
   virtual void lose(Peer peer, std::string_view cause) = 0;
 
  protected:
@@ -51,9 +65,10 @@ class Transport {
   Transport() = default;
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
-  /// Without a `close`, the peers lose this process.
+  /// Unless `close` was called first, the peers see this process as lost.
   virtual ~Transport() = default;
 
+  /// This process's number.
   virtual Peer self() const = 0;
   /// The number of processes, this one included.
   virtual std::size_t size() const = 0;
@@ -62,52 +77,59 @@ class Transport {
   virtual void start(Receiver& receiver) = 0;
 
   /// Copies `head` and then `tail` into one frame, which may wait for the next `flush`. It never blocks, and
-  /// ignores a lost peer. Throws `Error` unless `to` is another process, and past `max_frame_bytes`.
+  /// ignores a lost peer. Throws `Error` if `to` is not another process of the job, or if the frame is larger
+  /// than `max_frame_bytes`.
   virtual void queue(Peer to, Bytes head, Bytes tail) = 0;
-  /// Sends what is queued: a lone frame from the calling thread, and a burst in batches. It never blocks.
+  /// Sends what is queued, and never blocks. The calling thread sends a lone frame itself; a burst of frames
+  /// is left to the transport's thread, which sends it in batches.
   virtual void flush(Peer to) = 0;
   /// Blocks while more than `queue_bytes` await sending, which is how a sender keeps its queue bounded. A
   /// receiver must not call it.
   virtual void await_room(Peer to) = 0;
+  /// Queues one frame and flushes.
   void send(Peer to, Bytes frame) {
     queue(to, frame, {});
     flush(to);
   }
 
-  /// Gives up on a peer, which then loses this process. Frames that have arrived may still be delivered, but
-  /// `lose` is not called for this. Under MPI the job then ends when this process does.
+  /// Disconnects from a peer, which then sees this process as lost. Frames that have arrived may still be
+  /// delivered, but `Receiver::lose` is not called. Under MPI the job then ends when this process does.
   virtual void drop(Peer peer) = 0;
 
-  /// Lends an idle thread, on which the receiver may be called. It saves MPI a switch of threads, and is
-  /// never required.
+  /// Looks for arrivals on the calling thread, and may call the receiver there. It is never required, but
+  /// under MPI an idle thread that polls saves a switch to the transport's thread.
   virtual void poll() = 0;
 
-  /// Sends what is queued, and goes on delivering until every peer has closed too or is lost. Later frames
-  /// are ignored. A receiver must not call it.
+  /// Sends what is queued, and goes on delivering until every peer has closed too or is lost. Frames that are
+  /// queued afterwards are ignored. A receiver must not call it.
   virtual void close() = 0;
 };
 
+/// How `connect_tcp` finds and admits the job's processes.
 struct TcpOptions {
-  /// `peers` has the addresses between commas or spaces. The secret is `DEBRIEF_SECRET`, and the socket is
-  /// the one that `debrief launch` left, if any. Throws `Error` if there are no peers or no secret.
+  /// Returns the options for the addresses in `peers`, which commas or spaces separate. It takes the secret
+  /// from `DEBRIEF_SECRET`, and uses the listening socket that `debrief launch` passed on, if there is one.
+  /// Throws `Error` if there are no peers or no secret.
   static TcpOptions for_job(std::string peers, Peer self);
 
-  /// Each process's `host:port`, with an IPv6 address in brackets. The same list everywhere.
+  /// Each process's `host:port`, with an IPv6 address in brackets. Every process gives the same list.
   std::vector<std::string> addresses{};
+  /// This process's index in `addresses`.
   Peer self = 0;
   /// At least 16 characters that only the job knows.
   std::string secret{};
-  /// The host to listen on, if not that of its own address.
+  /// The host to listen on. By default, the one in this process's address.
   std::string listen_host{};
-  /// A listening socket to use instead, which stays the caller's.
+  /// A socket that is listening already, to use instead of a new one. The caller still owns it.
   int listening_socket = -1;
   /// How long a peer may take to join, or stay silent.
   std::chrono::nanoseconds timeout = std::chrono::seconds(30);
-  /// Given one line for each connection that is turned away, on the transport's thread.
+  /// Called on the transport's thread with one line of text for each connection that is rejected.
   std::function<void(std::string_view)> warn{};
 };
 
-/// Returns when all the peers have joined. Throws `Error`.
+/// Connects to every other process, and returns when all have joined. Throws `Error` if the options are bad
+/// or a peer cannot be joined in time.
 std::unique_ptr<Transport> connect_tcp(const TcpOptions& options);
 
 /// Whether this build can use MPI.
@@ -115,9 +137,10 @@ bool has_mpi();
 /// Whether this process is one of several that an MPI launcher started.
 bool is_under_mpi();
 
-/// Joins the ranks of `MPI_COMM_WORLD`, on a communicator of its own. If MPI has not been initialised it does
-/// that, and finalizes it when the process exits. If the application finalizes MPI first, that calls
-/// `before_finalize`, and then `close`. Throws `Error`, also in a build without MPI.
+/// Joins the ranks of `MPI_COMM_WORLD`, on a communicator of its own. If MPI has not been initialised, this
+/// initialises it, and finalizes it when the process exits. If the application calls `MPI_Finalize` while the
+/// transport is open, `before_finalize` is called and the transport is closed. Throws `Error` if MPI cannot
+/// be used, as in a build without it.
 std::unique_ptr<Transport> connect_mpi(std::function<void()> before_finalize = {});
 
 }  // namespace debrief::transport

@@ -5,7 +5,7 @@
 
 namespace debrief::transport {
 
-/// Whether the variables that launchers set say that this is one of several ranks.
+/// Whether the environment shows that an MPI launcher started this process as one of several ranks.
 inline bool has_mpi_launcher() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {  // Open MPI; MPICH and Slurm with PMI.
     if (const char* size = std::getenv(name)) return std::string_view(size) != "1";

@@ -16,11 +16,13 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
-constexpr std::size_t word = sizeof(std::uint64_t);  // Counting these lets a message pass 2 GiB.
+constexpr std::size_t word = sizeof(std::uint64_t);  // MPI counts in an int, so bytes would stop at 2 GiB.
 constexpr int tag = 0;
-constexpr auto eager_time = 400us;  // Longer than a peer's nap, or the two would take turns at napping.
-constexpr auto shortest_nap = 200us;
-constexpr auto longest_nap = 2ms;
+/// How long the thread polls without sleeping after any activity. It outlasts a peer's shortest sleep;
+/// otherwise each side would fall asleep while it waits for the other to wake.
+constexpr auto spin_time = 400us;
+constexpr auto shortest_sleep = 200us;
+constexpr auto longest_sleep = 2ms;
 
 class Mpi final : public Transport {
  public:
@@ -44,62 +46,66 @@ class Mpi final : public Transport {
   }
   void drop(Peer peer) override {
     Channel& channel = channel_to(peer);
-    const std::lock_guard lock(channel.mutex);
+    const MutexLock lock(channel.mutex);
     channel.is_closed = has_dropped_ = true;
     channel.has_room.notify_all();
   }
   void poll() override {
-    was_lent_a_thread_.store(true, std::memory_order_relaxed);
+    was_polled_.store(true, std::memory_order_relaxed);
     make_progress();
   }
   void close() override;
 
  private:
   struct Channel : SendQueue {
-    MPI_Request request = MPI_REQUEST_NULL;
-    bool is_listed = false;  // Among `unsent_`, or in the hands of the thread that is making progress.
+    MPI_Request request DEBRIEF_GUARDED_BY(mutex) = MPI_REQUEST_NULL;
+    bool is_listed DEBRIEF_GUARDED_BY(mutex) = false;  // Its peer is in `unsent_` or in `being_sent_`.
   };
 
   Channel& channel_to(Peer to) {
     check_peer(*this, to);
     return channels_[to];
   }
-  /// One call at a time, since MPICH turns its own locks off before its `MPI_Finalize` has us close.
+  /// Makes one MPI call at a time. MPICH turns its own locking off at the start of `MPI_Finalize`, and we may
+  /// still have to close the transport then.
   void call(auto function, auto... arguments) {
-    const std::lock_guard lock(call_mutex_);
+    const MutexLock lock(call_mutex_);
     function(arguments...);
   }
-  /// Needs the channel's lock. Returns whether all of its frames have gone.
-  bool advance(Peer to);
+  /// Sends as many of the channel's batches as it can without waiting. Returns whether all have been sent.
+  bool advance(Channel& channel, Peer to) DEBRIEF_REQUIRES(channel.mutex);
   void list_as_unsent(Peer to);
 
-  /// These three return whether anything happened.
+  /// Each of these three returns whether it sent or received anything.
   bool make_progress();
-  bool send_some();
-  bool receive_one();
+  bool send_some() DEBRIEF_REQUIRES(progress_mutex_);
+  bool receive_one() DEBRIEF_REQUIRES(progress_mutex_);
+
+  /// The loop of the transport's thread.
   void run();
   void stop();
   void abandon();
 
   Session session_;
   std::vector<Channel> channels_;
-  std::mutex call_mutex_;
+  Mutex call_mutex_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable woken_;
-  std::vector<Peer> unsent_;
+  std::vector<Peer> unsent_ DEBRIEF_GUARDED_BY(mutex_);  // Peers whose frames a flush has left queued.
   std::atomic<bool> has_unsent_{false};
-  bool is_in_long_nap_ = false;
+  bool is_in_long_sleep_ DEBRIEF_GUARDED_BY(mutex_) = false;
   std::atomic<bool> is_closing_{false};
   std::atomic<bool> is_stopping_{false};
   std::atomic<bool> has_dropped_{false};
-  std::atomic<bool> was_lent_a_thread_{false};
+  std::atomic<bool> was_polled_{false};  // Another thread has called `poll` since `run` last looked.
 
-  std::mutex progress_mutex_;  // Guards the next four.
-  Receiver* receiver_ = nullptr;
-  Buffer received_;
-  std::vector<Peer> in_hand_;
-  std::size_t closed_ = 1;
+  Mutex progress_mutex_;  // Held by the one thread that is sending and receiving.
+  Receiver* receiver_ DEBRIEF_GUARDED_BY(progress_mutex_) = nullptr;
+  Buffer received_ DEBRIEF_GUARDED_BY(progress_mutex_);
+  std::vector<Peer> being_sent_ DEBRIEF_GUARDED_BY(progress_mutex_);  // Taken over from `unsent_`.
+  std::size_t closed_ DEBRIEF_GUARDED_BY(progress_mutex_) =
+      1;  // The peers that have closed, and this process.
 
   std::thread thread_;
 };
@@ -107,12 +113,12 @@ class Mpi final : public Transport {
 Mpi::~Mpi() {
   if (is_closing_) return;
   abandon();
-  // MPI may yet read the buffers, and the job is about to end.
+  // The buffers are leaked, since MPI may still read them. The job is about to end anyway.
   static_cast<void>(new (std::nothrow) std::vector<Channel>(std::move(channels_)));
 }
 
 void Mpi::start(Receiver& receiver) {
-  const std::lock_guard lock(progress_mutex_);
+  const MutexLock lock(progress_mutex_);
   receiver_ = &receiver;
   thread_ = std::thread([this] { run(); });
   pthread_setname_np(thread_.native_handle(), "dbf-mpi");
@@ -120,13 +126,12 @@ void Mpi::start(Receiver& receiver) {
 
 void Mpi::flush(Peer to) {
   Channel& channel = channel_to(to);
-  const std::lock_guard lock(channel.mutex);
-  if (channel.gathering.empty() || (channel.is_worth_sending_now() && advance(to))) return;
+  const MutexLock lock(channel.mutex);
+  if (channel.gathering.empty() || (channel.is_worth_sending_now() && advance(channel, to))) return;
   if (!std::exchange(channel.is_listed, true)) list_as_unsent(to);
 }
 
-bool Mpi::advance(Peer to) {
-  Channel& channel = channels_[to];
+bool Mpi::advance(Channel& channel, Peer to) {
   for (;;) {
     if (!channel.sending.empty()) {
       int is_sent = 0;
@@ -145,30 +150,32 @@ bool Mpi::advance(Peer to) {
 }
 
 void Mpi::list_as_unsent(Peer to) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   unsent_.push_back(to);
   has_unsent_ = true;
-  if (is_in_long_nap_) woken_.notify_one();
+  if (is_in_long_sleep_) woken_.notify_one();
 }
 
 bool Mpi::make_progress() {
-  const std::unique_lock lock(progress_mutex_, std::try_to_lock);
-  if (!lock || receiver_ == nullptr) return false;
+  if (!progress_mutex_.try_lock()) return false;
+  const MutexLock lock(progress_mutex_, std::adopt_lock);
+  if (receiver_ == nullptr) return false;
   const bool has_sent = send_some();
   return receive_one() || has_sent;
 }
 
 bool Mpi::send_some() {
   if (has_unsent_.load(std::memory_order_relaxed)) {
-    const std::lock_guard lock(mutex_);
-    in_hand_.insert(in_hand_.end(), unsent_.begin(), unsent_.end());
+    const MutexLock lock(mutex_);
+    being_sent_.insert(being_sent_.end(), unsent_.begin(), unsent_.end());
     unsent_.clear();
     has_unsent_ = false;
   }
-  return 0 != std::erase_if(in_hand_, [this](Peer to) {
-           const std::lock_guard lock(channels_[to].mutex);
-           channels_[to].is_listed = !advance(to);
-           return !channels_[to].is_listed;
+  return 0 != std::erase_if(being_sent_, [this](Peer to) {
+           Channel& channel = channels_[to];
+           const MutexLock lock(channel.mutex);
+           channel.is_listed = !advance(channel, to);
+           return !channel.is_listed;
          });
 }
 
@@ -186,41 +193,44 @@ bool Mpi::receive_one() {
 
   const auto from = static_cast<Peer>(status.MPI_SOURCE);
   channels_[from].was_answered.store(true, std::memory_order_relaxed);
+  Receiver& receiver = *receiver_;
   try {
+    bool has_peer_closed = false;
     for_each_frame(received_.bytes(), [&](FrameKind kind, Bytes payload) {
-      if (kind == FrameKind::END) ++closed_;
-      if (kind == FrameKind::DATA) receiver_->receive(from, payload);
+      has_peer_closed |= kind == FrameKind::END;
+      if (kind == FrameKind::DATA) receiver.receive(from, payload);
     });
+    if (has_peer_closed) ++closed_;
   } catch (const std::exception& error) {
     fmt::print(stderr, "debrief: what node {} sent was refused, which ends the job: {}\n", from,
                error.what());
     MPI_Abort(session_.communicator, 1);
   }
-  receiver_->end_batch();
+  receiver.end_batch();
   received_.clear();
   return true;
 }
 
 void Mpi::run() {
   for (auto last_event = steady_clock::now(); !is_stopping_;) {
-    const bool is_relieved = was_lent_a_thread_.exchange(false, std::memory_order_relaxed);
-    const bool has_moved = !is_relieved && make_progress();
-    if (has_moved || is_relieved) last_event = steady_clock::now();
+    const bool was_polled = was_polled_.exchange(false, std::memory_order_relaxed);
+    const bool has_progressed = !was_polled && make_progress();
+    if (has_progressed || was_polled) last_event = steady_clock::now();
     if (is_closing_) {
-      const std::lock_guard lock(progress_mutex_);
-      if (closed_ == size() && in_hand_.empty() && !has_unsent_) return;
+      const MutexLock lock(progress_mutex_);
+      if (closed_ == size() && being_sent_.empty() && !has_unsent_) return;
     }
     const auto idle_time = steady_clock::now() - last_event;
-    if (!is_relieved && idle_time < eager_time) {
-      if (!has_moved) std::this_thread::yield();
+    if (!was_polled && idle_time < spin_time) {
+      if (!has_progressed) std::this_thread::yield();
       continue;
     }
-    const auto nap = std::clamp<steady_clock::duration>(idle_time / 8, shortest_nap, longest_nap);
-    std::unique_lock lock(mutex_);
-    is_in_long_nap_ = nap > shortest_nap;
-    if (is_in_long_nap_ && has_unsent_) continue;
-    woken_.wait_for(lock, nap);
-    is_in_long_nap_ = false;
+    const auto sleep_time = std::clamp<steady_clock::duration>(idle_time / 8, shortest_sleep, longest_sleep);
+    MutexLock lock(mutex_);
+    is_in_long_sleep_ = sleep_time > shortest_sleep;
+    if (is_in_long_sleep_ && has_unsent_) continue;
+    woken_.wait_for(lock, sleep_time);
+    is_in_long_sleep_ = false;
   }
 }
 
@@ -246,7 +256,7 @@ void Mpi::close() {
 void Mpi::stop() {
   woken_.notify_one();
   if (thread_.joinable()) thread_.join();
-  const std::lock_guard lock(progress_mutex_);
+  const MutexLock lock(progress_mutex_);
   receiver_ = nullptr;
 }
 

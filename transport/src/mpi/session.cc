@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "mpi/last_words.h"
+#include "mpi/exit_message.h"
 #include "mpi/launcher.h"
 
 namespace debrief::transport {
@@ -18,22 +18,23 @@ namespace {
 constexpr const char* one_program_advice =
     "A rank can join its job only once; for any other program that it runs, set DEBRIEF_TRANSPORT=none";
 
-constinit std::atomic<int> unended_sessions{0};
-constinit std::atomic<bool> owes_finalize{false};
+constinit std::atomic<int> open_sessions{0};
+constinit std::atomic<bool> must_finalize{false};
 
-bool asks(int (*question)(int*)) {
+bool read_flag(int (*query)(int*)) {
   int answer = 0;
-  question(&answer);
+  query(&answer);
   return answer != 0;
 }
 
-/// A session that a global object owns ends after the process has begun to exit.
+/// Finalizes MPI once the process is exiting and every session has ended. Either may come first, since a
+/// static object can own a session.
 void finalize_if_due() {
-  if (owes_finalize && unended_sessions == 0 && !asks(MPI_Finalized)) MPI_Finalize();
+  if (must_finalize && open_sessions == 0 && !read_flag(MPI_Finalized)) MPI_Finalize();
 }
 
-/// Leaves a mark for this rank in the launcher's folder for the job, which goes when the job ends. Returns
-/// false if an earlier program of the rank has left one.
+/// Creates a marker file for this rank in the launcher's temporary folder, which is removed when the job
+/// ends. Returns false if an earlier program of the same rank has created it already.
 bool is_first_program_of_rank() {
   const auto variable = [](const char* name) {
     const char* value = std::getenv(name);
@@ -51,23 +52,23 @@ bool is_first_program_of_rank() {
 }
 
 void initialise() {
-  if (asks(MPI_Finalized))
+  if (read_flag(MPI_Finalized))
     throw Error(
         "MPI has been finalized, and cannot be used again; DEBRIEF_TRANSPORT=none makes a process a job by "
         "itself");
   int level = MPI_THREAD_SINGLE;
   const bool is_first = is_first_program_of_rank();
-  if (asks(MPI_Initialized)) {
+  if (read_flag(MPI_Initialized)) {
     MPI_Query_thread(&level);
   } else {
     // Trying anyway can crash the launcher itself.
     if (!is_first)
       throw Error(std::string("another program of this rank has used MPI. ") + one_program_advice);
-    const LastWords advice((std::string("debrief: MPI could not start. ") + one_program_advice).c_str());
+    const ExitMessage advice((std::string("debrief: MPI could not start. ") + one_program_advice).c_str());
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
     static const pid_t initialiser = getpid();
     static_cast<void>(std::atexit([] {
-      owes_finalize = getpid() == initialiser;  // A forked child must leave its parent's MPI alone.
+      must_finalize = getpid() == initialiser;  // A forked child must leave its parent's MPI alone.
       finalize_if_due();
     }));
   }
@@ -78,7 +79,8 @@ void initialise() {
   }
 }
 
-/// MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else, while MPI still works.
+/// Has `function` called at the start of MPI_Finalize, and returns the key that cancels that. It works
+/// because MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else, while MPI still works.
 int call_on_finalize(MPI_Comm_delete_attr_function* function, void* attribute) {
   int key = MPI_KEYVAL_INVALID;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, function, &key, nullptr);
@@ -95,7 +97,7 @@ Session::Session(std::function<void()> on_finalize) : on_finalize_(std::move(on_
   MPI_Comm_dup(MPI_COMM_WORLD, &communicator);
   MPI_Comm_set_errhandler(communicator, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(communicator, &rank);
-  ++unended_sessions;
+  ++open_sessions;
 
   const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*extra*/) -> int {
     auto& session = *static_cast<Session*>(attribute);
@@ -108,7 +110,7 @@ Session::Session(std::function<void()> on_finalize) : on_finalize_(std::move(on_
 void Session::end() {
   stop_watching();
   MPI_Comm_free(&communicator);
-  --unended_sessions;
+  --open_sessions;
   finalize_if_due();
 }
 
@@ -130,7 +132,7 @@ void Session::stop_watching() {
 bool has_mpi() { return true; }
 
 bool is_under_mpi() {
-  if (!asks(MPI_Initialized) || asks(MPI_Finalized)) return has_mpi_launcher();
+  if (!read_flag(MPI_Initialized) || read_flag(MPI_Finalized)) return has_mpi_launcher();
   int size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   return size > 1;

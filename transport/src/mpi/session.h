@@ -9,16 +9,17 @@ namespace debrief::transport {
 /// A private communicator, in an MPI that the application may have initialised and may finalize.
 class Session {
  public:
-  /// `on_finalize` is called at the start of an `MPI_Finalize` that comes before `end`. Throws `Error`.
+  /// If the application calls `MPI_Finalize` before `end`, `on_finalize` is called at its start. Throws
+  /// `Error`.
   explicit Session(std::function<void()> on_finalize);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Frees the communicator. Until then the process does not finalize MPI when it exits, so that the launcher
-  /// ends the job instead of leaving the other ranks waiting.
+  /// Frees the communicator. A process that exits without this call does not finalize MPI, so that the
+  /// launcher ends the job instead of leaving the other ranks waiting.
   void end();
-  /// Instead of `end`: `on_finalize` will not be called. An `MPI_Finalize` would wait for ranks that wait
-  /// for this one, so it ends the job.
+  /// Leaves the job without the other ranks' agreement, instead of `end`. A later `MPI_Finalize` would wait
+  /// forever for ranks that wait for this one, so it aborts the job, and `on_finalize` is not called.
   void abandon();
 
   MPI_Comm communicator = MPI_COMM_NULL;

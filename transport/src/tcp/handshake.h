@@ -1,4 +1,8 @@
-// How the two ends of a connection prove that they know the job's secret. Every step has a fixed size.
+// How the two ends of a connection prove that they know the job's secret. Every message has a fixed size.
+//
+//     listener -> caller   Greeting, whose nonce is the challenge
+//     caller -> listener   Introduction, with the caller's proof
+//     listener -> caller   the listener's Proof, or zeros to refuse
 #pragma once
 
 #include <debrief/transport.h>
@@ -11,7 +15,7 @@ using Nonce = std::array<unsigned char, 32>;
 using Proof = std::array<unsigned char, 32>;
 
 struct Greeting {
-  /// Throws `Error` unless it is Debrief's, of this version.
+  /// Throws `Error` unless the sender speaks this version of Debrief's protocol.
   void check() const;
 
   std::array<char, 12> magic{"debrief-tcp"};
@@ -19,7 +23,7 @@ struct Greeting {
   Nonce nonce{};
 };
 
-/// The caller's reply to the listener's greeting. The listener ends with a `Proof`, or with zeros to refuse.
+/// The caller's reply to the listener's greeting.
 struct Introduction {
   Greeting greeting{};
   std::uint32_t size = 0;
@@ -30,14 +34,15 @@ struct Introduction {
 
 enum class Prover : unsigned char { CALLER, LISTENER };
 
-/// With a fresh random nonce.
+/// Returns a greeting with a fresh random nonce.
 Greeting new_greeting();
 
-/// HMAC-SHA-256 of the prover, the challenge and the introduction less its proof.
+/// Returns the HMAC-SHA-256, keyed by `secret`, of the prover, the challenge and the introduction up to its
+/// proof.
 Proof prove(Prover prover, std::string_view secret, const Greeting& challenge,
             const Introduction& introduction);
 
-/// In constant time.
+/// Compares in constant time.
 bool are_equal(const Proof& left, const Proof& right);
 
 }  // namespace debrief::transport

@@ -15,7 +15,7 @@ Link::Link(Peer peer, asio::ip::tcp::socket socket, std::function<void()> on_end
     : peer_(peer),
       socket_(std::move(socket)),
       executor_(socket_.get_executor()),
-      linger_(executor_),
+      batch_timer_(executor_),
       descriptor_(socket_.native_handle()),
       on_end_(std::move(on_end)) {
   error_code ignored;  // A broken connection shows at the first read.
@@ -23,10 +23,11 @@ Link::Link(Peer peer, asio::ip::tcp::socket socket, std::function<void()> on_end
 }
 
 void Link::flush() {
-  const std::lock_guard lock(queue.mutex);
+  const MutexLock lock(queue.mutex);
   if (is_writing_ || queue.gathering.empty()) return;
   if (!queue.is_closed && queue.is_worth_sending_now()) {
-    // Past Asio, whose sockets are for one thread. An error is left for that thread to meet.
+    // This bypasses Asio, whose socket only its own thread may use. After an error the bytes stay queued,
+    // and that thread gets the same error.
     queue.was_answered.store(false, std::memory_order_relaxed);
     const Bytes bytes = queue.gathering.bytes();
     const ssize_t sent = ::send(descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -38,34 +39,38 @@ void Link::flush() {
   asio::post(executor_, [this] { write_next(); });
 }
 
-void Link::write_soon() {
+void Link::continue_writing() {
   constexpr std::size_t least_burst = 1024;
-  constexpr std::size_t bulk = std::size_t{128} << 10U;  // Past this, the system call is no longer the cost.
+  constexpr std::size_t bulk = std::size_t{128}
+                               << 10U;  // From here on, copying costs more than the system call.
   constexpr std::chrono::microseconds gathering_time(50);
-  std::unique_lock lock(queue.mutex);
-  const bool lingers = queue.sending.size() >= least_burst && queue.sending.size() < bulk &&
-                       queue.gathering.size() < SendQueue::full_batch;
-  lock.unlock();
-  if (!lingers) return write_next();
-  linger_.expires_after(gathering_time);
-  linger_.async_wait([this](error_code /*error*/) { write_next(); });
+  bool should_gather = false;
+  {
+    const MutexLock lock(queue.mutex);
+    should_gather = queue.sending.size() >= least_burst && queue.sending.size() < bulk &&
+                    queue.gathering.size() < SendQueue::full_batch;
+  }
+  if (!should_gather) return write_next();
+  batch_timer_.expires_after(gathering_time);
+  batch_timer_.async_wait([this](error_code /*error*/) { write_next(); });
 }
 
 void Link::write_next() {
+  Bytes bytes;  // They stay valid without the lock, since only this function changes `queue.sending`.
   {
-    const std::lock_guard lock(queue.mutex);
+    const MutexLock lock(queue.mutex);
     queue.sending.clear();
     std::swap(queue.sending, queue.gathering);
     is_writing_ = !queue.sending.empty();
     queue.last_send = std::chrono::steady_clock::now();
     queue.has_room.notify_all();
+    bytes = queue.sending.bytes();
   }
-  const Bytes bytes = queue.sending.bytes();
   if (bytes.empty()) return end_if_closed();
   const auto all_at_once = [](error_code error, std::size_t /*done*/) { return error ? 0 : SIZE_MAX; };
   asio::async_write(socket_, asio::buffer(bytes.data(), bytes.size()), all_at_once,
                     // After an error the read fails too, once it has delivered all that did arrive.
-                    [this](error_code /*error*/, std::size_t /*bytes*/) { write_soon(); });
+                    [this](error_code /*error*/, std::size_t /*bytes*/) { continue_writing(); });
 }
 
 void Link::start(Receiver& receiver) {
@@ -79,7 +84,7 @@ void Link::read_next() {
   if (received_.size() >= sizeof(FrameHeader))
     wanted = read_header(received_.bytes()).frame_bytes() - received_.size();
   std::span<std::byte> room = received_.room(wanted);
-  // Ending with a large frame saves moving the start of the next one.
+  // Reading only to the end of a large frame saves moving the start of the next one to the front.
   if (wanted > least_room) room = room.first(wanted);
   socket_.async_read_some(
       asio::buffer(room.data(), room.size()), [this](error_code error, std::size_t bytes) {
@@ -107,11 +112,16 @@ void Link::deliver() {
   receiver_->end_batch();
 }
 
-void Link::tick(int patience) {
+void Link::tick(int most_silent_ticks) {
   if (!socket_.is_open()) return;
-  // A peer that has closed sends no heartbeats, and is owed patience again only for taking the last frames.
-  const bool is_awaited = !has_peer_closed_ || queue.is_closed;
-  if (receiver_ != nullptr && is_awaited && ++silent_ticks_ > patience)
+  // A peer that has closed sends no heartbeats, so its silence counts only once we have closed too. That
+  // bounds the time that it may take to read our last frames.
+  bool is_awaited = !has_peer_closed_;
+  if (!is_awaited) {
+    const MutexLock lock(queue.mutex);
+    is_awaited = queue.is_closed;
+  }
+  if (receiver_ != nullptr && is_awaited && ++silent_ticks_ > most_silent_ticks)
     return lose("it was silent for too long");
   queue.push(FrameKind::HEARTBEAT);
   flush();
@@ -131,14 +141,13 @@ void Link::drop() {
 
 void Link::end_if_closed() {
   if (!has_peer_closed_ || !socket_.is_open()) return;
-  if (const std::lock_guard lock(queue.mutex); !queue.is_closed || is_writing_ || !queue.gathering.empty())
-    return;
+  if (const MutexLock lock(queue.mutex); !queue.is_closed || is_writing_ || !queue.gathering.empty()) return;
   end();
   on_end_();
 }
 
 void Link::end() {
-  const std::lock_guard lock(queue.mutex);
+  const MutexLock lock(queue.mutex);
   queue.is_closed = true;
   queue.gathering = {};
   queue.has_room.notify_all();

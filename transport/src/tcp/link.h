@@ -16,16 +16,17 @@ class Link {
   void flush();
 
   void start(Receiver& receiver);
-  /// Sends a heartbeat, and loses the peer if nothing has come from it for `patience` ticks. Ticks are
-  /// counted, not timed, so a process that was itself stopped does not blame its peers.
-  void tick(int patience);
+  /// Sends a heartbeat, and reports the peer as lost if nothing has come from it for `most_silent_ticks`
+  /// ticks. Ticks are counted, not timed, so a process that was itself stopped does not blame its peers.
+  void tick(int most_silent_ticks);
   void drop();
 
   SendQueue queue;
 
  private:
-  /// After a write. If that was part of a burst, the next batch is given a moment to fill.
-  void write_soon();
+  /// Starts the next write after one has completed. During a burst, it first gives the batch a moment to
+  /// fill.
+  void continue_writing();
   void write_next();
   void read_next();
   void deliver();
@@ -34,12 +35,13 @@ class Link {
   void end();
 
   const Peer peer_;
-  boost::asio::ip::tcp::socket socket_;  // Closed under the queue's lock.
+  boost::asio::ip::tcp::socket socket_;  // Closed under the queue's lock, since `flush` may be writing to it.
   const boost::asio::ip::tcp::socket::executor_type executor_;
-  boost::asio::steady_timer linger_;
+  boost::asio::steady_timer batch_timer_;
   const int descriptor_;
   const std::function<void()> on_end_;
-  bool is_writing_ = false;  // Under the queue's lock: the socket's thread has the turn to write.
+  /// The socket's thread is writing, or is about to, so `flush` must not.
+  bool is_writing_ DEBRIEF_GUARDED_BY(queue.mutex) = false;
 
   Receiver* receiver_ = nullptr;
   Buffer received_;

@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "tcp/door.h"
+#include "tcp/connector.h"
 #include "tcp/link.h"
 
 namespace debrief::transport {
@@ -36,17 +36,17 @@ TcpOptions checked(TcpOptions options) {
   return options;
 }
 
-class Tcp final : public Transport, private Door::Host {
+class Tcp final : public Transport, private Connector::Owner {
  public:
   explicit Tcp(const TcpOptions& options) : options_(checked(options)), links_(options_.addresses.size()) {
-    door_.open();
+    connector_.open();
     tick();
     thread_ = std::thread([this] { context_.run(); });
     pthread_setname_np(thread_.native_handle(), "dbf-tcp");
   }
   ~Tcp() override { stop(); }
 
-  /// Throws `Error`.
+  /// Returns when every peer has joined. Throws `Error` if one cannot, or at the time-out.
   void await_peers();
 
   Peer self() const override { return options_.self; }
@@ -88,22 +88,27 @@ class Tcp final : public Transport, private Door::Host {
 
   const TcpOptions options_;
   asio::io_context context_{1};
-  Door door_{context_, options_, *this};
+  Connector connector_{context_, options_, *this};
   asio::steady_timer ticker_{context_};
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::vector<std::unique_ptr<Link>> links_;  // Fixed once all have joined.
-  std::size_t joined_ = 1;
-  std::size_t ended_ = 1;
-  std::string failure_;
+  /// The transport's thread fills it under the lock. It never changes once all peers have joined.
+  std::vector<std::unique_ptr<Link>> links_;
+  // Both counts include this process.
+  std::size_t joined_ DEBRIEF_GUARDED_BY(mutex_) = 1;
+  std::size_t ended_ DEBRIEF_GUARDED_BY(mutex_) = 1;
+  std::string failure_ DEBRIEF_GUARDED_BY(mutex_);
 
   std::thread thread_;
 };
 
 void Tcp::await_peers() {
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, options_.timeout, [this] { return joined_ == size() || !failure_.empty(); });
+  const auto deadline = std::chrono::steady_clock::now() + options_.timeout;
+  MutexLock lock(mutex_);
+  while (joined_ != size() && failure_.empty()) {
+    if (changed_.wait_until(lock, deadline) == std::cv_status::timeout) break;
+  }
   if (!failure_.empty()) throw Error(failure_);
   for (Peer peer = 0; peer < size(); ++peer) {
     if (peer == self() || links_[peer]) continue;
@@ -114,9 +119,9 @@ void Tcp::await_peers() {
 }
 
 void Tcp::admit(Peer peer, tcp::socket socket) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   links_[peer] = std::make_unique<Link>(peer, std::move(socket), [this] {
-    const std::lock_guard end_lock(mutex_);
+    const MutexLock end_lock(mutex_);
     ++ended_;
     changed_.notify_all();
   });
@@ -125,7 +130,7 @@ void Tcp::admit(Peer peer, tcp::socket socket) {
 }
 
 void Tcp::fail(const std::string& cause) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   failure_ = cause;
   changed_.notify_all();
 }
@@ -140,15 +145,15 @@ void Tcp::tick() {
 
 void Tcp::close() {
   asio::post(context_, [this] {
-    door_.close();  // First, so that a peer which goes on to another job cannot call this one by mistake.
+    connector_.close();  // First, so that a peer that goes on to its next job cannot connect to this one.
     for_each_link([](Link& link) {
       link.queue.push(FrameKind::END);
       link.flush();
     });
   });
   {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return ended_ == size(); });
+    MutexLock lock(mutex_);
+    while (ended_ != size()) changed_.wait(lock);
   }
   stop();
 }

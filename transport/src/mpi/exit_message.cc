@@ -1,4 +1,4 @@
-#include "mpi/last_words.h"
+#include "mpi/exit_message.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -11,7 +11,7 @@
 
 namespace debrief::transport {
 
-LastWords::LastWords(const char* line) {
+ExitMessage::ExitMessage(const char* line) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
   pipe_ = ends[1];
@@ -27,7 +27,7 @@ LastWords::LastWords(const char* line) {
   close(ends[0]);
 }
 
-LastWords::~LastWords() {
+ExitMessage::~ExitMessage() {
   if (shell_ != 0) {
     kill(shell_, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(shell_, nullptr, 0));
