@@ -1,5 +1,5 @@
 #include <debrief/profiling/clock.h>
-#include <debrief/profiling/detail/job_clock.h>
+#include <debrief/profiling/host/job_clock.h>
 
 #include <algorithm>
 #include <array>
@@ -159,7 +159,7 @@ Calibrator& calibrator() { return detail::lasting<Calibrator>(); }
 
 }  // namespace
 
-Timestamp detail::JobClock::own_time() {
+Timestamp hosting::JobClock::own_time() {
   const Timestamp time = segment.now();
   return time != INVALID_TIMESTAMP ? time : calibrator().now();
 }
@@ -177,7 +177,7 @@ Duration detail::thread_cpu_time() {
 
 Timestamp Clock::now() {
   return detail::is_clock_corrected.load(std::memory_order_relaxed) ? detail::corrected_time()
-                                                                    : detail::JobClock::own_time();
+                                                                    : hosting::JobClock::own_time();
 }
 
 std::chrono::steady_clock::time_point Clock::origin() {

@@ -73,6 +73,16 @@ void ProfilingMeasurementCollection::send_responses(const Explainer& explain) {
   for (const ProfilingRequest& request : *requests_) settle(position++, request, explain);
 }
 
+void ProfilingMeasurementCollection::send_responses_before(const ProfilingRequest& end,
+                                                           const Explainer& explain) {
+  if (requests_ == nullptr) return;
+  std::size_t position = 0;
+  for (const ProfilingRequest& request : *requests_) {
+    if (&request == &end) return;
+    settle(position++, request, explain);
+  }
+}
+
 void ProfilingMeasurementCollection::settle(std::size_t position, const ProfilingRequest& request,
                                             const Explainer& explain) {
   const std::uint64_t bit = std::uint64_t{1} << (position % 64);

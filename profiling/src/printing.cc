@@ -1,5 +1,4 @@
 // The text forms of ids, measurements and responses. They are for people, and may change.
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/ledger.h>
 #include <debrief/profiling/response.h>
 
@@ -9,6 +8,7 @@
 #include <ostream>
 
 #include "for_each_measurement.h"
+#include "internal_names.h"
 
 namespace debrief {
 namespace {

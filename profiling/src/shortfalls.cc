@@ -1,8 +1,9 @@
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/shortfalls.h>
 
 #include <array>
 #include <atomic>
+
+#include "internal_names.h"
 
 namespace debrief {
 namespace {
@@ -17,8 +18,9 @@ constexpr auto shortfall_warnings = std::to_array<std::string_view>({
     "there are too many counter events for a request, a set or the process; further ones are dropped",
     "counters would take the program's file descriptors, so some events are not counted; raise `ulimit -Hn`",
     "the profiler is out of memory; what it cannot measure or send is dropped",
+    "a recording has too many lanes; further ones have numbers in place of their names",
 });
-static_assert(shortfall_warnings.size() == static_cast<std::size_t>(Shortfall::MEMORY) + 1);
+static_assert(shortfall_warnings.size() == static_cast<std::size_t>(Shortfall::LANES) + 1);
 
 constinit std::array<std::atomic<std::uint64_t>, shortfall_warnings.size()> shortfall_counts{};
 

@@ -1,4 +1,6 @@
 // The profiling library at its limits and just past them. The hidden cases fill a table of the process.
+#include <debrief/profiling/host.h>
+
 #include <thread>
 
 #include "limits/memory_cap.h"
@@ -71,7 +73,8 @@ TEST_CASE_METHOD(MemoryCap<>,
 
   ProfileGroup("user2").add_task_kind(first);
   ProfileGroup("user2").enable(false);
-  CHECK((detail::passes_over_task_kind(first) && !detail::passes_over_task_kind(second)));
+  hosting::Host host;
+  CHECK((host.passes_over(first) && !host.passes_over(second)));
 }
 
 TEST_CASE_METHOD(MemoryCap<>, "any text names a group of its own, which that text selects") {

@@ -225,7 +225,7 @@ TEST_CASE("without memory, a lap has its count or says why not") {
   std::optional<papi_tuple<"perf::TASK-CLOCK", "perf::PAGE-FAULTS">> counters;
   const auto work = [&] {
     counters.emplace().start();
-    static_cast<void>(detail::SuspendedLaps());
+    static_cast<void>(hosting::SuspendedCounters());
     papi_vector inner("perf::MINOR-FAULTS");
     inner.start();
     inner.stop();

@@ -1,4 +1,5 @@
 #include <debrief/profiling.h>
+#include <debrief/profiling/host/run_leader.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -57,7 +58,7 @@ std::string shown_name(const std::filesystem::path& file, const std::filesystem:
 }
 
 /// Says what has become of the recording, and returns whether that is well.
-bool conclude(const detail::LedRun& run, const std::string& output) try {
+bool conclude(const hosting::RunLeader& run, const std::string& output) try {
   if (run.is_streamed()) {
     const bool is_taken = run.await_reader();
     say(is_taken ? fmt::format("the recording went to {}, where it cannot be checked", one_line(output))
@@ -65,10 +66,9 @@ bool conclude(const detail::LedRun& run, const std::string& output) try {
     return is_taken;
   }
   if (const std::optional<std::string> file = run.file()) return summarise(shown_name(*file, output));
-  say(
-      fmt::format("nothing was recorded in {}: the program did not start, made no Debrief runtime, or "
-                  "recorded elsewhere",
-                  one_line(output)));
+  say(fmt::format(
+      "nothing was recorded in {}: the program did not start, used no part of Debrief, or recorded elsewhere",
+      one_line(output)));
   return false;
 } catch (const Error& error) {
   say(error.what());
@@ -76,7 +76,7 @@ bool conclude(const detail::LedRun& run, const std::string& output) try {
 }
 
 /// Keeps the run live for other hosts, also between two programs. It leaves all signals to the launcher.
-std::jthread start_heartbeat(const detail::LedRun& run) {
+std::jthread start_heartbeat(const hosting::RunLeader& run) {
   sigset_t all{};
   sigset_t before{};
   sigfillset(&all);
@@ -85,8 +85,9 @@ std::jthread start_heartbeat(const detail::LedRun& run) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any sleep;
-    while (!sleep.wait_for(lock, stop, detail::LedRun::heartbeat, [&] { return stop.stop_requested(); }))
-      run.show_life();
+    while (!sleep.wait_for(lock, stop, hosting::RunLeader::heartbeat_interval,
+                           [&] { return stop.stop_requested(); }))
+      run.send_heartbeat();
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
@@ -96,13 +97,13 @@ std::jthread start_heartbeat(const detail::LedRun& run) {
 
 int run(const RunOptions& options) {
   if (!check_counters(options.counters)) return EXIT_USAGE;
-  const detail::LedRun led(options.output);
+  const hosting::RunLeader leader(options.output);
   unsetenv("DEBRIEF_RECORD_APPEND");
   if (!options.counters.empty()) setenv("DEBRIEF_RECORD_COUNTERS", options.counters.c_str(), 1);
   if (!options.groups.empty()) setenv("DEBRIEF_PROFILE", options.groups.c_str(), 1);
   if (options.sample != 1) setenv("DEBRIEF_RECORD_SAMPLE", std::to_string(options.sample).c_str(), 1);
 
-  const std::jthread heartbeat = start_heartbeat(led);
+  const std::jthread heartbeat = start_heartbeat(leader);
   const int exit_code = launch(options.launch);
-  return conclude(led, options.output) || exit_code != 0 ? exit_code : EXIT_ERROR;
+  return conclude(leader, options.output) || exit_code != 0 ? exit_code : EXIT_ERROR;
 }

@@ -1,12 +1,13 @@
 #include "encode.h"
 
 #include <capnp/any.h>
-#include <debrief/profiling/detail/amend.h>
-#include <debrief/profiling/detail/job_clock.h>
+#include <debrief/profiling/host/job_clock.h>
+#include <debrief/profiling/host/responses.h>
 
 #include <bit>
 
 #include "codecs.h"
+#include "internal_names.h"
 
 namespace debrief::detail {
 namespace {
@@ -159,6 +160,10 @@ class PlainResponse {
   return is_encoded;
 }
 
+}  // namespace debrief::detail
+
+namespace debrief::hosting {
+
 std::vector<std::byte> with_backtrace(const ProfilingResponse& response,
                                       const pm::OperationBacktrace& backtrace) {
   capnp::MallocMessageBuilder amended;
@@ -169,4 +174,4 @@ std::vector<std::byte> with_backtrace(const ProfilingResponse& response,
   return flatten(amended);
 }
 
-}  // namespace debrief::detail
+}  // namespace debrief::hosting

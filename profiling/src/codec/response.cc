@@ -1,11 +1,11 @@
 #include <debrief/profiling/response.h>
 
-#include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "codecs.h"
+#include "internal_names.h"
 
 namespace debrief {
 namespace {

@@ -1,7 +1,6 @@
 #include "counters/events.h"
 
 #include <debrief/profiling/counters.h>
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
@@ -14,6 +13,7 @@
 
 #include "counters/papi.h"
 #include "for_each_measurement.h"
+#include "internal_names.h"
 #include "process_state.h"
 
 namespace debrief {
@@ -209,14 +209,17 @@ const CounterEvent& counter_event_of(int papi_code) {
 }  // namespace detail
 
 const CounterEvent& find_counter_event(std::string_view name) {
-  // Each task looks its events up, so a thread remembers them and takes no lock.
+  // Each task looks its events up, so this cache answers without a lock. Events are never freed.
   constexpr std::size_t remembered = 256;
-  static constinit thread_local std::array<const CounterEvent*, remembered> recent{};
-  const CounterEvent*& event = recent[std::hash<std::string_view>()(name) % remembered];
+  static constinit std::array<std::atomic<const CounterEvent*>, remembered> recent{};
+  std::atomic<const CounterEvent*>& slot = recent[std::hash<std::string_view>()(name) % remembered];
+  const CounterEvent* event = slot.load(std::memory_order_acquire);
   if (event != nullptr && event->name == name) return *event;
   event = nullptr;
   detail::if_memory_allows([&] { event = detail::find_in_process(name); });
-  return event != nullptr ? *event : detail::lasting<detail::DroppedEvent>();
+  if (event == nullptr) return detail::lasting<detail::DroppedEvent>();
+  slot.store(event, std::memory_order_release);
+  return *event;
 }
 
 std::vector<CounterEvent> counter_events_of(ProfilingMeasurementID id) {

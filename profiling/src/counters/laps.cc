@@ -1,11 +1,12 @@
 #include <debrief/profiling/counters.h>
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/threads.h>
 #include <debrief/profiling/shortfalls.h>
 
 #include <algorithm>
 #include <ctime>
 
 #include "counters/thread_counters.h"
+#include "internal_names.h"
 #include "own_clock.h"
 
 namespace debrief::detail {
@@ -70,12 +71,16 @@ void merge_counters(std::span<Counter> into, std::span<const Counter> from, int 
 
 Duration counted_cpu_time() { return thread_cpu_time() - ThreadCounters::get().cpu_time_away; }
 
-struct SuspendedLaps::State {
+}  // namespace debrief::detail
+
+namespace debrief::hosting {
+
+struct SuspendedCounters::State {
   std::vector<std::shared_ptr<CounterSlot>> slots;
   std::vector<long long> values;
 };
 
-SuspendedLaps::SuspendedLaps() {
+SuspendedCounters::SuspendedCounters() {
   ThreadCounters* thread = ThreadCounters::find();
   if (thread == nullptr) return;
   context_ = std::exchange(thread->context, ThreadCounters::new_context());
@@ -91,7 +96,7 @@ SuspendedLaps::SuspendedLaps() {
 }
 
 // Every other context that has a lap open is suspended now, and will set the readings back to its own.
-SuspendedLaps::~SuspendedLaps() {
+SuspendedCounters::~SuspendedCounters() {
   if (context_ == 0) return;
   ThreadCounters& thread = *ThreadCounters::find();
   thread.context = context_;
@@ -101,4 +106,4 @@ SuspendedLaps::~SuspendedLaps() {
   for (std::size_t i = 0; i < state_->slots.size(); ++i) state_->slots[i]->reading.value = state_->values[i];
 }
 
-}  // namespace debrief::detail
+}  // namespace debrief::hosting

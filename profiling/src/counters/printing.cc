@@ -1,9 +1,9 @@
 // The text forms of counts. They are for people, and may change.
 #include <debrief/profiling/counters.h>
-#include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 
 #include "counters/events.h"
+#include "internal_names.h"
 
 namespace debrief {
 namespace {

@@ -1,5 +1,4 @@
-#include <debrief/profiling/detail/spill_queue.h>
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/spill_queue.h>
 #include <debrief/profiling/mailbox.h>
 #include <fmt/format.h>
 
@@ -7,6 +6,8 @@
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
+
+#include "internal_names.h"
 
 namespace debrief {
 namespace {

@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "process_state.h"
 
@@ -27,11 +28,11 @@ class RecyclingAllocator {
     if (spares.count == 0 && spares.is_open) {
       const std::lock_guard lock(process_locks.spare_blocks);
       if (batches_ != 0) {
-        spares.blocks = depot_[--batches_];
+        *spares.blocks = depot_[--batches_];
         spares.count = batch_size;
       }
     }
-    return spares.count != 0 ? spares.blocks[--spares.count] : std::allocator<T>().allocate(1);
+    return spares.count != 0 ? (*spares.blocks)[--spares.count] : std::allocator<T>().allocate(1);
   }
 
   static void deallocate(T* block, std::size_t /*one*/) {
@@ -39,12 +40,12 @@ class RecyclingAllocator {
     if (spares.count == batch_size) {
       const std::lock_guard lock(process_locks.spare_blocks);
       if (batches_ < batches_kept) {
-        depot_[batches_++] = spares.blocks;
+        depot_[batches_++] = *spares.blocks;
         spares.count = 0;
       }
     }
     if (spares.count == batch_size || !spares.is_open) return std::allocator<T>().deallocate(block, 1);
-    spares.blocks[spares.count++] = block;
+    (*spares.blocks)[spares.count++] = block;
   }
 
  private:
@@ -53,7 +54,7 @@ class RecyclingAllocator {
   using Batch = std::array<T*, batch_size>;
 
   struct Spares {
-    Batch blocks{};
+    Batch* blocks = nullptr;  // On the heap, as thread-local storage is scarce.
     std::size_t count = 0;
     bool is_open = false;    // The thread's end will free the blocks.
     bool has_ended = false;  // Its other destructors may yet come here.
@@ -63,12 +64,18 @@ class RecyclingAllocator {
     static constinit thread_local Spares spares;
     struct Closer {
       ~Closer() {
-        while (spares.count != 0) std::allocator<T>().deallocate(spares.blocks[--spares.count], 1);
+        while (spares.count != 0) std::allocator<T>().deallocate((*spares.blocks)[--spares.count], 1);
         spares.is_open = false;
         spares.has_ended = true;
+        delete std::exchange(spares.blocks, nullptr);
       }
     };
-    if (!spares.is_open && !spares.has_ended && if_memory_allows(check_room_for_thread_destructor)) {
+    const auto prepare = [] {
+      auto blocks = std::make_unique<Batch>();
+      check_room_for_thread_destructor();
+      spares.blocks = blocks.release();
+    };
+    if (!spares.is_open && !spares.has_ended && if_memory_allows(prepare)) {
       static thread_local const Closer closer;
       spares.is_open = true;
     }

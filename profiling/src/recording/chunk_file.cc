@@ -1,6 +1,6 @@
 #include "recording/chunk_file.h"
 
-#include <debrief/profiling/recorder.h>
+#include <debrief/profiling/host/run_leader.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <poll.h>
@@ -79,10 +79,10 @@ void ChunkFile::await_room() const {
   poll(&room, 1, 10);
 }
 
-void ChunkFile::show_life() {
+void ChunkFile::send_heartbeat() {
   const auto now = std::chrono::steady_clock::now();
   if (is_stream_ || now < next_heartbeat_) return;
-  next_heartbeat_ = now + LedRun::heartbeat;
+  next_heartbeat_ = now + hosting::RunLeader::heartbeat_interval;
   futimens(file_.number(), nullptr);
 }
 

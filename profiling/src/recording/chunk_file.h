@@ -24,7 +24,7 @@ class ChunkFile {
   /// Returns when a pipe may take more, or after a moment.
   void await_room() const;
   /// Tells other hosts that the file is in use, if that is due.
-  void show_life();
+  void send_heartbeat();
   /// Gives the error of any earlier write that has only now come to light.
   std::error_code close();
 

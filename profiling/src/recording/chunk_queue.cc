@@ -81,7 +81,7 @@ bool ChunkQueue::send(bool may_pause) {
     if (may_pause) file_.await_room();
     return false;
   }
-  stage == Stage::OPEN ? file_.show_life() : close_file();
+  stage == Stage::OPEN ? file_.send_heartbeat() : close_file();
   return true;
 }
 

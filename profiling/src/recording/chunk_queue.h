@@ -1,13 +1,12 @@
 #pragma once
 
-#include <debrief/profiling/detail/text.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <stop_token>
 
+#include "internal_names.h"
 #include "recording/chunk_file.h"
 
 namespace debrief::detail {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "recording/claim.h"
 #include "recording/digest.h"
 #include "recording/format.h"
@@ -23,19 +25,20 @@ RecordedProcess describe_process(RecorderHost host) {
 
 }  // namespace
 
-ChunkWriter::ChunkWriter(const RunQuery& query, RecorderOptions options)
-    : host_counts_(std::move(options.counts)),
-      earlier_faults_(options.regions ? std::optional(all_region_faults()) : std::nullopt),
+ChunkWriter::ChunkWriter(const RecorderSetup& setup)
+    : host_counts_(setup.options.counts),
+      correct_counts_(setup.correct_counts),
+      earlier_faults_(setup.options.regions ? std::optional(RegionTrace::all_faults()) : std::nullopt),
       passed_over_earlier_(operations_passed_over()),
-      process_(describe_process(std::move(options.host))) {
-  const RecordingRun run = find_run(query);
+      process_(describe_process(setup.options.host)) {
+  const RecordingRun run = find_run(setup.query);
   process_.run = run.id;
   leader_ = run.leader;
   ClaimedFile claim = claim_recording(run.path, {{run.id, process_.job, process_.host_name, run.leader},
                                                  process_.nodes > 1,
-                                                 options.append,
+                                                 setup.options.append,
                                                  pack(process_, {})});
-  enter_run({claim.owner.key(), claim.owner.leader, run.path}, query);
+  enter_run({claim.owner.key(), claim.owner.leader, run.path}, setup.query);
   path_ = claim.path;
   chunks_.emplace(std::move(claim.file), path_);
   is_announced_ = claim.has_first_chunk;
@@ -54,10 +57,11 @@ bool ChunkWriter::account_for(const Batch& batch) {
   process_.ledger = counts.ledger;
   process_.passed_over = operations_passed_over() - passed_over_earlier_;
   if (earlier_faults_) {
-    const RegionFaults now = all_region_faults();
+    const RegionFaults now = RegionTrace::all_faults();
     process_.region_faults = {now.unmatched_ends - earlier_faults_->unmatched_ends,
                               now.unended - earlier_faults_->unended, now.dropped - earlier_faults_->dropped};
   }
+  if (correct_counts_) correct_counts_(process_);
   return !std::exchange(is_announced_, true) || !is_same || batch.bytes() != 0;
 }
 
@@ -74,7 +78,7 @@ std::string ChunkWriter::pack(const RecordedProcess& process, const Batch& batch
 }
 
 void ChunkWriter::write(const Batch& batch) try {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (!account_for(batch)) return;
   const RecordedProcess process = process_;
   lock.unlock();
@@ -87,8 +91,18 @@ void ChunkWriter::write(const Batch& batch) try {
   chunks_->drop(batch.response_count, "its host could not give the counts");
 }
 
+void ChunkWriter::add_lane(RecordedLane lane) {
+  const std::size_t bytes = 32 + lane.name.size() + lane.members.size() * sizeof(ProcessorId);
+  const MutexLock lock(mutex_);
+  if (std::ranges::find(process_.lanes, lane.id, &RecordedLane::id) != process_.lanes.end()) return;
+  if (lane_bytes_ + bytes > limits::lane_bytes) return fall_short(Shortfall::LANES);
+  process_.lanes.push_back(std::move(lane));
+  lane_bytes_ += bytes;
+  is_announced_ = false;
+}
+
 void ChunkWriter::drop(const Dropped& dropped, std::string_view cause) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   process_.received += dropped.responses;
   process_.links += dropped.links;
   process_.region_events += dropped.region_events;
@@ -97,21 +111,27 @@ void ChunkWriter::drop(const Dropped& dropped, std::string_view cause) {
 
 void ChunkWriter::finish() {
   chunks_->drain();
-  process_.has_ended = true;
+  std::map<std::string, std::string> kinds;
   try {
-    process_.task_kind_groups = task_kind_groups();
+    kinds = task_kind_groups();
   } catch (const std::bad_alloc&) {
     chunks_->drop(0, no_memory);
   }
+  MutexLock lock(mutex_);
+  process_.has_ended = true;
+  process_.task_kind_groups = std::move(kinds);
   is_announced_ = false;
+  lock.unlock();
   write({});
 }
 
-void ChunkWriter::report() const {
+void ChunkWriter::report() {
   if (chunks_->dropped() == 0) return;
-  try_to_warn([this] {
-    return fmt::format("the recording {:?} lacks {} of {} responses", path_, chunks_->dropped(),
-                       process_.received);
+  MutexLock lock(mutex_);
+  const std::uint64_t received = process_.received;
+  lock.unlock();
+  try_to_warn([&] {
+    return fmt::format("the recording {:?} lacks {} of {} responses", path_, chunks_->dropped(), received);
   });
 }
 

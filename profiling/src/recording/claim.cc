@@ -7,7 +7,6 @@
 // An empty file is won in the same way, and then filled where it is.
 #include "recording/claim.h"
 
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/recorder.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -16,6 +15,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "internal_names.h"
 #include "recording/digest.h"
 #include "recording/file_names.h"
 #include "recording/format.h"

@@ -19,6 +19,8 @@ struct ClaimedFile {
   bool has_first_chunk = false;
 };
 
+/// Throws what `claim_recording` would for an unfit file, and neither opens nor changes it.
+void check_recording_file(const std::string& path);
 /// `path` is absolute. Throws `UsageError`.
 ClaimedFile claim_recording(const std::string& path, const Claimant& claimant);
 

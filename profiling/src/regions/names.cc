@@ -1,7 +1,6 @@
 #include "regions/names.h"
 
 #include <debrief/profiling/detail/region_host.h>
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/regions.h>
 #include <debrief/profiling/shortfalls.h>
@@ -13,6 +12,7 @@
 #include <set>
 #include <shared_mutex>
 
+#include "internal_names.h"
 #include "process_state.h"
 
 namespace debrief {

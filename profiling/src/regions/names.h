@@ -17,6 +17,8 @@ std::string_view groups_of_task_kind(std::string_view name);
 /// Those of each kind that has any.
 std::map<std::string, std::string> task_kind_groups();
 
+/// Whether all the groups of that kind of operation are disabled. If so, it counts one as passed over.
+bool passes_over_task_kind(std::string_view name);
 /// Since the process began.
 std::uint64_t operations_passed_over();
 

@@ -1,11 +1,11 @@
 #include "regions/path_tree.h"
 
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/shortfalls.h>
 
 #include <algorithm>
 
+#include "internal_names.h"
 #include "regions/names.h"
 
 namespace debrief::detail {
@@ -45,7 +45,7 @@ PathNode* PathTree::find_child(PathNode& parent, const RegionName& region) {
   if (const auto found = children_.find({&parent, &region}); found != children_.end()) return &found->second;
   if (is_full_at(parent) || &region == &dropped_region) return nullptr;
   const std::string_view groups = groups_of(region);
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   PathNode* node = nullptr;
   if (!if_memory_allows([&] { node = &children_[{&parent, &region}]; })) return nullptr;
   static_cast<RegionPath&>(*node) = {&parent, region.text, groups, thread_, parent.processor, parent.place};
@@ -55,7 +55,7 @@ PathNode* PathTree::find_child(PathNode& parent, const RegionName& region) {
 }
 
 ThreadProfile PathTree::profile() {
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   PathSums sums;
   for (const auto& [key, node] : children_) {
     const RegionTotals now = node.totals();
@@ -70,7 +70,7 @@ ThreadProfile PathTree::profile() {
 }
 
 void PathTree::reset() {
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   faults = {};
   for (auto& [key, node] : children_) {
     node.at_reset = node.totals();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/detail/regions.h>
+#include <debrief/profiling/mutex.h>
 #include <debrief/profiling/recording.h>
 #include <debrief/profiling/regions.h>
 
@@ -72,13 +73,14 @@ class PathTree {
   void count_open(int change) { open_calls_.store(open_calls() + change, std::memory_order_relaxed); }
 
   // Any thread may call these.
+  std::uint32_t thread() const { return thread_; }
   int open_calls() const { return open_calls_.load(std::memory_order_relaxed); }
   ThreadProfile profile();
   void reset();
 
-  std::mutex mutex;
-  ProcessorId processor;  ///< These two need the lock.
-  RegionFaults faults;
+  Mutex mutex;
+  ProcessorId processor;  ///< Its thread changes it under the lock, and other threads read it under the lock.
+  RegionFaults faults DEBRIEF_GUARDED_BY(mutex);
 
  private:
   PathNode* find_child(PathNode& parent, const RegionName& region);

@@ -1,15 +1,19 @@
 // Entering and leaving regions.
 #include "regions/thread_regions.h"
 
-#include <debrief/profiling/detail/text.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "internal_names.h"
 #include "own_clock.h"
 
 namespace debrief::detail {
+
+constinit thread_local const RegionName* skipped_region = nullptr;
+constinit thread_local std::uint32_t unstacked_calls = 0;
+
 namespace {
 
 /// From this depth on, recursion through other regions stops making new paths.
@@ -26,26 +30,13 @@ void add_to_sums(BodyProbe* body, Add add) {
   if (!is_added) ++body->regions.faults.dropped;
 }
 
-constinit RegionFaults all_faults;
-
-std::atomic_ref<std::uint64_t> all_faults_of(std::uint64_t RegionFaults::*kind) {
-  return std::atomic_ref(all_faults.*kind);
-}
-
 }  // namespace
-
-RegionFaults all_region_faults() {
-  return {all_faults_of(&RegionFaults::unmatched_ends), all_faults_of(&RegionFaults::unended),
-          all_faults_of(&RegionFaults::dropped)};
-}
-
-void count_untraced_calls(std::uint64_t calls) { all_faults_of(&RegionFaults::dropped) += calls; }
 
 void ThreadRegions::count_fault(BodyProbe* body, std::uint64_t RegionFaults::*kind,
                                 const std::function<std::string()>& warning) {
   if (body != nullptr) ++(body->regions.faults.*kind);
-  ++all_faults_of(kind);
-  const std::lock_guard lock(tree_.mutex);
+  RegionTrace::count_faults(kind);
+  const MutexLock lock(tree_.mutex);
   constexpr std::uint64_t most_warnings = 3;
   if (++(tree_.faults.*kind) <= most_warnings && warning) if_memory_allows([&] { warn(warning()); });
 }
@@ -53,7 +44,7 @@ void ThreadRegions::count_fault(BodyProbe* body, std::uint64_t RegionFaults::*ki
 void ThreadRegions::count_dropped(BodyProbe* body) {
   if (own_ != nullptr) return own_->count_fault(body, &RegionFaults::dropped, {});
   if (body != nullptr) ++body->regions.faults.dropped;
-  ++all_faults_of(&RegionFaults::dropped);
+  RegionTrace::count_faults(&RegionFaults::dropped);
 }
 
 std::function<std::string()> ThreadRegions::lack_of_path(const PathNode& parent,
@@ -117,7 +108,7 @@ void ThreadRegions::start_lap_of(OpenCall& call, const RegionCounters& names) {
   const bool has_lap = if_memory_allows([&] {
     call.lap = std::make_unique<RegionLap>(RegionLap{names, std::vector<Counter>(names.size()), 0});
   });
-  if (!has_lap) return count_untraced_calls(1);
+  if (!has_lap) return RegionTrace::count_faults(&RegionFaults::dropped);
   for (std::size_t i = 0; i < names.size(); ++i) call.lap->counters[i].event = names[i].first;
   call.lap->context = start_lap(call.lap->counters);
 }
@@ -155,7 +146,7 @@ void ThreadRegions::publish(const OpenCall& call, Duration length, const RegionT
   if (!RegionTrace::is_on()) return;
   const bool is_off_base = !call.is_on_job_clock && is_clock_corrected.load(std::memory_order_relaxed);
   const Timestamp end = is_off_base ? Clock::now() : call.start + length.count();
-  const std::lock_guard lock(tree_.mutex);
+  const MutexLock lock(tree_.mutex);
   RegionTrace::send({.kind = RegionEvent::SPAN,
                      .is_first = call.is_first,
                      .is_outermost = call.is_outermost,
@@ -174,7 +165,7 @@ void ThreadRegions::end_lap(OpenCall& call) {
     const PathNode* node = tree_.child(*call.node, *lap.names[i].second);
     if (node == nullptr) return count_fault(call.body, &RegionFaults::dropped, {});
     const std::optional<long long> count = lap.counters[i].last.get();
-    const std::lock_guard lock(tree_.mutex);
+    const MutexLock lock(tree_.mutex);
     RegionTrace::send({.kind = RegionEvent::COUNT,
                        .path = node,
                        .start = now,
@@ -251,12 +242,13 @@ void ThreadRegions::split() {
   }
 }
 
-void ThreadRegions::end_trace() {
+std::uint64_t ThreadRegions::split_own_and_count_others() {
   if (own_ != nullptr) own_->split();
-  for_each([](PathTree& tree) {
-    if (own_ != nullptr && &tree == &own_->tree_) return;
-    count_untraced_calls(static_cast<std::uint64_t>(tree.open_calls()));
+  std::uint64_t calls = 0;
+  for_each([&calls](PathTree& tree) {
+    if (own_ == nullptr || &tree != &own_->tree_) calls += static_cast<std::uint64_t>(tree.open_calls());
   });
+  return calls;
 }
 
 std::vector<OpenCall> ThreadRegions::suspend() {
@@ -270,7 +262,7 @@ void ThreadRegions::resume(std::vector<OpenCall> calls) {
   for (OpenCall& call : calls_) start(call);
 }
 
-void ThreadRegions::sample(const RegionName& region, RegionEvent event) {
+void ThreadRegions::sample(const RegionName& region, RegionEvent event, bool is_from_host) {
   BodyProbe* const body = BodyProbe::current();
   if (!std::isfinite(event.value)) {
     return count_fault(body, &RegionFaults::dropped, [&] {
@@ -281,12 +273,12 @@ void ThreadRegions::sample(const RegionName& region, RegionEvent event) {
   PathNode* node = tree_.child(root, region);
   if (node == nullptr) return count_fault(body, &RegionFaults::dropped, lack_of_path(root, region));
   add_to_sums(body, [&](PathSums& sums) { sums.samples[region.text].add(event.value); });
-  const std::lock_guard lock(tree_.mutex);
+  const MutexLock lock(tree_.mutex);
   node->samples.add(event.value);
   if (!RegionTrace::is_on()) return;
   event.path = node;
   event.start = event.end = Clock::now();
-  RegionTrace::send(event);
+  RegionTrace::send(event, is_from_host);
 }
 
 PathNode* ThreadRegions::log(BodyProbe* body, RegionPlace place, PathNode* parent, const RegionName& region,
@@ -308,7 +300,7 @@ PathNode* ThreadRegions::log(BodyProbe* body, RegionPlace place, PathNode* paren
   node->add(totals);
   add_to_sums(body, [&](PathSums& sums) { sums.totals[node] += totals; });
   event.path = node;
-  const std::lock_guard lock(tree_.mutex);
+  const MutexLock lock(tree_.mutex);
   RegionTrace::send(event);
   return node;
 }

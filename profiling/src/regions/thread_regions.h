@@ -1,7 +1,8 @@
 #pragma once
 
-#include <debrief/profiling/detail/body_probe.h>
+#include <debrief/profiling/host/body_probe.h>
 
+#include "internal_names.h"
 #include "regions/path_tree.h"
 #include "regions/trace.h"
 
@@ -43,19 +44,26 @@ class ThreadRegions {
   /// Counts a call of the calling thread for which there was no memory.
   static void count_dropped(BodyProbe* body);
 
+  /// The calling thread's lane, if a host has bound it to one.
+  static ProcessorId bound_lane() { return bound_lane_; }
+  static void bind_to_lane(ProcessorId lane);
+
+  /// Threads are numbered as they first use a region.
+  std::uint32_t number() const { return tree_.thread(); }
+
   void begin(const RegionName& region);
   void skip(const RegionName& region);
   void end(const RegionName& region);
   void end_all_of(BodyProbe& body);
   /// Accounts for the open calls up to now.
   void split();
-  /// The same, and counts those of the other threads as dropped.
-  static void end_trace();
+  /// Splits the calling thread's open calls, and returns how many the other threads have open.
+  static std::uint64_t split_own_and_count_others();
   std::vector<OpenCall> suspend();
   void resume(std::vector<OpenCall> calls);
 
-  /// `event` has its kind, its value and any details.
-  void sample(const RegionName& region, RegionEvent event);
+  /// `event` has its kind, its value and any details. `is_from_host` is as for `RegionTrace::send`.
+  void sample(const RegionName& region, RegionEvent event, bool is_from_host);
   /// A call that was timed elsewhere, below `parent`, or else at the top of `place`. Returns its path, or
   /// null if it was dropped.
   PathNode* log(BodyProbe* body, RegionPlace place, PathNode* parent, const RegionName& region,
@@ -81,16 +89,12 @@ class ThreadRegions {
                    const std::function<std::string()>& warning);
 
   static inline constinit thread_local ThreadRegions* own_ = nullptr;
+  static inline constinit thread_local ProcessorId bound_lane_;
 
   std::vector<OpenCall> calls_;
   PathNode* root_ = nullptr;  // For calls outside tasks.
   PathTree tree_;
   bool is_left_behind_ = false;
 };
-
-/// Over all threads, since the process began.
-RegionFaults all_region_faults();
-/// Adds to those the calls that a trace lacks, though their threads have them.
-void count_untraced_calls(std::uint64_t calls);
 
 }  // namespace debrief::detail

@@ -1,6 +1,10 @@
 // The list of threads that have used regions, and the calls that are not on the fast path.
+#include <debrief/profiling/host/device_regions.h>
+#include <debrief/profiling/host/threads.h>
+
 #include <list>
 
+#include "host/implicit_recording.h"
 #include "process_state.h"
 #include "recording/forks.h"
 #include "regions/names.h"
@@ -16,15 +20,13 @@ struct RegionThreads {
   std::list<ThreadRegions*> retired;
 };
 
-constinit thread_local ProcessorId own_processor;
-
 [[maybe_unused]] const int regions_fork_handler = pthread_atfork(nullptr, nullptr, [] {
-  RegionTrace::stop();
+  RegionTrace::stop_all();
   ThreadRegions::keep_only_own();
 });
 
-void sample_or_drop(const RegionName& region, const RegionEvent& event) {
-  if (!if_memory_allows([&] { ThreadRegions::get().sample(region, event); }))
+void sample_or_drop(const RegionName& region, const RegionEvent& event, bool is_from_host = false) {
+  if (!if_memory_allows([&] { ThreadRegions::get().sample(region, event, is_from_host); }))
     ThreadRegions::count_dropped(BodyProbe::current());
 }
 
@@ -61,6 +63,7 @@ ThreadRegions& ThreadRegions::adopt() {
       if_memory_allows([ended] { lasting<RegionThreads>().retired.push_back(ended); });
     }
   };
+  ImplicitRecording::attach_to_regions();
   check_room_for_thread_destructor();
   static thread_local const Retirement retirement;
   {
@@ -73,8 +76,8 @@ ThreadRegions& ThreadRegions::adopt() {
       retired.pop_front();
     }
   }
-  const std::lock_guard tree_lock(own_->tree_.mutex);
-  own_->tree_.processor = own_processor;
+  const MutexLock tree_lock(own_->tree_.mutex);
+  own_->tree_.processor = bound_lane_;
   return *own_;
 }
 
@@ -100,7 +103,13 @@ void ThreadRegions::keep_only_own() {
     std::construct_at(&own_->tree_.mutex);  // Another thread may have been reading the tree.
 }
 
-void set_own_processor(ProcessorId processor) { own_processor = processor; }
+void ThreadRegions::bind_to_lane(ProcessorId lane) {
+  bound_lane_ = lane;
+  if (own_ == nullptr) return;
+  own_->root_ = nullptr;
+  const MutexLock lock(own_->tree_.mutex);
+  own_->tree_.processor = lane;
+}
 
 void mark_region(const RegionName& region) {
   sample_or_drop(region, {.kind = RegionEvent::MARK, .value = 1});
@@ -118,13 +127,37 @@ void trace_message(MessageKind kind, int tag, int peer, std::size_t bytes) {
   const RegionName& region = region_of(kind);
   if (!region.is_enabled.load(std::memory_order_relaxed)) return;
   const bool is_send = kind == MessageKind::SEND || kind == MessageKind::RUNTIME_SEND;
-  sample_or_drop(region, {.kind = is_send ? RegionEvent::SEND : RegionEvent::RECEIVE,
-                          .value = static_cast<double>(bytes),
-                          .peer = peer,
-                          .tag = tag});
+  sample_or_drop(region,
+                 {.kind = is_send ? RegionEvent::SEND : RegionEvent::RECEIVE,
+                  .value = static_cast<double>(bytes),
+                  .peer = peer,
+                  .tag = tag},
+                 kind == MessageKind::RUNTIME_SEND || kind == MessageKind::RUNTIME_RECEIVE);
 }
 
-void log_gpu_calls(BodyProbe& body, std::span<const GpuCall> calls) {
+void end_regions_of(BodyProbe& body) {
+  if (ThreadRegions* thread = ThreadRegions::find()) thread->end_all_of(body);
+}
+
+RegionProfile profile_of(const BodyRegions& body) {
+  return body.sums ? body.sums->profile(body.base, body.faults) : RegionProfile{.faults = body.faults};
+}
+
+}  // namespace detail
+
+namespace hosting {
+
+void bind_thread_to_lane(ProcessorId lane) { ThreadRegions::bind_to_lane(lane); }
+
+void trace_host_send(int tag, int peer, std::size_t bytes) {
+  trace_message(MessageKind::RUNTIME_SEND, tag, peer, bytes);
+}
+
+void trace_host_receive(int tag, int peer, std::size_t bytes) {
+  trace_message(MessageKind::RUNTIME_RECEIVE, tag, peer, bytes);
+}
+
+void log_device_regions(BodyProbe& body, std::span<const DeviceRegionCall> calls) {
   std::vector<RegionEvent> events;
   std::vector<PathNode*> nodes;
   const bool has_room = if_memory_allows([&] {
@@ -143,20 +176,12 @@ void log_gpu_calls(BodyProbe& body, std::span<const GpuCall> calls) {
       events[*parent].child_time += elapsed(calls[i].start, calls[i].end).value_or(Duration());
     }
   }
-  for (const GpuCall& call : calls) {
+  for (const DeviceRegionCall& call : calls) {
     RegionEvent event = events[nodes.size()];
     PathNode* parent = call.parent ? nodes[*call.parent] : nullptr;
     if (call.parent && parent == nullptr) event.start = INVALID_TIMESTAMP;  // It is dropped with its parent.
     nodes.push_back(log_or_drop(&body, RegionPlace::GPU, parent, *call.region, event));
   }
-}
-
-void end_regions_of(BodyProbe& body) {
-  if (ThreadRegions* thread = ThreadRegions::find()) thread->end_all_of(body);
-}
-
-RegionProfile profile_of(const BodyRegions& body) {
-  return body.sums ? body.sums->profile(body.base, body.faults) : RegionProfile{.faults = body.faults};
 }
 
 SuspendedRegions::SuspendedRegions() {
@@ -170,7 +195,7 @@ SuspendedRegions::~SuspendedRegions() {
   if (!calls_.empty()) ThreadRegions::find()->resume(std::move(calls_));
 }
 
-}  // namespace detail
+}  // namespace hosting
 
 std::vector<ThreadProfile> thread_profiles() {
   if (auto* own = detail::ThreadRegions::find()) own->split();

@@ -1,10 +1,11 @@
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/measurements/regions.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+
+#include "internal_names.h"
 
 namespace debrief {
 

@@ -1,4 +1,3 @@
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/meter.h>
 #include <debrief/profiling/shortfalls.h>
@@ -11,6 +10,7 @@
 #include <fstream>
 #include <utility>
 
+#include "internal_names.h"
 #include "own_clock.h"
 
 namespace debrief {

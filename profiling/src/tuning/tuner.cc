@@ -1,4 +1,3 @@
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/tuner.h>
 #include <fmt/format.h>
@@ -6,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "internal_names.h"
 #include "tuning/history.h"
 
 namespace debrief {

@@ -67,6 +67,10 @@ inline constexpr std::size_t call_path_depth = 128;
 inline constexpr std::size_t region_roots = 1024;
 /// Past this many, a new thread adds to the figures of one that has ended.
 inline constexpr std::size_t profiled_threads = 1024;
+/// The bytes in a lane's name, and in all the lanes of a recorder, which every chunk repeats. A lane takes
+/// its name, 8 bytes for each member, and 32 more.
+inline constexpr std::size_t lane_name_length = 256;
+inline constexpr std::size_t lane_bytes = std::size_t{256} << 10U;
 }  // namespace limits
 
 namespace detail {

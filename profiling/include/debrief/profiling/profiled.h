@@ -1,7 +1,10 @@
 // Requests on work that some other executor runs.
+//
+//     Mailbox mailbox([](const ProfilingResponse& response) { std::cout << response; });
+//     pool.submit(Profiled(mailbox, "parse", Mailbox::requests<OperationTimeline>(), [] { parse(); }));
 #pragma once
 
-#include <debrief/profiling/detail/body_probe.h>
+#include <debrief/profiling/host/operation.h>
 
 #include <functional>
 #include <memory>
@@ -27,35 +30,13 @@ class SinkRef {
 };
 
 namespace detail {
-/// The requests on a wrapped callable and its copies. If no run has claimed it, its end settles them.
-class Ticket;
-/// Null if there is no request, or no memory, in which case the requests are dropped.
-std::shared_ptr<Ticket> issue_ticket(SinkRef sink, std::string_view name,
-                                     const ProfilingRequestSet& requests);
-/// True for only one caller, who then makes the `MeasuredRun`.
-bool claim(Ticket& ticket);
-
-/// Measures from its construction until it fails or is destroyed, and then settles the ticket's requests.
-class MeasuredRun {
- public:
-  explicit MeasuredRun(std::shared_ptr<Ticket> ticket);
-  MeasuredRun(const MeasuredRun&) = delete;
-  MeasuredRun& operator=(const MeasuredRun&) = delete;
-  ~MeasuredRun();
-
-  /// For use in a catch block.
-  void fail();
-
- private:
-  /// Returns the time.
-  Timestamp stop();
-
-  const std::shared_ptr<Ticket> ticket_;  // Shared, since the call may destroy the wrapper.
-  ProfilingMeasurementCollection collection_;
-  BodyProbe probe_{collection_};
-  Timestamp start_time_;
-  bool has_stopped_ = false;
-};
+/// The operation that a wrapped callable and its copies share.
+struct CallableState;
+/// Null if nothing is to be measured, and if there is no memory, in which case the requests are dropped.
+std::shared_ptr<CallableState> make_callable_state(SinkRef sink, std::string_view name,
+                                                   const ProfilingRequestSet& requests);
+/// The operation, for the first caller only. Null for all later ones.
+hosting::ProfiledOperation* claim_first_call(CallableState& state);
 }  // namespace detail
 
 /// A callable with requests attached. It takes and returns what `Function` does, and can be copied if that
@@ -64,12 +45,15 @@ class MeasuredRun {
 /// It is created now. Its first call is measured, and what that throws is reported and rethrown. If it is
 /// destroyed without a call, it reports `CANCELLED`. Copies count as the same operation. The sink is called
 /// on whichever thread calls or destroys it, and what the sink throws is written to stderr.
+///
+/// If `DEBRIEF_RECORD` names a file, as under `debrief run`, it is recorded there too.
 template <class Function>
 class Profiled {
  public:
-  /// Copies `requests`; with none, the wrapper does nothing. A name past `limits::data_bytes` is clipped.
+  /// Copies `requests`, which may be empty. A name past `limits::data_bytes` is clipped.
   Profiled(SinkRef sink, std::string_view name, const ProfilingRequestSet& requests, Function function)
-      : function_(std::move(function)), ticket_(detail::issue_ticket(std::move(sink), name, requests)) {}
+      : function_(std::move(function)),
+        state_(detail::make_callable_state(std::move(sink), name, requests)) {}
 
   template <class... Arguments>
   std::invoke_result_t<Function&, Arguments...> operator()(Arguments&&... arguments) & {
@@ -87,18 +71,14 @@ class Profiled {
  private:
   template <class... Parts>
   decltype(auto) call(Parts&&... parts) const {
-    if (!ticket_ || !detail::claim(*ticket_)) return std::invoke(std::forward<Parts>(parts)...);
-    detail::MeasuredRun run(ticket_);
-    try {
-      return std::invoke(std::forward<Parts>(parts)...);
-    } catch (...) {
-      run.fail();
-      throw;
-    }
+    hosting::ProfiledOperation* const operation = state_ ? detail::claim_first_call(*state_) : nullptr;
+    if (operation == nullptr) return std::invoke(std::forward<Parts>(parts)...);
+    const std::shared_ptr<detail::CallableState> kept = state_;  // The call may destroy the wrapper.
+    return operation->run([&]() -> decltype(auto) { return std::invoke(std::forward<Parts>(parts)...); });
   }
 
   Function function_;
-  std::shared_ptr<detail::Ticket> ticket_;
+  std::shared_ptr<detail::CallableState> state_;
 };
 
 }  // namespace debrief

@@ -5,6 +5,10 @@
 
 #include <stop_token>
 
+namespace debrief::detail {
+class RecorderCore;
+}
+
 #pragma GCC visibility push(default)
 
 namespace debrief {
@@ -66,40 +70,13 @@ class Recorder final : public ResponseSink {
   void close();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<detail::RecorderCore> core_;
 };
 
 namespace detail {
 
 /// Throws what a recorder's constructor would, and neither opens nor changes the file.
 void check_recording_file(const std::string& path);
-
-/// Makes one run of all that this process starts, which is live until the process ends. Not thread-safe.
-class LedRun {
- public:
-  /// Sets the environment. Throws `UsageError`.
-  explicit LedRun(const std::string& path);
-  LedRun(const LedRun&) = delete;
-  LedRun& operator=(const LedRun&) = delete;
-  ~LedRun();
-
-  /// How often `show_life` is due.
-  static constexpr std::chrono::seconds heartbeat{2};
-  /// Tells other hosts that the run is live.
-  void show_life() const;
-  /// Whether it goes to a pipe or a device, and so cannot be read back.
-  bool is_streamed() const;
-  /// The file that the run has written, if any.
-  std::optional<std::string> file() const;
-  /// Gives the reader of a FIFO time to take the rest, and returns whether nothing is left in it.
-  bool await_reader() const;
-
- private:
-  std::uint64_t id_ = 0;
-  std::string path_;
-  int fifo_ = -1;  // Held open, so that the reader sees no end between two programs.
-};
 
 }  // namespace detail
 

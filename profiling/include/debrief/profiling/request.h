@@ -161,12 +161,6 @@ class ProfilingRequest {
   ByteArray payload_;
 };
 
-namespace detail {
-inline bool needs_timeline(const ProfilingRequest& request) {
-  return request.wants_measurement<ProfilingMeasurements::OperationTimeline>() || request.slower_than();
-}
-}  // namespace detail
-
 /// The requests for one operation, which takes a copy at its launch. Holding one request allocates nothing.
 class ProfilingRequestSet {
  public:

@@ -20,6 +20,7 @@ enum class Shortfall {
   COUNTER_EVENTS,  ///< An event did not fit in its request, its set or the process's tables.
   DESCRIPTORS,     ///< An event was not counted, so that the program keeps its file descriptors.
   MEMORY,          ///< An allocation failed, and what needed it was dropped.
+  LANES,           ///< A new lane did not fit in a recording, where it has a number in place of its name.
 };
 
 /// How often that has happened in this process.

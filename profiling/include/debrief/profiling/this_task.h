@@ -1,7 +1,7 @@
 // A task's own figures. These calls do nothing where no request asks for them, and outside a task.
 #pragma once
 
-#include <debrief/profiling/detail/body_probe.h>
+#include <debrief/profiling/host/body_probe.h>
 
 #pragma GCC visibility push(default)
 
@@ -10,7 +10,7 @@ namespace debrief::this_task {
 /// Whether a request on the calling task names `T`: a way to skip costly measuring.
 template <Measurement T>
 bool wants_measurement() {
-  detail::BodyProbe* probe = detail::BodyProbe::current();
+  hosting::BodyProbe* probe = hosting::BodyProbe::current();
   return probe != nullptr && probe->collection().wants_measurement<T>();
 }
 
@@ -18,7 +18,7 @@ bool wants_measurement() {
 /// answered now.
 template <ClientMeasurement T>
 void record(const T& value) {
-  if (detail::BodyProbe* probe = detail::BodyProbe::current()) probe->collection().add_measurement(value);
+  if (hosting::BodyProbe* probe = hosting::BodyProbe::current()) probe->collection().add_measurement(value);
 }
 
 /// Adds `amount` to the entry `name` of the task's `OperationNamedNumbers`. Past `limits::named_numbers`, a

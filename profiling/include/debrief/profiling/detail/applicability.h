@@ -1,15 +1,11 @@
 #pragma once
 
-#include <debrief/profiling/collection.h>
-
-#pragma GCC visibility push(default)
+#include <debrief/profiling/host/operation_record.h>
 
 namespace debrief::detail {
-
-/// Why an operation lacks a measurement that is not of its kind or its outcome.
-Explanation explain_inapplicable(ProfilingMeasurementID id);
-bool is_only_for_tasks(ProfilingMeasurementID id);
-
+using hosting::explain_inapplicable;
+using hosting::needs_timeline;
+inline bool is_only_for_tasks(ProfilingMeasurementID id) {
+  return applicability_of(id) == Applicability::TASKS;
+}
 }  // namespace debrief::detail
-
-#pragma GCC visibility pop

@@ -50,21 +50,6 @@ void stop_lap(std::span<Counter> counters, CountingContext context);
 /// The calling thread's CPU time, which stands still for a lap while that is suspended.
 Duration counted_cpu_time();
 
-/// While it exists, the thread is away on another stack, and the laps that it left open are not charged.
-class SuspendedLaps {
- public:
-  SuspendedLaps();
-  SuspendedLaps(const SuspendedLaps&) = delete;
-  SuspendedLaps& operator=(const SuspendedLaps&) = delete;
-  ~SuspendedLaps();
-
- private:
-  struct State;
-  CountingContext context_ = 0;       // Zero if the thread has never counted.
-  std::optional<Duration> cpu_time_;  // None if no event was being counted.
-  std::unique_ptr<State> state_;      // Null then too, and if there was no memory.
-};
-
 }  // namespace debrief::detail
 
 #pragma GCC visibility pop

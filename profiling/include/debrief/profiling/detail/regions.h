@@ -32,9 +32,9 @@ inline const RegionName& find_region(int code) {
 }
 
 /// The thread's innermost call, if that is not measured and nothing has needed it on the stack of calls yet.
-inline constinit thread_local const RegionName* skipped_region = nullptr;
+extern constinit thread_local const RegionName* skipped_region;
 /// How many calls outside that one found no memory on the stack. Those that begin inside them join them.
-inline constinit thread_local std::uint32_t unstacked_calls = 0;
+extern constinit thread_local std::uint32_t unstacked_calls;
 void stack_skipped_region();
 void end_stacked_region(const RegionName& region);
 

@@ -45,6 +45,7 @@ inline constexpr long long NOT_COUNTED = -1;
 template <ProfilingMeasurementID Level>
 struct CachePerfCounters {
   static constexpr ProfilingMeasurementID ID = Level;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   long long accesses = NOT_COUNTED;
   long long misses = NOT_COUNTED;
@@ -63,6 +64,7 @@ using L3CachePerfCounters = CachePerfCounters<PMID_PCTRS_CACHE_L3>;  ///< Code a
 
 struct IPCPerfCounters {
   static constexpr ProfilingMeasurementID ID = PMID_PCTRS_IPC;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   long long total_insts = NOT_COUNTED;
   long long total_cycles = NOT_COUNTED;
@@ -80,6 +82,7 @@ struct IPCPerfCounters {
 
 struct TLBPerfCounters {
   static constexpr ProfilingMeasurementID ID = PMID_PCTRS_TLB;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   long long inst_misses = NOT_COUNTED;
   long long data_misses = NOT_COUNTED;
@@ -93,6 +96,7 @@ struct TLBPerfCounters {
 
 struct BranchPredictionPerfCounters {
   static constexpr ProfilingMeasurementID ID = PMID_PCTRS_BP;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   long long total_branches = NOT_COUNTED;  ///< Conditional ones only.
   long long taken_branches = NOT_COUNTED;
@@ -108,6 +112,7 @@ struct BranchPredictionPerfCounters {
 /// The events given to `ProfilingRequest::add_counters`, in that order, whether they could be counted or not.
 struct OperationCounters {
   static constexpr ProfilingMeasurementID ID = PMID_OP_COUNTERS;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   struct Count {
     std::string event{};  ///< As the request spelled it.

@@ -16,6 +16,7 @@ namespace debrief::ProfilingMeasurements {
 /// The memories and the size of a transfer. If its parts differ, the memories are those of the last.
 struct OperationMemoryUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_MEM_USAGE;
+  static constexpr Applicability APPLIES_TO = Applicability::TRANSFERS;
 
   MemoryId source{};     ///< None for a fill or a gather.
   MemoryId target{};     ///< None for a scatter.
@@ -27,6 +28,7 @@ struct OperationMemoryUsage {
 /// The instances and fields of a transfer.
 struct OperationCopyInfo {
   static constexpr ProfilingMeasurementID ID = PMID_OP_COPY_INFO;
+  static constexpr Applicability APPLIES_TO = Applicability::TRANSFERS;
 
   enum RequestType : std::uint16_t { FILL, REDUCE, COPY };
 
@@ -55,6 +57,7 @@ struct OperationCopyInfo {
 
 struct InstanceStatus {
   static constexpr ProfilingMeasurementID ID = PMID_INST_STATUS;
+  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
 
   enum Result : std::uint16_t {
     AWAITING_ALLOCATION,
@@ -77,10 +80,12 @@ struct InstanceStatus {
 /// The status, present only for an instance that was never allocated.
 struct InstanceAbnormalStatus : InstanceStatus {
   static constexpr ProfilingMeasurementID ID = PMID_INST_STATUS_ABNORMAL;
+  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
 };
 
 struct InstanceAllocResult {
   static constexpr ProfilingMeasurementID ID = PMID_INST_ALLOCRESULT;
+  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
 
   bool success = false;
 
@@ -89,6 +94,7 @@ struct InstanceAllocResult {
 
 struct InstanceTimeline {
   static constexpr ProfilingMeasurementID ID = PMID_INST_TIMELINE;
+  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   InstanceId instance{};
@@ -103,6 +109,7 @@ struct InstanceTimeline {
 
 struct InstanceMemoryUsage {
   static constexpr ProfilingMeasurementID ID = PMID_INST_MEM_USAGE;
+  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
 
   InstanceId instance{};
   MemoryId memory{};

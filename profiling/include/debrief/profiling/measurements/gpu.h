@@ -15,6 +15,7 @@ namespace debrief::ProfilingMeasurements {
 /// From the start of the operation's first piece of GPU work to the end of its last.
 struct OperationTimelineGPU {
   static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE_GPU;
+  static constexpr Applicability APPLIES_TO = Applicability::GPU_WORK;
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   Timestamp start_time = INVALID_TIMESTAMP;
@@ -31,6 +32,7 @@ struct OperationTimelineGPU {
 /// Each kernel and each movement of data, in order of starting.
 struct OperationGpuActivities {
   static constexpr ProfilingMeasurementID ID = PMID_OP_GPU_ACTIVITIES;
+  static constexpr Applicability APPLIES_TO = Applicability::GPU_WORK;
 
   enum Kind : std::uint16_t { KERNEL, COPY, FILL, OTHER };
 

@@ -45,6 +45,21 @@ enum ProfilingMeasurementID : int {
   PMID_REALM_LAST = 10000,
 };
 
+/// Which operations, or instances, have a measurement. Each measurement's struct says so in `APPLIES_TO`.
+enum class Applicability {
+  OPERATIONS,         ///< Operations of every kind.
+  FAILED_OPERATIONS,  ///< Those of them that did not succeed.
+  TASKS,
+  GPU_WORK,  ///< Operations that had a GPU do work.
+  SUBGRAPH_STEPS,
+  TRANSFERS,
+  INSTANCES,
+  BARRIER_PHASES,
+};
+
+/// A client's own measurements, and unknown ids, apply to tasks.
+Applicability applicability_of(ProfilingMeasurementID id);
+
 /// Why a response lacks a measurement.
 enum class AbsenceReason { NOT_REQUESTED, NOT_APPLICABLE, NOT_REACHED, UNSUPPORTED, NOT_PERMITTED };
 

@@ -39,6 +39,7 @@ namespace ProfilingMeasurements {
 /// How the operation ended.
 struct OperationStatus {
   static constexpr ProfilingMeasurementID ID = PMID_OP_STATUS;
+  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
 
   /// `RUNNING`, `INTERRUPT_REQUESTED`, `WAITING` and `READY` keep Realm's numbering, and are never reported.
   enum Result : std::uint16_t {
@@ -65,11 +66,13 @@ struct OperationStatus {
 /// The status, present only if the operation did not succeed. Ask for it alone to hear of failures only.
 struct OperationAbnormalStatus : OperationStatus {
   static constexpr ProfilingMeasurementID ID = PMID_OP_STATUS_ABNORMAL;
+  static constexpr Applicability APPLIES_TO = Applicability::FAILED_OPERATIONS;
 };
 
 /// The stack at the place where a failed task threw, innermost frame first.
 struct OperationBacktrace {
   static constexpr ProfilingMeasurementID ID = PMID_OP_BACKTRACE;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   std::vector<std::uintptr_t> pcs{};
   std::vector<std::string> symbols{};  ///< One for each of `pcs`; empty where nothing is known.
@@ -80,6 +83,7 @@ struct OperationBacktrace {
 /// The moments of an operation's life. Those that it reached are in this order.
 struct OperationTimeline {
   static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE;
+  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   Timestamp create_time = INVALID_TIMESTAMP;    ///< It was launched.
@@ -101,6 +105,7 @@ struct OperationTimeline {
 /// The waits that really blocked the task, in program order.
 struct OperationEventWaits {
   static constexpr ProfilingMeasurementID ID = PMID_OP_EVENT_WAITS;
+  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
 
   struct WaitInterval {
     Timestamp wait_start = INVALID_TIMESTAMP;
@@ -128,6 +133,7 @@ struct OperationEventWaits {
 
 struct OperationProcessorUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_PROC_USAGE;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   ProcessorId proc{};  ///< For a task sent to a group, the member that took it.
 
@@ -136,6 +142,7 @@ struct OperationProcessorUsage {
 
 struct OperationSubgraphInfo {
   static constexpr ProfilingMeasurementID ID = PMID_OP_SUBGRAPH_INFO;
+  static constexpr Applicability APPLIES_TO = Applicability::SUBGRAPH_STEPS;
 
   std::vector<EventId> subgraph_finish_events{};  ///< Of the enclosing instantiations, innermost first.
 
@@ -144,6 +151,7 @@ struct OperationSubgraphInfo {
 
 struct OperationFinishEvent {
   static constexpr ProfilingMeasurementID ID = PMID_OP_FINISH_EVENT;
+  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
 
   EventId finish_event{};  ///< The event that the launch returned.
 
@@ -154,6 +162,7 @@ struct OperationFinishEvent {
 /// events.
 struct OperationIdentity {
   static constexpr ProfilingMeasurementID ID = PMID_OP_IDENTITY;
+  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
 
   std::string name{};
   OperationKind kind = OperationKind::TASK;
@@ -172,6 +181,7 @@ struct OperationIdentity {
 /// What the task itself used, leaving out whatever ran while it was suspended.
 struct OperationCpuUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_CPU_USAGE;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   Duration cpu_time{};  ///< In user and kernel mode together.
   std::uint64_t minor_faults = 0;
@@ -183,6 +193,7 @@ struct OperationCpuUsage {
 /// The sums of what the task passed to `this_task::add_number`, in order of first use.
 struct OperationNamedNumbers {
   static constexpr ProfilingMeasurementID ID = PMID_OP_NAMED_NUMBERS;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 
   struct Number {
     std::string name{};
@@ -200,6 +211,7 @@ struct OperationNamedNumbers {
 /// How a barrier's phase filled up, and who came last.
 struct OperationBarrierArrivals {
   static constexpr ProfilingMeasurementID ID = PMID_OP_BARRIER_ARRIVALS;
+  static constexpr Applicability APPLIES_TO = Applicability::BARRIER_PHASES;
 
   struct Arrival {
     EventId task{};          ///< The finish event of the task that called `arrive`, if a task did.

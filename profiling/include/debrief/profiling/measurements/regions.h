@@ -84,6 +84,7 @@ namespace ProfilingMeasurements {
 /// The regions, point events and samples of one task. It is present, if empty, for any that has run.
 struct OperationRegions : RegionProfile {
   static constexpr ProfilingMeasurementID ID = PMID_OP_REGIONS;
+  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
 };
 
 }  // namespace ProfilingMeasurements

@@ -1,10 +1,11 @@
-#include <debrief/profiling/detail/job_clock.h>
+#include <debrief/profiling/host/job_clock.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <mutex>
 
+#include "internal_names.h"
 #include "own_clock.h"
 #include "process_state.h"
 
@@ -83,6 +84,10 @@ Duration clock_correction() {
   return Duration(correction.apply(now) - now);
 }
 
+}  // namespace debrief::detail
+
+namespace debrief::hosting {
+
 void JobClock::join(NodeId node) {
   is_clock_corrected = true;
   own_node = node;
@@ -113,4 +118,4 @@ std::optional<JobClock::Standing> JobClock::standing() {
   return Standing{static_cast<NodeId>(node), Duration(static_cast<Timestamp>(error) + 1)};
 }
 
-}  // namespace debrief::detail
+}  // namespace debrief::hosting

@@ -1,4 +1,4 @@
-#include <debrief/profiling/detail/spill_queue.h>
+#include <debrief/profiling/host/spill_queue.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,9 +12,10 @@
 #include <string>
 #include <utility>
 
+#include "internal_names.h"
 #include "process_state.h"
 
-namespace debrief::detail {
+namespace debrief::hosting {
 
 /// Numbered blocks in a file that has no name, and so goes when it is closed. Thread-safe.
 class SpillFile {
@@ -162,4 +163,4 @@ void SpillQueue::clear() noexcept {
   file_.reset();
 }
 
-}  // namespace debrief::detail
+}  // namespace debrief::hosting

@@ -1,4 +1,5 @@
-#include <debrief/profiling/recorder.h>
+#include <debrief/profiling/host/run_leader.h>
+#include <debrief/profiling/recording.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -7,12 +8,14 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "internal_names.h"
+#include "recording/claim.h"
 #include "recording/file_names.h"
 #include "recording/format.h"
 #include "recording/owner.h"
 #include "recording/run.h"
 
-namespace debrief::detail {
+namespace debrief::hosting {
 namespace {
 
 /// A run that was added to another's recording, or whose job another run led, is not the first in its file.
@@ -30,7 +33,7 @@ bool has_process_of(std::uint64_t run, const std::string& path) try {
 
 }  // namespace
 
-LedRun::LedRun(const std::string& path) {
+RunLeader::RunLeader(const std::string& path) {
   check_recording_file(path);
   static_cast<void>(Clock::now());  // So that its origin comes before the program's.
   RecordingRun run = find_run({path});
@@ -44,23 +47,23 @@ LedRun::LedRun(const std::string& path) {
     fifo_ = open(path_.c_str(), O_RDWR | O_CLOEXEC);
 }
 
-LedRun::~LedRun() {
+RunLeader::~RunLeader() {
   if (fifo_ >= 0) close(fifo_);
 }
 
-bool LedRun::is_streamed() const { return is_stream(path_); }
+bool RunLeader::is_streamed() const { return is_stream(path_); }
 
-void LedRun::show_life() const {
+void RunLeader::send_heartbeat() const {
   if (const std::optional<std::string> own = find_file_of(id_, path_))
     utimensat(AT_FDCWD, own->c_str(), nullptr, 0);
 }
 
-std::optional<std::string> LedRun::file() const {
+std::optional<std::string> RunLeader::file() const {
   const std::optional<std::string> own = find_file_of(id_, path_);
   return own || !has_process_of(id_, path_) ? own : path_;
 }
 
-bool LedRun::await_reader() const {
+bool RunLeader::await_reader() const {
   auto deadline = std::chrono::steady_clock::now() + stall_time;
   for (int left = 0, before = 0; fifo_ >= 0 && ioctl(fifo_, FIONREAD, &left) == 0 && left != 0;
        before = left) {
@@ -72,4 +75,4 @@ bool LedRun::await_reader() const {
   return true;
 }
 
-}  // namespace debrief::detail
+}  // namespace debrief::hosting

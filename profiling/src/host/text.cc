@@ -1,7 +1,6 @@
 #include <cxxabi.h>
-#include <debrief/profiling/detail/job_clock.h>
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/host/job_clock.h>
 #include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
 
@@ -9,7 +8,9 @@
 #include <cstdio>
 #include <memory>
 
-namespace debrief::detail {
+#include "internal_names.h"
+
+namespace debrief::hosting {
 
 std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
@@ -61,4 +62,4 @@ void warn(std::string_view message) {
   // NOLINTEND(bugprone-suspicious-stringview-data-usage, modernize-use-std-print)
 }
 
-}  // namespace debrief::detail
+}  // namespace debrief::hosting

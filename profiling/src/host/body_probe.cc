@@ -1,4 +1,3 @@
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/this_task.h>
 
 #include <sys/resource.h>
@@ -8,10 +7,11 @@
 #include <unordered_map>
 
 #include "counters/task_counters.h"
+#include "internal_names.h"
 #include "own_clock.h"
 
 namespace debrief {
-namespace detail {
+namespace hosting {
 namespace {
 
 using namespace ProfilingMeasurements;
@@ -26,8 +26,7 @@ OperationCpuUsage thread_usage() {
           static_cast<std::uint64_t>(usage.ru_majflt)};
 }
 
-// With `total` the sum so far, this gives the thread's usage less that sum on entering, and from that the new
-// sum on leaving.
+// Call it at both start and stop; the pair adds the usage between them to `total`.
 void toggle(OperationCpuUsage& total) {
   const OperationCpuUsage now = thread_usage();
   total = {now.cpu_time - total.cpu_time, now.minor_faults - total.minor_faults,
@@ -36,12 +35,14 @@ void toggle(OperationCpuUsage& total) {
 
 }  // namespace
 
+constinit thread_local BodyProbe* BodyProbe::current_ = nullptr;
+
 /// The positions of the numbers, by the hashes of their names.
 struct BodyProbe::NumberIndex : std::unordered_multimap<std::size_t, std::size_t> {};
 
 void BodyProbe::prepare_counters() {
   if (!if_memory_allows([this] { counters_ = wanted_counters(collection_); }))
-    spoiled_ |= counter_measurements;
+    incomplete_ |= counter_measurements;
 }
 
 void BodyProbe::enter() {
@@ -70,12 +71,12 @@ void BodyProbe::resume() {
 }
 
 void BodyProbe::finish() {
-  if (wants_counters() && (spoiled_ & counter_measurements) == 0) add_counts(counters_, collection_);
+  if (wants_counters() && (incomplete_ & counter_measurements) == 0) add_counts(counters_, collection_);
   collection_.add_measurement(std::move(waits_), false);
   collection_.add_measurement(usage_, false);
   if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
   collection_.make_measurement([this] { return OperationRegions{profile_of(regions)}; });
-  for (MeasurementMask rest = spoiled_; rest != 0; rest &= rest - 1)
+  for (MeasurementMask rest = incomplete_; rest != 0; rest &= rest - 1)
     collection_.drop_measurement(id_of_bit(std::countr_zero(rest)));
 }
 
@@ -83,12 +84,27 @@ bool BodyProbe::wants_waits() const {
   return collection_.wants_measurement<OperationEventWaits>() || (outer_ != nullptr && outer_->wants_waits());
 }
 
-void BodyProbe::add_wait(const OperationEventWaits::WaitInterval& interval) {
+void BodyProbe::add_wait(const WaitInterval& interval) {
   if (outer_ != nullptr) outer_->add_wait(interval);
   const bool has_room = waits_.intervals.size() < limits::recorded_waits && waits_.unlisted_count == 0;
   if (has_room && if_memory_allows([&] { waits_.intervals.push_back(interval); })) return;
   ++waits_.unlisted_count;
   waits_.unlisted_time += interval.duration().value_or(Duration::zero());
+}
+
+void BodyProbe::report_as_nested(Timestamp start, Timestamp end) {
+  const auto is_recorded = [](const BodyProbe& body) {
+    const ProfilingRequestSet* requests = body.collection_.requests();
+    return requests != nullptr && std::ranges::any_of(*requests, &ProfilingRequest::is_for_recorder);
+  };
+  BodyProbe* outer = outer_;
+  while (outer != nullptr && !is_recorded(*outer)) outer = outer->outer_;
+  if (outer == nullptr) return;
+  OperationEventWaits& waits = outer->waits_;
+  if (waits.nested.size() < limits::recorded_waits &&
+      if_memory_allows([&] { waits.nested.push_back({.wait_start = start, .wait_end = end}); }))
+    return;
+  waits.unlisted_nested_time += Duration(end - start);
 }
 
 double* BodyProbe::find_number(std::string_view name) {
@@ -113,7 +129,7 @@ double* BodyProbe::find_number(std::string_view name) {
 
 void BodyProbe::add_number(std::string_view name, double amount) {
   constexpr MeasurementMask bit = bit_of(OperationNamedNumbers::ID);
-  if (!collection_.wants_any(bit & ~spoiled_)) return;
+  if (!collection_.wants_any(bit & ~incomplete_)) return;
   const bool is_added = if_memory_allows([&] {
     double* sum = name.size() <= limits::data_bytes ? find_number(name)
                                                     : find_number(clip_name(name, limits::data_bytes));
@@ -125,14 +141,14 @@ void BodyProbe::add_number(std::string_view name, double amount) {
     *sum += amount;
   });
   if (is_added) return;
-  spoiled_ |= bit;  // Any of the sums might lack this amount.
+  incomplete_ |= bit;  // Any of the sums might lack this amount.
   numbers_ = {};
 }
 
-}  // namespace detail
+}  // namespace hosting
 
 void this_task::add_number(std::string_view name, double amount) {
-  if (detail::BodyProbe* probe = detail::BodyProbe::current()) probe->add_number(name, amount);
+  if (hosting::BodyProbe* probe = hosting::BodyProbe::current()) probe->add_number(name, amount);
 }
 
 }  // namespace debrief

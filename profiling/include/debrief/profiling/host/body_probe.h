@@ -1,0 +1,105 @@
+// The measurements that are gathered while an operation's body runs.
+//
+//     BodyProbe probe(collection, name);
+//     probe.prepare();
+//     probe.enter();
+//     body();
+//     probe.leave();
+//     probe.finish();
+#pragma once
+
+#include <debrief/profiling/collection.h>
+#include <debrief/profiling/detail/body_regions.h>
+#include <debrief/profiling/detail/counter.h>
+
+#pragma GCC visibility push(default)
+
+namespace debrief::hosting {
+
+/// Takes CPU usage, counters, regions, waits and named numbers, on the thread that runs the body. A body is
+/// never charged for another's work: not for one that runs inside it, nor for what runs while it is
+/// suspended.
+class BodyProbe {
+ public:
+  using WaitInterval = ProfilingMeasurements::OperationEventWaits::WaitInterval;
+
+  /// The call paths of the body's regions begin at `task`, which must outlive the probe.
+  explicit BodyProbe(ProfilingMeasurementCollection& collection, std::string_view task = {})
+      : collection_(collection), task_(task) {}
+
+  /// The innermost probe that the calling thread has entered and not suspended, or null.
+  static BodyProbe* current() { return current_; }
+
+  /// Does the setting up that should not count as the body's time. Import the collection's requests first.
+  void prepare() {
+    if (wants_counters()) prepare_counters();
+  }
+  /// Call it just before the body. It suspends the probe around this one, if there is one.
+  void enter();
+  /// Call it just after the body. It is `stop` and then `resume_outer`.
+  void leave() {
+    stop();
+    resume_outer();
+  }
+  /// Stops measuring, and ends the regions that the body has left open.
+  void stop() {
+    detail::skipped_region = nullptr;
+    detail::unstacked_calls = regions.unstacked_outside;
+    if (regions.has_any) detail::end_regions_of(*this);
+    suspend();
+  }
+  /// Resumes the probe around this one. What comes between `stop` and this call is charged to neither.
+  void resume_outer();
+  /// Call it on the current probe before the thread switches to another stack.
+  void suspend();
+  /// Call it when the thread is back on the probe's stack.
+  void resume();
+  /// Adds what was gathered to the collection, without sending. Call it after `stop`.
+  void finish();
+  /// Why a body that has run lacks a measurement that it could have had.
+  static constexpr Explanation not_recorded{AbsenceReason::NOT_REACHED, "the task did not record it"};
+
+  ProfilingMeasurementCollection& collection() { return collection_; }
+  /// Whether this body, or one that it runs inside, is asked for its waits.
+  bool wants_waits() const;
+  /// Adds a wait that has ended to this body and to those that it runs inside, as it blocked them all.
+  void add_wait(const WaitInterval& interval);
+  /// Tells the nearest recorded body around this one that this one ran inside it, from `start` to `end`.
+  void report_as_nested(Timestamp start, Timestamp end);
+  /// What `this_task::add_number` does.
+  void add_number(std::string_view name, double amount);
+  /// The `task` of the outermost probe on this stack.
+  std::string_view task_name() const { return outer_ != nullptr ? outer_->task_name() : task_; }
+
+  detail::BodyRegions regions;  ///< For the library's own use.
+
+ private:
+  struct NumberIndex;
+
+  static constexpr detail::MeasurementMask counter_measurements =
+      ((detail::bit_of(PMID_PCTRS_BP) << 1U) - detail::bit_of(PMID_PCTRS_CACHE_L1I)) |
+      detail::bit_of(PMID_OP_COUNTERS);
+
+  bool wants_counters() const { return collection_.wants_any(counter_measurements); }
+  /// The sum under that name, which is zero if it is new. Null if there is no room for the name.
+  double* find_number(std::string_view name);
+  void prepare_counters();
+
+  static constinit thread_local BodyProbe* current_;
+
+  ProfilingMeasurementCollection& collection_;
+  const std::string_view task_;
+  BodyProbe* outer_ = nullptr;
+  ProfilingMeasurements::OperationEventWaits waits_;
+  // While the probe is suspended, the sum so far. While it is current, the thread's usage less that sum.
+  ProfilingMeasurements::OperationCpuUsage usage_;
+  ProfilingMeasurements::OperationNamedNumbers numbers_;
+  std::shared_ptr<NumberIndex> number_index_;  // Null while the numbers are few.
+  detail::MeasurementMask incomplete_ = 0;     // The measurements for which an allocation has failed.
+  std::vector<detail::Counter> counters_;
+  detail::CountingContext context_ = 0;
+};
+
+}  // namespace debrief::hosting
+
+#pragma GCC visibility pop

@@ -1,0 +1,142 @@
+#include <debrief/profiling/counter_events.h>
+#include <debrief/profiling/host/host.h>
+#include <fmt/format.h>
+
+#include "host/host_recording.h"
+#include "host/implicit_recording.h"
+#include "recording/claim.h"
+#include "regions/names.h"
+#include "regions/thread_regions.h"
+
+namespace debrief::hosting {
+namespace {
+
+// The indices of lanes. Those below the first are for the processors that a host numbers itself.
+constexpr std::uint32_t first_thread_lane = 1U << 16U;
+constexpr std::uint32_t first_named_lane = 1U << 24U;
+constinit std::atomic<std::uint32_t> next_named_lane{first_named_lane};
+
+}  // namespace
+
+Host::Host(const HostDescription& description) {
+  ImplicitRecording::open_only_when_needed();
+  try {
+    configure(RecordingSettings::from_environment());
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+  open(description, false);
+}
+
+Host::Host(RecordingSettings settings) {
+  configure(std::move(settings));
+  ImplicitRecording::open_only_when_needed();
+  if (!ImplicitRecording::goes_to(settings_.path)) ImplicitRecording::cancel_unless_open();
+}
+
+Host::~Host() { close(); }
+
+void Host::configure(RecordingSettings settings) {
+  if (settings.one_in == 0) throw UsageError("a recording's one_in must be at least 1");
+  if (!settings.path.empty()) {
+    if (!settings.counters.empty()) recorder_request_.add_counters(settings.counters);
+    for (const std::string& name : recorder_request_.counter_events()) {
+      if (find_counter_event(name).status == CountStatus::NO_SUCH_EVENT)
+        throw UsageError(fmt::format("cannot record the counter {:?}: PAPI has no such event", name));
+    }
+    check_recording_file(settings.path);
+  }
+  settings_ = std::move(settings);
+}
+
+void Host::start(const HostDescription& description) {
+  if (recording_) throw UsageError("a host cannot be started twice");
+  open(description, false);
+}
+
+void Host::open(const HostDescription& description, bool is_implicit) {
+  node_ = description.node;
+  next_id_ |= std::uint64_t{node_} << node_shift;
+  if (settings_.path.empty()) return;
+  try {
+    recording_ = std::make_shared<HostRecording>(settings_, description, is_implicit);
+    is_recording_ = true;
+  } catch (const std::exception& error) {
+    warn(error.what());  // It is too late to refuse: other nodes may be counting on this one.
+  }
+}
+
+void Host::close() {
+  is_recording_ = false;
+  if (recording_) recording_->close();
+}
+
+ProcessorId Host::add_lane(std::string_view name, ProcessorKind kind) {
+  if (kind == ProcessorKind::NONE || kind >= ProcessorKind::GROUP)
+    throw UsageError(fmt::format("the lane {:?} needs the kind of a single processor", name));
+  return name_lane(kind, name, {});
+}
+
+ProcessorId Host::add_lane_group(std::string_view name, std::span<const ProcessorId> members) {
+  if (members.empty()) throw UsageError(fmt::format("the group of lanes {:?} has no member", name));
+  return name_lane(ProcessorKind::GROUP, name, members);
+}
+
+ProcessorId Host::name_lane(ProcessorKind kind, std::string_view name, std::span<const ProcessorId> members) {
+  const ProcessorId id = ProcessorId::make(node_, kind, next_named_lane++);
+  if (!is_recording()) return id;
+  if_memory_allows([&] {
+    recording_->recorder().add_lane(
+        {id, clip_name(name, limits::lane_name_length), {members.begin(), members.end()}});
+  });
+  return id;
+}
+
+ProcessorId Host::lane_of_this_thread() {
+  if (const ProcessorId bound = ThreadRegions::bound_lane(); bound.exists()) return bound;
+  static constinit thread_local std::uint64_t named_in_recording = 0;
+  ProcessorId lane;
+  if_memory_allows([&] {
+    const std::uint32_t thread = ThreadRegions::get().number();
+    lane = ProcessorId::make(node_, ProcessorKind::CPU, first_thread_lane + thread);
+    if (!is_recording() || named_in_recording == recording_->serial()) return;
+    recording_->recorder().add_lane({.id = lane, .name = fmt::format("thread {}", thread), .thread = thread});
+    named_in_recording = recording_->serial();
+  });
+  return lane;
+}
+
+EventId Host::merge(std::span<const EventId> inputs) {
+  if (inputs.size() <= 1) return inputs.empty() ? EventId() : inputs.front();
+  const EventId merged = new_id();
+  for (const EventId input : inputs) {
+    if (input.exists()) link({.kind = EventLink::MERGE, .event = merged, .after = input});
+  }
+  return merged;
+}
+
+void Host::link(const EventLink& link) {
+  if (wants_links()) recording_->recorder().add(link);
+}
+
+bool Host::selects(std::string_view name) {
+  if (!is_recording() || passes_over(name) || !sampler_.picks_next(settings_.one_in)) return false;
+  ++recording_->expected;
+  return true;
+}
+
+bool Host::passes_over(std::string_view name) {
+  if (!passes_over_task_kind(name)) return false;
+  if (is_recording()) ++recording_->passed_over;
+  return true;
+}
+
+void Host::record(ByteSpan response) {
+  if (is_recording()) recording_->recorder().add_response(response);
+}
+
+void Host::count(std::uint64_t Ledger::*entry, std::uint64_t requests) {
+  if (is_recording()) recording_->ledger_entry(entry) += requests;
+}
+
+}  // namespace debrief::hosting

@@ -1,0 +1,77 @@
+// Threads fill batches of their own. A full one goes to the thread that serves, or else is compressed on the
+// spot, so that a busy machine slows the program and loses nothing. `ChunkQueue` then takes it to the file.
+#pragma once
+
+#include <debrief/profiling/mutex.h>
+
+#include <array>
+#include <atomic>
+
+#include "recording/chunk_writer.h"
+#include "recording/forks.h"
+#include "regions/trace.h"
+
+namespace debrief::detail {
+
+/// What is behind both a `Recorder` and a host's recording. Its members do what those of `Recorder` do.
+class RecorderCore {
+ public:
+  /// It is closed when its last owner lets go, or at the process's exit. Throws `UsageError`.
+  static std::shared_ptr<RecorderCore> open(const RecorderSetup& setup);
+  /// Whether the calling thread may hold a recorder's locks, as when a signal handler calls `exit` on top of
+  /// it.
+  static bool is_in_use_on_this_thread();
+
+  /// Whether this is a forked child, which has its parent's batches, and perhaps locks that nothing will
+  /// release.
+  bool is_inherited() const { return fork_depth() != fork_depth_; }
+
+  void add_response(ByteSpan response);
+  void add(const EventLink& link);
+  void add(const RegionEvent& event);
+  /// Does nothing if the lane is listed already. Throws `std::bad_alloc`.
+  void add_lane(RecordedLane lane);
+
+  void flush();
+  void close();
+  void serve(const std::stop_token& stop);
+
+ private:
+  struct alignas(128) Shard {
+    Mutex mutex;
+    Batch batch DEBRIEF_GUARDED_BY(mutex);
+    bool is_closed DEBRIEF_GUARDED_BY(mutex) = false;
+  };
+
+  explicit RecorderCore(const RecorderSetup& setup);
+  static void destroy(RecorderCore* recorder);
+
+  /// Calls `fill(batch)`, which adds `what` or throws.
+  template <class Fill>
+  void add_to_batch(const ChunkWriter::Dropped& what, Fill&& fill);
+  ChunkQueue& chunks() { return writer_.chunks(); }
+  void submit(Batch batch);
+  void pack_queued() DEBRIEF_REQUIRES(pack_mutex_);
+  void pack_all(bool is_last);
+  bool is_flush_due() const { return Clock::now() >= next_flush_.load(std::memory_order_relaxed); }
+  void warn_of_late_addition();
+
+  std::array<Shard, 64> shards_;
+  const unsigned fork_depth_ = fork_depth();
+  ChunkWriter writer_;
+  std::atomic<Timestamp> next_flush_;
+  std::atomic<bool> has_warned_;
+
+  Mutex
+      pack_mutex_;  // Held while batches are out of the shards and the queue, and not yet in the chunk queue.
+  bool is_closed_ DEBRIEF_GUARDED_BY(pack_mutex_) = false;
+
+  Mutex queue_mutex_;
+  std::vector<Batch> queue_ DEBRIEF_GUARDED_BY(queue_mutex_);
+
+  std::once_flag closing_;
+  const bool duplicates_implicit_;  // It is the program's own, on the file that the environment names.
+  std::optional<RegionTrace> trace_;
+};
+
+}  // namespace debrief::detail
