@@ -6,8 +6,8 @@
 
 #include <bit>
 
-#include "codecs.h"
 #include "internal_names.h"
+#include "measurements/codecs.h"
 
 namespace debrief::detail {
 namespace {

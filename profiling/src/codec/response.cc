@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "codecs.h"
 #include "internal_names.h"
+#include "measurements/codecs.h"
 
 namespace debrief {
 namespace {

@@ -12,8 +12,8 @@
 #include <mutex>
 
 #include "counters/papi.h"
-#include "for_each_measurement.h"
 #include "internal_names.h"
+#include "measurements/for_each.h"
 #include "process_state.h"
 
 namespace debrief {

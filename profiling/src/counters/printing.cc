@@ -2,33 +2,10 @@
 #include <debrief/profiling/counters.h>
 #include <fmt/format.h>
 
-#include "counters/events.h"
+#include "counters/count_text.h"
 #include "internal_names.h"
 
 namespace debrief {
-namespace {
-
-template <class Number>
-std::string count_text(std::optional<Number> value, CountStatus status, std::string_view unit = {}) {
-  if (!value)
-    return fmt::format("not counted ({})", is_counted(status) ? "no time passed" : detail::describe(status));
-  return fmt::format("{}{}{}{}", *value, unit.empty() ? "" : " ", unit,
-                     status == CountStatus::ESTIMATE ? " (estimate)" : "");
-}
-
-template <class T>
-std::ostream& print_fields(std::ostream& out, const T& counters) {
-  std::string_view separator;
-  for (const auto& field : detail::counter_fields<T>()) {
-    const long long value = counters.*field.value;
-    out << std::exchange(separator, ", ") << field.label << ' '
-        << count_text(value < 0 ? std::nullopt : std::optional(value), counters.status.*field.status);
-  }
-  return out;
-}
-
-}  // namespace
-
 namespace detail {
 
 std::string_view describe(CountStatus status) {
@@ -82,36 +59,4 @@ std::ostream& print_rates(std::ostream& out, std::span<const Counter> counters, 
 }  // namespace detail
 
 std::ostream& operator<<(std::ostream& out, CountStatus status) { return out << detail::describe(status); }
-
-namespace ProfilingMeasurements {
-
-template <ProfilingMeasurementID Level>
-std::ostream& operator<<(std::ostream& out, const CachePerfCounters<Level>& counters) {
-  return print_fields(out, counters);
-}
-template std::ostream& operator<<(std::ostream&, const L1ICachePerfCounters&);
-template std::ostream& operator<<(std::ostream&, const L1DCachePerfCounters&);
-template std::ostream& operator<<(std::ostream&, const L2CachePerfCounters&);
-template std::ostream& operator<<(std::ostream&, const L3CachePerfCounters&);
-
-std::ostream& operator<<(std::ostream& out, const IPCPerfCounters& counters) {
-  return print_fields(out, counters);
-}
-
-std::ostream& operator<<(std::ostream& out, const TLBPerfCounters& counters) {
-  return print_fields(out, counters);
-}
-
-std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& counters) {
-  return print_fields(out, counters);
-}
-
-std::ostream& operator<<(std::ostream& out, const OperationCounters& counters) {
-  out << counters.counts.size() << (counters.counts.size() == 1 ? " event" : " events");
-  for (const OperationCounters::Count& count : counters.counts)
-    out << "\n  " << detail::in_quotes(count.event) << ": " << count_text(count.value, count.status);
-  return out;
-}
-
-}  // namespace ProfilingMeasurements
 }  // namespace debrief

@@ -4,7 +4,7 @@
 
 #include "counters/events.h"
 #include "counters/thread_counters.h"
-#include "for_each_measurement.h"
+#include "measurements/for_each.h"
 
 namespace debrief::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codec/region_codecs.h"
+#include "measurements/regions.h"
 #include "recording/region_codec.h"
 
 namespace debrief::detail {

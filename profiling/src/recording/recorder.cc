@@ -1,6 +1,7 @@
 #include <debrief/profiling/recorder.h>
 
 #include "host/implicit_recording.h"
+#include "measurements/for_each.h"
 #include "recording/recorder_core.h"
 
 namespace debrief {
@@ -19,14 +20,12 @@ Recorder::Recorder(const std::string& path, const RecorderOptions& options, deta
 Recorder::~Recorder() = default;
 
 ProfilingRequest Recorder::request() {
-  using namespace ProfilingMeasurements;
-  return ProfilingRequest(ProcessorId(), CallbackId{1})
-      .set_for_recorder()
-      .add_measurement<OperationIdentity, OperationStatus, OperationTimeline, OperationFinishEvent>()
-      .add_measurement<OperationProcessorUsage, OperationEventWaits, OperationNamedNumbers>()
-      .add_measurement<OperationMemoryUsage, OperationCopyInfo, OperationBarrierArrivals>()
-      .add_measurement<OperationTimelineGPU, OperationGpuActivities>()
-      .add_measurement<InstanceStatus, InstanceTimeline, InstanceMemoryUsage>();
+  ProfilingRequest request(ProcessorId(), CallbackId{1});
+  request.set_for_recorder();
+  detail::for_each_measurement([&request]<class T>(std::type_identity<T>) {
+    if constexpr (T::TRAITS.is_recorded) request.add_measurement<T>();
+  });
+  return request;
 }
 
 ProfilingRequestSet Recorder::requests() {

@@ -10,39 +10,6 @@
 #include <cstdint>
 #include <type_traits>
 
-/// The one list of built-in measurements, in order of id. All code that handles them alike is made from it.
-#define DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(X) \
-  X(OperationStatus)                           \
-  X(OperationAbnormalStatus)                   \
-  X(OperationBacktrace)                        \
-  X(OperationTimeline)                         \
-  X(OperationEventWaits)                       \
-  X(OperationProcessorUsage)                   \
-  X(OperationMemoryUsage)                      \
-  X(InstanceStatus)                            \
-  X(InstanceAbnormalStatus)                    \
-  X(InstanceAllocResult)                       \
-  X(InstanceTimeline)                          \
-  X(InstanceMemoryUsage)                       \
-  X(L1ICachePerfCounters)                      \
-  X(L1DCachePerfCounters)                      \
-  X(L2CachePerfCounters)                       \
-  X(L3CachePerfCounters)                       \
-  X(IPCPerfCounters)                           \
-  X(TLBPerfCounters)                           \
-  X(BranchPredictionPerfCounters)              \
-  X(OperationTimelineGPU)                      \
-  X(OperationSubgraphInfo)                     \
-  X(OperationFinishEvent)                      \
-  X(OperationCopyInfo)                         \
-  X(OperationIdentity)                         \
-  X(OperationCpuUsage)                         \
-  X(OperationNamedNumbers)                     \
-  X(OperationBarrierArrivals)                  \
-  X(OperationCounters)                         \
-  X(OperationGpuActivities)                    \
-  X(OperationRegions)
-
 #pragma GCC visibility push(default)
 
 namespace debrief {

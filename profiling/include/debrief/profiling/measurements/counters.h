@@ -45,7 +45,7 @@ inline constexpr long long NOT_COUNTED = -1;
 template <ProfilingMeasurementID Level>
 struct CachePerfCounters {
   static constexpr ProfilingMeasurementID ID = Level;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   long long accesses = NOT_COUNTED;
   long long misses = NOT_COUNTED;
@@ -64,7 +64,7 @@ using L3CachePerfCounters = CachePerfCounters<PMID_PCTRS_CACHE_L3>;  ///< Code a
 
 struct IPCPerfCounters {
   static constexpr ProfilingMeasurementID ID = PMID_PCTRS_IPC;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   long long total_insts = NOT_COUNTED;
   long long total_cycles = NOT_COUNTED;
@@ -82,7 +82,7 @@ struct IPCPerfCounters {
 
 struct TLBPerfCounters {
   static constexpr ProfilingMeasurementID ID = PMID_PCTRS_TLB;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   long long inst_misses = NOT_COUNTED;
   long long data_misses = NOT_COUNTED;
@@ -96,7 +96,7 @@ struct TLBPerfCounters {
 
 struct BranchPredictionPerfCounters {
   static constexpr ProfilingMeasurementID ID = PMID_PCTRS_BP;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   long long total_branches = NOT_COUNTED;  ///< Conditional ones only.
   long long taken_branches = NOT_COUNTED;
@@ -112,7 +112,7 @@ struct BranchPredictionPerfCounters {
 /// The events given to `ProfilingRequest::add_counters`, in that order, whether they could be counted or not.
 struct OperationCounters {
   static constexpr ProfilingMeasurementID ID = PMID_OP_COUNTERS;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   struct Count {
     std::string event{};  ///< As the request spelled it.
@@ -129,12 +129,14 @@ struct OperationCounters {
   bool operator==(const OperationCounters&) const = default;
 };
 
-template <ProfilingMeasurementID Level>
-std::ostream& operator<<(std::ostream& out, const CachePerfCounters<Level>& counters);
-std::ostream& operator<<(std::ostream& out, const IPCPerfCounters& counters);
-std::ostream& operator<<(std::ostream& out, const TLBPerfCounters& counters);
-std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& counters);
-std::ostream& operator<<(std::ostream& out, const OperationCounters& counters);
+std::ostream& operator<<(std::ostream& out, const L1ICachePerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const L1DCachePerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const L2CachePerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const L3CachePerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const IPCPerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const TLBPerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const BranchPredictionPerfCounters& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationCounters& measurement);
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief

@@ -16,7 +16,7 @@ namespace debrief::ProfilingMeasurements {
 /// The memories and the size of a transfer. If its parts differ, the memories are those of the last.
 struct OperationMemoryUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_MEM_USAGE;
-  static constexpr Applicability APPLIES_TO = Applicability::TRANSFERS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TRANSFERS, MeasurementTraits::RECORDED};
 
   MemoryId source{};     ///< None for a fill or a gather.
   MemoryId target{};     ///< None for a scatter.
@@ -28,7 +28,7 @@ struct OperationMemoryUsage {
 /// The instances and fields of a transfer.
 struct OperationCopyInfo {
   static constexpr ProfilingMeasurementID ID = PMID_OP_COPY_INFO;
-  static constexpr Applicability APPLIES_TO = Applicability::TRANSFERS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TRANSFERS, MeasurementTraits::RECORDED};
 
   enum RequestType : std::uint16_t { FILL, REDUCE, COPY };
 
@@ -57,7 +57,7 @@ struct OperationCopyInfo {
 
 struct InstanceStatus {
   static constexpr ProfilingMeasurementID ID = PMID_INST_STATUS;
-  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::INSTANCES, MeasurementTraits::RECORDED};
 
   enum Result : std::uint16_t {
     AWAITING_ALLOCATION,
@@ -80,12 +80,12 @@ struct InstanceStatus {
 /// The status, present only for an instance that was never allocated.
 struct InstanceAbnormalStatus : InstanceStatus {
   static constexpr ProfilingMeasurementID ID = PMID_INST_STATUS_ABNORMAL;
-  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::INSTANCES, MeasurementTraits::ON_REQUEST};
 };
 
 struct InstanceAllocResult {
   static constexpr ProfilingMeasurementID ID = PMID_INST_ALLOCRESULT;
-  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::INSTANCES, MeasurementTraits::ON_REQUEST};
 
   bool success = false;
 
@@ -94,7 +94,7 @@ struct InstanceAllocResult {
 
 struct InstanceTimeline {
   static constexpr ProfilingMeasurementID ID = PMID_INST_TIMELINE;
-  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::INSTANCES, MeasurementTraits::RECORDED};
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   InstanceId instance{};
@@ -109,7 +109,7 @@ struct InstanceTimeline {
 
 struct InstanceMemoryUsage {
   static constexpr ProfilingMeasurementID ID = PMID_INST_MEM_USAGE;
-  static constexpr Applicability APPLIES_TO = Applicability::INSTANCES;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::INSTANCES, MeasurementTraits::RECORDED};
 
   InstanceId instance{};
   MemoryId memory{};
@@ -118,12 +118,13 @@ struct InstanceMemoryUsage {
   bool operator==(const InstanceMemoryUsage&) const = default;
 };
 
-std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& usage);
-std::ostream& operator<<(std::ostream& out, const OperationCopyInfo& info);
-std::ostream& operator<<(std::ostream& out, const InstanceStatus& status);
-std::ostream& operator<<(std::ostream& out, const InstanceAllocResult& result);
-std::ostream& operator<<(std::ostream& out, const InstanceTimeline& timeline);
-std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& usage);
+std::ostream& operator<<(std::ostream& out, const OperationMemoryUsage& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationCopyInfo& measurement);
+std::ostream& operator<<(std::ostream& out, const InstanceStatus& measurement);
+std::ostream& operator<<(std::ostream& out, const InstanceAbnormalStatus& measurement);
+std::ostream& operator<<(std::ostream& out, const InstanceAllocResult& measurement);
+std::ostream& operator<<(std::ostream& out, const InstanceTimeline& measurement);
+std::ostream& operator<<(std::ostream& out, const InstanceMemoryUsage& measurement);
 
 }  // namespace debrief::ProfilingMeasurements
 

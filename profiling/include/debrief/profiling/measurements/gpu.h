@@ -15,7 +15,7 @@ namespace debrief::ProfilingMeasurements {
 /// From the start of the operation's first piece of GPU work to the end of its last.
 struct OperationTimelineGPU {
   static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE_GPU;
-  static constexpr Applicability APPLIES_TO = Applicability::GPU_WORK;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::GPU_WORK, MeasurementTraits::RECORDED};
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   Timestamp start_time = INVALID_TIMESTAMP;
@@ -32,7 +32,7 @@ struct OperationTimelineGPU {
 /// Each kernel and each movement of data, in order of starting.
 struct OperationGpuActivities {
   static constexpr ProfilingMeasurementID ID = PMID_OP_GPU_ACTIVITIES;
-  static constexpr Applicability APPLIES_TO = Applicability::GPU_WORK;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::GPU_WORK, MeasurementTraits::RECORDED};
 
   enum Kind : std::uint16_t { KERNEL, COPY, FILL, OTHER };
 
@@ -54,8 +54,8 @@ struct OperationGpuActivities {
   bool operator==(const OperationGpuActivities&) const = default;
 };
 
-std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& timeline);
-std::ostream& operator<<(std::ostream& out, const OperationGpuActivities& listed_activities);
+std::ostream& operator<<(std::ostream& out, const OperationTimelineGPU& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationGpuActivities& measurement);
 
 }  // namespace debrief::ProfilingMeasurements
 

@@ -1,3 +1,4 @@
+// The ids of the measurements, the list of their structs, and the traits that each of those has.
 #pragma once
 
 #include <iosfwd>
@@ -45,7 +46,40 @@ enum ProfilingMeasurementID : int {
   PMID_REALM_LAST = 10000,
 };
 
-/// Which operations, or instances, have a measurement. Each measurement's struct says so in `APPLIES_TO`.
+/// The one list of built-in measurements, in order of id. All code that handles them alike is made from it.
+#define DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(X) \
+  X(OperationStatus)                           \
+  X(OperationAbnormalStatus)                   \
+  X(OperationBacktrace)                        \
+  X(OperationTimeline)                         \
+  X(OperationEventWaits)                       \
+  X(OperationProcessorUsage)                   \
+  X(OperationMemoryUsage)                      \
+  X(InstanceStatus)                            \
+  X(InstanceAbnormalStatus)                    \
+  X(InstanceAllocResult)                       \
+  X(InstanceTimeline)                          \
+  X(InstanceMemoryUsage)                       \
+  X(L1ICachePerfCounters)                      \
+  X(L1DCachePerfCounters)                      \
+  X(L2CachePerfCounters)                       \
+  X(L3CachePerfCounters)                       \
+  X(IPCPerfCounters)                           \
+  X(TLBPerfCounters)                           \
+  X(BranchPredictionPerfCounters)              \
+  X(OperationTimelineGPU)                      \
+  X(OperationSubgraphInfo)                     \
+  X(OperationFinishEvent)                      \
+  X(OperationCopyInfo)                         \
+  X(OperationIdentity)                         \
+  X(OperationCpuUsage)                         \
+  X(OperationNamedNumbers)                     \
+  X(OperationBarrierArrivals)                  \
+  X(OperationCounters)                         \
+  X(OperationGpuActivities)                    \
+  X(OperationRegions)
+
+/// Which operations, or instances, have a measurement.
 enum class Applicability {
   OPERATIONS,         ///< Operations of every kind.
   FAILED_OPERATIONS,  ///< Those of them that did not succeed.
@@ -55,6 +89,21 @@ enum class Applicability {
   TRANSFERS,
   INSTANCES,
   BARRIER_PHASES,
+};
+
+/// What the struct of a built-in measurement says about itself, in its member `TRAITS`.
+struct MeasurementTraits {
+  enum Recording {
+    RECORDED,    ///< A recorder asks for it on every operation.
+    ON_REQUEST,  ///< Only the program's own requests get it, unless a setting adds it to the recorder's.
+  };
+
+  constexpr MeasurementTraits(ProfilingMeasurementID its_id, Applicability applicability, Recording recording)
+      : id(its_id), applies_to(applicability), is_recorded(recording == RECORDED) {}
+
+  ProfilingMeasurementID id;
+  Applicability applies_to;
+  bool is_recorded;
 };
 
 /// A client's own measurements, and unknown ids, apply to tasks.

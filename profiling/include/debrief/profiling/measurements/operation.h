@@ -39,7 +39,7 @@ namespace ProfilingMeasurements {
 /// How the operation ended.
 struct OperationStatus {
   static constexpr ProfilingMeasurementID ID = PMID_OP_STATUS;
-  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::OPERATIONS, MeasurementTraits::RECORDED};
 
   /// `RUNNING`, `INTERRUPT_REQUESTED`, `WAITING` and `READY` keep Realm's numbering, and are never reported.
   enum Result : std::uint16_t {
@@ -66,13 +66,14 @@ struct OperationStatus {
 /// The status, present only if the operation did not succeed. Ask for it alone to hear of failures only.
 struct OperationAbnormalStatus : OperationStatus {
   static constexpr ProfilingMeasurementID ID = PMID_OP_STATUS_ABNORMAL;
-  static constexpr Applicability APPLIES_TO = Applicability::FAILED_OPERATIONS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::FAILED_OPERATIONS,
+                                            MeasurementTraits::ON_REQUEST};
 };
 
 /// The stack at the place where a failed task threw, innermost frame first.
 struct OperationBacktrace {
   static constexpr ProfilingMeasurementID ID = PMID_OP_BACKTRACE;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   std::vector<std::uintptr_t> pcs{};
   std::vector<std::string> symbols{};  ///< One for each of `pcs`; empty where nothing is known.
@@ -83,7 +84,7 @@ struct OperationBacktrace {
 /// The moments of an operation's life. Those that it reached are in this order.
 struct OperationTimeline {
   static constexpr ProfilingMeasurementID ID = PMID_OP_TIMELINE;
-  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::OPERATIONS, MeasurementTraits::RECORDED};
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   Timestamp create_time = INVALID_TIMESTAMP;    ///< It was launched.
@@ -105,7 +106,7 @@ struct OperationTimeline {
 /// The waits that really blocked the task, in program order.
 struct OperationEventWaits {
   static constexpr ProfilingMeasurementID ID = PMID_OP_EVENT_WAITS;
-  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::OPERATIONS, MeasurementTraits::RECORDED};
 
   struct WaitInterval {
     Timestamp wait_start = INVALID_TIMESTAMP;
@@ -133,7 +134,7 @@ struct OperationEventWaits {
 
 struct OperationProcessorUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_PROC_USAGE;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::RECORDED};
 
   ProcessorId proc{};  ///< For a task sent to a group, the member that took it.
 
@@ -142,7 +143,7 @@ struct OperationProcessorUsage {
 
 struct OperationSubgraphInfo {
   static constexpr ProfilingMeasurementID ID = PMID_OP_SUBGRAPH_INFO;
-  static constexpr Applicability APPLIES_TO = Applicability::SUBGRAPH_STEPS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::SUBGRAPH_STEPS, MeasurementTraits::ON_REQUEST};
 
   std::vector<EventId> subgraph_finish_events{};  ///< Of the enclosing instantiations, innermost first.
 
@@ -151,7 +152,7 @@ struct OperationSubgraphInfo {
 
 struct OperationFinishEvent {
   static constexpr ProfilingMeasurementID ID = PMID_OP_FINISH_EVENT;
-  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::OPERATIONS, MeasurementTraits::RECORDED};
 
   EventId finish_event{};  ///< The event that the launch returned.
 
@@ -162,7 +163,7 @@ struct OperationFinishEvent {
 /// events.
 struct OperationIdentity {
   static constexpr ProfilingMeasurementID ID = PMID_OP_IDENTITY;
-  static constexpr Applicability APPLIES_TO = Applicability::OPERATIONS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::OPERATIONS, MeasurementTraits::RECORDED};
 
   std::string name{};
   OperationKind kind = OperationKind::TASK;
@@ -181,7 +182,7 @@ struct OperationIdentity {
 /// What the task itself used, leaving out whatever ran while it was suspended.
 struct OperationCpuUsage {
   static constexpr ProfilingMeasurementID ID = PMID_OP_CPU_USAGE;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 
   Duration cpu_time{};  ///< In user and kernel mode together.
   std::uint64_t minor_faults = 0;
@@ -193,7 +194,7 @@ struct OperationCpuUsage {
 /// The sums of what the task passed to `this_task::add_number`, in order of first use.
 struct OperationNamedNumbers {
   static constexpr ProfilingMeasurementID ID = PMID_OP_NAMED_NUMBERS;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::RECORDED};
 
   struct Number {
     std::string name{};
@@ -211,7 +212,7 @@ struct OperationNamedNumbers {
 /// How a barrier's phase filled up, and who came last.
 struct OperationBarrierArrivals {
   static constexpr ProfilingMeasurementID ID = PMID_OP_BARRIER_ARRIVALS;
-  static constexpr Applicability APPLIES_TO = Applicability::BARRIER_PHASES;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::BARRIER_PHASES, MeasurementTraits::RECORDED};
 
   struct Arrival {
     EventId task{};          ///< The finish event of the task that called `arrive`, if a task did.
@@ -233,17 +234,18 @@ struct OperationBarrierArrivals {
   bool operator==(const OperationBarrierArrivals&) const = default;
 };
 
-std::ostream& operator<<(std::ostream& out, const OperationStatus& status);
-std::ostream& operator<<(std::ostream& out, const OperationBacktrace& backtrace);
-std::ostream& operator<<(std::ostream& out, const OperationTimeline& timeline);
-std::ostream& operator<<(std::ostream& out, const OperationEventWaits& waits);
-std::ostream& operator<<(std::ostream& out, const OperationProcessorUsage& usage);
-std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& info);
-std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& finish);
-std::ostream& operator<<(std::ostream& out, const OperationIdentity& identity);
-std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& usage);
-std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& numbers);
-std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& arrivals);
+std::ostream& operator<<(std::ostream& out, const OperationStatus& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationAbnormalStatus& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationBacktrace& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationTimeline& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationEventWaits& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationProcessorUsage& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationIdentity& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& measurement);
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief

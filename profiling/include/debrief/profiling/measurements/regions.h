@@ -84,8 +84,10 @@ namespace ProfilingMeasurements {
 /// The regions, point events and samples of one task. It is present, if empty, for any that has run.
 struct OperationRegions : RegionProfile {
   static constexpr ProfilingMeasurementID ID = PMID_OP_REGIONS;
-  static constexpr Applicability APPLIES_TO = Applicability::TASKS;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::ON_REQUEST};
 };
+
+std::ostream& operator<<(std::ostream& out, const OperationRegions& measurement);
 
 }  // namespace ProfilingMeasurements
 }  // namespace debrief

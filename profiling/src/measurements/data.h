@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codec.h"
+#include "measurements/codec.h"
 
 namespace debrief::detail {
 
@@ -16,6 +16,9 @@ struct Codec<pm::OperationMemoryUsage> : InEntry<wire::Entry::MEMORY_USAGE> {
     const auto in = entry.getMemoryUsage();
     return {MemoryId{{in.getSource()}}, MemoryId{{in.getTarget()}}, in.getSize()};
   }
+  static std::ostream& print(std::ostream& out, const pm::OperationMemoryUsage& usage) {
+    return out << usage.size << " bytes from " << usage.source << " to " << usage.target;
+  }
 };
 
 template <>
@@ -29,6 +32,26 @@ struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
   static pm::OperationCopyInfo read(wire::Entry::Reader entry, MessageView& view) {
     return {
         view.to_vector(entry.getCopyInfo(), [&](wire::CopyEntry::Reader in) { return read_info(in, view); })};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationCopyInfo& info) {
+    out << info.inst_info.size() << (info.inst_info.size() == 1 ? " entry" : " entries");
+    for (const pm::OperationCopyInfo::InstInfo& entry : info.inst_info) {
+      out << fmt::format("\n  {} of {} bytes in {}", name_of(entry.request_type, {"fill", "reduce", "copy"}),
+                         entry.bytes, counted(entry.num_hops, "hop"));
+      if (!entry.src_insts.empty()) {
+        out << fmt::format(" from fields {} of {} in {}", listed(entry.src_fields), listed(entry.src_insts),
+                           listed(entry.src_memories));
+      }
+      out << fmt::format(" to fields {} of {} in {}", listed(entry.dst_fields), listed(entry.dst_insts),
+                         listed(entry.dst_memories));
+      if (entry.src_indirection_inst.exists()) {
+        out << ", gathered by field " << entry.src_indirection_field << " of " << entry.src_indirection_inst;
+      }
+      if (entry.dst_indirection_inst.exists()) {
+        out << ", scattered by field " << entry.dst_indirection_field << " of " << entry.dst_indirection_inst;
+      }
+    }
+    return out;
   }
 
  private:
@@ -73,6 +96,14 @@ struct Codec<Status> : InEntry<wire::Entry::INSTANCE_STATUS> {
   static Status read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return read_status<Status>(entry.getInstanceStatus());
   }
+  static std::ostream& print(std::ostream& out, const pm::InstanceStatus& status) {
+    out << name_of(status.result,
+                   {"awaiting allocation", "allocation failed", "allocation cancelled", "allocated",
+                    "destroyed", "corrupted", "memory lost", "too many instances"});
+    if (status.error_code != 0) out << " (code " << status.error_code << ')';
+    if (!status.error_details.empty()) out << ": " << in_quotes(status.error_details.text());
+    return out;
+  }
 };
 
 template <>
@@ -82,6 +113,9 @@ struct Codec<pm::InstanceAllocResult> : InEntry<wire::Entry::ALLOCATION_SUCCEEDE
   }
   static pm::InstanceAllocResult read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return {entry.getAllocationSucceeded()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::InstanceAllocResult& result) {
+    return out << (result.success ? "given or promised room" : "given no room");
   }
 };
 
@@ -98,6 +132,11 @@ struct Codec<pm::InstanceTimeline> : InEntry<wire::Entry::INSTANCE_TIMELINE> {
     const auto in = entry.getInstanceTimeline();
     return {InstanceId{in.getInstance()}, in.getCreateTime(), in.getReadyTime(), in.getDeleteTime()};
   }
+  static std::ostream& print(std::ostream& out, const pm::InstanceTimeline& timeline) {
+    return out << fmt::format("{}: create {}, ready {}, delete {}", printed(timeline.instance),
+                              moment(timeline.create_time), moment(timeline.ready_time),
+                              moment(timeline.delete_time));
+  }
 };
 
 template <>
@@ -111,6 +150,9 @@ struct Codec<pm::InstanceMemoryUsage> : InEntry<wire::Entry::INSTANCE_USAGE> {
   static pm::InstanceMemoryUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getInstanceUsage();
     return {InstanceId{in.getInstance()}, MemoryId{{in.getMemory()}}, in.getSize()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::InstanceMemoryUsage& usage) {
+    return out << usage.instance << ": " << usage.bytes << " bytes of " << usage.memory;
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "for_each_measurement.h"
+#include "measurements/for_each.h"
 
 namespace debrief::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codec.h"
+#include "measurements/codec.h"
 
 namespace debrief::detail {
 
@@ -61,6 +61,8 @@ struct Codec<pm::OperationRegions> : InEntry<wire::Entry::REGIONS> {
     return {{view.to_vector(in.getPaths(), read_path), view.to_vector(in.getSamples(), read_samples),
              read_faults(in.getFaults())}};
   }
+
+  static std::ostream& print(std::ostream& out, const RegionProfile& profile) { return out << profile; }
 };
 
 }  // namespace debrief::detail

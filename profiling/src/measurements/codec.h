@@ -1,15 +1,18 @@
-// How each measurement maps onto the schema. There is one specialization of `Codec` for each.
+// How each measurement maps onto the schema, and onto text. There is one specialization of `Codec` for each.
 #pragma once
 
 #include <debrief/profiling/measurements.h>
 
+#include "codec/message.h"
 #include "debrief.capnp.h"
-#include "message.h"
+#include "measurements/phrases.h"
 
 namespace debrief::detail {
 
 namespace pm = ProfilingMeasurements;
 
+/// Beside what its base asks for, each has the text form, which is for people and may change:
+///     static std::ostream& print(std::ostream&, const T&);
 template <class T>
 struct Codec;
 

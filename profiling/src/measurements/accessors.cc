@@ -1,27 +1,11 @@
+// The member functions of the measurements' structs.
 #include <debrief/profiling/measurements.h>
 
 #include <algorithm>
 
-#include "for_each_measurement.h"
 #include "internal_names.h"
 
 namespace debrief {
-
-std::string_view measurement_name(ProfilingMeasurementID id) {
-#define DEBRIEF_NAME(Type) \
-  if (id == ProfilingMeasurements::Type::ID) return #Type;
-  DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(DEBRIEF_NAME)
-#undef DEBRIEF_NAME
-  return {};
-}
-
-Applicability applicability_of(ProfilingMeasurementID id) {
-  Applicability applicability = Applicability::TASKS;
-  detail::for_each_measurement([&]<class T>(std::type_identity<T>) {
-    if (id == T::ID) applicability = T::APPLIES_TO;
-  });
-  return applicability;
-}
 
 namespace ProfilingMeasurements {
 

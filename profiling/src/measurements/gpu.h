@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codec.h"
+#include "measurements/codec.h"
 
 namespace debrief::detail {
 
@@ -16,6 +16,11 @@ struct Codec<pm::OperationTimelineGPU> : InEntry<wire::Entry::GPU_TIMELINE> {
   static pm::OperationTimelineGPU read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getGpuTimeline();
     return {in.getStartTime(), in.getEndTime(), Duration(in.getClockError()), in.getLoose()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationTimelineGPU& timeline) {
+    return out << fmt::format("start {}, end {}, to within {} ns{}", moment(timeline.start_time),
+                              moment(timeline.end_time), timeline.clock_error.count(),
+                              timeline.is_loose ? "; a loose bound" : "");
   }
 };
 
@@ -46,6 +51,18 @@ struct Codec<pm::OperationGpuActivities> : InEntry<wire::Entry::GPU_ACTIVITIES> 
     };
     return {view.to_vector(in.getActivities(), read_activity), in.getUnlistedCount(),
             Duration(in.getClockError()), in.getPartial()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationGpuActivities& listed_activities) {
+    const auto& [activities, unlisted_count, clock_error, is_partial] = listed_activities;
+    out << fmt::format("{} listed, to within {} ns", activities.size(), clock_error.count());
+    if (unlisted_count != 0) out << ", and " << unlisted_count << " more";
+    if (is_partial) out << "; there may have been others";
+    for (const pm::OperationGpuActivities::Activity& activity : activities) {
+      out << fmt::format("\n  {} {}: start {}, end {}",
+                         name_of(activity.kind, {"kernel", "copy", "fill", "command"}),
+                         in_quotes(activity.name), moment(activity.start_time), moment(activity.end_time));
+    }
+    return out;
   }
 };
 

@@ -2,12 +2,24 @@
 
 #include <algorithm>
 
-#include "codec.h"
+#include "counters/count_text.h"
+#include "measurements/codec.h"
 
 namespace debrief::detail {
 
 inline wire::CountStatus to_wire(CountStatus status) { return static_cast<wire::CountStatus>(status); }
 inline CountStatus from_wire(wire::CountStatus status) { return static_cast<CountStatus>(status); }
+
+template <class T>
+std::ostream& print_fields(std::ostream& out, const T& counters) {
+  std::string_view separator;
+  for (const auto& field : counter_fields<T>()) {
+    const long long value = counters.*field.value;
+    out << std::exchange(separator, ", ") << field.label << ' '
+        << count_text(value < 0 ? std::nullopt : std::optional(value), counters.status.*field.status);
+  }
+  return out;
+}
 
 template <ProfilingMeasurementID Level>
 struct Codec<pm::CachePerfCounters<Level>> : InEntry<wire::Entry::CACHE> {
@@ -23,6 +35,9 @@ struct Codec<pm::CachePerfCounters<Level>> : InEntry<wire::Entry::CACHE> {
     return {in.getAccesses(),
             in.getMisses(),
             {from_wire(in.getAccessesStatus()), from_wire(in.getMissesStatus())}};
+  }
+  static std::ostream& print(std::ostream& out, const pm::CachePerfCounters<Level>& counters) {
+    return print_fields(out, counters);
   }
 };
 
@@ -55,6 +70,9 @@ struct Codec<pm::IPCPerfCounters> : InEntry<wire::Entry::IPC> {
              from_wire(in.getFloatingPointStatus()), from_wire(in.getLoadStatus()),
              from_wire(in.getStoreStatus()), from_wire(in.getBranchStatus())}};
   }
+  static std::ostream& print(std::ostream& out, const pm::IPCPerfCounters& counters) {
+    return print_fields(out, counters);
+  }
 };
 
 template <>
@@ -71,6 +89,9 @@ struct Codec<pm::TLBPerfCounters> : InEntry<wire::Entry::TLB> {
     return {in.getInstructionMisses(),
             in.getDataMisses(),
             {from_wire(in.getInstructionStatus()), from_wire(in.getDataStatus())}};
+  }
+  static std::ostream& print(std::ostream& out, const pm::TLBPerfCounters& counters) {
+    return print_fields(out, counters);
   }
 };
 
@@ -92,6 +113,9 @@ struct Codec<pm::BranchPredictionPerfCounters> : InEntry<wire::Entry::BRANCHES> 
             in.getMispredictions(),
             {from_wire(in.getConditionalStatus()), from_wire(in.getTakenStatus()),
              from_wire(in.getMispredictionsStatus())}};
+  }
+  static std::ostream& print(std::ostream& out, const pm::BranchPredictionPerfCounters& counters) {
+    return print_fields(out, counters);
   }
 };
 
@@ -119,6 +143,12 @@ struct Codec<pm::OperationCounters> : InEntry<wire::Entry::COUNTERS> {
                    in.getValue() < 0 ? std::nullopt : std::optional<long long>(in.getValue()),
                    from_wire(in.getStatus())};
     })};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationCounters& counters) {
+    out << counters.counts.size() << (counters.counts.size() == 1 ? " event" : " events");
+    for (const pm::OperationCounters::Count& count : counters.counts)
+      out << "\n  " << in_quotes(count.event) << ": " << count_text(count.value, count.status);
+    return out;
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codec.h"
+#include "measurements/codec.h"
 
 namespace debrief::detail {
 
@@ -13,6 +13,16 @@ struct Codec<pm::OperationStatus> : InRoot {
   static pm::OperationStatus read(wire::Response::Reader root, MessageView& /*view*/) {
     return read_status<pm::OperationStatus>(root.getStatus().getPresent());
   }
+  static std::ostream& print(std::ostream& out, const pm::OperationStatus& status) {
+    out << name_of(status.result,
+                   {"completed successfully", "completed with errors", "running", "interrupt requested",
+                    "terminated early", "waiting", "ready", "cancelled"});
+    if (const std::optional<EventId> event = status.poisoned_event())
+      return out << ": " << *event << " was poisoned";
+    if (status.error_code != 0) out << " (code " << status.error_code << ')';
+    if (!status.error_details.empty()) out << ": " << in_quotes(status.error_details.text());
+    return out;
+  }
 };
 
 template <>
@@ -23,6 +33,7 @@ struct Codec<pm::OperationAbnormalStatus> : InEntry<wire::Entry::ABNORMAL_STATUS
   static pm::OperationAbnormalStatus read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return read_status<pm::OperationAbnormalStatus>(entry.getAbnormalStatus());
   }
+  static std::ostream& print(std::ostream& out, const pm::OperationStatus& status) { return out << status; }
 };
 
 template <>
@@ -38,6 +49,14 @@ struct Codec<pm::OperationBacktrace> : InEntry<wire::Entry::BACKTRACE> {
     const auto frames = entry.getBacktrace();
     return {view.to_vector(frames, [](wire::Frame::Reader in) -> std::uintptr_t { return in.getPc(); }),
             view.to_vector(frames, [](wire::Frame::Reader in) { return from_wire(in.getSymbol()); })};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationBacktrace& backtrace) {
+    out << backtrace.pcs.size() << " frames";
+    for (std::size_t i = 0; i < backtrace.pcs.size(); ++i) {
+      out << fmt::format("\n  #{} {:#x} {}", i, backtrace.pcs[i],
+                         i < backtrace.symbols.size() ? backtrace.symbols[i] : "");
+    }
+    return out;
   }
 };
 
@@ -55,6 +74,12 @@ struct Codec<pm::OperationTimeline> : InRoot {
   static pm::OperationTimeline read(wire::Response::Reader root, MessageView& /*view*/) {
     const auto in = root.getTimeline().getPresent();
     return {in.getCreateTime(), in.getReadyTime(), in.getStartTime(), in.getEndTime(), in.getCompleteTime()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationTimeline& timeline) {
+    return out << fmt::format("create {}, ready {}, start {}, end {}, complete {}",
+                              moment(timeline.create_time), moment(timeline.ready_time),
+                              moment(timeline.start_time), moment(timeline.end_time),
+                              moment(timeline.complete_time));
   }
 };
 
@@ -92,6 +117,18 @@ struct Codec<pm::OperationEventWaits> : InRoot {
             Duration(in.getUnlistedTime()), view.to_vector(in.getNested(), read_interval),
             Duration(in.getUnlistedNestedTime())};
   }
+  static std::ostream& print(std::ostream& out, const pm::OperationEventWaits& waits) {
+    out << counted(waits.intervals.size(), "wait");
+    if (waits.unlisted_count != 0) {
+      out << fmt::format(", and {} more that took {} ns", waits.unlisted_count, waits.unlisted_time.count());
+    }
+    if (!waits.nested.empty()) out << "; " << counted(waits.nested.size(), "operation") << " ran inside it";
+    for (const pm::OperationEventWaits::WaitInterval& wait : waits.intervals) {
+      out << fmt::format("\n  {}: start {}, ready {}, end {}", printed(wait.wait_event),
+                         moment(wait.wait_start), moment(wait.wait_ready), moment(wait.wait_end));
+    }
+    return out;
+  }
 };
 
 template <>
@@ -103,6 +140,9 @@ struct Codec<pm::OperationProcessorUsage> : InRoot {
   static pm::OperationProcessorUsage read(wire::Response::Reader root, MessageView& /*view*/) {
     return {ProcessorId{{root.getProcessorUsage().getPresent()}}};
   }
+  static std::ostream& print(std::ostream& out, const pm::OperationProcessorUsage& usage) {
+    return out << usage.proc;
+  }
 };
 
 template <>
@@ -112,6 +152,9 @@ struct Codec<pm::OperationSubgraphInfo> : InEntry<wire::Entry::SUBGRAPHS> {
   }
   static pm::OperationSubgraphInfo read(wire::Entry::Reader entry, MessageView& view) {
     return {read_ids<EventId>(entry.getSubgraphs(), view)};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationSubgraphInfo& info) {
+    return out << listed(info.subgraph_finish_events);
   }
 };
 
@@ -123,6 +166,9 @@ struct Codec<pm::OperationFinishEvent> : InRoot {
   static bool present(wire::Response::Reader root) { return root.getFinishEvent().isPresent(); }
   static pm::OperationFinishEvent read(wire::Response::Reader root, MessageView& /*view*/) {
     return {EventId{root.getFinishEvent().getPresent()}};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationFinishEvent& finish) {
+    return out << finish.finish_event;
   }
 };
 
@@ -143,6 +189,12 @@ struct Codec<pm::OperationIdentity> : InEntry<wire::Entry::IDENTITY> {
             EventId{in.getCreator()}, EventId{in.getPrecondition()},
             EventId{in.getEnabler()}, ProcessorId{{in.getPlacement()}}};
   }
+  static std::ostream& print(std::ostream& out, const pm::OperationIdentity& identity) {
+    out << identity.kind << ' ' << in_quotes(identity.name) << ", created by " << identity.creator
+        << ", after " << identity.precondition << ", enabled by " << identity.enabler;
+    if (identity.placement == ANY_LANE) return out << ", for any lane";
+    return identity.placement.exists() ? out << ", for " << identity.placement : out;
+  }
 };
 
 template <>
@@ -156,6 +208,10 @@ struct Codec<pm::OperationCpuUsage> : InEntry<wire::Entry::CPU_USAGE> {
   static pm::OperationCpuUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getCpuUsage();
     return {Duration(in.getCpuTime()), in.getMinorFaults(), in.getMajorFaults()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationCpuUsage& usage) {
+    return out << fmt::format("{} ns, {} minor and {} major page faults", usage.cpu_time.count(),
+                              usage.minor_faults, usage.major_faults);
   }
 };
 
@@ -172,6 +228,12 @@ struct Codec<pm::OperationNamedNumbers> : InEntry<wire::Entry::NAMED_NUMBERS> {
     return {view.to_vector(entry.getNamedNumbers(), [](wire::NamedNumber::Reader in) {
       return pm::OperationNamedNumbers::Number{from_wire(in.getName()), in.getValue()};
     })};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationNamedNumbers& numbers) {
+    std::vector<std::string> parts;
+    parts.reserve(numbers.numbers.size());
+    for (const auto& [name, value] : numbers.numbers) parts.push_back(fmt::format("{:?} = {}", name, value));
+    return out << listed(parts);
   }
 };
 
@@ -196,6 +258,17 @@ struct Codec<pm::OperationBarrierArrivals> : InEntry<wire::Entry::BARRIER_ARRIVA
             {EventId{in.getLastTask()}, ProcessorId{{in.getLastProcessor()}},
              EventId{in.getLastPrecondition()}, in.getLastTime()},
             in.getPreviousTime()};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationBarrierArrivals& arrivals) {
+    const pm::OperationBarrierArrivals::Arrival& last = arrivals.last;
+    out << fmt::format("phase {}, {} of {}; the last at {}", arrivals.phase, arrivals.arrived,
+                       counted(arrivals.expected, "arrival"), moment(last.time));
+    if (last.task.exists()) out << ", by the task of " << last.task;
+    if (last.proc.exists()) out << ", on " << last.proc;
+    if (last.precondition.exists()) out << ", after " << last.precondition;
+    if (const auto lateness = arrivals.lateness())
+      out << ", " << lateness->count() << " ns after the one before";
+    return out;
   }
 };
 
