@@ -87,6 +87,7 @@ client_options = get_option('b_sanitize') == 'none' or get_option('fuzz') ? [] :
 
 subdir('cmake')
 subdir('profiling')
+subdir('profiling/analysis')
 subdir('transport')
 subdir('runtime')
 subdir('examples')

@@ -117,11 +117,16 @@ suites = {
     ),
     ['realm-loss', 'realm-forsaken'],
   ],
+  'analysis': [
+    [analysis, threads],
+    files('analysis/figures_test.cc', 'analysis/graph_test.cc', 'analysis/hosts_test.cc', 'command/script.cc'),
+  ],
   'command': [
     [harness, json, declare_dependency(compile_args: '-DDEBRIEF_HAS_PERFETTO=@0@'.format(has_protozero.to_int()))],
     files(
       'command/command.cc',
       'command/export_test.cc',
+      'command/hosts_test.cc',
       'command/kept_test.cc',
       'command/path_test.cc',
       'command/processes_test.cc',

@@ -6,18 +6,19 @@ subcommands = declare_dependency(
     page_sources,
     include_directories: 'command',
     override_options: client_options,
-    dependencies: [debrief, boost_headers, cli11, fmt, json, sodium, zlib],
+    cpp_args: '-DDEBRIEF_HAS_PERFETTO=@0@'.format(has_protozero.to_int()),
+    dependencies: [analysis, debrief, boost_headers, cli11, fmt, json, sodium, zlib],
   ),
   include_directories: 'command',
-  dependencies: [debrief, cli11, fmt, json],
+  dependencies: [analysis, debrief, cli11, fmt, json],
 )
 command = executable(
   'debrief',
   'command/main.cc',
-  cpp_args: '-DDEBRIEF_VERSION="@0@"'.format(meson.project_version()),
   override_options: client_options,
   dependencies: subcommands,
   install: true,
+  install_rpath: program_rpath,
 )
 
 meson.override_find_program('debrief', command)

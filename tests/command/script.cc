@@ -1,5 +1,7 @@
 #include "command/script.h"
 
+#include <algorithm>
+
 namespace {
 
 ProcessorId cpu(std::uint32_t index) { return ProcessorId::make(0, ProcessorKind::CPU, index); }
@@ -12,7 +14,11 @@ RecorderHost host_with(std::uint32_t cpus) {
 
 }  // namespace
 
-Script::Script(std::uint32_t cpus) : recorder_(scratch / "run.debrief", {.host = host_with(cpus)}) {}
+Script::Script(std::uint32_t cpus) : Script(host_with(cpus)) {}
+
+Script::Script(const RecorderHost& host, const Script* beside)
+    : file_(beside != nullptr ? beside->file_ : scratch / "run.debrief"),
+      recorder_(file_, {.append = beside != nullptr, .host = host}) {}
 
 template <class... Measurements>
 void Script::respond(const Measurements&... measurements) {
@@ -29,11 +35,19 @@ EventId Script::add(const ScriptedTask& task) {
                             .unlisted_time = Duration(task.unlisted_waits * ms)};
   for (const auto& [from, ready, to, awaited] : task.waits) {
     waits.intervals.push_back({from * ms, ready * ms, to * ms, awaited});
-    link({.kind = EventLink::WAIT, .after = awaited, .task = event, .time = to, .since = from});
+    const auto encloses = [&, from = from, to = to](const auto& nested) {
+      return nested.first <= from && to <= nested.second;
+    };
+    // As from a real host, there is no link for a wait without an event, or for that of a nested operation.
+    if (awaited.exists() && std::ranges::none_of(task.nested, encloses))
+      link({.kind = EventLink::WAIT, .after = awaited, .task = event, .time = to, .since = from});
   }
-  respond(OperationIdentity{task.name, OperationKind::TASK, task.creator, task.after},
+  for (const auto& [from, to] : task.nested)
+    waits.nested.push_back({.wait_start = from * ms, .wait_end = to * ms});
+  respond(OperationIdentity{task.name, OperationKind::TASK, task.creator, task.after, {}, task.placement},
           OperationTimeline{task.create * ms, task.ready * ms, task.start * ms, task.end * ms, task.end * ms},
-          OperationFinishEvent{event}, OperationProcessorUsage{cpu(task.cpu)}, task.status, waits,
+          OperationFinishEvent{event},
+          OperationProcessorUsage{task.lane.exists() ? task.lane : cpu(task.cpu)}, task.status, waits,
           task.numbers);
   return event;
 }
@@ -68,7 +82,41 @@ void Script::add_instance(MemoryId memory, std::size_t bytes, Timestamp ready, T
 
 std::string Script::finish() {
   recorder_.close();
-  return scratch / "run.debrief";
+  return file_;
+}
+
+RecorderHost pool_host() {
+  return {.has_links = true,
+          .lanes = {{lane_id(0), "left"},
+                    {lane_id(1), "right"},
+                    {lane_id(2), "spare"},
+                    {lane_id(3, ProcessorKind::GROUP), "both", {lane_id(0), lane_id(1)}},
+                    {lane_id(4, ProcessorKind::GPU), "queue"}}};
+}
+
+std::string pool_run(Script& script) {
+  const ProcessorId left = lane_id(0);
+  const ProcessorId queue = lane_id(4, ProcessorKind::GPU);
+  const EventId a = script.add({.name = "a", .end = 10, .lane = left, .placement = left});
+  const EventId b =
+      script.add({.name = "b", .end = 20, .lane = lane_id(1), .placement = lane_id(3, ProcessorKind::GROUP)});
+  const EventId c = script.add({.name = "c", .start = 10, .end = 15, .lane = left, .placement = ANY_LANE});
+  const EventId launch = script.add({.name = "launch",
+                                     .ready = 20,
+                                     .start = 20,
+                                     .end = 25,
+                                     .after = script.merge({a, b, c}),
+                                     .lane = left,
+                                     .placement = ANY_LANE});
+  script.add({.name = "kernel",
+              .create = 22,
+              .ready = 22,
+              .start = 22,
+              .end = 50,
+              .creator = launch,
+              .lane = queue,
+              .placement = queue});
+  return script.finish();
 }
 
 std::string diamond(Script& script) {

@@ -32,11 +32,16 @@ struct ScriptedTask {
   OperationStatus status{};
   OperationNamedNumbers numbers{};
   Timestamp unlisted_waits = 0;
+  ProcessorId lane{};  ///< In place of `cpu`.
+  ProcessorId placement{};
+  std::vector<std::pair<Timestamp, Timestamp>> nested{};  ///< When other operations ran inside it.
 };
 
 class Script {
  public:
   explicit Script(std::uint32_t cpus = 2);
+  /// With `beside`, it is a further recorder of this process in that script's file.
+  explicit Script(const RecorderHost& host, const Script* beside = nullptr);
 
   EventId new_event() { return {++last_event_}; }
   EventId add(const ScriptedTask& task);
@@ -57,9 +62,22 @@ class Script {
   template <class... Measurements>
   void respond(const Measurements&... measurements);
 
+  const std::string file_;
   Recorder recorder_;
   std::uint64_t last_event_ = 0;
 };
+
+/// The id of a lane that a host has named.
+inline ProcessorId lane_id(std::uint32_t number, ProcessorKind kind = ProcessorKind::CPU) {
+  return ProcessorId::make(0, kind, 65536 + number);
+}
+
+/// A host with the lanes "left", "right" and "spare", the group "both" of the first two, and the device queue
+/// "queue", numbered in that order.
+RecorderHost pool_host();
+/// On that host: `a` (0 to 10, pinned to left), `b` (0 to 20, in the group) and `c` (10 to 15, anywhere);
+/// then `launch` (20 to 25), which follows all three and at 22 starts `kernel` (22 to 50) on the queue.
+std::string pool_run(Script& script);
 
 /// On two processors: `first` (10 ms), then `short` (5) and `long` (30) side by side, then `last` (10), which
 /// is queued for 2.

@@ -273,6 +273,30 @@ pageTest("the critical path follows a task on to its GPU, which is no processor"
   assert.ok((await textsOf(page, "#figures div")).includes("Utilisation20%of 1 processor"));
 });
 
+pageTest("a host's lanes show their placements, and why there is no critical path", async (open) => {
+  const data = recording({
+    tracks: [
+      ["worker", "processor"],
+      ["queue", "gpu"],
+    ],
+    operations: [
+      { name: "launch", track: 0, start: 0, end: 20 * MS, placement: 0 },
+      { name: "kernel", track: 1, start: 10 * MS, end: 100 * MS },
+    ],
+    placements: ["worker"],
+    headline: { no_path: "the dependencies between the operations are not all known" },
+  });
+  data.report.processors[0].pinned = 1;
+  const page = await open(assemble(data));
+  assert.match(await textOf(page, "#verdict .empty"), /no critical path: the dependencies/);
+  assert.deepEqual(await textsOf(page, "#processors td:last-child"), ["1"]);
+  await clickAt(page, 0, 10 * MS);
+  assert.deepEqual(await textsOf(page, ".placement"), ["Allowed to run on worker"]);
+  await clickAt(page, 1, 50 * MS);
+  assert.equal(await textOf(page, "#inspector h3"), "kernel");
+  assert.deepEqual(await textsOf(page, ".placement"), []);
+});
+
 pageTest("the kinds sort by a column, with what is unknown last", async (open) => {
   const data = smallRecording();
   data.report.kinds[1].median_ns = null;
@@ -392,7 +416,7 @@ pageTest("an aggregated page says so, and shows how busy the rows were", async (
 pageTest("an empty recording and a damaged page say what they are", async (open) => {
   const empty = await open(assemble(recording({ report: { complete: false } })));
   assert.deepEqual(await textsOf(empty, ".empty"), [
-    "No critical path could be traced in this recording.",
+    "There is no critical path: no task or transfer has run.",
     "No task or transfer started during this recording.",
     "No operations were recorded.",
   ]);

@@ -80,7 +80,7 @@ function summarisePath(operations, path, work) {
   };
 }
 
-/** Operations are {name, track, start, end, queued?, waiting?, cause?, via?, failure?}, ascending by start. */
+/** Operations are {name, track, start, end, queued?, waiting?, cause?, via?, failure?, placement?}, ascending by start. */
 export function recording({ tracks = [], operations = [], blocked = [], device = [], path = [], ...rest }) {
   const elapsed = operations.reduce((latest, { end }) => Math.max(latest, end), 0);
   const byName = new Map();
@@ -131,6 +131,13 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       critical_path: summarisePath(operations, path, time.running_ns),
       ...rest.report,
     },
+    headline: {
+      failed: sum(kinds, (kind) => kind.failed),
+      utilisation:
+        processors.length > 0 ? sum(processors, (each) => each.utilisation) / processors.length : null,
+      no_path: operations.length === 0 ? "no task or transfer has run" : null,
+      ...rest.headline,
+    },
     tracks: tracks.map(([name, group], track) => ({ name, group, busy: busyBins(byTrack[track], elapsed) })),
     queued: new Array(BINS).fill(0),
     memory: rest.memory ?? [],
@@ -144,8 +151,10 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       waiting: operations.map(({ waiting = 0 }) => waiting),
       cause: operations.map(({ cause = -1 }, row) => (cause < 0 ? 0 : row - cause)),
       via: operations.map(({ via = "outside" }) => VIAS.indexOf(via)),
+      placement: rest.placements ? operations.map(({ placement = -1 }) => placement) : [],
     },
     vias: VIAS,
+    placements: rest.placements ?? [],
     failed: operations.flatMap(({ failure }, operation) => (failure ? [{ operation, reason: failure }] : [])),
     blocked: columns(blocked, ["operation", "from", "to", "cause"]),
     device: { ...columns(device, ["operation", "track", "from", "to"]), name: [...device.keys()] },

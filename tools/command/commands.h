@@ -28,8 +28,8 @@ int report(const ReportOptions& options);
 struct ExportOptions {
   std::string file;
   std::string format;
-  std::string output;
-  double from = 0;  ///< In seconds.
+  std::optional<std::string> output;  ///< Without it, the format names one after the recording.
+  double from = 0;                    ///< In seconds.
   double to = 9e9;
 };
 int export_recording(const ExportOptions& options);

@@ -1,114 +1,82 @@
+// `debrief diff`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "analysis/report.h"
 #include "commands.h"
 #include "output/text.h"
+#include "profile.h"
 
 namespace {
 
-struct Run {
-  explicit Run(const std::string& path) {
-    const Profile profile = load_profile(path);
-    for (const std::string& warning : warnings_about(profile)) say(one_line(path) + ": " + warning);
-    report = make_report(profile);
-    is_damaged = profile.is_damaged;
-    for (const Json& kind : report["kinds"]) {
-      kinds[{kind["name"], kind["type"]}] = kind;
-      failed += kind["failed"].get<std::uint64_t>();
-    }
+Summary summarize_file(const std::string& path) {
+  Summary summary = summarize(*read_profile(path, false));
+  for (const Warning& warning : summary.warnings) {
+    if (warning.topic != Warning::DEPENDENCIES_UNKNOWN) say(one_line(path) + ": " + warning.text);
   }
-
-  /// A kind with less than a hundredth of the running time is mostly noise, and cannot fail the comparison.
-  bool matters(const Json& kind) const {
-    return 100 * kind["running_ns"].get<double>() >= report["time"]["running_ns"].get<double>() &&
-           kind["running_ns"] != 0;
-  }
-
-  Json report;
-  std::map<std::pair<std::string, std::string>, Json> kinds;
-  std::uint64_t failed = 0;
-  bool is_damaged = false;
-};
-
-/// In percent.
-std::optional<double> change(const Json& before, const Json& after) {
-  if (before.is_null() || after.is_null() || before == 0) return std::nullopt;
-  return 100 * (after.get<double>() - before.get<double>()) / before.get<double>();
+  return summary;
 }
 
 std::string change_text(std::optional<double> percent) {
   return percent ? fmt::format("{:+.1f}%", *percent) : "-";
 }
-std::string time_or_dash(const Json& value) { return value.is_null() ? "-" : duration_text(value); }
-std::string count_or_dash(const Json& value) { return value.is_null() ? "-" : count_text(value); }
 
-struct Pair {
-  /// What the kind adds to the run, or takes off.
-  double weight() const { return std::abs(after.value("total_ns", 0.0) - before.value("total_ns", 0.0)); }
-
-  std::string name;
-  Json before = Json::object();
-  Json after = Json::object();
-};
-
-std::vector<Pair> pair_kinds(const Run& before, const Run& after) {
-  std::map<std::pair<std::string, std::string>, Pair> by_name;
-  for (const auto& [key, kind] : before.kinds) by_name[key].before = kind;
-  for (const auto& [key, kind] : after.kinds) by_name[key].after = kind;
-  std::vector<Pair> pairs;
-  for (auto& [key, pair] : by_name) {
-    pair.name = one_line(key.first) + (key.second == "task" ? "" : " (" + key.second + ")");
-    pairs.push_back(std::move(pair));
-  }
-  std::ranges::stable_sort(pairs, std::greater(), &Pair::weight);
-  return pairs;
+std::string note_on(const KindComparison& kind) {
+  if (!kind.before || !kind.after) return kind.after ? "only in B" : "only in A";
+  if (kind.before->failed == kind.after->failed) return {};
+  return fmt::format("{} failed in A, {} in B", count_text(kind.before->failed),
+                     count_text(kind.after->failed));
 }
 
-std::string note_on(const Json& a, const Json& b) {
-  if (a.empty() || b.empty()) return a.empty() ? "only in B" : "only in A";
-  if (a["failed"] == b["failed"]) return {};
-  return fmt::format("{} failed in A, {} in B", count_or_dash(a["failed"]), count_or_dash(b["failed"]));
+void print_comparison(const Comparison& comparison) {
+  using Side = std::optional<KindFigures>;
+  const auto count = [](const Side& side) { return side ? count_text(side->count) : "-"; };
+  const auto median = [](const Side& side) {
+    return side && side->median ? duration_text(*side->median) : "-";
+  };
+  const auto total = [](const Side& side) { return side ? duration_text(side->total) : "-"; };
+  Table table(
+      {"kind<", "count A", "count B", "median A", "median B", "change", "total A", "total B", "change", "<"});
+  for (const KindComparison& kind : comparison.kinds) {
+    table.add({kind_text(kind.name, kind.type), count(kind.before), count(kind.after), median(kind.before),
+               median(kind.after), change_text(kind.median_change), total(kind.before), total(kind.after),
+               change_text(kind.total_change), note_on(kind)});
+  }
+  table.print();
+}
+
+/// Returns whether there are any.
+bool print_slowdowns(const Comparison& comparison, double percent) {
+  std::vector<std::string> slowdowns;
+  for (const Slowdown& slowdown : comparison.slowdowns_over(percent)) {
+    const KindComparison* kind = slowdown.kind ? &comparison.kinds[*slowdown.kind] : nullptr;
+    slowdowns.push_back(
+        (kind != nullptr ? "the median of " + kind_text(kind->name, kind->type) : "the run time") + " " +
+        change_text(slowdown.percent));
+  }
+  if (!slowdowns.empty())
+    fmt::print("\nSlower by more than {:g}%: {}\n", percent, fmt::join(slowdowns, "; "));
+  return !slowdowns.empty();
 }
 
 }  // namespace
 
 int diff(const DiffOptions& options) {
-  const Run before(options.before);
-  const Run after(options.after);
-  std::vector<std::string> slowdowns;
-  const auto judge = [&](const std::string& what, std::optional<double> percent) {
-    if (options.fail_over && percent > options.fail_over)
-      slowdowns.push_back(what + " " + change_text(percent));
-  };
-  const std::optional<double> overall = change(before.report["elapsed_ns"], after.report["elapsed_ns"]);
-  judge("the run time", overall);
+  const Summary before = summarize_file(options.before);
+  const Summary after = summarize_file(options.after);
+  const Comparison comparison = compare(before, after);
   fmt::print("A: {}\nB: {}\nRun time: {} in A, {} in B ({})\n", one_line(options.before),
-             one_line(options.after), time_or_dash(before.report["elapsed_ns"]),
-             time_or_dash(after.report["elapsed_ns"]), change_text(overall));
+             one_line(options.after), duration_text(before.elapsed), duration_text(after.elapsed),
+             change_text(comparison.elapsed_change));
+  print_comparison(comparison);
 
-  Table table(
-      {"kind<", "count A", "count B", "median A", "median B", "change", "total A", "total B", "change", "<"});
-  for (const auto& [name, a, b] : pair_kinds(before, after)) {
-    const auto field = [](const Json& kind, const char* key) { return kind.value(key, Json()); };
-    const std::optional<double> median = change(field(a, "median_ns"), field(b, "median_ns"));
-    if (median && (before.matters(a) || after.matters(b))) judge("the median of " + name, median);
-    table.add({name, count_or_dash(field(a, "count")), count_or_dash(field(b, "count")),
-               time_or_dash(field(a, "median_ns")), time_or_dash(field(b, "median_ns")), change_text(median),
-               time_or_dash(field(a, "total_ns")), time_or_dash(field(b, "total_ns")),
-               change_text(change(field(a, "total_ns"), field(b, "total_ns"))), note_on(a, b)});
+  if (options.fail_over) {
+    if (comparison.later_run_failed)
+      throw std::runtime_error("B has more failures than A, or no operations, so its times show nothing");
+    if (print_slowdowns(comparison, *options.fail_over)) return EXIT_SLOWER;
+    if (!comparison.are_complete) {
+      say("a recording that is incomplete cannot show that there is no slowdown");
+      return EXIT_DAMAGED;
+    }
   }
-  table.print();
-
-  if (options.fail_over && (after.failed > before.failed || (after.kinds.empty() && !before.kinds.empty())))
-    throw std::runtime_error("B has more failures than A, or no operations, so its times show nothing");
-  if (!slowdowns.empty()) {
-    fmt::print("\nSlower by more than {:g}%: {}\n", *options.fail_over, fmt::join(slowdowns, "; "));
-    return EXIT_SLOWER;
-  }
-  // A run that was cut short would pass for a fast one.
-  const bool is_partial = before.report["complete"] == false || after.report["complete"] == false;
-  if (options.fail_over && is_partial)
-    say("a recording that is incomplete cannot show that there is no slowdown");
-  return before.is_damaged || after.is_damaged || (options.fail_over && is_partial) ? EXIT_DAMAGED : 0;
+  return before.is_damaged || after.is_damaged ? EXIT_DAMAGED : 0;
 }

@@ -76,9 +76,14 @@ Json of(const OperationEventWaits& waits) {
                 {"wait_end", moment_or_null(wait.wait_end)},
                 {"wait_event", of(wait.wait_event)}};
   };
-  return {{"intervals", list(waits.intervals, interval)},
-          {"unlisted_count", waits.unlisted_count},
-          {"unlisted_time", waits.unlisted_time.count()}};
+  Json out{{"intervals", list(waits.intervals, interval)},
+           {"unlisted_count", waits.unlisted_count},
+           {"unlisted_time", waits.unlisted_time.count()}};
+  if (!waits.nested.empty() || waits.unlisted_nested_time.count() != 0) {
+    out["nested"] = list(waits.nested, interval);
+    out["unlisted_nested_time"] = waits.unlisted_nested_time.count();
+  }
+  return out;
 }
 Json of(const OperationProcessorUsage& usage) { return {{"proc", of(usage.proc)}}; }
 Json of(const OperationSubgraphInfo& info) {
@@ -86,11 +91,14 @@ Json of(const OperationSubgraphInfo& info) {
 }
 Json of(const OperationFinishEvent& finish) { return {{"finish_event", of(finish.finish_event)}}; }
 Json of(const OperationIdentity& identity) {
-  return {{"name", identity.name},
-          {"kind", name_of(identity.kind, {"TASK", "TRANSFER", "BARRIER_PHASE", "SUBGRAPH", "INSTANCE"})},
-          {"creator", of(identity.creator)},
-          {"precondition", of(identity.precondition)},
-          {"enabler", of(identity.enabler)}};
+  Json out{{"name", identity.name},
+           {"kind", name_of(identity.kind, {"TASK", "TRANSFER", "BARRIER_PHASE", "SUBGRAPH", "INSTANCE"})},
+           {"creator", of(identity.creator)},
+           {"precondition", of(identity.precondition)},
+           {"enabler", of(identity.enabler)}};
+  if (identity.placement.exists())
+    out["placement"] = identity.placement == ANY_LANE ? Json("any") : of(identity.placement);
+  return out;
 }
 Json of(const OperationCpuUsage& usage) {
   return {{"cpu_time", usage.cpu_time.count()},
@@ -223,8 +231,26 @@ std::string label(ProfilingMeasurementID id) {
   return measurement_name(id).empty() ? std::to_string(id) : std::string(measurement_name(id));
 }
 
-Json of(const ProfilingResponse& response, std::uint64_t job) {
-  Json out{{"job", hex(job)}, {"node", response.node()}, {"clock_error", response.clock_error().count()}};
+/// The recorder that the present responses come from.
+struct DumpedRecorder {
+  void update(const RecordedProcess& process) {
+    if (job != process.job || node != process.node) lane_names.clear();
+    job = process.job;
+    node = process.node;
+    for (const RecordedLane& lane : process.lanes) lane_names.try_emplace(lane.id, lane.name);
+  }
+
+  std::uint64_t job = 0;
+  NodeId node = 0;
+  std::map<ProcessorId, std::string> lane_names;
+};
+
+Json of(const ProfilingResponse& response, const DumpedRecorder& recorder) {
+  Json out{
+      {"job", hex(recorder.job)}, {"node", response.node()}, {"clock_error", response.clock_error().count()}};
+  if (const auto usage = response.get<OperationProcessorUsage>();
+      usage && recorder.lane_names.contains(usage->proc))
+    out["lane"] = recorder.lane_names.at(usage->proc);
 #define ADD_MEASUREMENT(Type) \
   if (const std::optional<Type> value = response.get<Type>()) out[#Type] = of(*value);
   DEBRIEF_DETAIL_FOR_EACH_MEASUREMENT(ADD_MEASUREMENT)
@@ -243,17 +269,17 @@ int dump(const std::string& file) {
   RecordingReader reader(file);
   std::optional<Progress> progress;
   if (isatty(STDOUT_FILENO) == 0) progress.emplace("reading");
-  std::uint64_t job = 0;
+  DumpedRecorder recorder;
   std::uint64_t malformed = 0;
   const auto print = [&](const ProfilingResponse& response) {
     try {
-      fmt::print("{}\n", of(response, job).dump(-1, ' ', false, Json::error_handler_t::replace));
+      fmt::print("{}\n", of(response, recorder).dump(-1, ' ', false, Json::error_handler_t::replace));
     } catch (const DecodeError&) {
       ++malformed;
     }
   };
   const auto begin = [&](const RecordedProcess& process) {
-    job = process.job;
+    recorder.update(process);
     if (progress) progress->show(reader.fraction_read());
   };
   reader.read({.response = print, .process = begin});

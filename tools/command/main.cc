@@ -1,13 +1,16 @@
 // The `debrief` command's arguments.
+#include <debrief/version.h>
+
 #include <CLI/CLI.hpp>
 #include <span>
 
 #include "commands.h"
+#include "export/formats.h"
 #include "output/text.h"
 
 namespace {
 
-/// Checked as text, because CLI11 takes an integer's leading zero to mean octal.
+/// Removes leading zeros, which CLI11 would take to mean octal.
 std::string decimal(std::string text) {
   while (text.size() > 1 && text.front() == '0') text.erase(0, 1);
   return text;
@@ -18,7 +21,7 @@ std::string without_percent_sign(std::string text) {
   return text;
 }
 
-/// CLI11 would take the next option for a missing value.
+/// A validator. Without it, CLI11 would take the next option for a value that is missing.
 std::string is_no_option(const std::string& text) {
   return text.starts_with("--") ? "needs a value, and " + one_line(text) + " is an option" : "";
 }
@@ -55,7 +58,8 @@ class Arguments {
   void add_diff();
 
   const std::span<char*> words_;
-  /// What follows "--", which CLI11 would hand back to the parent command, taking "[a,b]" for a list.
+  /// The "--" before a program. CLI11 is not shown what follows, since it would hand those words back to the
+  /// parent command, and take "[a,b]" for a list.
   const std::span<char*>::iterator separator_ = std::ranges::find(words_, std::string_view("--"));
   std::function<int()> action_;
   RunOptions run_;
@@ -67,7 +71,7 @@ class Arguments {
 
 Arguments::Arguments(int argc, char** argv) : words_(argv, static_cast<std::size_t>(argc)) {
   app.require_subcommand(0, 1);
-  app.set_version_flag("--version", "debrief " DEBRIEF_VERSION);
+  app.set_version_flag("--version", "debrief " DEBRIEF_VERSION_STRING);
   app.footer(
       "Exit codes: 0 success, 1 error, 2 wrong usage, 3 done but the recording is damaged, 4 slower (diff).\n"
       "run and launch pass on the program's own.");
@@ -145,13 +149,16 @@ void Arguments::add_export() {
   CLI::App& command = add_command("export", "Convert a recording for other tools",
                                   [this] { return export_recording(export_); });
   command.add_option("FILE", export_.file, "The recording")->required();
+  std::vector<std::string> formats;
+  for (const ExportFormat& format : export_formats()) formats.emplace_back(format.name);
   command.add_option("-f,--format", export_.format, "What to write")
       ->required()
-      ->transform(CLI::IsMember({"perfetto", "chrome", "csv", "tau", "tau-trace"}, CLI::ignore_case));
+      ->transform(CLI::IsMember(formats, CLI::ignore_case));
   command
-      .add_option("-o,--output", export_.output, "The file to write, or - for stdout; for TAU, a directory")
-      ->type_name("OUT")
-      ->required();
+      .add_option("-o,--output", export_.output,
+                  "The file to write, or - for stdout; for TAU, a directory. By default, FILE with the "
+                  "format's extension")
+      ->type_name("OUT");
   const std::map<std::string, double> units{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
                                             {"s", 1},     {"min", 60},  {"h", 3600}};
   const auto add_time = [&](const char* name, double& seconds, const char* description) {
@@ -190,8 +197,11 @@ void Arguments::parse() {
   if (!action_) throw CLI::RequiredError("A subcommand");
   if (report_.json && report_.html == "-")
     throw CLI::ValidationError("--json and --html cannot both go to stdout");
-  if (export_.format == "tau" && (export_.from != 0 || export_.to != ExportOptions().to))
-    throw CLI::ValidationError("A TAU profile is of the whole run, and takes neither --from nor --to");
+  const bool has_window = export_.from != 0 || export_.to != ExportOptions().to;
+  if (has_window && !find_export_format(export_.format).takes_window) {
+    throw CLI::ValidationError("--format " + export_.format +
+                               " is of the whole run, and takes neither --from nor --to");
+  }
   std::vector<std::string>& program = run_.launch.command;
   if (end != words_.end()) program.insert(program.end(), program.empty() ? end + 1 : end, words_.end());
 }

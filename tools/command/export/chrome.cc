@@ -45,7 +45,8 @@ class ChromeWriter final : public TraceWriter {
               fmt::format(R"("cat":"{}","name":{},"ts":{},"dur":{},"args":{})", slice.category,
                           in_quotes(slice.name), microseconds(slice.from),
                           microseconds(slice.to - slice.from), details.dump()));
-    // Each end belongs to the slice that is open at its time, and the start must come first.
+    // Viewers attach each end of an arrow to the slice that is open at its time, and the arrow's start must
+    // be the earlier of the two.
     for (const std::uint64_t id : slice.arrows_in) add_arrow('f', slice.lane, id, slice.from);
     for (const Arrow& arrow : slice.arrows_out)
       add_arrow('s', slice.lane, arrow.id,
@@ -76,4 +77,8 @@ class ChromeWriter final : public TraceWriter {
 
 }  // namespace
 
-std::unique_ptr<TraceWriter> chrome_writer(OutputFile& out) { return std::make_unique<ChromeWriter>(out); }
+void export_chrome(const ExportJob& job) {
+  OutputFile out(job.output);
+  ChromeWriter writer(out);
+  write_trace(job, writer, out);
+}

@@ -1,5 +1,8 @@
 // Lays regions out as lanes of slices, and samples as counters.
+#include <algorithm>
+
 #include "export/nesting.h"
+#include "export/trace.h"
 
 using debrief::RegionEvent;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "output/text.h"
@@ -12,18 +13,18 @@ std::vector<std::vector<TauThread>> tau_threads(const Profile& profile) {
     nodes.resize(std::max<std::size_t>(nodes.size(), node + 1U));
     return nodes[node];
   };
-  std::vector<Index> guests(profile.tracks.size(), none);
+  std::vector<std::vector<Index>> inside_tracks(profile.tracks.size());
   for (Index index = 0; const RegionThread& thread : profile.regions.threads) {
-    if (thread.track != none && guests[thread.track] == none) {
-      guests[thread.track] = index;
+    if (thread.track != none) {
+      inside_tracks[thread.track].push_back(index);
     } else {
-      threads_of(thread.node).push_back({thread.name, none, index});
+      threads_of(thread.node).push_back({thread.name, none, {index}});
     }
     ++index;
   }
-  for (auto index = static_cast<Index>(guests.size()); index-- != 0;) {
+  for (auto index = static_cast<Index>(inside_tracks.size()); index-- != 0;) {
     std::vector<TauThread>& threads = threads_of(profile.tracks[index].node);
-    threads.insert(threads.begin(), {profile.tracks[index].name, index, guests[index]});
+    threads.insert(threads.begin(), {profile.tracks[index].name, index, inside_tracks[index]});
   }
   for (std::vector<TauThread>& threads : nodes) {
     if (threads.empty()) threads.push_back({"nothing was recorded"});
@@ -42,8 +43,9 @@ std::string TauNames::of(const std::string& name) {
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' '; }, ' ');
   std::ranges::replace(text, '"', '\'');
-  text = ' ' + text + ' ';  // As in a call path.
-  // All but the first are Hatchet's marks for places in the source.
+  text = ' ' + text + ' ';  // A call path puts spaces around a name, and they can complete a mark.
+  // "=>" separates the names of a call path, and Hatchet takes the others for places in the source. " C " is
+  // there twice because its matches can overlap.
   for (const auto& [syntax, harmless] :
        {std::pair{"=>", "->"}, {" C ", " C_ "}, {" C ", " C_ "}, {"[@]", "(@)"}, {"[{", "({"}})
     boost::replace_all(text, syntax, harmless);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "analysis/profile.h"
+#include "profile.h"
 
 inline constexpr std::string_view tau_root = ".TAU application";
 
@@ -12,7 +12,7 @@ inline constexpr std::string_view tau_root = ".TAU application";
 struct TauThread {
   std::string name;
   Index track = none;
-  Index region_thread = none;
+  std::vector<Index> region_threads{};
 };
 
 /// By node. TAU's readers stop at a gap in either number, so each node up to the last has at least one
@@ -28,7 +28,7 @@ class TauNames {
   /// As in "TAU_IO|TAU_FIELD".
   static std::string groups(std::string_view list);
   std::string groups_of_kind(const std::string& name) const;
-  /// Says how many were changed.
+  /// Says on stderr how many names were changed.
   void report() const;
 
  private:
@@ -36,6 +36,7 @@ class TauNames {
   std::set<std::string> changed_;
 };
 
-/// Makes it if need be. Throws if it has files with one of these prefixes, which TAU would mix with the new.
+/// Makes the directory if need be. Throws if it has files with one of these prefixes, which TAU would mix
+/// with the new.
 std::filesystem::path prepare_directory(const std::string& path,
                                         std::initializer_list<std::string_view> prefixes);

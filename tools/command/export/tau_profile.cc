@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/range/adaptor/reversed.hpp>
 #include <cmath>
 
-#include "export/export.h"
+#include "export/exporters.h"
 #include "export/tau.h"
+#include "output/file.h"
 #include "output/text.h"
 
 namespace {
@@ -25,7 +27,7 @@ struct Timer {
   Values inclusive{};
 };
 
-/// The root's path is empty, and a path sorts before those that go on from it.
+/// The names of a call path. The root's is empty, and a path sorts before those that extend it.
 using Path = std::vector<std::string>;
 
 struct ThreadFigures {
@@ -33,9 +35,9 @@ struct ThreadFigures {
   std::map<std::string, debrief::SampleTotals> events;
 };
 
-class Collector {
+class TauTimers {
  public:
-  Collector(const Profile& profile, TauNames& names);
+  TauTimers(const Profile& profile, TauNames& names);
 
   ThreadFigures take(const TauThread& thread);
 
@@ -57,13 +59,13 @@ class Collector {
   std::vector<std::set<Path>> tasks_by_thread_;
 };
 
-Collector::Collector(const Profile& profile, TauNames& names)
+TauTimers::TauTimers(const Profile& profile, TauNames& names)
     : profile_(profile),
       names_(names),
       by_track_(profile.tracks.size()),
       by_thread_(profile.regions.threads.size()),
       tasks_by_thread_(by_thread_.size()) {
-  for (const Counter& counter : profile.counters) {
+  for (const KindCounter& counter : profile.counters) {
     if (counter.counted != 0) note_metric(counter.name);
   }
   for (const RegionRow& row : profile.regions.rows) {
@@ -75,45 +77,47 @@ Collector::Collector(const Profile& profile, TauNames& names)
   add_regions();
 }
 
-void Collector::note_metric(const std::string& name) {
+void TauTimers::note_metric(const std::string& name) {
   if (std::find(metrics.begin() + 1, metrics.end(), name) != metrics.end()) return;
-  metrics.size() < most_metrics ? metrics.push_back(name) : static_cast<void>(omitted_metrics.insert(name));
+  if (metrics.size() < most_metrics) {
+    metrics.push_back(name);
+  } else {
+    omitted_metrics.insert(name);
+  }
 }
 
-Timer& Collector::timer(ThreadFigures& figures, const Path& path, const std::string& groups) const {
+Timer& TauTimers::timer(ThreadFigures& figures, const Path& path, const std::string& groups) const {
   return figures.timers.try_emplace(path, Timer{groups, 0, 0, Values(metrics.size()), Values(metrics.size())})
       .first->second;
 }
 
-void Collector::add_count(Timer& timer, const std::string& metric, double value) const {
+void TauTimers::add_count(Timer& timer, const std::string& metric, double value) const {
   const auto found = std::find(metrics.begin() + 1, metrics.end(), metric);
   if (found != metrics.end()) timer.inclusive[static_cast<std::size_t>(found - metrics.begin())] += value;
 }
 
-void Collector::add_operations() {
+void TauTimers::add_operations() {
   std::map<std::pair<Index, const std::string*>, Timer*> known;
-  const auto add_call = [&](Index track, const std::string& name, Timestamp time) -> Timer& {
+  const auto add_call = [&](Index track, const std::string& name, Duration time) -> Timer& {
     Timer*& own = known[{track, &name}];
     if (own == nullptr) own = &timer(by_track_[track], {names_.of(name)}, names_.groups_of_kind(name));
     ++own->calls;
-    own->inclusive[0] += static_cast<double>(time) / 1000;
+    own->inclusive[0] += static_cast<double>(time.count()) / 1000;
     return *own;
   };
   for (Index index = 0; index < profile_.operations.size(); ++index) {
     const Operation& operation = profile_.operations[index];
     if (!operation.is_work()) continue;
-    Timestamp running = operation.end - operation.start;
-    for (const Blockage& blockage : rows_of(profile_.blockages, index))
-      running -= blockage.to - blockage.from;
-    Timer& own = add_call(operation.track, profile_.kinds[operation.kind].name, running);
-    for (const CounterValue& value : rows_of(profile_.counter_values, index))
+    Timer& own =
+        add_call(operation.track, profile_.kinds[operation.kind].name, *profile_.running_time(index));
+    for (const CounterValue& value : profile_.counter_values_of(index))
       add_count(own, profile_.counters[value.counter].name, value.value);
   }
   for (const DeviceWork& work : profile_.device_work)
-    add_call(work.track, profile_.device_names[work.name], work.to - work.from);
+    add_call(work.track, profile_.device_work_names[work.name], Duration(work.to - work.from));
 }
 
-void Collector::add_regions() {
+void TauTimers::add_regions() {
   std::vector<Path> paths;
   paths.reserve(profile_.regions.rows.size());
   for (const RegionRow& row : profile_.regions.rows) {
@@ -128,14 +132,16 @@ void Collector::add_regions() {
     if (row.is_root()) tasks_by_thread_[row.thread].insert(path);
     own.calls += row.calls;
     own.child_calls += row.child_calls;
-    own.inclusive[0] += row.inclusive / 1000;
-    own.exclusive[0] += row.exclusive / 1000;
+    own.inclusive[0] += row.inclusive.count() / 1000;
+    own.exclusive[0] += row.exclusive.count() / 1000;
     for (const auto& [event, count] : row.counts) add_count(own, event, count.inclusive);
   }
 }
 
-/// Only a region's time was measured both ways. The `enclosures` are the root and the operations.
-void Collector::derive_from_children(ThreadFigures& figures, const std::set<Path>& enclosures) const {
+/// TAU wants each figure both inclusive and exclusive, but only the times of regions were measured both ways.
+/// This derives the other exclusive figures: all counts, and the times of the `enclosures`, which are the
+/// root and the operations.
+void TauTimers::derive_from_children(ThreadFigures& figures, const std::set<Path>& enclosures) const {
   std::map<Path, Timer> inside;
   for (auto& [path, own] : boost::adaptors::reverse(figures.timers)) {
     const Timer& children =
@@ -143,7 +149,8 @@ void Collector::derive_from_children(ThreadFigures& figures, const std::set<Path
     const bool is_enclosure = enclosures.contains(path);
     for (std::size_t metric = is_enclosure ? 0 : 1; metric < metrics.size(); ++metric) {
       own.inclusive[metric] = std::max(own.inclusive[metric], children.inclusive[metric]);
-      if (path.empty()) own.inclusive[metric] = std::ceil(own.inclusive[metric]);  // For Hatchet.
+      if (path.empty())
+        own.inclusive[metric] = std::ceil(own.inclusive[metric]);  // Hatchet wants a whole number.
       own.exclusive[metric] = own.inclusive[metric] - children.inclusive[metric];
       if (path.empty()) own.exclusive[metric] = std::floor(own.exclusive[metric]);
     }
@@ -158,20 +165,20 @@ void Collector::derive_from_children(ThreadFigures& figures, const std::set<Path
   }
 }
 
-ThreadFigures Collector::take(const TauThread& thread) {
+ThreadFigures TauTimers::take(const TauThread& thread) {
   ThreadFigures figures;
   if (thread.track != none) {
     figures = std::move(by_track_[thread.track]);
-  } else if (thread.region_thread != none) {
-    figures = std::move(by_thread_[thread.region_thread]);
+  } else if (!thread.region_threads.empty()) {
+    figures = std::move(by_thread_[thread.region_threads.front()]);
   }
-  std::set<Path> enclosures =
-      thread.region_thread != none ? tasks_by_thread_[thread.region_thread] : std::set<Path>();
+  std::set<Path> enclosures;
+  for (const Index index : thread.region_threads) enclosures.merge(tasks_by_thread_[index]);
   for (const auto& [path, own] : figures.timers) {
     if (path.size() == 1 && own.exclusive[0] == 0) enclosures.insert(path);
   }
   enclosures.emplace();
-  timer(figures, {}, "TAU_DEFAULT").inclusive[0] = static_cast<double>(profile_.elapsed) / 1000;
+  timer(figures, {}, "TAU_DEFAULT").inclusive[0] = static_cast<double>(profile_.end) / 1000;
   derive_from_children(figures, enclosures);
   return figures;
 }
@@ -232,7 +239,7 @@ void write_rows(const ThreadFigures& figures, std::size_t metric, const std::str
   }
 }
 
-/// Distinct, and fit for the names of directories.
+/// A name for each metric that is unlike the others, and fit for a directory.
 std::vector<std::string> tags_of(const std::vector<std::string>& metrics) {
   std::vector<std::string> tags;
   for (const std::string& metric : metrics) {
@@ -247,11 +254,12 @@ std::vector<std::string> tags_of(const std::vector<std::string>& metrics) {
 
 }  // namespace
 
-void export_tau_profile(const Profile& profile, const std::string& directory) {
-  const std::filesystem::path top = prepare_directory(directory, {"profile.", "MULTI__"});
+void export_tau_profile(const ExportJob& job) {
+  const Profile& profile = *job.profile;
+  const std::filesystem::path top = prepare_directory(job.output, {"profile.", "MULTI__"});
   TauNames names(profile);
-  Collector collector(profile, names);
-  const std::vector<std::string> tags = tags_of(collector.metrics);
+  TauTimers timers(profile, names);
+  const std::vector<std::string> tags = tags_of(timers.metrics);
   const auto folder = [&](std::size_t metric) {
     return tags.size() > 1 ? top / ("MULTI__" + tags[metric]) : top;
   };
@@ -260,7 +268,7 @@ void export_tau_profile(const Profile& profile, const std::string& directory) {
   const std::vector<std::vector<TauThread>> nodes = tau_threads(profile);
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     for (std::size_t number = 0; const TauThread& thread : nodes[node]) {
-      const ThreadFigures figures = collector.take(thread);
+      const ThreadFigures figures = timers.take(thread);
       for (std::size_t metric = 0; metric < tags.size(); ++metric) {
         OutputFile out(folder(metric) / fmt::format("profile.{}.0.{}", node, number));
         write_rows(figures, metric, tags[metric], describe(profile, node, thread), out);
@@ -270,8 +278,8 @@ void export_tau_profile(const Profile& profile, const std::string& directory) {
     }
   }
   names.report();
-  if (!collector.omitted_metrics.empty())
-    say(fmt::format("left out {}, past the first {}", counted(collector.omitted_metrics.size(), "metric"),
+  if (!timers.omitted_metrics.empty())
+    say(fmt::format("left out {}, past the first {}", counted(timers.omitted_metrics.size(), "metric"),
                     most_metrics));
   if (tags.size() > 1)
     say(fmt::format("there are {} metrics; for pprof, set PROFILEDIR to one, such as {}", tags.size(),

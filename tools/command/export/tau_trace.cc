@@ -1,17 +1,21 @@
 // The files events.N.edf and tautrace.N.C.T.trc, which tau_merge and tau_convert read.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "export/exporters.h"
 #include "export/nesting.h"
 #include "export/tau.h"
+#include "output/file.h"
 #include "output/text.h"
 
 using debrief::RegionEvent;
 
 namespace {
 
-enum EventId : std::int32_t {
+enum TauEventId : std::int32_t {
   LAST_OWN = 59999,
   INIT = 60000,
   CLOSE = 60003,
@@ -41,8 +45,8 @@ struct Record {
 };
 static_assert(sizeof(Record) == 24);
 
-/// A record before it has a thread.
-struct Moment {
+/// A record that has not been given its node and thread yet.
+struct TimedEvent {
   Timestamp time;
   std::int32_t event;
   std::int64_t parameter;
@@ -55,16 +59,17 @@ class Tracer {
   void write();
 
  private:
-  /// `is_timer` or else a user event.
+  /// The id of a timer, or of a user event, which it defines if it is new.
   std::int32_t define(const std::string& name, const std::string& groups, bool is_timer);
   void add_operations();
   void add_regions();
   std::int64_t parameter_of(const RegionPoint& point);
   /// The events of each lane, in order of time.
-  std::vector<std::vector<Moment>> lay_out(const TauThread& thread);
-  /// Further lanes come last, so that the threads have the numbers that a profile gives them.
-  std::vector<std::vector<Moment>> lay_out(const std::vector<TauThread>& threads);
-  void write_thread(std::size_t node, std::size_t thread, const std::vector<Moment>& moments) const;
+  std::vector<std::vector<TimedEvent>> lay_out(const TauThread& thread);
+  /// The lanes of all a node's threads. Each thread's first lane has the number that a TAU profile gives the
+  /// thread, and any further lanes come last.
+  std::vector<std::vector<TimedEvent>> lay_out(const std::vector<TauThread>& threads);
+  void write_thread(std::size_t node, std::size_t thread, const std::vector<TimedEvent>& events) const;
   void write_definitions(std::size_t node) const;
 
   const Profile& profile_;
@@ -76,7 +81,7 @@ class Tracer {
   std::int32_t root_ = 0;
   std::vector<std::vector<Interval>> by_track_;
   std::vector<std::vector<Interval>> by_thread_;
-  std::vector<std::vector<Moment>> points_;
+  std::vector<std::vector<TimedEvent>> points_;
   std::map<std::string_view, std::uint64_t> clipped_;  // By what was done to them.
   std::uint64_t omitted_ = 0;
 };
@@ -118,8 +123,8 @@ void Tracer::add_operations() {
   kind_ids.reserve(profile_.kinds.size());
   for (const Kind& kind : profile_.kinds) kind_ids.push_back(kind.does_work() ? id_of(kind.name) : 0);
   std::vector<Index> device_ids;
-  device_ids.reserve(profile_.device_names.size());
-  for (const std::string& name : profile_.device_names) device_ids.push_back(id_of(name));
+  device_ids.reserve(profile_.device_work_names.size());
+  for (const std::string& name : profile_.device_work_names) device_ids.push_back(id_of(name));
   const auto add = [&](Index track, Timestamp from, Timestamp to, Index id) {
     if (window_.overlaps(from, to)) by_track_[track].push_back({from, to, id, false});
   };
@@ -127,8 +132,8 @@ void Tracer::add_operations() {
     const Operation& operation = profile_.operations[index];
     if (!operation.is_work()) continue;
     Timestamp resumed = operation.start;
-    for (const Blockage& blockage : rows_of(profile_.blockages, index))
-      add(operation.track, std::exchange(resumed, blockage.to), blockage.from, kind_ids[operation.kind]);
+    for (const Suspension& suspension : profile_.suspensions_of(index))
+      add(operation.track, std::exchange(resumed, suspension.to), suspension.from, kind_ids[operation.kind]);
     add(operation.track, resumed, operation.end, kind_ids[operation.kind]);
   }
   for (const DeviceWork& work : profile_.device_work)
@@ -148,16 +153,16 @@ void Tracer::add_regions() {
   }
   for (const RegionPoint& point : profile_.regions.points) {
     if (!window_.overlaps(point.time, point.time)) continue;
-    std::vector<Moment>& moments = points_[rows[point.row].thread];
+    std::vector<TimedEvent>& events = points_[rows[point.row].thread];
     // tau_convert takes anything else with a parameter of 1 or -1 for an entry or an exit.
     if (point.kind == RegionEvent::SEND || point.kind == RegionEvent::RECEIVE) {
-      moments.push_back({point.time, point.kind == RegionEvent::SEND ? SEND : RECEIVE, parameter_of(point)});
+      events.push_back({point.time, point.kind == RegionEvent::SEND ? SEND : RECEIVE, parameter_of(point)});
     } else if (point.kind == RegionEvent::MARK) {
-      for (const int parameter : {1, -1}) moments.push_back({point.time, id_of(point.row, true), parameter});
+      for (const int parameter : {1, -1}) events.push_back({point.time, id_of(point.row, true), parameter});
     } else if (std::abs(std::round(point.value)) == 1) {
       ++clipped_["samples of 1 or -1, which tau_convert would misread, were left out"];
     } else {
-      moments.push_back({point.time, id_of(point.row, false), parameter_of(point)});
+      events.push_back({point.time, id_of(point.row, false), parameter_of(point)});
     }
   }
 }
@@ -183,15 +188,19 @@ std::int64_t Tracer::parameter_of(const RegionPoint& point) {
                                    length >> 16U << 32U | tag >> 8U << 48U | peer >> 8U << 56U);
 }
 
-std::vector<std::vector<Moment>> Tracer::lay_out(const TauThread& thread) {
-  std::vector<Interval> intervals =
-      thread.region_thread != none ? std::move(by_thread_[thread.region_thread]) : std::vector<Interval>();
+std::vector<std::vector<TimedEvent>> Tracer::lay_out(const TauThread& thread) {
+  std::vector<Interval> intervals;
+  for (const Index index : thread.region_threads) {
+    std::vector<Interval> own = std::move(by_thread_[index]);
+    if (intervals.empty()) intervals.swap(own);
+    intervals.insert(intervals.end(), own.begin(), own.end());
+  }
   if (thread.track != none)
     intervals.insert(intervals.end(), by_track_[thread.track].begin(), by_track_[thread.track].end());
-  std::vector<std::vector<Moment>> lanes(std::max<Index>(assign_lanes(intervals, omitted_), 1));
-  std::vector<std::vector<Moment>> leavings(lanes.size());
+  std::vector<std::vector<TimedEvent>> lanes(std::max<Index>(assign_lanes(intervals, omitted_), 1));
+  std::vector<std::vector<TimedEvent>> leavings(lanes.size());
   const auto leave_until = [&](Index lane, Timestamp time) {
-    for (std::vector<Moment>& open = leavings[lane]; !open.empty() && open.back().time <= time;
+    for (std::vector<TimedEvent>& open = leavings[lane]; !open.empty() && open.back().time <= time;
          open.pop_back())
       lanes[lane].push_back(open.back());
   };
@@ -202,18 +211,17 @@ std::vector<std::vector<Moment>> Tracer::lay_out(const TauThread& thread) {
     leavings[each.lane].push_back({each.to, static_cast<std::int32_t>(each.item), -1});
   }
   for (Index lane = 0; lane < lanes.size(); ++lane) leave_until(lane, INT64_MAX);
-  if (thread.region_thread != none) {
-    lanes[0].insert(lanes[0].end(), points_[thread.region_thread].begin(),
-                    points_[thread.region_thread].end());
-    std::ranges::stable_sort(lanes[0], {}, &Moment::time);
+  for (const Index index : thread.region_threads) {
+    lanes[0].insert(lanes[0].end(), points_[index].begin(), points_[index].end());
+    std::ranges::stable_sort(lanes[0], {}, &TimedEvent::time);
   }
   return lanes;
 }
 
-std::vector<std::vector<Moment>> Tracer::lay_out(const std::vector<TauThread>& threads) {
-  std::vector<std::vector<Moment>> all(threads.size());
+std::vector<std::vector<TimedEvent>> Tracer::lay_out(const std::vector<TauThread>& threads) {
+  std::vector<std::vector<TimedEvent>> all(threads.size());
   for (std::size_t number = 0; number < threads.size(); ++number) {
-    std::vector<std::vector<Moment>> lanes = lay_out(threads[number]);
+    std::vector<std::vector<TimedEvent>> lanes = lay_out(threads[number]);
     all[number] = std::move(lanes.front());
     std::move(lanes.begin() + 1, lanes.end(), std::back_inserter(all));
   }
@@ -223,7 +231,7 @@ std::vector<std::vector<Moment>> Tracer::lay_out(const std::vector<TauThread>& t
   return all;
 }
 
-void Tracer::write_thread(std::size_t node, std::size_t thread, const std::vector<Moment>& moments) const {
+void Tracer::write_thread(std::size_t node, std::size_t thread, const std::vector<TimedEvent>& events) const {
   OutputFile out(directory_ / fmt::format("tautrace.{}.0.{}.trc", node, thread));
   const std::int64_t zero =
       std::max<std::int64_t>(profile_.processes.front().zero_time.time_since_epoch().count() / 1000, 0);
@@ -232,11 +240,11 @@ void Tracer::write_thread(std::size_t node, std::size_t thread, const std::vecto
                         parameter, static_cast<std::uint64_t>(zero + time / 1000)};
     out.write({reinterpret_cast<const char*>(&record), sizeof record});
   };
-  const Timestamp end = profile_.elapsed;
+  const Timestamp end = profile_.end;
   write(0, INIT, 3);  // Readers tell the layout and the byte order by this.
   write(0, WALL_CLOCK, zero / 1'000'000);
   write(0, root_, 1);
-  for (const auto& [time, event, parameter] : moments) write(time, event, parameter);
+  for (const auto& [time, event, parameter] : events) write(time, event, parameter);
   write(end, root_, -1);
   write(end, CLOSE, 0);
   write(end, WALL_CLOCK, (zero + end / 1000) / 1'000'000);  // Without it, tau_merge waits for more.
@@ -255,7 +263,7 @@ void Tracer::write_definitions(std::size_t node) const {
 void Tracer::write() {
   const std::vector<std::vector<TauThread>> nodes = tau_threads(profile_);
   for (std::size_t node = 0; node < nodes.size(); ++node) {
-    const std::vector<std::vector<Moment>> threads = lay_out(nodes[node]);
+    const std::vector<std::vector<TimedEvent>> threads = lay_out(nodes[node]);
     write_definitions(node);
     for (std::size_t thread = 0; thread < threads.size(); ++thread)
       write_thread(node, thread, threads[thread]);
@@ -267,6 +275,6 @@ void Tracer::write() {
 
 }  // namespace
 
-void export_tau_trace(const Profile& profile, Window window, const std::string& directory) {
-  Tracer(profile, window, prepare_directory(directory, {"tautrace.", "events."})).write();
+void export_tau_trace(const ExportJob& job) {
+  Tracer(*job.profile, job.window, prepare_directory(job.output, {"tautrace.", "events."})).write();
 }

@@ -1,30 +1,27 @@
 // Lays a profile out as lanes of slices, arrows and counters.
+#include "export/trace.h"
+
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <queue>
 #include <set>
 
-#include "analysis/activity.h"
-#include "analysis/critical_path.h"
-#include "export/arrows.h"
 #include "output/progress.h"
 #include "output/text.h"
 
 namespace {
 
-using Lane = TraceWriter::Lane;
-using Slice = TraceWriter::Slice;
-
-class Layout {
+class TraceLayout {
  public:
-  Layout(const Graph& graph, Window window, TraceWriter& writer)
+  TraceLayout(const Graph& graph, Window window, TraceWriter& writer)
       : profile_(graph.profile()),
         window_(window),
         writer_(writer),
-        arrows_(find_arrows(graph, window)),
-        is_critical_(critical_operations(profile_, find_critical_path(graph))),
+        arrows_(find_dependencies(graph, window)),
+        is_critical_(critical_operations(graph)),
         lanes_(profile_.tracks.size()) {}
 
   void write() {
@@ -42,6 +39,9 @@ class Layout {
   }
 
  private:
+  using Lane = TraceWriter::Lane;
+  using Slice = TraceWriter::Slice;
+
   /// The lanes of one track.
   struct Lanes {
     using Occupied = std::pair<Timestamp, Index>;
@@ -57,7 +57,8 @@ class Layout {
   void add_nodes();
   void add_operations();
   void add_operation(Index index);
-  std::vector<std::uint64_t> arrows_into(Index operation, Index blockage) const;
+  std::vector<std::uint64_t> arrows_into(Index operation, Index suspension) const;
+  std::vector<TraceWriter::Arrow> arrows_out_of(Index operation) const;
   void add_device_work();
   void add_activity();
   void add_counters();
@@ -65,14 +66,14 @@ class Layout {
   const Profile& profile_;
   const Window window_;
   TraceWriter& writer_;
-  const Arrows arrows_;
+  const Dependencies arrows_;
   const std::vector<bool> is_critical_;
   std::vector<Index> arrows_by_source_;
   std::vector<Lanes> lanes_;
   Index last_lane_ = 0;
 };
 
-Lane Layout::take_lane(Index track, Timestamp from, Timestamp to) {
+TraceWriter::Lane TraceLayout::take_lane(Index track, Timestamp from, Timestamp to) {
   Lanes& lanes = lanes_[track];
   for (; !lanes.occupied.empty() && lanes.occupied.top().first <= from; lanes.occupied.pop())
     lanes.free.insert(lanes.occupied.top().second);
@@ -87,7 +88,7 @@ Lane Layout::take_lane(Index track, Timestamp from, Timestamp to) {
   return lane;
 }
 
-void Layout::add_nodes() {
+void TraceLayout::add_nodes() {
   std::map<debrief::NodeId, std::string> hosts{{0, ""}};
   for (const Track& track : profile_.tracks) hosts[track.node];
   for (const auto& [memory, use] : profile_.memories) hosts[memory.node()];
@@ -96,10 +97,10 @@ void Layout::add_nodes() {
   for (const auto& [node, host] : hosts) writer_.add_node(node, profile_.name_of(node) + host);
 }
 
-void Layout::add_operations() {
+void TraceLayout::add_operations() {
   arrows_by_source_.resize(arrows_.all.size());
   std::iota(arrows_by_source_.begin(), arrows_by_source_.end(), 0);
-  std::ranges::stable_sort(arrows_by_source_, {}, [this](Index arrow) { return arrows_.all[arrow].from; });
+  std::ranges::stable_sort(arrows_by_source_, {}, [this](Index arrow) { return arrows_.all[arrow].before; });
   std::vector<Index> order;
   for (Index index = 0; index < profile_.operations.size(); ++index) {
     const Operation& operation = profile_.operations[index];
@@ -115,58 +116,72 @@ void Layout::add_operations() {
   }
 }
 
-std::vector<std::uint64_t> Layout::arrows_into(Index operation, Index blockage) const {
-  const auto target = [](const Arrow& arrow) {
-    return std::pair<Index, Index>(arrow.to, arrow.blockage + 1);
+// An arrow's id is its position among the dependencies, from 1.
+std::vector<std::uint64_t> TraceLayout::arrows_into(Index operation, Index suspension) const {
+  const auto target = [](const Dependency& each) {
+    return std::pair<Index, Index>(each.after, each.suspension + 1);  // So that `none` sorts first.
   };
+  const std::vector<Dependency>& all = arrows_.all;
+  const auto wanted = target({0, operation, suspension});
   std::vector<std::uint64_t> ids;
-  for (const Arrow& arrow : rows_with(arrows_.all, target({0, operation, blockage}), target))
-    ids.push_back(static_cast<std::uint64_t>(&arrow - arrows_.all.data()) + 1);
+  for (auto arrow = std::ranges::lower_bound(all, wanted, {}, target);
+       arrow != all.end() && target(*arrow) == wanted; ++arrow)
+    ids.push_back(static_cast<std::uint64_t>(arrow - all.begin()) + 1);
   return ids;
 }
 
-void Layout::add_operation(Index index) {
+std::vector<TraceWriter::Arrow> TraceLayout::arrows_out_of(Index operation) const {
+  const auto source = [this](Index arrow) { return arrows_.all[arrow].before; };
+  std::vector<TraceWriter::Arrow> arrows;
+  for (auto position = std::ranges::lower_bound(arrows_by_source_, operation, {}, source);
+       position != arrows_by_source_.end() && source(*position) == operation; ++position) {
+    const Dependency& arrow = arrows_.all[*position];
+    arrows.push_back({std::uint64_t{*position} + 1, arrow.suspension != none
+                                                        ? profile_.suspensions[arrow.suspension].to
+                                                        : profile_.operations[arrow.after].start});
+  }
+  return arrows;
+}
+
+void TraceLayout::add_operation(Index index) {
   const Operation& operation = profile_.operations[index];
   const Kind& kind = profile_.kinds[operation.kind];
   const Lane lane = take_lane(operation.track, operation.start, operation.end);
-  Slice slice{lane, kind.type == debrief::OperationKind::TASK ? "task" : "transfer", kind.name,
-              operation.start, operation.end};
-  slice.details = {{"waiting_ns", std::int64_t{operation.ready - operation.create}},
-                   {"queued_ns", std::int64_t{operation.start - operation.ready}}};
+  const char* category = kind.type == debrief::OperationKind::TASK ? "task" : "transfer";
+  Slice slice{lane, profile_.is_on_device(operation) ? "gpu" : category, kind.name, operation.start,
+              operation.end};
+  slice.details = {{"waiting_ns", operation.waiting_time().count()},
+                   {"queued_ns", operation.queued_time().count()}};
   for (const auto& [name, event] : {std::pair{"event", operation.event}, {"creator", operation.creator}}) {
-    if (event != 0) slice.details.emplace_back(name, profile_.event_text(operation, event));
+    if (event != 0) slice.details.emplace_back(name, event_text(profile_, operation, event));
   }
   if (is_critical_[index]) slice.details.emplace_back("critical", 1);
-  if (operation.failure != none)
-    slice.details.emplace_back("failure", profile_.failures[operation.failure].reason);
-  for (const CounterValue& value : rows_of(profile_.counter_values, index))
+  if (operation.placement != none)
+    slice.details.emplace_back("placement", profile_.placements[operation.placement].name);
+  if (const Failure* failure = profile_.failure_of(index); failure != nullptr)
+    slice.details.emplace_back("failure", failure->reason);
+  for (const CounterValue& value : profile_.counter_values_of(index))
     slice.details.emplace_back("counter " + profile_.counters[value.counter].name, value.value);
-  const auto source = [this](Index arrow) { return arrows_.all[arrow].from; };
-  for (const Index id : rows_with(arrows_by_source_, index, source)) {
-    const Arrow& arrow = arrows_.all[id];
-    slice.arrows_out.push_back({std::uint64_t{id} + 1, arrow.blockage != none
-                                                           ? profile_.blockages[arrow.blockage].to
-                                                           : profile_.operations[arrow.to].start});
-  }
+  slice.arrows_out = arrows_out_of(index);
   slice.arrows_in = arrows_into(index, none);
   writer_.add_slice(slice);
 
-  const auto blockages = rows_of(profile_.blockages, index);
-  for (auto blockage = blockages.begin(); blockage != blockages.end(); ++blockage) {
-    writer_.add_slice({lane, "wait", "blocked", blockage->from, blockage->to});
-    // An arrow ends at the start of a slice, so it needs one of its own.
+  const auto suspensions = profile_.suspensions_of(index);
+  for (auto suspension = suspensions.begin(); suspension != suspensions.end(); ++suspension) {
+    writer_.add_slice({lane, "wait", "blocked", suspension->from, suspension->to});
+    // An arrow can only point at the start of a slice, so the resumption gets a slice of no length.
     const Slice resumed{
         .lane = lane,
         .category = "wait",
         .name = "resumed",
-        .from = blockage->to,
-        .to = blockage->to,
-        .arrows_in = arrows_into(index, static_cast<Index>(blockage - profile_.blockages.begin()))};
+        .from = suspension->to,
+        .to = suspension->to,
+        .arrows_in = arrows_into(index, static_cast<Index>(suspension - profile_.suspensions.begin()))};
     if (!resumed.arrows_in.empty()) writer_.add_slice(resumed);
   }
 }
 
-void Layout::add_device_work() {
+void TraceLayout::add_device_work() {
   std::vector<DeviceWork> pieces(profile_.device_work.begin(), profile_.device_work.end());
   std::ranges::stable_sort(pieces, {}, &DeviceWork::from);
   for (const DeviceWork& work : pieces) {
@@ -174,20 +189,20 @@ void Layout::add_device_work() {
     if (!window_.overlaps(operation.start, operation.complete)) continue;
     writer_.add_slice({take_lane(work.track, work.from, work.to),
                        "gpu",
-                       profile_.device_names[work.name],
+                       profile_.device_work_names[work.name],
                        work.from,
                        work.to,
                        {{"operation", profile_.kinds[operation.kind].name},
-                        {"event", profile_.event_text(operation, operation.event)}}});
+                        {"event", event_text(profile_, operation, operation.event)}}});
   }
 }
 
-void Layout::add_activity() {
+void TraceLayout::add_activity() {
   const Activity activity = find_activity(profile_, 2000);
   const std::size_t bins = activity.queued.size();
   const auto add_means = [&](debrief::NodeId node, std::string_view name, const std::vector<double>& means) {
     begin_counter(node, name);
-    const double width = static_cast<double>(profile_.elapsed) / static_cast<double>(bins);
+    const double width = static_cast<double>(profile_.end) / static_cast<double>(bins);
     std::optional<double> last;
     for (std::size_t bin = 0; bin <= bins; ++bin) {
       const Timestamp time = std::llround(width * static_cast<double>(bin));
@@ -195,17 +210,11 @@ void Layout::add_activity() {
       if (window_.overlaps(time, time) && std::exchange(last, mean) != mean) writer_.add_value(time, mean);
     }
   };
-  std::map<debrief::NodeId, std::vector<double>> busy;
-  for (std::size_t track = 0; track < profile_.tracks.size(); ++track) {
-    if (profile_.tracks[track].group != Track::PROCESSOR) continue;
-    std::vector<double>& sum = busy.try_emplace(profile_.tracks[track].node, bins).first->second;
-    std::ranges::transform(sum, activity.tracks[track].busy, sum.begin(), std::plus());
-  }
-  for (const auto& [node, means] : busy) add_means(node, "busy processors", means);
+  for (const auto& [node, means] : activity.busy_processors) add_means(node, "busy processors", means);
   add_means(0, "queued operations", activity.queued);
 }
 
-void Layout::add_counters() {
+void TraceLayout::add_counters() {
   for (const auto& [memory, use] : profile_.memories) {
     begin_counter(memory.node(), profile_.name_of(memory), true);
     for (auto level = use.levels.begin(); level != use.levels.end(); ++level) {
@@ -213,26 +222,23 @@ void Layout::add_counters() {
         writer_.add_value(std::max(level->from, window_.from), static_cast<double>(level->bytes));
     }
   }
-  // The sum so far, over the tasks of one node.
-  std::map<std::pair<debrief::NodeId, std::string_view>, std::vector<std::pair<Timestamp, double>>> counters;
-  for (const CounterValue& value : profile_.counter_values) {
-    const Operation& task = profile_.operations[value.operation];
-    counters[{profile_.tracks[task.track].node, profile_.counters[value.counter].name}].emplace_back(
-        task.end, value.value);
-  }
-  for (auto& [counter, amounts] : counters) {
-    begin_counter(counter.first, counter.second);
-    std::ranges::sort(amounts);
-    double sum = 0;
-    for (const auto& [time, amount] : amounts) {
-      sum += amount;
-      if (window_.overlaps(time, time) && std::isfinite(sum)) writer_.add_value(time, sum);
+  for (const RunningTotal& counter : find_running_totals(profile_)) {
+    begin_counter(counter.node, counter.name);
+    for (const auto& [time, total] : counter.points) {
+      if (window_.overlaps(time, time) && std::isfinite(total)) writer_.add_value(time, total);
     }
   }
 }
 
 }  // namespace
 
-void export_trace(const Graph& graph, Window window, TraceWriter& writer) {
-  Layout(graph, window, writer).write();
+void write_trace(const ExportJob& job, TraceWriter& writer, OutputFile& out) {
+  constexpr std::uint64_t heavy_trace_bytes = 250'000'000;
+  const Graph graph(job.profile);
+  TraceLayout(graph, job.window, writer).write();
+  if (out.size() > heavy_trace_bytes) {
+    say(fmt::format("the trace has {}, which a browser may fail to load; --from and --to export a part",
+                    bytes_text(static_cast<double>(out.size()))));
+  }
+  out.close();
 }

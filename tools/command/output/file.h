@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <string>
 
-/// Whether any part of it can be read as one.
+/// Whether any part of the file can be read as a recording.
 bool is_recording(const std::string& path);
 
 /// A file that a command makes, or stdout for "-". Its members throw `std::runtime_error`.

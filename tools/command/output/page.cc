@@ -1,11 +1,13 @@
 // The data of the report page. page/data.d.ts describes it for the scripts that read it.
-#include "output/page.h"
-
 #include <sodium.h>
 #include <zlib.h>
 
-#include "analysis/activity.h"
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
 #include "output/progress.h"
+#include "output/report.h"
 #include "page_sources.h"
 
 namespace {
@@ -15,17 +17,17 @@ using Column = std::vector<std::int64_t>;
 /// The operations that the page lists, in order of starting.
 class Rows {
  public:
-  Rows(const Profile& profile, const CriticalPath& path, std::size_t most)
+  Rows(const Profile& profile, const std::optional<CriticalPath>& path, std::size_t most)
       : row_(profile.operations.size(), -1) {
     for (Index index = 0; index < profile.operations.size(); ++index) {
       if (profile.operations[index].is_work()) operations.push_back(index);
     }
     omitted = operations.size() - std::min(operations.size(), most);
     if (omitted != 0) {
-      const std::vector<bool> is_critical = critical_operations(profile, path);
+      const std::vector<bool> is_critical =
+          path ? path->operations_on_it(profile) : std::vector<bool>(profile.operations.size());
       const auto importance = [&](Index index) {
-        return std::pair<bool, Timestamp>(is_critical[index],
-                                          profile.operations[index].end - profile.operations[index].start);
+        return std::pair<bool, Duration>(is_critical[index], profile.operations[index].duration());
       };
       std::ranges::nth_element(operations, operations.begin() + static_cast<std::ptrdiff_t>(most),
                                std::greater(), importance);
@@ -67,42 +69,49 @@ class Columns {
   std::vector<Column> columns_;
 };
 
-void add_operations(const Graph& graph, const Rows& rows, Progress& progress, Json& data) {
+void add_operations(const Report& report, const Rows& rows, Progress& progress, Json& data) {
+  const Graph& graph = report.graph;
   const Profile& profile = graph.profile();
   std::vector<Index> kind_places(profile.kinds.size());
-  for (Index place = 0; const Index kind : kinds_in_order(profile)) kind_places[kind] = place++;
+  for (Index place = 0; const KindFigures& kind : report.summary.kinds) kind_places[kind.kind] = place++;
   Columns operations{"kind", "track", "start", "length", "queued", "waiting", "cause", "via"};
   Columns blocked{"operation", "from", "to", "cause"};
   Columns device{"operation", "track", "from", "to", "name"};
+  Column placements;
   Json failed = Json::array();
   Timestamp previous_start = 0;
   for (const Index index : rows.operations) {
     const Operation& each = profile.operations[index];
     const std::int64_t row = rows.of(index);
     progress.show(static_cast<std::size_t>(row), 2 * rows.operations.size());
-    const Graph::Cause cause = graph.cause_of(Graph::ready(index));
+    const Cause cause = graph.cause_of_start(index);
+    const std::int64_t cause_row = rows.of(cause.operation.value_or(none));
     operations.add(kind_places[each.kind], each.track, each.start - std::exchange(previous_start, each.start),
-                   each.end - each.start, each.start - each.ready, each.ready - each.create,
-                   rows.of(cause.operation) >= 0 ? row - rows.of(cause.operation) : 0, cause.via);
-    for (const Blockage& blockage : rows_of(profile.blockages, index)) {
-      const Graph::Node resumed = graph.resumption_of(blockage);
-      blocked.add(row, blockage.from, blockage.to,
-                  rows.of(resumed != none ? graph.cause_of(resumed).operation : none));
+                   each.duration().count(), each.queued_time().count(), each.waiting_time().count(),
+                   cause_row >= 0 ? row - cause_row : 0, cause.via);
+    if (!profile.placements.empty())
+      placements.push_back(each.placement != none ? std::int64_t{each.placement} : -1);
+    for (const Suspension& suspension : profile.suspensions_of(index)) {
+      blocked.add(row, suspension.from, suspension.to,
+                  rows.of(graph.cause_of_resumption(suspension).operation.value_or(none)));
     }
-    for (const DeviceWork& work : rows_of(profile.device_work, index))
+    for (const DeviceWork& work : profile.device_work_of(index))
       device.add(row, work.track, work.from, work.to, work.name);
-    if (each.failure != none)
-      failed.push_back({{"operation", row}, {"reason", profile.failures[each.failure].reason}});
+    if (const Failure* failure = profile.failure_of(index); failure != nullptr)
+      failed.push_back({{"operation", row}, {"reason", failure->reason}});
   }
   data["operations"] = operations.json();
+  data["operations"]["placement"] = placements;
   data["blocked"] = blocked.json();
   data["device"] = device.json();
   data["failed"] = std::move(failed);
 }
 
-/// Steps in a row that are not listed become one.
-Json describe_path(const CriticalPath& path, const Rows& rows) {
+/// Consecutive steps whose operations are not listed become one.
+Json describe_path(const Report& report, const Rows& rows) {
   Columns steps{"operation", "from", "to"};
+  if (!report.path) return steps.json();
+  const CriticalPath& path = *report.path;
   Timestamp from = 0;
   for (auto step = path.steps.begin(); step != path.steps.end(); ++step) {
     const std::int64_t row = rows.of(step->operation);
@@ -128,7 +137,8 @@ void add_activity(const Profile& profile, Json& data) {
   for (const double mean : activity.queued) queued.push_back(std::round(100 * mean) / 100);
 }
 
-/// Of each run of levels only the highest and the last are kept, so that no peak is lost.
+/// A long series is cut into about 4,000 parts. Each keeps its highest and its last level, so no peak is
+/// lost.
 Json describe_memories(const Profile& profile) {
   Json memories = Json::array();
   for (const auto& [memory, use] : profile.memories) {
@@ -145,7 +155,16 @@ Json describe_memories(const Profile& profile) {
   return memories;
 }
 
-/// In base64, none of the users' text can be taken for markup.
+/// The figures at the top of the page that the report's JSON lacks.
+Json describe_headline(const Report& report) {
+  const Summary& summary = report.summary;
+  const std::optional<NoCriticalPath> absence = why_no_critical_path(report.graph.profile());
+  return {{"failed", summary.failed},
+          {"utilisation", summary.utilisation ? Json(*summary.utilisation) : Json()},
+          {"no_path", absence ? Json(explain(*absence)) : Json()}};
+}
+
+/// Compressed, and in base64, in which none of the users' text can be taken for markup.
 std::string packed(const std::string& text) {
   std::vector<unsigned char> bytes(compressBound(text.size()));
   uLongf size = bytes.size();
@@ -159,20 +178,22 @@ std::string packed(const std::string& text) {
 
 }  // namespace
 
-void write_page(const Graph& graph, const CriticalPath& path, Json report, std::size_t most_operations,
-                OutputFile& out) {
-  const Profile& profile = graph.profile();
+void write_page(const Report& report, std::size_t most_operations, OutputFile& out) {
+  const Profile& profile = report.graph.profile();
   Progress progress("writing");
-  const Rows rows(profile, path, most_operations);
+  const Rows rows(profile, report.path, most_operations);
   Json data;
-  data["report"] = std::move(report);
+  data["report"] = report_json(report);
+  data["headline"] = describe_headline(report);
   data["omitted"] = rows.omitted;
-  data["vias"] = via_names;
-  data["device_names"] = profile.device_names;
+  for (std::uint8_t via = 0; !name_of(Via{via}).empty(); ++via) data["vias"].push_back(name_of(Via{via}));
+  data["placements"] = Json::array();
+  for (const Placement& placement : profile.placements) data["placements"].push_back(placement.name);
+  data["device_names"] = profile.device_work_names;
   data["memory"] = describe_memories(profile);
-  data["path"] = describe_path(path, rows);
+  data["path"] = describe_path(report, rows);
   add_activity(profile, data);
-  add_operations(graph, rows, progress, data);
+  add_operations(report, rows, progress, data);
 
   std::string page(page_html);
   const auto put = [&](std::string_view marker, std::string_view text) {

@@ -1,34 +1,19 @@
 #include "output/text.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <span>
 
 namespace {
 
-/// To three digits, in the largest unit of which there is at least one.
-std::string scaled(double value, double base, std::span<const std::string_view> units) {
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= base;
-  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
-}
-
-/// In columns of a terminal, which fmt knows and will only tell by padding.
+/// In columns of a terminal. fmt has no function for that, but it pads by columns.
 std::size_t width_of(const std::string& text) {
   const std::size_t ample = 2 * text.size() + 1;
   return ample - (fmt::formatted_size("{:{}}", text, ample) - text.size());
 }
 
 }  // namespace
-
-std::string valid_utf8(std::string text) {
-  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; })) return text;
-  using nlohmann::json;
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
-}
 
 std::string one_line(std::string_view text) {
   const std::string quoted = fmt::format("{:?}", text);
@@ -37,18 +22,13 @@ std::string one_line(std::string_view text) {
   return is_plain ? std::string(text) : quoted;
 }
 
-std::string duration_text(double nanoseconds) {
-  return scaled(nanoseconds, 1000, std::to_array<std::string_view>({"ns", "µs", "ms", "s"}));
+std::string kind_text(std::string_view name, debrief::OperationKind type) {
+  return one_line(name) + (type == debrief::OperationKind::TASK ? "" : " (" + printed(type) + ")");
 }
 
-std::string bytes_text(double bytes) {
-  return scaled(bytes, 1024, std::to_array<std::string_view>({"B", "KiB", "MiB", "GiB", "TiB", "PiB"}));
-}
-
-std::string count_text(std::uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
+std::string utc_text(std::chrono::sys_time<debrief::Duration> time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch();
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds.count()));
 }
 
 void say(std::string_view message) {

@@ -1,22 +1,28 @@
 // Figures and users' names as text for people.
 #pragma once
 
-#include <cstdint>
+#include <debrief/analysis/text.h>
+
 #include <sstream>
 #include <string>
 #include <vector>
 
-/// With U+FFFD in place of each byte that is not.
-std::string valid_utf8(std::string text);
+using debrief::analysis::bytes_text;
+using debrief::analysis::count_text;
+using debrief::analysis::counted;
+using debrief::analysis::duration_text;
+using debrief::analysis::valid_utf8;
+
+inline std::string duration_text(double nanoseconds) {
+  return duration_text(debrief::analysis::TotalDuration(nanoseconds));
+}
+
 /// Safe for a terminal: as it is if it is plain, and otherwise in quotes with escapes.
 std::string one_line(std::string_view text);
-
-std::string duration_text(double nanoseconds);
-std::string bytes_text(double bytes);
-/// With commas between the thousands.
-std::string count_text(std::uint64_t count);
-/// "1 task", "2 tasks".
-std::string counted(std::uint64_t count, std::string_view noun);
+/// As `one_line`, with the type in brackets unless it is a task.
+std::string kind_text(std::string_view name, debrief::OperationKind type);
+/// To the second, as in "2026-01-02T03:04:05Z".
+std::string utc_text(std::chrono::sys_time<debrief::Duration> time);
 
 /// Writes one line to stderr.
 void say(std::string_view message);

@@ -3,6 +3,8 @@
 
 interface PageData {
   report: Summary;
+  /** What the top of the page shows and the report lacks. `no_path` says why there is no critical path. */
+  headline: { failed: number; utilisation: number | null; no_path: string | null };
   /** In display order. `busy` runs from 0 to 255 in equal bins of the elapsed time. */
   tracks: { name: string; group: TrackGroup; busy: number[] }[];
   /** The mean number of operations that were ready and not started, in the same bins. */
@@ -20,11 +22,14 @@ interface PageData {
     length: number[];
     queued: number[];
     waiting: number[];
-    /** The own row less that of the last dependency; 0 for none. */
+    /** Its own row less that of its last dependency; 0 for none. */
     cause: number[];
     via: number[];
+    /** Where it was allowed to run, or -1 if that is not known. Empty if it is known of none. */
+    placement: number[];
   };
   vias: string[];
+  placements: string[];
   failed: { operation: number; reason: string }[];
   /** Waits inside tasks, ascending by operation. */
   blocked: Spans & { cause: number[] };
@@ -53,7 +58,7 @@ interface Summary {
   operations: number;
   time: Phases;
   kinds: Kind[];
-  processors: { name: string; operations: number; busy_ns: number; utilisation: number }[];
+  processors: { name: string; operations: number; busy_ns: number; utilisation: number; pinned?: number }[];
   transfers: {
     source: string | null;
     target: string | null;

@@ -68,6 +68,11 @@ function counterNote({ estimated, uncounted, reason }) {
   return element("bdi", "muted", notes.filter(Boolean).join("; "));
 }
 
+/** @param {Summary["processors"][number]} processor */
+function pinnedCount({ pinned }) {
+  return pinned ?? null;
+}
+
 /** @param {Summary} report */
 function resourceCards({ processors, transfers, memories, counters }) {
   return [
@@ -76,6 +81,7 @@ function resourceCards({ processors, transfers, memories, counters }) {
       numberColumn("Operations", (processor) => processor.operations, formatNumber),
       numberColumn("Busy", (processor) => processor.busy_ns, formatTime),
       shareColumn("Utilisation", (processor) => processor.utilisation),
+      ...(processors.some(({ pinned }) => pinned) ? [numberColumn("Pinned", pinnedCount, formatNumber)] : []),
     ]),
     tableCard("transfers", "Transfers", transfers, [
       nameColumn("From", (transfer) => transfer.source ?? "(fill or gather)"),

@@ -62,6 +62,7 @@ function explanation(view, palette, link) {
   const reasons = new Reasons(model, row, link);
   const kind = model.report.kinds[model.kind[row]];
   const failure = model.failures.get(row);
+  const placement = model.placementOf(row);
   const sentences = reasons
     .sentences()
     .map(([colour, words]) => element("li", { style: `border-color: var(--${colour})` }, ...glued(words)));
@@ -81,6 +82,7 @@ function explanation(view, palette, link) {
     ),
     failure !== undefined &&
       element("p", "notice failure", element("b", {}, "Failed: "), element("bdi", {}, failure)),
+    placement !== undefined && element("p", "muted placement", "Allowed to run on ", named(placement)),
     lifeBar(reasons),
     element("ol", "reasons", ...sentences),
     facts([

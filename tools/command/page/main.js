@@ -18,7 +18,7 @@ async function buildPage(page) {
     page,
     pageHeader(report),
     warningList(report),
-    element("div", "overview", headlineFigures(model), verdictCard(report)),
+    element("div", "overview", headlineFigures(model), verdictCard(model)),
     timeline.node,
     kindsCard(view, palette),
     detailCards(report),

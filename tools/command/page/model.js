@@ -21,7 +21,9 @@ class Model {
     this.omitted = data.omitted;
     this.queuedBins = data.queued;
     this.memory = data.memory;
+    this.headline = data.headline;
     this.vias = data.vias;
+    this.placements = data.placements;
     this.blocked = data.blocked;
     this.device = data.device;
     this.labels = data.device_names;
@@ -34,6 +36,7 @@ class Model {
     this.queued = operations.queued;
     this.waiting = operations.waiting;
     this.via = operations.via;
+    this.placement = operations.placement;
     this.start = new Float64Array(this.count);
     this.end = new Float64Array(this.count);
     this.cause = new Int32Array(this.count);
@@ -128,6 +131,11 @@ class Model {
   /** @param {number} row */
   nameOf(row) {
     return this.report.kinds[this.kind[row]].name;
+  }
+
+  /** Where an operation was allowed to run, if its host said. @param {number} row @returns {string | undefined} */
+  placementOf(row) {
+    return this.placements[this.placement[row]];
   }
 
   /** @param {Lane} lane @param {number} index */

@@ -42,13 +42,10 @@ function warningList({ warnings, complete }) {
 }
 
 /** @param {Model} model */
-function headlineFigures({ report, tracks }) {
+function headlineFigures({ report, tracks, headline }) {
   const { critical_path: path, accounts } = report;
-  // GPUs have a chart of their own, and this figure should agree with that of the processors.
-  const gpus = new Set(tracks.filter(({ group }) => group === "gpu").map(({ name }) => name));
-  const processors = report.processors.filter(({ name }) => !gpus.has(name));
-  const busy = processors.reduce((sum, processor) => sum + processor.utilisation, 0);
-  const failed = report.kinds.reduce((sum, kind) => sum + kind.failed, 0);
+  const { failed, utilisation } = headline;
+  const processors = tracks.filter(({ group }) => group === "processor");
   /** @param {string} title @param {string} value @param {Child} note */
   const figure = (title, value, note) =>
     element("div", {}, element("dt", {}, title), element("dd", "value", value), element("dd", "muted", note));
@@ -69,7 +66,7 @@ function headlineFigures({ report, tracks }) {
     ),
     figure(
       "Utilisation",
-      processors.length > 0 ? formatShare(busy / processors.length) : UNKNOWN,
+      utilisation !== null ? formatShare(utilisation) : UNKNOWN,
       `of ${formatCount(processors.length, "processor")}`,
     ),
     figure("Parallelism", times(path?.parallelism), path ? "work over span" : "needs a critical path"),
@@ -117,13 +114,13 @@ function pathParts(path) {
   ].map((part) => ({ ...part, hint: `Time spent ${part.meaning}` }));
 }
 
-/** @param {Summary} report */
-function verdictCard({ critical_path: path }) {
+/** @param {Model} model */
+function verdictCard({ report: { critical_path: path }, headline }) {
   if (!path || path.length_ns === 0)
     return card(
       "verdict",
       "Critical path",
-      emptyState("No critical path could be traced in this recording."),
+      emptyState(`There is no critical path: ${headline.no_path ?? "the run took no time"}.`),
     );
   const parts = pathParts(path);
   const chief = parts.reduce((a, b) => (b.ns > a.ns ? b : a));

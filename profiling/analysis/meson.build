@@ -1,0 +1,40 @@
+analysis_include = include_directories('include')
+analysis_library = library(
+  'debrief-analysis',
+  'src/figures/activity.cc',
+  'src/figures/comparison.cc',
+  'src/figures/kinds.cc',
+  'src/figures/regions.cc',
+  'src/figures/summary.cc',
+  'src/figures/warnings.cc',
+  'src/graph/critical_path.cc',
+  'src/graph/dependencies.cc',
+  'src/graph/graph.cc',
+  'src/graph/moment_graph.cc',
+  'src/graph/parallelism.cc',
+  'src/loading/load_profile.cc',
+  'src/loading/loader.cc',
+  'src/loading/process_placer.cc',
+  'src/loading/region_loader.cc',
+  'src/loading/resolver.cc',
+  'src/loading/suspensions.cc',
+  'src/loading/time_base.cc',
+  'src/loading/track_loader.cc',
+  'src/profile.cc',
+  'src/text.cc',
+  include_directories: [analysis_include, include_directories('src')],
+  override_options: client_options,
+  dependencies: [profiling, boost_headers, fmt],
+  kwargs: library_options,
+)
+installed_libraries += analysis_library
+analysis = declare_dependency(link_with: analysis_library, include_directories: analysis_include, dependencies: profiling)
+meson.override_dependency('debrief-analysis', analysis)
+
+install_subdir('include/debrief', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  name: 'debrief-analysis',
+  libraries: [library_search_flags, '-ldebrief-analysis', has_static_libraries ? fmt : []],
+  requires: 'debrief-profiling',
+  description: 'Profiles, figures and critical paths from recordings',
+)

@@ -1,0 +1,113 @@
+#include <debrief/analysis/activity.h>
+
+#include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <numeric>
+#include <utility>
+
+namespace debrief::analysis {
+
+namespace {
+
+/// Sums intervals into bins, each at a cost that does not depend on its length.
+class Bins {
+ public:
+  Bins(std::size_t count, Timestamp elapsed)
+      : per_nanosecond_(static_cast<double>(count) / static_cast<double>(std::max<Timestamp>(elapsed, 1))),
+        changes_(count + 2) {}
+
+  void add(Timestamp from, Timestamp to) {
+    change_at(from, 1);
+    change_at(to, -1);
+  }
+
+  std::vector<double> means() const {
+    std::vector<double> levels(changes_.size() - 2);
+    std::partial_sum(changes_.begin(), changes_.end() - 2, levels.begin());
+    for (double& level : levels) level = std::max(level, 0.0);
+    return levels;
+  }
+
+ private:
+  void change_at(Timestamp time, double amount) {
+    const double place = static_cast<double>(time) * per_nanosecond_;
+    const auto bin = static_cast<std::size_t>(place);
+    const double before = place - static_cast<double>(bin);
+    changes_[bin] += amount * (1 - before);
+    changes_[bin + 1] += amount * before;
+  }
+
+  const double per_nanosecond_;
+  std::vector<double> changes_;
+};
+
+using Pieces = std::deque<std::pair<Timestamp, Timestamp>>;
+
+/// Counts the time that any piece covers once. Pieces overlap on a channel, on a device, and where a task's
+/// waits are not all listed.
+void add_union(Pieces pieces, Bins bins, Activity::OfTrack& track) {
+  if (!std::ranges::is_sorted(pieces)) boost::sort::pdqsort(pieces.begin(), pieces.end());
+  Timestamp covered = 0;
+  for (const auto& [from, to] : pieces) {
+    if (to <= covered) continue;
+    bins.add(std::max(from, covered), to);
+    track.busy_time += Duration(to - std::max(from, covered));
+    covered = to;
+  }
+  track.busy = bins.means();
+}
+
+}  // namespace
+
+Activity find_activity(const Profile& profile, std::size_t most_bins) {
+  constexpr std::size_t most_values = std::size_t{1} << 21U;
+  const std::size_t bins =
+      std::max<std::size_t>(std::min(most_values / (profile.tracks.size() + 1), most_bins), 1);
+  Activity activity{std::vector<Activity::OfTrack>(profile.tracks.size()), {}, {}};
+  std::vector<Pieces> pieces(profile.tracks.size());
+  Bins queued(bins, profile.end);
+  auto suspension = profile.suspensions.begin();
+  for (Index index = 0; index < profile.operations.size(); ++index) {
+    const Operation& operation = profile.operations[index];
+    if (!operation.is_work()) continue;
+    ++activity.tracks[operation.track].operations;
+    queued.add(operation.ready, operation.start);
+    Timestamp resumed = operation.start;
+    for (; suspension != profile.suspensions.end() && suspension->operation == index; ++suspension)
+      pieces[operation.track].emplace_back(std::exchange(resumed, suspension->to), suspension->from);
+    pieces[operation.track].emplace_back(resumed, operation.end);
+  }
+  for (const DeviceWork& work : profile.device_work) {
+    ++activity.tracks[work.track].operations;
+    pieces[work.track].emplace_back(work.from, work.to);
+  }
+  for (std::size_t track = 0; track < pieces.size(); ++track)
+    add_union(std::move(pieces[track]), Bins(bins, profile.end), activity.tracks[track]);
+  activity.queued = queued.means();
+  for (std::size_t track = 0; track < profile.tracks.size(); ++track) {
+    if (profile.tracks[track].group != Track::PROCESSOR) continue;
+    std::vector<double>& sum =
+        activity.busy_processors.try_emplace(profile.tracks[track].node, bins).first->second;
+    std::ranges::transform(sum, activity.tracks[track].busy, sum.begin(), std::plus());
+  }
+  return activity;
+}
+
+std::vector<RunningTotal> find_running_totals(const Profile& profile) {
+  std::map<std::pair<NodeId, std::string_view>, std::vector<RunningTotal::Point>> amounts;
+  for (const CounterValue& value : profile.counter_values) {
+    const Operation& task = profile.operations[value.operation];
+    amounts[{profile.tracks[task.track].node, profile.counters[value.counter].name}].push_back(
+        {task.end, value.value});
+  }
+  std::vector<RunningTotal> totals;
+  for (auto& [key, points] : amounts) {
+    std::ranges::sort(points, {},
+                      [](RunningTotal::Point point) { return std::pair(point.time, point.total); });
+    for (double sum = 0; RunningTotal::Point & point : points) point.total = sum += point.total;
+    totals.push_back({key.first, std::string(key.second), std::move(points)});
+  }
+  return totals;
+}
+
+}  // namespace debrief::analysis

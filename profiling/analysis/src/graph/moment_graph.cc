@@ -1,0 +1,199 @@
+#include "graph/moment_graph.h"
+
+namespace debrief::analysis::detail {
+
+MomentGraph::MomentGraph(const Profile& profile)
+    : profile_(profile),
+      tables_(*profile.dependencies),
+      last_edges_of_joins_(tables_.joins),
+      earliest_(size()) {
+  find_earliest_times();
+}
+
+MomentGraph::Type MomentGraph::type_of(Moment moment) const {
+  if (moment >= tables_.first_wait) return moment >= tables_.first_join ? Type::JOIN : Type::RESUMED;
+  return moment % 2 == 0 ? Type::READY : Type::COMPLETE;
+}
+
+Actor MomentGraph::actor_of(Moment moment) const {
+  if (moment < tables_.first_wait) return moment / 2;
+  return moment < tables_.first_join ? wait_at(moment).actor : none;
+}
+
+Timestamp MomentGraph::time_of(Moment moment) const {
+  if (moment >= tables_.first_join) return last_edges_of_joins_[moment - tables_.first_join].time;
+  if (moment >= tables_.first_wait) return wait_at(moment).until;
+  const Operation& operation = profile_.operations[moment / 2];
+  const bool is_ready = type_of(moment) == Type::READY && operation.ready != never;
+  return std::max<Timestamp>(is_ready ? operation.ready : operation.complete, 0);
+}
+
+Moment MomentGraph::last_completion(Timestamp (MomentGraph::*time)(Moment) const) const {
+  Moment last = none;
+  Timestamp latest = never;
+  for (Index index = 0; const Operation& operation : profile_.operations) {
+    const Moment moment = complete_moment(index++);
+    if (!operation.is_work() || (this->*time)(moment) < latest) continue;
+    last = moment;
+    latest = (this->*time)(moment);
+  }
+  return last;
+}
+
+Moment MomentGraph::resumption_of(const Suspension& suspension) const {
+  const std::deque<Wait>& waits = tables_.waits;
+  const auto wait =
+      std::ranges::lower_bound(waits, std::pair(suspension.operation, suspension.to), {},
+                               [](const Wait& each) { return std::pair(each.actor, each.until); });
+  const bool is_it =
+      wait != waits.end() && wait->actor == suspension.operation && wait->since <= suspension.to;
+  return is_it ? tables_.first_wait + static_cast<Moment>(wait - waits.begin()) : none;
+}
+
+MomentGraph::Edge MomentGraph::edge_from(Moment moment, Via via) const {
+  return moment != not_recorded ? Edge{.from = moment, .time = time_of(moment), .via = via} : Edge();
+}
+
+std::size_t MomentGraph::waits_until(Actor actor, Timestamp time) const {
+  const std::deque<Wait>& waits = tables_.waits;
+  const auto is_past = [&](const Wait& wait) {
+    return std::pair(wait.actor, wait.until) <= std::pair(actor, time);
+  };
+  std::size_t count = waits_hint_.load(std::memory_order_relaxed);
+  if ((count != 0 && !is_past(waits[count - 1])) || (count != waits.size() && is_past(waits[count]))) {
+    count = static_cast<std::size_t>(std::ranges::partition_point(waits, is_past) - waits.begin());
+    waits_hint_.store(count, std::memory_order_relaxed);
+  }
+  return count;
+}
+
+MomentGraph::Edge MomentGraph::progress(Actor actor, Timestamp time, Via via,
+                                        std::size_t waits_before) const {
+  if (actor == not_recorded) return {.time = time};
+  Edge edge{.time = time, .actor = actor, .via = via};
+  Timestamp resumed = 0;
+  if (is_operation(actor)) {
+    const Operation& operation = profile_.operations[actor];
+    if (!operation.is_work()) return edge_from(ready_moment(actor), Via::SUBGRAPH);
+    if (time > operation.complete) return edge_from(complete_moment(actor), via);
+    edge.from = ready_moment(actor);
+    resumed = operation.start;
+  }
+  Timestamp stopped = time;
+  if (!is_operation(actor) || tables_.has_waits[actor]) {
+    const std::deque<Wait>& waits = tables_.waits;
+    const std::size_t next = waits_before != SIZE_MAX ? waits_before : waits_until(actor, time);
+    if (next != 0 && waits[next - 1].actor == actor) {
+      edge.from = tables_.first_wait + static_cast<Moment>(next - 1);
+      resumed = waits[next - 1].until;
+    }
+    // What is launched from outside while the outside threads wait comes from a callback.
+    if (next != waits.size() && waits[next].actor == actor) stopped = std::min(time, waits[next].since);
+  }
+  edge.running = std::max<Timestamp>(stopped - resumed, 0);
+  return edge;
+}
+
+template <class Visit>
+void MomentGraph::visit_origin(Index operation, Visit& visit) const {
+  const Operation& launched = profile_.operations[operation];
+  const auto [creator, precondition] = tables_.origins[operation];
+  if (creator != none && launched.create != never &&
+      profile_.kinds[launched.kind].type != OperationKind::BARRIER_PHASE)
+    visit(progress(creator, launched.create, is_operation(creator) ? Via::LAUNCH : Via::OUTSIDE));
+  const bool is_step = is_operation(creator) && !is_work(creator);
+  if (precondition != none) visit(edge_from(precondition, is_step ? Via::SUBGRAPH : Via::PRECONDITION));
+}
+
+template <class Visit>
+void MomentGraph::visit_edges(Moment moment, Visit visit) const {
+  const Type type = type_of(moment);
+  const Actor actor = actor_of(moment);
+  if (type == Type::COMPLETE) return visit(progress(actor, time_of(moment), Via::WAIT));
+  if (type == Type::RESUMED) {
+    const Wait& wait = wait_at(moment);
+    visit(progress(actor, wait.since, Via::WAIT, moment - tables_.first_wait));
+    if (wait.after != none && wait.after != processor_free) visit(edge_from(wait.after, Via::WAIT));
+    return;
+  }
+  const auto links = links_to(moment);
+  // Poison triggers an event at once, whatever else it was to wait for.
+  if (const auto poison = std::ranges::find(links, Via::POISON, &Link::via); poison != links.end())
+    return visit(progress(poison->actor, poison->time, Via::POISON));
+  if (type == Type::READY) visit_origin(actor, visit);
+  for (const Link& link : links) {
+    if (link.via == Via::CALLBACK) {
+      visit(Edge{.from = complete_moment(link.actor), .time = link.time, .via = link.via});
+    } else if (link.actor != none) {
+      visit(progress(link.actor, link.time, link.via));
+    }
+    if (link.after != none) visit(edge_from(link.after, link.via));
+  }
+}
+
+// Flattened, since passing edges between calls through memory would be most of the cost.
+[[gnu::flatten]] void MomentGraph::list_edges(Moment moment, std::vector<Edge>& edges) const {
+  edges.clear();
+  visit_edges(moment, [&](const Edge& edge) { edges.push_back(edge); });
+}
+
+[[gnu::flatten]] MomentGraph::Edge MomentGraph::last_edge(Moment moment) const {
+  if (moment >= tables_.first_join) return last_edges_of_joins_[moment - tables_.first_join];
+  Edge last;
+  visit_edges(moment, [&](const Edge& edge) {
+    if (edge.time >= last.time && (edge.via != Via::UNKNOWN || last.via == Via::UNKNOWN)) last = edge;
+  });
+  return last;
+}
+
+Cause MomentGraph::cause_of(Moment moment) const {
+  constexpr int most_hops = 1000;  // A damaged file can hold a cycle.
+  const Actor waiter = actor_of(moment);
+  Edge edge = last_edge(moment);
+  // Its own launch or progress came last. That explains no wait, nor a start whose precondition is missing.
+  const bool is_own =
+      edge.via == Via::LAUNCH || edge.via == Via::OUTSIDE || (edge.actor == waiter && edge.via == Via::WAIT);
+  if (is_own && (type_of(moment) == Type::RESUMED || tables_.origins[waiter].precondition == not_recorded))
+    return {};
+  Via via = edge.via;
+  for (int hop = 0; hop < most_hops && (edge.actor != none || edge.from != none); ++hop) {
+    if (edge.actor != none) return {unless_none(is_operation(edge.actor) ? edge.actor : none), via};
+    if (type_of(edge.from) == Type::COMPLETE) return {actor_of(edge.from), via};
+    edge = last_edge(edge.from);
+    if (via == Via::PRECONDITION || via == Via::WAIT) via = edge.via;
+  }
+  return {};
+}
+
+// Depth first, with a stack of its own because a chain can be as long as the recording. Clocks that disagree
+// can make a cycle, which is cut where it closes.
+void MomentGraph::find_earliest_times() {
+  enum State : std::uint8_t { NEW, OPEN, DONE };
+  std::vector<State> states(size());
+  std::deque<Moment> stack;
+  std::vector<Edge> edges;
+  for (Moment root = 0; root < size(); ++root) {
+    for (stack.push_back(root); !stack.empty();) {
+      const Moment moment = stack.back();
+      const std::size_t height = stack.size();
+      if (states[moment] == DONE) {
+        stack.pop_back();
+        continue;
+      }
+      states[moment] = OPEN;
+      list_edges(moment, edges);
+      for (const Edge& edge : edges) {
+        if (edge.from != none && states[edge.from] == NEW) stack.push_back(edge.from);
+      }
+      if (stack.size() != height) continue;
+      if (moment >= tables_.first_join && !edges.empty())
+        last_edges_of_joins_[moment - tables_.first_join] = std::ranges::max(edges, {}, &Edge::time);
+      for (const Edge& edge : edges)
+        earliest_[moment] = std::max(earliest_[moment], earliest(edge.from) + edge.running);
+      earliest_[moment] = std::min(earliest_[moment], time_of(moment));
+      states[moment] = DONE;
+    }
+  }
+}
+
+}  // namespace debrief::analysis::detail

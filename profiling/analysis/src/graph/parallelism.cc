@@ -1,0 +1,63 @@
+#include <debrief/analysis/critical_path.h>
+
+#include "graph/moment_graph.h"
+
+namespace debrief::analysis {
+
+namespace {
+
+/// An operation with device work counts until that has ended.
+TotalDuration total_work(const detail::MomentGraph& graph) {
+  TotalDuration sum{};
+  for (const Operation& operation : graph.profile().operations) {
+    if (operation.is_work()) sum += Duration(operation.complete - operation.start);
+  }
+  for (const detail::DependencyTables::Wait& wait : graph.tables().waits) {
+    if (graph.is_work(wait.actor)) sum -= Duration(wait.until - wait.since);
+  }
+  return std::max(sum, TotalDuration());
+}
+
+/// Follows the chain that sets the earliest time of `moment` back to its start, and adds the running time on
+/// it to that of each kind. `none` stands for the outside threads.
+void add_chain(const detail::MomentGraph& graph, detail::Moment moment, std::map<Index, Duration>& running) {
+  using Edge = detail::MomentGraph::Edge;
+  std::vector<bool> is_visited(graph.size());
+  std::vector<Edge> edges;
+  while (moment != none && !is_visited[moment]) {
+    is_visited[moment] = true;
+    graph.list_edges(moment, edges);
+    if (edges.empty()) break;
+    const Edge edge = std::ranges::max(
+        edges, {}, [&](const Edge& each) { return graph.earliest(each.from) + each.running; });
+    const Index kind = graph.is_operation(edge.actor) ? graph.profile().operations[edge.actor].kind : none;
+    if (edge.running != 0) running[kind] += Duration(edge.running);
+    moment = edge.from;
+  }
+}
+
+}  // namespace
+
+std::optional<Parallelism> find_parallelism(const Graph& graph) {
+  if (why_no_critical_path(graph.profile())) return std::nullopt;
+  const detail::MomentGraph& moments = graph.moments();
+  const detail::Moment last = moments.last_completion(&detail::MomentGraph::earliest);
+  // A region may outlast the operations.
+  const Duration tail(graph.profile().end -
+                      moments.time_of(moments.last_completion(&detail::MomentGraph::time_of)));
+  std::map<Index, Duration> running;
+  if (tail.count() != 0) running[none] = tail;
+  add_chain(moments, last, running);
+
+  Parallelism result{.work = total_work(moments),
+                     .span = Duration(moments.earliest(last)) + tail,
+                     .unknown_dependencies = moments.tables().not_recorded_count};
+  const auto span = static_cast<double>(result.span.count());
+  result.average = ratio_of(result.work.count(), span);
+  result.speedup_bound = ratio_of(static_cast<double>(graph.profile().end), span);
+  for (const auto& [kind, time] : running) result.kinds.push_back({unless_none(kind), time});
+  std::ranges::stable_sort(result.kinds, std::greater(), &Parallelism::KindShare::running);
+  return result;
+}
+
+}  // namespace debrief::analysis

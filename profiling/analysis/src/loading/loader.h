@@ -1,0 +1,51 @@
+#pragma once
+
+#include "loading/region_loader.h"
+#include "loading/resolver.h"
+#include "loading/track_loader.h"
+
+namespace debrief::analysis {
+
+/// Fills a profile from the contents of a recording, which it does not trust to be sensible.
+class Loader {
+ public:
+  Loader(Profile& profile, ProcessPlacer& placer, bool with_dependencies)
+      : profile_(profile), placer_(placer), with_dependencies_(with_dependencies) {}
+
+  /// Names the recorder of what is added next.
+  void begin(const RecordedProcess& process);
+  /// Throws `DecodeError` if it is malformed.
+  void add(const ProfilingResponse& response);
+  void add(const EventLink& link);
+  void add(const RegionEvent& event);
+  /// The rows in all the tables that grow with the run.
+  std::size_t row_count() const;
+  void finish();
+
+ private:
+  EventKey key(EventId event) const { return source_.key(event); }
+  Timestamp time(Timestamp recorded) const { return source_.time(recorded); }
+
+  void set_times(Operation& operation, const ProfilingResponse& response) const;
+  void add_task(Index index, const ProfilingResponse& response);
+  void add_transfer(Index index, const ProfilingResponse& response);
+  void add_device_work(Index index, ProcessorId gpu, const ProfilingResponse& response);
+  void add_counters(Index index, const ProfilingResponse& response);
+  void add_instance(const std::string& name, const ProfilingResponse& response);
+  Index add_failure(const std::string& name, int code, std::string_view details, Timestamp when);
+  void sum_memory_levels();
+
+  Profile& profile_;
+  ProcessPlacer& placer_;
+  const bool with_dependencies_;
+  Source source_;
+  RecordedDependencies dependencies_;
+  TrackLoader tracks_{profile_};
+  RegionLoader regions_{profile_.regions};
+  Catalogue<std::pair<std::string, OperationKind>, Kind> kinds_{profile_.kinds};
+  Catalogue<std::string, std::string> device_work_names_{profile_.device_work_names};
+  Catalogue<std::pair<Index, std::string>, KindCounter> counters_{profile_.counters};
+  Catalogue<std::pair<std::string, std::string>, Failure> failures_{profile_.failures};
+};
+
+}  // namespace debrief::analysis

@@ -1,0 +1,207 @@
+#include "loading/resolver.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <utility>
+
+#include "loading/event_index.h"
+
+namespace debrief::analysis {
+
+namespace {
+
+class Resolver {
+ public:
+  Resolver(const Profile& profile, RecordedDependencies recorded)
+      : profile_(profile), recorded_(std::move(recorded)), events_(most_events()) {}
+
+  detail::DependencyTables resolve() && {
+    index_events();
+    resolve_origins();
+    resolve_links();
+    resolve_waits();
+    std::ranges::sort(tables_.links, {}, &detail::DependencyTables::Link::target);
+    return std::move(tables_);
+  }
+
+ private:
+  using Actor = detail::Actor;
+  using Moment = detail::Moment;
+  using Entry = EventIndex::Entry;
+  using Wait = detail::DependencyTables::Wait;
+  using Drain = std::pair<Index, Timestamp>;  // Of which program, and when it ended.
+
+  Moment new_join() { return tables_.first_join + tables_.joins++; }
+  Index operation_count() const { return static_cast<Index>(profile_.operations.size()); }
+
+  Moment moment_for(EventKey event) {
+    if (event == 0) return none;
+    const Entry* entry = events_.find(event);
+    if (entry == nullptr) ++tables_.not_recorded_count;
+    return entry != nullptr ? entry->moment : detail::not_recorded;
+  }
+
+  Actor actor_for(EventKey task) {
+    if (task >= RecordedWait::outside(UINT16_MAX))
+      return operation_count() + static_cast<Index>(UINT64_MAX - task);
+    if (task != last_task_.first) {  // One task often launches many operations in a row.
+      const Entry* entry = events_.find(task);
+      last_task_ = {task,
+                    entry != nullptr && entry->operation != none ? entry->operation : detail::not_recorded};
+    }
+    return last_task_.second;
+  }
+
+  /// The position of the program's first drain that ended at that time or later, or `none`.
+  static Index next_drain(const std::vector<Drain>& drains, Drain from) {
+    const auto drain = std::ranges::lower_bound(drains, from);
+    return drain != drains.end() && drain->first == from.first ? static_cast<Index>(drain - drains.begin())
+                                                               : none;
+  }
+
+  std::size_t most_events() const;
+  void index_events();
+  void resolve_origins();
+  void resolve_links();
+  void link_to_callback(Index launched, EventKey heard_of);
+  void resolve_waits();
+  Moment join_drains(const std::vector<Drain>& drains);
+
+  const Profile& profile_;
+  RecordedDependencies recorded_;
+  EventIndex events_;
+  detail::DependencyTables tables_;
+  std::pair<EventKey, Actor> last_task_{0, none};
+};
+
+std::size_t Resolver::most_events() const {
+  if (recorded_.waits.size() + recorded_.links.size() > none / 4)
+    throw LimitError("a recording this large cannot be analysed");
+  std::size_t count = operation_count();
+  for (EventKey last = 0; const RecordedLink& link : recorded_.links)
+    count += std::exchange(last, link.event) != link.event ? 1 : 0;
+  return count;
+}
+
+void Resolver::index_events() {
+  tables_.first_wait = 2 * operation_count();
+  tables_.first_join = tables_.first_wait + static_cast<Moment>(recorded_.waits.size());
+  for (Index index = 0; const Operation& operation : profile_.operations) {
+    events_.prefetch(profile_.operations, index, &Operation::event);
+    // The event of a barrier phase or an instantiation follows those of its arrivals or its last steps.
+    const bool is_join = operation.has_run() && !operation.is_work();
+    const Moment moment = is_join ? new_join() : detail::complete_moment(index);
+    if (is_join && profile_.kinds[operation.kind].type == OperationKind::SUBGRAPH)
+      tables_.links.push_back({moment, detail::ready_moment(index), none, Via::SUBGRAPH, 0});
+    if (operation.event != 0) events_.add({operation.event, moment, index});
+    ++index;
+  }
+  for (const RecordedLink& link : recorded_.links) {
+    if (link.event != 0 && events_.find(link.event) == nullptr) events_.add({link.event, new_join(), none});
+  }
+}
+
+void Resolver::resolve_origins() {
+  tables_.origins.reserve(operation_count());
+  for (const Operation& operation : profile_.operations) {
+    events_.prefetch(profile_.operations, tables_.origins.size(), &Operation::precondition);
+    const EventKey creator = operation.creator != 0
+                                 ? operation.creator
+                                 : RecordedWait::outside(profile_.places[operation.process].node);
+    // An event that was not recorded matters only if the operation had to wait for it.
+    const bool matters =
+        operation.precondition != 0 && ((operation.has_run() && operation.ready != operation.create) ||
+                                        events_.find(operation.precondition) != nullptr);
+    tables_.origins.push_back({actor_for(creator), matters ? moment_for(operation.precondition) : none});
+    if (tables_.origins.back().creator == detail::not_recorded) ++tables_.not_recorded_count;
+  }
+}
+
+void Resolver::resolve_links() {
+  // By `EventLink::Kind`.
+  constexpr std::array vias{Via::MERGE, Via::USER_EVENT, Via::BARRIER, Via::SUBGRAPH, Via::SUBGRAPH,
+                            Via::WAIT,  Via::DRAIN,      Via::BARRIER, Via::POISON};
+  for (; !recorded_.links.empty(); recorded_.links.pop_front()) {
+    events_.prefetch(recorded_.links, 0, &RecordedLink::after);
+    const RecordedLink& link = recorded_.links.front();
+    const Entry* entry = events_.find(link.event);
+    if (entry == nullptr) continue;
+    const bool is_operation = entry->operation != none;
+    if (link.kind == EventLink::CALLBACK) {
+      if (is_operation) link_to_callback(entry->operation, link.task);
+      continue;
+    }
+    const bool is_unstarted = is_operation && !profile_.operations[entry->operation].has_run();
+    const bool leads_to_ready =
+        link.kind == EventLink::POISON ? is_unstarted : link.kind == EventLink::STEP && is_operation;
+    if (!leads_to_ready && entry->moment < tables_.first_join) continue;
+    tables_.links.push_back({leads_to_ready ? detail::ready_moment(entry->operation) : entry->moment,
+                             moment_for(link.after), link.task != 0 ? actor_for(link.task) : none,
+                             vias.at(link.kind), link.time});
+  }
+}
+
+void Resolver::link_to_callback(Index launched, EventKey heard_of) {
+  const Actor actor = actor_for(heard_of);
+  if (actor >= operation_count()) return;
+  tables_.origins[launched].creator = none;
+  tables_.links.push_back(
+      {detail::ready_moment(launched), none, actor, Via::CALLBACK, profile_.operations[launched].create});
+}
+
+void Resolver::resolve_waits() {
+  std::vector<Drain> drains;  // Only those that ended before the run did can have held anything up.
+  for (const RecordedWait& wait : recorded_.waits) {
+    if (wait.is_drain() && wait.until < profile_.end) drains.emplace_back(wait.drained_program(), wait.until);
+  }
+  std::ranges::sort(drains);
+  const Moment first_drain = join_drains(drains);
+
+  tables_.has_waits.resize(operation_count());
+  for (; !recorded_.waits.empty(); recorded_.waits.pop_front()) {
+    events_.prefetch(recorded_.waits, 0, &RecordedWait::after);
+    const RecordedWait& recorded = recorded_.waits.front();
+    Wait wait{actor_for(recorded.task), none, recorded.since, recorded.until};
+    if (wait.actor < operation_count()) tables_.has_waits[wait.actor] = true;
+    if (recorded.is_drain()) {
+      const Index drain = next_drain(drains, {recorded.drained_program(), wait.until});
+      if (drain != none) wait.after = first_drain + drain;
+    } else if (recorded.after == RecordedWait::own_processor) {
+      wait.after = detail::processor_free;
+    } else if (wait.since != wait.until || events_.find(recorded.after) != nullptr) {
+      wait.after = moment_for(recorded.after);
+    }
+    tables_.waits.push_back(wait);
+  }
+  // They are nearly in order, which is the worst case of std::sort.
+  boost::sort::pdqsort(tables_.waits.begin(), tables_.waits.end(), [](const Wait& one, const Wait& other) {
+    return std::tie(one.actor, one.until, one.since) < std::tie(other.actor, other.until, other.since);
+  });
+}
+
+/// Makes a join for each drain, and returns the first. Each follows its program's previous drain, and
+/// whatever that program completed between the two.
+Resolver::Moment Resolver::join_drains(const std::vector<Drain>& drains) {
+  const Moment first = tables_.first_join + tables_.joins;
+  for (std::size_t i = 0; i < drains.size(); ++i) {
+    const Moment join = new_join();
+    if (i != 0 && drains[i - 1].first == drains[i].first)
+      tables_.links.push_back({join, join - 1, none, Via::DRAIN, 0});
+  }
+  for (Index index = 0; !drains.empty() && index < operation_count(); ++index) {
+    const Operation& operation = profile_.operations[index];
+    const Index drain = next_drain(drains, {profile_.places[operation.process].program, operation.complete});
+    if (operation.is_work() && drain != none)
+      tables_.links.push_back({first + drain, detail::complete_moment(index), none, Via::DRAIN, 0});
+  }
+  return first;
+}
+
+}  // namespace
+
+detail::DependencyTables resolve_dependencies(const Profile& profile, RecordedDependencies recorded) {
+  return Resolver(profile, std::move(recorded)).resolve();
+}
+
+}  // namespace debrief::analysis

@@ -1,0 +1,59 @@
+#include "loading/suspensions.h"
+
+#include <algorithm>
+
+namespace debrief::analysis {
+
+void add_suspensions(Profile& profile, const ProfilingMeasurements::OperationEventWaits& waits,
+                     const Source& source, bool is_on_named_lane, std::deque<RecordedWait>& unlinked) {
+  const Operation& task = profile.operations.back();
+  const auto row = static_cast<Index>(profile.operations.size() - 1);
+  Timestamp resumed = task.start;
+  const auto suspend = [&](Timestamp from, Timestamp to) {
+    profile.suspensions.push_back({row, from, to});
+    resumed = to;
+  };
+  const auto add_unlinked = [&](EventKey after) {
+    const Suspension& last = profile.suspensions.back();
+    if (task.event != 0) unlinked.push_back({task.event, after, last.from, last.to});
+  };
+
+  // Of the time in which other operations ran inside this one, adds what lies before `limit` and in no wait.
+  auto nested = waits.nested.begin();
+  const auto add_nested_until = [&](Timestamp limit) {
+    for (; nested != waits.nested.end(); ++nested) {
+      const Timestamp from = std::clamp(source.time(nested->wait_start), resumed, limit);
+      const Timestamp to = std::clamp(source.time(nested->wait_end), from, limit);
+      if (from != to) {
+        suspend(from, to);
+        add_unlinked(RecordedWait::own_processor);
+      }
+      if (source.time(nested->wait_end) > limit) break;
+    }
+  };
+
+  for (const auto& wait : waits.intervals) {
+    const Timestamp from = std::clamp(source.time(wait.wait_start), resumed, task.end);
+    add_nested_until(from);
+    suspend(from, std::clamp(source.time(wait.wait_end), from, task.end));
+    // The wait of a nested operation is listed here too. On a named lane, its link names only that operation.
+    const bool is_of_nested = nested != waits.nested.end() && source.time(nested->wait_start) <= from;
+    if (is_of_nested && is_on_named_lane) {
+      add_unlinked(RecordedWait::own_processor);
+    } else if (!source.has_links || !wait.wait_event.exists()) {
+      add_unlinked(wait.wait_ready != never ? source.key(wait.wait_event) : 0);
+    }
+  }
+  add_nested_until(task.end);
+
+  // Past those that are listed only the sums are known, so each stands as one suspension.
+  if (const Timestamp rest = std::min<Timestamp>(waits.unlisted_time.count(), task.end - resumed); rest > 0)
+    suspend(resumed, resumed + rest);
+  if (const Timestamp rest = std::min<Timestamp>(waits.unlisted_nested_time.count(), task.end - resumed);
+      rest > 0) {
+    suspend(resumed, resumed + rest);
+    add_unlinked(RecordedWait::own_processor);
+  }
+}
+
+}  // namespace debrief::analysis

@@ -1,0 +1,14 @@
+// The last steps of loading, which need all the times of the recording.
+#pragma once
+
+#include "loading/resolver.h"
+
+namespace debrief::analysis {
+
+/// Sets the profile's `end`, and makes every time count from the first launch or region.
+void count_from_start(Profile& profile, RecordedDependencies& dependencies);
+
+/// Adds a wait for each program that began after another had ended, as if a script had run them in turn.
+void put_programs_in_sequence(const Profile& profile, std::deque<RecordedWait>& waits);
+
+}  // namespace debrief::analysis

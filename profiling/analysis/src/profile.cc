@@ -1,0 +1,76 @@
+#include <debrief/analysis/profile.h>
+
+#include "helpers.h"
+
+namespace debrief::analysis {
+
+namespace {
+
+template <class Rows>
+Duration total_length(const Rows& rows) {
+  Timestamp sum = 0;
+  for (const auto& row : rows) sum += row.to - row.from;
+  return Duration(sum);
+}
+
+}  // namespace
+
+const Program& Profile::program_of(NodeId node) const {
+  return *std::prev(std::ranges::upper_bound(programs, node, {}, &Program::first_node));
+}
+
+std::string Profile::name_of(NodeId node) const {
+  if (programs.size() == 1) return fmt::format("node {}", node);
+  const Program& program = program_of(node);
+  const auto number = &program - programs.data() + 1;
+  return program.nodes > 1 ? fmt::format("job {} node {}", number, node - program.first_node)
+                           : fmt::format("process {}", number);
+}
+
+std::string Profile::name_of(MemoryId memory) const {
+  const std::string name = text_of(MemoryId::make(0, memory.kind(), memory.index()));
+  const bool has_nodes = programs.size() > 1 || programs.front().nodes > 1;
+  return has_nodes || memory.node() != 0 ? fmt::format("{} {}", name_of(memory.node()), name) : name;
+}
+
+EventId Profile::id_of(EventKey event, const Operation& operation) const {
+  if (event == unknown_event) return UNKNOWN_EVENT;
+  return {event != 0 ? event - places[operation.process].key_offset : 0};
+}
+
+RowsOfOperation<Suspension> Profile::suspensions_of(Index operation) const {
+  return rows_with(suspensions, operation, &Suspension::operation);
+}
+
+RowsOfOperation<DeviceWork> Profile::device_work_of(Index operation) const {
+  return rows_with(device_work, operation, &DeviceWork::operation);
+}
+
+RowsOfOperation<CounterValue> Profile::counter_values_of(Index operation) const {
+  return rows_with(counter_values, operation, &CounterValue::operation);
+}
+
+const Failure* Profile::failure_of(Index operation) const {
+  const auto rows = rows_with(failed_operations, operation, &FailedOperation::operation);
+  return rows.empty() ? nullptr : &failures[rows.begin()->failure];
+}
+
+std::optional<Duration> Profile::blocked_time(Index operation) const {
+  if (!operations[operation].is_work()) return std::nullopt;
+  return total_length(suspensions_of(operation));
+}
+
+std::optional<Duration> Profile::running_time(Index operation) const {
+  const std::optional<Duration> blocked = blocked_time(operation);
+  if (!blocked) return std::nullopt;
+  return operations[operation].duration() - *blocked;
+}
+
+std::optional<Duration> Profile::device_time(Index operation) const {
+  if (is_on_device(operations[operation])) return operations[operation].duration();
+  const RowsOfOperation<DeviceWork> pieces = device_work_of(operation);
+  if (pieces.empty()) return std::nullopt;
+  return total_length(pieces);
+}
+
+}  // namespace debrief::analysis

@@ -1,0 +1,221 @@
+// The report as JSON, which `--json` prints and the page embeds.
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "output/report.h"
+#include "output/text.h"
+
+namespace {
+
+/// An integer, unless it is too large for one.
+Json whole(double sum) { return sum < 9e18 ? Json(std::llround(sum)) : Json(sum); }
+
+Json json_of(Duration duration) { return duration.count(); }
+Json json_of(TotalDuration total) { return whole(total.count()); }
+template <class T>
+Json json_of(const std::optional<T>& value) {
+  if (!value) return nullptr;
+  if constexpr (std::is_same_v<T, Duration>) {
+    return value->count();
+  } else {
+    return *value;
+  }
+}
+
+Json json_of(const TimeSplit& time) {
+  return {{"waiting_ns", json_of(time.waiting)},
+          {"queued_ns", json_of(time.queued)},
+          {"running_ns", json_of(time.running)},
+          {"blocked_ns", json_of(time.blocked)}};
+}
+
+template <class Rows, class Convert>
+Json json_array(const Rows& rows, Convert convert) {
+  Json array = Json::array();
+  for (const auto& row : rows) array.push_back(convert(row));
+  return array;
+}
+
+Json process_json(const ProcessFigures& process) {
+  return {{"name", process.name},
+          {"node", process.node},
+          {"host", process.host},
+          {"command", process.command},
+          {"started", utc_text(process.started)}};
+}
+
+Json kind_json(const KindFigures& kind) {
+  Json out{
+      {"name", kind.name},           {"type", printed(kind.type)},      {"count", kind.count},
+      {"failed", kind.failed},       {"total_ns", json_of(kind.total)}, {"median_ns", json_of(kind.median)},
+      {"p99_ns", json_of(kind.p99)}, {"max_ns", json_of(kind.maximum)}};
+  out.update(json_of(kind.time));
+  out["gpu_ns"] = json_of(kind.device_time);
+  out["histogram"] = json_array(kind.histogram, [](const KindFigures::Bucket& bucket) {
+    return Json{{"from_ns", json_of(bucket.from)}, {"to_ns", json_of(bucket.to)}, {"count", bucket.count}};
+  });
+  return out;
+}
+
+Json track_json(const TrackFigures& track) {
+  Json out{{"name", track.name},
+           {"is_device", track.is_device},
+           {"operations", track.operations},
+           {"busy_ns", json_of(track.busy)},
+           {"utilisation", track.utilisation}};
+  if (track.pinned) out["pinned"] = *track.pinned;
+  return out;
+}
+
+Json transfers_json(const TransferFigures& transfers) {
+  return {{"source", json_of(transfers.source)},
+          {"target", json_of(transfers.target)},
+          {"count", transfers.count},
+          {"bytes", transfers.bytes},
+          {"time_ns", json_of(transfers.time)},
+          {"bytes_per_second", json_of(transfers.bytes_per_second)}};
+}
+
+Json memory_json(const MemoryFigures& memory) {
+  return {{"name", memory.name},
+          {"instances", memory.instances},
+          {"peak_bytes", memory.peak_bytes},
+          {"peak_at_ns", memory.peak_at}};
+}
+
+Json counter_json(const CounterFigures& counter) {
+  return {{"kind", counter.kind},
+          {"name", counter.name},
+          {"total", json_of(counter.total)},
+          {"operations", counter.operations},
+          {"estimated", counter.estimated},
+          {"uncounted", counter.uncounted},
+          {"reason", json_of(counter.reason)}};
+}
+
+Json with_calls(Json out, const CallFigures& calls) {
+  Json counters = Json::object();
+  for (const auto& [event, total] : calls.counters) counters[event] = json_of(total);
+  out.update({{"groups", calls.groups},
+              {"calls", calls.calls},
+              {"child_calls", calls.child_calls},
+              {"inclusive_ns", json_of(calls.inclusive)},
+              {"exclusive_ns", json_of(calls.exclusive)},
+              {"counters", counters}});
+  return out;
+}
+
+Json region_json(const RegionFigures& region) {
+  return with_calls({{"name", region.name}, {"place", printed(region.place)}}, region);
+}
+
+Json call_path_json(const CallPathFigures& path) {
+  return with_calls({{"thread", path.thread}, {"task", json_of(path.task)}, {"regions", path.regions}}, path);
+}
+
+Json sample_json(const SampleFigures& sample) {
+  return {{"name", sample.name},          {"count", sample.count},
+          {"minimum", sample.minimum},    {"maximum", sample.maximum},
+          {"mean", json_of(sample.mean)}, {"sum_of_squares", json_of(sample.sum_of_squares)}};
+}
+
+Json messages_json(const MessageFigures& messages) {
+  return {{"from", messages.from},         {"to", messages.to},
+          {"sent", messages.sent},         {"bytes_sent", whole(messages.bytes_sent)},
+          {"received", messages.received}, {"bytes_received", whole(messages.bytes_received)}};
+}
+
+Json failure_json(const Failure& failure) {
+  return {{"name", failure.name},
+          {"reason", failure.reason},
+          {"count", failure.count},
+          {"first_at_ns", json_of(failure.first)}};
+}
+
+Json accounts_json(const Accounts& accounts) {
+  const debrief::Ledger& program = accounts.program;
+  return {{"one_in", accounts.one_in},
+          {"recorded", accounts.recorded},
+          {"dropped", accounts.dropped},
+          {"lost", accounts.lost},
+          {"unfinished", accounts.unfinished},
+          {"program",
+           {{"requested", program.requested},
+            {"delivered", program.delivered},
+            {"suppressed", program.suppressed},
+            {"dropped", program.dropped},
+            {"lost", program.lost},
+            {"threw", program.threw}}}};
+}
+
+Json step_json(const Profile& profile, const CriticalPath::Step& step) {
+  const Operation* operation = step.operation != none ? &profile.operations[step.operation] : nullptr;
+  const bool is_work = operation != nullptr && operation->is_work();
+  return {{"name", operation != nullptr ? Json(profile.kinds[operation->kind].name) : Json()},
+          {"event", operation != nullptr ? Json(event_text(profile, *operation, operation->event)) : Json()},
+          {"track", is_work ? Json(profile.tracks[operation->track].name) : Json()},
+          {"from_ns", step.from},
+          {"to_ns", step.to},
+          {"running_ns", json_of(step.running)},
+          {"queued_ns", json_of(step.queued)},
+          {"via", name_of(step.via)}};
+}
+
+Json critical_path_json(const Report& report) {
+  if (!report.path) return nullptr;
+  const Profile& profile = report.graph.profile();
+  const CriticalPath& path = *report.path;
+  const Parallelism& parallelism = *report.parallelism;
+  const auto path_share = [&](const CriticalPath::KindShare& share) {
+    return Json{{"name", profile.kinds[share.kind].name},
+                {"steps", share.steps},
+                {"running_ns", json_of(share.running)},
+                {"queued_ns", json_of(share.queued)}};
+  };
+  const auto span_share = [&](const Parallelism::KindShare& share) {
+    return Json{{"name", report.name_of(share)}, {"running_ns", json_of(share.running)}};
+  };
+  const std::vector<Index> listed = path.longest_steps(Report::most_steps);
+  return {{"length_ns", json_of(path.length)},
+          {"running_ns", json_of(path.running)},
+          {"queued_ns", json_of(path.queued)},
+          {"outside_ns", json_of(path.outside)},
+          {"handover_ns", json_of(path.handover)},
+          {"unknown_ns", json_of(path.unknown)},
+          {"work_ns", json_of(parallelism.work)},
+          {"span_ns", json_of(parallelism.span)},
+          {"parallelism", json_of(parallelism.average)},
+          {"speedup_bound", json_of(parallelism.speedup_bound)},
+          {"unknown_dependencies", parallelism.unknown_dependencies},
+          {"kinds", json_array(path.kinds, path_share)},
+          {"span_kinds", json_array(parallelism.kinds, span_share)},
+          {"steps", json_array(listed, [&](Index step) { return step_json(profile, path.steps[step]); })},
+          {"unlisted_steps", path.steps.size() - listed.size()}};
+}
+
+}  // namespace
+
+Json report_json(const Report& report) {
+  const Summary& summary = report.summary;
+  return {{"file", summary.file},
+          {"complete", summary.is_complete},
+          {"warnings", json_array(summary.warnings, [](const Warning& warning) { return warning.text; })},
+          {"processes", json_array(summary.processes, process_json)},
+          {"elapsed_ns", json_of(summary.elapsed)},
+          {"clock_error_ns", json_of(summary.clock_error)},
+          {"operations", summary.operations},
+          {"time", json_of(summary.time)},
+          {"kinds", json_array(summary.kinds, kind_json)},
+          {"processors", json_array(summary.tracks, track_json)},
+          {"transfers", json_array(summary.transfers, transfers_json)},
+          {"memories", json_array(summary.memories, memory_json)},
+          {"counters", json_array(summary.counters, counter_json)},
+          {"regions", json_array(summary.regions, region_json)},
+          {"call_paths", json_array(summary.call_paths, call_path_json)},
+          {"samples", json_array(summary.samples, sample_json)},
+          {"messages", json_array(summary.messages, messages_json)},
+          {"failures", json_array(report.listed_failures(), failure_json)},
+          {"unlisted_failures", report.unlisted_failures()},
+          {"accounts", accounts_json(summary.accounts)},
+          {"critical_path", critical_path_json(report)}};
+}
