@@ -43,6 +43,7 @@ suites = {
       'profiling/asio_test.cc',
       'profiling/clock_test.cc',
       'profiling/collection_test.cc',
+      'profiling/host_test.cc',
       'profiling/mailbox_test.cc',
       'profiling/meter_test.cc',
       'profiling/process_test.cc',
@@ -267,6 +268,15 @@ test('soak', find_program('soak/soak.sh'), args: [command, soak, '1000000'], env
 
 endless = executable('endless', 'programs/endless.cc', dependencies: debrief, override_options: test_options)
 steps = executable('steps', 'programs/steps.cc', dependencies: debrief, override_options: test_options)
+scheduler_source = custom_target(
+  input: '../docs/embedding.md',
+  output: 'scheduler.cc',
+  command: ['sed', '-n', '/^#include <debrief.profiling.host.h>/,/^```/{/^```/q;p;}', '@INPUT@'],
+  capture: true,
+)
+scheduler = executable('scheduler', scheduler_source, dependencies: [profiling, threads], override_options: test_options)
+unhosted = executable('unhosted', 'programs/unhosted.cc', dependencies: debrief, override_options: test_options)
+test('host', find_program('programs/host_test.sh'), args: [command, scheduler, unhosted], timeout: 600)
 test('ownership', find_program('programs/ownership_test.sh'), args: [command, steps], timeout: 600)
 if examples.allowed()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
