@@ -90,8 +90,8 @@ struct alignas(64) Segment {
 
 constinit Segment segment;
 
-/// Keeps the segment in step with the steady clock. Whoever first reads the clock past a segment's end lays
-/// the next one, so there is no thread and no pause at start-up.
+/// Keeps the segment in step with the steady clock. Whoever first reads the clock past a segment's end
+/// computes the next one, so there is no thread and no pause at start-up.
 class Calibrator {
  public:
   bool uses_tsc() const { return uses_tsc_; }
@@ -155,7 +155,7 @@ class Calibrator {
   double rate_ = 0;  // Nanoseconds per tick.
 };
 
-Calibrator& calibrator() { return detail::lasting<Calibrator>(); }
+Calibrator& calibrator() { return detail::process_singleton<Calibrator>(); }
 
 }  // namespace
 

@@ -12,9 +12,9 @@ inline constinit std::atomic<bool> is_clock_corrected{false};
 /// The process's own time, for durations on one thread: it may be read ahead of the instructions before it.
 Timestamp quick_own_time();
 
-/// `Clock::now` from then on.
+/// What `Clock::now` returns once `is_clock_corrected` is set.
 Timestamp corrected_time();
-/// How far that is ahead of the process's own time.
+/// How far the corrected time is ahead of the process's own time.
 Duration clock_correction();
 
 Duration thread_cpu_time();

@@ -30,7 +30,7 @@ std::uint64_t times_fallen_short(Shortfall shortfall) {
   return shortfall_counts.at(static_cast<std::size_t>(shortfall));
 }
 
-void detail::fall_short(Shortfall shortfall, std::uint64_t times) noexcept {
+void detail::count_shortfall(Shortfall shortfall, std::uint64_t times) noexcept {
   const auto kind = static_cast<std::size_t>(shortfall);
   if (times != 0 && shortfall_counts[kind].fetch_add(times) == 0) warn(shortfall_warnings[kind]);
 }

@@ -64,7 +64,7 @@ class Job {
   sigset_t awaited_{};
   sigset_t original_mask_{};
   int exit_code_ = 0;
-  bool is_ending_ = false;  // So further failures are no news.
+  bool is_ending_ = false;  // If so, further failures are not reported.
 };
 
 Job::Job(const JobOptions& options)
@@ -104,14 +104,15 @@ void Job::start(int node) {
   if (process.id == 0) become(node, lifeline[0]);
   process.is_running = true;
   for (const int descriptor : {process.listener, lifeline[0], started[1]}) close(descriptor);
-  // This ends at its exec, when it has a process group for signals to be forwarded to.
+  // The child closes this pipe at its exec. By then it has a process group, to which signals can be
+  // forwarded.
   char nothing = 0;
   checked(static_cast<int>(read(started[0], &nothing, 1)), "cannot read a pipe");
   close(started[0]);
 }
 
 void Job::become(int node, int lifeline) const {
-  setsid();  // So that a key's signal comes once, by way of the launcher.
+  setsid();  // So that a signal from the terminal comes once, by way of the launcher.
   die_with_launcher(lifeline);
   if (const int listener = processes_[static_cast<std::size_t>(node)].listener; listener >= 0) {
     fcntl(listener, F_SETFD, 0);
@@ -137,9 +138,9 @@ int Job::await_end() {
     if (signal == SIGCHLD) {
       reap();
     } else if (signal == SIGTSTP) {
-      signal_all(SIGSTOP);  // A process with no terminal ignores the other.
+      signal_all(SIGSTOP);  // A process with no terminal ignores SIGTSTP.
       static_cast<void>(std::raise(SIGSTOP));
-      signal_all(SIGCONT);  // Before the next look at them, which would take them for given up.
+      signal_all(SIGCONT);  // Now, or the next check would kill them for being stopped.
     } else if (signal > 0) {
       signal_all(signal);
       if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) continue;
@@ -175,7 +176,8 @@ void Job::reap() {
     if (!has_ended) kill(-process->id, SIGKILL);
     note_failure(static_cast<std::size_t>(process - processes_.begin()), status);
   }
-  // The others have given up on those that are stopped, which would otherwise keep the launcher for ever.
+  // If only stopped nodes are left, the others have ended without them, and they would keep the launcher
+  // waiting for ever.
   const auto is_active = [](const Process& process) { return process.is_running && !process.is_stopped; };
   if (std::ranges::none_of(processes_, is_active) && !std::ranges::all_of(processes_, &Process::is_running))
     signal_all(SIGKILL);

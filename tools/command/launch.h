@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-/// Each takes a descriptor for every other, and Linux allows a process 1,024 by default.
+/// Each node takes a descriptor for every other, and Linux allows a process 1,024 by default.
 inline constexpr int most_local_nodes = 256;
 
 struct JobOptions {

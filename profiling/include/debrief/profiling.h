@@ -1,4 +1,13 @@
-// The profiling library: measurements, requests, collections and responses. It needs no runtime.
+/// @file
+/// The profiling library: measurements, requests, responses, regions and recordings. It needs no runtime.
+///
+///     Mailbox mailbox([](const ProfilingResponse& response) { std::cout << response; });
+///     Profiled(mailbox, "solve", Mailbox::requests<OperationTimeline>(), [] {
+///       DEBRIEF_REGION("factorise");
+///       factorise();
+///     })();
+///
+/// A scheduler of your own includes `<debrief/profiling/host.h>` as well.
 #pragma once
 
 #include <debrief/profiling/clock.h>

@@ -156,7 +156,7 @@ class PlainResponse {
   } catch (const kj::Exception&) {  // It is larger than a message can be.
     if (is_encoded) throw;
   }
-  if (!is_encoded) fall_short(Shortfall::MEMORY);
+  if (!is_encoded) count_shortfall(Shortfall::MEMORY);
   return is_encoded;
 }
 

@@ -52,7 +52,8 @@ CheckedMessage copy_aligned(ByteSpan bytes) {
                            bytes.size() / word_size);
   try {
     const AlwaysThrow always_throw;
-    // An honest message is read once over, plus its root. More means that pointers share a target.
+    // Checking a valid message reads it once, and its root again. More reading means that pointers share a
+    // target.
     capnp::FlatArrayMessageReader reader(words, {.traversalLimitInWords = 2 * words.size()});
     const capnp::AnyStruct::Reader root = marked_root(reader, marker, what);
     if (reader.getEnd() != words.end()) throw_damaged(what, "other bytes follow the message");

@@ -44,7 +44,8 @@ class MessageView {
     }
   }
 
-  /// Admits a list. Elements of size zero cost the sender nothing, so their number needs a bound of its own.
+  /// Returns the list, after checking its length. Elements of size zero take no room in a message, so its
+  /// size does not limit their number.
   template <class List>
   List bounded(List list) {
     elements_ += list.size();

@@ -23,7 +23,7 @@ int open_task_clock() {
 }  // namespace
 
 // Units of the cores list them in "cpus". Those of the uncore have "cpumask" instead.
-bool has_unlike_cores() {
+bool has_hybrid_cores() {
   glob_t units{};
   const bool has_several =
       glob("/sys/bus/event_source/devices/*/cpus", 0, nullptr, &units) == 0 && units.gl_pathc > 1;

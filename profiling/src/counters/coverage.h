@@ -5,7 +5,7 @@
 namespace debrief::detail {
 
 /// Whether the kernel has several units of counters, each for only some of the cores.
-bool has_unlike_cores();
+bool has_hybrid_cores();
 
 /// Compares two of the kernel's task clocks on the calling thread: one in the group, which runs only while
 /// the group counts, and one of its own, which always does. It holds a file descriptor.
@@ -18,8 +18,8 @@ class CountCoverage {
 
   bool is_open() const { return descriptor_ >= 0; }
 
-  /// These two bracket a read of the group, whose clock showed `counting`. The second tells whether the group
-  /// has counted all along since the read before.
+  /// Call these just before and just after a read of the group, in which its clock showed `counting`.
+  /// `after_read` returns whether the group has counted all the time since the previous read.
   void before_read() { before_read_ = running_time(); }
   bool after_read(long long counting);
 

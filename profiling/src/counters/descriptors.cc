@@ -25,7 +25,7 @@ bool claim_descriptors(std::size_t count) {
   if (limit.rlim_cur > raised_soft_limit && setrlimit(RLIMIT_NOFILE, &limit) == 0)
     raised_soft_limit = limit.rlim_cur;
   if (needed > raised_soft_limit + programs_soft_limit / descriptor_share) {
-    fall_short(Shortfall::DESCRIPTORS);
+    count_shortfall(Shortfall::DESCRIPTORS);
     return false;
   }
   descriptors_held += count;

@@ -62,7 +62,7 @@ std::string as_one_word(std::string_view text) {
 }
 
 /// What to count in place of `event`, if anything.
-std::string stand_in_for(const KnownEvent& event, std::string_view capitals) {
+std::string substitute_for(const KnownEvent& event, std::string_view capitals) {
   if (is_counted(event.status)) {
     // These happen only in the kernel, so in user mode they would always be zero.
     const bool is_kernels =
@@ -88,7 +88,7 @@ KnownEvent look_up(std::string_view name) {
     // PAPI takes native names in any case, but presets only in capitals.
     event = try_event(capitals.starts_with("PAPI_") ? capitals : std::string(name));
   }
-  if (const std::string other = stand_in_for(event, capitals); !other.empty()) {
+  if (const std::string other = substitute_for(event, capitals); !other.empty()) {
     const KnownEvent stand_in = try_event(other);
     if (stand_in.status != CountStatus::NO_SUCH_EVENT) {
       event.counted_as = other;
@@ -109,7 +109,7 @@ struct DroppedEvent : KnownEvent {
   }
 };
 
-/// Its members need the lock.
+/// Its members are used under `process_locks.counter_events`.
 struct EventTables {
   std::map<std::string, KnownEvent, std::less<>> known;
   std::map<std::vector<std::string>, std::uint32_t> list_numbers;
@@ -121,13 +121,13 @@ constinit std::array<const std::vector<std::string>*, limits::event_lists> event
 
 /// Null if there is no room.
 const KnownEvent* find_in_process(std::string_view whole_name) {
-  if (whole_name == lasting<DroppedEvent>().name) return nullptr;
+  if (whole_name == process_singleton<DroppedEvent>().name) return nullptr;
   const std::string name = clip_name(whole_name, limits::event_name_length);
-  const std::lock_guard lock(process_locks.counter_events);
-  auto& known = lasting<EventTables>().known;
+  const MutexLock lock(process_locks.counter_events);
+  auto& known = process_singleton<EventTables>().known;
   if (const auto found = known.find(name); found != known.end()) return &found->second;
   if (known.size() < limits::event_names) return &known.emplace(name, look_up(name)).first->second;
-  fall_short(Shortfall::COUNTER_EVENTS);
+  count_shortfall(Shortfall::COUNTER_EVENTS);
   return nullptr;
 }
 
@@ -143,7 +143,7 @@ void add_event_names(std::string_view list, std::vector<std::string>& names, std
     if (names.size() < most) {
       names.push_back(std::move(name));
     } else {
-      fall_short(Shortfall::COUNTER_EVENTS);
+      count_shortfall(Shortfall::COUNTER_EVENTS);
     }
   }
 }
@@ -151,11 +151,11 @@ void add_event_names(std::string_view list, std::vector<std::string>& names, std
 /// None if there is no room.
 std::optional<std::uint32_t> number_event_list(std::vector<std::string> names) {
   if (names.empty()) return 0;
-  const std::lock_guard lock(process_locks.counter_events);
-  auto& numbers = lasting<EventTables>().list_numbers;
+  const MutexLock lock(process_locks.counter_events);
+  auto& numbers = process_singleton<EventTables>().list_numbers;
   if (const auto found = numbers.find(names); found != numbers.end()) return found->second;
   if (numbers.size() == limits::event_lists) {
-    fall_short(Shortfall::COUNTER_EVENTS);
+    count_shortfall(Shortfall::COUNTER_EVENTS);
     return std::nullopt;
   }
   const auto& [list, number] = *numbers.emplace(std::move(names), numbers.size() + 1).first;
@@ -177,7 +177,7 @@ std::uint32_t extend_event_list(std::uint32_t number, std::string_view events) {
 }
 
 std::span<const std::string> event_list(std::uint32_t number) {
-  if (number == dropped_list) return {&lasting<DroppedEvent>().name, 1};
+  if (number == dropped_list) return {&process_singleton<DroppedEvent>().name, 1};
   return *event_lists[number - 1];
 }
 
@@ -198,7 +198,7 @@ std::string_view default_counter_events() {
 }
 
 const CounterEvent& counter_event_of(int papi_code) {
-  const CounterEvent* event = &lasting<DroppedEvent>();
+  const CounterEvent* event = &process_singleton<DroppedEvent>();
   if_memory_allows([&] {
     const std::string name = event_name(papi_code);
     event = &find_counter_event(name.empty() ? fmt::format("{:#x}", static_cast<unsigned>(papi_code)) : name);
@@ -217,7 +217,7 @@ const CounterEvent& find_counter_event(std::string_view name) {
   if (event != nullptr && event->name == name) return *event;
   event = nullptr;
   detail::if_memory_allows([&] { event = detail::find_in_process(name); });
-  if (event == nullptr) return detail::lasting<detail::DroppedEvent>();
+  if (event == nullptr) return detail::process_singleton<detail::DroppedEvent>();
   slot.store(event, std::memory_order_release);
   return *event;
 }

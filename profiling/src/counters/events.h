@@ -11,7 +11,7 @@ namespace debrief::detail {
 /// there is no room for it, the list stays as it was, but an empty one gets the one event "(dropped)".
 std::uint32_t extend_event_list(std::uint32_t number, std::string_view events);
 
-/// A sentence that lasts for good.
+/// The status as a sentence, which lasts as long as the process.
 std::string_view describe(CountStatus status);
 
 template <class T>

@@ -92,7 +92,7 @@ SuspendedCounters::SuspendedCounters() {
     for (const auto& slot : state.slots) state.values.push_back(slot->reading.value);
     state_ = std::make_unique<State>(std::move(state));
   });
-  if (!is_kept) thread->spoil_laps(DROPPED);
+  if (!is_kept) thread->invalidate_laps(DROPPED);
 }
 
 // Every other context that has a lap open is suspended now, and will set the readings back to its own.

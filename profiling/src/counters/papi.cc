@@ -19,11 +19,11 @@ using enum CountStatus;
 constexpr int cpu_component = 0;
 
 // PAPI's tables of events and of sets are not safe to change from several threads. Reads take no lock.
-constexpr std::mutex& papi_mutex = process_locks.papi;
+constexpr Mutex& papi_mutex = process_locks.papi;
 
 /// The descriptors that watching a set's coverage takes. The caller holds the lock.
 std::size_t descriptors_for_coverage() {
-  static const bool is_needed = has_unlike_cores();
+  static const bool is_needed = has_hybrid_cores();
   return is_needed ? 2 : 0;
 }
 
@@ -92,7 +92,7 @@ CountStatus explain_lack() {
 }  // namespace
 
 KnownEvent try_event(const std::string& name) {
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   KnownEvent event{{.name = name, .counted_as = name, .status = enter_papi()}};
   if (event.status != EXACT) return event;
   PAPI_event_info_t info{};
@@ -112,19 +112,19 @@ KnownEvent try_event(const std::string& name) {
 }
 
 std::string event_name(int code) {
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   if (enter_papi() == FAILED) return {};
   std::array<char, PAPI_HUGE_STR_LEN> name{};
   return PAPI_event_code_to_name(code, name.data()) == PAPI_OK ? name.data() : "";
 }
 
 void leave_papi() {
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   if (PAPI_is_initialized() != PAPI_NOT_INITED) PAPI_unregister_thread();
 }
 
 EventSet::EventSet(bool is_multiplexed) : status_(is_multiplexed ? ESTIMATE : EXACT) {
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   if (PAPI_create_eventset(&handle_) != PAPI_OK ||
       PAPI_assign_eventset_component(handle_, cpu_component) != PAPI_OK ||
       (is_multiplexed && PAPI_set_multiplex(handle_) != PAPI_OK)) {
@@ -136,7 +136,7 @@ EventSet::EventSet(bool is_multiplexed) : status_(is_multiplexed ? ESTIMATE : EX
 }
 
 EventSet::~EventSet() {
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   release_descriptors(descriptors_);
   if (handle_ == PAPI_NULL || PAPI_is_initialized() == PAPI_NOT_INITED) return;
   PAPI_stop(handle_, nullptr);
@@ -147,7 +147,7 @@ EventSet::~EventSet() {
 CountStatus EventSet::add(int code) {
   if (!is_counted(status_)) return status_;
   codes_.reserve(codes_.size() + 2);  // Also for the task clock.
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   const std::size_t needed = descriptors_for(code);
   if (!claim_descriptors(needed)) return TOO_MANY_AT_ONCE;
   const CountStatus status = add_event(code);
@@ -177,7 +177,7 @@ CountStatus EventSet::watch_coverage() {
 
 // Events that take turns are each a group of their own, and PAPI scales their counts to the whole time.
 CountStatus EventSet::start() {
-  const std::lock_guard lock(papi_mutex);
+  const MutexLock lock(papi_mutex);
   if (status_ == EXACT && descriptors_for_coverage() != 0) {
     if (const CountStatus status = watch_coverage(); !is_counted(status)) return status;
   }

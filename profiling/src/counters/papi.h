@@ -30,7 +30,8 @@ class EventSet {
   EventSet& operator=(const EventSet&) = delete;
   ~EventSet();  // NOLINT(performance-trivially-destructible): only so without PAPI.
 
-  /// These two return `EXACT` or `ESTIMATE` if they succeed. The event is one that `try_event` could count.
+  /// `add` and `start` return `EXACT` or `ESTIMATE` if they succeed. The event is one that `try_event` could
+  /// count.
   CountStatus add(int code);
   CountStatus start();
   /// Puts the counts since the start into `counts`, in order of adding, which has room for one more. Returns
@@ -38,13 +39,13 @@ class EventSet {
   /// `EXACT`.
   CountStatus read(std::span<long long> counts);
   /// For a forked child, whose descriptors are its parent's: it must neither read the set nor stop it.
-  void disown() {
+  void forget_inherited() {
     handle_ = -1;
     descriptors_ = 0;
   }
 
  private:
-  /// These two need the lock.
+  /// The caller of the next two holds PAPI's lock.
   CountStatus add_event(int code);
   CountStatus watch_coverage();
 
@@ -52,7 +53,7 @@ class EventSet {
   CountStatus status_ = CountStatus::BUILT_WITHOUT_PAPI;
   std::vector<int> codes_;
   std::size_t descriptors_ = 0;
-  std::optional<CountCoverage> coverage_;  // Only where cores are unlike.
+  std::optional<CountCoverage> coverage_;  // Only where the cores are of several kinds.
   std::size_t clock_position_ = 0;         // Of the task clock that it compares with.
 };
 

@@ -24,12 +24,12 @@ using enum CountStatus;
 
 namespace {
 [[maybe_unused]] const int counters_fork_handler =
-    pthread_atfork(nullptr, nullptr, ThreadCounters::disown_set);
+    pthread_atfork(nullptr, nullptr, ThreadCounters::forget_inherited_set);
 }
 
-void ThreadCounters::disown_set() {
+void ThreadCounters::forget_inherited_set() {
   if (current_ == nullptr || !current_->set_) return;
-  current_->set_->disown();
+  current_->set_->forget_inherited();
   current_->abandon(FAILED);
 }
 
@@ -90,7 +90,7 @@ std::vector<std::shared_ptr<CounterSlot>> ThreadCounters::held() const {
   return found;
 }
 
-void ThreadCounters::spoil_laps(CountStatus reason) {
+void ThreadCounters::invalidate_laps(CountStatus reason) {
   for (const auto& slot : slots_) {
     if (!is_counted(slot->reading.status)) continue;
     ++slot->times_lost;
@@ -112,7 +112,7 @@ bool ThreadCounters::is_suitable() const {
   return policy_ == multiplexing.load(std::memory_order_relaxed) &&
          std::ranges::none_of(slots_, [this](const auto& slot) {
            const CountStatus status = slot->reading.status;
-           if (!is_held(slot)) return is_crowded_ && is_counted(status);
+           if (!is_held(slot)) return is_oversubscribed_ && is_counted(status);
            // PAPI scales the whole count since the set's start by a factor of two digits, so the difference
            // of two estimates is good only while the set is young.
            if (status == TOO_MANY_AT_ONCE || status == ESTIMATE) return Clock::now() > next_retry_;
@@ -139,10 +139,11 @@ void ThreadCounters::arrange() {
     statuses = fill(wanted, true);  // PAPI refuses this where there are no hardware counters.
     if (members_.size() < exact_count + (insists ? 0 : 1)) statuses = fill(wanted, false);
   }
-  is_crowded_ = std::ranges::any_of(statuses, [](CountStatus status) { return status != EXACT; });
+  is_oversubscribed_ = std::ranges::any_of(statuses, [](CountStatus status) { return status != EXACT; });
   for (std::size_t i = 0; i < wanted.size(); ++i) set_status(*wanted[i], statuses[i]);
   for (CounterSlot* slot : idle) {
-    const bool stays = !is_crowded_ && is_counted(slot->reading.status) && set_->add(slot->code) == EXACT;
+    const bool stays =
+        !is_oversubscribed_ && is_counted(slot->reading.status) && set_->add(slot->code) == EXACT;
     if (stays) members_.push_back(slot);
     set_status(*slot, stays ? EXACT : NOT_MEASURED);
   }
@@ -171,7 +172,7 @@ void ThreadCounters::read() {
   if (members_.empty()) return;
   const CountStatus status = set_->read(fresh_counts_);
   if (status == FAILED) return abandon(FAILED);
-  if (status == PARTLY_COUNTED) spoil_laps(status);
+  if (status == PARTLY_COUNTED) invalidate_laps(status);
   for (std::size_t i = 0; i < members_.size(); ++i)
     members_[i]->reading.value += fresh_counts_[i] - counts_[i];
   counts_.swap(fresh_counts_);

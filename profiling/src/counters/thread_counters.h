@@ -24,9 +24,9 @@ class ThreadCounters {
   std::vector<std::shared_ptr<CounterSlot>> held() const;
   bool holds_any() const { return std::ranges::any_of(slots_, is_held); }
   /// Leaves every lap that is open without a count.
-  void spoil_laps(CountStatus reason);
+  void invalidate_laps(CountStatus reason);
   /// For a forked child.
-  static void disown_set();
+  static void forget_inherited_set();
 
   static CountingContext new_context();
   CountingContext context = new_context();
@@ -54,8 +54,8 @@ class ThreadCounters {
   std::vector<long long> counts_;  // Of the members, at the last read.
   std::vector<long long> fresh_counts_;
   Multiplexing policy_ = Multiplexing::WHEN_NEEDED;
-  Timestamp next_retry_ = 0;  // For events that were left out, as another process may have made room.
-  bool is_crowded_ = false;   // Events take turns, or one was left out.
+  Timestamp next_retry_ = 0;        // For events that were left out, as another process may have made room.
+  bool is_oversubscribed_ = false;  // Events take turns, or one was left out.
 };
 
 }  // namespace debrief::detail

@@ -1,11 +1,11 @@
 #include <debrief/profiling/host/spill_queue.h>
 #include <debrief/profiling/mailbox.h>
+#include <debrief/profiling/mutex.h>
 #include <fmt/format.h>
 
 #include <atomic>
 #include <condition_variable>
 #include <cstring>
-#include <mutex>
 
 #include "internal_names.h"
 
@@ -35,35 +35,35 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   }
 
   void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override {
-    Lock lock(mutex_);
-    if (is_retired_) return count_drop("its mailbox has been destroyed");
+    detail::MutexLock lock(mutex_);
+    if (is_closed_) return count_drop("its mailbox has been destroyed");
     if (!keep_in_memory(response)) {
       if (!may_spill_) return count_drop("its mailbox is over budget");
       if (!spilled_.reserve(response.size()))
         return count_drop("there is no room for it in memory or in a file");
       spilled_.push(response, {});
     }
-    if (handler_ != nullptr || has_turn_) return;
+    if (handler_ != nullptr || is_scheduled_) return;
     if (!scheduler_) return handle_all(lock);
     const std::shared_ptr<const Scheduler> scheduler = scheduler_;
-    has_turn_ = true;
+    is_scheduled_ = true;
     lock.unlock();
-    (*scheduler)([turn = std::make_shared<Turn>(shared_from_this())] { turn->take(); });
+    (*scheduler)([call = std::make_shared<ScheduledCall>(shared_from_this())] { call->run(); });
   }
 
   void drop(const ProfilingRequest& /*request*/) override { ++dropped_; }
 
   void flush() {
-    Lock lock(mutex_);
+    detail::MutexLock lock(mutex_);
     flush(lock);
   }
 
-  void retire() {
+  void close() {
     Callback callback;  // These two are destroyed after the lock has been released.
     std::shared_ptr<const Scheduler> scheduler;
-    Lock lock(mutex_);
+    detail::MutexLock lock(mutex_);
     flush(lock);
-    is_retired_ = true;
+    is_closed_ = true;
     scheduler_.swap(scheduler);
     if (handler_ == nullptr) callback_.swap(callback);
   }
@@ -72,25 +72,26 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   std::uint64_t dropped() const { return dropped_.load(); }
 
  private:
+  /// The lock on `mutex_`, for the functions that release it while the callback runs.
   using Lock = std::unique_lock<std::mutex>;
 
-  /// What the scheduler has been given. If that is discarded, the next response asks for another turn.
-  class Turn {
+  /// What the scheduler has been given. If that is discarded, the next response asks for another call.
+  class ScheduledCall {
    public:
-    explicit Turn(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() {
+    explicit ScheduledCall(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
+    ScheduledCall(const ScheduledCall&) = delete;
+    ScheduledCall& operator=(const ScheduledCall&) = delete;
+    ~ScheduledCall() {
       if (!queue_) return;
-      const Lock lock(queue_->mutex_);
-      queue_->has_turn_ = false;
+      const detail::MutexLock lock(queue_->mutex_);
+      queue_->is_scheduled_ = false;
     }
 
-    void take() {
+    void run() {
       const std::shared_ptr<Queue> queue = std::move(queue_);
       if (!queue) return;
-      Lock lock(queue->mutex_);
-      queue->has_turn_ = false;
+      detail::MutexLock lock(queue->mutex_);
+      queue->is_scheduled_ = false;
       if (queue->handler_ == nullptr) queue->handle_all(lock);
     }
 
@@ -98,11 +99,11 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     std::shared_ptr<Queue> queue_;
   };
 
-  /// Needs the lock. Nothing may overtake the responses that have spilled.
-  bool keep_in_memory(ByteSpan response) {
+  /// Refuses while any responses are in the file, as this one would overtake them.
+  bool keep_in_memory(ByteSpan response) DEBRIEF_REQUIRES(mutex_) {
     const std::uint64_t size = response.size();
     const std::size_t before = waiting_.size();
-    if (!spilled_.empty() || before + in_hand_bytes_ + sizeof size + size > budget_) return false;
+    if (!spilled_.empty() || before + bytes_being_handled_ + sizeof size + size > budget_) return false;
     try {
       for (const ByteSpan part : {detail::bytes_of(size), response})
         waiting_.insert(waiting_.end(), part.begin(), part.end());
@@ -113,7 +114,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     }
   }
 
-  void handle_oldest_spilled(Lock& lock) {
+  void handle_oldest_spilled(Lock& lock) DEBRIEF_REQUIRES(mutex_) {
     ResponseBytes response;
     if (const std::uint64_t count = spilled_.size(); !spilled_.pop(response))
       return count_drop("it could not be read back from its file", count);
@@ -122,13 +123,13 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     lock.lock();
   }
 
-  void flush(Lock& lock) {
+  void flush(Lock& lock) DEBRIEF_REQUIRES(mutex_) {
     if (handler_ == &this_thread) return;
-    unattended_.wait(lock, [this] { return handler_ == nullptr; });
+    while (handler_ != nullptr) handler_left_.wait(lock);
     handle_all(lock);
   }
 
-  void handle_all(Lock& lock) {
+  void handle_all(Lock& lock) DEBRIEF_REQUIRES(mutex_) {
     constexpr std::size_t capacity_kept = std::size_t{1} << 20U;
     handler_ = &this_thread;
     while (!waiting_.empty() || !spilled_.empty()) {
@@ -136,26 +137,26 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
         handle_oldest_spilled(lock);
         continue;
       }
-      in_hand_.swap(waiting_);
-      in_hand_bytes_ = in_hand_.size();
+      being_handled_.swap(waiting_);
+      bytes_being_handled_ = being_handled_.size();
       lock.unlock();
-      for (ByteSpan rest = in_hand_; !rest.empty();) {
+      for (ByteSpan rest = being_handled_; !rest.empty();) {
         std::uint64_t size = 0;
         std::memcpy(&size, rest.data(), sizeof size);
         handle(rest.subspan(sizeof size, size));
         rest = rest.subspan(sizeof size + size);
       }
-      in_hand_.clear();
-      if (in_hand_.capacity() > capacity_kept) in_hand_.shrink_to_fit();
+      being_handled_.clear();
+      if (being_handled_.capacity() > capacity_kept) being_handled_.shrink_to_fit();
       lock.lock();
-      in_hand_bytes_ = 0;
+      bytes_being_handled_ = 0;
     }
     handler_ = nullptr;
-    unattended_.notify_all();
+    handler_left_.notify_all();
   }
 
   void handle(ByteSpan response) {
-    if (is_retired_) return count_drop("its mailbox has been destroyed");  // By the callback itself.
+    if (is_closed_) return count_drop("its mailbox has been destroyed");  // By the callback itself.
     try {
       callback_(ProfilingResponse(response, detail::Trusted()));
     } catch (...) {
@@ -174,20 +175,20 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   const bool may_spill_;
   std::atomic<std::uint64_t> dropped_{0};
 
-  // Only the handler uses these.
+  // Only the handler, which is the thread that is running the callback, uses these.
   alignas(64) Callback callback_;
-  ResponseBytes in_hand_;
+  ResponseBytes being_handled_;
   std::atomic<std::uint64_t> delivered_{0};
-  bool is_retired_ = false;  // Written under the lock, by the handler or while there is none.
+  bool is_closed_ = false;  // Written under the lock, by the handler or while there is none.
 
-  alignas(64) std::mutex mutex_;
-  ResponseBytes waiting_;
-  std::size_t in_hand_bytes_ = 0;
-  const char* handler_ = nullptr;  // The thread that is running the callback.
-  bool has_turn_ = false;
-  std::shared_ptr<const Scheduler> scheduler_;
-  std::condition_variable unattended_;
-  detail::SpillQueue spilled_;  // All are newer than those in `waiting_`.
+  alignas(64) detail::Mutex mutex_;
+  ResponseBytes waiting_ DEBRIEF_GUARDED_BY(mutex_);
+  std::size_t bytes_being_handled_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  const char* handler_ DEBRIEF_GUARDED_BY(mutex_) = nullptr;  // The thread that is running the callback.
+  bool is_scheduled_ DEBRIEF_GUARDED_BY(mutex_) = false;
+  std::shared_ptr<const Scheduler> scheduler_ DEBRIEF_GUARDED_BY(mutex_);
+  std::condition_variable handler_left_;
+  detail::SpillQueue spilled_ DEBRIEF_GUARDED_BY(mutex_);  // All are newer than those in `waiting_`.
 };
 
 Mailbox::Mailbox(Callback callback, Scheduler scheduler, std::optional<std::size_t> budget) {
@@ -195,7 +196,7 @@ Mailbox::Mailbox(Callback callback, Scheduler scheduler, std::optional<std::size
   queue_ = std::make_shared<Queue>(std::move(callback), std::move(scheduler), budget);
 }
 
-Mailbox::~Mailbox() { queue_->retire(); }
+Mailbox::~Mailbox() { queue_->close(); }
 
 Mailbox::operator SinkRef() const { return queue_; }
 

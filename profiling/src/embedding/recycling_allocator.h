@@ -4,7 +4,6 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include "process_state.h"
@@ -26,7 +25,7 @@ class RecyclingAllocator {
   static T* allocate(std::size_t /*one*/) {
     Spares& spares = own_spares();
     if (spares.count == 0 && spares.is_open) {
-      const std::lock_guard lock(process_locks.spare_blocks);
+      const MutexLock lock(process_locks.spare_blocks);
       if (batches_ != 0) {
         *spares.blocks = depot_[--batches_];
         spares.count = batch_size;
@@ -38,7 +37,7 @@ class RecyclingAllocator {
   static void deallocate(T* block, std::size_t /*one*/) {
     Spares& spares = own_spares();
     if (spares.count == batch_size) {
-      const std::lock_guard lock(process_locks.spare_blocks);
+      const MutexLock lock(process_locks.spare_blocks);
       if (batches_ < batches_kept) {
         depot_[batches_++] = *spares.blocks;
         spares.count = 0;
@@ -82,8 +81,9 @@ class RecyclingAllocator {
     return spares;
   }
 
-  static inline constinit std::array<Batch, batches_kept> depot_{};
-  static inline constinit std::size_t batches_ = 0;
+  static inline constinit std::array<Batch, batches_kept> depot_
+      DEBRIEF_GUARDED_BY(process_locks.spare_blocks){};
+  static inline constinit std::size_t batches_ DEBRIEF_GUARDED_BY(process_locks.spare_blocks) = 0;
 };
 
 }  // namespace debrief::detail

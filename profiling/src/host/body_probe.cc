@@ -134,7 +134,7 @@ void BodyProbe::add_number(std::string_view name, double amount) {
     double* sum = name.size() <= limits::data_bytes ? find_number(name)
                                                     : find_number(clip_name(name, limits::data_bytes));
     if (sum == nullptr) {
-      fall_short(Shortfall::NAMED_NUMBERS);
+      count_shortfall(Shortfall::NAMED_NUMBERS);
       sum = find_number(dropped_numbers);
       amount = 1;
     }

@@ -61,7 +61,7 @@ void ImplicitRecording::look_at_environment() {
 
 Host* ImplicitRecording::opened() {
   if (implicit_stage.load(std::memory_order_acquire) == ImplicitStage::OFF) return nullptr;
-  Host& host = lasting<Hosts>().recording;
+  Host& host = process_singleton<Hosts>().recording;
   if (implicit_stage.load(std::memory_order_acquire) == ImplicitStage::OPEN) return &host;
   const MutexLock lock(implicit_mutex);
   if (implicit_stage == ImplicitStage::WANTED) {
@@ -88,7 +88,7 @@ Host& ImplicitRecording::host_for(const ProfilingRequestSet& requests) {
   const bool is_recorded_by_program = own_recorders_on_file.load(std::memory_order_relaxed) != 0 &&
                                       std::ranges::any_of(requests, &ProfilingRequest::is_for_recorder);
   Host* const host = is_recorded_by_program ? nullptr : opened();
-  return host != nullptr ? *host : lasting<Hosts>().idle;
+  return host != nullptr ? *host : process_singleton<Hosts>().idle;
 }
 
 bool ImplicitRecording::goes_to(const std::string& path) try {
@@ -115,7 +115,8 @@ void ImplicitRecording::close() {
   const std::unique_ptr<RegionTrace> trace(implicit_trace.load());
   if (trace) trace->end();
   if (trace && RegionTrace::implicit_faults() != RegionFaults()) opened();  // No loss goes unreported.
-  if (implicit_stage.exchange(ImplicitStage::OFF) == ImplicitStage::OPEN) lasting<Hosts>().recording.close();
+  if (implicit_stage.exchange(ImplicitStage::OFF) == ImplicitStage::OPEN)
+    process_singleton<Hosts>().recording.close();
 }
 
 }  // namespace debrief::detail

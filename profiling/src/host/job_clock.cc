@@ -25,7 +25,7 @@ struct Correction {
   ClockEstimate estimate;
   Timestamp since = 0;
   double base = 0;
-  double lag = 0;  // How far it was behind the estimate then.
+  double lag = 0;  // How far it was behind the estimate at `since`.
 };
 
 /// A sequence lock, as for the clock's segments.
@@ -36,14 +36,14 @@ class SharedCorrection {
     const std::uint64_t seen = version_.load(std::memory_order_acquire);
     const std::pair reading{load(), JobClock::own_time()};
     if (seen % 2 == 0 && version_.load(std::memory_order_acquire) == seen) return reading;
-    const std::lock_guard lock(process_locks.clock_correction);
+    const MutexLock lock(process_locks.clock_correction);
     return {load(), JobClock::own_time()};
   }
 
   /// Calls `change(Correction&)` with one that starts now, where the old one has got to.
   template <class Change>
   void write(Change&& change) {
-    const std::lock_guard lock(process_locks.clock_correction);
+    const MutexLock lock(process_locks.clock_correction);
     ++version_;
     Correction next = load();
     const Timestamp now = JobClock::own_time();

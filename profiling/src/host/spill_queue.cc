@@ -1,4 +1,5 @@
 #include <debrief/profiling/host/spill_queue.h>
+#include <debrief/profiling/mutex.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,7 +8,6 @@
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -41,8 +41,8 @@ class SpillFile {
 
   /// The one that is in use, or a new one. Null if none can be made.
   static std::shared_ptr<SpillFile> share() {
-    auto& in_use = lasting<std::weak_ptr<SpillFile>>();
-    const std::lock_guard lock(process_locks.spill_file);
+    auto& in_use = process_singleton<std::weak_ptr<SpillFile>>();
+    const MutexLock lock(process_locks.spill_file);
     std::shared_ptr<SpillFile> file = in_use.lock();
     if (!file || !file->is_usable()) in_use = file = std::make_shared<SpillFile>();
     return file->is_usable() ? file : nullptr;
@@ -50,7 +50,7 @@ class SpillFile {
 
   std::optional<std::uint32_t> write(const std::byte* data) {
     if (!is_usable()) return std::nullopt;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (unused_.empty()) {
       rlimit most{};
       getrlimit(RLIMIT_FSIZE, &most);  // Writing past it would raise SIGXFSZ.
@@ -72,7 +72,7 @@ class SpillFile {
 
   void release(std::uint32_t block) {
     if (!is_usable()) return;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     unused_.push_back(block);
   }
 
@@ -85,9 +85,9 @@ class SpillFile {
 
   int descriptor_ = -1;
   const pid_t owner_ = getpid();
-  std::mutex mutex_;
-  std::uint32_t block_count_ = 0;
-  std::vector<std::uint32_t> unused_;
+  Mutex mutex_;
+  std::uint32_t block_count_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  std::vector<std::uint32_t> unused_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 bool SpillQueue::reserve(std::size_t bytes) noexcept try {

@@ -47,7 +47,7 @@ std::string kept_name(std::string_view name, std::size_t limit) {
 }
 
 std::string clip_name(std::string_view name, std::size_t limit) {
-  if (name.size() > limit) fall_short(Shortfall::CLIPPED_NAME);
+  if (name.size() > limit) count_shortfall(Shortfall::CLIPPED_NAME);
   return kept_name(name, limit);
 }
 

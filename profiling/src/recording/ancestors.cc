@@ -62,7 +62,7 @@ bool is_shell(pid_t pid) {
 }
 
 /// A shell that was given neither a script nor a command takes unrelated ones from its input.
-bool is_users_shell(pid_t pid) {
+bool is_interactive_shell(pid_t pid) {
   if (!is_shell(pid)) return false;
   const std::vector<std::string> words = command_of(pid, SIZE_MAX);
   if (words.empty() || words[0].starts_with('-')) return true;
@@ -100,7 +100,8 @@ std::string Ancestor::first_directory() const { return is_shell(stat_of(pid).par
 
 std::vector<Ancestor> ancestors_with(std::string_view variable, std::string_view value) {
   std::vector<Ancestor> found;
-  for (pid_t pid = getpid(); found.empty() || (pid > 1 && !is_users_shell(pid)); pid = stat_of(pid).parent) {
+  for (pid_t pid = getpid(); found.empty() || (pid > 1 && !is_interactive_shell(pid));
+       pid = stat_of(pid).parent) {
     Ancestor ancestor{pid, split_at_zeros(read_proc(fmt::format("{}/environ", pid)))};
     if (value.empty() || ancestor.variable(variable) != value) break;
     found.push_back(std::move(ancestor));

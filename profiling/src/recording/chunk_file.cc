@@ -17,7 +17,8 @@
 namespace debrief::detail {
 namespace {
 
-/// These report a lack of room at the write, so a program's end need not wait for the disk to hear of it.
+/// These file systems report a full disk at the write itself, so closing need not wait for a sync to learn of
+/// it.
 bool is_on_local_disk(const Descriptor& file) {
   constexpr std::array<std::uint32_t, 5> local{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
                                                TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
@@ -63,19 +64,19 @@ std::error_code ChunkFile::write_stream(std::string_view& chunk) {
   if (!file_.is_open()) file_ = Descriptor(path_, O_WRONLY | O_NONBLOCK);
   if (file_.open_error() == std::errc::no_such_device_or_address) return {};
   if (!file_.is_open()) return file_.open_error();
-  if (!has_turn_ && S_ISFIFO(file_.status().st_mode) && flock(file_.number(), LOCK_EX | LOCK_NB) != 0 &&
-      (errno == EWOULDBLOCK || errno == EINTR))
+  if (!holds_pipe_lock_ && S_ISFIFO(file_.status().st_mode) &&
+      flock(file_.number(), LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EINTR))
     return {};
   std::error_code error;
   while (!error && !chunk.empty()) error = file_.write(chunk);
-  has_turn_ = error == std::errc::resource_unavailable_try_again;
-  if (has_turn_) return {};
+  holds_pipe_lock_ = error == std::errc::resource_unavailable_try_again;
+  if (holds_pipe_lock_) return {};
   flock(file_.number(), LOCK_UN);
   return error;
 }
 
 void ChunkFile::await_room() const {
-  pollfd room{has_turn_ ? file_.number() : -1, POLLOUT, 0};
+  pollfd room{holds_pipe_lock_ ? file_.number() : -1, POLLOUT, 0};
   poll(&room, 1, 10);
 }
 
@@ -88,7 +89,7 @@ void ChunkFile::send_heartbeat() {
 
 std::error_code ChunkFile::close() {
   if (!file_.is_open()) return {};
-  if (has_turn_) flock(file_.number(), LOCK_UN);  // A forked child would keep it.
+  if (holds_pipe_lock_) flock(file_.number(), LOCK_UN);  // A forked child would keep it.
   const std::error_code unsynced =
       is_stream_ || is_on_local_disk(file_) ? std::error_code() : sync_data(file_);
   const std::error_code unclosed = file_.close();

@@ -34,7 +34,7 @@ class ChunkFile {
   Descriptor file_;
   const std::string path_;
   const bool is_stream_;
-  bool has_turn_ = false;  // At the stream.
+  bool holds_pipe_lock_ = false;  // It has written a part of a chunk to the pipe.
   std::chrono::steady_clock::time_point next_heartbeat_;
 };
 

@@ -22,7 +22,7 @@ std::chrono::steady_clock::time_point steady_now() { return std::chrono::steady_
 
 void ChunkQueue::push(std::string chunk, std::uint64_t responses) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (stage_ == Stage::OPEN && bytes_ < most_waiting_bytes) {
       if (chunks_.empty()) last_progress_ = steady_now();
       chunks_.push_back({std::move(chunk), responses});
@@ -41,9 +41,9 @@ void ChunkQueue::drop(std::uint64_t responses, std::string_view cause) {
   });
 }
 
-/// Returns false if there is none, or the file would not take all of it.
+/// Writes the oldest chunk. Returns false if there is none, or the file would not take all of it.
 bool ChunkQueue::send_first() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (chunks_.empty() || stage_ == Stage::ABANDONED) return false;
   const Chunk& chunk = chunks_.front();
   lock.unlock();
@@ -64,15 +64,15 @@ bool ChunkQueue::send_first() {
   return true;
 }
 
-/// Leaves what comes meanwhile, so that others cannot keep the caller for ever. Returns false if it did not
-/// get to the file, or the file held something back.
+/// Writes the chunks that are waiting now, but not later ones, so that other threads cannot keep the caller
+/// for ever. Returns false if another thread has the file, or the file would not take them all.
 bool ChunkQueue::send(bool may_pause) {
-  const std::unique_lock turn(file_mutex_, std::try_to_lock);
-  if (!turn.owns_lock()) {
+  const std::unique_lock file_lock(file_mutex_, std::try_to_lock);
+  if (!file_lock.owns_lock()) {
     if (may_pause) poll(nullptr, 0, 1);
     return false;
   }
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const Stage stage = stage_;
   std::size_t left = stage != Stage::ABANDONED ? chunks_.size() : 0;
   lock.unlock();
@@ -91,15 +91,16 @@ void ChunkQueue::close_file() {
       return fmt::format("cannot close the recording {:?}: {}; it may lack anything", path_, error.message());
     });
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stage_ == Stage::CLOSING) stage_ = Stage::CLOSED;
   progressed_.notify_all();
 }
 
 void ChunkQueue::serve(const std::stop_token& stop, std::chrono::nanoseconds rest) {
   if (!send(true)) return;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto has_work = [this] {
+    mutex_.assume_held();
     return is_woken_ || stage_ == Stage::CLOSING || (stage_ == Stage::OPEN && !chunks_.empty());
   };
   woken_.wait_for(lock, stop, rest, has_work);
@@ -107,7 +108,7 @@ void ChunkQueue::serve(const std::stop_token& stop, std::chrono::nanoseconds res
 }
 
 void ChunkQueue::wake_server() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   is_woken_ = true;
   woken_.notify_one();
 }
@@ -116,7 +117,7 @@ template <class IsDone, class Deadline>
 bool ChunkQueue::await(IsDone is_done, Deadline deadline) {
   for (;;) {
     const bool has_sent = !is_served() && send(false);
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (is_done()) return true;
     if (stage_ == Stage::ABANDONED || steady_now() >= deadline()) return false;
     if (!has_sent) progressed_.wait_for(lock, std::chrono::milliseconds(1));
@@ -125,33 +126,52 @@ bool ChunkQueue::await(IsDone is_done, Deadline deadline) {
 
 void ChunkQueue::keep_up() {
   Time since = steady_now();
-  await([this] { return bytes_ < most_waiting_bytes / 2; },
-        [&] {
-          if (!file_.is_stream()) return last_progress_ + stall_time;
-          const Time now = steady_now();
-          const auto left = wait_allowance + (now - opened_) / wait_share - waited_for_room_;
-          if (left.count() > 0) waited_for_room_ += now - std::exchange(since, now);
-          return now + left;
-        });
+  await(
+      [this] {
+        mutex_.assume_held();
+        return bytes_ < most_waiting_bytes / 2;
+      },
+      [&] {
+        mutex_.assume_held();
+        if (!file_.is_stream()) return last_progress_ + stall_time;
+        const Time now = steady_now();
+        const auto left = wait_allowance + (now - opened_) / wait_share - waited_for_room_;
+        if (left.count() > 0) waited_for_room_ += now - std::exchange(since, now);
+        return now + left;
+      });
 }
 
 void ChunkQueue::flush() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::uint64_t target = chunks_settled_ + chunks_.size();
   lock.unlock();
   const Time start = steady_now();
-  await([&] { return chunks_settled_ >= target; },
-        [&] { return std::min(last_progress_, start) + stall_time; });
+  await(
+      [&] {
+        mutex_.assume_held();
+        return chunks_settled_ >= target;
+      },
+      [&] {
+        mutex_.assume_held();
+        return std::min(last_progress_, start) + stall_time;
+      });
 }
 
 void ChunkQueue::drain() {
   const Time start = steady_now();
-  if (await([this] { return chunks_.empty() && stage_ != Stage::CLOSING; },
-            [&] { return std::min(std::max(last_progress_, start) + stall_time, start + longest_drain); }))
+  if (await(
+          [this] {
+            mutex_.assume_held();
+            return chunks_.empty() && stage_ != Stage::CLOSING;
+          },
+          [&] {
+            mutex_.assume_held();
+            return std::min(std::max(last_progress_, start) + stall_time, start + longest_drain);
+          }))
     return;
   std::uint64_t responses = 0;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (std::exchange(stage_, Stage::ABANDONED) == Stage::ABANDONED) return;
     for (const Chunk& chunk : chunks_) responses += chunk.responses;
   }
@@ -161,7 +181,7 @@ void ChunkQueue::drain() {
 void ChunkQueue::close() {
   drain();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (stage_ == Stage::OPEN) stage_ = Stage::CLOSING;
     woken_.notify_one();
   }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <stop_token>
 
 #include "internal_names.h"
@@ -11,8 +12,9 @@
 
 namespace debrief::detail {
 
-/// The chunks that wait for their file, in bounded memory, and the count of what never reached it. While a
-/// thread serves it, no other touches the file, so none can be held by it. Thread-safe; only `push` throws.
+/// The chunks that wait for their file, in bounded memory, and the count of what never reached it. While one
+/// thread is in `serve`, no other touches the file, so a stalled file cannot block them. Thread-safe; only
+/// `push` throws.
 class ChunkQueue {
  public:
   ChunkQueue(Descriptor file, const std::string& path) : path_(path), file_(std::move(file), path) {}
@@ -58,21 +60,23 @@ class ChunkQueue {
   std::atomic<std::uint64_t> dropped_{0};
   std::atomic<bool> has_warned_{false};
 
-  std::mutex file_mutex_;  // Only ever tried, since its holder may be stuck in the kernel.
+  std::mutex
+      file_mutex_;  // Guards the next two. It is only ever tried, as its holder may be stuck in the kernel.
   ChunkFile file_;
   std::size_t first_bytes_written_ = 0;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable progressed_;
   std::condition_variable_any woken_;
-  bool is_woken_ = false;
-  std::deque<Chunk> chunks_;  // The first stays while it is being written.
-  std::size_t bytes_ = 0;
-  std::uint64_t chunks_settled_ = 0;
+  bool is_woken_ DEBRIEF_GUARDED_BY(mutex_) = false;
+  std::deque<Chunk> chunks_ DEBRIEF_GUARDED_BY(mutex_);  // The first stays while it is being written.
+  std::size_t bytes_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  std::uint64_t chunks_settled_ DEBRIEF_GUARDED_BY(mutex_) = 0;
   const Time opened_ = std::chrono::steady_clock::now();
-  Time last_progress_ = opened_;
-  std::chrono::nanoseconds waited_for_room_{};
-  enum class Stage { OPEN, CLOSING, CLOSED, ABANDONED } stage_ = Stage::OPEN;
+  Time last_progress_ DEBRIEF_GUARDED_BY(mutex_) = opened_;
+  std::chrono::nanoseconds waited_for_room_ DEBRIEF_GUARDED_BY(mutex_){};
+  enum class Stage { OPEN, CLOSING, CLOSED, ABANDONED };
+  Stage stage_ DEBRIEF_GUARDED_BY(mutex_) = Stage::OPEN;
 };
 
 /// Says a line on stderr, if there is memory for it. `describe` gives the text.

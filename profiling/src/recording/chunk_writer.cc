@@ -95,7 +95,7 @@ void ChunkWriter::add_lane(RecordedLane lane) {
   const std::size_t bytes = 32 + lane.name.size() + lane.members.size() * sizeof(ProcessorId);
   const MutexLock lock(mutex_);
   if (std::ranges::find(process_.lanes, lane.id, &RecordedLane::id) != process_.lanes.end()) return;
-  if (lane_bytes_ + bytes > limits::lane_bytes) return fall_short(Shortfall::LANES);
+  if (lane_bytes_ + bytes > limits::lane_bytes) return count_shortfall(Shortfall::LANES);
   process_.lanes.push_back(std::move(lane));
   lane_bytes_ += bytes;
   is_announced_ = false;

@@ -1,10 +1,11 @@
 // A new file is written under a hidden name, and takes its real one by a step that fails if that is taken. So
 // whoever finds a file can tell whose it is.
 //
-// Replacing needs more, since `rename` does not check what it replaces. The new file first becomes the old
-// one's *heir*, under a name made from the old one's inode, which only one can get. Those who come meanwhile
-// treat the heir as the recording: they join it, give way to it or, if its writer has died, become its heir.
-// An empty file is won in the same way, and then filled where it is.
+// Replacing a file needs more, since `rename` does not check what it replaces. The new file first becomes the
+// old one's *successor*: it takes a hidden name made from the old one's inode, which only one process can
+// get. A process that comes meanwhile treats the successor as the recording. It joins it, records under
+// another name or, if the successor's writer has died, succeeds it in turn. An empty file is claimed in the
+// same way, but is then filled where it is.
 #include "recording/claim.h"
 
 #include <debrief/profiling/recorder.h>
@@ -54,17 +55,17 @@ void remove_parts(const std::string& path, const std::optional<Owner>& owner) {
   for (const std::string& part : part_files(path, owner->key())) unlink(part.c_str());
 }
 
-/// A file as it was at one look.
-struct Found {
-  explicit Found(std::string name)
+/// A file and its owner, as they were when this was made.
+struct FileSnapshot {
+  explicit FileSnapshot(std::string name)
       : path(std::move(name)),
         file(path, for_appending),
         is_empty(file.status().st_size == 0),
         owner(is_empty ? std::nullopt : Owner::of(path)) {}
 
-  /// If so, `owner` is truly this file's.
+  /// Whether the path still leads to the same file, so that `owner` can be trusted.
   bool is_unchanged() const { return file.is_at(path) && is_empty == (file.status().st_size == 0); }
-  std::string heir_name() const {
+  std::string successor_name() const {
     return hidden_name(path, file.status().st_ino, is_empty ? "filler" : "heir");
   }
 
@@ -74,13 +75,14 @@ struct Found {
   std::optional<Owner> owner;
 };
 
-/// Each of its steps gives nothing if another process has changed the files meanwhile.
-class Claiming {
+/// Gets one process its file. A step returns nothing if another process has changed the files meanwhile, and
+/// the caller then tries again.
+class FileClaimer {
  public:
-  Claiming(std::string path, const Claimant& claimant) : path_(std::move(path)), claimant_(claimant) {}
-  Claiming(const Claiming&) = delete;
-  Claiming& operator=(const Claiming&) = delete;
-  ~Claiming() { discard_draft(); }
+  FileClaimer(std::string path, const Claimant& claimant) : path_(std::move(path)), claimant_(claimant) {}
+  FileClaimer(const FileClaimer&) = delete;
+  FileClaimer& operator=(const FileClaimer&) = delete;
+  ~FileClaimer() { discard_draft(); }
 
   std::optional<ClaimedFile> attempt();
   ClaimedFile in_place() const;
@@ -90,17 +92,18 @@ class Claiming {
     return owner &&
            (owner->key() == claimant_.self.run || (claimant_.has_peers && owner->job == claimant_.self.job));
   }
-  bool is_being_written(const Found& found) const;
+  bool is_being_written(const FileSnapshot& found) const;
   bool write_draft();
   std::error_code move_draft(const std::string& to);
   void discard_draft();
   ClaimedFile keep_draft(const std::string& path);
 
   ClaimedFile add_to(Descriptor file, const std::string& path, const Owner& owner) const;
-  std::optional<ClaimedFile> join(const Found& found) const;
-  std::optional<ClaimedFile> succeed(const Found& old);
-  std::optional<ClaimedFile> replace(const Found& old, const std::vector<std::string>& dead_heirs);
-  ClaimedFile step_aside();
+  std::optional<ClaimedFile> join(const FileSnapshot& found) const;
+  std::optional<ClaimedFile> take_over(const FileSnapshot& old);
+  std::optional<ClaimedFile> replace(const FileSnapshot& old,
+                                     const std::vector<std::string>& dead_successors);
+  ClaimedFile claim_numbered_name();
 
   const std::string path_;
   const Claimant& claimant_;
@@ -110,12 +113,12 @@ class Claiming {
       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now().time_since_epoch());
 };
 
-bool Claiming::is_being_written(const Found& found) const {
+bool FileClaimer::is_being_written(const FileSnapshot& found) const {
   return found.owner ? is_live(found.file, found.path, *found.owner, now_)
                      : !found.is_empty && found.file.other_use() == Descriptor::Use::BY_OTHERS;
 }
 
-bool Claiming::write_draft() {
+bool FileClaimer::write_draft() {
   discard_draft();
   const std::string name = hidden_name(path_, random_id(), "draft");
   draft_ = Descriptor(name, for_appending | O_CREAT | O_EXCL);
@@ -128,24 +131,24 @@ bool Claiming::write_draft() {
   return true;
 }
 
-std::error_code Claiming::move_draft(const std::string& to) {
+std::error_code FileClaimer::move_draft(const std::string& to) {
   const std::error_code error = move_to_free_name(draft_path_, to);
   if (!error) draft_path_ = to;
   return error;
 }
 
-void Claiming::discard_draft() {
+void FileClaimer::discard_draft() {
   draft_ = {};
   if (!draft_path_.empty()) unlink(std::exchange(draft_path_, {}).c_str());
 }
 
-ClaimedFile Claiming::keep_draft(const std::string& path) {
+ClaimedFile FileClaimer::keep_draft(const std::string& path) {
   draft_path_.clear();
   return {std::move(draft_), path, claimant_.self, true};
 }
 
 /// Appending is atomic only within one host, so each of the others has a part to itself.
-ClaimedFile Claiming::add_to(Descriptor file, const std::string& path, const Owner& owner) const {
+ClaimedFile FileClaimer::add_to(Descriptor file, const std::string& path, const Owner& owner) const {
   if (owner.host != claimant_.self.host && !names_descriptor(path))
     file = Descriptor(part_name(path, owner.key(), claimant_.self.host), for_appending | O_CREAT);
   if (!file.is_open()) refuse_file(path, file.open_error().message());
@@ -154,26 +157,29 @@ ClaimedFile Claiming::add_to(Descriptor file, const std::string& path, const Own
   return {std::move(file), path, owner, has_first_chunk};
 }
 
-// A joiner shows itself and then looks for an heir, and an heir the other way round, so one sees the other.
-std::optional<ClaimedFile> Claiming::join(const Found& found) const {
-  const auto is_free = [&] { return !is_being_written(Found(found.heir_name())) && found.is_unchanged(); };
+// A joiner marks the file as in use and then looks for a successor. A successor takes its name and then looks
+// for such a mark. So at least one of them sees the other.
+std::optional<ClaimedFile> FileClaimer::join(const FileSnapshot& found) const {
+  const auto is_free = [&] {
+    return !is_being_written(FileSnapshot(found.successor_name())) && found.is_unchanged();
+  };
   Descriptor file(found.path, for_appending);
   if (!is_free()) return std::nullopt;
   ClaimedFile claim = add_to(std::move(file), found.path, found.owner.value_or(claimant_.self));
   return is_free() ? std::optional(std::move(claim)) : std::nullopt;
 }
 
-std::optional<ClaimedFile> Claiming::attempt() {
-  const Found named(path_);
+std::optional<ClaimedFile> FileClaimer::attempt() {
+  const FileSnapshot named(path_);
   if (is_own(named.owner)) {
     if (std::optional<ClaimedFile> claim = join(named)) return claim;
   } else if (const std::optional<std::string> other = find_file_of(claimant_.self.run, path_)) {
-    return join(Found(*other));
+    return join(FileSnapshot(*other));
   } else if (claimant_.appends && !named.is_empty) {
     if (std::optional<ClaimedFile> claim = join(named)) return claim;
   }
   if (!write_draft()) return in_place();
-  if (named.file.is_open()) return succeed(named);
+  if (named.file.is_open()) return take_over(named);
   if (named.file.open_error() != std::errc::no_such_file_or_directory)
     refuse_file(path_, named.file.open_error().message());
   const std::error_code error = move_draft(path_);
@@ -181,34 +187,35 @@ std::optional<ClaimedFile> Claiming::attempt() {
   return error ? in_place() : keep_draft(path_);
 }
 
-std::optional<ClaimedFile> Claiming::succeed(const Found& old) {
+std::optional<ClaimedFile> FileClaimer::take_over(const FileSnapshot& old) {
   const bool is_taken = is_being_written(old);
   if (!old.is_unchanged()) return std::nullopt;
-  if (is_taken) return step_aside();
-  std::vector<std::string> dead_heirs;
-  for (std::string name = old.heir_name();;) {
+  if (is_taken) return claim_numbered_name();
+  std::vector<std::string> dead_successors;
+  for (std::string name = old.successor_name();;) {
     const std::error_code error = move_draft(name);
-    if (!error) return replace(old, dead_heirs);
+    if (!error) return replace(old, dead_successors);
     if (error != std::errc::file_exists) return in_place();
-    Found heir(name);
-    if (!heir.file.is_open() && heir.file.open_error() != std::errc::no_such_file_or_directory)
-      return step_aside();  // It is another user's.
-    const bool is_living = is_being_written(heir);
-    if (!heir.is_unchanged() || !old.is_unchanged()) return std::nullopt;
-    if (is_living && heir.owner && (is_own(heir.owner) || claimant_.appends))
-      return add_to(old.is_empty ? Descriptor(path_, for_appending) : std::move(heir.file), path_,
-                    *heir.owner);
-    if (is_living) return step_aside();
-    dead_heirs.push_back(std::exchange(name, heir.heir_name()));
+    FileSnapshot successor(name);
+    if (!successor.file.is_open() && successor.file.open_error() != std::errc::no_such_file_or_directory)
+      return claim_numbered_name();  // It is another user's.
+    const bool is_living = is_being_written(successor);
+    if (!successor.is_unchanged() || !old.is_unchanged()) return std::nullopt;
+    if (is_living && successor.owner && (is_own(successor.owner) || claimant_.appends))
+      return add_to(old.is_empty ? Descriptor(path_, for_appending) : std::move(successor.file), path_,
+                    *successor.owner);
+    if (is_living) return claim_numbered_name();
+    dead_successors.push_back(std::exchange(name, successor.successor_name()));
   }
 }
 
-std::optional<ClaimedFile> Claiming::replace(const Found& old, const std::vector<std::string>& dead_heirs) {
+std::optional<ClaimedFile> FileClaimer::replace(const FileSnapshot& old,
+                                                const std::vector<std::string>& dead_successors) {
   if (!old.is_unchanged()) {
     discard_draft();  // While `old` keeps its inode from being used again.
     return std::nullopt;
   }
-  if (is_being_written(old)) return step_aside();
+  if (is_being_written(old)) return claim_numbered_name();
   std::optional<ClaimedFile> claim;
   if (old.is_empty) {  // Whoever made it may be holding it open, so it stays.
     claim = add_to(Descriptor(path_, for_appending), path_, claimant_.self);
@@ -218,12 +225,12 @@ std::optional<ClaimedFile> Claiming::replace(const Found& old, const std::vector
     claim = rename(draft_path_.c_str(), path_.c_str()) == 0 ? keep_draft(path_) : in_place();
     if (!is_own(old.owner)) remove_parts(path_, old.owner);
   }
-  for (const std::string& heir : dead_heirs) unlink(heir.c_str());
+  for (const std::string& successor : dead_successors) unlink(successor.c_str());
   return claim;
 }
 
-// The user has named none of these, so not even a finished one is replaced.
-ClaimedFile Claiming::step_aside() {
+// The user did not name any of the numbered files, so not even a finished one is replaced.
+ClaimedFile FileClaimer::claim_numbered_name() {
   for (unsigned number = 2;; ++number) {
     const std::string name = numbered_name(path_, number);
     const std::error_code error = move_draft(name);
@@ -238,9 +245,9 @@ ClaimedFile Claiming::step_aside() {
 }
 
 /// For where no file can be made beside it. A live run is then joined, as there is no other place.
-ClaimedFile Claiming::in_place() const {
+ClaimedFile FileClaimer::in_place() const {
   Descriptor file(path_, for_appending | O_CREAT);
-  const Found found(path_);
+  const FileSnapshot found(path_);
   if (claimant_.appends || is_own(found.owner) || is_being_written(found))
     return add_to(std::move(file), path_, found.owner.value_or(claimant_.self));
   remove_parts(path_, found.owner);
@@ -268,12 +275,12 @@ ClaimedFile claim_recording(const std::string& path, const Claimant& claimant) {
     return {std::move(stream), path, claimant.self};
   }
   const std::string file = follow_links(path);
-  Claiming claiming(file, claimant);
-  if (names_descriptor(file)) return claiming.in_place();
+  FileClaimer claimer(file, claimant);
+  if (names_descriptor(file)) return claimer.in_place();
   // An attempt fails only because another process has got further.
   constexpr int most_attempts = 1000;
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    if (std::optional<ClaimedFile> claim = claiming.attempt()) return std::move(*claim);
+    if (std::optional<ClaimedFile> claim = claimer.attempt()) return std::move(*claim);
   }
   refuse_file(path, "other processes keep replacing it");
 }

@@ -33,8 +33,9 @@ class WriteSignalsIgnored {
   sigset_t before_{};
 };
 
-/// On a byte that no file reaches, for some file systems enforce locks.
-struct flock use_mark(short type) {
+/// The lock that marks a file as being written. It is on a byte that no file reaches, as some file systems
+/// enforce locks.
+struct flock writer_lock(short type) {
   struct flock lock {};
   lock.l_type = type;
   lock.l_whence = SEEK_SET;
@@ -88,7 +89,7 @@ std::error_code Descriptor::append(std::string_view bytes) const {
   const std::size_t whole = bytes.size();
   std::error_code error = write(bytes);
   if (error || bytes.empty()) return error;
-  // It fell short. The rest goes through after all, or brings out the cause.
+  // The write was partial. Writing the rest either succeeds or gives the error.
   const off_t start = lseek(number_, 0, SEEK_CUR) - static_cast<off_t>(whole - bytes.size());
   while (!error && !bytes.empty()) error = write(bytes);
   const bool is_last = status().st_size == start + static_cast<off_t>(whole - bytes.size());
@@ -100,18 +101,18 @@ std::error_code Descriptor::append(std::string_view bytes) const {
 
 std::error_code Descriptor::close() {
   if (!is_open()) return {};
-  struct flock lock = use_mark(F_UNLCK);
+  struct flock lock = writer_lock(F_UNLCK);
   fcntl(number_, F_OFD_SETLK, &lock);  // A forked child would keep it.
   return ::close(std::exchange(number_, -1)) == 0 || errno == EINTR ? std::error_code() : last_error();
 }
 
 void Descriptor::mark_in_use() const {
-  struct flock lock = use_mark(F_RDLCK);
+  struct flock lock = writer_lock(F_RDLCK);
   despite_signals([&] { return fcntl(number_, F_OFD_SETLK, &lock); });
 }
 
 Descriptor::Use Descriptor::other_use() const {
-  struct flock lock = use_mark(F_WRLCK);
+  struct flock lock = writer_lock(F_WRLCK);
   if (despite_signals([&] { return fcntl(number_, F_OFD_GETLK, &lock); }) < 0) return Use::UNKNOWN;
   return lock.l_type == F_UNLCK ? Use::NONE : Use::BY_OTHERS;
 }

@@ -27,7 +27,8 @@ class Descriptor {
 
   /// One write, which takes off `bytes` what it wrote.
   std::error_code write(std::string_view& bytes) const;
-  /// All of it; or else, if no other writer is in the way, none.
+  /// Appends all of `bytes`. If only a part fits, it removes that part again, unless another writer has the
+  /// file.
   std::error_code append(std::string_view bytes) const;
   [[nodiscard]] std::error_code close();
 

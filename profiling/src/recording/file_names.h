@@ -17,14 +17,14 @@ bool is_stream(const std::string& path);
 
 /// As in run.2.debrief.
 std::string numbered_name(const std::string& file, unsigned number);
-/// Those that exist, in no order.
+/// The numbered files of `file` that exist, in no order.
 std::vector<std::string> numbered_files(const std::string& file);
 
 std::string part_name(const std::string& file, std::uint64_t run, std::string host);
-/// Those that exist, in order.
+/// The run's parts of `file` that exist, in order of name.
 std::vector<std::string> part_files(const std::string& file, std::uint64_t run);
 
-/// For a file that is about to become `file`.
+/// A hidden name for a file that is about to become `file`.
 std::string hidden_name(const std::string& file, std::uint64_t number, std::string_view purpose);
 
 }  // namespace debrief::detail

@@ -12,12 +12,12 @@
 namespace debrief::detail {
 namespace {
 
-/// How long a run that cannot be seen from here stays live after it last touched a file: if a process has not
-/// closed its recorder, and if there is only a leader.
+/// How long a run on another machine counts as live after it last touched its file. The first is for a run
+/// with an open recorder, and the second for one that has only its leader left.
 constexpr std::chrono::seconds writer_silence{60};
 constexpr std::chrono::seconds leader_silence{10};
 
-/// A large file is not read for it, which would hold up the program.
+/// False for a large file, as reading that would hold up the program.
 bool is_known_to_be_closed(const std::string& path) try {
   RecordingReader reader(path);
   if (reader.size() > std::uint64_t{16} << 20U) return false;

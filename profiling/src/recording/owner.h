@@ -1,4 +1,4 @@
-// Whose a recording is, and whether they are done with it.
+// Which run a recording belongs to, and whether that run may still write to it.
 #pragma once
 
 #include <chrono>
@@ -25,7 +25,7 @@ struct Owner {
 /// Whether the run that `file` belongs to may still write to it. `now` is by the file system's clock.
 bool is_live(const Descriptor& file, const std::string& path, const Owner& owner, std::chrono::seconds now);
 
-/// The file that a run has in place of `path`, or at it.
+/// The run's recording: `path` itself, or the numbered file that the run took because `path` was in use.
 std::optional<std::string> find_file_of(std::uint64_t run, const std::string& path);
 
 }  // namespace debrief::detail

@@ -1,12 +1,12 @@
 #include "recording/run.h"
 
+#include <debrief/profiling/mutex.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <mutex>
 #include <sstream>
 
 #include "recording/digest.h"
@@ -23,13 +23,13 @@ constexpr const char* run_file_variable = "DEBRIEF_RECORD_RUN_FILE";
 
 struct OwnRuns {
   const std::uint64_t identity = random_id();
-  std::mutex mutex;
+  Mutex mutex;
   struct Entered {
     RecordingRun run;
     bool continues = false;
   };
-  std::map<std::string, Entered> by_file;
-  std::string exported;  ///< What this process has put in `run_variable`.
+  std::map<std::string, Entered> by_file DEBRIEF_GUARDED_BY(mutex);
+  std::string exported DEBRIEF_GUARDED_BY(mutex);  ///< What this process has put in `run_variable`.
 };
 
 std::string own_variable(const char* name) {
@@ -113,7 +113,7 @@ RecordingRun derive_run(const RunQuery& query) {
 
 RecordingRun find_run(const RunQuery& query) {
   auto& own = one_per_process<OwnRuns>();
-  const std::lock_guard lock(own.mutex);
+  const MutexLock lock(own.mutex);
   if (own_variable(run_variable) != own.exported) {
     if (const std::optional<RecordingRun> inherited = run_in_environment(query.name)) return *inherited;
   }
@@ -125,9 +125,10 @@ RecordingRun find_run(const RunQuery& query) {
 
 void enter_run(const RecordingRun& run, const RunQuery& query) {
   auto& own = one_per_process<OwnRuns>();
-  const std::lock_guard lock(own.mutex);
+  const MutexLock lock(own.mutex);
   own.by_file[follow_links(run.path)] = {run, query.continues};
-  // The run that the children will be told to record stays, if this is another or the very same.
+  // The environment keeps its run for `DEBRIEF_RECORD`'s file if this is that same run, or is for another
+  // file.
   const std::string told = own_variable(record_variable);
   if (const std::optional<RecordingRun> usual = run_in_environment(told);
       usual && (usual->id == run.id || follow_links(usual->path) != follow_links(run.path)))

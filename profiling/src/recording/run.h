@@ -14,12 +14,13 @@ struct RecordingRun {
 
 struct RunQuery {
   std::string name;  ///< Of the file, as it was given.
-  /// A process goes on with a run that it began in that file if both its recorders say so, as runtimes do.
+  /// If this recorder and an earlier one of the process on the same file both set it, as hosts do, they are
+  /// one run.
   bool continues = true;
   std::uint64_t spread_job = 0;  ///< The process's job, if that has nodes on other hosts.
 };
 
-/// Thread-safe, as is the next.
+/// The run that a new recorder belongs to. Thread-safe, as is `enter_run`.
 RecordingRun find_run(const RunQuery& query);
 /// Remembers the run, and sets the environment so that the children that name the same file join it.
 void enter_run(const RecordingRun& run, const RunQuery& query);

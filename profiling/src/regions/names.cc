@@ -84,11 +84,12 @@ Member* find_member(Members& members, std::string_view name) {
   return found != members.end() ? &found->second : nullptr;
 }
 
-/// Its members need the lock. Any of them that runs out of memory leaves it sound.
+/// The groups, regions and task kinds of the process. Callers hold `names_mutex`. A member that runs out of
+/// memory leaves the tables consistent.
 class Registry {
  public:
   Registry();
-  static Registry& get() { return lasting<Registry>(); }
+  static Registry& get() { return process_singleton<Registry>(); }
 
   GroupState& group(const std::string& whole_name);
   /// Null if there is no room for the name.
@@ -135,11 +136,11 @@ GroupState& Registry::group(const std::string& whole_name) {
   if (const auto found = groups.find(name); found != groups.end()) return found->second;
   if (name == other_groups.name) return other_groups;
   if (is_full()) {
-    fall_short(Shortfall::GROUPS);
+    count_shortfall(Shortfall::GROUPS);
     if (selected_.erase(name) != 0 && !other_groups.is_enabled.exchange(true)) update_members();
     return other_groups;
   }
-  if (name != whole_name) fall_short(Shortfall::CLIPPED_NAME);
+  if (name != whole_name) count_shortfall(Shortfall::CLIPPED_NAME);
   auto& [kept, added] = *groups.try_emplace(name).first;
   added.name = kept;
   added.is_enabled = is_selected(name);
@@ -149,7 +150,7 @@ GroupState& Registry::group(const std::string& whole_name) {
 Member* Registry::join(Members& members, std::string_view name, std::string_view list) {
   Member* member = find_member(members, name);
   if (member == nullptr && members.size() == limits::region_names) {
-    fall_short(&members == &regions ? Shortfall::REGION_NAMES : Shortfall::TASK_KINDS);
+    count_shortfall(&members == &regions ? Shortfall::REGION_NAMES : Shortfall::TASK_KINDS);
     return nullptr;
   }
   std::set<const GroupState*> joined;
@@ -353,7 +354,7 @@ void name_region_codes(std::span<const RegionCode> table) {
     const auto first = static_cast<int>(std::clamp<std::int64_t>(entry.code, 0, most));
     const auto end =
         static_cast<int>(std::clamp<std::int64_t>(std::int64_t{entry.code} + entry.count, 0, most));
-    detail::fall_short(Shortfall::REGION_CODES, static_cast<std::uint64_t>(entry.count - (end - first)));
+    detail::count_shortfall(Shortfall::REGION_CODES, static_cast<std::uint64_t>(entry.count - (end - first)));
     detail::if_memory_allows([&] {
       for (int code = first; code < end; ++code)
         detail::name_code(

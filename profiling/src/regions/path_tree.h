@@ -12,7 +12,7 @@
 
 namespace debrief::detail {
 
-/// One call path of one thread, which is never destroyed. What it inherits never changes.
+/// One call path of one thread, which is never destroyed. The fields of its `RegionPath` never change.
 struct PathNode : RegionPath {
   /// Only its thread calls this, so it needs no atomic addition.
   void add(const RegionTotals& more) {
@@ -33,7 +33,7 @@ struct PathNode : RegionPath {
   std::atomic<Duration> inclusive{};
   std::atomic<Duration> exclusive{};
 
-  // These need the tree's lock.
+  // The tree's lock guards the fields below.
   RegionTotals at_reset;
   SampleTotals samples;
 };

@@ -14,7 +14,8 @@ struct RegionLap {
   CountingContext context;
 };
 
-/// A call that is open. Its figures are those since `start`, which a split moves up.
+/// A call that is open. Its figures are those since `start`. A *split* accounts for the call up to now, and
+/// makes now its new start.
 struct OpenCall {
   const RegionName* region = nullptr;
   BodyProbe* body = nullptr;
@@ -94,7 +95,7 @@ class ThreadRegions {
   std::vector<OpenCall> calls_;
   PathNode* root_ = nullptr;  // For calls outside tasks.
   PathTree tree_;
-  bool is_left_behind_ = false;
+  bool is_lost_in_fork_ = false;
 };
 
 }  // namespace debrief::detail

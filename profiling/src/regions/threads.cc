@@ -14,10 +14,9 @@ namespace debrief {
 namespace detail {
 namespace {
 
-/// Its members need the lock.
 struct RegionThreads {
-  std::vector<std::unique_ptr<ThreadRegions>> all;
-  std::list<ThreadRegions*> retired;
+  std::vector<std::unique_ptr<ThreadRegions>> all DEBRIEF_GUARDED_BY(process_locks.region_threads);
+  std::list<ThreadRegions*> retired DEBRIEF_GUARDED_BY(process_locks.region_threads);
 };
 
 [[maybe_unused]] const int regions_fork_handler = pthread_atfork(nullptr, nullptr, [] {
@@ -59,16 +58,16 @@ ThreadRegions& ThreadRegions::adopt() {
       if (ended == nullptr) return;
       ended->retire();
       own_ = nullptr;
-      const std::lock_guard lock(process_locks.region_threads);
-      if_memory_allows([ended] { lasting<RegionThreads>().retired.push_back(ended); });
+      const MutexLock lock(process_locks.region_threads);
+      if_memory_allows([ended] { process_singleton<RegionThreads>().retired.push_back(ended); });
     }
   };
   ImplicitRecording::attach_to_regions();
   check_room_for_thread_destructor();
   static thread_local const Retirement retirement;
   {
-    const std::lock_guard lock(process_locks.region_threads);
-    auto& [all, retired] = lasting<RegionThreads>();
+    const MutexLock lock(process_locks.region_threads);
+    auto& [all, retired] = process_singleton<RegionThreads>();
     if (all.size() < limits::profiled_threads || retired.empty()) {
       own_ = all.emplace_back(std::make_unique<ThreadRegions>(static_cast<std::uint32_t>(all.size()))).get();
     } else {
@@ -84,21 +83,22 @@ ThreadRegions& ThreadRegions::adopt() {
 // A tree's lock is held while a recorder writes, so the list's is not held meanwhile, or a fork would wait.
 void ThreadRegions::for_each(const std::function<void(PathTree&)>& visit) {
   const auto thread_at = [](std::size_t position) {
-    const std::lock_guard lock(process_locks.region_threads);
-    const auto& all = lasting<RegionThreads>().all;
+    const MutexLock lock(process_locks.region_threads);
+    const auto& all = process_singleton<RegionThreads>().all;
     return position < all.size() ? all[position].get() : nullptr;
   };
   for (std::size_t position = 0;; ++position) {
     ThreadRegions* thread = thread_at(position);
     if (thread == nullptr) return;
-    if (!thread->is_left_behind_) visit(thread->tree_);
+    if (!thread->is_lost_in_fork_) visit(thread->tree_);
   }
 }
 
-void ThreadRegions::keep_only_own() {
-  auto& [all, retired] = lasting<RegionThreads>();
+// It takes no lock, as a forked child has only this thread.
+DEBRIEF_UNCHECKED_LOCKING void ThreadRegions::keep_only_own() {
+  auto& [all, retired] = process_singleton<RegionThreads>();
   retired.clear();
-  for (const auto& thread : all) thread->is_left_behind_ = thread.get() != own_;
+  for (const auto& thread : all) thread->is_lost_in_fork_ = thread.get() != own_;
   if (own_ != nullptr)
     std::construct_at(&own_->tree_.mutex);  // Another thread may have been reading the tree.
 }

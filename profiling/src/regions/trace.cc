@@ -40,8 +40,8 @@ const RegionCounters* find_counters(std::string_view events) {
   ProfilingRequest request;
   for (const std::string& name : request.add_counters(events).counter_events())
     list.emplace_back(&find_counter_event(name), &find_region(name, {}));
-  const std::lock_guard lock(process_locks.counter_events);
-  return &*lasting<std::set<RegionCounters>>().insert(std::move(list)).first;
+  const MutexLock lock(process_locks.counter_events);
+  return &*process_singleton<std::set<RegionCounters>>().insert(std::move(list)).first;
 }
 
 }  // namespace

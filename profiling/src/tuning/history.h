@@ -7,7 +7,7 @@ namespace debrief::detail {
 
 bool can_be_saved(const std::string& name);
 
-/// They throw as `Tuner::save` and `Tuner::load` do.
+/// These functions throw as `Tuner::save` and `Tuner::load` do.
 void write_history(const std::string& path, const std::vector<TunerPhase>& phases);
 std::vector<TunerPhase> read_history(const std::string& path);
 

@@ -187,15 +187,16 @@ Meter::Meter(const MeterSources& sources)
       most_memory_ever_(sources_.memory().value_or(MeterSources::Memory()).most_ever) {}
 
 ProcessorMeter& Meter::add(ProcessorId processor) {
-  const std::lock_guard lock(mutex_);
+  const detail::MutexLock lock(mutex_);
   return *processors_.emplace_back(new ProcessorMeter(processor, sources_, is_paused_));
 }
 
 MeterSnapshot Meter::apply(Action action) {
-  const std::lock_guard lock(mutex_);
+  const detail::MutexLock lock(mutex_);
   std::optional<std::size_t> peak;
   if (const std::optional<MeterSources::Memory> memory = sources_.memory()) {
-    // A record was set since the last look, however briefly it stood.
+    // The process's peak has risen since the last look, so that peak belongs to this period, however brief it
+    // was.
     const bool is_record = std::exchange(most_memory_ever_, memory->most_ever) < memory->most_ever;
     peak = is_record ? std::max(memory->most_ever, memory->now) : memory->now;
   }

@@ -181,7 +181,7 @@ void Tuner::load(const std::string& path) {
   if (phases.empty()) return;
   halvings_ = 0;
   has_converged_ = false;
-  for (TunerPhase& phase : phases) {  // One by one, so that a local search comes to stand where it stood.
+  for (TunerPhase& phase : phases) {  // One by one, so that a local search repeats its steps.
     learn(std::move(phase));
     if (is_tried(history_.back().values)) choose();
   }

@@ -1,7 +1,12 @@
-// Profiling for Boost.Asio. No other header of Debrief includes this one.
+/// @file
+/// Profiling for Boost.Asio. No other header of Debrief includes this one.
+///
+///     Mailbox mailbox(on_response, post_to(asio::make_strand(pool)));
+///     ProfiledExecutor profiled(pool.get_executor(), mailbox, "handler",
+///     Mailbox::requests<OperationTimeline>()); asio::post(profiled, [] { work(); });
 #pragma once
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/profiling/mailbox.h>
 
 #include <boost/asio/execution.hpp>
@@ -18,8 +23,8 @@ namespace debrief {
 /// Makes a `Mailbox` run its callback on an Asio executor, such as a strand.
 template <class Executor>
 Mailbox::Scheduler post_to(Executor executor) {
-  return [executor = std::move(executor)](std::function<void()> turn) {
-    boost::asio::post(executor, std::move(turn));
+  return [executor = std::move(executor)](std::function<void()> handle_responses) {
+    boost::asio::post(executor, std::move(handle_responses));
   };
 }
 
@@ -41,7 +46,7 @@ class ProfiledExecutor {
   ProfiledExecutor(Inner inner, SinkRef sink, std::string_view name, const ProfilingRequestSet& requests)
       : inner_(std::move(inner)),
         profile_(std::make_shared<detail::ExecutorProfile>(detail::ExecutorProfile{
-            std::move(sink), detail::clip_name(name, limits::data_bytes), requests})) {}
+            std::move(sink), hosting::clip_name(name, limits::data_bytes), requests})) {}
 
   const Inner& get_inner_executor() const noexcept { return inner_; }
 

@@ -1,3 +1,5 @@
+/// @file
+/// Bytes: views of them, an owning array, and the values that can travel as them.
 #pragma once
 
 #include <debrief/profiling/errors.h>

@@ -1,3 +1,5 @@
+/// @file
+/// The clock of every timeline, and the types of times.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,10 @@
-// The producer's side: what a scheduler uses to answer the requests on one operation.
+/// @file
+/// The producer's side: gathering one operation's measurements, and answering its requests.
+///
+///     ProfilingMeasurementCollection collection(sink);
+///     collection.import_requests(requests);
+///     collection.add_measurement(OperationStatus{});
+///     collection.send_responses();
 #pragma once
 
 #include <debrief/profiling/detail/measurement_store.h>
@@ -48,7 +54,7 @@ class ProfilingMeasurementCollection {
     return detail::bit_of(id) != 0 ? (wanted_ & detail::bit_of(id)) != 0 : wants_other(id);
   }
 
-  /// Whether any of them is.
+  /// Whether any measurement in `mask` is worth taking.
   bool wants_any(detail::MeasurementMask mask) const { return (wanted_ & mask) != 0; }
   /// The requests that were imported, if any.
   const ProfilingRequestSet* requests() const { return requests_; }

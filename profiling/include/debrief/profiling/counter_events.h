@@ -1,4 +1,5 @@
-// What this machine can count. Any thread may call these; the first call starts PAPI.
+/// @file
+/// What this machine can count. Any thread may call these; the first call starts PAPI.
 #pragma once
 
 #include <debrief/profiling/measurements/counters.h>

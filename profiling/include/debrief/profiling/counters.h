@@ -1,4 +1,11 @@
-// Counters for any stretch of code, on any thread, with or without a runtime. The names are timemory's.
+/// @file
+/// Counters for any stretch of code, on any thread, with or without a runtime. The names are timemory's.
+///
+///     papi_vector counters("PAPI_TOT_INS, perf::PAGE-FAULTS");
+///     counters.start();
+///     work();
+///     counters.stop();
+///     std::cout << counters;
 #pragma once
 
 #include <debrief/profiling/detail/counter.h>
@@ -25,8 +32,9 @@ std::ostream& print_counters(std::ostream& out, std::span<const Counter> counter
 std::ostream& print_rates(std::ostream& out, std::span<const Counter> counters, double time,
                           std::string_view unit);
 
-/// What the four have in common. An object is for one thread at a time; a lap starts and stops on the same
-/// thread, and in the same task. Laps of different objects may nest and overlap.
+/// The members that every set of counters has. A *lap* is the time from a `start` to its `stop`, which are
+/// called on the same thread and in the same task. An object is for one thread at a time. Laps of different
+/// objects may nest and overlap.
 template <class Self, class Storage>
 class CounterSet {
  public:
@@ -53,17 +61,17 @@ class CounterSet {
   long laps() const { return laps_; }
   std::size_t size() const { return size_; }
 
-  /// These take the event's position, and throw `UsageError` if there is none.
+  /// Throws `UsageError` if there is no event at that position, and so does `status`.
   const CounterEvent& event(std::size_t position) const { return *at(position).event; }
-  /// Of the total: whether it is exact or an estimate, or why there is none.
+  /// Whether the event's total is exact or an estimate, or why there is none.
   CountStatus status(std::size_t position) const { return at(position).total.status; }
 
   std::vector<std::string> labels() const { return texts(&CounterEvent::label); }
   std::vector<std::string> descriptions() const { return texts(&CounterEvent::description); }
   std::vector<std::string> units() const { return texts(&CounterEvent::unit); }
 
-  /// These two combine totals and numbers of laps, event by event. They throw `UsageError` unless both sides
-  /// have the same events, in whatever order.
+  /// `+=` and `-=` combine totals and numbers of laps, event by event. They throw `UsageError` unless both
+  /// sides have the same events, in whatever order.
   Self& operator+=(const Self& other) { return merge(other, 1); }
   Self& operator-=(const Self& other) { return merge(other, -1); }
 
@@ -130,7 +138,7 @@ class ListedCounters : public CounterSet<ListedCounters<Storage, Most>, Storage>
 
   /// The total of each event that was counted in every lap.
   Values get() const { return this->read(&Counter::total, Values(this->size())); }
-  /// The same for the latest lap alone.
+  /// The count of each event in the latest lap alone.
   Values last() const { return this->read(&Counter::last, Values(this->size())); }
 };
 }  // namespace detail
@@ -174,12 +182,12 @@ class papi_tuple
 
   papi_tuple() : papi_tuple::CounterSet({detail::Counter{&Events.find()}...}, sizeof...(Events)) {}
 
-  /// As in `papi_vector`.
+  /// `get` gives the totals over all laps, and `last` the counts of the latest one.
   Values get() const { return this->read(&detail::Counter::total, Values()); }
   Values last() const { return this->read(&detail::Counter::last, Values()); }
 };
 
-/// What a rate is per: anything that only grows, with the name of its unit.
+/// The denominator of a rate: anything that only grows, with the name of its unit.
 template <class T>
 concept RateBase = requires {
   { T::now() } -> std::convertible_to<double>;

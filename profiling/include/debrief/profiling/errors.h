@@ -1,4 +1,5 @@
-// The exceptions with which Debrief refuses a call, and the limits that it enforces.
+/// @file
+/// The exceptions with which Debrief refuses a call, and the limits that it enforces.
 #pragma once
 
 #include <cstddef>
@@ -40,7 +41,7 @@ inline constexpr std::size_t data_bytes = std::size_t{16} << 20U;
 inline constexpr std::size_t requests_per_set = 1024;
 /// Waits past this number are counted and summed, but not listed.
 inline constexpr std::size_t recorded_waits = 65536;
-/// Likewise for an operation's kernels and copies on a GPU.
+/// An operation's kernels and copies on a GPU past this number are counted, but not listed.
 inline constexpr std::size_t gpu_activities = 65536;
 /// The names of one task's numbers.
 inline constexpr std::size_t named_numbers = 65536;

@@ -1,5 +1,9 @@
-// Named groups of regions and task kinds, which are switched on and off together. They belong to the process,
-// and any thread may make any of these calls.
+/// @file
+/// Named groups of regions and task kinds, which are switched on and off together. They belong to the
+/// process, and any thread may make any of these calls.
+///
+///     DEBRIEF_REGION("read", "io");      // A region in the group "io".
+///     ProfileGroup("io").enable(false);  // Its later calls are not measured.
 #pragma once
 
 #include <string_view>
@@ -13,12 +17,13 @@ namespace detail {
 struct GroupState;
 }
 
-/// A handle, valid for good. TAU's groups are predefined, and all but `message` begin enabled.
+/// A handle that lasts as long as the process. TAU's groups are predefined, and all but `message` begin
+/// enabled.
 class ProfileGroup {
  public:
   /// Finds the group, or defines it. Letter case and a leading "TAU_" do not matter. A name that is too
-  /// long, or has more than letters, digits, `_`, `-` and `.`, is changed to one that is fit, and either
-  /// finds the group. Groups past the limit are all one, "(others)". Throws `UsageError` for "", "all" and
+  /// long, or has more than letters, digits, `_`, `-` and `.`, is changed to a valid one, and both spellings
+  /// find the group. Groups past the limit are all one, "(others)". Throws `UsageError` for "", "all" and
   /// "none".
   explicit ProfileGroup(std::string_view name);
 

@@ -1,5 +1,6 @@
-// Plain 64-bit names for the things that measurements mention. They can be read with no runtime present,
-// and the runtime's handles convert to and from them. Zero names nothing. The top 16 bits are the node.
+/// @file
+/// Plain 64-bit names for the things that measurements mention. They can be read with no runtime present,
+/// and the runtime's handles convert to and from them. Zero names nothing. The top 16 bits are the node.
 #pragma once
 
 #include <compare>

@@ -1,3 +1,8 @@
+/// @file
+/// A sink that takes the responses of wrapped callables to one callback.
+///
+///     Mailbox mailbox([](const ProfilingResponse& response) { std::cout << response; });
+///     Profiled(mailbox, "parse", Mailbox::requests<OperationTimeline>(), parse)();
 #pragma once
 
 #include <debrief/profiling/profiled.h>
@@ -21,7 +26,7 @@ class Mailbox {
   explicit Mailbox(Callback callback, Scheduler scheduler = {}, std::optional<std::size_t> budget = {});
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
-  /// Flushes, and then retires the callback, so that it never outlives the locals that it captured. Wrapped
+  /// Flushes, and then destroys the callback, so that it never outlives the locals that it captured. Wrapped
   /// callables may live on; their responses are dropped, with a warning.
   ~Mailbox();
 

@@ -1,4 +1,5 @@
-// Every measurement, and what makes a type one.
+/// @file
+/// Every measurement, and what makes a type one.
 #pragma once
 
 #include <debrief/profiling/measurements/counters.h>

@@ -1,13 +1,17 @@
-// How processors spend their time, readable while the program runs.
+/// @file
+/// How processors spend their time, readable while the program runs.
+///
+///     const MeterSnapshot snapshot = runtime.meter().snapshot_and_reset();
+///     if (auto idle = snapshot.idle_ratio(); idle && idle->mean > 0.2) use_smaller_tasks();
 #pragma once
 
 #include <debrief/profiling/clock.h>
 #include <debrief/profiling/ids.h>
+#include <debrief/profiling/mutex.h>
 
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <vector>
 
@@ -18,7 +22,7 @@ namespace debrief {
 /// One processor since the last reset. A figure with nothing to divide by is absent.
 struct MeterReading {
   Duration traced() const { return idle + overhead + busy; }
-  /// These three are shares of the traced time, and sum to one.
+  /// The idle, overhead and busy ratios are shares of the traced time, and sum to one.
   std::optional<double> idle_ratio() const;
   std::optional<double> overhead_ratio() const;
   std::optional<double> busy_ratio() const;
@@ -35,7 +39,7 @@ struct MeterReading {
   Duration untraced{};  ///< The meter was paused.
   std::uint64_t tasks = 0;
 
-  // `Meter::reset_timings` leaves these.
+  // `Meter::reset_timings` does not reset the fields below.
   std::uint64_t sized_tasks = 0;
   std::uint64_t task_bytes = 0;
   std::optional<std::size_t> peak_memory{};  ///< The most resident bytes that its process was seen to have.
@@ -67,7 +71,7 @@ struct MeterSnapshot {
 /// One line for each spread.
 std::ostream& operator<<(std::ostream& out, const MeterSnapshot& snapshot);
 
-/// Where a meter gets its facts. Any thread may call them.
+/// The functions from which a meter gets the time and the memory in use. Any thread may call them.
 struct MeterSources {
   struct Memory {
     std::size_t now = 0;
@@ -81,11 +85,11 @@ struct MeterSources {
 /// What a scheduler tells about one processor, from that processor's thread.
 class alignas(128) ProcessorMeter {
  public:
-  /// They may nest, and then only the outermost counts.
+  /// Tasks may nest, and then only the outermost counts.
   void begin_task();
   void end_task(std::optional<std::size_t> argument_bytes = std::nullopt);
-  /// These bracket a time in which the thread has left its tasks, if any, for others. The second takes what
-  /// the first returned.
+  /// Call it when the thread leaves its tasks, if any, for other work. Pass the result to `resume_tasks` when
+  /// it comes back.
   [[nodiscard]] int suspend_tasks();
   void resume_tasks(int depth);
   void begin_idle();
@@ -125,17 +129,17 @@ class Meter {
   ProcessorMeter& add(ProcessorId processor);
 
   MeterSnapshot snapshot() { return apply(READ); }
-  /// No time falls between the two.
+  /// The snapshot and the reset happen at one instant, so no time is lost between them.
   MeterSnapshot snapshot_and_reset() { return apply(RESET_ALL); }
-  /// Neither ends a pause.
+  /// A reset does not end a pause.
   void reset_timings() { apply(RESET_TIMINGS); }
   void reset_all() { apply(RESET_ALL); }
-  /// The time between them is untraced, and tasks that end in it are not counted. Repeating one has no
-  /// effect.
+  /// The time from `pause` to `resume` is untraced, and tasks that end in it are not counted. Repeating
+  /// either call has no effect.
   void pause() { apply(PAUSE); }
   void resume() { apply(RESUME); }
 
-  /// Lends the calling thread until `stop`, to call `callback(snapshot_and_reset())` after each `period`. A
+  /// Blocks until `stop`, and meanwhile calls `callback(snapshot_and_reset())` after each `period`. A
   /// slow callback makes the next period longer. What it throws is written to stderr. Throws `UsageError`
   /// unless the period is positive.
   void serve(const std::stop_token& stop, TimeLimit period,
@@ -143,15 +147,15 @@ class Meter {
 
  protected:
   enum Action : std::uint8_t { READ, PAUSE, RESUME, RESET_TIMINGS, RESET_ALL };
-  /// Returns the figures from just before it.
+  /// Carries out the action, and returns the figures from just before it.
   virtual MeterSnapshot apply(Action action);
 
  private:
   const MeterSources sources_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<ProcessorMeter>> processors_;
-  bool is_paused_ = false;
-  std::size_t most_memory_ever_ = 0;  // When it was last looked at.
+  detail::Mutex mutex_;
+  std::vector<std::unique_ptr<ProcessorMeter>> processors_ DEBRIEF_GUARDED_BY(mutex_);
+  bool is_paused_ DEBRIEF_GUARDED_BY(mutex_) = false;
+  std::size_t most_memory_ever_ DEBRIEF_GUARDED_BY(mutex_) = 0;  // When it was last looked at.
 };
 
 }  // namespace debrief

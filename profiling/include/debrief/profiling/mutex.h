@@ -1,8 +1,9 @@
-// A mutex whose use clang checks with -Wthread-safety. The standard library's is not annotated.
-//
-//     Mutex mutex_;
-//     int count_ DEBRIEF_GUARDED_BY(mutex_) = 0;
-//     void add() { const MutexLock lock(mutex_); ++count_; }
+/// @file
+/// A mutex whose use clang checks with -Wthread-safety. The standard library's is not annotated.
+///
+///     Mutex mutex_;
+///     int count_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+///     void add() { const MutexLock lock(mutex_); ++count_; }
 #pragma once
 
 #include <mutex>
@@ -33,7 +34,8 @@ class DEBRIEF_DETAIL_THREAD_SAFETY(capability("mutex")) Mutex : public std::mute
 /// Holds a `Mutex` for a scope. A `std::condition_variable` can wait on it.
 class DEBRIEF_DETAIL_THREAD_SAFETY(scoped_lockable) MutexLock : public std::unique_lock<std::mutex> {
  public:
-  explicit MutexLock(Mutex& mutex) DEBRIEF_DETAIL_THREAD_SAFETY(acquire_capability(mutex)) : unique_lock(mutex) {}
+  explicit MutexLock(Mutex& mutex) DEBRIEF_DETAIL_THREAD_SAFETY(acquire_capability(mutex))
+      : unique_lock(mutex) {}
   MutexLock(const MutexLock&) = delete;
   MutexLock& operator=(const MutexLock&) = delete;
   ~MutexLock() DEBRIEF_DETAIL_THREAD_SAFETY(release_capability()) = default;

@@ -1,7 +1,8 @@
-// Requests on work that some other executor runs.
-//
-//     Mailbox mailbox([](const ProfilingResponse& response) { std::cout << response; });
-//     pool.submit(Profiled(mailbox, "parse", Mailbox::requests<OperationTimeline>(), [] { parse(); }));
+/// @file
+/// Requests on work that some other executor runs.
+///
+///     Mailbox mailbox([](const ProfilingResponse& response) { std::cout << response; });
+///     pool.submit(Profiled(mailbox, "parse", Mailbox::requests<OperationTimeline>(), [] { parse(); }));
 #pragma once
 
 #include <debrief/profiling/host/operation.h>

@@ -1,3 +1,9 @@
+/// @file
+/// Writing a recording from code. `debrief run` needs none of this.
+///
+///     Recorder recorder("mine.debrief");
+///     Profiled(recorder, "parse", Recorder::requests(), parse)();
+///     recorder.close();
 #pragma once
 
 #include <debrief/profiling/collection.h>
@@ -38,12 +44,13 @@ struct RuntimeRecorder {
 };
 }  // namespace detail
 
-/// A sink that writes responses to a file, in bounded memory. Any thread may call any member, and may be
-/// made to do the writing. What cannot be written, as on a full disk or to a stalled pipe, is counted and
+/// A sink that writes responses to a file, in bounded memory. Any thread may call any member, and that call
+/// may do the writing. What cannot be written, as on a full disk or to a stalled pipe, is counted and
 /// reported on stderr, and nothing is thrown. In a forked child, an inherited recorder does nothing.
 class Recorder final : public ResponseSink {
  public:
-  /// Joins its own run's recording, replaces a finished one, and takes another name beside a live one. Throws
+  /// If the file holds a recording of this process's own run, it adds to that. It replaces a finished
+  /// recording, and if another run is still writing, it takes a numbered name beside the file. Throws
   /// `UsageError` if the file cannot be opened, or holds something other than a recording.
   explicit Recorder(const std::string& path, const RecorderOptions& options = {});
   Recorder(const std::string& path, const RecorderOptions& options, detail::RuntimeRecorder runtime);
@@ -62,8 +69,8 @@ class Recorder final : public ResponseSink {
   /// Hands all that has been added to the kernel, where it survives the death of the process. It does not
   /// wait for a file that has stalled.
   void flush();
-  /// Lends the calling thread until `stop`. It spares the others the writing, and flushes four times a
-  /// second. Without it, the last things added stay in memory until more come.
+  /// Blocks until `stop`, and meanwhile does all the writing, so that other threads need not. It flushes four
+  /// times a second. Without it, the last things added stay in memory until more come.
   void serve(const std::stop_token& stop);
   /// Flushes, and marks the recording as complete. The destructor does it too, and so does `exit`. What is
   /// added later is dropped, with a warning.

@@ -1,4 +1,9 @@
-// What a recording holds, and how to read one. docs/formats.md has the format.
+/// @file
+/// What a recording holds, and how to read one. docs/formats.md has the format.
+///
+///     RecordingReader reader("run.debrief");
+///     reader.read([](const ProfilingResponse& response) { std::cout << response; });
+///     for (const std::string& gap : reader.gaps()) std::cerr << "incomplete: " << gap;
 #pragma once
 
 #include <debrief/profiling/ledger.h>
@@ -29,7 +34,8 @@ struct EventLink {
   Kind kind = MERGE;
   EventId event{};
   EventId after{};
-  /// Its finish event. None outside any task; for what a callback did, the task or transfer that it heard of.
+  /// The task's finish event, or none outside any task. For what a callback did, it is the task or transfer
+  /// whose response the callback was handling.
   EventId task{};
   Timestamp time = 0;
   Timestamp since = 0;
@@ -43,7 +49,7 @@ struct RegionPath {
   std::string_view name{};             ///< The region's. For the root, the task's, or empty.
   std::string_view groups{};           ///< As in "io+field".
   std::uint32_t thread = 0;
-  ProcessorId processor{};  ///< If the thread is a runtime's.
+  ProcessorId processor{};  ///< If the thread is a runtime's processor or a host's lane.
   RegionPlace place = RegionPlace::THREAD;
 };
 
@@ -55,7 +61,7 @@ struct RegionEvent {
     SAMPLE,   ///< Of `value`.
     COUNT,    ///< A call of the path's parent counted `value` of the PAPI event in the name, or NaN.
     SEND,     ///< A message of `value` bytes, with `peer` and `tag`.
-    RECEIVE,  ///< Likewise.
+    RECEIVE,  ///< Like `SEND`, for a message that arrived.
   };
 
   Kind kind = SPAN;
@@ -63,7 +69,7 @@ struct RegionEvent {
   bool is_outermost = true;          ///< No call around the span has the same path.
   const RegionPath* path = nullptr;  ///< Never a root.
   Timestamp start = 0;
-  Timestamp end = 0;  ///< The same, but for a span.
+  Timestamp end = 0;  ///< Equal to `start`, except for a span.
   Duration child_time{};
   std::uint64_t child_calls = 0;
   double value = 0;
@@ -106,7 +112,7 @@ struct RecordedProcess : RecorderHost {
 
   bool has_ended = false;         ///< It closed its recorder, and was not killed before that.
   std::uint64_t expected = 0;     ///< The operations and instances that were given the recorder's request.
-  std::uint64_t received = 0;     ///< The responses that came of those.
+  std::uint64_t received = 0;     ///< The responses that those operations gave.
   std::uint64_t dropped = 0;      ///< Those of them that could not be written.
   std::uint64_t read = 0;         ///< Those of them that the reader has found.
   std::uint64_t passed_over = 0;  ///< The operations that were left out since their groups were disabled.
@@ -131,7 +137,8 @@ struct RecordedProcess : RecorderHost {
 /// passing over whatever is damaged. Not thread-safe.
 class RecordingReader {
  public:
-  /// Each is optional. What they are given is valid during the call, and what they throw ends the reading.
+  /// The functions to call, each of which is optional. An argument is valid only during the call, and an
+  /// exception ends the reading.
   struct Visitor {
     std::function<void(const ProfilingResponse&)> response{};
     std::function<void(const EventLink&)> link{};
@@ -155,7 +162,7 @@ class RecordingReader {
   std::uint64_t size() const;
   /// From 0 to 1.
   double fraction_read() const;
-  /// In order of first appearance. These three speak of what has been read so far.
+  /// In order of first appearance. Like `gaps` and `is_damaged`, it covers only what has been read so far.
   const std::vector<RecordedProcess>& processes() const;
   /// A sentence for each way in which the recording is incomplete. With none, it is complete.
   std::vector<std::string> gaps() const;

@@ -1,5 +1,12 @@
-// Timers, point events and samples inside a program. They need no runtime, and work on any thread. Defining
-// DEBRIEF_NO_REGIONS compiles them out of a source file.
+/// @file
+/// Timers, point events and samples inside a program. They need no runtime, and work on any thread. Defining
+/// `DEBRIEF_NO_REGIONS` compiles them out of a source file.
+///
+///     void solve() {
+///       DEBRIEF_REGION("solve");  // Times the rest of the scope.
+///       static const Region residual("residual");
+///       residual.sample(iterate());
+///     }
 #pragma once
 
 #include <debrief/profiling/detail/regions.h>
@@ -21,8 +28,8 @@ inline namespace with_regions {
 inline constexpr bool has_regions = true;
 #endif
 
-/// A name under which things are measured. The handle is valid for good. Making one by name takes a lock, so
-/// keep it; making one by code does not.
+/// A name under which things are measured. The handle lasts as long as the process. Making one by name takes
+/// a lock, so keep it; making one by code does not.
 class Region {
  public:
   /// Also adds it to `groups`, a list such as "io+field", and defines those that are new. It is enabled while
@@ -38,7 +45,7 @@ class Region {
 
   bool is_enabled() const { return has_regions && name_->is_enabled.load(std::memory_order_relaxed); }
 
-  /// The two belong in one task, or on one thread outside tasks.
+  /// Call `end` in the same task, or outside tasks on the same thread.
   void begin() const {
     if constexpr (has_regions) is_enabled() ? detail::begin_region(*name_) : detail::skip_region(*name_);
   }
@@ -112,7 +119,7 @@ inline void name_region_codes(std::initializer_list<RegionCode> table) {
 
 struct ThreadProfile : RegionProfile {
   std::uint32_t thread = 0;  ///< Threads are numbered as they first use a region.
-  ProcessorId processor{};   ///< If the thread is a runtime's.
+  ProcessorId processor{};   ///< If the thread is a runtime's processor or a host's lane.
 };
 
 /// The figures of each thread of the process that has any, alive or not. A call that is open counts up to

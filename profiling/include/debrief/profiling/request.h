@@ -1,3 +1,10 @@
+/// @file
+/// Requests: what to measure about an operation, and who gets the answer.
+///
+///     ProfilingRequestSet requests;
+///     requests.add_request(processor, callback)
+///         .add_measurement<OperationTimeline, OperationStatus>()
+///         .add_user_data(tile_number);
 #pragma once
 
 #include <debrief/profiling/measurements.h>
@@ -96,8 +103,8 @@ class ProfilingRequest {
   /// Answers only if the operation takes longer than `threshold` from start to completion, and never early.
   /// A negative threshold throws `UsageError`.
   ProfilingRequest& only_if_slower_than(TimeLimit threshold);
-  /// Makes the response fit for storing in bulk: it lists an absence only if taking that measurement failed.
-  /// And as nobody reads it at once, it does not keep a failure from being written to stderr.
+  /// Marks a request whose responses are stored in bulk. They list an absence only if taking that measurement
+  /// failed. As nobody reads them at once, the runtime still writes an operation's failure to stderr.
   ProfilingRequest& set_for_recorder(bool is_for_recorder = true) {
     is_for_recorder_ = is_for_recorder;
     return *this;
@@ -124,7 +131,7 @@ class ProfilingRequest {
   bool wants_nothing() const { return mask_ == 0 && !other_ids_; }
   /// The ids named, ascending.
   std::vector<ProfilingMeasurementID> measurements() const;
-  /// They last as long as the process.
+  /// The names given to `add_counters`. The list lasts as long as the process.
   std::span<const std::string> counter_events() const {
     return event_list_ != 0 ? detail::event_list(event_list_) : std::span<const std::string>();
   }

@@ -1,3 +1,9 @@
+/// @file
+/// Reading the answer to a request.
+///
+///     if (auto timeline = response.get<OperationTimeline>()) learn(response.user_data<int>(), *timeline);
+///     else std::cerr << response.why_absent<OperationTimeline>();
+///     OwnedProfilingResponse kept(response);  // For use after the callback has returned.
 #pragma once
 
 #include <debrief/profiling/measurements.h>

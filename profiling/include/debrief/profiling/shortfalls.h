@@ -1,5 +1,6 @@
-// The one rule for the profiler's own limits and failures: it clips or drops, counts that, warns once, and
-// lets the program go on.
+/// @file
+/// The one rule for the profiler's own limits and failures: it clips or drops, counts that, warns once, and
+/// lets the program go on.
 #pragma once
 
 #include <cstdint>
@@ -23,13 +24,13 @@ enum class Shortfall {
   LANES,           ///< A new lane did not fit in a recording, where it has a number in place of its name.
 };
 
-/// How often that has happened in this process.
+/// How often that shortfall has happened in this process.
 std::uint64_t times_fallen_short(Shortfall shortfall);
 
 namespace detail {
 
 /// Counts it, and warns if it is the first of its kind. It allocates nothing.
-void fall_short(Shortfall shortfall, std::uint64_t times = 1) noexcept;
+void count_shortfall(Shortfall shortfall, std::uint64_t times = 1) noexcept;
 
 /// Calls `work`, and returns false if that ran out of memory, which is counted.
 template <class Work>
@@ -38,7 +39,7 @@ template <class Work>
     work();
     return true;
   } catch (const std::bad_alloc&) {
-    fall_short(Shortfall::MEMORY);
+    count_shortfall(Shortfall::MEMORY);
     return false;
   }
 }

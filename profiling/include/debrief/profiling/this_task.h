@@ -1,4 +1,7 @@
-// A task's own figures. These calls do nothing where no request asks for them, and outside a task.
+/// @file
+/// A task's own figures. These calls do nothing where no request asks for them, and outside a task.
+///
+///     this_task::add_number("rows", 512);  // A request for OperationNamedNumbers gets the sum.
 #pragma once
 
 #include <debrief/profiling/host/body_probe.h>

@@ -1,4 +1,8 @@
-// Control points: integer knobs whose values are chosen, phase by phase, from how the program fares.
+/// @file
+/// Control points: integer knobs whose values are chosen, phase by phase, from how the program fares.
+///
+///     Tuner tuner({{.name = "grain", .low = 1, .high = 1024}});
+///     for (int phase = 0; phase < 100; ++phase) tuner.advance(time_one_phase(tuner.value("grain")));
 #pragma once
 
 #include <debrief/profiling/meter.h>
@@ -35,7 +39,7 @@ struct TunerPhase {
 
   KnobValues values{};
   Duration time{};
-  std::optional<double> idle_ratio{};  ///< These two are the means of the meter, if there was one.
+  std::optional<double> idle_ratio{};  ///< Both ratios are the meter's means, if there was a meter.
   std::optional<double> overhead_ratio{};
 };
 
@@ -50,7 +54,7 @@ struct TunerOptions {
   int repeats = 1;         ///< The phases in which each combination is tried. It is judged by their median.
 };
 
-/// Not thread-safe.
+/// Searches for the values of the knobs that make a phase of the program fastest. Not thread-safe.
 class Tuner {
  public:
   /// Throws `UsageError` for a knob whose name is taken or whose numbers do not fit together.
@@ -62,7 +66,7 @@ class Tuner {
 
   /// Ends the phase, and chooses the values of the next. Throws `UsageError` if `time` is negative.
   void advance(Duration time, const MeterSnapshot& snapshot = {});
-  /// The same for a phase that began at the meter's last reset, without its pauses. It resets the meter.
+  /// Ends a phase that began at the meter's last reset, without its pauses. It resets the meter.
   /// A phase that was paused throughout does not count.
   void advance(Meter& meter);
 
@@ -99,7 +103,7 @@ class Tuner {
   std::vector<TunerPhase> history_;
   std::map<KnobValues, Trials> trials_;
   KnobValues values_;
-  KnobValues centre_;  // Where the search stands.
+  KnobValues centre_;  // The values around which the search is looking.
   unsigned halvings_ = 0;
   bool has_converged_ = false;
 };

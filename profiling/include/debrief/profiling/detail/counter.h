@@ -43,7 +43,8 @@ struct Counter {
 /// Names a thread, and on a worker one of its stacks.
 using CountingContext = std::uint64_t;
 
-/// These two bracket a lap, with one `PAPI_read` each. The second throws `UsageError` in another context.
+/// A lap is the time between these two calls, each of which makes one `PAPI_read`. `stop_lap` throws
+/// `UsageError` on another thread or stack.
 CountingContext start_lap(std::span<Counter> counters);
 void stop_lap(std::span<Counter> counters, CountingContext context);
 

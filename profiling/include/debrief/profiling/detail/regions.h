@@ -33,7 +33,8 @@ inline const RegionName& find_region(int code) {
 
 /// The thread's innermost call, if that is not measured and nothing has needed it on the stack of calls yet.
 extern constinit thread_local const RegionName* skipped_region;
-/// How many calls outside that one found no memory on the stack. Those that begin inside them join them.
+/// The open calls for which the stack of calls had no memory. A call that begins inside one of them is
+/// counted here too.
 extern constinit thread_local std::uint32_t unstacked_calls;
 void stack_skipped_region();
 void end_stacked_region(const RegionName& region);

@@ -1,11 +1,12 @@
-// The measurements that are gathered while an operation's body runs.
-//
-//     BodyProbe probe(collection, name);
-//     probe.prepare();
-//     probe.enter();
-//     body();
-//     probe.leave();
-//     probe.finish();
+/// @file
+/// The measurements that are gathered while an operation's body runs.
+///
+///     BodyProbe probe(collection, name);
+///     probe.prepare();
+///     probe.enter();
+///     body();
+///     probe.leave();
+///     probe.finish();
 #pragma once
 
 #include <debrief/profiling/collection.h>

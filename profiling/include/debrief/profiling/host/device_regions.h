@@ -1,4 +1,5 @@
-// Regions that were timed on a device.
+/// @file
+/// Regions that were timed on a device.
 #pragma once
 
 #include <debrief/profiling/host/body_probe.h>

@@ -1,4 +1,5 @@
-// A host's lanes, ids and recording. `<debrief/profiling/host.h>` shows it in use.
+/// @file
+/// A host's lanes, ids and recording. `<debrief/profiling/host.h>` shows it in use.
 #pragma once
 
 #include <debrief/profiling/host/sampler.h>

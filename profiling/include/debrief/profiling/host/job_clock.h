@@ -1,4 +1,5 @@
-// How a runtime of several nodes brings this process's `Clock` onto the job's time base.
+/// @file
+/// How a runtime of several nodes brings this process's `Clock` onto the job's time base.
 #pragma once
 
 #include <debrief/profiling/clock.h>
@@ -24,13 +25,15 @@ struct ClockEstimate {
   double drift_error = 0;
 };
 
-/// Thread-safe. None of these makes `Clock` step back.
+/// The correction that turns this process's own time into the job's. Thread-safe, and no call makes `Clock`
+/// step back.
 struct JobClock {
   /// Nanoseconds since the process first read a clock, with no correction.
   static Timestamp own_time();
 
+  /// Says that the process is that node of a job. Its responses and warnings then name the node.
   static void join(NodeId node);
-  /// `Clock` goes on from where it is, at its own rate.
+  /// Ends the steering. `Clock` goes on from where it is, at its own rate.
   static void leave();
 
   /// Steps forward to `time`, unless that has passed. Returns the time then.
@@ -42,7 +45,7 @@ struct JobClock {
     NodeId node = 0;
     Duration error{};  ///< How far `Clock` may be from the job's time now.
   };
-  /// Nothing outside a job of several nodes.
+  /// The process's node, and the error of its clock. Nothing outside a job of several nodes.
   static std::optional<Standing> standing();
 };
 

@@ -1,4 +1,5 @@
-// An operation from its creation to its end, for a host that leaves the bookkeeping to Debrief.
+/// @file
+/// An operation from its creation to its end, for a host that leaves the bookkeeping to Debrief.
 #pragma once
 
 #include <debrief/profiling/host/body_probe.h>

@@ -1,4 +1,5 @@
-// What every host keeps of an operation, and the measurements and explanations that follow from it.
+/// @file
+/// What every host keeps of an operation, and the measurements and explanations that follow from it.
 #pragma once
 
 #include <debrief/profiling/collection.h>

@@ -1,4 +1,5 @@
-// For a host that carries encoded responses from its sink to their callbacks.
+/// @file
+/// For a host that carries encoded responses from its sink to their callbacks.
 #pragma once
 
 #include <debrief/profiling/response.h>

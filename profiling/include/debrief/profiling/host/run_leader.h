@@ -1,4 +1,5 @@
-// For a launcher that records the programs it starts, as `debrief run` does.
+/// @file
+/// For a launcher that records the programs it starts, as `debrief run` does.
 #pragma once
 
 #include <chrono>

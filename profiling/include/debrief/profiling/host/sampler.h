@@ -1,4 +1,5 @@
-// Choosing which operations to measure.
+/// @file
+/// Choosing which operations to measure.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,5 @@
-// Whether and how a host records.
+/// @file
+/// Whether and how a host records.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Where responses wait when a slow callback has let them outgrow their budget.
+/// @file
+/// Where responses wait when a slow callback has let them outgrow their budget.
 #pragma once
 
 #include <debrief/profiling/byte_array.h>

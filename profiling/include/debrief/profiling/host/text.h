@@ -1,4 +1,5 @@
-// Text for the messages of a host, in the manner of the profiler's own.
+/// @file
+/// Text for the messages of a host, in the manner of the profiler's own.
 #pragma once
 
 #include <sstream>
@@ -21,7 +22,8 @@ std::string describe_current_exception();
 std::string with_hash(std::string_view name, std::size_t limit);
 /// The name under which `name` is kept: itself if it has at most `limit` bytes, and otherwise `with_hash`.
 std::string kept_name(std::string_view name, std::size_t limit);
-/// The same for a name that is about to be kept, so that clipping it is counted and warned of.
+/// Like `kept_name`, and counts a `Shortfall::CLIPPED_NAME` if it clips. Use it when storing a name, and not
+/// for looking one up.
 std::string clip_name(std::string_view name, std::size_t limit);
 
 /// Writes one line to stderr. It allocates nothing.

@@ -1,4 +1,5 @@
-// What a host tells the profiler about its threads: their lanes, their switches of stack, their messages.
+/// @file
+/// What a host tells the profiler about its threads: their lanes, their switches of stack, their messages.
 #pragma once
 
 #include <debrief/profiling/clock.h>

@@ -1,4 +1,5 @@
-// What PAPI counted while a task ran.
+/// @file
+/// What PAPI counted while a task ran.
 #pragma once
 
 #include <debrief/profiling/measurements/id.h>

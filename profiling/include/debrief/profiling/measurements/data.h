@@ -1,4 +1,5 @@
-// Measurements of transfers and of instances.
+/// @file
+/// Measurements of transfers and of instances.
 #pragma once
 
 #include <debrief/profiling/byte_array.h>

@@ -1,4 +1,5 @@
-// What a GPU did for an operation, by the device's own clock, mapped onto the job's.
+/// @file
+/// What a GPU did for an operation, by the device's own clock, mapped onto the job's.
 #pragma once
 
 #include <debrief/profiling/clock.h>

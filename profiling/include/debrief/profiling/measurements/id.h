@@ -1,4 +1,5 @@
-// The ids of the measurements, the list of their structs, and the traits that each of those has.
+/// @file
+/// The ids of the measurements, the list of their structs, and the traits that each of those has.
 #pragma once
 
 #include <iosfwd>

@@ -1,4 +1,5 @@
-// Measurements of operations in general, and of tasks.
+/// @file
+/// Measurements of operations in general, and of tasks.
 #pragma once
 
 #include <debrief/profiling/byte_array.h>

@@ -1,4 +1,5 @@
-// What was measured inside tasks, and on threads.
+/// @file
+/// What was measured inside tasks, and on threads.
 #pragma once
 
 #include <debrief/profiling/clock.h>
@@ -15,7 +16,7 @@ namespace debrief {
 /// Whose time a region took.
 enum class RegionPlace : std::uint16_t {
   THREAD,  ///< That of the thread which entered it.
-  LOGGED,  ///< Nobody's: it was logged afterwards, and has no parent or child.
+  LOGGED,  ///< No thread's: it was logged afterwards, and has no parent or child.
   GPU,
 };
 
@@ -26,7 +27,7 @@ struct RegionTotals {
   std::uint64_t calls = 0;
   std::uint64_t child_calls = 0;
   Duration inclusive{};  ///< Without the time in which its task was suspended. Recursion counts once.
-  Duration exclusive{};  ///< Without its children too.
+  Duration exclusive{};  ///< The inclusive time less that of its children.
 };
 
 /// The calls of a region that were reached in one way.
@@ -64,7 +65,8 @@ struct RegionFaults {
 };
 
 struct RegionProfile {
-  /// The sum over the paths that end in the region. These two find a clipped name by the whole one too.
+  /// The sum over the paths that end in the region. Here and in `sample`, a name that was clipped can be
+  /// given whole.
   RegionTotals totals(std::string_view region, RegionPlace place = RegionPlace::THREAD) const;
   /// Its count is zero if there is none.
   SampleTotals sample(std::string_view name) const;
@@ -76,7 +78,7 @@ struct RegionProfile {
 };
 
 std::ostream& operator<<(std::ostream& out, RegionPlace place);
-/// On one line.
+/// Prints the whole profile on one line.
 std::ostream& operator<<(std::ostream& out, const RegionProfile& profile);
 
 namespace ProfilingMeasurements {
