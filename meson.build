@@ -20,7 +20,8 @@ cpp = meson.get_compiler('cpp')
 # Without this, position-independent code may not inline a call even within its own file.
 add_project_arguments(cpp.get_supported_arguments('-fno-semantic-interposition'), language: 'cpp')
 # Backtraces need only line tables. Full debug information would make the installation several times as large.
-if get_option('debug') and get_option('optimization') not in ['0', 'g']
+has_full_debug_information = get_option('debug') and get_option('optimization') in ['0', 'g']
+if get_option('debug') and not has_full_debug_information
   add_project_arguments('-g1', language: 'cpp')
 endif
 pkgconfig = import('pkgconfig')

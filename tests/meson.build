@@ -318,12 +318,26 @@ if tbb.found()
 endif
 # Clients are built with pkg-config's flags alone, which cannot link a sanitized library.
 if get_option('b_sanitize') == 'none' and not meson.is_subproject()
-  test(
-    'install',
-    find_program('programs/install_test.sh'),
-    args: [meson.project_source_root(), meson.project_build_root(), has_cuda ? cuda_root : ''],
-    env: {'CXX': ' '.join(cpp.cmd_array())},
-    depends: [installed_libraries, command],
-    timeout: 600,
+  client_environment = {
+    'SOURCE_DIR': meson.project_source_root(),
+    'BUILD_DIR': meson.project_build_root(),
+    'CXX': ' '.join(cpp.cmd_array()),
+    'VERSION': meson.project_version(),
+    'LIBRARIES': get_option('default_library'),
+    'HAS_FULL_DEBUG_INFORMATION': has_full_debug_information.to_string(),
+    'CUDA_DIR': has_cuda ? cuda_root : '',
+  }
+  if mpi.found()
+    client_environment += {'MPIRUN': ' '.join([mpirun.full_path()] + on_this_machine), 'OMPI_MCA_oob_tcp_if_include': 'lo'}
+  endif
+  foreach name : ['install', 'manual'] + (has_shared_libraries ? ['plugin'] : [])
+    test(name, find_program(f'programs/@name@_test.sh'), env: client_environment, depends: [installed_libraries, command], timeout: 600)
+  endforeach
+  # Never linked: the test builds these itself, and this lets the linters see them.
+  static_library(
+    'plugins',
+    files('programs/plugins/guest.cc', 'programs/plugins/loader.cc', 'programs/plugins/owner.cc'),
+    dependencies: debrief,
+    override_options: test_options,
   )
 endif

@@ -6,11 +6,11 @@ scratch=$(mktemp -d)
 trap 'chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# Runs a function as a test case, with the lines that `./dev test` counts. The first failure ends the script.
+# run_case FUNCTION [ARGUMENT...]: prints the lines that `./dev test` counts. The first failure ends the script.
 run_case() {
-  echo "case started: $1"
-  "$1"
-  echo "case passed: $1"
+  echo "case started: $*"
+  "$@"
+  echo "case passed: $*"
 }
 
 # skip_case NAME REASON

@@ -1,0 +1,148 @@
+#!/usr/bin/env bash
+# Builds and runs the complete programs of the manual against an installed copy: today's, and those of each release,
+# which tests/kept/ holds. Beside what installed.sh needs, the environment gives LIBRARIES, and CUDA_DIR if there is one.
+script=$(realpath "$0")
+# shellcheck source=tests/programs/installed.sh
+source "$(dirname "$0")/installed.sh"
+
+# program_of EDITION PAGE [NUMBER]: prints a page's complete program, by default its first. EDITION is "today", or the
+# number of a release.
+program_of() {
+  if [[ $1 != today ]]; then
+    cat "$SOURCE_DIR/tests/kept/manual-$1/$(basename "$2" .md)${3:+-$3}.txt"
+    return
+  fi
+  awk -v wanted="${3:-1}" '
+    /^```$/ { if (inside && block ~ /int main/ && ++found == wanted) printf "%s", block; inside = 0 }
+    inside { block = block $0 "\n" }
+    /^```cpp$/ { inside = 1; block = "" }' "$SOURCE_DIR/$2"
+}
+
+# enter_folder_of EDITION PAGE [NUMBER]: changes to a new folder with the text in client.txt. There, ./client links to
+# $program, whose name comes from that text, and which is missing until the text has been compiled.
+enter_folder_of() {
+  cd "$(mktemp -d -p "$scratch")" || return
+  program_of "$@" >client.txt
+  expect client.txt 'int main'
+  program=$scratch/$(sha256sum <client.txt | cut -c 1-16)
+  ln -s "$program" client
+}
+
+# build PACKAGE EDITION PAGE [NUMBER]: makes ./client. A text that several editions share is compiled only once.
+build() {
+  enter_folder_of "${@:2}"
+  [[ ! -f $program ]] || return 0
+  cp client.txt client.cc
+  compile "$1" client.cc -o "$program"
+}
+
+every_program_in_the_docs_is_built_here() {
+  local page count
+  while IFS=: read -r page count; do
+    (($(grep -oE "(build|enter_folder_of) .* $page( [0-9])?$" "$script" | grep -oE "$page.*" | sort -u | wc -l) == count)) && continue
+    echo "$page has $count programs, and this test builds another number"
+    return 1
+  done < <(cd "$SOURCE_DIR" && grep -c 'int main' README.md docs/*.md | grep -v ':0$')
+}
+
+the_readme_client_builds_and_runs() {
+  build debrief "$1" README.md
+  ./client >output
+  expect output '^solve ran for [0-9]+ ns$'
+  expect output '^check: terminated early .*residual too large'
+}
+
+the_readme_client_is_small_and_links_only_our_libraries() {
+  build debrief today README.md
+  (($(stat --dereference --format=%s client) <= 5 << 20))
+  expect_installed_libraries client
+  readelf --dynamic client | grep NEEDED >needed
+  grep -vE '\[(libdebrief[-a-z]*|libstdc\+\+|libgcc_s|libc|libm|libpthread|ld-linux.*)\.so' needed >foreign || true
+  expect_none . foreign
+}
+
+the_profiling_library_works_alone_and_capnp_reads_its_response() {
+  build debrief-profiling "$1" docs/responses.md
+  ./client >output
+  expect output 'OperationTimeline: create'
+  capnp convert binary:json "$(pkg-config --variable=schema debrief-profiling)" Response <response.bin >decoded
+  expect decoded '"result": "completedSuccessfully"'
+  expect decoded '"startTime": "[0-9]+"'
+  expect decoded '"payload": \[106, 111, 98\]'
+  expect decoded '"reason": "notReached"'
+}
+
+a_realm_client_builds_and_runs() {
+  build debrief-realm "$1" docs/realm.md
+  "$debrief" run -- ./client -ll:cpu 2 >output
+  expect output ' print app: the task ran for [0-9]+ ns on 100000001$'
+  "$debrief" report run.debrief >output
+  expect output '^task 4 +1 '
+}
+
+wrapped_callables_need_only_the_profiling_library() {
+  build debrief-profiling "$1" docs/embedding.md
+  ./client >output
+  expect output '^parse ran for [0-9]+ ns$'
+  expect output '^check: terminated early .*bad header'
+  expect output '^store: cancelled'
+}
+
+a_recording_is_written_and_read_with_the_profiling_library() {
+  build debrief-profiling "$1" docs/command.md
+  [[ $(./client) == parse ]]
+  "$debrief" report mine.debrief >output
+  expect output '^parse +1 '
+}
+
+a_task_is_asked_for_its_regions() {
+  build debrief "$1" docs/regions.md
+  [[ $(./client) == '4 calls, down to 0.125' ]]
+  [[ $(./client --profile IO) == '0 calls, down to 0' ]]
+}
+
+a_program_tunes_itself() {
+  build debrief "$1" docs/tuning.md
+  ./client >output
+  expect output '^grain [0-9]+ after [0-9]+ phases$'
+  expect history.json '"grain":1}'
+}
+
+a_job_of_several_nodes_builds_and_runs() {
+  build debrief "$1" docs/clusters.md
+  "$debrief" launch -n 2 -- ./client >output
+  expect output '^node 0 says 4$'
+  expect output '^node 1 says 9$'
+}
+
+a_cuda_client_builds_and_runs_or_says_why_not() {
+  local includes linker_flags
+  enter_folder_of "$1" docs/gpus.md
+  if [[ ! -f $program ]]; then
+    read -ra includes <<<"$(pkg-config --cflags-only-I debrief)"
+    read -ra linker_flags <<<"$(pkg-config --libs debrief)"
+    # NVIDIA's own namespace must not clash with ours.
+    { echo '#include <cuda/std/array>' && cat client.txt; } >client.cu
+    "$CUDA_DIR/bin/nvcc" -std=c++20 "${includes[@]}" -c client.cu
+    "${compiler[@]}" client.o "${linker_flags[@]}" "-L$CUDA_DIR/lib64" "-L$CUDA_DIR/lib" -lcudart_static -o "$program"
+  fi
+  if ./client >output 2>&1; then
+    expect output '^  kernel "scale\(float\*\)": start [0-9]+ ns'
+  else
+    expect output '^the setting gpus is 1, but there are not that many \(CUDA: '
+  fi
+}
+
+run_case every_program_in_the_docs_is_built_here
+for edition in today 1.0.0; do
+  run_case the_readme_client_builds_and_runs $edition
+  run_case the_profiling_library_works_alone_and_capnp_reads_its_response $edition
+  run_case a_realm_client_builds_and_runs $edition
+  run_case wrapped_callables_need_only_the_profiling_library $edition
+  run_case a_recording_is_written_and_read_with_the_profiling_library $edition
+  run_case a_task_is_asked_for_its_regions $edition
+  run_case a_program_tunes_itself $edition
+  run_case a_job_of_several_nodes_builds_and_runs $edition
+  [[ -z ${CUDA_DIR:-} ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not $edition
+done
+[[ $LIBRARIES != shared ]] || run_case the_readme_client_is_small_and_links_only_our_libraries
