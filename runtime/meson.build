@@ -30,7 +30,6 @@ subdir('src')
 runtime_library = library(
   'debrief',
   runtime_sources,
-  gpu_sources,
   messages,
   objects: throw_watch.extract_all_objects(recursive: false),
   kwargs: runtime_options + library_options,

@@ -6,7 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("debrief::detail::messages");
 
-const protocolVersion :UInt32 = 2;
+const protocolVersion :UInt32 = 3;
 
 struct Message {
   time @0 :Int64;  # When it was sent. The receiver's clock is never behind this afterwards.
@@ -14,8 +14,8 @@ struct Message {
 
   union {
     launch @2 :Launch;
-    report :group {  # On a loan, to its launcher. Tail: the response, if the outcome is one.
-      loan @3 :UInt64;
+    report :group {  # On a set of requests, to the node that sent it. Tail: the response, if the outcome is one.
+      setNumber @3 :UInt32;
       outcome @4 :Outcome;
       position @5 :UInt32;  # Of the request that has that outcome.
       operation @6 :UInt8;  # The state of its finish event, which is told once that has fired.
@@ -68,11 +68,11 @@ struct Introduction {  # A node's contribution to the first gathering.
 
 struct Registration {  # Ids differ between nodes, so a callback or a reduction goes by its name.
   name @0 :Data;
-  namesakes @1 :UInt32;  # How many had that name before it.
+  ordinal @1 :UInt32;  # How many had that name before it.
 }
 
 struct Launch {  # Of an operation whose precondition has triggered.
-  finish @0 :UInt64;  # Its finish event, which also names the loan of its requests.
+  finish @0 :UInt64;  # Its finish event.
   name @1 :Data;
   requests @2 :Data;  # A RequestSet message, or nothing.
   priority @3 :Int32;
@@ -86,6 +86,7 @@ struct Launch {  # Of an operation whose precondition has triggered.
     processor @10 :UInt64;  # For the task that is registered under `name`. Tail: its arguments.
     transfer @11 :Transfer;
   }
+  setNumber @12 :UInt32;  # By which reports name its requests.
 }
 
 struct Rect {
@@ -137,7 +138,7 @@ struct Call {
 
   union {
     time @1 :Void;
-    standing @2 :Void;
+    counts @2 :Void;
     members @3 :UInt64;
     state @4 :UInt64;
     cancel :group {
@@ -163,7 +164,7 @@ struct Call {
     nextPhase @17 :UInt64;
     addRequests :group {
       phase @18 :UInt64;
-      loan @19 :UInt64;
+      setNumber @19 :UInt32;
       requests @20 :Data;
     }
     destroyBarrier @21 :UInt64;
@@ -174,7 +175,7 @@ struct Call {
       layout @25 :Layout;
       after @26 :UInt64;
       creator @27 :UInt64;
-      loan @28 :UInt64;
+      setNumber @28 :UInt32;
       requests @29 :Data;
     }
     readyEvent @30 :UInt64;
@@ -222,7 +223,7 @@ struct Reply {
       text @3 :Data;
     }
     time @4 :Int64;
-    standing :group {
+    counts :group {
       isQuiet @5 :Bool;
       isSwept @6 :Bool;
       unfinished @7 :UInt64;
@@ -256,7 +257,7 @@ struct Reply {
       inTransit @25 :Int64;
       isWaiting @26 :Bool;
       hasUnreportedWait @27 :Bool;
-      isPuttingWorkOff @28 :Bool;
+      isDeferringWork @28 :Bool;
       sleeps @29 :UInt64;
     }
   }

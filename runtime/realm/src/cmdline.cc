@@ -1,4 +1,4 @@
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 #include <realm/cmdline.h>
 
@@ -37,14 +37,14 @@ bool CommandLineParser::parse_command_line(std::vector<std::string>& words) cons
     }
     const bool is_separate = *word == option->name && !option->expected.empty();
     if (is_separate && word + 1 == words.end()) {
-      debrief::detail::warn(fmt::format("{} needs a value: {}", option->name, option->expected));
+      debrief::hosting::warn(fmt::format("{} needs a value: {}", option->name, option->expected));
       return false;
     }
     const std::string value =
         is_separate ? word[1] : word->substr(std::min(option->name.size() + 1, word->size()));
     if (!option->assign(value)) {
-      debrief::detail::warn(fmt::format("{} is {}, but must be {}", option->name,
-                                        debrief::detail::in_quotes(value), option->expected));
+      debrief::hosting::warn(fmt::format("{} is {}, but must be {}", option->name,
+                                         debrief::hosting::in_quotes(value), option->expected));
       return false;
     }
     const auto after = word + (is_separate ? 2 : 1);

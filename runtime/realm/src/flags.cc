@@ -1,7 +1,7 @@
 #include "flags.h"
 
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include <algorithm>

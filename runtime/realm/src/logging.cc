@@ -1,5 +1,5 @@
-#include <debrief/profiling/detail/text.h>
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 #include <realm/cmdline.h>
 #include <realm/logging.h>
@@ -46,7 +46,7 @@ Level parse_level(const std::string& text) {
   }
   throw UsageError(fmt::format(
       "-level has {}, but a level is 0 to 7, or spew, debug, info, print, warning, error, fatal or none",
-      in_quotes(text)));
+      hosting::in_quotes(text)));
 }
 
 [[gnu::format(printf, 2, 0)]] void print_line(Realm::LoggerMessage line, const char* format,

@@ -1,6 +1,6 @@
 #include "program.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include "flags.h"
@@ -46,8 +46,8 @@ Program& Program::get() {
 void Program::warn_if_cut_short() {
   const Program* program = instance_.load();
   if (program == nullptr || program->runtime.ledger().outstanding() == 0) return;
-  warn("the process is ending before wait_for_shutdown, with requests unanswered: " +
-       printed(program->runtime.ledger()));
+  hosting::warn("the process is ending before wait_for_shutdown, with requests unanswered: " +
+                hosting::printed(program->runtime.ledger()));
 }
 
 void Program::ask_for_shutdown(Event after, int code) {
@@ -116,7 +116,8 @@ int Program::await_shutdown() {
   while (!is_deadlocked && !asked_.wait_for(lock, std::chrono::milliseconds(100),
                                             [this] { return shutdown_after_.has_value(); })) {
     shutdown_after_ = failed_top_level_task();
-    if (shutdown_after_) warn("shutting down, as the top-level task has failed without asking for that");
+    if (shutdown_after_)
+      hosting::warn("shutting down, as the top-level task has failed without asking for that");
     if (may_be_forsaken()) break;  // This node goes on working for the others until they shut down too.
   }
   const Event after = shutdown_after_.value_or(Event());
@@ -125,8 +126,8 @@ int Program::await_shutdown() {
   lock.lock();
   has_stopped_ = true;
   if (!shutdown_after_) {
-    warn(is_deadlocked ? "shut down, as nothing was left that could ask for that"
-                       : "shut down, as a node has been lost and nobody asked for that");
+    hosting::warn(is_deadlocked ? "shut down, as nothing was left that could ask for that"
+                                : "shut down, as a node has been lost and nobody asked for that");
     return 1;
   }
   return exit_code_ != 0 ? exit_code_ : native_code;
@@ -149,3 +150,6 @@ Reduction Program::reduction(Realm::ReductionOpID id, bool is_fold) {
 }
 
 }  // namespace debrief::detail::realm
+
+constinit Realm::NodeID Realm::Network::my_node_id = 0;
+constinit Realm::NodeID Realm::Network::max_node_id = 0;

@@ -1,5 +1,5 @@
 // Start-up, shutdown, the machine and the clock.
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 
 #include <random>
 
@@ -85,7 +85,7 @@ bool Runtime::init(int* argc, char*** argv) const {
     Program::start(has_arguments ? std::span(*argv, static_cast<std::size_t>(*argc)) : std::span<char*>());
     return true;
   } catch (const debrief::Error& error) {
-    debrief::detail::warn(error.what());
+    debrief::hosting::warn(error.what());
     return false;
   }
 }
@@ -93,7 +93,7 @@ bool Runtime::init(int* argc, char*** argv) const {
 bool Runtime::register_task(Processor::TaskFuncID id, Processor::TaskFuncPtr function) const {
   debrief::detail::realm::TaskTable& tasks = Program::get().tasks;
   if (tasks.add(id, tasks.processors(), function, {})) return true;
-  debrief::detail::warn("task " + std::to_string(id) + " is already registered, and keeps its function");
+  debrief::hosting::warn("task " + std::to_string(id) + " is already registered, and keeps its function");
   return false;
 }
 

@@ -1,6 +1,6 @@
 #include "task_table.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 namespace debrief::detail::realm {
@@ -73,13 +73,13 @@ std::size_t TaskTable::position_of(Processor processor) const {
     return processor.index();
   const auto found = std::ranges::lower_bound(processors_, processor);
   if (processor.exists() && processor.node() != runtime_.node()) {
-    throw UsageError(
-        fmt::format("{} is in another process: each node registers its own tasks", printed(processor)));
+    throw UsageError(fmt::format("{} is in another process: each node registers its own tasks",
+                                 hosting::printed(processor)));
   }
   if (found == processors_.end() || *found != processor) {
-    throw UsageError(processor.exists()
-                         ? fmt::format("{} cannot run Realm tasks in this runtime", printed(processor))
-                         : "no processor was named");
+    throw UsageError(processor.exists() ? fmt::format("{} cannot run Realm tasks in this runtime",
+                                                      hosting::printed(processor))
+                                        : "no processor was named");
   }
   return static_cast<std::size_t>(found - processors_.begin());
 }
@@ -92,7 +92,7 @@ const TaskTable::Function& TaskTable::function_on(Processor processor, const Ent
     function = entry.functions[position_of(processor)];
   }
   if (function == nullptr)
-    throw UsageError(fmt::format("task {} is not registered on {}", entry.id, printed(processor)));
+    throw UsageError(fmt::format("task {} is not registered on {}", entry.id, hosting::printed(processor)));
   return *function;
 }
 

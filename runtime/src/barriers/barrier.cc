@@ -1,10 +1,14 @@
 #include "barriers/barrier.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
+#include "barriers/barriers.h"
+#include "base/profiler.h"
+#include "delivery/routing_sink.h"
 #include "events/propagation.h"
 #include "operations/launch.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 
@@ -16,7 +20,7 @@ OperationStatus cancelled_for(ByteSpan reason) {
   return {OperationStatus::CANCELLED, Faults::ERROR_CANCELLED, ByteArray(reason)};
 }
 
-Explanation explain_absence(ProfilingMeasurementID id) {
+Explanation explain_phase_absence(ProfilingMeasurementID id) {
   if (id == PMID_OP_BARRIER_ARRIVALS) return {AbsenceReason::NOT_REACHED, "nothing arrived at the phase"};
   return explain_inapplicable(id);
 }
@@ -101,11 +105,12 @@ void BarrierState::add_requests(EventId phase, const Launch& launch) {
   Phase* open = pending(number);
   if (open == nullptr)
     throw UsageError(fmt::format("{} cannot take requests: it has fired", describe(number)));
-  if (open->requests.request_count() + launch.options.requests.request_count() > limits::requests_per_set) {
+  if (open->requests.set.request_count() + launch.options.requests.request_count() >
+      limits::requests_per_set) {
     throw LimitError(
         fmt::format("{} can have at most {} requests", describe(number), limits::requests_per_set));
   }
-  launch.take_requests(open->requests, StandingRequests::OPERATIONS);
+  launch.take_requests(open->requests.set, open->requests.routes, StandingRequests::OPERATIONS);
 }
 
 bool BarrierState::promise(EventId phase, std::uint32_t count, ThreadState& thread) {
@@ -118,7 +123,8 @@ bool BarrierState::promise(EventId phase, std::uint32_t count, ThreadState& thre
         fmt::format("too many arrivals at {}: {} came, and it lacks {}", describe(number), count, lacking));
   }
   if (std::exchange(open->promised, open->promised + count) == 0) {
-    Launch(thread, name_, {}, {}).take_requests(open->requests, StandingRequests::OPERATIONS);
+    Launch(thread, name_, {}, {})
+        .take_requests(open->requests.set, open->requests.routes, StandingRequests::OPERATIONS);
   }
   return true;
 }
@@ -149,7 +155,8 @@ bool BarrierState::cancel(EventId phase, ByteSpan reason, Propagation& propagati
 void BarrierState::destroy(EventId phase, Propagation& propagation) {
   const std::lock_guard lock(mutex_);
   if (number_of(phase) < first_ || is_destroyed_) {
-    if (propagation.thread().node.activity.stage() >= Stage::CANCELLING) return;  // Shutdown got there first.
+    if (propagation.thread().scheduler.activity.stage() >= Stage::CANCELLING)
+      return;  // Shutdown got there first.
     throw UsageError(fmt::format("the barrier of {} has already been destroyed", printed(phase)));
   }
   cancel_short_of(expected_, bytes_of(std::string_view("the barrier was destroyed")), propagation);
@@ -189,7 +196,8 @@ void BarrierState::advance(Propagation& propagation) {
                   ByteArray(bytes_of(phase.poisoned_precondition))};
       }
       if (first_open_ != first_)
-        Recording::link({EventLink::NEXT_PHASE, id_of(first_open_), id_of(first_open_ - 1)});
+        propagation.thread().profiler.link(
+            {EventLink::NEXT_PHASE, id_of(first_open_), id_of(first_open_ - 1)});
       fire(first_open_, phase, status, propagation);
     }
     phases_.erase(phases_.begin());
@@ -201,7 +209,7 @@ void BarrierState::advance(Propagation& propagation) {
 }
 
 void BarrierState::fire(Number number, Phase& phase, const Status& status, Propagation& propagation) {
-  if (!phase.requests.empty()) answer(number, phase, status, propagation);
+  if (!phase.requests.set.empty()) answer(number, phase, status, propagation);
   if (!status.succeeded()) table_.poisoned_.insert(id_of(number));
   phase.has_fired = true;
   propagation.tell_later(std::exchange(phase.waiters, {}), !status.succeeded());
@@ -209,7 +217,7 @@ void BarrierState::fire(Number number, Phase& phase, const Status& status, Propa
 
 void BarrierState::answer(Number number, const Phase& phase, const Status& status,
                           Propagation& propagation) const {
-  ThreadState& thread = propagation.thread();
+  ThreadState& thread = ThreadState::of(propagation.thread());
   OperationBarrierArrivals arrivals = phase.arrivals;
   arrivals.phase = number - first_;
   arrivals.expected = expected_;
@@ -228,12 +236,12 @@ void BarrierState::answer(Number number, const Phase& phase, const Status& statu
   record.create_time = phase.create_time;
   record.ready_time = phase.first_arrival_time;
   if (status.result != Status::CANCELLED) record.enabler = propagation.cause();
-  ProfilingMeasurementCollection collection(thread.courier);
-  collection.import_requests(phase.requests);
-  record.add_measurements(id_of(number), OperationKind::BARRIER_PHASE, ending, started, thread.node,
-                          collection);
+  RoutedCollection answers(thread, phase.requests);
+  ProfilingMeasurementCollection& collection = answers.collection;
+  record.add_measurements({.id = id_of(number), .kind = OperationKind::BARRIER_PHASE, .was_ready = started},
+                          ending, collection);
   if (started) collection.add_measurement(arrivals, false);
-  collection.send_responses(explain_absence);
+  collection.send_responses(explain_phase_absence);
 }
 
 void BarrierState::describe_awaited(std::vector<std::string>& sentences, std::size_t limit) {

@@ -5,11 +5,13 @@
 #include <map>
 #include <mutex>
 
+#include "delivery/route.h"
 #include "events/event_table.h"
-#include "operations/record.h"
+#include "operations/launch_record.h"
 
 namespace debrief::detail {
 
+class Barriers;
 struct ThreadState;
 
 /// A barrier, and after its destruction the next one. A phase's id holds this object's index and a number, so
@@ -64,7 +66,7 @@ class BarrierState {
     Timestamp first_arrival_time = INVALID_TIMESTAMP;
     EventId poisoned_precondition;
     bool has_fired = false;
-    ProfilingRequestSet requests;
+    RoutedRequests requests;
     WaiterList waiters;
   };
 
@@ -94,6 +96,7 @@ class BarrierState {
 };
 
 /// `Barrier::arrive`, on behalf of whoever `arrival` names, at a barrier of this node.
-void arrive_at(ThreadState& thread, EventId phase, const BarrierState::Arrival& arrival);
+void arrive_at(const Barriers& barriers, ThreadState& thread, EventId phase,
+               const BarrierState::Arrival& arrival);
 
 }  // namespace debrief::detail

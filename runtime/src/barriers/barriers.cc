@@ -1,18 +1,15 @@
-// The table of barriers, and the public calls that go through it.
 #include "barriers/barriers.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/barrier.h>
 #include <fmt/format.h>
 
 #include "barriers/barrier.h"
-#include "cluster/remote.h"
+#include "base/profiler.h"
 #include "events/propagation.h"
-#include "operations/activation.h"
-#include "operations/launch.h"
+#include "operations/thread_state.h"
 
-namespace debrief {
-namespace detail {
+namespace debrief::detail {
 namespace {
 
 /// An arrival that waits for its precondition. It owns itself.
@@ -69,12 +66,20 @@ BarrierState& Barriers::of(EventId phase) const {
   BarrierState::throw_unknown(phase);
 }
 
-EventState Barriers::state(EventId phase) const { return of(phase).state(phase); }
+EventState Barriers::state(EventId phase) { return of(phase).state(phase); }
 
-bool Barriers::add_waiter(EventId phase, Waiter& waiter) const { return of(phase).add_waiter(phase, waiter); }
+bool Barriers::add_waiter(EventId phase, Waiter& waiter) { return of(phase).add_waiter(phase, waiter); }
 
-bool Barriers::remove_waiter(EventId phase, Waiter& waiter) const {
-  return of(phase).remove_waiter(phase, waiter);
+bool Barriers::remove_waiter(EventId phase, Waiter& waiter) { return of(phase).remove_waiter(phase, waiter); }
+
+bool Barriers::cancel(EventId phase, ByteSpan reason, Propagation& propagation) {
+  return of(phase).cancel(phase, reason, propagation);
+}
+
+void Barriers::destroy(EventId phase, EventThread& thread, EventId cause) const {
+  Propagation propagation(thread, cause);
+  of(phase).destroy(phase, propagation);
+  propagation.run();
 }
 
 std::size_t Barriers::cancel_all(ByteSpan reason, Propagation& propagation) const {
@@ -93,9 +98,10 @@ void Barriers::for_each_pending(const std::function<void(EventId, const WaiterLi
   states_.for_each([&](const auto& state) { state->for_each_pending(visit); });
 }
 
-void arrive_at(ThreadState& thread, EventId phase, const BarrierState::Arrival& arrival) {
-  BarrierState& barrier = thread.node.barriers.of(phase);
-  const EventState precondition = thread.node.events.state(arrival.precondition);
+void arrive_at(const Barriers& barriers, ThreadState& thread, EventId phase,
+               const BarrierState::Arrival& arrival) {
+  BarrierState& barrier = barriers.of(phase);
+  const EventState precondition = thread.events.state(arrival.precondition);
   if (!barrier.promise(phase, arrival.count, thread)) return;
   Propagation propagation(thread, arrival.task);
   if (precondition == EventState::PENDING) {
@@ -107,52 +113,4 @@ void arrive_at(ThreadState& thread, EventId phase, const BarrierState::Arrival& 
   propagation.run();
 }
 
-}  // namespace detail
-
-using namespace detail;
-
-Barrier Barrier::create(std::string_view name, std::uint32_t arrivals) {
-  const Caller caller;
-  caller.check_can_create_events();
-  return Barrier(caller.node().barriers.create(name, arrivals));
-}
-
-void Barrier::arrive(std::uint32_t count, Event after) const {
-  const Caller caller;
-  ThreadState& thread = caller.thread();
-  if (!exists()) BarrierState::throw_unknown(*this);
-  if (count == 0) throw UsageError("an arrival must count for at least one");
-  if (after == *this)
-    throw UsageError(fmt::format("an arrival at {} cannot follow that phase", printed(*this)));
-  const BarrierState::Arrival arrival{{current_task(thread), Processor::current(), after}, count};
-  const bool is_foreign = thread.node.is_foreign(*this);
-  if (!is_foreign && thread.node.standing.any(thread.standing)) thread.node.budget.pace(thread);
-  const EventLink link{EventLink::ARRIVAL, *this, after, current_actor(thread), Recording::stamp()};
-  is_foreign ? remote::arrive(thread.node, *this, arrival, count) : arrive_at(thread, *this, arrival);
-  Recording::link(link);
-}
-
-Barrier Barrier::next() const {
-  const Caller caller;
-  Node& own = caller.node();
-  return Barrier(own.is_foreign(*this) ? remote::next_phase(own, *this) : own.barriers.of(*this).next(*this));
-}
-
-void Barrier::add_requests(const ProfilingRequestSet& requests) const {
-  const Caller caller;
-  const LaunchOptions options{.requests = requests};
-  Launch launch(caller.thread(), "a request on a phase", options);
-  launch.has_standing_requests = false;  // Those come with the first arrival.
-  if (caller.node().is_foreign(*this)) return remote::add_requests(launch, *this);
-  caller.node().barriers.of(*this).add_requests(*this, launch);
-}
-
-void Barrier::destroy() const {
-  const Caller caller;
-  if (caller.node().is_foreign(*this)) return remote::destroy_barrier(caller.node(), *this);
-  Propagation propagation(caller.thread(), current_task(caller.thread()));
-  caller.node().barriers.of(*this).destroy(*this, propagation);
-  propagation.run();
-}
-
-}  // namespace debrief
+}  // namespace debrief::detail

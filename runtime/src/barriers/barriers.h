@@ -7,19 +7,18 @@
 #include <string>
 #include <vector>
 
-#include "core/stable_array.h"
+#include "base/stable_array.h"
+#include "events/event_source.h"
 #include "events/poison_set.h"
 
 namespace debrief::detail {
 
 class BarrierState;
-class Propagation;
-class Waiter;
-class WaiterList;
+struct EventThread;
 
 /// A node's barriers, found by the ids of their phases. Thread-safe; a barrier's lock is taken before this
 /// table's.
-class Barriers {
+class Barriers final : public PhaseSource {
  public:
   explicit Barriers(NodeId node);
   ~Barriers();
@@ -29,11 +28,13 @@ class Barriers {
   /// Throws `UsageError` if `phase` cannot be one of this table's.
   BarrierState& of(EventId phase) const;
 
-  // Each has the contract of the `EventTable` member.
-  EventState state(EventId phase) const;
-  bool add_waiter(EventId phase, Waiter& waiter) const;
-  bool remove_waiter(EventId phase, Waiter& waiter) const;
+  EventState state(EventId phase) override;
+  bool add_waiter(EventId phase, Waiter& waiter) override;
+  bool remove_waiter(EventId phase, Waiter& waiter) override;
+  bool cancel(EventId phase, ByteSpan reason, Propagation& propagation) override;
 
+  /// `Barrier::destroy`, on behalf of the task `cause`.
+  void destroy(EventId phase, EventThread& thread, EventId cause) const;
   /// Ends every barrier, and returns how many phases that cancelled.
   std::size_t cancel_all(ByteSpan reason, Propagation& propagation) const;
   /// A sentence for each phase that something waits for, up to `limit`.

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "cluster/asking.h"
-#include "core/node.h"
+#include "cluster/remote_call.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 
@@ -29,7 +29,7 @@ void Calls::on_reply(const Incoming& reply) {
   if (const Handler handler = take(reply.from, reply.message.getReply().getNumber())) handler(&reply);
 }
 
-void Calls::part_with(NodeId node) {
+void Calls::on_node_gone(NodeId node) {
   std::vector<Handler> handlers;
   {
     const std::lock_guard lock(mutex_);
@@ -78,7 +78,7 @@ bool ask(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call
   if (number == 0) return false;
 
   const auto is_over = [&] { return has_ended.load(); };
-  for (Backoff backoff(cluster.node.activity); !is_over() && backoff.pause();) {
+  for (Backoff backoff(cluster.local.scheduler.activity); !is_over() && backoff.pause();) {
   }
   std::unique_lock lock(mutex);  // Even if it is over, as the handler may still be using the locals.
   if (!wait_until(changed, lock, deadline, is_over) && cluster.calls.withdraw(to, number)) return false;
@@ -87,11 +87,11 @@ bool ask(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call
   return was_answered;
 }
 
-void have_done(Cluster& cluster, NodeId to, const WriteCall& write_call) {
+void ask_to_do(Cluster& cluster, NodeId to, const WriteCall& write_call) {
   ask(cluster, to, Effect::WORK, write_call, {});
 }
 
-void demand(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
+void ask_or_throw(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
             const ReadReply& read_reply) {
   if (!ask(cluster, to, effect, write_call, read_reply)) cluster.links.throw_gone(to);
 }
@@ -112,7 +112,7 @@ void Replier::reply(const std::function<void(messages::Reply::Builder)>& write_r
 
 void Replier::refuse(const std::exception& error) const {
   if (number_ == 0) {
-    return cluster_->node.log.warn(Log::REFUSED_CALL, [&] {
+    return cluster_->local.scheduler.log.warn(Log::REFUSED_CALL, [&] {
       return fmt::format("a call from node {} was refused: {}", to_, error.what());
     });
   }

@@ -26,7 +26,7 @@ class Calls {
   bool withdraw(NodeId to, std::uint64_t number) { return static_cast<bool>(take(to, number)); }
 
   void on_reply(const Incoming& reply);
-  void part_with(NodeId node);
+  void on_node_gone(NodeId node);
 
  private:
   Handler take(NodeId to, std::uint64_t number);

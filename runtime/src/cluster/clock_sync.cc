@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cluster/asking.h"
+#include "cluster/remote_call.h"
 
 namespace debrief::detail {
 namespace {
@@ -18,8 +18,8 @@ void ClockSync::start() {
   // Each message moves its receiver's clock up to its sender's. After these two gatherings the reference is
   // behind any other node by less than they took, so adding that puts it ahead of them all.
   const Timestamp before = JobClock::own_time();
-  cluster_.gathering.exchange("start", {});
-  cluster_.gathering.exchange("start", {});
+  cluster_.all_gather.exchange("start", {});
+  cluster_.all_gather.exchange("start", {});
   const Timestamp after = JobClock::own_time();
   if (cluster_.links.self() == reference_) JobClock::reach(Clock::now() + (after - before));
   const auto offset = static_cast<double>(Clock::now() - JobClock::own_time());
@@ -28,7 +28,7 @@ void ClockSync::start() {
          .offset = offset,
          .error = is_reference ? 0 : 2.0 * static_cast<double>(after - before),
          .drift_error = is_reference ? 0 : greatest_drift});
-  cluster_.gathering.exchange("start", {});
+  cluster_.all_gather.exchange("start", {});
   update();
   JobClock::reach(job_time());
 }

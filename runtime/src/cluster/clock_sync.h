@@ -1,9 +1,10 @@
 #pragma once
 
-#include <debrief/profiling/detail/job_clock.h>
+#include <debrief/profiling/host/job_clock.h>
 
 #include <deque>
 #include <mutex>
+#include "base/profiler.h"
 
 namespace debrief::detail {
 

@@ -2,9 +2,8 @@
 #include <pthread.h>
 
 #include "cluster/wire.h"
-#include "core/shutdown.h"
 #include "events/propagation.h"
-#include "scheduler/chore.h"
+#include "scheduler/post_function.h"
 
 namespace debrief::detail {
 namespace {
@@ -13,78 +12,71 @@ using namespace std::chrono_literals;
 
 constexpr Duration first_sync_interval = 20ms;
 constexpr Duration longest_sync_interval = 1s;
-constexpr Duration keeping_interval = 100ms;
+constexpr Duration timer_interval = 100ms;
 
 }  // namespace
 
-std::unique_ptr<Cluster> Cluster::join(Node& node) {
-  Watchdog::Wait watched(node.watchdog,
-                         "the Runtime is still waiting for the job's other processes to create theirs; "
-                         "DEBRIEF_TRANSPORT=none makes a process a job by itself");
-  auto transport = Links::connect(node.config, [&node] { shutdown(node, {}); });
-  return transport ? std::make_unique<Cluster>(node, std::move(transport)) : nullptr;
-}
+Cluster::Cluster(const LocalParts& parts, std::unique_ptr<transport::Transport> transport)
+    : local(parts),
+      links(*this, std::move(transport)),
+      unregistered(local.operations.threads, local.config.node_timeout),
+      all_gather(links, local.scheduler.activity, termination),
+      is_loss_settled_(links.size()) {}
 
-Cluster::Cluster(Node& its_node, std::unique_ptr<transport::Transport> transport)
-    : node(its_node),
-      links(std::move(transport)),
-      held(node.config.node_timeout),
-      gathering(links, node.activity, census),
-      has_parted_(links.size()) {}
-
-void Cluster::start() {
+void Cluster::start(const NodeInfo& own) {
   try {
     links.transport().start(*this);
-    node.nodes = machine.introduce(node.nodes.front());
+    processors.introduce(own);
     clock.start();
-    keeper_ = std::thread([this] { keep(); });
+    timer_thread_ = std::thread([this] { run_timer_thread(); });
   } catch (...) {
     links.abandon();  // Now, while the rest of the node exists.
     JobClock::leave();
     throw;
   }
-  pthread_setname_np(keeper_.native_handle(), "dbf-keeper");
-  node.activity.pastime = this;
+  pthread_setname_np(timer_thread_.native_handle(), "dbf-timer");
+  local.scheduler.activity.idle_poller = this;
 }
 
-void Cluster::stop_keeping() {
+void Cluster::stop_timer_thread() {
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
   }
   stopping_.notify_one();
-  if (keeper_.joinable()) keeper_.join();
-  node.activity.pastime = nullptr;
+  if (timer_thread_.joinable()) timer_thread_.join();
+  local.scheduler.activity.idle_poller = nullptr;
 }
 
 void Cluster::leave() {
-  stop_keeping();
+  stop_timer_thread();
   links.for_each_present([this](NodeId peer) { links.transport().drop(peer); });
   links.transport().close();
   links.for_each_present([this](NodeId peer) {
-    part_with(peer, fmt::format("node {} was lost: this node left the job", peer), true);
+    on_node_gone(peer, fmt::format("node {} was lost: this node left the job", peer), true);
   });
-  held.review(true);
+  unregistered.review(true);
 }
 
 void Cluster::stop() {
-  stop_keeping();
-  census.announce(Stage::STOPPED);
+  stop_timer_thread();
+  termination.announce(Stage::STOPPED);
   links.transport().close();
   links.for_each_present([this](NodeId peer) { on_stage(peer, Stage::STOPPED); });
   JobClock::leave();
 }
 
-void Cluster::keep() {
+void Cluster::run_timer_thread() {
   Duration sync_interval = first_sync_interval;
   Deadline next_sync = deadline_after(sync_interval);
   std::unique_lock lock(mutex_);
   while (
-      !stopping_.wait_for(lock, std::min(sync_interval, keeping_interval), [this] { return is_stopping_; })) {
+      !stopping_.wait_for(lock, std::min(sync_interval, timer_interval), [this] { return is_stopping_; })) {
     lock.unlock();
     deliveries.send_receipts();
     // Once a node is shutting down and quiet, there is nobody left to register anything.
-    held.review(node.activity.stage() != Stage::OPEN && node.activity.is_quiet());
+    unregistered.review(local.scheduler.activity.stage() != Stage::OPEN &&
+                        local.scheduler.activity.is_quiet());
     if (has_passed(next_sync)) {
       clock.update();
       sync_interval = std::min(2 * sync_interval, longest_sync_interval);
@@ -99,13 +91,13 @@ void Cluster::receive(transport::Peer from, transport::Bytes frame) {
   Unpacked unpacked(frame);
   const Incoming incoming{from, unpacked.root<messages::Message>(), unpacked.tail()};
   if (const Timestamp sent = incoming.message.getTime(); sent > reached_) reached_ = JobClock::reach(sent);
-  trace_message(MessageKind::RUNTIME_RECEIVE, incoming.message, from, frame.size());
+  trace_message(trace_host_receive, incoming.message, from, frame.size());
   if (!incoming.message.getIsWork()) {
     end_batch();  // Or the node would never look quiet to a call that asks.
     const Receiving receiving;
     return dispatch(incoming);
   }
-  if (!batch_) batch_.emplace(from);
+  if (!batch_) batch_.emplace(from, local.operations.threads);
   ++batch_->messages;
   dispatch(incoming);
 }
@@ -115,7 +107,7 @@ void Cluster::end_batch() {
   Peer& peer = links.peer(batch_->from);
   const std::uint64_t messages = batch_->messages;
   batch_.reset();
-  census.count_news();
+  termination.count_news();
   peer.received += messages;
 }
 
@@ -123,27 +115,27 @@ void Cluster::dispatch(const Incoming& incoming) {
   using messages::Message;
   switch (incoming.message.which()) {
     case Message::LAUNCH:
-      return guests.on_launch(incoming, *ThreadState::current);
+      return hosted.on_launch(incoming, *ThreadState::current());
     case Message::REPORT:
-      return loans.on_report(incoming, *ThreadState::current);
+      return remote_requests.on_report(incoming, *ThreadState::current());
     case Message::DELIVERY:
-      return deliveries.on_delivery(incoming, *ThreadState::current);
+      return deliveries.on_delivery(incoming, *ThreadState::current());
     case Message::RECEIPT:
-      return deliveries.on_receipt(incoming, *ThreadState::current);
+      return deliveries.on_receipt(incoming, *ThreadState::current());
     case Message::SUBSCRIBE:
-      return mirrors.on_subscribe(incoming, *ThreadState::current);
+      return remote_events.on_subscribe(incoming, *ThreadState::current());
     case Message::FIRED:
-      return mirrors.on_fired(incoming, *ThreadState::current);
+      return remote_events.on_fired(incoming, *ThreadState::current());
     case Message::CALL:
       return serve(*this, incoming);
     case Message::REPLY:
       return calls.on_reply(incoming);
     case Message::CONTRIBUTION:
-      return gathering.on_contribution(incoming);
+      return all_gather.on_contribution(incoming);
     case Message::STAGE:
       return on_stage(incoming.from, static_cast<Stage>(incoming.message.getStage()));
     case Message::HAS_CLAIMED:
-      return census.on_claimed(incoming.from);
+      return termination.on_claimed(incoming.from);
     case Message::LOST:
       return give_up(incoming.message.getLost(), std::string(text_of(incoming.tail)));
   }
@@ -152,8 +144,8 @@ void Cluster::dispatch(const Incoming& incoming) {
 
 void Cluster::on_stage(NodeId peer, Stage stage) {
   if (stage == Stage::STOPPED)
-    part_with(peer, fmt::format("node {} cannot be asked: the job has shut down", peer), false);
-  census.on_stage(peer, stage);
+    on_node_gone(peer, fmt::format("node {} cannot be asked: the job has shut down", peer), false);
+  termination.on_stage(peer, stage);
 }
 
 void Cluster::lose(transport::Peer peer, std::string_view cause) {
@@ -173,55 +165,56 @@ void Cluster::give_up(NodeId peer, std::string fate) {
     message.send(links, bytes_of(std::string_view(fate)));
   });
   warn(fate);
-  part_with(peer, std::move(fate), true);
+  on_node_gone(peer, std::move(fate), true);
 }
 
-void Cluster::part_with(NodeId peer, std::string fate, bool is_lost) {
+void Cluster::on_node_gone(NodeId peer, std::string fate, bool is_lost) {
   Peer& link = links.peer(peer);
   link.fate = std::move(fate);
   link.is_lost = is_lost;
   link.is_gone = true;
   {
-    const Caller caller;
+    const Caller caller(local.operations.threads);
     Propagation propagation(caller.thread(), {});
-    loans.part_with(peer, propagation);
-    deliveries.part_with(peer, caller.thread());
-    guests.part_with(peer, propagation);
-    mirrors.part_with(peer, propagation);
-    pins.part_with(peer, propagation);
-    calls.part_with(peer);
+    remote_requests.on_node_gone(peer, propagation);
+    deliveries.on_node_gone(peer, caller.thread());
+    hosted.on_node_gone(peer, propagation);
+    remote_events.on_node_gone(peer, propagation);
+    pins.on_node_gone(peer, propagation);
+    calls.on_node_gone(peer);
     propagation.run();
     if (const std::lock_guard lock(mutex_); is_lost && !is_stopping_) {
       losses_.push_back(peer);
       for (const auto& watcher : watchers_) report_loss(peer, watcher, caller.thread());
     }
   }
-  if (is_lost) census.count_news();
-  has_parted_[peer] = true;
-  census.on_stage(peer, Stage::CLOSING);
-  census.on_claimed(peer);
+  if (is_lost) termination.count_news();
+  is_loss_settled_[peer] = true;
+  termination.on_stage(peer, Stage::CLOSING);
+  termination.on_claimed(peer);
 }
 
 void Cluster::watch_losses(std::function<void(NodeId)> function) {
-  const Caller caller;
+  const Caller caller(local.operations.threads);
   const std::lock_guard lock(mutex_);
-  if (node.activity.stage() >= Stage::CANCELLING) return;
+  if (local.scheduler.activity.stage() >= Stage::CANCELLING) return;
   const auto& watcher = watchers_.emplace_back(std::move(function));
   for (const NodeId peer : losses_) report_loss(peer, watcher, caller.thread());
 }
 
 void Cluster::report_loss(NodeId peer, const std::function<void(NodeId)>& watcher,
                           ThreadState& thread) const {
-  post_chore(node.processors.find(node.nodes[node.id].utility), thread,
-             [peer, &watcher](ThreadState& utility) {
-               try {
-                 watcher(peer);
-               } catch (...) {
-                 utility.node.log.warn(Log::FAILED_CALLBACK, [] {
-                   return "a function given to on_node_lost threw " + in_quotes(describe_current_exception());
-                 });
-               }
-             });
+  post_function(local.scheduler.processors.find(processors.nodes()[links.self()].utility), thread,
+                [peer, &watcher](ThreadState& utility) {
+                  try {
+                    watcher(peer);
+                  } catch (...) {
+                    utility.scheduler.log.warn(Log::FAILED_CALLBACK, [] {
+                      return "a function given to on_node_lost threw " +
+                             in_quotes(describe_current_exception());
+                    });
+                  }
+                });
 }
 
 }  // namespace debrief::detail

@@ -1,7 +1,7 @@
 #include "cluster/job_meter.h"
 
-#include "cluster/asking.h"
-#include "core/node.h"
+#include "cluster/remote_call.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 namespace {
@@ -34,13 +34,14 @@ MeterReading read_reading(messages::MeterReading::Reader in) {
 
 MeterSnapshot JobMeter::apply(Action action) {
   MeterSnapshot all = Meter::apply(action);
+  if (cluster_ == nullptr) return all;
   const auto add_readings = [&](messages::Reply::Reader reply) {
     for (const messages::MeterReading::Reader in : reply.getReadings())
       all.readings.push_back(read_reading(in));
   };
-  for (NodeId other = 0; other < node_.job_size; ++other) {
+  for (NodeId other = 0; other < cluster_->links.size(); ++other) {
     const auto write_call = [action](messages::Call::Builder call) { call.setMeter(action); };
-    if (other != node_.id && !ask(*node_.cluster, other, Effect::NONE, write_call, add_readings))
+    if (other != cluster_->links.self() && !ask(*cluster_, other, Effect::NONE, write_call, add_readings))
       all.missing_nodes.push_back(other);
   }
   return all;
@@ -52,6 +53,12 @@ void JobMeter::serve_call(std::uint8_t action, const Replier& replier) {
     auto readings = reply.initReadings(own.readings.size());
     for (unsigned i = 0; i < readings.size(); ++i) write_reading(readings[i], own.readings[i]);
   });
+}
+
+JobMeter& running_meter(JobMeter* meter, NodeId self) {
+  if (meter == nullptr)
+    throw UsageError("the meter is off on node " + std::to_string(self) + "; the setting meter turns it on");
+  return *meter;
 }
 
 }  // namespace debrief::detail

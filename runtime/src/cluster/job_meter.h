@@ -4,21 +4,25 @@
 
 namespace debrief::detail {
 
-class Node;
+class Cluster;
 class Replier;
 
 /// The meter of a node's processors, which passes each call on to the other nodes.
 class JobMeter final : public Meter {
  public:
-  explicit JobMeter(const Node& node) : node_(node) {}
+  /// For a job of several nodes, before the first call.
+  void connect(Cluster& cluster) { cluster_ = &cluster; }
 
-  /// The other end of that.
+  /// Carries out another node's call on this node's processors.
   void serve_call(std::uint8_t action, const Replier& replier);
 
  private:
   MeterSnapshot apply(Action action) override;
 
-  const Node& node_;
+  Cluster* cluster_ = nullptr;
 };
+
+/// Throws `UsageError` if `meter`, which is that of the node `self`, is null since it is off.
+JobMeter& running_meter(JobMeter* meter, NodeId self);
 
 }  // namespace debrief::detail

@@ -1,8 +1,7 @@
-// Both ends of the watchdog's calls to other nodes.
-#include "cluster/asking.h"
-#include "cluster/remote.h"
-#include "core/node.h"
-#include "scheduler/chore.h"
+#include "cluster/job_standstill.h"
+#include "cluster/remote_call.h"
+#include "operations/thread_state.h"
+#include "scheduler/post_function.h"
 
 namespace debrief::detail {
 namespace {
@@ -11,16 +10,14 @@ constexpr std::chrono::seconds watchdog_patience(1);
 
 }  // namespace
 
-remote::Traffic remote::traffic(const Node& node) {
-  return node.cluster
-             ? Traffic{node.cluster->census.sum(&Peer::sent), node.cluster->census.sum(&Peer::received)}
-             : Traffic();
+RemoteWatch::Traffic JobWatch::traffic() const {
+  return {cluster_.termination.sum(&Peer::sent), cluster_.termination.sum(&Peer::received)};
 }
 
-bool remote::is_holding_any(const Node& node) { return node.cluster && !node.cluster->held.is_empty(); }
+bool JobWatch::is_awaiting_registration() const { return !cluster_.unregistered.is_empty(); }
 
-Standstill remote::look_for_standstill(const Node& node, NodeId asked) {
-  if (node.cluster->has_parted_with(asked)) return {};
+Standstill JobWatch::look_for_standstill(NodeId asked) {
+  if (cluster_.has_settled_loss_of(asked)) return {};
   Standstill look{Standstill::NONE};
   const auto read_reply = [&](messages::Reply::Reader reply) {
     const auto in = reply.getStandstill();
@@ -29,43 +26,44 @@ Standstill remote::look_for_standstill(const Node& node, NodeId asked) {
             in.getSleeps(),
             in.getInTransit(),
             in.getIsWaiting(),
-            in.getIsPuttingWorkOff(),
+            in.getIsDeferringWork(),
             in.getHasUnreportedWait()};
   };
   ask(
-      *node.cluster, asked, Effect::NONE, [](messages::Call::Builder call) { call.setStandstill(); },
-      read_reply, deadline_after(watchdog_patience));
+      cluster_, asked, Effect::NONE, [](messages::Call::Builder call) { call.setStandstill(); }, read_reply,
+      deadline_after(watchdog_patience));
   return look;
 }
 
-std::vector<std::string> remote::explain_standstill(const Node& node, NodeId asked) {
+std::vector<std::string> JobWatch::explain_standstill(NodeId asked) {
   std::vector<std::string> sentences;
   const auto read_reply = [&](messages::Reply::Reader reply) {
     for (const auto sentence : reply.getUnfinished().getSentences())
       sentences.emplace_back(text_from_wire(sentence));
   };
   ask(
-      *node.cluster, asked, Effect::NONE, [](messages::Call::Builder call) { call.setExplainStandstill(); },
+      cluster_, asked, Effect::NONE, [](messages::Call::Builder call) { call.setExplainStandstill(); },
       read_reply, deadline_after(watchdog_patience));
   return sentences;
 }
 
-bool remote::apply_remedy(const Node& node, NodeId asked, Remedy remedy, const std::string& cause) {
-  bool had_effect = !node.cluster->links.is_gone(asked);  // Without an answer, a harsher remedy must wait.
+bool JobWatch::apply_remedy(NodeId asked, Remedy remedy, const std::string& cause) {
+  bool had_effect = !cluster_.links.is_gone(asked);  // Without an answer, a harsher remedy must wait.
   const auto write_call = [&](messages::Call::Builder call) {
     call.initRemedy().setKind(static_cast<std::uint8_t>(remedy));
     call.getRemedy().setCause(to_wire(cause));
   };
   ask(
-      *node.cluster, asked, Effect::WORK, write_call,
+      cluster_, asked, Effect::WORK, write_call,
       [&](messages::Reply::Reader reply) { had_effect = reply.getHadEffect(); },
       deadline_after(watchdog_patience));
   return had_effect;
 }
 
-void serve_standstill(Node& node, const Replier& replier) {
-  const Standstill look =
-      node.watchdog.is_watching() ? look_for_standstill(node) : Standstill{Standstill::NONE};
+void JobWatch::serve_standstill(const Replier& replier) const {
+  const Standstill look = cluster_.local.watchdog.is_watching()
+                              ? detail::look_for_standstill(cluster_.local.watched)
+                              : Standstill{Standstill::NONE};
   replier.reply([&](messages::Reply::Builder reply) {
     auto out = reply.initStandstill();
     out.setDegree(look.degree);
@@ -73,20 +71,21 @@ void serve_standstill(Node& node, const Replier& replier) {
     out.setSleeps(look.sleeps);
     out.setInTransit(look.in_transit);
     out.setIsWaiting(look.is_waiting);
-    out.setIsPuttingWorkOff(look.is_putting_work_off);
+    out.setIsDeferringWork(look.is_deferring_work);
     out.setHasUnreportedWait(look.has_unreported_wait);
   });
 }
 
 // On the service worker, since cancelling destroys the client's closures.
-void serve_remedy(const Incoming& call, const Replier& replier, ThreadState& thread) {
+void JobWatch::serve_remedy(const Incoming& call, const Replier& replier, ThreadState& thread) const {
   const auto in = call.message.getCall().getRemedy();
-  post_chore(thread.node.processors.service_worker(), thread,
-             [replier, remedy = static_cast<Remedy>(in.getKind()),
-              cause = std::string(text_from_wire(in.getCause()))](ThreadState& service) {
-               const bool had_effect = apply_remedy(remedy, cause, service);
-               replier.reply([&](messages::Reply::Builder reply) { reply.setHadEffect(had_effect); });
-             });
+  post_function(thread.scheduler.processors.service_worker(), thread,
+                [this, replier, remedy = static_cast<Remedy>(in.getKind()),
+                 cause = std::string(text_from_wire(in.getCause()))](ThreadState& service) {
+                  const bool had_effect =
+                      detail::apply_remedy(cluster_.local.watched, remedy, cause, service);
+                  replier.reply([&](messages::Reply::Builder reply) { reply.setHadEffect(had_effect); });
+                });
 }
 
 }  // namespace debrief::detail

@@ -1,10 +1,10 @@
 #include "cluster/links.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/faults.h>
 
+#include "base/profiler.h"
 #include "cluster/membership.h"
-#include "cluster/remote.h"
 
 namespace debrief::detail {
 namespace {
@@ -52,12 +52,10 @@ std::unique_ptr<transport::Transport> Links::connect(const Config& config,
   throw UsageError(error.what() + std::string(settings));
 }
 
-Links::Links(std::unique_ptr<transport::Transport> transport)
+Links::Links(Cluster& cluster, std::unique_ptr<transport::Transport> transport)
     : transport_(std::move(transport)), self_(transport_->self()) {
-  while (peers_.size() < transport_->size()) peers_.emplace_back(static_cast<NodeId>(peers_.size()));
+  while (peers_.size() < transport_->size()) peers_.emplace_back(cluster, static_cast<NodeId>(peers_.size()));
 }
-
-bool remote::is_receiving() { return Links::is_receiving; }
 
 void Links::throw_gone(NodeId node) const {
   if (is_lost(node)) throw NodeLostError(node, peers_[node].fate);

@@ -6,18 +6,24 @@
 #include <deque>
 #include <mutex>
 
+#include "base/thread_bans.h"
 #include "scheduler/job.h"
 
 namespace debrief::detail {
 
-/// Another node. What is posted to it is an `Envoy`, and its backlog is of responses sent to its callbacks.
+class Cluster;
+
+/// Another node. What is posted to it is a `RemoteOperation`, and its backlog is of responses sent to its
+/// callbacks.
 class Peer final : public Destination {
  public:
-  explicit Peer(NodeId node) : Destination(ProcessorId::make(node, ProcessorKind::GROUP, 0), 0) {}
+  Peer(Cluster& its_cluster, NodeId node)
+      : Destination(ProcessorId::make(node, ProcessorKind::GROUP, 0), 0), cluster(its_cluster) {}
 
-  void post(Job& job, ThreadState& sender) override;
+  void post(Job& job, SchedulerThread& sender) override;
   bool has_unpaused_worker() const override { return !is_gone.load(); }
 
+  Cluster& cluster;
   /// Set before anything that depends on the node is settled. So whoever adds to a table checks this under
   /// that table's lock, and nothing is left behind.
   std::atomic<bool> is_gone{false};
@@ -37,7 +43,7 @@ class Links {
   static std::unique_ptr<transport::Transport> connect(const Config& config,
                                                        std::function<void()> before_finalize);
 
-  explicit Links(std::unique_ptr<transport::Transport> transport);
+  Links(Cluster& cluster, std::unique_ptr<transport::Transport> transport);
 
   NodeId self() const { return self_; }
   std::size_t size() const { return peers_.size(); }
@@ -59,13 +65,11 @@ class Links {
     }
   }
 
-  /// Keeps the queue to that node bounded. The caller holds no lock.
+  /// Keeps the queue to that node bounded. The caller holds no lock. A thread that is handling a message must
+  /// not wait for another, so it returns at once.
   void await_room(NodeId node) const {
-    if (!is_receiving) transport_->await_room(node);
+    if (!ClientCodeBan::is_in_force()) transport_->await_room(node);
   }
-
-  /// Set while the thread handles a message. It must not wait for another then.
-  static inline constinit thread_local bool is_receiving = false;
 
  private:
   std::unique_ptr<transport::Transport> transport_;

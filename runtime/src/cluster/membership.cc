@@ -1,10 +1,11 @@
 #include "cluster/membership.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include "base/profiler.h"
 
 namespace debrief::detail {
 namespace {

@@ -1,4 +1,6 @@
 #include "cluster/wire.h"
+#include <debrief/profiling/host/threads.h>
+#include "base/profiler.h"
 
 namespace debrief::detail {
 
@@ -6,17 +8,17 @@ namespace {
 
 /// What keeps the clocks together and finds the job quiet goes on whatever the program does.
 bool is_housekeeping(messages::Message::Reader message) {
-  if (message.isCall()) return message.getCall().isTime() || message.getCall().isStanding();
-  if (message.isReply()) return message.getReply().isTime() || message.getReply().isStanding();
+  if (message.isCall()) return message.getCall().isTime() || message.getCall().isCounts();
+  if (message.isReply()) return message.getReply().isTime() || message.getReply().isCounts();
   return message.isStage() || message.isHasClaimed();
 }
 
 }  // namespace
 
-void trace_message(MessageKind kind, messages::Message::Reader message, NodeId peer, std::size_t bytes) {
+void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader message, NodeId peer,
+                   std::size_t bytes) {
   constexpr int first_tag = 65000;
-  if (!is_housekeeping(message))
-    trace_message(kind, first_tag + static_cast<int>(message.which()), peer, bytes);
+  if (!is_housekeeping(message)) trace(first_tag + static_cast<int>(message.which()), peer, bytes);
 }
 
 Outgoing::Outgoing(NodeId to, Effect effect)
@@ -30,7 +32,7 @@ void Outgoing::queue(Links& links, ByteSpan tail) {
   root_.setTime(Clock::now());
   if (root_.getIsWork()) ++links.peer(to_).sent;
   const auto segments = builder_.getSegmentsForOutput();
-  trace_message(MessageKind::RUNTIME_SEND, root_, to_,
+  trace_message(trace_host_send, root_, to_,
                 capnp::computeSerializedSizeInWords(segments) * sizeof(capnp::word) + tail.size());
   if (segments.size() > 1)
     return links.transport().queue(to_, from_wire(capnp::messageToFlatArray(segments).asBytes()), tail);

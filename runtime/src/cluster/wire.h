@@ -3,9 +3,10 @@
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
-#include <debrief/profiling/detail/regions.h>
+#include <debrief/profiling/host/threads.h>
 #include <debrief/runtime/transfer.h>
 
+#include "base/profiler.h"
 #include "cluster/cluster.h"
 #include "messages.capnp.h"
 
@@ -39,8 +40,10 @@ class Unpacked {
   capnp::FlatArrayMessageReader reader_;
 };
 
-/// Tells the group "message", with a tag that is clear of those which programs commonly use.
-void trace_message(MessageKind kind, messages::Message::Reader message, NodeId peer, std::size_t bytes);
+/// Adds a message to the regions of the group "message", through `trace_host_send` or `trace_host_receive`.
+/// Its tag is clear of those that programs commonly use.
+void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader message, NodeId peer,
+                   std::size_t bytes);
 
 /// A message being written. A small one needs no allocation.
 class Outgoing {

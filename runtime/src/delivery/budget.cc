@@ -1,10 +1,10 @@
 #include "delivery/budget.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
-#include "cluster/remote.h"
-#include "core/node.h"
+#include "base/profiler.h"
+#include "delivery/delivery_thread.h"
 
 namespace debrief::detail {
 namespace {
@@ -43,29 +43,29 @@ bool Budget::reserve(std::size_t& credit, std::size_t bytes, std::size_t most) {
   return true;
 }
 
-void Budget::pause(ThreadState& thread) {
-  Node& node = thread.node;
-  thread.courier.return_credit();
+void Budget::pause(DeliveryThread& thread) {
+  thread.queue.return_credit();
   // Set before looking at the others, so that two workers never pause for each other, nor one for itself.
   if (thread.worker != nullptr) thread.worker->set_paused(true);
   const Stage last_stage = thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN;
   // Going a little under the limit buys a run of launches, and not just one.
-  while ((backlog() > limit_ - limit_ / 8 || is_fragmented()) && node.activity.stage() <= last_stage &&
-         is_worth_pausing(node)) {
+  while ((backlog() > limit_ - limit_ / 8 || is_fragmented()) &&
+         thread.scheduler.activity.stage() <= last_stage && is_worth_pausing(thread)) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   if (thread.worker != nullptr) thread.worker->set_paused(false);
 }
 
-bool Budget::is_worth_pausing(const Node& node) {
+bool Budget::is_worth_pausing(const DeliveryThread& thread) {
+  RemoteDelivery* const remote = thread.delivery.router.remote();
   // Another node may be paused for what a paused processor here is holding up.
   bool holds_others_up = false;
-  node.processors.for_each([&](const Destination& destination) {
+  thread.scheduler.processors.for_each([&](const Destination& destination) {
     holds_others_up |= backlog_of(destination) != 0 && !destination.has_unpaused_worker();
   });
   const auto for_each_destination = [&](const std::function<void(const Destination&)>& visit) {
-    node.processors.for_each(visit);
-    if (!holds_others_up) remote::for_each_peer(node, visit);
+    thread.scheduler.processors.for_each(visit);
+    if (remote != nullptr && !holds_others_up) remote->for_each_peer(visit);
   };
   std::uint64_t total = 0;
   std::uint64_t workable = 0;
@@ -78,12 +78,12 @@ bool Budget::is_worth_pausing(const Node& node) {
   bool progressing = false;
   for_each_destination([&](const Destination& destination) {
     if (backlog_of(destination) != 0 && destination.has_unpaused_worker())
-      progressing |= is_progressing(destination);
+      progressing |= is_progressing(destination, thread.self);
   });
   return progressing;
 }
 
-bool Budget::is_progressing(const Destination& destination) {
+bool Budget::is_progressing(const Destination& destination, NodeRank self) {
   const std::uint64_t handled = destination.response_bytes_handled.load();
   const std::lock_guard lock(progress_mutex_);
   const Timestamp now = Clock::now();
@@ -94,8 +94,8 @@ bool Budget::is_progressing(const Destination& destination) {
     warn(fmt::format(
         "callbacks on {} have made no progress for {} s, so launches go on, and what exceeds the response "
         "budget of {} bytes waits in a temporary file",
-        Node::get().is_foreign(destination.id()) ? fmt::format("node {}", destination.id().node())
-                                                 : printed(destination.id()),
+        self.is_foreign(destination.id()) ? fmt::format("node {}", destination.id().node())
+                                          : printed(destination.id()),
         std::chrono::duration<double>(patience_).count(), limit_));
   }
   return false;

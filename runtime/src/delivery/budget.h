@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "delivery/chunk.h"
+#include "base/node_rank.h"
 
 namespace debrief::detail {
 
 class Destination;
-class Node;
-struct ThreadState;
+struct DeliveryThread;
 
 /// Bounds the bytes of responses that await their callbacks in memory. Threads reserve and return bytes in
 /// grains, which they hold as credit, so the shared count is seldom written. Thread-safe.
@@ -50,7 +50,7 @@ class Budget {
 
   /// Called before launching a profiled operation. Under the `PAUSE` policy, holds the thread while the
   /// budget is exceeded and another processor is working the backlog off.
-  void pace(ThreadState& thread) {
+  void pace(DeliveryThread& thread) {
     if (policy_ == BudgetPolicy::PAUSE && (backlog() > limit_ || is_fragmented())) pause(thread);
   }
 
@@ -69,9 +69,9 @@ class Budget {
     return used() + static_cast<std::size_t>(overflow_.load(std::memory_order_relaxed));
   }
   bool reserve(std::size_t& credit, std::size_t bytes, std::size_t most);
-  void pause(ThreadState& thread);
-  bool is_worth_pausing(const Node& node);
-  bool is_progressing(const Destination& destination);
+  void pause(DeliveryThread& thread);
+  bool is_worth_pausing(const DeliveryThread& thread);
+  bool is_progressing(const Destination& destination, NodeRank self);
 
   const ChunkPool& chunks_;
   const std::size_t limit_;

@@ -1,39 +1,37 @@
 #include "delivery/callbacks.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/callback.h>
 #include <fmt/format.h>
 
-#include "core/process_end.h"
+#include "base/profiler.h"
+#include "delivery/delivery_thread.h"
 #include "events/propagation.h"
-#include "operations/activation.h"
-#include "operations/wait.h"
-#include "scheduler/chore.h"
+#include "scheduler/post_function.h"
 
-namespace debrief {
-namespace detail {
+namespace debrief::detail {
 
 namespace {
 
-/// Higher ids stand for the recorder and for other nodes. After the last, counting begins again.
-constexpr std::uint64_t callback_id_count = 0x7ffffffe;
+/// Ids run from 1 to this, and then counting begins again.
+constexpr std::uint64_t callback_id_count = std::numeric_limits<std::uint32_t>::max();
 /// The latest to retire keep their records, so that a warning about a late response can name them.
 constexpr std::size_t retired_callbacks_remembered = 1024;
 
 }  // namespace
 
 // Not on this thread, which may hold a lock: the last response to end destroys the client's function.
-void CallbackRecord::take_back_acceptance(ThreadState& thread) {
-  post_chore(thread.node.processors.service_worker(), thread,
-             [this](ThreadState& service) { finish(service); });
+void CallbackRecord::take_back_acceptance(DeliveryThread& thread) {
+  post_function(thread.scheduler.processors.service_worker(), thread,
+                [this](DeliveryThread& service) { finish(service); });
 }
 
-bool CallbackRecord::call(const ProfilingResponse& response, ThreadState& thread) const {
+bool CallbackRecord::call(const ProfilingResponse& response, DeliveryThread& thread) const {
   try {
     function_(response);
     return true;
   } catch (...) {
-    thread.node.log.warn(Log::FAILED_CALLBACK, [this] {
+    thread.scheduler.log.warn(Log::FAILED_CALLBACK, [this] {
       return fmt::format("callback {} threw {}", in_quotes(name()), in_quotes(describe_current_exception()));
     });
     return false;
@@ -45,7 +43,7 @@ void CallbackRecord::abandon() {
   close(nullptr);
 }
 
-void CallbackRecord::finish(ThreadState& thread) {
+void CallbackRecord::finish(DeliveryThread& thread) {
   if (balance_.fetch_sub(1) != 1) return;
   Waiter* const closer = closer_;
   retire();
@@ -97,7 +95,7 @@ CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function functi
 
   record.name_ = {std::string(name)};
   if (finds_by_name_) {
-    record.name_.namesakes = registrations_[record.name_.text]++;
+    record.name_.ordinal = registrations_[record.name_.text]++;
     ids_by_name_[record.name_] = id;
   }
   record.table_ = this;
@@ -135,7 +133,7 @@ void Callbacks::grow_index() {
 void Callbacks::check_was_issued(CallbackId id) const {
   const std::uint64_t since_first =
       (id.id - 1 + callback_id_count - ids_used_before_ % callback_id_count) % callback_id_count;
-  if (id.id <= callback_id_count && since_first < ids_used_ - ids_used_before_) return;
+  if (since_first < ids_used_ - ids_used_before_) return;
   throw UsageError(
       fmt::format("a request names callback {}, which was not registered with this runtime", id.id));
 }
@@ -144,8 +142,8 @@ std::optional<CallbackId> Callbacks::id_of(const CallbackName& name) const {
   const std::lock_guard lock(mutex_);
   if (const auto found = ids_by_name_.find(name); found != ids_by_name_.end()) return found->second;
   const auto count = registrations_.find(name.text);
-  return count != registrations_.end() && name.namesakes < count->second ? std::optional(CallbackId())
-                                                                         : std::nullopt;
+  return count != registrations_.end() && name.ordinal < count->second ? std::optional(CallbackId())
+                                                                       : std::nullopt;
 }
 
 std::optional<CallbackName> Callbacks::name_of(CallbackId id) const {
@@ -154,8 +152,8 @@ std::optional<CallbackName> Callbacks::name_of(CallbackId id) const {
   return record != nullptr ? std::optional(record->name_) : std::nullopt;
 }
 
-void Callbacks::turn_away(CallbackId id, ThreadState& thread) const {
-  thread.node.log.warn(Log::DROPPED_RESPONSE, [&] {
+void Callbacks::warn_of_drop(CallbackId id, DeliveryThread& thread) const {
+  thread.scheduler.log.warn(Log::DROPPED_RESPONSE, [&] {
     const std::optional<CallbackName> name = name_of(id);
     return fmt::format(
         "a response was dropped because {} has been retired; drain the runtime first, or shut it down if "
@@ -186,27 +184,4 @@ std::vector<std::string> Callbacks::describe_backlogs(std::size_t limit) const {
   return sentences;
 }
 
-}  // namespace detail
-
-Callback::~Callback() {
-  using namespace detail;
-  Node* node = id_.exists() ? Node::find() : nullptr;
-  CallbackRecord* record = node != nullptr ? node->callbacks.find(id_) : nullptr;
-  if (record == nullptr) return;
-  node->standing.remove_all_for(id_);
-  const Activation* activation = Activation::current();
-  // Neither can wait, and what the callback captured may be about to go.
-  if ((activation != nullptr && activation->callback == record) || is_left_behind()) {
-    record->abandon();
-    return;
-  }
-  wait_until_told(
-      [record](Waiter& waiter) { return record->close(&waiter); },
-      [node, id = id_] {
-        return fmt::format(
-            "callback {} is going out of scope, and still waiting for its queued responses to be handled",
-            in_quotes(node->callbacks.name_of(id).value_or(CallbackName()).text));
-      });
-}
-
-}  // namespace debrief
+}  // namespace debrief::detail

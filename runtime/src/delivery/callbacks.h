@@ -11,20 +11,20 @@
 #include <string>
 #include <vector>
 
-#include "core/cpu.h"
+#include "base/cpu.h"
 
 namespace debrief::detail {
 
 class Callbacks;
 class Waiter;
-struct ThreadState;
+struct DeliveryThread;
 
 /// How other nodes know a callback: by its name, and by how many had that name before it.
 struct CallbackName {
   auto operator<=>(const CallbackName&) const = default;
 
   std::string text;
-  std::uint32_t namesakes = 0;
+  std::uint32_t ordinal = 0;
 };
 
 /// A client's callback, and the responses that it owes. Some time after the callback has retired, the record
@@ -38,7 +38,7 @@ class CallbackRecord {
   const std::string& name() const { return name_.text; }
 
   /// Keeps the function alive for one more response, unless the callback `id` has been closed.
-  bool accept(CallbackId id, ThreadState& thread) {
+  bool accept(CallbackId id, DeliveryThread& thread) {
     if ((accepted_.fetch_add(1) & closed_flag) != 0) return false;
     if (id_.load(std::memory_order_relaxed) == id.id) return true;
     take_back_acceptance(thread);
@@ -47,9 +47,9 @@ class CallbackRecord {
   /// Whether an accepted response is to be turned away after all.
   bool is_abandoned() const { return abandoned_.load(); }
   /// Calls the function for an accepted response. Returns false if it threw, which is logged.
-  bool call(const ProfilingResponse& response, ThreadState& thread) const;
+  bool call(const ProfilingResponse& response, DeliveryThread& thread) const;
   /// Ends an accepted response, whether or not the function was called for it.
-  void finish(ThreadState& thread);
+  void finish(DeliveryThread& thread);
 
   /// Accepts no more responses, and destroys the function after the last. Tells `waiter`, if given, when that
   /// has happened. Returns false, and tells nobody, if it has already.
@@ -62,7 +62,7 @@ class CallbackRecord {
   static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63U;
 
   /// For a sender that found the record just before it went to another callback.
-  void take_back_acceptance(ThreadState& thread);
+  void take_back_acceptance(DeliveryThread& thread);
   void retire();
   /// Roughly, the responses accepted and not finished.
   std::uint64_t backlog() const;
@@ -104,7 +104,7 @@ class Callbacks {
   /// Nothing if it has been forgotten.
   std::optional<CallbackName> name_of(CallbackId id) const;
   /// Warns that a response is dropped because the callback has retired.
-  void turn_away(CallbackId id, ThreadState& thread) const;
+  void warn_of_drop(CallbackId id, DeliveryThread& thread) const;
 
   /// For when no response is queued or can be any more.
   void retire_all();

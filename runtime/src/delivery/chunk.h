@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/cpu.h"
-#include "core/mapping.h"
+#include "base/cpu.h"
+#include "base/mapping.h"
 
 namespace debrief::detail {
 

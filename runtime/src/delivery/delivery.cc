@@ -1,42 +1,51 @@
 #include "delivery/delivery.h"
 
-#include "cluster/remote.h"
-#include "core/node.h"
-#include "operations/activation.h"
+#include <debrief/profiling/host/responses.h>
+#include "base/profiler.h"
+#include "delivery/delivery_thread.h"
 
 namespace debrief::detail {
 
-Destination& Delivery::next_stop(const ThreadState& thread) const {
-  return needs_symbols ? thread.node.processors.service_worker() : *destination;
+Destination& Delivery::next_stop(const DeliveryThread& thread) const {
+  return needs_symbols ? thread.scheduler.processors.service_worker() : *destination;
 }
 
-void Delivery::complete(ByteSpan response, ThreadState& thread) const {
-  if (needs_symbols) return thread.node.symbolizer.send_with_names(*this, response, thread);
-  const Activation activation(thread, priority, *callback, subject);
+void Delivery::complete(ByteSpan response, DeliveryThread& thread) const {
+  if (needs_symbols) return thread.delivery.symbolizer.send_with_names(*this, response, thread);
+  const CallbackActivation activation(thread, *this);
   if (callback->is_abandoned()) {
-    thread.node.callbacks.turn_away(callback->id(), thread);
+    thread.delivery.callbacks.warn_of_drop(callback->id(), thread);
     return drop(response.size(), thread);
   }
-  const bool is_ours = launcher == thread.node.id;
+  const bool is_ours = launcher == thread.self.id;
   if (is_ours) thread.tally.delivered.add();
-  const bool has_returned = callback->call(ProfilingResponse(response, Trusted()), thread);
+  const bool has_returned = callback->call(view_own_response(response), thread);
   activation.check_process();
   if (!is_ours) {
-    remote::acknowledge(thread.node, launcher, has_returned ? remote::Fate::HANDLED : remote::Fate::THREW,
-                        response.size());
+    using enum RemoteDelivery::Fate;
+    thread.delivery.router.remote()->acknowledge(launcher, has_returned ? HANDLED : THREW, response.size());
   } else if (!has_returned) {
     thread.tally.threw.add();
   }
   callback->finish(thread);
 }
 
-void Delivery::drop(std::size_t response_bytes, ThreadState& thread) const {
-  if (launcher == thread.node.id) {
-    thread.tally.dropped.add();
-  } else {
-    remote::acknowledge(thread.node, launcher, remote::Fate::DROPPED, response_bytes);
-  }
+void Delivery::drop(std::size_t response_bytes, DeliveryThread& thread) const {
+  count_drop(thread, launcher, response_bytes);
   callback->finish(thread);
 }
+
+void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes) {
+  if (launcher == thread.self.id) {
+    thread.tally.dropped.add();
+  } else {
+    thread.delivery.router.remote()->acknowledge(launcher, RemoteDelivery::Fate::DROPPED, bytes);
+  }
+}
+
+CallbackActivation::CallbackActivation(SchedulerThread& owner, const Delivery& delivery)
+    : Activation(owner, CALLBACK, delivery.priority, delivery.callback->name()),
+      record(*delivery.callback),
+      subject(delivery.subject) {}
 
 }  // namespace debrief::detail

@@ -2,28 +2,44 @@
 
 #include <debrief/profiling/byte_array.h>
 #include <debrief/profiling/ids.h>
+#include "scheduler/activation.h"
 
 namespace debrief::detail {
 
 class CallbackRecord;
 class Destination;
-struct ThreadState;
+struct DeliveryThread;
 
 /// Where a response is going on this node. It is a plain value, which is stored in front of the response.
 struct Delivery {
   /// The worker or group that takes the response next.
-  Destination& next_stop(const ThreadState& thread) const;
+  Destination& next_stop(const DeliveryThread& thread) const;
   /// On the next stop: calls the callback, which has accepted the response, or sends it on with its symbols.
-  void complete(ByteSpan response, ThreadState& thread) const;
+  void complete(ByteSpan response, DeliveryThread& thread) const;
   /// Instead of that.
-  void drop(std::size_t response_bytes, ThreadState& thread) const;
+  void drop(std::size_t response_bytes, DeliveryThread& thread) const;
 
   CallbackRecord* callback = nullptr;
   Destination* destination = nullptr;
-  EventId subject{};  ///< See `Courier::subject`.
+  EventId subject{};  ///< See `Answer::subject`.
   int priority = 0;
   NodeId launcher = 0;         ///< The node whose ledger counts it.
   bool needs_symbols = false;  ///< If so, it goes by way of the service worker.
+};
+
+/// Counts a response of `bytes` as dropped, in the ledger of the node `launcher`.
+void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes);
+
+struct CallbackActivation final : Activation {
+  CallbackActivation(SchedulerThread& owner, const Delivery& delivery);
+
+  /// Null unless `activation` is a callback's.
+  static const CallbackActivation* of(const Activation* activation) {
+    return activation != nullptr && activation->kind == CALLBACK ? static_cast<const CallbackActivation*>(activation) : nullptr;
+  }
+
+  const CallbackRecord& record;
+  const EventId subject;  ///< See `Answer::subject`.
 };
 
 }  // namespace debrief::detail

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/node.h"
+#include "delivery/delivery_thread.h"
 
 namespace debrief::detail {
 
 Overflow::Verdict Overflow::add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response,
-                                ThreadState& sender) try {
+                                DeliveryThread& sender) try {
   Destination& stop = delivery.next_stop(sender);
   const std::lock_guard lock(mutex_);
   Lane& lane = lanes_.try_emplace({&stop, std::clamp(delivery.priority, -1, 1)}, mutex_, stop).first->second;
@@ -18,7 +18,7 @@ Overflow::Verdict Overflow::add(const Delivery& delivery, CallbackId unaccepted,
 }
 
 Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response,
-                                      ThreadState& sender) {
+                                      DeliveryThread& sender) {
   if (!queue_.reserve(sizeof delivery + response.size())) return Verdict::NO_ROOM;
   Owed& owed = accounts_[{delivery.callback, delivery.launcher}];
   if (unaccepted.exists() && !delivery.callback->accept(unaccepted, sender)) return Verdict::RETIRED;
@@ -28,7 +28,7 @@ Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unacc
   ++owed.responses;
   owed.bytes += response.size();
   priority_ = is_first ? delivery.priority : std::min(priority_, delivery.priority);
-  sender.node.budget.count_overflow(std::ssize(response));
+  sender.delivery.budget.count_overflow(std::ssize(response));
   destination_.response_bytes_queued.fetch_add(response.size(), std::memory_order_relaxed);
   sender.tally.begun.add();
   if (is_first) {
@@ -39,7 +39,8 @@ Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unacc
   return Verdict::QUEUED;
 }
 
-void Overflow::Lane::run(ThreadState& thread) noexcept {
+void Overflow::Lane::run(SchedulerThread& worker) noexcept {
+DeliveryThread& thread = DeliveryThread::of(worker);
   std::vector<std::byte> record;
   std::unique_lock lock(mutex_);
   if (rank == rank_to_start(priority_of(rank))) left_in_turn_ = queue_.size();
@@ -69,8 +70,8 @@ void Overflow::Lane::run(ThreadState& thread) noexcept {
   count_handled({1, response.size()}, thread);
 }
 
-void Overflow::Lane::drop_all(const Accounts& accounts, ThreadState& thread) const {
-  thread.node.log.warn(Log::DROPPED_RESPONSE, [] {
+void Overflow::Lane::drop_all(const Accounts& accounts, DeliveryThread& thread) const {
+  thread.scheduler.log.warn(Log::DROPPED_RESPONSE, [] {
     return "responses were dropped, as they could not be read back from their file";
   });
   for (const auto& [owner, owed] : accounts) {
@@ -80,8 +81,8 @@ void Overflow::Lane::drop_all(const Accounts& accounts, ThreadState& thread) con
   }
 }
 
-void Overflow::Lane::count_handled(Owed handled, ThreadState& thread) const {
-  thread.node.budget.count_overflow(-static_cast<std::int64_t>(handled.bytes));
+void Overflow::Lane::count_handled(Owed handled, DeliveryThread& thread) const {
+  thread.delivery.budget.count_overflow(-static_cast<std::int64_t>(handled.bytes));
   destination_.response_bytes_handled.fetch_add(handled.bytes, std::memory_order_relaxed);
   thread.tally.ended.add(handled.responses);
 }

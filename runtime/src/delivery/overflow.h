@@ -1,10 +1,11 @@
 #pragma once
 
-#include <debrief/profiling/detail/spill_queue.h>
+#include <debrief/profiling/host/spill_queue.h>
 
 #include <map>
 #include <mutex>
 
+#include "base/profiler.h"
 #include "delivery/delivery.h"
 #include "scheduler/job.h"
 
@@ -17,7 +18,7 @@ class Overflow {
   enum class Verdict { QUEUED, NO_ROOM, RETIRED };
 
   /// `unaccepted` is the callback's id, unless it has accepted the response already.
-  Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, ThreadState& sender);
+  Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, DeliveryThread& sender);
 
  private:
   /// One destination's responses whose priorities have one sign. While it has any, it is queued there as a
@@ -29,7 +30,7 @@ class Overflow {
     Lane(std::mutex& mutex, Destination& destination) : Job(0), mutex_(mutex), destination_(destination) {}
 
     /// Needs the lock.
-    Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, ThreadState& sender);
+    Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, DeliveryThread& sender);
 
    private:
     struct Owed {
@@ -39,9 +40,9 @@ class Overflow {
     /// By callback and launcher. It is what lets responses be settled that cannot be read back.
     using Accounts = std::map<std::pair<CallbackRecord*, NodeId>, Owed>;
 
-    void run(ThreadState& thread) noexcept override;
-    void drop_all(const Accounts& accounts, ThreadState& thread) const;
-    void count_handled(Owed handled, ThreadState& thread) const;
+    void run(SchedulerThread& worker) noexcept override;
+    void drop_all(const Accounts& accounts, DeliveryThread& thread) const;
+    void count_handled(Owed handled, DeliveryThread& thread) const;
 
     std::mutex& mutex_;
     Destination& destination_;

@@ -1,11 +1,11 @@
 #include "delivery/symbolizer.h"
 
-#include <debrief/profiling/detail/amend.h>
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/responses.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/detail/symbols.h>
 
-#include "core/node.h"
-#include "scheduler/chore.h"
+#include "base/profiler.h"
+#include "delivery/delivery_thread.h"
 
 namespace debrief::detail {
 namespace {
@@ -19,29 +19,20 @@ bool is_throwing_machinery(std::string_view symbol) {
 
 }  // namespace
 
-void Symbolizer::send_with_names(Delivery delivery, ByteSpan response, ThreadState& thread) {
-  const ProfilingResponse unnamed(response, Trusted());
+void Symbolizer::send_with_names(Delivery delivery, ByteSpan response, DeliveryThread& thread) {
+  const ProfilingResponse unnamed = view_own_response(response);
   const std::vector<std::byte> named = with_names(unnamed);
   delivery.needs_symbols = false;
-  if (thread.courier.try_queue_again(delivery, named.empty() ? response : named)) return;
+  if (thread.queue.push(delivery, {}, named.empty() ? response : named)) return;
   delivery.drop(response.size(), thread);
   // The task took its failure to have been reported.
   if (!unnamed.has_measurement<OperationStatus>() && !unnamed.has_measurement<OperationAbnormalStatus>())
     return;
-  thread.node.log.warn(Log::FAILED_OPERATION, [&] {
+  thread.scheduler.log.warn(Log::FAILED_OPERATION, [&] {
     const std::optional<OperationStatus> status = unnamed.get<OperationStatus>();
     return "a task whose response was dropped " +
            printed(status ? *status : unnamed.at<OperationAbnormalStatus>());
   });
-}
-
-void Symbolizer::forward_abroad(const ProfilingRequest& request, ByteSpan response, ThreadState& sender) {
-  post_chore(sender.node.processors.service_worker(), sender,
-             [this, request,
-              kept = OwnedProfilingResponse(ProfilingResponse(response, Trusted()))](ThreadState& thread) {
-               const std::vector<std::byte> named = with_names(kept);
-               thread.courier.pass_on(request, named.empty() ? kept.bytes() : named);
-             });
 }
 
 std::vector<std::byte> Symbolizer::with_names(const ProfilingResponse& response) try {

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "delivery/courier.h"
+#include "delivery/delivery.h"
 
 namespace debrief::detail {
 
@@ -12,15 +12,12 @@ namespace debrief::detail {
 class Symbolizer {
  public:
   /// On the service worker: sends a response that its callback has accepted on to its destination.
-  void send_with_names(Delivery delivery, ByteSpan response, ThreadState& thread);
-  /// From any thread: has that done for one that is to leave this node, where its addresses would mean
-  /// nothing.
-  void forward_abroad(const ProfilingRequest& request, ByteSpan response, ThreadState& sender);
+  void send_with_names(Delivery delivery, ByteSpan response, DeliveryThread& thread);
+  /// On the service worker: a copy of the response whose backtrace has names. Without the memory for that, it returns no bytes.
+std::vector<std::byte> with_names(const ProfilingResponse& response);
 
  private:
-  /// Without the memory for that, it returns no bytes.
-  std::vector<std::byte> with_names(const ProfilingResponse& response);
-  /// `pcs` with their names, less the frames that only did the throwing.
+/// `pcs` with their names, less the frames that only did the throwing.
   ProfilingMeasurements::OperationBacktrace symbolize(const std::vector<std::uintptr_t>& pcs);
 
   std::unordered_map<std::uintptr_t, std::string> known_;  // Only the service worker uses it.

@@ -1,12 +1,11 @@
 #include "events/event_table.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "cluster/remote.h"
-#include "core/node.h"
+#include "base/profiler.h"
+#include "events/event_thread.h"
 
 namespace debrief::detail {
 namespace {
@@ -14,8 +13,8 @@ namespace {
 constinit std::uint32_t next_base_generation = 0;
 }  // namespace
 
-EventTable::EventTable(Node& node)
-    : node_(node), node_bits_(std::uint64_t{node.id} << node_shift), base_generation_(next_base_generation) {}
+EventTable::EventTable(NodeRank self)
+    : self_(self), node_bits_(std::uint64_t{self.id} << node_shift), base_generation_(next_base_generation) {}
 
 EventTable::~EventTable() {
   std::uint32_t newest = base_generation_;
@@ -34,9 +33,9 @@ WaiterList EventTable::fire(EventId event, bool poisoned) {
   return std::exchange(slot.waiters, {});
 }
 
-void EventTable::recycle(Cache& cache, Occupant& occupant) {
-  const EventId event = occupant.event();
-  std::destroy_at(&occupant);
+void EventTable::recycle(Cache& cache, EventProducer& producer) {
+  const EventId event = producer.event();
+  std::destroy_at(&producer);
   if (generation_of(event) != last_generation) keep(cache, slot_of(event));
 }
 
@@ -53,14 +52,14 @@ EventState EventTable::look_up(EventId event) const {
       return poisoned ? EventState::POISONED : EventState::TRIGGERED;
     }
   }
-  if (node_.is_foreign(event)) return remote::known_state(node_, event);
-  if (is_phase(event)) return node_.barriers.state(event);
+  if (self_.is_foreign(event)) return remote_->state(event);
+  if (is_phase(event)) return phases_->state(event);
   throw UsageError(fmt::format("{} is not an event of this runtime", printed(event)));
 }
 
 bool EventTable::add_waiter(EventId event, Waiter& waiter) {
-  if (event.node() != node_.id) return remote::add_waiter(node_, event, waiter);
-  if (is_phase(event)) return node_.barriers.add_waiter(event, waiter);
+  if (event.node() != self_.id) return remote_->add_waiter(event, waiter);
+  if (is_phase(event)) return phases_->add_waiter(event, waiter);
   const Lock lock(*this, event);
   if (lock) lock.slot_->waiters.push(waiter);
   return static_cast<bool>(lock);
@@ -68,44 +67,51 @@ bool EventTable::add_waiter(EventId event, Waiter& waiter) {
 
 bool EventTable::remove_waiter(EventId event, Waiter& waiter) {
   if (!event.exists()) return false;
-  if (event.node() != node_.id) return remote::remove_waiter(node_, event, waiter);
-  if (is_phase(event)) return node_.barriers.remove_waiter(event, waiter);
+  if (event.node() != self_.id) return remote_->remove_waiter(event, waiter);
+  if (is_phase(event)) return phases_->remove_waiter(event, waiter);
   const Lock lock(*this, event);
   return lock && lock.slot_->waiters.remove(waiter);
 }
 
 void EventTable::refill(Cache& cache) {
-  const std::lock_guard lock(depot_mutex_);
-  if (depot_.empty()) {
+  const std::lock_guard lock(free_slots_mutex_);
+  if (free_slots_.empty()) {
     if (slots_.size() == max_slots)
       throw LimitError(fmt::format("at most {} events can be pending", max_slots));
     // Room for every slot, so that giving them back cannot fail.
-    depot_.reserve(std::bit_ceil(slots_.size() + Cache::batch));
-    while (depot_.size() < Cache::batch) {
-      depot_.push_back(&slots_.emplace_back(static_cast<std::uint32_t>(slots_.size()), base_generation_));
+    free_slots_.reserve(std::bit_ceil(slots_.size() + Cache::batch));
+    while (free_slots_.size() < Cache::batch) {
+      free_slots_.push_back(
+          &slots_.emplace_back(static_cast<std::uint32_t>(slots_.size()), base_generation_));
     }
-    std::ranges::reverse(depot_);  // To be used in order of address.
+    std::ranges::reverse(free_slots_);  // To be used in order of address.
   }
-  std::copy(depot_.end() - Cache::batch, depot_.end(), cache.slots_.begin());
-  depot_.resize(depot_.size() - Cache::batch);
+  std::copy(free_slots_.end() - Cache::batch, free_slots_.end(), cache.slots_.begin());
+  free_slots_.resize(free_slots_.size() - Cache::batch);
   cache.count_ = Cache::batch;
   for (std::size_t i = 1; i <= Cache::lookahead; ++i)
     prefetch_for_writing(cache.slots_[Cache::batch - i], slot_bytes);
 }
 
-void EventTable::keep_annex(void* storage) {
-  ThreadState& thread = *ThreadState::current;
-  thread.node.events.keep(
-      thread.slots, *reinterpret_cast<Slot*>(static_cast<std::byte*>(storage) - offsetof(Slot, storage)));
+void EventTable::free_extra_slot(void* storage) {
+  auto& thread = static_cast<EventThread&>(*current_thread);
+  thread.events.keep(thread.slots,
+                     *reinterpret_cast<Slot*>(static_cast<std::byte*>(storage) - offsetof(Slot, storage)));
 }
 
 void EventTable::keep(Cache& cache, Slot& slot) {
   if (cache.count_ == cache.slots_.size()) {
-    const std::lock_guard lock(depot_mutex_);
-    depot_.insert(depot_.end(), cache.slots_.begin() + Cache::batch, cache.slots_.end());
+    const std::lock_guard lock(free_slots_mutex_);
+    free_slots_.insert(free_slots_.end(), cache.slots_.begin() + Cache::batch, cache.slots_.end());
     cache.count_ = Cache::batch;
   }
   cache.slots_[cache.count_++] = &slot;
+}
+
+bool EventTable::set_priority(EventId event, int priority) {
+  if (state(event) != EventState::PENDING || is_phase(event)) return false;
+  const Lock lock(*this, event);
+  return lock && lock.producer().set_priority(priority);
 }
 
 }  // namespace debrief::detail

@@ -7,16 +7,16 @@
 #include <mutex>
 #include <vector>
 
-#include "core/cpu.h"
-#include "core/stable_array.h"
-#include "events/occupant.h"
+#include "base/cpu.h"
+#include "base/stable_array.h"
+#include "events/event_producer.h"
 #include "events/poison_set.h"
 #include "events/waiter.h"
+#include "events/event_source.h"
+#include "base/node_rank.h"
 
 namespace debrief::detail {
 
-class Barriers;
-class Node;
 
 /// Whether the event is a phase of a barrier, which has no slot.
 inline constexpr std::uint64_t phase_flag = std::uint64_t{1} << (node_shift - 1);
@@ -42,7 +42,7 @@ class EventTable {
     std::array<Slot*, 2 * batch> slots_{};
   };
 
-  /// Holds an event's lock if it is pending. Meanwhile it cannot fire, and its occupant stays alive.
+  /// Holds an event's lock if it is pending. Meanwhile it cannot fire, and its producer stays alive.
   class Lock {
    public:
     Lock(EventTable& table, EventId event) : Lock(table.slot_of(event), generation_of(event)) {}
@@ -54,7 +54,7 @@ class EventTable {
 
     /// False if the event has fired.
     explicit operator bool() const { return slot_ != nullptr; }
-    Occupant& occupant() const { return slot_->occupant(); }
+    EventProducer& producer() const { return slot_->producer(); }
     const WaiterList& waiters() const { return slot_->waiters; }
 
    private:
@@ -73,21 +73,28 @@ class EventTable {
   };
 
   /// Must end on a worker, or within a call.
-  struct AnnexDeleter {
+  struct ExtraSlotDeleter {
     template <class T>
-    void operator()(T* annex) const {
-      std::destroy_at(annex);
-      keep_annex(annex);
+    void operator()(T* object) const {
+      std::destroy_at(object);
+      free_extra_slot(object);
     }
   };
   template <class T>
-  using Annex = std::unique_ptr<T, AnnexDeleter>;
+  using ExtraSlot = std::unique_ptr<T, ExtraSlotDeleter>;
 
-  explicit EventTable(Node& node);
-  ~EventTable();
+  explicit EventTable(NodeRank self);
+~EventTable();
+
+/// Call it before any event exists. `remote` is null in a job of one node.
+void connect(PhaseSource& phases, EventSource* remote) {
+phases_ = &phases; remote_ = remote;
+}
+PhaseSource& phases() const { return *phases_; }
+
 
   /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
-  /// `Occupant` must be the first base of `T`.
+  /// `EventProducer` must be the first base of `T`.
   template <class T, class... Arguments>
   T& create(Cache& cache, Arguments&&... arguments) {
     Slot& slot = take(cache);
@@ -97,8 +104,8 @@ class EventTable {
   /// Constructs a `T` in a slot that gets no event, for what does not fit in an operation's own. The heap is
   /// slow to free on one thread what another allocated.
   template <class T, class... Arguments>
-  Annex<T> create_annex(Cache& cache, Arguments&&... arguments) {
-    return Annex<T>(&construct<T>(cache, take(cache), std::forward<Arguments>(arguments)...));
+  ExtraSlot<T> create_in_extra_slot(Cache& cache, Arguments&&... arguments) {
+    return ExtraSlot<T>(&construct<T>(cache, take(cache), std::forward<Arguments>(arguments)...));
   }
   void publish(EventId event) {
     slot_of(event).word.store(generation_of(event) << flag_bits | pending_flag, std::memory_order_release);
@@ -107,12 +114,12 @@ class EventTable {
   void add_first_waiter(EventId event, Waiter& waiter) { slot_of(event).waiters.push(waiter); }
 
   /// For a caller who knows that the event cannot fire meanwhile.
-  Occupant& occupant_of(EventId event) const { return slot_of(event).occupant(); }
+  EventProducer& producer_of(EventId event) const { return slot_of(event).producer(); }
 
   /// Fires a pending event, and hands over the duty to tell its waiters.
   WaiterList fire(EventId event, bool poisoned);
-  /// Destroys the occupant of an event that has fired.
-  void recycle(Cache& cache, Occupant& occupant);
+  /// Destroys the producer of an event that has fired.
+  void recycle(Cache& cache, EventProducer& producer);
 
   /// Throws `UsageError` if this table never issued the event. The calls below trust that it did.
   EventState state(EventId event) const { return event.exists() ? look_up(event) : EventState::TRIGGERED; }
@@ -121,11 +128,14 @@ class EventTable {
   /// Returns false if the waiter is going to be told after all.
   bool remove_waiter(EventId event, Waiter& waiter);
 
-  /// Calls `function(Occupant&, const WaiterList&)` for each pending event, with that event locked.
+  /// `Event::set_priority` for an event of this node.
+bool set_priority(EventId event, int priority);
+
+/// Calls `function(EventProducer&, const WaiterList&)` for each pending event, with that event locked.
   template <class Function>
   void for_each_pending(Function&& function) {
     slots_.for_each([&](Slot& slot) {
-      if (const Lock lock(slot, slot.generation()); lock) function(lock.occupant(), lock.waiters());
+      if (const Lock lock(slot, slot.generation()); lock) function(lock.producer(), lock.waiters());
     });
   }
 
@@ -143,7 +153,7 @@ class EventTable {
   struct alignas(no_false_sharing) Slot {
     Slot(std::uint32_t position, std::uint32_t generation) : word(generation << flag_bits), index(position) {}
     std::uint32_t generation() const { return word.load(std::memory_order_relaxed) >> flag_bits; }
-    Occupant& occupant() { return *std::launder(reinterpret_cast<Occupant*>(storage.data())); }
+    EventProducer& producer() { return *std::launder(reinterpret_cast<EventProducer*>(storage.data())); }
 
     std::atomic<std::uint32_t> word;
     std::atomic<std::uint32_t> last_poisoned{0};  // Spares most lookups a visit to the poison set.
@@ -175,16 +185,18 @@ class EventTable {
       throw;
     }
   }
-  static void keep_annex(void* storage);
+  static void free_extra_slot(void* storage);
   void refill(Cache& cache);
   void keep(Cache& cache, Slot& slot);
 
-  Node& node_;
+  const NodeRank self_;
+PhaseSource* phases_ = nullptr;
+EventSource* remote_ = nullptr;
   const std::uint64_t node_bits_;
   const std::uint32_t base_generation_;  // Generations up to this one belong to earlier runtimes.
   StableArray<Slot, 8192> slots_;
-  alignas(no_false_sharing) std::mutex depot_mutex_;
-  std::vector<Slot*> depot_;
+  alignas(no_false_sharing) std::mutex free_slots_mutex_;
+  std::vector<Slot*> free_slots_;
   PoisonSet poisoned_;
 };
 

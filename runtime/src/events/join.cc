@@ -1,14 +1,37 @@
 #include "events/join.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 
-#include "delivery/recording.h"
+#include <fmt/format.h>
+#include "base/profiler.h"
 #include "events/propagation.h"
 
 namespace debrief::detail {
 
+namespace {
+
+Event create_join(EventThread& thread, EventProducer::Role role, std::span<const Event> inputs,
+                  Join::Faults faults) {
+  EventTable& events = thread.events;
+  Join& join = events.create<Join>(thread.slots, role, inputs.size(), faults);
+  const Event event = join.event();
+  events.publish(event);
+  if (role == EventProducer::MERGE) {
+    if (thread.profiler.wants_links()) {
+      for (const Event input : inputs)
+        thread.profiler.link({.kind = EventLink::MERGE, .event = event, .after = input});
+    }
+    Propagation propagation(thread, {});
+    join.follow(inputs, propagation);
+    propagation.run();
+  }
+  return event;
+}
+
+}  // namespace
+
 Join::Join(EventId event, Role role, std::size_t input_count, Faults faults)
-    : Occupant(event), role_(role), faults_(faults), armed_(role == MERGE) {
+    : EventProducer(event), role_(role), faults_(faults), armed_(role == MERGE) {
   if (input_count > few_inputs_.size()) many_inputs_.resize(input_count);
 }
 
@@ -24,18 +47,19 @@ void Join::follow(std::span<const Event> inputs, Propagation& propagation) {
 
 void Join::release(bool poison, Propagation& propagation) {
   if (poison && !fired_.exchange(true)) {
+    Host& profiler = propagation.thread().profiler;
     if (role_ == MERGE)
-      Recording::link({EventLink::POISON, event(), {}, propagation.cause(), Recording::stamp()});
+      profiler.link({EventLink::POISON, event(), {}, propagation.cause(), link_time(profiler)});
     propagation.fire(event(), true);
   }
   if (--holds_ != 0) return;
   if (!fired_.load()) propagation.fire(event(), false);
-  propagation.thread().node.events.recycle(propagation.thread().slots, *this);
+  propagation.thread().events.recycle(propagation.thread().slots, *this);
 }
 
 std::string Join::describe() const { return (role_ == MERGE ? "merged " : "user ") + printed(event()); }
 
-Claim Join::claim(const Cancellation& cancellation, ThreadState& /*thread*/) {
+Claim Join::claim(const Cancellation& cancellation, EventThread& /*thread*/) {
   if (try_arm()) return Claim::TO_SETTLE;  // With the hold that `follow` would have released.
   if (cancellation.urgency != Cancellation::LAST_RESORT) return Claim::REFUSED;
   for (std::size_t holds = holds_.load(); holds != 0;) {
@@ -45,5 +69,43 @@ Claim Join::claim(const Cancellation& cancellation, ThreadState& /*thread*/) {
 }
 
 void Join::settle_claimed(Propagation& propagation) { release(true, propagation); }
+
+Event merge_events(EventThread& thread, std::span<const Event> inputs, Join::Faults faults) {
+  bool is_any_pending = false;
+  Event poisoned;
+  for (const Event input : inputs) {
+    const EventState state = thread.events.state(input);
+    if (state == EventState::POISONED && !poisoned.exists()) poisoned = input;
+    is_any_pending |= state == EventState::PENDING;
+  }
+  if (faults == Join::PASS_ON && poisoned.exists()) return poisoned;
+  if (!is_any_pending) return {};
+  // Even one pending input gets an event of its own, or cancelling the merge would cancel that input.
+  return create_join(thread, EventProducer::MERGE, inputs, faults);
+}
+
+Event create_user_event(EventThread& thread) {
+  return create_join(thread, EventProducer::USER_EVENT, {}, Join::PASS_ON);
+}
+
+void trigger_user_event(EventThread& thread, EventId event, Event after, EventId cause) {
+  EventTable& events = thread.events;
+  const bool follows = events.state(after) != EventState::TRIGGERED;
+  Join* join = nullptr;
+  if (events.state(event) == EventState::PENDING && !is_phase(event)) {
+    if (const EventTable::Lock lock(events, event);
+        lock && lock.producer().role() == EventProducer::USER_EVENT) {
+      auto& candidate = static_cast<Join&>(lock.producer());
+      if (candidate.try_arm()) join = &candidate;
+    }
+  }
+  if (join == nullptr) {
+    if (thread.scheduler.activity.stage() >= Stage::CANCELLING) return;  // Shutdown got there first.
+    throw UsageError(fmt::format("user {} has already been triggered or cancelled", printed(event)));
+  }
+  Propagation propagation(thread, cause);
+  join->follow(std::span(&after, follows ? 1 : 0), propagation);
+  propagation.run();
+}
 
 }  // namespace debrief::detail

@@ -6,13 +6,13 @@
 #include <atomic>
 #include <vector>
 
-#include "events/occupant.h"
+#include "events/event_producer.h"
 #include "events/waiter.h"
 
 namespace debrief::detail {
 
 /// An event that follows others. A merge is given its inputs at once, and a user event by its trigger.
-class Join final : public Occupant {
+class Join final : public EventProducer {
  public:
   enum Faults { PASS_ON, IGNORE };
 
@@ -25,7 +25,7 @@ class Join final : public Occupant {
 
   Role role() const override { return role_; }
   std::string describe() const override;
-  Claim claim(const Cancellation& cancellation, ThreadState& thread) override;
+  Claim claim(const Cancellation& cancellation, EventThread& thread) override;
   void settle_claimed(Propagation& propagation) override;
 
  private:
@@ -49,7 +49,10 @@ class Join final : public Occupant {
   std::array<Input, 8> few_inputs_;
 };
 
-/// `UserEvent::trigger`, on behalf of the task `cause`.
-void trigger_user_event(EventId event, Event after, EventId cause);
+/// `Event::merge`, or with `IGNORE`, `Event::merge_ignoring_faults`.
+Event merge_events(EventThread& thread, std::span<const Event> inputs, Join::Faults faults);
+Event create_user_event(EventThread& thread);
+/// `UserEvent::trigger` for an event of this node, on behalf of the task `cause`.
+void trigger_user_event(EventThread& thread, EventId event, Event after, EventId cause);
 
 }  // namespace debrief::detail

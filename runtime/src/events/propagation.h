@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/node.h"
+#include "events/event_thread.h"
+#include <functional>
 
 namespace debrief::detail {
 
@@ -8,15 +9,15 @@ namespace debrief::detail {
 class Propagation {
  public:
   /// `cause` is the operation that set it off, if any.
-  Propagation(ThreadState& thread, EventId cause) : thread_(thread), cause_(cause) {}
+  Propagation(EventThread& thread, EventId cause) : thread_(thread), cause_(cause) {}
 
-  ThreadState& thread() const { return thread_; }
+  EventThread& thread() const { return thread_; }
   EventId cause() const { return cause_; }
   /// When the cause completed, if that was measured. It spares those who waited for it a look at the clock.
   Timestamp cause_time = INVALID_TIMESTAMP;
 
   /// Fires the event now. Its waiters are told by `run`.
-  void fire(EventId event, bool poisoned) { tell_later(thread_.node.events.fire(event, poisoned), poisoned); }
+  void fire(EventId event, bool poisoned) { tell_later(thread_.events.fire(event, poisoned), poisoned); }
   void tell_later(Waiter& waiter, bool poisoned) { others_.of(poisoned).push(waiter); }
   void tell_later(WaiterList waiters, bool poisoned) {
     if (waiters.empty()) return;
@@ -26,7 +27,7 @@ class Propagation {
 
   /// Makes `waiter` wait for `event`. If that has fired, the waiter is told now.
   void subscribe(EventId event, Waiter& waiter) {
-    EventTable& events = thread_.node.events;
+    EventTable& events = thread_.events;
     if (!event.exists() || !events.add_waiter(event, waiter)) {
       waiter.fired(events.state(event) == EventState::POISONED, *this);
     }
@@ -36,19 +37,19 @@ class Propagation {
   /// has left this node, it either sets `host` and does nothing, or tells the host without awaiting its
   /// verdict.
   bool cancel(EventId event, ByteSpan reason, std::optional<NodeId>* host = nullptr) {
-    Occupant* occupant = nullptr;
+    EventProducer* producer = nullptr;
     Claim claim = Claim::REFUSED;
-    if (const EventTable::Lock lock(thread_.node.events, event); lock) {
-      occupant = &lock.occupant();
-      if (host != nullptr && (*host = occupant->host())) return false;
-      claim = occupant->claim({reason}, thread_);
+    if (const EventTable::Lock lock(thread_.events, event); lock) {
+      producer = &lock.producer();
+      if (host != nullptr && (*host = producer->host())) return false;
+      claim = producer->claim({reason}, thread_);
     }
-    if (claim == Claim::TO_SETTLE) occupant->settle_claimed(*this);
+    if (claim == Claim::TO_SETTLE) producer->settle_claimed(*this);
     return claim != Claim::REFUSED;
   }
 
   /// Has the service worker go on with a step that this thread must not take.
-  void hand_over(std::function<void(Propagation&)> step) const;
+  void continue_on_service_worker(std::function<void(Propagation&)> step) const;
 
   /// Counts an operation as ended once `run` is through, so that after a drain all that follows it has fired.
   void count_ended() { ++ended_; }
@@ -73,7 +74,7 @@ class Propagation {
     WaiterList poisoned;
   };
 
-  ThreadState& thread_;
+  EventThread& thread_;
   const EventId cause_;
   Untold relays_;
   Untold others_;
@@ -85,7 +86,7 @@ struct Cancelled {
   std::optional<NodeId> host{};  ///< If set, nothing has been done: the operation is there.
 };
 
-/// `Event::cancel`, for an event of this node.
-Cancelled cancel_own_event(ThreadState& thread, EventId event, ByteSpan reason);
+/// `Event::cancel` for an event of this node, on behalf of the task `cause`.
+Cancelled cancel_own_event(EventThread& thread, EventId event, ByteSpan reason, EventId cause);
 
 }  // namespace debrief::detail

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "gpu/trace.h"
+#include "operations/device_work.h"
 
 namespace debrief::detail {
 
@@ -45,7 +46,10 @@ class DeviceQueue {
   virtual void block_until_mark() = 0;
   /// For a timed queue that has reached its last mark. Nothing if the times are still on their way.
   virtual std::optional<DeviceTrace> take_trace() = 0;
-  /// Has the device note when it gets this far.
+  /// The API's own queue, if clients may use it directly.
+virtual void* native_handle() { return nullptr; }
+
+/// Has the device note when it gets this far.
   virtual void stamp() = 0;
   /// For a queue that has reached its last mark: an activity of no length for each stamp.
   virtual DeviceTrace trace_stamps() = 0;
@@ -63,15 +67,14 @@ class DeviceQueue {
 };
 
 /// Thread-safe. It outlives its queues and buffers.
-class Device {
+class Device : public TaskDevice {
  public:
   explicit Device(GpuInfo its_info) : info(std::move(its_info)) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
-  /// Readies the calling thread for a task's own calls to the API.
-  virtual void attach_thread() {}
+  void attach_thread() override {}
   /// For the bytes that the allocator has given to an instance.
   virtual DeviceBuffer create_buffer(std::size_t offset, std::size_t bytes) = 0;
   /// Throws `DeviceError`.

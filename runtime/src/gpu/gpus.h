@@ -7,7 +7,7 @@
 namespace debrief::detail {
 
 class Device;
-class DeviceQueue;
+
 
 /// A node's devices. The GPU processor and the GPU memory with the same index belong to each.
 class Gpus {
@@ -24,10 +24,9 @@ class Gpus {
   std::vector<std::unique_ptr<Device>> devices_;
 };
 
-// For the public calls of one API. They throw `UsageError` unless that is the device's.
-Device& device_of(Processor gpu, GpuApi api);
-DeviceQueue& current_queue(GpuApi api);
-/// Also throws `DeviceError` if the driver refused the buffer.
-void* buffer_of(InstanceId instance, GpuApi api);
+/// Has the contract of `find_gpus`.
+GpuSearch search_for_gpus(GpuApi api);
+/// Throws `UsageError` unless the device is driven by `api`.
+void check_api(const Device& device, GpuApi api);
 
 }  // namespace debrief::detail

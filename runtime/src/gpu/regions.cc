@@ -1,6 +1,8 @@
 #include "gpu/regions.h"
 
+#include <debrief/profiling/host/device_regions.h>
 #include <debrief/runtime/config.h>
+#include "base/profiler.h"
 
 namespace debrief::detail {
 
@@ -11,7 +13,7 @@ std::size_t GpuRegions::begin(const RegionName& region, DeviceQueue& queue) {
   calls_.push_back({&region, std::exchange(innermost_, call)});
   queue_ = &queue;
   if (call < limits::gpu_regions) {
-    stamps_.push_back({call, &GpuCall::start});
+    stamps_.push_back({call, &DeviceRegionCall::start});
     queue.stamp();
   }
   return call;
@@ -20,7 +22,7 @@ std::size_t GpuRegions::begin(const RegionName& region, DeviceQueue& queue) {
 void GpuRegions::end(std::size_t call) {
   for (; innermost_ && *innermost_ >= call; innermost_ = calls_[*innermost_].parent) {
     if (*innermost_ >= limits::gpu_regions) continue;
-    stamps_.push_back({*innermost_, &GpuCall::end});
+    stamps_.push_back({*innermost_, &DeviceRegionCall::end});
     queue_->stamp();
   }
 }
@@ -32,7 +34,7 @@ void GpuRegions::log(BodyProbe& body, Timestamp opened) {
   const std::vector<GpuActivity>& times = trace.listed.activities;
   for (std::size_t i = 0; !trace.lacks_times && i < times.size(); ++i)
     calls_[stamps_[i].call].*stamps_[i].moment = times[i].start_time;
-  log_gpu_calls(body, calls_);
+  log_device_regions(body, calls_);
 }
 
 }  // namespace debrief::detail

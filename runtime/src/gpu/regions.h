@@ -1,7 +1,9 @@
 #pragma once
 
-#include <debrief/profiling/detail/region_host.h>
+#include <debrief/profiling/host/threads.h>
 
+#include <debrief/profiling/host/device_regions.h>
+#include "base/profiler.h"
 #include "gpu/device.h"
 
 namespace debrief::detail {
@@ -18,11 +20,11 @@ class GpuRegions {
  private:
   struct Stamp {
     std::size_t call;
-    Timestamp GpuCall::*moment;
+    Timestamp DeviceRegionCall::*moment;
   };
 
   DeviceQueue* queue_ = nullptr;
-  std::vector<GpuCall> calls_;
+  std::vector<DeviceRegionCall> calls_;
   std::vector<Stamp> stamps_;
   std::optional<std::size_t> innermost_;
 };

@@ -6,13 +6,12 @@
 
 namespace debrief::detail {
 
-/// The device work of one operation, from its first command to its measurements. It lives on the stack of
-/// the worker that runs the operation.
-class GpuWork {
+/// The device work of one operation, from its first command to its measurements. Only the worker that runs the operation uses it.
+class GpuWork final : public DeviceWork {
  public:
   explicit GpuWork(ProfilingMeasurementCollection& collection) : collection_(collection) {}
 
-  bool exists() const { return !queues_.empty(); }
+  bool exists() const override { return !queues_.empty(); }
   /// Opens it at the first call. Throws `DeviceError`.
   DeviceQueue& queue_on(Device& device);
 
@@ -21,11 +20,9 @@ class GpuWork {
   void wait();
   void block();
 
-  /// Waits as `wait` does, closes the queues and adds the measurements, without sending. Returns the status
-  /// of an operation in which nothing else went wrong. Call it if any work exists, however that ended.
-  ProfilingMeasurements::OperationStatus finish(BodyProbe* task = nullptr);
+  ProfilingMeasurements::OperationStatus finish(BodyProbe* task) override;
 
-  /// `finish` logs them for its `task`. They are made at the first call, as every task has a `GpuWork`.
+  /// `finish` logs them for its `task`. They are made at the first call.
   GpuRegions& regions() { return *(regions_ ? regions_ : regions_ = std::make_unique<GpuRegions>()); }
 
  private:

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "memory/memories.h"
-#include "memory/store.h"
+#include "memory/memory_state.h"
 
 namespace debrief::detail {
 namespace {
@@ -46,15 +46,15 @@ class DependenceThroughRoom {
 }  // namespace
 
 std::size_t Memories::fail_circular_promises(const EventDependence& depends, Propagation& propagation) const {
-  std::vector<Store*> promising;
+  std::vector<MemoryState*> promising;
   for_each([&](const auto& store) {
     const std::lock_guard lock(store->mutex);
     if (store->allocator.has_promises()) promising.push_back(store.get());
   });
   std::size_t failed = 0;
-  for (Store* store : promising) {
+  for (MemoryState* store : promising) {
     std::vector<Instance::Reliance> elsewhere;  // Listed anew, since the last memory's may have changed.
-    for (Store* other : promising) {
+    for (MemoryState* other : promising) {
       if (other == store) continue;
       const std::lock_guard lock(other->mutex);
       Instance::list_reliances(*other, elsewhere);

@@ -1,20 +1,22 @@
 #include "memory/instance.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
+#include "base/profiler.h"
 #include "events/join.h"
 #include "events/propagation.h"
 #include "gpu/device.h"
+#include "memory/memory_state.h"
 #include "memory/numbers.h"
-#include "memory/store.h"
 #include "operations/launch.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 
 using Status = InstanceReport::Status;
 
-Instance::Instance(InstanceId id, std::string_view name, Store& store, Placement&& placement,
+Instance::Instance(InstanceId id, std::string_view name, MemoryState& store, Placement&& placement,
                    std::optional<std::byte*> external)
     : Block(external ? 0 : (placement.bytes() + granule - 1) / granule * granule),
       id_(id),
@@ -35,13 +37,13 @@ void Instance::Precondition::fired(bool poisoned, Propagation& propagation) {
 }
 
 void Instance::Precondition::handle(bool poisoned, Propagation& propagation) const {
-  Store& store = instance.store_;
+  MemoryState& store = instance.store_;
   (instance.*handler)(poisoned, propagation);
   serve_promises(store, propagation);
 }
 
 void Instance::submit(const Launch& launch, Propagation& propagation) {
-  EventTable& events = launch.thread.node.events;
+  EventTable& events = launch.thread.events;
   const Event after = launch.options.after;
   if (events.state(after) == EventState::PENDING) ensure_ready_event(launch.thread);  // For `holds_up`.
   const bool waits = after.exists() && events.add_waiter(after, creation_);
@@ -51,11 +53,11 @@ void Instance::submit(const Launch& launch, Propagation& propagation) {
   creation_.handle(events.state(after) == EventState::POISONED, propagation);
 }
 
-void Instance::ensure_ready_event(ThreadState& thread) {
+void Instance::ensure_ready_event(EventThread& thread) {
   if (ready_.exists()) return;
-  unfired_ = &thread.node.events.create<Join>(thread.slots, Occupant::MERGE, 0, Join::PASS_ON);
+  unfired_ = &thread.events.create<Join>(thread.slots, EventProducer::MERGE, 0, Join::PASS_ON);
   ready_ = unfired_->event();
-  thread.node.events.publish(ready_);
+  thread.events.publish(ready_);
 }
 
 void Instance::allocate(bool poisoned, Propagation& propagation) {
@@ -88,13 +90,13 @@ void Instance::become_ready(Propagation& propagation) {
 }
 
 void Instance::fail(Status::Result result, std::string_view cause, Propagation& propagation) {
-  ThreadState& thread = propagation.thread();
+  EventThread& thread = propagation.thread();
   const bool began_here = result == Status::FAILED_ALLOCATION || state_ == State::PROMISED;
   state_ = State::FAILED;
   const std::string details = fmt::format("{} was not allocated: {}", describe(), cause);
   const bool reported = report_ && std::exchange(report_, nullptr)->close({result, 0, ByteArray(details)});
-  if (began_here && !reported && thread.node.activity.stage() < Stage::CANCELLING) {
-    thread.node.log.warn(Log::FAILED_INSTANCE, [&] { return std::string(details); });
+  if (began_here && !reported && thread.scheduler.activity.stage() < Stage::CANCELLING) {
+    thread.scheduler.log.warn(Log::FAILED_INSTANCE, [&] { return std::string(details); });
   }
   ensure_ready_event(thread);
   std::exchange(unfired_, nullptr)->settle_claimed(propagation);
@@ -102,7 +104,7 @@ void Instance::fail(Status::Result result, std::string_view cause, Propagation& 
 }
 
 void Instance::destroy(Event after, Propagation& propagation) {
-  EventTable& events = propagation.thread().node.events;
+  EventTable& events = propagation.thread().events;
   if (fate_ == Fate::DESTROY_LATER && !retry_after_ && events.state(destroy_after_) == EventState::POISONED) {
     retry_after_ = after;
     return;
@@ -123,9 +125,9 @@ void Instance::release(bool poisoned, Propagation& propagation) {
 }
 
 void Instance::keep(Propagation& propagation) {
-  Node& node = propagation.thread().node;
-  if (node.activity.stage() < Stage::CANCELLING) {
-    node.log.warn(Log::KEPT_INSTANCE, [this] {
+  Scheduler& scheduler = propagation.thread().scheduler;
+  if (scheduler.activity.stage() < Stage::CANCELLING) {
+    scheduler.log.warn(Log::KEPT_INSTANCE, [this] {
       return fmt::format("{} was not destroyed, because the precondition for that was poisoned", describe());
     });
   }
@@ -139,30 +141,30 @@ void Instance::keep(Propagation& propagation) {
 void Instance::destroy_if_due() {
   if (fate_ != Fate::DESTROY_WHEN_POSSIBLE || (state_ != State::ALLOCATED && state_ != State::FAILED)) return;
   const bool has_room = std::exchange(state_, State::DESTROYED) == State::ALLOCATED;
-  if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) vanish(has_room);
+  if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) erase_self(has_room);
 }
 
 void Instance::unpin(Propagation& propagation) {
   if (holds_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-  Store& store = store_;
+  MemoryState& store = store_;
   const std::lock_guard lock(store.mutex);
-  vanish(true);
+  erase_self(true);
   serve_promises(store, propagation);
 }
 
-void Instance::vanish(bool has_room) {
+void Instance::erase_self(bool has_room) {
   if (has_room) store_.allocator.release(*this);
   if (report_) report_->close({Status::DESTROYED_SUCCESSFULLY});
   const InstanceId id = id_;  // The key must not be part of what is erased.
   store_.instances.erase(id.id);
 }
 
-void Instance::serve_promises(Store& store, Propagation& propagation) {
+void Instance::serve_promises(MemoryState& store, Propagation& propagation) {
   while (Block* block = store.allocator.place_next())
     static_cast<Instance*>(block)->become_ready(propagation);
 }
 
-void Instance::list_reliances(const Store& store, std::vector<Reliance>& reliances) {
+void Instance::list_reliances(const MemoryState& store, std::vector<Reliance>& reliances) {
   for (const auto& [promised, released] : store.allocator.reliances()) {
     const Event ready = static_cast<const Instance&>(*promised).ready_;
     const auto& old = static_cast<const Instance&>(*released);
@@ -171,7 +173,7 @@ void Instance::list_reliances(const Store& store, std::vector<Reliance>& relianc
   }
 }
 
-std::size_t Instance::fail_circular_promises(Store& store,
+std::size_t Instance::fail_circular_promises(MemoryState& store,
                                              const std::function<bool(EventId, EventId)>& depends,
                                              Propagation& propagation) {
   const auto awaits = [&](const Block& released, const Block& promised) {

@@ -12,8 +12,8 @@ namespace debrief::detail {
 class Device;
 class Join;
 struct DeviceBuffer;
-struct Store;
-struct ThreadState;
+struct MemoryState;
+struct EventThread;
 
 /// What an instance handle names. Its memory keeps it until it has been destroyed, which cannot happen while
 /// one of its preconditions is pending, and until the last pin has gone. Calls need that memory's lock unless
@@ -21,7 +21,7 @@ struct ThreadState;
 class Instance final : private Allocator::Block {
  public:
   /// `external` is the client's buffer, if the instance wraps one.
-  Instance(InstanceId id, std::string_view name, Store& store, Placement&& placement,
+  Instance(InstanceId id, std::string_view name, MemoryState& store, Placement&& placement,
            std::optional<std::byte*> external);
   ~Instance();
 
@@ -64,9 +64,9 @@ class Instance final : private Allocator::Block {
     EventId ready;
     EventId needed;
   };
-  static void list_reliances(const Store& store, std::vector<Reliance>& reliances);
+  static void list_reliances(const MemoryState& store, std::vector<Reliance>& reliances);
   /// The part of `Memories::fail_circular_promises` for one memory.
-  static std::size_t fail_circular_promises(Store& store,
+  static std::size_t fail_circular_promises(MemoryState& store,
                                             const std::function<bool(EventId, EventId)>& depends,
                                             Propagation& propagation);
   /// Settles its requests with the state that it is in.
@@ -95,13 +95,13 @@ class Instance final : private Allocator::Block {
   void become_ready(Propagation& propagation);
   void fail(InstanceReport::Status::Result result, std::string_view cause, Propagation& propagation);
   void destroy_if_due();
-  void vanish(bool has_room);
-  static void serve_promises(Store& store, Propagation& propagation);
-  void ensure_ready_event(ThreadState& thread);
+  void erase_self(bool has_room);
+  static void serve_promises(MemoryState& store, Propagation& propagation);
+  void ensure_ready_event(EventThread& thread);
 
   const InstanceId id_;
   const ByteArray name_;
-  Store& store_;
+  MemoryState& store_;
   const Placement placement_;
   const std::optional<std::byte*> external_;
   State state_ = State::GATED;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "core/thread_state.h"
+#include "delivery/routing_sink.h"
 #include "operations/launch.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 namespace {
@@ -12,7 +13,7 @@ using namespace ProfilingMeasurements;
 
 Explanation explain_absence(ProfilingMeasurementID id, InstanceStatus::Result result) {
   using enum AbsenceReason;
-  if (id < PMID_INST_STATUS || id > PMID_INST_MEM_USAGE) return {NOT_APPLICABLE, "only operations have it"};
+  if (applicability_of(id) != Applicability::INSTANCES) return {NOT_APPLICABLE, "only operations have it"};
   if (id == PMID_INST_STATUS_ABNORMAL) return {NOT_APPLICABLE, "the instance was allocated"};
   if (result == InstanceStatus::FAILED_ALLOCATION)
     return {NOT_REACHED, "the instance did not fit in its memory"};
@@ -21,31 +22,16 @@ Explanation explain_absence(ProfilingMeasurementID id, InstanceStatus::Result re
   return {NOT_REACHED, "the instance was still awaiting allocation at shutdown"};
 }
 
-/// Passes responses on to the thread's courier, and notes whether a failure has been heard.
-struct Relay final : ResponseSink {
-  void deliver(const ProfilingRequest& request, ByteSpan response) override {
-    if (!ThreadState::current->courier.send(request, response) || request.is_for_recorder()) return;
-    status_sent |=
-        request.wants_measurement<InstanceStatus>() || request.wants_measurement<InstanceAbnormalStatus>();
-    verdict_sent |= request.wants_measurement<InstanceAllocResult>();
-  }
-  void suppress(const ProfilingRequest& request) override { ThreadState::current->courier.suppress(request); }
-  void drop(const ProfilingRequest& request) override { ThreadState::current->courier.drop(request); }
-
-  bool status_sent = false;
-  bool verdict_sent = false;
-};
-
 }  // namespace
 
 std::unique_ptr<InstanceReport> InstanceReport::open(const Launch& launch, InstanceId instance) {
   if (!launch.has_requests()) return nullptr;
   auto report = std::make_unique<InstanceReport>();
-  launch.take_requests(report->requests_, StandingRequests::INSTANCES);
-  if (report->requests_.empty()) return nullptr;
+  launch.take_requests(report->requests_.set, report->requests_.routes, StandingRequests::INSTANCES);
+  if (report->requests_.set.empty()) return nullptr;
   report->timed_ =
-      std::ranges::any_of(report->requests_, &ProfilingRequest::wants_measurement<InstanceTimeline>);
-  if (std::ranges::any_of(report->requests_, &ProfilingRequest::wants_measurement<OperationIdentity>)) {
+      std::ranges::any_of(report->requests_.set, &ProfilingRequest::wants_measurement<InstanceTimeline>);
+  if (std::ranges::any_of(report->requests_.set, &ProfilingRequest::wants_measurement<OperationIdentity>)) {
     report->identity_ = std::make_unique<OperationIdentity>(OperationIdentity{
         std::string(launch.name), OperationKind::INSTANCE, launch.creator, launch.options.after});
   }
@@ -71,18 +57,17 @@ void InstanceReport::add_known(ProfilingMeasurementCollection& collection) const
 }
 
 void InstanceReport::send_complete() {
-  if (std::ranges::all_of(requests_, &ProfilingRequest::wants_measurement<InstanceTimeline>))
+  if (std::ranges::all_of(requests_.set, &ProfilingRequest::wants_measurement<InstanceTimeline>))
     return;  // Known last.
-  Relay relay;
-  ProfilingMeasurementCollection collection(relay);
-  collection.import_requests(requests_);
+  RoutedCollection answers(*ThreadState::current(), requests_);
+  ProfilingMeasurementCollection& collection = answers.collection;
   add_known(collection);
   const auto is_complete = [&](const ProfilingRequest& request) { return collection.is_complete(request); };
-  if (std::ranges::none_of(requests_, is_complete)) return;
+  if (std::ranges::none_of(requests_.set, is_complete)) return;
   collection.send_complete();
-  ProfilingRequestSet open;
-  for (const ProfilingRequest& request : requests_) {
-    if (!is_complete(request)) open.add_request(request);
+  RoutedRequests open;
+  for (const ProfilingRequest& request : requests_.set) {
+    if (!is_complete(request)) open.add(request, requests_.route_of(request));
   }
   requests_ = std::move(open);
 }
@@ -91,9 +76,8 @@ bool InstanceReport::close(const Status& status) {
   const bool destroyed = status.result == Status::DESTROYED_SUCCESSFULLY;
   const bool refused = !has_verdict_ && status.result != Status::AWAITING_ALLOCATION;
   if (destroyed) timeline_.delete_time = stamp();
-  Relay relay;
-  ProfilingMeasurementCollection collection(relay);
-  collection.import_requests(requests_);
+  RoutedCollection answers(*ThreadState::current(), requests_);
+  ProfilingMeasurementCollection& collection = answers.collection;
   add_known(collection);
   collection.add_measurement(status, false);
   if (destroyed || status.result == Status::ALLOCATED) {
@@ -103,7 +87,7 @@ bool InstanceReport::close(const Status& status) {
   }
   if (refused) collection.add_measurement(InstanceAllocResult{false}, false);
   collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, status.result); });
-  return relay.status_sent || (refused && relay.verdict_sent);
+  return answers.sink.has_sent_instance_status() || (refused && answers.sink.has_sent_allocation_result());
 }
 
 }  // namespace debrief::detail

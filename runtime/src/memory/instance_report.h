@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/collection.h>
+#include "delivery/route.h"
 
 namespace debrief::detail {
 
@@ -30,7 +31,7 @@ class InstanceReport {
   void send_complete();
   Timestamp stamp() const { return timed_ ? Clock::now() : INVALID_TIMESTAMP; }
 
-  ProfilingRequestSet requests_;
+  RoutedRequests requests_;
   ProfilingMeasurements::InstanceTimeline timeline_;
   std::optional<ProfilingMeasurements::InstanceMemoryUsage> usage_;
   std::unique_ptr<ProfilingMeasurements::OperationIdentity> identity_;  // If it is wanted.

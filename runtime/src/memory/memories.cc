@@ -1,17 +1,16 @@
-// The table of memories and instances, and the public calls that go through it.
 #include "memory/memories.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
-#include "cluster/remote.h"
-#include "core/node.h"
+#include "base/profiler.h"
 #include "events/propagation.h"
-#include "memory/store.h"
+#include "gpu/gpus.h"
+#include "memory/memory_state.h"
 #include "operations/launch.h"
+#include "operations/thread_state.h"
 
-namespace debrief {
-namespace detail {
+namespace debrief::detail {
 namespace {
 
 // Below the node, an instance's id holds whether its memory is a GPU's, that memory's index, and a serial
@@ -20,13 +19,8 @@ constexpr unsigned serial_bits = 37;
 constexpr std::uint64_t gpu_bit = std::uint64_t{1} << (node_shift - 1);
 static_assert(limits::memories << serial_bits == gpu_bit && limits::processors_per_kind <= limits::memories);
 
-MemoryId memory_of(InstanceId id) {
-  return MemoryId::make(id.node(), (id.id & gpu_bit) != 0 ? MemoryKind::GPU : MemoryKind::SYSTEM,
-                        (id.id >> serial_bits) % limits::memories);
-}
-
 /// Needs the memory's lock.
-InstanceId unused_id(const Store& store) {
+InstanceId unused_id(const MemoryState& store) {
   static constinit std::atomic<std::uint64_t> last{0};  // Over all runtimes, so that none is mistaken.
   const std::uint64_t prefix = std::uint64_t{store.id.node()} << node_shift |
                                (store.device != nullptr ? gpu_bit : 0) |
@@ -40,7 +34,12 @@ InstanceId unused_id(const Store& store) {
 
 }  // namespace
 
-Memories::Memories(NodeId node, const Config& config, const Gpus& gpus) : node_(node) {
+MemoryId memory_of(InstanceId id) {
+  return MemoryId::make(id.node(), (id.id & gpu_bit) != 0 ? MemoryKind::GPU : MemoryKind::SYSTEM,
+                        (id.id >> serial_bits) % limits::memories);
+}
+
+Memories::Memories(NodeRank self, const Config& config, const Gpus& gpus) : self_(self) {
   add(config.memory_size);
   for (std::size_t i = 0; i < gpus.size(); ++i) add(config.gpu_memory_size, &gpus.at(i));
 }
@@ -53,13 +52,13 @@ Memory Memories::add(std::size_t capacity, Device* device) {
                                  granule, capacity));
   }
   const std::lock_guard lock(append_mutex_);
-  Stores& stores = device != nullptr ? gpu_stores_ : system_stores_;
+  MemoryStates& stores = device != nullptr ? gpu_stores_ : system_stores_;
   if (stores.size() == limits::memories)
     throw LimitError(fmt::format("there can be at most {} memories", limits::memories));
-  const auto id = MemoryId::make(node_, device != nullptr ? MemoryKind::GPU : MemoryKind::SYSTEM,
+  const auto id = MemoryId::make(self_.id, device != nullptr ? MemoryKind::GPU : MemoryKind::SYSTEM,
                                  static_cast<std::uint32_t>(stores.size()));
   try {
-    stores.emplace_back(std::make_unique<Store>(id, capacity, device));
+    stores.emplace_back(std::make_unique<MemoryState>(id, capacity, device));
   } catch (const std::bad_alloc&) {
     throw LimitError(
         fmt::format("the system refuses {} bytes of address space for {}", capacity, printed(id)));
@@ -73,21 +72,21 @@ std::vector<Memory> Memories::all() const {
   return memories;
 }
 
-Store* Memories::find(MemoryId id) const {
-  const Stores& stores = id.kind() == MemoryKind::GPU ? gpu_stores_ : system_stores_;
+MemoryState* Memories::find(MemoryId id) const {
+  const MemoryStates& stores = id.kind() == MemoryKind::GPU ? gpu_stores_ : system_stores_;
   return id.index() < stores.size() && stores[id.index()]->id == id ? stores[id.index()].get() : nullptr;
 }
 
-Store& Memories::at(MemoryId id) const {
-  if (Store* store = find(id)) return *store;
-  if (Node::get().is_foreign(id))
+MemoryState& Memories::at(MemoryId id) const {
+  if (MemoryState* store = find(id)) return *store;
+  if (self_.is_foreign(id))
     throw UsageError(
         fmt::format("{} is in another process, so it cannot hold a buffer of this one", printed(id)));
   throw UsageError(id.exists() ? fmt::format("this runtime has no {}", printed(id)) : "no memory was named");
 }
 
 LockedInstance Memories::find(InstanceId id) const {
-  Store* store = find(memory_of(id));
+  MemoryState* store = find(memory_of(id));
   if (store == nullptr) return {};
   std::unique_lock lock(store->mutex);
   const auto found = store->instances.find(id.id);
@@ -100,8 +99,15 @@ LockedInstance Memories::at(InstanceId id) const {
   throw UsageError(describe_missing(id));
 }
 
-std::string Memories::describe_missing(InstanceId id) {
-  if (Node::get().is_foreign(id))
+void Memories::destroy(InstanceId id, Event after, EventThread& thread) const {
+  thread.events.state(after);  // Refuses an unknown event.
+  Propagation propagation(thread, {});
+  at(id)->destroy(after, propagation);
+  propagation.run();
+}
+
+std::string Memories::describe_missing(InstanceId id) const {
+  if (self_.is_foreign(id))
     return fmt::format("{} is on node {}: copy it to a memory of this one", printed(id), id.node());
   return id.exists() ? fmt::format("{} has been destroyed, or is not of this runtime", printed(id))
                      : "no instance was named";
@@ -129,11 +135,7 @@ void Memories::answer_for_shutdown() const {
   });
 }
 
-FieldView view_field(InstanceId instance, Field field, std::size_t alignment) {
-  return Node::get().memories.at(instance)->checked_view(field, alignment);
-}
-
-std::pair<InstanceId, Event> launch_instance(const Launch& launch, Store& store, Placement&& placement,
+std::pair<InstanceId, Event> launch_instance(const Launch& launch, MemoryState& store, Placement&& placement,
                                              std::optional<std::byte*> external) {
   Propagation propagation(launch.thread, {});
   std::unique_lock lock(store.mutex);
@@ -148,81 +150,4 @@ std::pair<InstanceId, Event> launch_instance(const Launch& launch, Store& store,
   return {id, ready};
 }
 
-std::pair<InstanceId, Event> create_instance(MemoryId memory, std::string_view name,
-                                             const InstanceLayout& layout, const LaunchOptions& options) {
-  Placement placement(layout);
-  const Caller caller;
-  if (caller.node().is_foreign(memory))
-    return remote::create_instance({caller.thread(), name, options}, memory, layout);
-  Store& store = caller.node().memories.at(memory);
-  return launch_instance({caller.thread(), name, options}, store, std::move(placement), std::nullopt);
-}
-
-}  // namespace detail
-
-using detail::Node;
-
-std::size_t Memory::capacity() const {
-  const Node& own = Node::get();
-  return own.is_foreign(*this) ? detail::remote::usage(own, *this).capacity
-                               : own.memories.at(*this).pages.bytes().size();
-}
-
-std::size_t Memory::used() const {
-  const Node& own = Node::get();
-  if (own.is_foreign(*this)) return detail::remote::usage(own, *this).used;
-  detail::Store& store = own.memories.at(*this);
-  const std::lock_guard lock(store.mutex);
-  return store.allocator.used();
-}
-
-RegionInstance Memory::create_instance(std::string_view name, const InstanceLayout& layout,
-                                       const LaunchOptions& options) const {
-  return detail::create_instance(*this, name, layout, options).first;
-}
-
-RegionInstance Memory::wrap_instance(std::string_view name, const InstanceLayout& layout,
-                                     std::span<std::byte> buffer, const LaunchOptions& options) const {
-  if (kind() == MemoryKind::GPU) {
-    throw UsageError(fmt::format("{} cannot wrap a buffer: {} is not on the host", detail::in_quotes(name),
-                                 detail::printed(*this)));
-  }
-  detail::Placement placement(layout);
-  if (buffer.size() < placement.bytes()) {
-    throw UsageError(fmt::format("the buffer for {} has {} bytes, but its layout needs {}",
-                                 detail::in_quotes(name), buffer.size(), placement.bytes()));
-  }
-  const std::size_t alignment = std::min(placement.alignment(), alignof(std::max_align_t));
-  if (reinterpret_cast<std::uintptr_t>(buffer.data()) % alignment != 0) {
-    throw UsageError(
-        fmt::format("the buffer for {} must be aligned to {} bytes", detail::in_quotes(name), alignment));
-  }
-  const detail::Caller caller;
-  detail::Store& store = caller.node().memories.at(*this);
-  return detail::launch_instance({caller.thread(), name, options}, store, std::move(placement), buffer.data())
-      .first;
-}
-
-Event RegionInstance::ready() const {
-  const Node& own = Node::get();
-  return own.is_foreign(*this) ? detail::remote::ready_event(own, *this) : own.memories.at(*this)->ready();
-}
-
-Memory RegionInstance::memory() const { return exists() ? detail::memory_of(*this) : MemoryId(); }
-
-InstanceLayout RegionInstance::layout() const {
-  const Node& own = Node::get();
-  return own.is_foreign(*this) ? detail::remote::layout(own, *this)
-                               : own.memories.at(*this)->placement().layout();
-}
-
-void RegionInstance::destroy(Event after) const {
-  const detail::Caller caller;
-  detail::Propagation propagation(caller.thread(), {});
-  caller.node().events.state(after);
-  if (caller.node().is_foreign(*this)) return detail::remote::destroy_instance(caller.node(), *this, after);
-  caller.node().memories.at(*this)->destroy(after, propagation);
-  propagation.run();
-}
-
-}  // namespace debrief
+}  // namespace debrief::detail

@@ -7,7 +7,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/stable_array.h"
+#include "base/stable_array.h"
+#include "base/node_rank.h"
 
 namespace debrief::detail {
 
@@ -15,7 +16,11 @@ class Device;
 class Gpus;
 class Instance;
 class Propagation;
-struct Store;
+struct EventThread;
+struct MemoryState;
+
+/// The memory that an instance is in, on whichever node. Its id says that.
+MemoryId memory_of(InstanceId id);
 
 /// An instance, with its memory locked; or nothing.
 struct LockedInstance {
@@ -30,17 +35,19 @@ struct LockedInstance {
 /// memory. Thread-safe.
 class Memories {
  public:
-  Memories(NodeId node, const Config& config, const Gpus& gpus);
+  Memories(NodeRank self, const Config& config, const Gpus& gpus);
   ~Memories();
 
   /// Throws `UsageError` for a capacity that is out of range, or that the system refuses.
   Memory add(std::size_t capacity, Device* device = nullptr);
   std::vector<Memory> all() const;
   /// These two throw `UsageError` if there is none.
-  Store& at(MemoryId id) const;
+  MemoryState& at(MemoryId id) const;
   LockedInstance at(InstanceId id) const;
   LockedInstance find(InstanceId id) const;
-  static std::string describe_missing(InstanceId id);
+/// `RegionInstance::destroy` for an instance of this node.
+void destroy(InstanceId id, Event after, EventThread& thread) const;
+  std::string describe_missing(InstanceId id) const;
 
   /// A sentence for each instance that is waiting for its storage, oldest first, up to `limit`.
   std::vector<std::string> describe_waiting(std::size_t limit) const;
@@ -54,19 +61,19 @@ class Memories {
   void answer_for_shutdown() const;
 
  private:
-  using Stores = StableArray<std::unique_ptr<Store>>;
+  using MemoryStates = StableArray<std::unique_ptr<MemoryState>>;
 
-  Store* find(MemoryId id) const;
+  MemoryState* find(MemoryId id) const;
   template <class Function>
   void for_each(Function&& function) const {
     system_stores_.for_each(function);
     gpu_stores_.for_each(function);
   }
 
-  const NodeId node_;
+  const NodeRank self_;
   std::mutex append_mutex_;
-  Stores system_stores_;
-  Stores gpu_stores_;
+  MemoryStates system_stores_;
+  MemoryStates gpu_stores_;
 };
 
 }  // namespace debrief::detail

@@ -1,11 +1,12 @@
 #include "memory/placement.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/config.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
+#include "base/profiler.h"
 
 namespace debrief {
 namespace {

@@ -1,45 +1,29 @@
 #pragma once
 
-#include "core/process_end.h"
-#include "core/thread_state.h"
+#include <memory>
+#include "base/profiler.h"
+#include "operations/device_work.h"
 #include "operations/operation.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 
-class CallbackRecord;
-class GpuWork;
+struct TaskActivation final : Activation {
+  TaskActivation(ThreadState& owner, int its_priority, Operation& task,
+                 ProfilingMeasurementCollection& its_collection)
+      : Activation(owner, TASK, its_priority, task.name()), operation(task), collection(its_collection) {}
 
-/// A task's body or a callback, for as long as it runs on a worker. It lives on that code's stack.
-struct Activation {
-  Activation(ThreadState& owner, int its_priority, Operation& task)
-      : thread(owner), priority(its_priority), operation(&task) {
-    thread.activation = this;
+  /// Null unless `activation` is a task's.
+  static TaskActivation* of(Activation* activation) {
+    return activation != nullptr && activation->kind == TASK ? static_cast<TaskActivation*>(activation)
+                                                             : nullptr;
   }
-  Activation(ThreadState& owner, int its_priority, const CallbackRecord& record, EventId its_subject)
-      : thread(owner), priority(its_priority), callback(&record), subject(its_subject) {
-    thread.activation = this;
-  }
-  Activation(const Activation&) = delete;
-  Activation& operator=(const Activation&) = delete;
-  ~Activation() { thread.activation = nullptr; }
+  static TaskActivation* current() { return of(Activation::current()); }
 
-  /// Call it when the client's code has returned. In a child that this code forked, there is no runtime to
-  /// return to, so it ends the process.
-  void check_process() const {
-    if (ThreadState::current != &thread) [[unlikely]]
-      end_stray_child();
-  }
-
-  static Activation* current() {
-    return ThreadState::current != nullptr ? ThreadState::current->activation : nullptr;
-  }
-
-  ThreadState& thread;
-  const int priority;
-  Operation* const operation = nullptr;  ///< Null for a callback.
-  const CallbackRecord* const callback = nullptr;
-  const EventId subject{};                    ///< For a callback: see `Courier::subject`.
-  GpuWork* gpu_work = nullptr;                ///< Set while the body of a task runs on a GPU processor.
+  Operation& operation;
+  ProfilingMeasurementCollection& collection;
+  bool has_body_ended = false;
+  std::unique_ptr<DeviceWork> device_work;    ///< Made when the body first uses its GPU.
   std::optional<std::size_t> argument_bytes;  ///< Those of a registered task, if the meter runs.
   std::vector<Event> asynchronous_work;
   std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.
@@ -47,22 +31,28 @@ struct Activation {
 
 /// The task that the calling thread is running, or null.
 inline Operation* current_operation() {
-  const Activation* activation = Activation::current();
-  return activation != nullptr ? activation->operation : nullptr;
+  const TaskActivation* task = TaskActivation::current();
+  return task != nullptr ? &task->operation : nullptr;
 }
 
 /// The finish event of the task that `thread` is running, or none.
-inline EventId current_task(const ThreadState& thread) {
-  const Activation* activation = thread.activation;
-  return activation != nullptr && activation->operation != nullptr ? activation->operation->public_event()
-                                                                   : EventId();
+inline EventId current_task(const SchedulerThread& thread) {
+  const TaskActivation* task = TaskActivation::of(thread.activation);
+  return task != nullptr ? task->operation.public_event() : EventId();
 }
 
-/// Whom a recording names for what `thread` does now: its task, or the one that its callback heard of.
-inline EventId current_actor(const ThreadState& thread) {
-  const Activation* activation = thread.activation;
-  return activation != nullptr && activation->operation == nullptr ? activation->subject
-                                                                   : current_task(thread);
+/// The operation that a recording names as the cause of what `thread` does now: its task, or the operation
+/// whose response its callback is handling.
+inline EventId current_actor(const SchedulerThread& thread) {
+  const CallbackActivation* callback = CallbackActivation::of(thread.activation);
+  return callback != nullptr ? callback->subject : current_task(thread);
+}
+
+/// If a callback has made this launch, tells a recording which operation's response led to it.
+inline void link_launch(EventId launched, const ThreadState& thread) {
+  const CallbackActivation* callback = CallbackActivation::of(thread.activation);
+  if (callback != nullptr && callback->subject.exists())
+    thread.profiler.link({.kind = EventLink::CALLBACK, .event = launched, .task = callback->subject});
 }
 
 }  // namespace debrief::detail

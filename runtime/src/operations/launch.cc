@@ -1,14 +1,14 @@
 #include "operations/launch.h"
 
-#include <debrief/profiling/detail/region_host.h>
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "cluster/remote.h"
-#include "core/node.h"
+#include "base/profiler.h"
+#include "delivery/routing_sink.h"
 #include "operations/activation.h"
+#include "operations/thread_state.h"
 
 namespace debrief::detail {
 namespace {
@@ -18,12 +18,10 @@ bool is_settled_at_once(const ProfilingRequest& request) {
   return !request.callback().exists() || (request.wants_nothing() && !request.slower_than());
 }
 
-void settle_at_once(const ProfilingRequest& request, Courier& courier) {
-  ProfilingRequestSet single;
-  single.add_request(request);
-  ProfilingMeasurementCollection collection(courier);
-  collection.import_requests(single);
-  collection.send_responses();
+void settle_at_once(const ProfilingRequest& request, Route route, ThreadState& thread) {
+  RoutedRequests single;
+  single.add(request, route);
+  RoutedCollection(thread, single).collection.send_responses();
 }
 
 /// The result lasts until the thread's next launch with such a name.
@@ -34,23 +32,16 @@ void settle_at_once(const ProfilingRequest& request, Courier& courier) {
 
 }  // namespace
 
-void check_request(const Node& node, const ProfilingRequest& request) {
-  if (!request.callback().exists()) return;
-  node.callbacks.check(request.callback());
-  node.check_processor(request.processor());
-}
-
 Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options)
     : thread(launcher),
       name(given_name.size() <= limits::data_bytes ? given_name : clipped_launch_name(given_name)),
       options(launch_options),
       creator(current_task(launcher)) {
-  Node& node = thread.node;
-  node.events.state(options.after);
-  for (const ProfilingRequest& request : options.requests) check_request(node, request);
-  has_standing_requests = node.standing.any(thread.standing);
-  if (has_requests()) node.budget.pace(thread);
-  if (node.activity.stage() > (thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN)) {
+  thread.events.state(options.after);
+  for (const ProfilingRequest& request : options.requests) thread.delivery.router.check(request);
+  has_standing_requests = thread.operations.standing.any(thread.standing_cache);
+  if (has_requests()) thread.delivery.budget.pace(thread);
+  if (thread.scheduler.activity.stage() > (thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN)) {
     throw UsageError(
         fmt::format("{} cannot be launched: the runtime is shutting down, or has", in_quotes(name)));
   }
@@ -63,47 +54,49 @@ Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchO
       options(launch_options),
       creator(instantiation),
       is_step(instantiation.exists()),
-      has_standing_requests(thread.node.standing.any(thread.standing)) {}
+      has_standing_requests(thread.operations.standing.any(thread.standing_cache)) {}
 
-Launch Launch::of_guest(ThreadState& thread, std::string_view name, const LaunchOptions& options,
-                        EventId creator, EventId loan) {
+Launch Launch::of_other_node(ThreadState& thread, std::string_view name, const LaunchOptions& options,
+                             EventId creator, RemoteRequestsId requests) {
   Launch launch(thread, name, options, {});
   launch.creator = creator;
-  launch.loan = loan;
+  launch.remote_requests = requests;
   launch.has_standing_requests = false;
   return launch;
 }
 
-bool Launch::take_requests(ProfilingRequestSet& kept, StandingRequests::Subject subject) const {
-  if (loan.exists()) {
-    std::uint32_t position = 0;
+bool Launch::take_requests(ProfilingRequestSet& kept, Routes& routes,
+                           StandingRequests::Subject subject) const {
+  if (remote_requests.exists()) {
+    std::size_t position = 0;
     for (const ProfilingRequest& request : options.requests)
-      remote::address_to_loan(kept.add_request(request), loan, position++);
+      routes.add(kept, request, Route::to_launcher(remote_requests, position++));
     return std::ranges::any_of(options.requests, needs_timeline);
   }
   std::size_t count = kept.empty() ? 0 : kept.request_count();
   bool timed = false;
-  const auto take = [&](const ProfilingRequest& request) {
-    const bool is_in_ledger = !Recording::owns(request);
+  const auto take = [&](const ProfilingRequest& request, Route route) {
+    const bool is_in_ledger = route.kind() != Route::RECORDER;
     (is_in_ledger ? thread.tally.requested : thread.tally.to_record).add();
     if (is_settled_at_once(request)) {
-      settle_at_once(request, thread.courier);
+      settle_at_once(request, route, thread);
     } else if (count == limits::requests_per_set) {
       // Only a standing request can be one too many, and it must not make the launch fail.
       if (is_in_ledger) thread.tally.dropped.add();
-      thread.node.log.warn(Log::DROPPED_RESPONSE, [&] {
+      thread.scheduler.log.warn(Log::DROPPED_RESPONSE, [&] {
         return fmt::format("a standing request was dropped from {}, which has {} already", in_quotes(name),
                            count);
       });
     } else {
-      kept.add_request(request);
+      routes.add(kept, request, route);
       ++count;
       timed |= needs_timeline(request);
     }
   };
-  for (const ProfilingRequest& request : options.requests) take(request);
-  if (has_standing_requests && (subject == StandingRequests::INSTANCES || !passes_over_task_kind(name)))
-    StandingRequests::for_each_match(thread.standing, subject, name, take);
+  for (const ProfilingRequest& request : options.requests)
+    take(request, thread.delivery.router.resolve(request));
+  if (has_standing_requests && (subject == StandingRequests::INSTANCES || !thread.profiler.passes_over(name)))
+    StandingRequests::for_each_match(thread.standing_cache, subject, name, take);
   return timed;
 }
 

@@ -8,9 +8,6 @@ namespace debrief::detail {
 
 struct ThreadState;
 
-/// Throws `UsageError` if the request names a callback or a processor that is unknown.
-void check_request(const Node& node, const ProfilingRequest& request);
-
 /// What launching an operation and creating an instance have in common. Constructing it makes the checks that
 /// can refuse either, and pauses for the response budget.
 struct Launch {
@@ -20,21 +17,20 @@ struct Launch {
   Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options,
          EventId instantiation);
 
-  /// What another node launched, and has checked and counted. The outcomes of the requests go back to its
-  /// `loan`.
-  static Launch of_guest(ThreadState& thread, std::string_view name, const LaunchOptions& options,
-                         EventId creator, EventId loan);
+  /// What another node launched, and has checked and counted. The outcomes of the requests go back there.
+  static Launch of_other_node(ThreadState& thread, std::string_view name, const LaunchOptions& options,
+                              EventId creator, RemoteRequestsId requests);
 
   bool has_requests() const { return has_standing_requests || !options.requests.empty(); }
   /// Counts the launch's own requests and the standing ones, settles those that it can, and adds the others
-  /// to `kept`. Returns whether they need an operation's timeline.
-  bool take_requests(ProfilingRequestSet& kept, StandingRequests::Subject subject) const;
+  /// to `kept`, each with its route. Returns whether they need an operation's timeline.
+  bool take_requests(ProfilingRequestSet& kept, Routes& routes, StandingRequests::Subject subject) const;
 
   ThreadState& thread;
   const std::string_view name;
   const LaunchOptions& options;
   EventId creator;
-  EventId loan{};
+  RemoteRequestsId remote_requests{};  ///< Set if another node launched it.
   const bool is_step = false;
   bool has_standing_requests = false;
   // Not beside `is_step`: one load of both would wait for their stores, and for the cache misses before them.

@@ -1,9 +1,11 @@
 #include "operations/operation.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
-#include "cluster/remote.h"
+#include "base/profiler.h"
+#include "base/thread_bans.h"
+#include "delivery/routing_sink.h"
 #include "events/propagation.h"
 #include "operations/activation.h"
 #include "operations/launch.h"
@@ -21,9 +23,9 @@ bool is_source_of_failure(const OperationStatus& status) {
 }
 
 int depth_of_launch(const ThreadState& launcher) {
-  const Activation* parent = launcher.activation;
-  if (parent == nullptr || !launcher.node.blocked.is_crowded()) return 0;
-  return parent->operation != nullptr ? (parent->operation->depth() + 1) % BlockedTasks::depths : 1;
+  if (launcher.activation == nullptr || !launcher.scheduler.blocked.is_crowded()) return 0;
+  const TaskActivation* task = TaskActivation::of(launcher.activation);
+  return task != nullptr ? (task->operation.depth() + 1) % BlockedTasks::depths : 1;
 }
 
 }  // namespace
@@ -33,11 +35,11 @@ class Operation::Interruption final : public Job {
  public:
   Interruption(EventId event, bool insist) : Job(before_all), event_(event), insist_(insist) {}
 
-  void run(ThreadState& thread) noexcept override {
+  void run(SchedulerThread& worker) noexcept override {
     const std::unique_ptr<Interruption> self(this);
     Interruptible* wait = nullptr;
-    if (const EventTable::Lock lock(thread.node.events, event_); lock) {
-      wait = static_cast<Operation&>(lock.occupant()).wait_;
+    if (const EventTable::Lock lock(ThreadState::of(worker).events, event_); lock) {
+      wait = static_cast<Operation&>(lock.producer()).wait_;
     }
     if (wait != nullptr) wait->interrupt(insist_);
   }
@@ -48,21 +50,21 @@ class Operation::Interruption final : public Job {
 };
 
 Operation::Operation(EventId event, const Launch& launch, Destination& destination)
-    : Occupant(event),
+    : EventProducer(event),
       Job(rank_to_start(launch.options.priority, depth_of_launch(launch.thread))),
       destination_(destination),
       record_(launch) {}
 
 void Operation::submit(ThreadState& thread) {
   // The clock is read second, so that nothing is ready before its precondition completed.
-  const bool ready = thread.node.events.state(record_.precondition) == EventState::TRIGGERED;
+  const bool ready = thread.events.state(record_.precondition) == EventState::TRIGGERED;
   const Timestamp now = stamp();
   if (ready) {
     record_.ready_time = now;
     acquire(thread);
     phase_.store(Phase::READY, std::memory_order_relaxed);
   }
-  Recording::link_launch(event(), thread);
+  link_launch(event(), thread);
   publish(thread, now);
   if (ready) {
     queue(thread);
@@ -76,15 +78,16 @@ void Operation::submit(ThreadState& thread) {
 void Operation::publish(ThreadState& thread, Timestamp create_time) {
   record_.create_time = create_time;
   thread.tally.begun.add();
-  thread.node.events.publish(event());
+  thread.events.publish(event());
 }
 
 void Operation::publish_ready(Propagation& propagation, Timestamp create_time) {
   record_.create_time = create_time;
   record_.become_ready(propagation);
-  acquire(propagation.thread());
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  acquire(thread);
   phase_.store(Phase::READY, std::memory_order_relaxed);
-  publish(propagation.thread(), create_time);
+  publish(thread, create_time);
 }
 
 void Operation::publish_ready(ThreadState& thread, Timestamp create_time, Timestamp ready_time,
@@ -97,20 +100,20 @@ void Operation::publish_ready(ThreadState& thread, Timestamp create_time, Timest
 }
 
 void Operation::fired(bool poisoned, Propagation& propagation) {
-  ThreadState& thread = propagation.thread();
-  if (poisoned && remote::is_receiving())
-    return propagation.hand_over([this](Propagation& later) { fired(true, later); });
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  if (poisoned && ClientCodeBan::is_in_force())
+    return propagation.continue_on_service_worker([this](Propagation& later) { fired(true, later); });
   if (!poisoned) {
     record_.become_ready(propagation);
     acquire(thread);
   }
   if (!stop_waiting(poisoned ? Phase::ENDED : Phase::READY)) {
     if (!poisoned) relinquish(propagation);
-    return let_go(thread);
+    return release_hold(thread);
   }
   if (!poisoned) return queue(thread);
   settle_unstarted(record_.poisoned_precondition(), false, propagation);
-  thread.node.events.recycle(thread.slots, *this);
+  thread.events.recycle(thread.slots, *this);
 }
 
 bool Operation::stop_waiting(Phase next) {
@@ -129,31 +132,32 @@ bool Operation::set_priority(int priority) {
   return true;
 }
 
-void Operation::run(ThreadState& thread) noexcept {
-  worker_ = thread.worker;
-  if (!start_running()) return let_go(thread);
-  ProfilingMeasurementCollection collection(thread.courier);
-  collection.import_requests(record_.requests);
+void Operation::run(SchedulerThread& worker) noexcept {
+  ThreadState& thread = ThreadState::of(worker);
+  worker_ = PackedWorker{static_cast<std::uint16_t>(thread.worker->id().index()), thread.worker->id().kind()};
+  if (!start_running()) return release_hold(thread);
+  RoutedCollection answers(thread, record_.requests, record_.routes);
   Propagation propagation(thread, public_event());
   if (thread.meter != nullptr) thread.meter->begin_task();
-  const Ending ending = execute(thread, collection);
+  const Ending ending = execute(thread, answers.collection);
   if (thread.meter != nullptr) thread.meter->end_task(ending.argument_bytes);
   propagation.cause_time = ending.complete_time;
-  settle(ending, true, collection, propagation);
-  thread.node.events.recycle(thread.slots, *this);
+  settle(ending, true, answers, propagation);
+  thread.events.recycle(thread.slots, *this);
   propagation.run();
 }
 
-void Operation::set_blocked(Interruptible* wait, EventId event) {
+void Operation::set_blocked(Interruptible* wait, EventTable& events) {
+  const EventTable::Lock lock(events, event());
   wait_ = wait;
-  blocked_on_.store(event, std::memory_order_relaxed);
 }
 
-void Operation::interrupt(ThreadState& thread, bool insist) {
-  worker_->post(*std::make_unique<Interruption>(event(), insist).release(), thread);
+void Operation::interrupt(EventThread& thread, bool insist) {
+  thread.scheduler.processors.find(worker_id())
+      .post(*std::make_unique<Interruption>(event(), insist).release(), thread);
 }
 
-Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
+Claim Operation::claim(const Cancellation& cancellation, EventThread& thread) {
   if (reason_) {
     if (is_interrupted() && cancellation.urgency == Cancellation::LAST_RESORT) interrupt(thread, true);
     return Claim::REFUSED;
@@ -172,50 +176,48 @@ Claim Operation::claim(const Cancellation& cancellation, ThreadState& thread) {
 }
 
 void Operation::settle_claimed(Propagation& propagation) {
-  ThreadState& thread = propagation.thread();
+  ThreadState& thread = ThreadState::of(propagation.thread());
   const bool was_ready = phase_.load() == Phase::CANCELLED_READY;
-  if (!was_ready && thread.node.events.remove_waiter(record_.precondition, *this)) let_go(thread);
+  if (!was_ready && thread.events.remove_waiter(record_.precondition, *this)) release_hold(thread);
   settle_unstarted({Status::CANCELLED, Faults::ERROR_CANCELLED, *reason_}, was_ready, propagation);
-  let_go(thread);
+  release_hold(thread);
 }
 
-void Operation::let_go(ThreadState& thread) {
-  if (one_party_left_.exchange(true)) thread.node.events.recycle(thread.slots, *this);
+void Operation::release_hold(EventThread& thread) {
+  if (is_one_hold_released_.exchange(true)) thread.events.recycle(thread.slots, *this);
 }
 
 void Operation::settle_unstarted(Status status, bool was_ready, Propagation& propagation) {
-  ProfilingMeasurementCollection collection(propagation.thread().courier);
-  collection.import_requests(record_.requests);
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  RoutedCollection answers(thread, record_.requests, record_.routes);
   if (was_ready) relinquish(propagation);
-  discard(propagation.thread(), collection);
+  discard(thread, answers.collection);
   if (was_ready && kind() == OperationKind::TASK && destination_.id().kind() != ProcessorKind::GROUP) {
-    collection.add_measurement(OperationProcessorUsage{destination_.id()}, false);
+    answers.collection.add_measurement(OperationProcessorUsage{destination_.id()}, false);
   }
   const Timestamp now = stamp();
   settle(
       {.outcome = Outcome::NEVER_STARTED, .status = std::move(status), .end_time = now, .complete_time = now},
-      was_ready, collection, propagation);
+      was_ready, answers, propagation);
 }
 
-void Operation::settle(const Ending& ending, bool was_ready, ProfilingMeasurementCollection& collection,
+void Operation::settle(const Ending& ending, bool was_ready, RoutedCollection& answers,
                        Propagation& propagation) {
-  ThreadState& thread = propagation.thread();
+  ThreadState& thread = ThreadState::of(propagation.thread());
   const Status& status = ending.status;
-  const std::uint64_t statuses_before = thread.courier.statuses_sent();
   if (!record_.requests.empty()) {
-    record_.add_measurements(public_event(), kind(), ending, was_ready, thread.node, collection);
-    if (record_.is_guest && !origin()->subgraphs.empty())
+    ProfilingMeasurementCollection& collection = answers.collection;
+    record_.add_measurements({public_event(), kind(), destination_.id(), was_ready}, ending, thread.events,
+                             collection);
+    if (record_.is_hosted && !origin()->subgraphs.empty())
       collection.make_measurement([this] { return OperationSubgraphInfo{origin()->subgraphs}; });
-    thread.courier.ending_guest = record_.is_guest ? origin() : nullptr;
-    thread.courier.subject = public_event();
+    answers.sink.begin_final_answers(public_event(), record_.is_hosted ? &origin()->final_answer : nullptr);
     collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
-    thread.courier.subject = {};
-    thread.courier.ending_guest = nullptr;
   }
-  if (is_source_of_failure(status) && thread.courier.statuses_sent() == statuses_before) {
-    thread.node.log.warn(Log::FAILED_OPERATION, [&] {
+  if (is_source_of_failure(status) && !answers.sink.has_sent_operation_status()) {
+    thread.scheduler.log.warn(Log::FAILED_OPERATION, [&] {
       return fmt::format("{} {} on {} {}", printed(kind()), in_quotes(record_.name.text()),
-                         printed(worker_->id()), printed(status));
+                         printed(worker_id()), printed(status));
     });
   }
   propagation.fire(event(), !status.succeeded());
@@ -231,10 +233,12 @@ std::string Operation::describe() const {
     doing = fmt::format("is on node {}", host);
   } else if (phase == Phase::READY) {
     doing = "is queued on " + printed(destination_.id());
-  } else if (const EventId awaited = blocked_on_.load(std::memory_order_relaxed); awaited.exists()) {
-    doing = fmt::format("is blocked on {}, waiting for {}", printed(worker_->id()), printed(awaited));
-  } else if (phase != Phase::CANCELLED_WAITING && phase != Phase::CANCELLED_READY && worker_ != nullptr) {
-    doing = "is running on " + printed(worker_->id());
+  } else if (wait_ != nullptr) {
+    doing = fmt::format("is blocked on {}, waiting for {}", printed(worker_id()),
+                        printed(wait_->awaited_event()));
+  } else if (phase != Phase::CANCELLED_WAITING && phase != Phase::CANCELLED_READY &&
+             worker_.kind != ProcessorKind::NONE) {
+    doing = "is running on " + printed(worker_id());
   }
   return fmt::format("{} {} ({}) {}", printed(kind()), in_quotes(record_.name.text()),
                      printed(public_event()), doing);

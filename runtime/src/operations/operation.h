@@ -3,16 +3,18 @@
 #include <debrief/profiling/collection.h>
 #include <debrief/runtime/processor.h>
 
-#include "events/occupant.h"
+#include "events/event_producer.h"
+#include "events/event_thread.h"
 #include "events/waiter.h"
+#include "operations/launch_record.h"
 #include "operations/origin.h"
-#include "operations/record.h"
 #include "scheduler/job.h"
 
 namespace debrief::detail {
 
 class Interruptible;
-class Worker;
+struct RoutedCollection;
+struct ThreadState;
 struct Launch;
 
 /// Work for a worker, with a precondition, requests and a finish event. This class takes it from launch to
@@ -21,7 +23,7 @@ struct Launch;
 /// The precondition's list and then a worker's queue own an operation, and in the ordinary course nobody else
 /// touches it. A cancellation that gets in before it starts settles it at once, and then whichever of the two
 /// parties lets go last recycles it.
-class Operation : public Occupant, protected Job, public Waiter {
+class Operation : public EventProducer, protected Job, public Waiter {
  public:
   /// Makes the event exist and the operation wait or queue. It may be gone on return.
   void submit(ThreadState& thread);
@@ -31,12 +33,12 @@ class Operation : public Occupant, protected Job, public Waiter {
   void publish_ready(Propagation& propagation, Timestamp create_time);
   /// The same for one that became ready on the node that launched it.
   void publish_ready(ThreadState& thread, Timestamp create_time, Timestamp ready_time, EventId enabler);
-  void queue(ThreadState& thread) { destination_.post(*this, thread); }
+  void queue(SchedulerThread& thread) { destination_.post(*this, thread); }
   void fired(bool poisoned, Propagation& propagation) final;
 
   Role role() const final { return OPERATION; }
   std::string describe() const final;
-  Claim claim(const Cancellation& cancellation, ThreadState& thread) final;
+  Claim claim(const Cancellation& cancellation, EventThread& thread) final;
   bool set_priority(int priority) final;
   void settle_claimed(Propagation& propagation) final;
 
@@ -45,12 +47,13 @@ class Operation : public Occupant, protected Job, public Waiter {
   std::string_view name() const { return record_.name.text(); }
   int depth() const { return depth_of(rank); }
   /// The finish event that clients know it by.
-  EventId public_event() const { return record_.is_guest ? origin()->finish : event(); }
+  EventId public_event() const { return record_.is_hosted ? origin()->finish : event(); }
 
   // For the thread that is running it.
   bool is_interrupted() const { return phase_.load(std::memory_order_acquire) == Phase::INTERRUPTED; }
   ByteSpan cancellation_reason() const { return reason_->bytes(); }
-  void set_blocked(Interruptible* wait, EventId event);
+  /// Says which wait it is blocked in, or with null that it is in none.
+  void set_blocked(Interruptible* wait, EventTable& events);
 
  protected:
   using Status = ProfilingMeasurements::OperationStatus;
@@ -72,13 +75,14 @@ class Operation : public Occupant, protected Job, public Waiter {
   /// Set if another node launched it.
   virtual const Origin* origin() const { return nullptr; }
   /// Tells the work that it has been cancelled. Called with the event locked.
-  virtual void interrupt(ThreadState& thread, bool insist);
+  virtual void interrupt(EventThread& thread, bool insist);
 
-  /// Returns false if it has been cancelled, and then the caller must `let_go`.
+  /// Returns false if it has been cancelled, and then the caller must `release_hold`.
   bool start_running() { return advance(Phase::READY, Phase::RUNNING); }
   bool is_running() const { return phase_.load() == Phase::RUNNING || is_interrupted(); }
-  void let_go(ThreadState& thread);
-  const OperationRecord& record() const { return record_; }
+  void release_hold(EventThread& thread);
+  const LaunchRecord& record() const { return record_; }
+  Destination& destination() const { return destination_; }
   /// Ends the time in which it can be cancelled. Returns false if it was.
   bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
   Timestamp stamp() const { return record_.stamp(); }
@@ -96,25 +100,30 @@ class Operation : public Occupant, protected Job, public Waiter {
     ENDED,
   };
   class Interruption;
+  /// A worker's id without its node, in two bytes.
+  struct PackedWorker {
+    std::uint16_t index : 13 = 0;
+    ProcessorKind kind : 3 = ProcessorKind::NONE;
+  };
+  static_assert(sizeof(PackedWorker) == 2);
 
-  void run(ThreadState& thread) noexcept final;
+  void run(SchedulerThread& worker) noexcept final;
   bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
   /// Returns false if it has been cancelled.
   bool stop_waiting(Phase next);
   void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
-  void settle(const Ending& ending, bool was_ready, ProfilingMeasurementCollection& collection,
-              Propagation& propagation);
+  void settle(const Ending& ending, bool was_ready, RoutedCollection& answers, Propagation& propagation);
+  ProcessorId worker_id() const { return ProcessorId::make(event().node(), worker_.kind, worker_.index); }
 
   Destination& destination_;
-  Worker* worker_ = nullptr;           // Set before it is RUNNING.
-  Interruptible* wait_ = nullptr;      // Only that worker uses it.
-  std::atomic<EventId> blocked_on_{};  // For messages.
+  Interruptible* wait_ = nullptr;      // Guarded by the event's lock.
   std::unique_ptr<ByteArray> reason_;  // Set, under the event's lock, before the phase shows a cancellation.
   // Its enabler and ready time are written while WAITING, and read only by one who has seen it READY. The
-  // two fields after it go in its padding, without which a task would not fit in its slot.
-  [[no_unique_address]] OperationRecord record_;
+  // three fields after it go in its padding, without which a task would not fit in its slot.
+  [[no_unique_address]] LaunchRecord record_;
   std::atomic<Phase> phase_{Phase::WAITING};
-  std::atomic<bool> one_party_left_{false};
+  std::atomic<bool> is_one_hold_released_{false};
+  PackedWorker worker_;  // Set before it is RUNNING.
 };
 
 }  // namespace debrief::detail

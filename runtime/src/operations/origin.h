@@ -6,22 +6,18 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "delivery/answer.h"
 
 namespace debrief::detail {
 
 /// What an operation that another node launched is known by there. It lasts until the operation's waiters
 /// are told.
 struct Origin {
-  struct Answer {
-    std::uint32_t position;
-    ByteArray response;  ///< Empty if it is suppressed.
-  };
-
   EventId finish;                  ///< What the launch returned. The operation's own event is never shown.
   std::vector<EventId> subgraphs;  ///< The instantiations around it, if they are wanted.
   std::string missing{};           ///< Set if it is to fail, for want of a registration here.
-  /// Its last, which goes back in one message with the news of its end.
-  mutable std::optional<Answer> final_answer{};
+  /// Its last answer, which goes back in one message with the news of its end.
+mutable std::optional<DeferredAnswer> final_answer{};
 };
 
 }  // namespace debrief::detail

@@ -2,10 +2,13 @@
 
 #include <debrief/runtime/runtime.h>
 
+#include <debrief/profiling/host/sampler.h>
 #include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
+#include "base/profiler.h"
+#include "delivery/route.h"
 
 namespace debrief::detail {
 
@@ -26,7 +29,7 @@ class StandingRequests {
     List entries_;
   };
 
-  StandingRequestId add(const ProfilingRequest& request, const StandingFilter& filter);
+  StandingRequestId add(const ProfilingRequest& request, Route route, const StandingFilter& filter);
   bool remove(StandingRequestId id);
   void remove_all_for(CallbackId callback);
 
@@ -35,7 +38,7 @@ class StandingRequests {
     return !cache.entries_.empty();
   }
 
-  /// Calls `function(request)` for each one that takes the operation. Call `any` first.
+  /// Calls `function(request, route)` for each one that takes the operation. Call `any` first.
   template <class Function>
   static void for_each_match(const Cache& cache, Subject subject, std::string_view name,
                              Function&& function) {
@@ -43,7 +46,7 @@ class StandingRequests {
       const StandingFilter& filter = entry->filter;
       if (subject == INSTANCES && !entry->is_for_instances) continue;
       if (filter.name && *filter.name != name) continue;
-      if (filter.one_in == 1 || entry->picks_next(subject)) function(entry->request);
+      if (filter.one_in == 1 || entry->picks_next(subject)) function(entry->request, entry->route);
     }
   }
 
@@ -53,9 +56,10 @@ class StandingRequests {
 
     StandingRequestId id{};
     ProfilingRequest request;
+    Route route;
     StandingFilter filter;
     bool is_for_instances = false;
-    std::atomic<std::uint64_t> seen{0};
+    Sampler sampler;
   };
 
   void refresh(Cache& cache);

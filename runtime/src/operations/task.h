@@ -9,10 +9,7 @@ namespace debrief::detail {
 Operation& create_task(const Launch& launch, Destination& destination, Closure&& body);
 
 /// The same for one that another node launched. It keeps both references.
-Operation& create_guest_task(const Launch& launch, Destination& destination, Closure& body,
-                             const Origin& origin);
-
-/// Why a task's response lacks a measurement.
-Explanation explain_task_absence(ProfilingMeasurementID id, Outcome outcome);
+Operation& create_hosted_task(const Launch& launch, Destination& destination, Closure& body,
+                              const Origin& origin);
 
 }  // namespace debrief::detail

@@ -1,7 +1,8 @@
 #include "operations/task_registry.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
+#include "base/profiler.h"
 
 namespace debrief::detail {
 

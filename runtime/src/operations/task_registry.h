@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "core/registry.h"
+#include "base/registry.h"
 
 namespace debrief::detail {
 

@@ -4,6 +4,8 @@
 #include <boost/stacktrace/stacktrace.hpp>
 #include <typeinfo>
 
+#include <debrief/profiling/host/responses.h>
+#include "base/profiler.h"
 #include "operations/activation.h"
 
 #if defined(__GLIBCXX__)
@@ -15,8 +17,9 @@ class ThrowWatchType final : public std::type_info {
 
   bool __do_catch(const std::type_info* /*thrown*/, void** /*object*/, unsigned /*outer*/) const override {
     constexpr std::size_t deepest = 128;
-    if (this_task::wants_measurement<ProfilingMeasurements::OperationBacktrace>()) {
-      Activation& activation = *ThreadState::current->activation;
+    if (TaskActivation::current() != nullptr &&
+        this_task::wants_measurement<ProfilingMeasurements::OperationBacktrace>()) {
+      TaskActivation& activation = *TaskActivation::current();
       activation.throw_site.clear();
       if_memory_allows([&] {
         for (const boost::stacktrace::frame& frame : boost::stacktrace::stacktrace(0, deepest)) {

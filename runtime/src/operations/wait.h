@@ -5,7 +5,11 @@
 
 #include <functional>
 
-#include "core/deadline.h"
+#include "base/blocked_threads.h"
+#include "base/deadline.h"
+#include "base/profiler.h"
+#include "events/event_table.h"
+#include "scheduler/activity.h"
 
 namespace debrief::detail {
 
@@ -17,18 +21,51 @@ enum class WaitMode {
   HOLDING,  ///< As PLAIN, but the worker runs nothing else meanwhile.
 };
 
-/// `Event::state`, without asking another node.
-EventState known_state(EventId event);
+/// The waits of a node. Thread-safe.
+class Waits {
+ public:
+  /// `patience` is how long `wait_until_told` stays silent.
+  Waits(Activity& activity, EventTable& events, Host& profiler, BlockedThreads& blocked_threads,
+        Duration patience)
+      : activity_(activity),
+        events_(events),
+        profiler_(profiler),
+        blocked_threads_(blocked_threads),
+        patience_(patience) {}
 
-/// The wait behind `Event`'s. If it can be cancelled, it throws `LimitError` when the program needs more
-/// tasks to be blocked than there can be.
-WaitResult wait_for_event(EventId event, Deadline deadline, WaitMode mode = WaitMode::PLAIN);
+  /// The wait behind those of `Event`. If it can be cancelled, it throws `LimitError` when the program needs
+  /// more tasks to be blocked than there can be.
+  WaitResult wait(EventId event, Deadline deadline, WaitMode mode = WaitMode::PLAIN);
+  /// Has the contract of `Event::wait`.
+  void wait_or_throw(EventId event);
 
-/// Calls `subscribe`, and unless that returns false blocks until its waiter is told. Cancellation does not
-/// cut it short, and no limit refuses it, so a destructor can rely on it. If it takes long on a thread that
-/// is not a worker, the sentence from `describe` goes to stderr.
-void wait_until_told(const std::function<bool(Waiter&)>& subscribe,
-                     const std::function<std::string()>& describe);
+  /// Calls `subscribe`, and unless that returns false blocks until its waiter is told. Cancellation does not
+  /// cut it short, and no limit refuses it, so a destructor can rely on it. If it takes long on a thread that
+  /// is not a worker, the sentence from `describe` goes to stderr.
+  void wait_until_told(const std::function<bool(Waiter&)>& subscribe,
+                       const std::function<std::string()>& describe);
+
+  /// Whether a task is in `pause_worker`, and so will run again by itself.
+  bool is_any_task_polling() const { return polling_tasks_.load() != 0; }
+  /// Returns when every thread that is not a worker has left its wait. Shutdown has woken them by then.
+  void await_outside_threads() const {
+    spin_until([this] { return outside_waiters_.load() == 0; });
+  }
+
+ private:
+  friend void pause_worker(Duration time, WaitMode mode);
+  class ThreadWait;
+
+  WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, bool holding);
+
+  Activity& activity_;
+  EventTable& events_;
+  Host& profiler_;
+  BlockedThreads& blocked_threads_;
+  const Duration patience_;
+  std::atomic<int> outside_waiters_{0};
+  std::atomic<int> polling_tasks_{0};
+};
 
 /// Lets the calling worker run other jobs for a time, or with `HOLDING` none. Nothing cuts it short. It then
 /// waits its turn, so that jobs which poll cannot keep others from starting.
@@ -39,6 +76,8 @@ class Interruptible {
  public:
   /// Unless `insist` is set, a wait that is not cancellable goes on.
   virtual void interrupt(bool insist) = 0;
+  /// Any thread may ask this.
+  virtual EventId awaited_event() const = 0;
 
  protected:
   ~Interruptible() = default;

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "core/stack.h"
+#include "base/stack.h"
 
 namespace debrief::detail {
 namespace {

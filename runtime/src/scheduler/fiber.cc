@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/sanitizers.h"
+#include "base/sanitizers.h"
 
 namespace debrief::detail {
 

@@ -2,7 +2,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
-#include "core/mapping.h"
+#include "base/mapping.h"
 
 namespace debrief::detail {
 

@@ -1,6 +1,6 @@
 #include "scheduler/group.h"
 
-#include "core/thread_state.h"
+#include "scheduler/scheduler_thread.h"
 #include "scheduler/worker.h"
 
 namespace debrief::detail {
@@ -8,9 +8,9 @@ namespace debrief::detail {
 Group::Group(ProcessorId id, std::size_t position, std::vector<Worker*> members)
     : Destination(id, position), members_(std::move(members)), deques_(members_.size()) {}
 
-void Group::post(Job& job, ThreadState& sender) {
-  const Seat* seat = sender.worker != nullptr && job.rank == 0 ? sender.worker->seat_in(*this) : nullptr;
-  if (seat == nullptr || !seat->own.push(job)) {
+void Group::post(Job& job, SchedulerThread& sender) {
+  const Membership* membership = sender.worker != nullptr && job.rank == 0 ? sender.worker->membership_in(*this) : nullptr;
+  if (membership == nullptr || !membership->own.push(job)) {
     const std::lock_guard lock(shared_lock_);
     const Rank before = shared_.top_rank();
     shared_.push(job);
@@ -42,13 +42,13 @@ void Group::wake_a_sleeper() {
   }
 }
 
-Job* Group::Seat::take(Preference preference) const {
+Job* Group::Membership::take(Preference preference) const {
   const Rank shared = group.shared_rank();
   if (shared > 0 || own.empty() || (shared == 0 && preference == SHARED)) return group.take_shared();
   return preference == OWN_NEWEST ? own.pop() : own.steal();
 }
 
-Job* Group::Seat::steal() const {
+Job* Group::Membership::steal() const {
   // Each member starts with its neighbour, so that thieves spread out.
   const std::size_t count = group.deques_.size();
   const auto position = static_cast<std::size_t>(&own - group.deques_.data());

@@ -17,7 +17,7 @@ class Group final : public Destination {
   enum Preference { OWN_NEWEST, OWN_OLDEST, SHARED };
 
   /// A member's place in the group. Only that member calls these.
-  struct Seat {
+  struct Membership {
     /// The best rank that `take` could return.
     Rank top_rank() const {
       const Rank shared = group.shared_rank();
@@ -34,9 +34,9 @@ class Group final : public Destination {
   Group(ProcessorId id, std::size_t position, std::vector<Worker*> members);
 
   const std::vector<Worker*>& members() const { return members_; }
-  Seat seat(std::size_t member) { return {*this, deques_[member]}; }
+  Membership membership(std::size_t member) { return {*this, deques_[member]}; }
 
-  void post(Job& job, ThreadState& sender) override;
+  void post(Job& job, SchedulerThread& sender) override;
   bool has_unpaused_worker() const override;
 
   Rank shared_rank() const { return shared_rank_.load(std::memory_order_relaxed); }

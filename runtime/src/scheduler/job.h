@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/cpu.h"
+#include "base/cpu.h"
 
 namespace debrief::detail {
 
-struct ThreadState;
+struct SchedulerThread;
 
 /// Orders jobs, higher first: by depth, then by priority, and then those that resume before those that start.
 /// The depth is zero unless very many tasks are blocked: see `BlockedTasks`.
@@ -37,7 +37,7 @@ class Job {
   explicit Job(Rank job_rank) : rank(job_rank) {}
 
   /// Called once, on a worker. The job may suspend, and may end its own life.
-  virtual void run(ThreadState& thread) noexcept = 0;
+  virtual void run(SchedulerThread& thread) noexcept = 0;
 
   /// Roughly how many bytes from its address on it will use when it runs.
   virtual std::size_t footprint() const { return cache_line; }
@@ -62,7 +62,7 @@ class Destination {
   std::size_t position() const { return position_; }
 
   /// Queues `job`, from any thread. It may have run, and be gone, on return.
-  virtual void post(Job& job, ThreadState& sender) = 0;
+  virtual void post(Job& job, SchedulerThread& sender) = 0;
   /// Whether a worker that is not paused for the response budget can take its jobs.
   virtual bool has_unpaused_worker() const = 0;
   /// Whether some of its responses are in the `Overflow`.

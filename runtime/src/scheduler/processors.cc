@@ -1,27 +1,26 @@
 #include "scheduler/processors.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include <set>
 
-#include "core/node.h"
-#include "operations/stack_overflow.h"
+#include "base/profiler.h"
+#include "scheduler/scheduler.h"
+#include "scheduler/stack_overflow.h"
 
 namespace debrief::detail {
 
-// Delegating, so that the destructor stops the threads if a later one cannot be started.
-Processors::Processors(Node& node) : Processors(node.id) {
-  const Config& config = node.config;
+void Processors::start(const Config& config, WorkerSetup& setup) {
   StackOverflowWatch::install_handler();
-  start_worker(node, ProcessorKind::NONE, "service", Config().stack_size);
-  for (int i = 0; i < config.cpus; ++i) start_worker(node, ProcessorKind::CPU, "cpu", config.stack_size);
+  start_worker(setup, ProcessorKind::NONE, "service", Config().stack_size);
+  for (int i = 0; i < config.cpus; ++i) start_worker(setup, ProcessorKind::CPU, "cpu", config.stack_size);
   for (int i = 0; i < config.utility; ++i)
-    start_worker(node, ProcessorKind::UTILITY, "util", config.stack_size);
-  for (int i = 0; i < config.io; ++i) start_worker(node, ProcessorKind::IO, "io", config.stack_size);
+    start_worker(setup, ProcessorKind::UTILITY, "util", config.stack_size);
+  for (int i = 0; i < config.io; ++i) start_worker(setup, ProcessorKind::IO, "io", config.stack_size);
   for (int i = 0; i < config.channels; ++i)
-    start_worker(node, ProcessorKind::CHANNEL, "chan", config.stack_size);
-  for (int i = 0; i < config.gpus; ++i) start_worker(node, ProcessorKind::GPU, "gpu", config.stack_size);
+    start_worker(setup, ProcessorKind::CHANNEL, "chan", config.stack_size);
+  for (int i = 0; i < config.gpus; ++i) start_worker(setup, ProcessorKind::GPU, "gpu", config.stack_size);
   cpu_group_ = group_of(of_kind(ProcessorKind::CPU));
   io_group_ = config.io > 0 ? group_of(of_kind(ProcessorKind::IO)) : cpu_group_;
   if (config.gpus > 0) gpu_group_ = group_of(of_kind(ProcessorKind::GPU));
@@ -30,14 +29,14 @@ Processors::Processors(Node& node) : Processors(node.id) {
   channels_ = &find(channels.size() == 1 ? channels[0] : group_of(channels));
 }
 
-void Processors::start_worker(Node& node, ProcessorKind kind, std::string_view name,
+void Processors::start_worker(WorkerSetup& setup, ProcessorKind kind, std::string_view name,
                               std::size_t stack_bytes) {
   const auto index = static_cast<std::uint32_t>(table(kind).size());
   Worker& worker =
-      workers_.emplace_back(node, ProcessorId::make(node_id_, kind, index), workers_.size(), stack_bytes);
+      workers_.emplace_back(setup, ProcessorId::make(self_.id, kind, index), workers_.size(), stack_bytes);
   table(kind).emplace_back(&worker);
   try {
-    worker.start(fmt::format("dbf-{}-{}", name, index));  // Linux keeps 15 characters.
+    worker.start(setup, fmt::format("dbf-{}-{}", name, index));  // Linux keeps 15 characters.
   } catch (const std::system_error& error) {
     throw LimitError(
         fmt::format("the system refuses a thread for {} {} ({}): ask for fewer processors, or raise its "
@@ -50,8 +49,8 @@ void Processors::stop() {
   workers_.for_each([](Worker& worker) { worker.stop(); });
 }
 
-void Processors::throw_unknown(ProcessorId id) {
-  if (const Node* node = Node::find(); node != nullptr && node->is_foreign(id)) {
+void Processors::throw_unknown(ProcessorId id) const {
+  if (self_.is_foreign(id)) {
     throw UsageError(
         fmt::format("{} is in another process: a closure cannot be sent there, as a registered task can, and "
                     "create_group takes only this node's processors",
@@ -91,9 +90,9 @@ Processor Processors::group_of(std::span<const Processor> members) {
   workers.reserve(key.size());
   for (const Processor member : key) workers.push_back(&static_cast<Worker&>(find(member)));
   const auto id =
-      ProcessorId::make(node_id_, ProcessorKind::GROUP, static_cast<std::uint32_t>(groups_.size()));
+      ProcessorId::make(self_.id, ProcessorKind::GROUP, static_cast<std::uint32_t>(groups_.size()));
   Group& group = groups_.emplace_back(id, workers_.size() + groups_.size(), workers);
-  for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->join_group(group.seat(i));
+  for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->join_group(group.membership(i));
   table(ProcessorKind::GROUP).emplace_back(&group);
   return groups_by_members_[std::move(key)] = id;
 }

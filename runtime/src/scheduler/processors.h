@@ -6,17 +6,20 @@
 #include <map>
 
 #include "scheduler/worker.h"
+#include "base/node_rank.h"
+#include <debrief/runtime/config.h>
 
 namespace debrief::detail {
 
 /// A node's workers and groups, by their ids. Thread-safe.
 class Processors {
  public:
-  /// Starts the workers that the node's settings ask for.
-  explicit Processors(Node& node);
+  explicit Processors(NodeRank self) : self_(self) {}
   ~Processors() { stop(); }
 
-  /// Ends all the threads. The ids stay valid.
+  /// Starts the workers that the settings ask for. If it throws, call `stop`.
+ void start(const Config& config, WorkerSetup& setup);
+ /// Ends all the threads. The ids stay valid.
   void stop();
 
   /// Throws `UsageError` if there is no such processor.
@@ -42,7 +45,7 @@ class Processors {
   Worker& service_worker() const { return workers_[0]; }
 
   /// For when there may be room for more blocked tasks.
-  void wake_those_putting_work_off() const {
+  void wake_deferring_workers() const {
     workers_.for_each([](Worker& worker) {
       if (worker.is_asleep_at_ceiling()) worker.wake();
     });
@@ -61,13 +64,13 @@ class Processors {
   }
 
  private:
-  explicit Processors(NodeId node) : node_id_(node) {}
+  
 
-  [[noreturn]] static void throw_unknown(ProcessorId id);
-  void start_worker(Node& node, ProcessorKind kind, std::string_view name, std::size_t stack_bytes);
+  [[noreturn]] void throw_unknown(ProcessorId id) const;
+  void start_worker(WorkerSetup& setup, ProcessorKind kind, std::string_view name, std::size_t stack_bytes);
   StableArray<Destination*>& table(ProcessorKind kind) { return by_kind_[static_cast<std::size_t>(kind)]; }
 
-  const NodeId node_id_;
+  const NodeRank self_;
   StableArray<Worker> workers_;
   StableArray<Group> groups_;
   std::array<StableArray<Destination*>, static_cast<std::size_t>(ProcessorKind::GROUP) + 1> by_kind_;

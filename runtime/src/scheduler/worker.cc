@@ -1,12 +1,11 @@
 #include "scheduler/worker.h"
 
-#include <debrief/profiling/detail/region_host.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include "core/node.h"
-#include "core/process_end.h"
-#include "operations/stack_overflow.h"
+#include "scheduler/scheduler.h"
+#include "scheduler/stack_overflow.h"
+#include <debrief/profiling/meter.h>
 
 namespace debrief::detail {
 namespace {
@@ -17,31 +16,29 @@ constexpr unsigned turns_per_exception = 32;
 constexpr std::size_t many_suspended = 64;
 }  // namespace
 
-void Suspension::run(ThreadState& thread) noexcept { thread.worker->fibers_.resume(std::move(fiber_)); }
+void Suspension::run(SchedulerThread& thread) noexcept { thread.worker->fibers_.resume(std::move(fiber_)); }
 
-Worker::Worker(Node& node, ProcessorId id, std::size_t position, std::size_t stack_bytes)
+Worker::Worker(WorkerSetup& setup, ProcessorId id, std::size_t position, std::size_t stack_bytes)
     : Destination(id, position),
       signal_stack_(StackOverflowWatch::signal_stack_bytes, Mapping::DATA),
-      state_(node.threads.add(this)),
-      blocked_(node.blocked),
+      state_(setup.create_state(*this)),
+      blocked_(state_.scheduler.blocked),
       allowance_(blocked_.allowance()),
       fibers_(stack_bytes, loop, this),
       random_(position + 1) {
   std::fegetenv(&floating_point_mode_);
-  if (node.meter && id.kind() != ProcessorKind::NONE) state_.meter = &node.meter->add(id);
-}
+  }
 
-void Worker::start(const std::string& thread_name) {
-  state_.node.activity.count_awake();
-  thread_ = std::thread([this] {
-    ThreadState::current = &state_;
-    set_own_processor(id());
-    watch_for_exit_on_worker();
+void Worker::start(WorkerSetup& setup, const std::string& thread_name) {
+  state_.scheduler.activity.count_awake();
+  thread_ = std::thread([this, &setup] {
+    current_thread = &state_;
+    setup.on_thread_start(*this);
     const StackOverflowWatch watch(signal_stack_);
     thread_id_ = gettid();
     thread_id_.notify_all();
     fibers_.enter();
-    ThreadState::current = nullptr;
+    current_thread = nullptr;
   });
   pthread_setname_np(thread_.native_handle(), thread_name.c_str());
 }
@@ -53,7 +50,7 @@ void Worker::stop() {
   thread_.join();
 }
 
-void Worker::post(Job& job, ThreadState& sender) {
+void Worker::post(Job& job, SchedulerThread& sender) {
   if (sender.worker == this) {
     inbox_.move_to(ready_);  // Those were posted earlier.
     urgent_inbox_.move_to(ready_);
@@ -64,14 +61,14 @@ void Worker::post(Job& job, ThreadState& sender) {
   }
 }
 
-void Worker::join_group(const Group::Seat& seat) {
-  seats_.emplace_back(seat);
+void Worker::join_group(const Group::Membership& membership) {
+  memberships_.emplace_back(membership);
   wake_with_lock();  // The new group has not counted it as a sleeper.
 }
 
-const Group::Seat* Worker::seat_in(const Group& group) const {
-  for (std::size_t i = 0; i < seats_.size(); ++i) {
-    if (&seats_[i].group == &group) return &seats_[i];
+const Group::Membership* Worker::membership_in(const Group& group) const {
+  for (std::size_t i = 0; i < memberships_.size(); ++i) {
+    if (&memberships_[i].group == &group) return &memberships_[i];
   }
   return nullptr;
 }
@@ -86,7 +83,7 @@ void Worker::suspend(Suspension& suspension, int priority, Deadline deadline) {
   const int task_depth = state_.meter != nullptr ? state_.meter->suspend_tasks() : 0;
   blocked_.add();
   fibers_.suspend(suspension.fiber_);
-  if (blocked_.remove()) state_.node.processors.wake_those_putting_work_off();
+  if (blocked_.remove()) state_.scheduler.processors.wake_deferring_workers();
   if (state_.meter != nullptr) state_.meter->resume_tasks(task_depth);
   if (holds) held_ = false;
   if (suspension.has_timer_) timers_.erase(timer);
@@ -100,8 +97,8 @@ void Worker::loop(void* worker) {
     Job* job = self.next_job();
     if (std::exchange(self.just_woke_, false)) {
       // It may have been woken for a group's job, and be about to run another.
-      self.seats_.for_each([](const Group::Seat& seat) {
-        if (seat.group.has_jobs()) seat.group.wake_a_sleeper();
+      self.memberships_.for_each([](const Group::Membership& membership) {
+        if (membership.group.has_jobs()) membership.group.wake_a_sleeper();
       });
     }
     if (job != nullptr) {
@@ -135,11 +132,11 @@ Job* Worker::next_admitted_job(Rank least) {
   if (const std::uint64_t epoch = blocked_.epoch(); std::exchange(promoted_in_epoch_, epoch) != epoch)
     ready_.promote_resumptions();
   Rank best = ready_.top_rank();
-  const Group::Seat* source = nullptr;
-  seats_.for_each([&](const Group::Seat& seat) {
-    if (seat.group.shared_rank() <= best) return;
-    best = seat.group.shared_rank();
-    source = &seat;
+  const Group::Membership* source = nullptr;
+  memberships_.for_each([&](const Group::Membership& membership) {
+    if (membership.group.shared_rank() <= best) return;
+    best = membership.group.shared_rank();
+    source = &membership;
   });
   if (best < least) return nullptr;
   return source != nullptr ? source->take(Group::SHARED) : ready_.pop();
@@ -148,7 +145,7 @@ Job* Worker::next_admitted_job(Rank least) {
 bool Worker::is_outranked() const {
   const Rank own = ready_.top_rank();
   bool outranked = own < 0;
-  seats_.for_each([&](const Group::Seat& seat) { outranked |= seat.group.shared_rank() > own; });
+  memberships_.for_each([&](const Group::Membership& membership) { outranked |= membership.group.shared_rank() > own; });
   return outranked;
 }
 
@@ -156,18 +153,18 @@ Job* Worker::next_job_among_groups(bool exceptional) {
   const auto toss = [this] { return random_() < std::minstd_rand::max() / 2; };
 
   Rank best = ready_.top_rank();
-  const Group::Seat* source = nullptr;
-  const std::size_t seat_count = seats_.size();
-  for (std::size_t i = 0; i < seat_count; ++i) {
-    const Rank rank = seats_[i].top_rank();
+  const Group::Membership* source = nullptr;
+  const std::size_t group_count = memberships_.size();
+  for (std::size_t i = 0; i < group_count; ++i) {
+    const Rank rank = memberships_[i].top_rank();
     if (rank > best || (exceptional && rank == best && rank != no_job && toss())) {
       best = rank;
-      source = &seats_[i];
+      source = &memberships_[i];
     }
   }
   if (best < 0 || (exceptional && best == 0 && source == nullptr)) {
-    for (std::size_t i = 0; i < seat_count; ++i) {
-      if (Job* job = seats_[i].steal()) return job;
+    for (std::size_t i = 0; i < group_count; ++i) {
+      if (Job* job = memberships_[i].steal()) return job;
     }
   }
   if (source == nullptr) return nullptr;
@@ -186,8 +183,8 @@ bool Worker::has_jobs(Rank least) const {
   if (is_held()) return !urgent_inbox_.empty();
   bool found = !inbox_.empty() || !urgent_inbox_.empty() ||
                (ready_.top_rank() != no_job && ready_.top_rank() >= least);
-  seats_.for_each([&](const Group::Seat& seat) {
-    found = found || (least == no_job ? seat.group.has_jobs() : seat.group.shared_rank() >= least);
+  memberships_.for_each([&](const Group::Membership& membership) {
+    found = found || (least == no_job ? membership.group.has_jobs() : membership.group.shared_rank() >= least);
   });
   return found;
 }
@@ -202,17 +199,17 @@ Worker::Rest Worker::rest() {
   return has_timer_ ? Rest::UNTIL_A_TIMER : Rest::UNTIL_WOKEN;
 }
 
-bool Worker::is_putting_work_off() {
+bool Worker::is_deferring_work() {
   const std::lock_guard lock(sleep_mutex_);
   if (!is_asleep_at_ceiling()) return false;
   bool found = has_own_jobs_;
-  seats_.for_each([&](const Group::Seat& seat) { found = found || seat.group.has_jobs(); });
+  memberships_.for_each([&](const Group::Membership& membership) { found = found || membership.group.has_jobs(); });
   return found;
 }
 
 void Worker::await_jobs() {
   if (id().kind() != ProcessorKind::IO && id().kind() != ProcessorKind::NONE) {
-    for (Backoff backoff(state_.node.activity); backoff.pause();) {
+    for (Backoff backoff(state_.scheduler.activity); backoff.pause();) {
       if (has_jobs(least_admitted_rank()) || (!timers_.empty() && has_passed(timers_.begin()->first))) return;
     }
   }
@@ -220,10 +217,10 @@ void Worker::await_jobs() {
 }
 
 void Worker::sleep() {
-  Activity& activity = state_.node.activity;
-  state_.courier.return_credit();
+  Activity& activity = state_.scheduler.activity;
+  state_.before_idle();
   std::unique_lock lock(sleep_mutex_);
-  const std::size_t seat_count = seats_.size();
+  const std::size_t group_count = memberships_.size();
   const Rank least = is_held() ? no_job : least_admitted_rank();
   // Announced before the last look for jobs. A poster queues first and then looks here, so one sees the
   // other.
@@ -232,7 +229,7 @@ void Worker::sleep() {
     blocked_.count_sleepers(1);
   }
   sleeping_ = true;
-  for (std::size_t i = 0; i < seat_count; ++i) seats_[i].group.count_sleepers(1);
+  for (std::size_t i = 0; i < group_count; ++i) memberships_[i].group.count_sleepers(1);
   const bool can_raise_ceiling = least != no_job && blocked_.can_raise_ceiling();
   if (!has_jobs(least) && (least == no_job || least == least_admitted_rank()) && !stopping_.load()) {
     has_timer_ = !timers_.empty();
@@ -253,14 +250,14 @@ void Worker::sleep() {
     if (least_admitted_rank() == no_job) blocked_.note_admission();
   }
   just_woke_ = true;
-  for (std::size_t i = 0; i < seat_count; ++i) seats_[i].group.count_sleepers(-1);
+  for (std::size_t i = 0; i < group_count; ++i) memberships_[i].group.count_sleepers(-1);
 }
 
 bool Worker::wake_with_lock() {
   {
     const std::lock_guard lock(sleep_mutex_);
     if (!sleeping_.exchange(false)) return false;
-    if (counted_asleep_) state_.node.activity.count_awake();
+    if (counted_asleep_) state_.scheduler.activity.count_awake();
   }
   woken_.notify_one();
   return true;

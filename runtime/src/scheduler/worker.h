@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "core/deadline.h"
-#include "core/stable_array.h"
+#include "base/deadline.h"
+#include "base/stable_array.h"
 #include "scheduler/blocked_tasks.h"
 #include "scheduler/fiber_pool.h"
 #include "scheduler/group.h"
@@ -15,7 +15,20 @@
 
 namespace debrief::detail {
 
-class Node;
+
+class Worker;
+
+/// What the node does for each worker that starts.
+class WorkerSetup {
+ public:
+  /// Called while the worker is being constructed, when only its id is valid.
+  virtual SchedulerThread& create_state(Worker& worker) = 0;
+  /// Called on the worker's own thread, before its first job.
+  virtual void on_thread_start(Worker& worker) = 0;
+
+ protected:
+  ~WorkerSetup() = default;
+};
 
 /// A job that has suspended itself. Posting it to the same worker resumes it. One ranked `before_all` holds
 /// the worker, which until then runs only jobs of that rank.
@@ -23,7 +36,7 @@ class Suspension : public Job {
  public:
   explicit Suspension(Rank its_rank) : Job(its_rank), holds_worker(its_rank == before_all) {}
 
-  void run(ThreadState& thread) noexcept final;
+  void run(SchedulerThread& thread) noexcept final;
   bool is_resumption() const final { return true; }
   /// Called by the worker, between jobs, if the deadline passes first.
   virtual void time_out() = 0;
@@ -42,17 +55,17 @@ class Suspension : public Job {
 /// A processor's thread. It runs the best-ranked job that is its own or one of its groups'.
 class Worker final : public Destination {
  public:
-  Worker(Node& node, ProcessorId id, std::size_t position, std::size_t stack_bytes);
+  Worker(WorkerSetup& setup, ProcessorId id, std::size_t position, std::size_t stack_bytes);
   ~Worker() { stop(); }
 
-  void start(const std::string& thread_name);
+  void start(WorkerSetup& setup, const std::string& thread_name);
   /// Returns when its thread has set itself up, which allocates, and has an id.
   void await_start() const { thread_id_.wait(0); }
   /// Ends the thread once it has no job to run.
   void stop();
 
   // Any thread may call these.
-  void post(Job& job, ThreadState& sender) override;
+  void post(Job& job, SchedulerThread& sender) override;
   bool has_unpaused_worker() const override { return !paused_.load(); }
   /// Whether it would take the group's best job, if it were woken now.
   bool would_take(const Group& group) const;
@@ -60,18 +73,18 @@ class Worker final : public Destination {
   /// Returns whether the worker was asleep.
   bool wake() { return sleeping_.load() && wake_with_lock(); }
   /// One thread at a time.
-  void join_group(const Group::Seat& seat);
+  void join_group(const Group::Membership& membership);
 
   // For the watchdog.
   enum class Rest { AWAKE, UNTIL_A_TIMER, UNTIL_WOKEN };
   Rest rest();
   /// Whether it is asleep with work that it may not start, as too many tasks are blocked.
-  bool is_putting_work_off();
+  bool is_deferring_work();
   pid_t thread_id() const { return thread_id_.load(); }
 
   // Only the worker's own thread calls these.
   const Mapping& running_stack() const { return fibers_.running().stack(); }
-  const Group::Seat* seat_in(const Group& group) const;
+  const Group::Membership* membership_in(const Group& group) const;
   void set_paused(bool paused) { paused_ = paused; }
   /// Call this before arranging to be resumed, as it may throw `std::bad_alloc` and `suspend` cannot.
   void prepare_to_suspend() { fibers_.reserve(); }
@@ -117,9 +130,9 @@ class Worker final : public Destination {
   std::thread thread_;
   std::atomic<pid_t> thread_id_{0};
   const Mapping signal_stack_;
-  StableArray<Group::Seat> seats_;
+  StableArray<Group::Membership> memberships_;
 
-  alignas(no_false_sharing) ThreadState& state_;
+  alignas(no_false_sharing) SchedulerThread& state_;
   BlockedTasks& blocked_;
   const std::size_t allowance_;
   int highest_blocked_priority_ = INT_MIN;  // Since it last had no blocked task.

@@ -1,45 +1,37 @@
 #include "subgraphs/instantiation.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include <climits>
 
-#include "cluster/remote.h"
+#include "base/profiler.h"
+#include "base/thread_bans.h"
+#include "delivery/routing_sink.h"
 #include "events/propagation.h"
+#include "operations/activation.h"
 #include "operations/launch.h"
-#include "operations/task.h"
 #include "subgraphs/plan.h"
-#include "transfers/transfer_operation.h"
 
 namespace debrief::detail {
 namespace {
 
 using Status = ProfilingMeasurements::OperationStatus;
 
-Operation& create_operation(const Launch& launch, const Plan::Step& step, ByteSpan arguments) {
-  if (step.destination != nullptr)
-    return create_task(launch, *step.destination,
-                       {std::in_place, [body = step.body, arguments] { (*body)(arguments); }});
-  if (const auto* task = std::get_if<TaskStep>(&step.work))
-    return remote::create_task(launch, task->processor, arguments);
-  return create_transfer(launch, std::get<Transfer>(step.work), step.host);
-}
-
 /// One run of a subgraph. It needs no worker: a step is launched by whichever thread ends the last of its
 /// predecessors, so its dependencies cost a count and no events. Every step is launched, if only to be
 /// cancelled, so that its requests are answered. Nesting goes through the `Propagation`, and never recurses.
-class Instantiation final : public Occupant, public Waiter {
+class Instantiation final : public EventProducer, public Waiter {
  public:
   Instantiation(EventId event, const Launch& launch, std::shared_ptr<const Plan> plan, ByteArray arguments)
-      : Occupant(event),
+      : EventProducer(event),
         plan_(std::move(plan)),
         members_(std::make_unique<Member[]>(plan_->steps.size())),  // NOLINT(modernize-avoid-c-arrays)
         arguments_(std::move(arguments)),
         priority_(launch.options.priority),
         record_(launch),
         holds_(plan_->steps.size() + 1) {
-    record_.timed |=
+    record_.is_timed |=
         plan_->steps_have_requests || launch.has_standing_requests;  // The steps share its creation.
   }
 
@@ -47,11 +39,12 @@ class Instantiation final : public Occupant, public Waiter {
   void publish(ThreadState& thread, Timestamp create_time);
   void fired(bool poisoned, Propagation& propagation) override;
   EventId holds_up() const override { return event(); }
-  const OperationRecord& record() const { return record_; }
+  const LaunchRecord& record() const { return record_; }
 
+  EventId enclosing_subgraph() const override { return record_.is_step ? record_.creator : EventId(); }
   Role role() const override { return OPERATION; }
   std::string describe() const override;
-  Claim claim(const Cancellation& cancellation, ThreadState& thread) override;
+  Claim claim(const Cancellation& cancellation, EventThread& thread) override;
   void settle_claimed(Propagation& propagation) override;
 
  private:
@@ -82,7 +75,7 @@ class Instantiation final : public Occupant, public Waiter {
   };
 
   void launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation);
-  void record_links(const Plan::Step& step, EventId finish) const;
+  void record_links(Host& profiler, const Plan::Step& step, EventId finish) const;
   void step_ended(const Member& member, bool poisoned, Propagation& propagation);
   void release(Propagation& propagation);
   void finish(Propagation& propagation);
@@ -96,7 +89,7 @@ class Instantiation final : public Occupant, public Waiter {
   std::atomic<bool> is_cancelled_{false};
   bool was_ready_ = false;
   std::unique_ptr<Canceller> canceller_;  // Set, under the event's lock, before the flag.
-  OperationRecord record_;
+  LaunchRecord record_;
   // Last, away from what a thread reads while it launches steps.
   std::atomic<EventId> first_failure_{};
   std::atomic<std::size_t> holds_;  // One for each step that has not ended, and one until it has begun.
@@ -105,7 +98,7 @@ class Instantiation final : public Occupant, public Waiter {
 void Instantiation::publish(ThreadState& thread, Timestamp create_time) {
   record_.create_time = create_time;
   thread.tally.begun.add();
-  thread.node.events.publish(event());
+  thread.events.publish(event());
 }
 
 void Instantiation::fired(bool poisoned, Propagation& propagation) {
@@ -119,7 +112,7 @@ void Instantiation::fired(bool poisoned, Propagation& propagation) {
 }
 
 void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation) {
-  ThreadState& thread = propagation.thread();
+  ThreadState& thread = ThreadState::of(propagation.thread());
   const Plan::Step& step = plan_->steps[index];
   const auto priority = static_cast<int>(std::clamp<long>(long{priority_} + step.priority, INT_MIN, INT_MAX));
   const LaunchOptions options{step.requests, after, priority};
@@ -135,19 +128,18 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
     Member& member = members_[index];
     member.owner = this;
     member.event = finish;
-    if (Recording::wants_links()) record_links(step, finish);
-    thread.node.events.add_first_waiter(finish, member);
+    if (thread.profiler.wants_links()) record_links(thread.profiler, step, finish);
+    thread.events.add_first_waiter(finish, member);
     publish_step();
     member.is_published = true;  // Either the canceller sees this, or this thread sees the flag.
     if (is_cancelled_.load()) propagation.cancel(finish, canceller_->reason.bytes());
   };
   if (const auto* plan = std::get_if<std::shared_ptr<const Plan>>(&step.work)) {
-    auto& nested =
-        thread.node.events.create<Instantiation>(thread.slots, launch, *plan, ByteArray(arguments));
+    auto& nested = thread.events.create<Instantiation>(thread.slots, launch, *plan, ByteArray(arguments));
     open(nested.event(), [&] { nested.publish(thread, create_time); });
     return propagation.tell_later(nested, poisoned);
   }
-  Operation& operation = create_operation(launch, step, arguments);
+  Operation& operation = step.create(launch, arguments);
   if (poisoned || is_cancelled_.load()) {
     open(operation.event(), [&] { operation.publish(thread, create_time); });
     operation.fired(poisoned, propagation);
@@ -157,11 +149,11 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
   }
 }
 
-void Instantiation::record_links(const Plan::Step& step, EventId finish) const {
-  if (step.successors.empty()) Recording::link({EventLink::LAST_STEP, event(), finish});
+void Instantiation::record_links(Host& profiler, const Plan::Step& step, EventId finish) const {
+  if (step.successors.empty()) profiler.link({EventLink::LAST_STEP, event(), finish});
   if (step.predecessors.size() == 1) return;  // That one is its precondition.
   for (const std::uint32_t index : step.predecessors)
-    Recording::link({EventLink::STEP, finish, members_[index].event});
+    profiler.link({EventLink::STEP, finish, members_[index].event});
 }
 
 void Instantiation::step_ended(const Member& member, bool poisoned, Propagation& propagation) {
@@ -181,7 +173,7 @@ void Instantiation::step_ended(const Member& member, bool poisoned, Propagation&
   release(propagation);
 }
 
-Claim Instantiation::claim(const Cancellation& cancellation, ThreadState& /*thread*/) {
+Claim Instantiation::claim(const Cancellation& cancellation, EventThread& /*thread*/) {
   if (canceller_ || (cancellation.urgency == Cancellation::IF_UNSTARTED && phase_.load() != Phase::WAITING)) {
     return Claim::REFUSED;
   }
@@ -197,7 +189,7 @@ Claim Instantiation::claim(const Cancellation& cancellation, ThreadState& /*thre
 
 void Instantiation::settle_claimed(Propagation& propagation) {
   if (phase_.load() == Phase::WAITING &&
-      propagation.thread().node.events.remove_waiter(record_.precondition, *this)) {
+      propagation.thread().events.remove_waiter(record_.precondition, *this)) {
     propagation.tell_later(*this, false);
   }
   propagation.tell_later(*canceller_, false);
@@ -212,21 +204,22 @@ void Instantiation::Canceller::fired(bool /*poisoned*/, Propagation& propagation
 
 void Instantiation::release(Propagation& propagation) {
   if (--holds_ != 0) return;
-  if (remote::is_receiving()) return propagation.hand_over([this](Propagation& later) { finish(later); });
+  if (ClientCodeBan::is_in_force())
+    return propagation.continue_on_service_worker([this](Propagation& later) { finish(later); });
   finish(propagation);
 }
 
 void Instantiation::finish(Propagation& propagation) {
-  ThreadState& thread = propagation.thread();
+  ThreadState& thread = ThreadState::of(propagation.thread());
   const Ending end = ending();
   plan_.reset();  // Before the event fires, as a task's closure is.
-  ProfilingMeasurementCollection collection(thread.courier);
-  collection.import_requests(record_.requests);
-  record_.add_measurements(event(), OperationKind::SUBGRAPH, end, was_ready_, thread.node, collection);
-  collection.send_responses(explain_inapplicable);
+  RoutedCollection answers(thread, record_.requests, record_.routes);
+  record_.add_measurements({.id = event(), .kind = OperationKind::SUBGRAPH, .was_ready = was_ready_}, end,
+                           thread.events, answers.collection);
+  answers.collection.send_responses(explain_inapplicable);
   propagation.fire(event(), !end.status.succeeded());
   propagation.count_ended();
-  thread.node.events.recycle(thread.slots, *this);
+  thread.events.recycle(thread.slots, *this);
 }
 
 Ending Instantiation::ending() const {
@@ -254,29 +247,17 @@ std::string Instantiation::describe() const {
 
 }  // namespace
 
-std::vector<EventId> enclosing_instantiations(const Node& node, EventId innermost) {
-  std::vector<EventId> chain{innermost};
-  for (;;) {
-    const OperationRecord& record =
-        static_cast<Instantiation&>(node.events.occupant_of(chain.back())).record();
-    if (!record.is_step) return chain;
-    chain.push_back(record.creator);
-  }
-}
-
-Event instantiate(const std::shared_ptr<const Plan>& plan, ByteSpan arguments, const LaunchOptions& options) {
-  const Caller caller;
-  ThreadState& thread = caller.thread();
-  const ProfilingRequestSet requests = requests_for(checked_plan(plan, thread.node), options.requests);
+Event launch_instantiation(ThreadState& thread, const std::shared_ptr<const Plan>& plan, ByteSpan arguments,
+                           const LaunchOptions& options) {
+  const ProfilingRequestSet requests = requests_for(*plan, options.requests);
   check_data_size("a subgraph's argument block", arguments.size());
   const LaunchOptions all_options{requests, options.after, options.priority};
-  if (plan->steps_have_requests) thread.node.budget.pace(thread);
+  if (plan->steps_have_requests) thread.delivery.budget.pace(thread);
   const Launch launch(thread, plan->name, all_options);
-  auto& instantiation =
-      thread.node.events.create<Instantiation>(thread.slots, launch, plan, ByteArray(arguments));
+  auto& instantiation = thread.events.create<Instantiation>(thread.slots, launch, plan, ByteArray(arguments));
   const Event finish = instantiation.event();
   instantiation.publish(thread, instantiation.record().stamp());
-  Recording::link_launch(finish, thread);
+  link_launch(finish, thread);
   Propagation propagation(thread, {});
   propagation.subscribe(options.after, instantiation);
   propagation.run();

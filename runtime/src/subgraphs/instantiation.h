@@ -1,15 +1,14 @@
 // Instantiations: operations that run the steps of a subgraph.
 #pragma once
 
-#include <debrief/profiling/ids.h>
-
-#include <vector>
+#include <debrief/runtime/processor.h>
+#include "subgraphs/plan.h"
 
 namespace debrief::detail {
 
-class Node;
+struct ThreadState;
 
-/// `innermost`, which is an instantiation that has not ended, and then those around it.
-std::vector<EventId> enclosing_instantiations(const Node& node, EventId innermost);
+/// Has the contract of `Subgraph::instantiate`, for a plan that was made for this node.
+Event launch_instantiation(ThreadState& thread, const std::shared_ptr<const Plan>& plan, ByteSpan arguments, const LaunchOptions& options);
 
 }  // namespace debrief::detail

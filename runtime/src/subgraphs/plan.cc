@@ -1,45 +1,12 @@
 #include "subgraphs/plan.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/subgraph.h>
 #include <fmt/format.h>
-
-#include "cluster/remote.h"
-#include "core/node.h"
-#include "operations/launch.h"
-#include "transfers/transfer_operation.h"
+#include "base/profiler.h"
 
 namespace debrief::detail {
 namespace {
-
-/// Looks up what the step names, and refuses what its launch would.
-void resolve(Plan::Step& step, const Node& node) {
-  if (const auto* task = std::get_if<TaskStep>(&step.work)) {
-    step.host = task->processor.node();
-    if (node.is_foreign(task->processor) && std::holds_alternative<TaskId>(task->body)) {
-      node.check_processor(task->processor);
-      remote::check_launch_size(step.requests);
-    } else {
-      step.destination = &node.processors.find(task->processor);
-    }
-    step.body = std::get_if<0>(&task->body);
-    if (const auto* id = std::get_if<TaskId>(&task->body)) {
-      const TaskFunction& function = node.tasks.at(*id, step.arguments.size);
-      step.body = &function.call;
-      step.name = function.name;
-    }
-  } else if (const auto* transfer = std::get_if<Transfer>(&step.work)) {
-    step.host = check_transfer(node, *transfer);
-    if (step.host != node.id) remote::check_launch_size(step.requests, TransferAccess::parts_of(*transfer));
-  } else {
-    const Plan& nested = checked_plan(std::get<std::shared_ptr<const Plan>>(step.work), node);
-    step.name = nested.name;
-    step.requests = requests_for(nested, step.requests);
-  }
-  step.name = clip_name(step.name, limits::data_bytes);
-  check_data_size("a step's argument block", step.arguments.size);
-  for (const ProfilingRequest& request : step.requests) check_request(node, request);
-}
 
 /// `unmet` counts the predecessors of each step that can never end.
 [[noreturn]] void throw_cycle(const Plan& plan, const std::vector<std::size_t>& unmet) {
@@ -63,23 +30,6 @@ void resolve(Plan::Step& step, const Node& node) {
   throw UsageError(fmt::format("subgraph {} has a cycle: {}", in_quotes(plan.name), chain));
 }
 
-void link_steps(Plan& plan) {
-  std::vector<std::size_t> unmet;
-  for (std::uint32_t i = 0; i < plan.steps.size(); ++i) {
-    const std::vector<std::uint32_t>& predecessors = plan.steps[i].predecessors;
-    unmet.push_back(predecessors.size());
-    if (predecessors.empty()) plan.roots.push_back(i);
-    for (const std::uint32_t earlier : predecessors) plan.steps[earlier].successors.push_back(i);
-  }
-  std::vector<std::uint32_t> order = plan.roots;
-  for (std::size_t done = 0; done < order.size(); ++done) {
-    for (const std::uint32_t later : plan.steps[order[done]].successors) {
-      if (--unmet[later] == 0) order.push_back(later);
-    }
-  }
-  if (order.size() != plan.steps.size()) throw_cycle(plan, unmet);
-}
-
 }  // namespace
 
 // The outermost call on a thread releases the nested plans one by one, so that depth costs no stack.
@@ -100,38 +50,27 @@ Plan::~Plan() {
   if (is_outermost) orphans = nullptr;
 }
 
-const Plan& checked_plan(const std::shared_ptr<const Plan>& plan, const Node& node) {
-  if (!plan) throw UsageError("this subgraph has no definition");
-  if (plan->node_serial != node.serial) {
-    throw UsageError(fmt::format("subgraph {} was made for an earlier runtime", in_quotes(plan->name)));
+void link_steps(Plan& plan) {
+  std::vector<std::size_t> unmet;
+  for (std::uint32_t i = 0; i < plan.steps.size(); ++i) {
+    const std::vector<std::uint32_t>& predecessors = plan.steps[i].predecessors;
+    unmet.push_back(predecessors.size());
+    if (predecessors.empty()) plan.roots.push_back(i);
+    for (const std::uint32_t earlier : predecessors) plan.steps[earlier].successors.push_back(i);
   }
-  return *plan;
+  std::vector<std::uint32_t> order = plan.roots;
+  for (std::size_t done = 0; done < order.size(); ++done) {
+    for (const std::uint32_t later : plan.steps[order[done]].successors) {
+      if (--unmet[later] == 0) order.push_back(later);
+    }
+  }
+  if (order.size() != plan.steps.size()) throw_cycle(plan, unmet);
 }
 
 ProfilingRequestSet requests_for(const Plan& plan, const ProfilingRequestSet& more) {
   ProfilingRequestSet all = plan.requests;
   for (const ProfilingRequest& request : more) all.add_request(request);
   return all;
-}
-
-std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDescription> steps,
-                                      const ProfilingRequestSet& requests) {
-  const Node& node = Node::get();
-  for (const ProfilingRequest& request : requests) check_request(node, request);
-  auto plan = std::make_shared<Plan>();
-  plan->name = clip_name(name, limits::data_bytes);
-  plan->node_serial = node.serial;
-  plan->requests = requests;
-  plan->steps.reserve(steps.size());  // A step points into itself.
-  for (StepDescription& description : steps) {
-    Plan::Step& step = plan->steps.emplace_back(Plan::Step{std::move(description)});
-    resolve(step, node);
-    const auto* nested = std::get_if<std::shared_ptr<const Plan>>(&step.work);
-    plan->steps_have_requests |=
-        !step.requests.empty() || (nested != nullptr && (*nested)->steps_have_requests);
-  }
-  link_steps(*plan);
-  return plan;
 }
 
 StepList::StepList() {

@@ -1,21 +1,20 @@
 #pragma once
 
 #include <debrief/runtime/detail/steps.h>
+#include <functional>
 
 namespace debrief::detail {
 
-class Destination;
-class Node;
+class Operation;
+struct Launch;
 
 /// A subgraph's definition, checked against one node and with its names looked up. It never changes.
 struct Plan {
   struct Step : StepDescription {
     std::vector<std::uint32_t> successors{};
-    NodeId host = 0;  // Where a task or a transfer runs.
-    // For a task of this node.
-    Destination* destination = nullptr;
-    const std::function<void(ByteSpan)>* body = nullptr;
-  };
+    /// For a task or a transfer: makes its operation, here or for another node. It may point into the step.
+std::function<Operation&(const Launch& launch, ByteSpan arguments)> create{};
+};
 
   Plan() = default;
   Plan(const Plan&) = delete;
@@ -30,8 +29,8 @@ struct Plan {
   std::vector<std::uint32_t> roots;
 };
 
-/// Throws `UsageError` unless there is a plan, and it was made for `node`.
-const Plan& checked_plan(const std::shared_ptr<const Plan>& plan, const Node& node);
+/// Fills in the roots and each step's successors. Throws `UsageError` if the steps form a cycle.
+void link_steps(Plan& plan);
 /// The plan's requests, and then `more`. Throws `LimitError`.
 ProfilingRequestSet requests_for(const Plan& plan, const ProfilingRequestSet& more);
 

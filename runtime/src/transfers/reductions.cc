@@ -59,13 +59,13 @@ Reduction Reductions::add(Reducer reducer) {
   return {registered_.add(std::move(name), std::move(reducer))};
 }
 
-std::optional<std::uint32_t> Reductions::namesakes_of(Reduction reduction) const {
+std::optional<std::uint32_t> Reductions::ordinal_of(Reduction reduction) const {
   if (registered_.find(reduction.id) == nullptr) return std::nullopt;
-  return registered_.namesakes_of(reduction.id);
+  return registered_.ordinal_of(reduction.id);
 }
 
-std::optional<Reduction> Reductions::find(std::string_view name, std::uint32_t namesakes) const {
-  const std::uint32_t id = registered_.id_of(name, namesakes);
+std::optional<Reduction> Reductions::find(std::string_view name, std::uint32_t ordinal) const {
+  const std::uint32_t id = registered_.id_of(name, ordinal);
   return id != 0 ? std::optional(Reduction{id}) : std::nullopt;
 }
 
@@ -78,13 +78,11 @@ const Reducer& Reductions::at(Reduction reduction) const {
 // Always in ascending order, so that two never wait for each other.
 Reductions::Exclusion::Exclusion(Reductions& reductions, std::uint64_t targets)
     : reductions_(reductions), targets_(targets) {
-  is_in_force_ = true;
   for (std::uint64_t rest = targets_; rest != 0; rest &= rest - 1)
     reductions_.locks_.at(std::countr_zero(rest)).lock();
 }
 
 Reductions::Exclusion::~Exclusion() {
-  is_in_force_ = false;
   for (std::uint64_t rest = targets_; rest != 0; rest &= rest - 1)
     reductions_.locks_[std::countr_zero(rest)].unlock();
 }

@@ -7,7 +7,8 @@
 #include <mutex>
 #include <optional>
 
-#include "core/registry.h"
+#include "base/registry.h"
+#include "base/thread_bans.h"
 
 namespace debrief::detail {
 
@@ -26,12 +27,8 @@ class Reductions {
 
     static std::uint64_t lock_for(InstanceId instance) { return std::uint64_t{1} << instance.id % 32; }
 
-    /// Whether the calling thread has one. It must not wait then, or the next transfer would find the locks
-    /// taken.
-    static bool is_in_force() { return is_in_force_; }
-
-   private:
-    static inline constinit thread_local bool is_in_force_ = false;
+    private:
+    const WaitBan ban_;
     Reductions& reductions_;
     const std::uint64_t targets_;
   };
@@ -41,8 +38,8 @@ class Reductions {
   const Reducer& at(Reduction reduction) const;
 
   /// How many had its name before it, unless it is built in. Other nodes know it by the two.
-  std::optional<std::uint32_t> namesakes_of(Reduction reduction) const;
-  std::optional<Reduction> find(std::string_view name, std::uint32_t namesakes) const;
+  std::optional<std::uint32_t> ordinal_of(Reduction reduction) const;
+  std::optional<Reduction> find(std::string_view name, std::uint32_t ordinal) const;
 
  private:
   Registry<Reducer> registered_;

@@ -3,12 +3,11 @@
 #include <forward_list>
 #include <functional>
 #include <string>
-
 #include "memory/placement.h"
+#include "scheduler/job.h"
+#include <algorithm>
 
 namespace debrief::detail {
-
-class Node;
 
 struct RemoteInstance {
   InstanceId id;
@@ -16,29 +15,43 @@ struct RemoteInstance {
   std::string description;
 };
 
-/// The instances of other nodes that one running transfer reads, which keep their storage while this exists.
-/// The worker runs other jobs while a call waits. Each throws `BadTransfer` or `NodeLostError`.
-class RemoteSources {
+/// What transfers need of the other nodes. The cluster implements it. While `pin` or `fetch` waits, the worker runs other jobs; both throw `BadTransfer` or `NodeLostError`.
+class RemoteReader {
  public:
   /// Given some of the points and their values, on any thread, one call at a time.
   using Consumer = std::function<void(const Rect& piece, const FieldView& values)>;
 
-  explicit RemoteSources(Node& node) : node_(node) {}
+  /// Where to post a transfer that reads another node.
+  virtual Destination& destination() = 0;
+  /// Makes the instance keep its storage until `unpin`.
+  virtual RemoteInstance pin(InstanceId id) = 0;
+  virtual void unpin(InstanceId id) = 0;
+  /// Reads the first `bytes` of each value in `part`, which is within the bounds and not empty.
+  virtual void fetch(InstanceId id, FieldID field, std::size_t bytes, const Rect& part, const Consumer& consume) = 0;
+
+ protected:
+  ~RemoteReader() = default;
+};
+
+/// The instances of other nodes that one running transfer reads. They keep their storage while this exists.
+class RemoteSources {
+ public:
+  /// `reader` is null in a job of one node.
+  explicit RemoteSources(RemoteReader* reader) : reader_(reader) {}
   RemoteSources(const RemoteSources&) = delete;
   RemoteSources& operator=(const RemoteSources&) = delete;
   ~RemoteSources() {
-    if (!pinned_.empty()) unpin_all();
+    for (const RemoteInstance& instance : pinned_) reader_->unpin(instance.id);
   }
 
-  const RemoteInstance& pin(InstanceId id);
-  /// Reads the first `bytes` of each value in `part`, which is within the bounds and not empty.
-  void fetch(const RemoteInstance& instance, FieldID field, std::size_t bytes, const Rect& part,
-             const Consumer& consume);
+  const RemoteInstance& pin(InstanceId id) {
+    const auto known = std::ranges::find(pinned_, id, &RemoteInstance::id);
+    return known != pinned_.end() ? *known : pinned_.emplace_front(reader_->pin(id));
+  }
+  RemoteReader& reader() const { return *reader_; }
 
  private:
-  void unpin_all();
-
-  Node& node_;
+  RemoteReader* const reader_;
   std::forward_list<RemoteInstance> pinned_;
 };
 

@@ -1,16 +1,17 @@
 #include "transfers/transfer_operation.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <debrief/runtime/faults.h>
 #include <fmt/format.h>
 
-#include "cluster/remote.h"
+#include "base/profiler.h"
 #include "events/propagation.h"
 #include "gpu/work.h"
 #include "memory/instance.h"
 #include "operations/launch.h"
+#include "operations/thread_state.h"
 #include "transfers/remote_sources.h"
-#include "transfers/route.h"
+#include "transfers/transfer_plan.h"
 
 namespace debrief::detail {
 namespace {
@@ -22,8 +23,8 @@ using namespace ProfilingMeasurements;
 class TransferOperation final : public Operation {
  public:
   /// What does not fit in the slot.
-  struct Cargo {
-    explicit Cargo(const Transfer& transfer) : domain(transfer.domain()) {
+  struct Details {
+    explicit Details(const Transfer& transfer) : domain(transfer.domain()) {
       const std::span<const TransferPart> given = TransferAccess::parts_of(transfer);
       parts.assign(given.begin(), given.end());
     }
@@ -36,18 +37,22 @@ class TransferOperation final : public Operation {
     std::string absence;  // Why it has no memory usage or copy info.
   };
 
-  TransferOperation(EventId event, const Launch& launch, EventTable::Annex<Cargo> cargo, const Origin* origin)
-      : Operation(event, launch, destination_for(*cargo, launch.thread.node)),
-        cargo_(std::move(cargo)),
+  TransferOperation(EventId event, const Launch& launch, Transfers& transfers,
+                    EventTable::ExtraSlot<Details> details, const Origin* origin)
+      : Operation(event, launch, destination_for(*details, transfers, launch.thread)),
+        transfers_(transfers),
+        details_(std::move(details)),
         origin_(origin) {}
 
  private:
-  static Destination& destination_for(const Cargo& cargo, const Node& node) {
-    if (!node.cluster) return node.processors.channels();
-    bool reads_abroad = false;
-    for (const TransferPart& part : cargo.parts)
-      for_each_field(part, [&](const FieldRef& field) { reads_abroad |= node.is_foreign(field.instance); });
-    return reads_abroad ? remote::way_to_channels(node) : node.processors.channels();
+  static Destination& destination_for(const Details& details, const Transfers& transfers,
+                                      const ThreadState& thread) {
+    if (transfers.remote_reader == nullptr) return thread.scheduler.processors.channels();
+    bool reads_other_node = false;
+    for (const TransferPart& part : details.parts)
+      for_each_field(
+          part, [&](const FieldRef& field) { reads_other_node |= thread.self.is_foreign(field.instance); });
+    return reads_other_node ? transfers.remote_reader->destination() : thread.scheduler.processors.channels();
   }
 
   void acquire(ThreadState& thread) override;
@@ -59,45 +64,46 @@ class TransferOperation final : public Operation {
   OperationKind kind() const override { return OperationKind::TRANSFER; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
 
-  Ending move(ThreadState& thread, GpuWork& gpu_work, ProfilingMeasurementCollection& collection);
-  std::string describe_intent(const Node& node) const;
+  Ending move(GpuWork& gpu_work, ProfilingMeasurementCollection& collection);
+  std::string describe_intent() const;
 
-  const EventTable::Annex<Cargo> cargo_;
+  Transfers& transfers_;
+  const EventTable::ExtraSlot<Details> details_;
   const Origin* const origin_;
 };
 
 void TransferOperation::acquire(ThreadState& thread) {
-  Cargo& cargo = *cargo_;
-  for (const TransferPart& part : cargo.parts) {
+  Details& details = *details_;
+  for (const TransferPart& part : details.parts) {
     for_each_field(part, [&](const FieldRef& field) {
-      if (!cargo.pinning_failure.empty()) return;
-      if (thread.node.is_foreign(field.instance)) return cargo.pinned.push_back(nullptr);
-      const LockedInstance found = thread.node.memories.find(field.instance);
+      if (!details.pinning_failure.empty()) return;
+      if (thread.self.is_foreign(field.instance)) return details.pinned.push_back(nullptr);
+      const LockedInstance found = transfers_.memories.find(field.instance);
       if (found && found->has_storage()) {
         found->pin();
-        cargo.pinned.push_back(found.instance);
+        details.pinned.push_back(found.instance);
       } else {
-        cargo.pinning_failure =
-            found ? found->describe_lack_of_storage() : Memories::describe_missing(field.instance);
+        details.pinning_failure =
+            found ? found->describe_lack_of_storage() : transfers_.memories.describe_missing(field.instance);
       }
     });
   }
 }
 
 void TransferOperation::relinquish(Propagation& propagation) {
-  for (Instance* instance : cargo_->pinned) {
+  for (Instance* instance : details_->pinned) {
     if (instance != nullptr) instance->unpin(propagation);
   }
 }
 
 Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
-  prefetch_for_writing(cargo_.get(), sizeof(Cargo));
+  prefetch_for_writing(details_.get(), sizeof(Details));
   Ending ending;
   if (stop_running()) {  // Once it has begun, cancelling has no effect.
     GpuWork gpu_work(collection);
-    ending = move(thread, gpu_work, collection);
+    ending = move(gpu_work, collection);
     if (gpu_work.exists()) {
-      Status status = gpu_work.finish();
+      Status status = gpu_work.finish(nullptr);
       if (ending.status.succeeded()) ending.status = std::move(status);
       ending.complete_time = stamp();
     }
@@ -116,9 +122,8 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
   return ending;
 }
 
-Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
-                               ProfilingMeasurementCollection& collection) {
-  const Cargo& cargo = *cargo_;
+Ending TransferOperation::move(GpuWork& gpu_work, ProfilingMeasurementCollection& collection) {
+  const Details& details = *details_;
   const Timestamp start_time = stamp();
   const auto failure = [&](int code, std::string_view details) {
     Ending ending{.outcome = Outcome::FAILED_OTHERWISE, .start_time = start_time, .complete_time = stamp()};
@@ -127,15 +132,15 @@ Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
   };
   if (origin_ != nullptr && !origin_->missing.empty())
     return failure(Faults::ERROR_NOT_REGISTERED, origin_->missing);
-  if (!cargo.pinning_failure.empty()) return failure(Faults::ERROR_BAD_TRANSFER, cargo.pinning_failure);
+  if (!details.pinning_failure.empty()) return failure(Faults::ERROR_BAD_TRANSFER, details.pinning_failure);
   try {
-    RemoteSources remote(thread.node);
-    Route route(cargo.domain, {cargo.parts.data(), cargo.parts.size()},
-                {cargo.pinned.data(), cargo.pinned.size()}, thread.node.reductions, remote);
-    route.move(gpu_work);
+    RemoteSources remote(transfers_.remote_reader);
+    TransferPlan plan(details.domain, {details.parts.data(), details.parts.size()},
+                      {details.pinned.data(), details.pinned.size()}, transfers_.reductions, remote);
+    plan.move(gpu_work);
     const Timestamp end_time = stamp();
-    collection.make_measurement([&] { return route.copy_info(); });
-    collection.add_measurement(route.memory_usage(), false);
+    collection.make_measurement([&] { return plan.copy_info(); });
+    collection.add_measurement(plan.memory_usage(), false);
     return {.start_time = start_time, .end_time = end_time, .complete_time = end_time};
   } catch (const BadTransfer& error) {
     return failure(Faults::ERROR_BAD_TRANSFER, error.what());
@@ -154,14 +159,14 @@ Ending TransferOperation::move(ThreadState& thread, GpuWork& gpu_work,
 }
 
 // The two measurements stay absent, so that a client who sums them counts only data that arrived.
-void TransferOperation::discard(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+void TransferOperation::discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) {
   if (collection.wants_measurement<OperationMemoryUsage>() ||
       collection.wants_measurement<OperationCopyInfo>()) {
-    cargo_->absence = "the transfer did not succeed; it would have moved " + describe_intent(thread.node);
+    details_->absence = "the transfer did not succeed; it would have moved " + describe_intent();
   }
 }
 
-std::string TransferOperation::describe_intent(const Node& node) const {
+std::string TransferOperation::describe_intent() const {
   constexpr std::size_t parts_shown = 8;
   const auto name = [](const TransferSide& side) {
     const FieldRef& field = side.choices.empty() ? side.field : side.choices.front();
@@ -171,13 +176,13 @@ std::string TransferOperation::describe_intent(const Node& node) const {
   const auto value_bytes = [&](const TransferPart& part) -> std::optional<std::size_t> {
     if (!part.value.empty()) return part.value.size();
     const FieldRef& source = part.source.choices.empty() ? part.source.field : part.source.choices.front();
-    const LockedInstance instance = node.memories.find(source.instance);
+    const LockedInstance instance = transfers_.memories.find(source.instance);
     const Field* field = instance ? instance->placement().find(source.field) : nullptr;
     return source.bytes || field == nullptr ? source.bytes : field->size;
   };
 
-  std::string text = fmt::format("{} points", cargo_->domain.volume());
-  const std::span<const TransferPart> parts(cargo_->parts.data(), cargo_->parts.size());
+  std::string text = fmt::format("{} points", details_->domain.volume());
+  const std::span<const TransferPart> parts(details_->parts.data(), details_->parts.size());
   for (const TransferPart& part : parts.first(std::min(parts.size(), parts_shown))) {
     const std::optional<std::size_t> bytes = value_bytes(part);
     text += fmt::format(", {}from {} {} {}", bytes ? fmt::format("{} bytes each ", *bytes) : "",
@@ -190,16 +195,16 @@ std::string TransferOperation::describe_intent(const Node& node) const {
 
 Explanation TransferOperation::explain_absence(ProfilingMeasurementID id, Outcome /*outcome*/) const {
   if (id == PMID_OP_MEM_USAGE || id == PMID_OP_COPY_INFO)
-    return {AbsenceReason::NOT_REACHED, cargo_->absence};
+    return {AbsenceReason::NOT_REACHED, details_->absence};
   return explain_inapplicable(id);
 }
 
 }  // namespace
 
-NodeId check_transfer(const Node& node, const Transfer& transfer) {
+NodeId Transfers::check(const Transfer& transfer) const {
   std::optional<NodeId> host;
   const auto check_target = [&](const FieldRef& target) {
-    const NodeId holder = node.is_foreign(target.instance) ? target.instance.node() : node.id;
+    const NodeId holder = self.is_foreign(target.instance) ? target.instance.node() : self.id;
     if (host.value_or(holder) != holder) {
       throw UsageError(fmt::format("a transfer writes on one node, but this has targets on nodes {} and {}",
                                    *host, holder));
@@ -207,20 +212,19 @@ NodeId check_transfer(const Node& node, const Transfer& transfer) {
     host = holder;
   };
   for (const TransferPart& part : TransferAccess::parts_of(transfer)) {
-    if (part.reduction) node.reductions.at(*part.reduction);
+    if (part.reduction) reductions.at(*part.reduction);
     if (part.target.choices.empty()) check_target(part.target.field);
     for (const FieldRef& choice : part.target.choices) check_target(choice);
   }
-  return host.value_or(node.id);
+  return host.value_or(self.id);
 }
 
-Operation& create_transfer(const Launch& launch, const Transfer& transfer, NodeId host,
-                           const Origin* origin) {
+Operation& Transfers::create(const Launch& launch, const Transfer& transfer, const Origin* origin) {
   ThreadState& thread = launch.thread;
-  if (host != thread.node.id) return remote::create_transfer(launch, host, transfer);
-  return thread.node.events.create<TransferOperation>(
-      thread.slots, launch, thread.node.events.create_annex<TransferOperation::Cargo>(thread.slots, transfer),
-      origin);
+
+  return thread.events.create<TransferOperation>(
+      thread.slots, launch, *this,
+      thread.events.create_in_extra_slot<TransferOperation::Details>(thread.slots, transfer), origin);
 }
 
 }  // namespace debrief::detail

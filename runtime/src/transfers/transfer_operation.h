@@ -4,6 +4,9 @@
 #include <debrief/runtime/transfer.h>
 
 #include "operations/operation.h"
+#include "memory/memories.h"
+#include "transfers/reductions.h"
+#include "transfers/remote_sources.h"
 
 namespace debrief::detail {
 
@@ -12,12 +15,19 @@ struct TransferAccess {
   static void add(Transfer& transfer, TransferPart&& part) { transfer.add(std::move(part)); }
 };
 
-/// Returns the node that is to run it, which is that of its targets. Throws `UsageError` if they are on
-/// several, or if it names a reduction that this node does not have.
-NodeId check_transfer(const Node& node, const Transfer& transfer);
-/// A checked transfer's operation, which the caller is to submit or publish. `origin` is kept, and is set if
-/// another node launched it.
-Operation& create_transfer(const Launch& launch, const Transfer& transfer, NodeId host,
-                           const Origin* origin = nullptr);
+/// What a node's transfers share.
+struct Transfers {
+  Transfers(NodeRank rank, const Memories& its_memories) : self(rank), memories(its_memories) {}
+
+  /// Returns the node that is to run the transfer, which is that of its targets. Throws `UsageError` if they are on several, or if it names a reduction that this node does not have.
+  NodeId check(const Transfer& transfer) const;
+  /// The operation for a checked transfer whose targets are on this node. The caller is to submit or publish it. `origin` is kept, and is set if another node launched it.
+  Operation& create(const Launch& launch, const Transfer& transfer, const Origin* origin = nullptr);
+
+  const NodeRank self;
+  const Memories& memories;
+  Reductions reductions;
+  RemoteReader* remote_reader = nullptr;  ///< Set before the first launch, in a job of several nodes.
+};
 
 }  // namespace debrief::detail

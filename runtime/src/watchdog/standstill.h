@@ -7,8 +7,8 @@
 
 namespace debrief::detail {
 
-class Node;
 struct ThreadState;
+struct WatchedParts;
 
 /// One look at a node, or the sum of those at all the nodes of a job.
 struct Standstill {
@@ -27,7 +27,7 @@ struct Standstill {
   std::uint64_t sleeps = 0;  ///< Changes when a thread that waits for something other than us has been awake.
   std::int64_t in_transit = 0;  ///< Messages sent, less those received.
   bool is_waiting = false;      ///< A thread is, or unfinished work.
-  bool is_putting_work_off = false;
+  bool is_deferring_work = false;
   bool has_unreported_wait = false;
 };
 
@@ -42,15 +42,15 @@ enum class Remedy : std::uint8_t {
 };
 
 /// Only the field `progress`, which is cheap.
-std::uint64_t progress_of(const Node& node);
+std::uint64_t progress_of(const WatchedParts& parts);
 /// These two never block, so the thread that receives may call them.
-Standstill look_for_standstill(Node& node);
+Standstill look_for_standstill(const WatchedParts& parts);
 /// Sentences on what is waiting, and for what. The waits count as reported afterwards.
-std::vector<std::string> explain_standstill(Node& node);
+std::vector<std::string> explain_standstill(const WatchedParts& parts);
 
 /// Returns whether it had any effect. `cause` becomes the reason of what it cancels.
-bool apply_remedy(Remedy remedy, const std::string& cause, ThreadState& thread);
+bool apply_remedy(const WatchedParts& parts, Remedy remedy, const std::string& cause, ThreadState& thread);
 /// Fails each instance whose room was promised from a destruction that waits for that instance.
-void fail_circular_promises(Node& node);
+void fail_circular_promises(const WatchedParts& parts);
 
 }  // namespace debrief::detail

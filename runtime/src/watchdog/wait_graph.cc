@@ -1,15 +1,16 @@
 #include "watchdog/wait_graph.h"
 
-#include "core/node.h"
+#include "barriers/barriers.h"
+#include "events/event_table.h"
 
 namespace debrief::detail {
 
-WaitGraph::WaitGraph(Node& node) {
-  node.events.for_each_pending([this](const Occupant& occupant, const WaiterList& waiters) {
-    if (occupant.role() == Occupant::OPERATION) operations_.push_back(occupant.event());
-    add(occupant.event(), waiters);
+WaitGraph::WaitGraph(EventTable& events, const Barriers& barriers) {
+  events.for_each_pending([this](const EventProducer& producer, const WaiterList& waiters) {
+    if (producer.role() == EventProducer::OPERATION) operations_.push_back(producer.event());
+    add(producer.event(), waiters);
   });
-  node.barriers.for_each_pending([this](EventId phase, const WaiterList& waiters) { add(phase, waiters); });
+  barriers.for_each_pending([this](EventId phase, const WaiterList& waiters) { add(phase, waiters); });
 }
 
 void WaitGraph::add(EventId event, const WaiterList& waiters) {

@@ -8,13 +8,14 @@
 
 namespace debrief::detail {
 
-class Node;
+class Barriers;
+class EventTable;
 class WaiterList;
 
 /// A snapshot of which of a node's pending events wait for which.
 class WaitGraph {
  public:
-  explicit WaitGraph(Node& node);
+  WaitGraph(EventTable& events, const Barriers& barriers);
 
   /// Whether `later` cannot trigger before `earlier`.
   bool depends_on(EventId later, EventId earlier);

@@ -1,13 +1,13 @@
 #include "watchdog/watchdog.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cluster/remote.h"
-#include "core/node.h"
-#include "core/process_end.h"
+#include "base/profiler.h"
+#include "operations/thread_state.h"
 #include "watchdog/standstill.h"
+#include "watchdog/watched_parts.h"
 
 namespace debrief::detail {
 namespace {
@@ -27,18 +27,18 @@ std::string as_list(const std::vector<std::string>& sentences) {
 
 /// What the watchdog's thread remembers from one look to the next. It adds up the intervals that it asked
 /// for, and not the time that passed, so that a process which was stopped does not seem to have stalled.
-class Watchdog::Patrol {
+class Watchdog::Monitor {
  public:
-  explicit Patrol(Watchdog& watchdog) : watchdog_(watchdog) {}
+  explicit Monitor(Watchdog& watchdog) : watchdog_(watchdog) {}
 
   /// Returns the time until the next look.
   Duration look(Duration since_last) {
-    Node* node = watchdog_.node_.load();
-    if (node == nullptr) return look_at_start(since_last);
-    end_overdue_exit(*node);
-    const bool is_putting_off = relieve_ceiling(*node, since_last);
+    const WatchedParts* parts = watchdog_.parts_.load();
+    if (parts == nullptr) return look_at_start(since_last);
+    watchdog_.before_look_();
+    const bool is_putting_off = relieve_ceiling(*parts, since_last);
     constexpr int looks_after_remedy = 10;
-    hurried_looks_ = look_at_node(*node, since_last) ? looks_after_remedy : std::max(hurried_looks_ - 1, 0);
+    hurried_looks_ = look_at_node(*parts, since_last) ? looks_after_remedy : std::max(hurried_looks_ - 1, 0);
     return is_putting_off || hurried_looks_ > 0 ? short_look_interval : usual_look_interval;
   }
 
@@ -46,7 +46,7 @@ class Watchdog::Patrol {
   Duration look_at_start(Duration since_last) {
     starting_for_ += since_last;
     if (starting_for_ < silence_before_report) return usual_look_interval;
-    for (const WaitInfo& wait : watchdog_.report_waits()) {
+    for (const BlockedThreads::WaitInfo& wait : watchdog_.blocked_threads_.report_waits()) {
       if (!wait.is_reported) warn(fmt::format("after {} s, {}", silence_before_report.count(), wait.what));
     }
     return usual_look_interval;
@@ -54,20 +54,20 @@ class Watchdog::Patrol {
 
   /// Lets more tasks block if nothing else can run, or none has started for a second. Returns whether it may
   /// have to do so again.
-  bool relieve_ceiling(Node& node, Duration since_last) {
-    BlockedTasks& blocked = node.blocked;
+  bool relieve_ceiling(const WatchedParts& parts, Duration since_last) {
+    BlockedTasks& blocked = parts.scheduler.blocked;
     const bool is_stuck = blocked.has_sleepers() && !blocked.take_admission();
     at_ceiling_for_ = is_stuck ? at_ceiling_for_ + since_last : Duration();
     if (!is_stuck) return blocked.has_sleepers() && blocked.can_raise_ceiling();
 
     bool is_any_awake = false;
-    bool is_putting_work_off = false;
-    node.processors.for_each_worker([&](Worker& worker) {
+    bool is_deferring_work = false;
+    parts.scheduler.processors.for_each_worker([&](Worker& worker) {
       is_any_awake |= worker.rest() == Worker::Rest::AWAKE;
-      is_putting_work_off |= worker.is_putting_work_off();
+      is_deferring_work |= worker.is_deferring_work();
     });
     if (!blocked.can_raise_ceiling()) {
-      if (is_putting_work_off && at_ceiling_for_ >= silence_before_report &&
+      if (is_deferring_work && at_ceiling_for_ >= silence_before_report &&
           std::exchange(reported_epoch_, blocked.epoch()) != blocked.epoch())
         warn(fmt::format("{} tasks are blocked, so further ones do not start until some of those go on",
                          blocked.count()));
@@ -76,23 +76,23 @@ class Watchdog::Patrol {
     if (is_any_awake && at_ceiling_for_ < std::chrono::seconds(1)) return true;
     at_ceiling_for_ = {};
     blocked.raise_ceiling();
-    node.processors.wake_those_putting_work_off();
+    parts.scheduler.processors.wake_deferring_workers();
     return true;
   }
 
   /// Returns whether it applied a remedy.
-  bool look_at_node(Node& node, Duration since_last) {
-    const std::uint64_t progress = progress_of(node);
+  bool look_at_node(const WatchedParts& parts, Duration since_last) {
+    const std::uint64_t progress = progress_of(parts);
     const bool has_moved = std::exchange(own_progress_, progress) != progress;
     // Twice, since new plans in one memory can close a cycle in another.
     if (has_moved) cycle_searches_left_ = 2;
     if (!has_moved && cycle_searches_left_ > 0) {
       --cycle_searches_left_;
-      fail_circular_promises(node);
+      fail_circular_promises(parts);
     }
 
     const Standstill before =
-        std::exchange(job_, has_moved ? Standstill{Standstill::NONE} : look_at_job(node));
+        std::exchange(job_, has_moved ? Standstill{Standstill::NONE} : look_at_job(parts));
     if (job_.degree == Standstill::NONE || before.degree == Standstill::NONE ||
         job_.progress != before.progress) {
       still_for_ = {};
@@ -102,64 +102,65 @@ class Watchdog::Patrol {
     // Two looks at each node, with nothing changed between them, show a moment when it held everywhere.
     const Standstill::Degree degree =
         job_.sleeps == before.sleeps ? std::min(before.degree, job_.degree) : Standstill::STALLED;
-    if (degree >= Standstill::BLOCKED && job_.is_putting_work_off)
-      return apply_everywhere(node, Remedy::START_REGARDLESS, {});
+    if (degree >= Standstill::BLOCKED && job_.is_deferring_work)
+      return apply_everywhere(parts, Remedy::START_REGARDLESS, {});
     if (degree == Standstill::DEADLOCKED && (!has_failed_ || job_.has_unreported_wait))
-      return end_deadlock(node);
+      return end_deadlock(parts);
     const bool is_news =
         job_.has_unreported_wait || (degree == Standstill::BLOCKED && reported_progress_ != job_.progress);
     if (is_news && still_for_ + 2 * usual_look_interval >= silence_before_report) {
       reported_progress_ = job_.progress;
       warn(fmt::format("no work has finished for {} s, and the program is still waiting:{}",
-                       silence_before_report.count(), as_list(explain_job(node))));
+                       silence_before_report.count(), as_list(explain_job(parts))));
     }
     return false;
   }
 
   /// It finds no standstill if a lower node is waiting too, and so deals with it.
-  static Standstill look_at_job(Node& node) {
+  static Standstill look_at_job(const WatchedParts& parts) {
     const Standstill none{Standstill::NONE};
-    if (node.watchdog.waits().empty() && node.threads.unfinished() == 0) return none;
-    Standstill job = look_for_standstill(node);
-    for (NodeId other = 0; other < node.job_size && job.is_waiting && job.degree != Standstill::NONE;
+    if (parts.blocked_threads.waits().empty() && parts.operations.threads.unfinished() == 0) return none;
+    Standstill job = look_for_standstill(parts);
+    for (NodeId other = 0; other < parts.self.job_size && job.is_waiting && job.degree != Standstill::NONE;
          ++other) {
-      if (other == node.id) continue;
-      const Standstill theirs = remote::look_for_standstill(node, other);
-      if (theirs.is_waiting && other < node.id) return none;
+      if (other == parts.self.id) continue;
+      const Standstill theirs = parts.remote->look_for_standstill(other);
+      if (theirs.is_waiting && other < parts.self.id) return none;
       job.add(theirs);
     }
     return job.is_waiting && job.in_transit == 0 ? job : none;
   }
 
-  static std::vector<std::string> explain_job(Node& node) {
+  static std::vector<std::string> explain_job(const WatchedParts& parts) {
     constexpr std::size_t enough = 60;
-    if (node.job_size == 1) return explain_standstill(node);
+    if (parts.self.job_size == 1) return explain_standstill(parts);
     std::vector<std::string> sentences;
-    for (NodeId each = 0; each < node.job_size; ++each) {
+    for (NodeId each = 0; each < parts.self.job_size; ++each) {
       for (const std::string& sentence :
-           each == node.id ? explain_standstill(node) : remote::explain_standstill(node, each)) {
+           each == parts.self.id ? explain_standstill(parts) : parts.remote->explain_standstill(each)) {
         if (sentences.size() < enough) sentences.push_back(fmt::format("on node {}: {}", each, sentence));
       }
     }
     return sentences;
   }
 
-  bool end_deadlock(Node& node) {
+  bool end_deadlock(const WatchedParts& parts) {
     const std::string cause =
-        "a deadlock: nothing is running, and every thread is waiting" + as_list(explain_job(node));
-    node.log.warn(Log::DEADLOCK,
-                  [&] { return cause + "\nWhat they wait for can never happen, so it fails."; });
+        "a deadlock: nothing is running, and every thread is waiting" + as_list(explain_job(parts));
+    parts.scheduler.log.warn(Log::DEADLOCK,
+                             [&] { return cause + "\nWhat they wait for can never happen, so it fails."; });
     has_failed_ = std::ranges::none_of(std::array{Remedy::FAIL_PROMISES, Remedy::POISON_SOURCES,
                                                   Remedy::CANCEL_OPERATIONS, Remedy::POISON_CYCLES},
-                                       [&](Remedy remedy) { return apply_everywhere(node, remedy, cause); });
+                                       [&](Remedy remedy) { return apply_everywhere(parts, remedy, cause); });
     return !has_failed_;
   }
 
-  static bool apply_everywhere(Node& node, Remedy remedy, const std::string& cause) {
+  static bool apply_everywhere(const WatchedParts& parts, Remedy remedy, const std::string& cause) {
     bool had_effect = false;
-    for (NodeId each = 0; each < node.job_size; ++each) {
-      had_effect |= each == node.id ? apply_remedy(remedy, cause, Caller().thread())
-                                    : remote::apply_remedy(node, each, remedy, cause);
+    for (NodeId each = 0; each < parts.self.job_size; ++each) {
+      had_effect |= each == parts.self.id
+                        ? apply_remedy(parts, remedy, cause, Caller(parts.operations.threads).thread())
+                        : parts.remote->apply_remedy(each, remedy, cause);
     }
     return had_effect;
   }
@@ -177,20 +178,7 @@ class Watchdog::Patrol {
   int hurried_looks_ = 0;
 };
 
-Watchdog::Wait::Wait(Watchdog& watchdog, std::string what, EventId event, bool has_deadline)
-    : watchdog_(watchdog), info_{gettid(), std::move(what), event, has_deadline} {
-  const std::lock_guard lock(watchdog_.mutex_);
-  watchdog_.waits_.push_back(*this);
-  ++watchdog_.changes_;
-}
-
-Watchdog::Wait::~Wait() {
-  const std::lock_guard lock(watchdog_.mutex_);
-  watchdog_.waits_.erase(watchdog_.waits_.iterator_to(*this));
-  ++watchdog_.changes_;
-}
-
-Watchdog::Watchdog() {
+Watchdog::Watchdog(BlockedThreads& blocked_threads) : blocked_threads_(blocked_threads) {
   try {
     thread_ = std::thread([this] { run(); });
   } catch (const std::system_error& error) {
@@ -199,9 +187,10 @@ Watchdog::Watchdog() {
   pthread_setname_np(thread_.native_handle(), "dbf-watchdog");
 }
 
-void Watchdog::watch(Node& node) {
-  own_threads_.adopt_new_ones(node.config.gpus > 0);
-  node_ = &node;
+void Watchdog::watch(const WatchedParts& parts, bool has_gpus, std::function<void()> before_look) {
+  own_threads_.adopt_new_ones(has_gpus);
+  before_look_ = std::move(before_look);
+  parts_ = &parts;
 }
 
 void Watchdog::stop() {
@@ -214,46 +203,17 @@ void Watchdog::stop() {
 }
 
 void Watchdog::run() {
-  Patrol patrol(*this);
+  Monitor monitor(*this);
   Duration interval = usual_look_interval;
   for (std::unique_lock lock(mutex_); !stopping_.wait_for(lock, interval, [this] { return is_stopping_; });
        lock.lock()) {
     lock.unlock();
     try {
-      interval = patrol.look(interval);
+      interval = monitor.look(interval);
     } catch (const std::bad_alloc&) {
       // There may be memory for the next look.
     }
   }
-}
-
-std::vector<Watchdog::WaitInfo> Watchdog::waits() const {
-  const std::lock_guard lock(mutex_);
-  std::vector<WaitInfo> infos;
-  for (const Wait& wait : waits_) infos.push_back(wait.info_);
-  return infos;
-}
-
-std::vector<Watchdog::WaitInfo> Watchdog::report_waits() {
-  const std::lock_guard lock(mutex_);
-  std::vector<WaitInfo> before;
-  for (Wait& wait : waits_) {
-    before.push_back(wait.info_);
-    wait.info_.is_reported = true;
-  }
-  return before;
-}
-
-void Watchdog::note_deadlock(const std::string& cause) {
-  const std::lock_guard lock(mutex_);
-  // Each remedy notes it again, when one on another node may just have ended a wait here.
-  if (std::exchange(deadlock_, cause) != cause) deadlocked_events_.clear();
-  for (const Wait& wait : waits_) deadlocked_events_.insert(wait.info_.event);
-}
-
-std::string Watchdog::deadlock_behind(EventId event) const {
-  const std::lock_guard lock(mutex_);
-  return deadlocked_events_.contains(event) ? deadlock_ : std::string();
 }
 
 }  // namespace debrief::detail

@@ -10,8 +10,8 @@ using NodeID = int;
 
 namespace Network {
 /// Set by `Runtime::init`.
-inline constinit NodeID my_node_id = 0;
-inline constinit NodeID max_node_id = 0;
+extern constinit NodeID my_node_id;
+extern constinit NodeID max_node_id;
 }  // namespace Network
 
 }  // namespace Realm

@@ -1,13 +1,14 @@
 #include "gpu/cuda/cupti.h"
 
 #include <cupti.h>
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
 #include <boost/core/demangle.hpp>
 #include <map>
 #include <mutex>
 
+#include "base/profiler.h"
 #include "gpu/cuda/library.h"
 
 namespace debrief::detail::cu {

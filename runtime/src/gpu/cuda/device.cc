@@ -1,18 +1,15 @@
-// CUDA's devices and streams, and the calls of <debrief/cuda.h>.
+// CUDA's devices and streams.
 #include "gpu/device.h"
 
-#include <debrief/cuda.h>
 
 #include <array>
 #include <cmath>
 
 #include "gpu/cuda/cupti.h"
 #include "gpu/cuda/driver.h"
-#include "gpu/gpus.h"
 #include "gpu/pool.h"
 
-namespace debrief {
-namespace detail {
+namespace debrief::detail {
 namespace cu {
 namespace {
 
@@ -98,7 +95,9 @@ class Queue final : public DeviceQueue {
     return driver_.cuMemcpy2DAsync(&rows, handle());
   }
 
-  void mark() override {
+  void* native_handle() override { return handle(); }
+
+void mark() override {
     const InContext in(driver_, stream_->context);
     if (is_timed_) note(driver_.cuEventRecord(stream_->last, handle()));
   }
@@ -262,14 +261,4 @@ std::vector<DeviceOffer> find_cuda_devices() {
   return offers;
 }
 
-}  // namespace detail
-
-CUstream_st* cuda_stream() {
-  return static_cast<detail::cu::Queue&>(detail::current_queue(GpuApi::CUDA)).handle();
-}
-
-std::byte* cuda_address(RegionInstance instance) {
-  return static_cast<std::byte*>(detail::buffer_of(instance, GpuApi::CUDA));
-}
-
-}  // namespace debrief
+}  // namespace debrief::detail

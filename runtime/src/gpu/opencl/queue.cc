@@ -1,8 +1,9 @@
 #include "gpu/opencl/queue.h"
 
-#include <debrief/profiling/detail/text.h>
+#include <debrief/profiling/host/text.h>
 
 #include <array>
+#include "base/profiler.h"
 
 namespace debrief::detail::cl {
 namespace {

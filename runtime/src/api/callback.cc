@@ -1,0 +1,32 @@
+#include <debrief/profiling/host/text.h>
+#include <debrief/runtime/callback.h>
+#include <fmt/format.h>
+#include "base/profiler.h"
+#include "node/node.h"
+#include "node/process_end.h"
+
+namespace debrief {
+
+Callback::~Callback() {
+  using namespace detail;
+  Node* node = id_.exists() ? Node::find() : nullptr;
+  CallbackRecord* record = node != nullptr ? node->delivery.callbacks.find(id_) : nullptr;
+  if (record == nullptr) return;
+  node->operations.standing.remove_all_for(id_);
+  const CallbackActivation* running = CallbackActivation::of(Activation::current());
+  // Neither the callback itself nor an exiting thread can wait, and what the callback captured may be about
+  // to go.
+  if ((running != nullptr && &running->record == record) || is_left_behind()) {
+    record->abandon();
+    return;
+  }
+  node->operations.waits.wait_until_told(
+      [record](Waiter& waiter) { return record->close(&waiter); },
+      [node, id = id_] {
+        return fmt::format(
+            "callback {} is going out of scope, and still waiting for its queued responses to be handled",
+            in_quotes(node->delivery.callbacks.name_of(id).value_or(CallbackName()).text));
+      });
+}
+
+}  // namespace debrief

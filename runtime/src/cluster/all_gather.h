@@ -1,0 +1,37 @@
+#pragma once
+
+#include <debrief/profiling/byte_array.h>
+
+#include <optional>
+
+#include "cluster/calls.h"
+
+namespace debrief::detail {
+
+class Activity;
+class TerminationDetector;
+
+/// Hands each node's value to every other. Thread-safe.
+class AllGather {
+ public:
+  AllGather(Links& links, Activity& activity, const TerminationDetector& termination)
+      : links_(links), activity_(activity), termination_(termination), arrived_(links.size()) {}
+
+  /// Has the contract of `Runtime::all_gather`. Throws `UsageError` if another node is in another call.
+  std::vector<std::optional<ByteArray>> exchange(std::string_view call, ByteSpan own);
+  void on_contribution(const Incoming& incoming);
+
+ private:
+  struct Contribution {
+    std::string call;
+    ByteArray value;
+  };
+
+  Links& links_;
+  Activity& activity_;
+  const TerminationDetector& termination_;
+  std::mutex mutex_;
+  std::vector<std::deque<Contribution>> arrived_;  // A node can be one gathering ahead.
+};
+
+}  // namespace debrief::detail

@@ -1,0 +1,231 @@
+#include <debrief/runtime/faults.h>
+#include <fmt/format.h>
+
+#include "cluster/wire.h"
+#include "events/propagation.h"
+#include "memory/numbers.h"
+#include "operations/launch.h"
+#include "operations/task.h"
+#include "transfers/transfer_operation.h"
+
+namespace debrief::detail {
+namespace {
+
+struct NotRegistered final : ExecutionError {
+  explicit NotRegistered(const std::string& text)
+      : ExecutionError(text, Faults::ERROR_NOT_REGISTERED, bytes_of(std::string_view(text))) {}
+};
+
+TransferSide read_side(capnp::List<messages::FieldRef>::Reader in) {
+  TransferSide side;
+  for (unsigned i = 0; i < in.size(); ++i) (i == 0 ? side.field : side.choices.emplace_back()) = read(in[i]);
+  return side;
+}
+
+}  // namespace
+
+/// A transfer whose registered reductions are still known only by name.
+class ArrivedTransfer {
+ public:
+  explicit ArrivedTransfer(messages::Transfer::Reader in) : domain_(read(in.getDomain())) {
+    for (const auto part : in.getParts()) {
+      parts_.push_back(
+          {read_side(part.getSource()), read_side(part.getTarget()), ByteArray(from_wire(part.getValue()))});
+      parts_.back().value_type = fitting_type(NumberType{part.getValueType()}, part.getValue().size());
+      if (part.isBuiltIn()) parts_.back().reduction = Reduction{part.getBuiltIn()};
+      if (!part.isRegistered()) continue;
+      unresolved_.push_back({parts_.size() - 1, std::string(text_from_wire(part.getRegistered().getName())),
+                             part.getRegistered().getOrdinal()});
+    }
+  }
+
+  /// Returns the name of a reduction that is still missing, or null.
+  const std::string* resolve(const Reductions& reductions) {
+    std::erase_if(unresolved_, [&](const Wanted& wanted) {
+      return (parts_[wanted.part].reduction = reductions.find(wanted.name, wanted.ordinal)).has_value();
+    });
+    return unresolved_.empty() ? nullptr : &unresolved_.front().name;
+  }
+
+  Transfer take() {
+    Transfer transfer(domain_);
+    for (TransferPart& part : parts_) TransferAccess::add(transfer, std::move(part));
+    return transfer;
+  }
+
+ private:
+  struct Wanted {
+    std::size_t part;
+    std::string name;
+    std::uint32_t ordinal;
+  };
+
+  Rect domain_;
+  std::vector<TransferPart> parts_;
+  std::vector<Wanted> unresolved_;
+};
+
+/// One hosted operation, from its arrival until the news of its end has been sent. It owns itself.
+class HostedOperations::HostedOperation final : public Waiter {
+ public:
+  HostedOperation(HostedOperations& table, messages::Launch::Reader launch, ByteSpan arguments)
+      : table_(table),
+        remote_requests_{EventId{launch.getFinish()}.node(), launch.getSetNumber()},
+        origin_{{launch.getFinish()}, read_ids<EventId>(launch.getSubgraphs())},
+        name_(from_wire(launch.getName())),
+        requests_(unpack_requests(launch.getRequests())),
+        priority_(launch.getPriority()),
+        creator_{launch.getCreator()},
+        precondition_{launch.getPrecondition()},
+        enabler_{launch.getEnabler()},
+        create_time_(launch.getCreateTime()),
+        ready_time_(launch.getReadyTime()),
+        arguments_(arguments),
+        destination_(launch.isProcessor() ? &local().scheduler.processors.find({{launch.getProcessor()}})
+                                          : nullptr),
+        transfer_(launch.isTransfer() ? std::make_unique<ArrivedTransfer>(launch.getTransfer()) : nullptr) {}
+
+  /// Returns whether all that it needs has been registered.
+  bool resolve();
+  /// Makes it an operation. It may be gone on return.
+  void begin(ThreadState& thread);
+  void fired(bool poisoned, Propagation& propagation) override;
+  bool is_relay() const override { return true; }
+
+  // Both are guarded by the table's lock.
+  EventId event;                          ///< The operation's own, once it has begun.
+  std::optional<ByteArray> cancellation;  ///< The reason of one that came before that.
+
+ private:
+  const LocalParts& local() const { return table_.cluster_.local; }
+  void run_task() const;
+
+  HostedOperations& table_;
+  const RemoteRequestsId remote_requests_;
+  Origin origin_;
+  const ByteArray name_;
+  const ProfilingRequestSet requests_;
+  const int priority_;
+  const EventId creator_;
+  const EventId precondition_;
+  const EventId enabler_;
+  const Timestamp create_time_;
+  const Timestamp ready_time_;
+  const ByteArray arguments_;
+  Destination* const destination_;
+  const std::unique_ptr<ArrivedTransfer> transfer_;
+  const TaskFunction* function_ = nullptr;
+  Closure body_{std::in_place, [this] { run_task(); }};
+};
+
+bool HostedOperations::HostedOperation::resolve() {
+  const auto lack = [&](std::string_view what, std::string_view name) {
+    origin_.missing =
+        fmt::format("{} {} is not registered on node {}", what, in_quotes(name), local().self.id);
+  };
+  origin_.missing.clear();
+  if (transfer_) {
+    if (const std::string* name = transfer_->resolve(local().transfers.reductions)) lack("reduction", *name);
+  } else if (function_ = local().operations.tasks.find(name_.text()); function_ == nullptr) {
+    lack("task", name_.text());
+  }
+  return origin_.missing.empty();
+}
+
+void HostedOperations::HostedOperation::run_task() const {
+  if (function_ == nullptr) throw NotRegistered(origin_.missing);
+  function_->check_arguments(arguments_.size());
+  function_->call(arguments_.bytes());
+}
+
+void HostedOperations::HostedOperation::begin(ThreadState& thread) {
+  const LaunchOptions options{requests_, precondition_, priority_};
+  const Launch launch = Launch::of_other_node(thread, name_.text(), options, creator_, remote_requests_);
+  Operation& operation = transfer_ ? local().transfers.create(launch, transfer_->take(), &origin_)
+                                   : create_hosted_task(launch, *destination_, body_, origin_);
+  const EventId own = operation.event();
+  local().events.add_first_waiter(own, *this);
+  std::optional<ByteArray> reason;
+  {
+    // Shutdown can cancel it as soon as it is published, and `fired` then waits here.
+    const std::lock_guard lock(table_.mutex_);
+    operation.publish_ready(thread, create_time_, ready_time_, enabler_);
+    event = own;
+    reason = std::move(cancellation);
+  }
+  if (!reason && local().scheduler.activity.stage() >= Stage::CANCELLING) {
+    reason.emplace(fmt::format("node {} is past its deadline for shutting down", local().self.id));
+    local().scheduler.log.warn(Log::FAILED_OPERATION, [&] {
+      return fmt::format("another node's launch was cancelled: {}", reason->text());
+    });
+  }
+  if (reason) {
+    Propagation propagation(thread, {});
+    propagation.cancel(own, reason->bytes());
+    propagation.run();
+  }
+  operation.queue(thread);
+}
+
+void HostedOperations::HostedOperation::fired(bool poisoned, Propagation& /*propagation*/) {
+  const std::unique_ptr<HostedOperation> self(this);
+  const NodeId launcher = origin_.finish.node();
+  report_end(table_.cluster_.links, remote_requests_, origin_, poisoned);
+  {
+    decltype(operations_)::node_type freed_after_unlocking;
+    const std::lock_guard lock(table_.mutex_);
+    freed_after_unlocking = table_.operations_.extract(origin_.finish.id);
+  }
+  table_.cluster_.links.await_room(launcher);
+}
+
+void HostedOperations::on_launch(const Incoming& incoming, ThreadState& thread) {
+  const messages::Launch::Reader launch = incoming.message.getLaunch();
+
+  HostedOperation& hosted = *std::make_unique<HostedOperation>(*this, launch, incoming.tail).release();
+  {
+    const std::lock_guard lock(mutex_);
+    operations_.emplace(launch.getFinish(), &hosted);
+  }
+  const std::string_view name = text_from_wire(launch.getName());
+  if (!cluster_.unregistered.holds(name) && hosted.resolve()) return hosted.begin(thread);
+  const auto is_cancelled = [this, &hosted] {
+    const std::lock_guard lock(mutex_);
+    return hosted.cancellation.has_value();
+  };
+  cluster_.unregistered.hold(
+      name, [&hosted, is_cancelled] { return hosted.resolve() || is_cancelled(); },
+      [&hosted](ThreadState& releaser) {
+        hosted.resolve();
+        hosted.begin(releaser);
+      });
+}
+
+bool HostedOperations::cancel(EventId finish, ByteSpan reason, Propagation& propagation) {
+  EventId own;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = operations_.find(finish.id);
+    if (found == operations_.end()) return false;
+    HostedOperation& hosted = *found->second;
+    own = hosted.event;
+    if (!own.exists() && hosted.cancellation) return false;
+    if (!own.exists()) hosted.cancellation.emplace(reason);
+  }
+  return !own.exists() || propagation.cancel(own, reason);
+}
+
+void HostedOperations::on_node_gone(NodeId launcher, Propagation& propagation) {
+  std::vector<EventId> orphans;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [finish, hosted] : operations_) {
+      if (EventId{finish}.node() == launcher) orphans.push_back({finish});
+    }
+  }
+  for (const EventId orphan : orphans)
+    cancel(orphan, bytes_of(std::string_view(cluster_.links.peer(launcher).fate)), propagation);
+  cluster_.unregistered.review();
+}
+
+}  // namespace debrief::detail

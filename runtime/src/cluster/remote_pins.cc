@@ -1,0 +1,110 @@
+#include <fmt/format.h>
+
+#include "cluster/remote_call.h"
+#include "delivery/routing_sink.h"
+#include "events/propagation.h"
+#include "gpu/work.h"
+#include "memory/instance.h"
+#include "scheduler/post_function.h"
+#include "transfers/kernels.h"
+#include "transfers/mover.h"
+
+namespace debrief::detail {
+namespace {
+
+/// The first `bytes` of each value in `piece`.
+struct Selection {
+  /// The values where they lie, if they are packed there.
+  std::optional<ByteSpan> in_place() const {
+    std::optional<ByteSpan> whole;
+    for_each_run(piece, values, packed_view(nullptr, piece, bytes), [&](const Run& run) {
+      const bool is_packed = run.source_stride == static_cast<std::ptrdiff_t>(bytes);
+      if (is_packed && static_cast<std::size_t>(run.count) == piece.volume())
+        whole.emplace(run.source, piece.volume() * bytes);
+    });
+    return whole;
+  }
+
+  /// Packs them, and replies. On a GPU, that takes a worker.
+  void send_packed(const Replier& replier, ThreadState& thread) const {
+    std::vector<std::byte> packed(piece.volume() * bytes);
+    const RoutedRequests none;
+    RoutedCollection unasked(thread, none);
+    GpuWork work(unasked.collection);
+    std::optional<DeviceError> failure;
+    try {
+      Mover mover({&instance, 1}, work);
+      for_each_run(piece, values, packed_view(packed.data(), piece, bytes),
+                   [&](const Run& run) { mover.copy(run, bytes); });
+      mover.settle();
+    } catch (const DeviceError& error) {
+      failure = error;
+    }
+    if (work.exists()) work.finish(nullptr);
+    failure ? replier.refuse(*failure) : replier.reply({}, packed);
+  }
+
+  Instance* instance;
+  FieldView values;
+  std::size_t bytes;
+  Rect piece;
+};
+
+}  // namespace
+
+RemotePins::Pinned::iterator RemotePins::find(NodeId reader, InstanceId id) {
+  const auto found = by_reader_[reader].find(id.id);
+  if (found == by_reader_[reader].end())
+    throw UsageError(fmt::format("node {} has not pinned {}", reader, printed(id)));
+  return found;
+}
+
+void RemotePins::pin(const Incoming& call, const Replier& replier) {
+  const LockedInstance instance = memories_.at(InstanceId{call.message.getCall().getPin()});
+  if (!instance->has_storage()) throw UsageError(instance->describe_lack_of_storage());
+  instance->pin();
+  by_reader_[call.from].emplace(instance->id().id, instance.instance);
+  replier.reply([&](messages::Reply::Builder out) {
+    write(out.initInstance().initLayout(), instance->placement().layout());
+    out.getInstance().setDescription(to_wire(instance->describe()));
+  });
+}
+
+void RemotePins::fetch(const Incoming& call, const Replier& replier, ThreadState& thread) {
+  const auto wanted = call.message.getCall().getFetch();
+  const FieldRef field = read(wanted.getField());
+  Instance& instance = *find(call.from, field.instance)->second;
+  const Field& stored = instance.checked_field(field.field, std::nullopt);
+  const Selection selection{&instance, instance.view(stored), field.bytes.value_or(stored.size),
+                            read(wanted.getPiece())};
+  if (selection.piece.empty() || !selection.values.bounds.covers(selection.piece) ||
+      selection.bytes > stored.size)
+    throw UsageError(fmt::format("{} does not hold the values asked for", instance.describe()));
+
+  if (instance.device() == nullptr) {
+    const std::optional<ByteSpan> values = selection.in_place();
+    return values ? replier.reply({}, *values) : selection.send_packed(replier, thread);
+  }
+  instance.pin();  // The reader's own goes if the reader is lost.
+  post_function(thread.scheduler.processors.channels(), thread, [selection, replier](ThreadState& channel) {
+    selection.send_packed(replier, channel);
+    Propagation propagation(channel, {});
+    selection.instance->unpin(propagation);
+    propagation.run();
+  });
+}
+
+void RemotePins::unpin(const Incoming& call, ThreadState& thread) {
+  Propagation propagation(thread, {});
+  by_reader_[call.from]
+      .extract(find(call.from, {call.message.getCall().getUnpin()}))
+      .mapped()
+      ->unpin(propagation);
+  propagation.run();
+}
+
+void RemotePins::on_node_gone(NodeId reader, Propagation& propagation) {
+  for (const auto& [id, instance] : std::exchange(by_reader_[reader], {})) instance->unpin(propagation);
+}
+
+}  // namespace debrief::detail

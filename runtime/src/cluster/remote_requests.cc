@@ -1,0 +1,178 @@
+#include "cluster/remote_requests.h"
+#include "cluster/remote_operation.h"
+#include "cluster/wire.h"
+#include "delivery/routing_sink.h"
+#include "events/propagation.h"
+
+namespace debrief::detail {
+
+namespace {
+
+using namespace ProfilingMeasurements;
+
+messages::Outcome outcome_on_wire(Answer::Kind kind) {
+  if (kind == Answer::RESPONSE) return messages::Outcome::RESPONSE;
+  return kind == Answer::SUPPRESSED ? messages::Outcome::SUPPRESSED : messages::Outcome::DROPPED;
+}
+
+Answer::Kind answer_from_wire(messages::Outcome outcome) {
+  if (outcome == messages::Outcome::RESPONSE) return Answer::RESPONSE;
+  return outcome == messages::Outcome::SUPPRESSED ? Answer::SUPPRESSED : Answer::DROPPED;
+}
+
+void send_report(Links& links, RemoteRequestsId requests, messages::Outcome outcome, std::uint32_t position,
+                 ByteSpan response, EventState operation = EventState::PENDING) {
+  Outgoing message(requests.launcher, Effect::WORK);
+  auto out = message->initReport();
+  out.setSetNumber(requests.number);
+  out.setOutcome(outcome);
+  out.setPosition(position);
+  out.setOperation(static_cast<std::uint8_t>(operation));
+  message.send(links, response);
+}
+
+/// Counts a request as lost if it asks for nothing that the launcher knows.
+struct LossSink final : RoutingSink {
+  using RoutingSink::RoutingSink;
+  void suppress(const ProfilingRequest& request) override { settle(request, Answer::LOST); }
+};
+
+void add_loss(const RemoteRequests& sent, std::string_view fate, const EventTable& events,
+              ProfilingMeasurementCollection& collection) {
+  if (sent.kind == OperationKind::INSTANCE) {
+    const InstanceStatus status{InstanceStatus::MEMORY_LOST, Faults::ERROR_NODE_LOST, ByteArray(fate)};
+    collection.add_measurement(status, false);
+    return collection.add_measurement(InstanceAbnormalStatus{status}, false);
+  }
+  const OperationStatus status{OperationStatus::TERMINATED_EARLY, Faults::ERROR_NODE_LOST, ByteArray(fate)};
+  if (sent.operation != nullptr) {
+    const Ending ending{.status = status, .complete_time = Clock::now()};
+    return sent.operation->record().add_measurements({sent.event, sent.kind}, ending, events, collection);
+  }
+  collection.add_measurement(status, false);
+  collection.add_measurement(OperationAbnormalStatus{status}, false);
+  collection.add_measurement(OperationFinishEvent{sent.event}, false);
+}
+
+void settle_as_lost(const RemoteRequests& sent, std::string_view fate, Propagation& propagation) {
+  RoutedRequests open;
+  std::size_t position = 0;
+  for (const ProfilingRequest& request : sent.requests.set) {
+    if (!sent.is_settled[position++]) open.add(request, sent.requests.route_of(request));
+  }
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  LossSink sink(thread, open.set, open.routes);
+  ProfilingMeasurementCollection collection(sink);
+  collection.import_requests(open.set);
+  add_loss(sent, fate, thread.events, collection);
+  collection.send_responses([&](ProfilingMeasurementID /*id*/) {
+    return Explanation{AbsenceReason::NOT_REACHED, fate};
+  });
+  if (sent.operation != nullptr) sent.operation->finish(true, propagation);
+}
+
+}  // namespace
+
+std::uint32_t RemoteRequestTable::add(NodeId host, RemoteRequests&& sent, ThreadState& thread) {
+  Account& account = accounts_[host];
+  if (const MutexLock lock(account.mutex); !links_.is_gone(host)) {
+    // The numbers wrap round, and an instance can keep its own for that long.
+    while (++account.last_number == 0 || account.sets.contains(account.last_number)) {
+    }
+    if (sent.open != 0 || sent.operation != nullptr)
+      account.sets.emplace(account.last_number, std::move(sent));
+    return account.last_number;
+  }
+  // Not on this thread, which may hold a lock, or be working off a long chain of events.
+  Propagation(thread, {})
+      .continue_on_service_worker([sent = std::move(sent), &fate = links_.peer(host).fate](
+                                      Propagation& later) { settle_as_lost(sent, fate, later); });
+  return 0;
+}
+
+void RemoteRequestTable::withdraw(NodeId host, std::uint32_t number, ThreadState& thread) {
+  Account& account = accounts_[host];
+  const MutexLock lock(account.mutex);
+  const auto entry = account.sets.extract(number);
+  if (!entry) return;
+  const RoutedRequests& requests = entry.mapped().requests;
+  for (const ProfilingRequest& request : requests.set) {
+    const bool is_recorders = requests.route_of(request).kind() == Route::RECORDER;
+    (is_recorders ? thread.tally.to_record : thread.tally.requested).take_back(1);
+  }
+}
+
+RemoteRequests* RemoteRequestTable::find(NodeId host, std::uint32_t number) {
+  Account& account = accounts_[host];
+  const MutexLock lock(account.mutex);
+  const auto found = account.sets.find(number);
+  return found != account.sets.end() ? &found->second : nullptr;
+}
+
+void RemoteRequestTable::erase(NodeId host, std::uint32_t number) {
+  Sets::node_type freed_after_unlocking;
+  Account& account = accounts_[host];
+  const MutexLock lock(account.mutex);
+  freed_after_unlocking = account.sets.extract(number);
+}
+
+void RemoteRequestTable::on_report(const Incoming& incoming, ThreadState& thread) {
+  const auto report = incoming.message.getReport();
+  RemoteRequests* sent = find(incoming.from, report.getSetNumber());
+  if (sent == nullptr) return;
+  const EventId event = sent->event;
+  if (const std::uint32_t position = report.getPosition();
+      report.getOutcome() != messages::Outcome::NONE && !sent->is_settled.test(position)) {
+    const ProfilingRequest& request = *std::next(sent->requests.set.begin(), position);
+    const bool is_work = sent->kind == OperationKind::TASK || sent->kind == OperationKind::TRANSFER;
+    Answer answer{.kind = answer_from_wire(report.getOutcome()),
+                  .subject = is_work ? event : EventId(),
+                  .is_symbolized = true};
+    std::optional<ProfilingResponse> checked;  // The bytes are another process's.
+    if (answer.kind == Answer::RESPONSE) answer.response = checked.emplace(incoming.tail).bytes();
+    thread.delivery.router.settle(thread, sent->requests.route_of(request), request, answer);
+    sent->is_settled[position] = true;
+    --sent->open;
+  }
+  const auto state = static_cast<EventState>(report.getOperation());
+  RemoteOperation* ended = state != EventState::PENDING ? std::exchange(sent->operation, nullptr) : nullptr;
+  if (sent->open == 0 && sent->operation == nullptr) erase(incoming.from, report.getSetNumber());
+  if (ended == nullptr) return;
+  Propagation propagation(thread, event);
+  ended->finish(state == EventState::POISONED, propagation);
+  propagation.run();
+}
+
+void RemoteRequestTable::on_node_gone(NodeId host, Propagation& propagation) {
+  Sets open;
+  {
+    Account& account = accounts_[host];
+    const MutexLock lock(account.mutex);
+    open.swap(account.sets);
+  }
+  for (const auto& [number, sent] : open) settle_as_lost(sent, links_.peer(host).fate, propagation);
+}
+
+void report_answer(Links& links, Route route, const Answer& answer) {
+  const RemoteRequestsId requests{route.launcher(), route.set_number()};
+  if (answer.deferred == nullptr)
+    return send_report(links, requests, outcome_on_wire(answer.kind), route.position(), answer.response);
+  // Only the latest answer waits, so the one before it goes now.
+  const std::optional<DeferredAnswer> earlier = std::exchange(
+      *answer.deferred, DeferredAnswer{route.position(), answer.kind, ByteArray(answer.response)});
+  if (earlier)
+    send_report(links, requests, outcome_on_wire(earlier->kind), earlier->position,
+                earlier->response.bytes());
+}
+
+void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned) {
+  const EventState state = poisoned ? EventState::POISONED : EventState::TRIGGERED;
+  if (const std::optional<DeferredAnswer>& answer = origin.final_answer) {
+    send_report(links, requests, outcome_on_wire(answer->kind), answer->position, answer->response.bytes(),
+                state);
+  } else {
+    send_report(links, requests, messages::Outcome::NONE, 0, {}, state);
+  }
+}
+
+}  // namespace debrief::detail

@@ -1,0 +1,100 @@
+#include "delivery/response_queue.h"
+
+#include "delivery/delivery_thread.h"
+
+namespace debrief::detail {
+namespace {
+
+
+/// A response on its way, followed in memory by its bytes. It has no event and no task record.
+class ResponseJob final : public Job {
+ public:
+  static std::size_t footprint_for(std::size_t response_bytes) {
+    return (sizeof(ResponseJob) + response_bytes + cache_line - 1) / cache_line * cache_line;
+  }
+
+  ResponseJob(const Delivery& delivery, ByteSpan response, Chunk& chunk)
+      : Job(rank_to_start(delivery.priority)), delivery_(delivery), chunk_(chunk), size_(response.size()) {
+    std::memcpy(bytes(), response.data(), size_);
+  }
+
+  void run(SchedulerThread& worker) noexcept override {
+DeliveryThread& thread = DeliveryThread::of(worker);
+    // One that goes on is charged again for its next stop.
+    if (delivery_.needs_symbols) thread.queue.discharge(*thread.worker, footprint_for(size_));
+    delivery_.complete({bytes(), size_}, thread);
+    if (!delivery_.needs_symbols) thread.queue.discharge(*delivery_.destination, footprint_for(size_));
+    thread.delivery.chunks.release(chunk_, 1);
+    thread.tally.ended.add();
+  }
+
+  std::size_t footprint() const override { return std::min(footprint_for(size_), 12 * cache_line); }
+
+ private:
+  std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
+
+  const Delivery delivery_;
+  Chunk& chunk_;
+  const std::size_t size_;
+};
+
+}  // namespace
+
+bool ResponseQueue::push(const Delivery& delivery, CallbackId unaccepted, ByteSpan response) {
+  Destination& stop = delivery.next_stop(thread_);
+  const std::size_t footprint = ResponseJob::footprint_for(response.size());
+  const Outbox::Room room = stop.is_overflowing() ? Outbox::Room() : allocate(stop, footprint);
+  if (room.address == nullptr) return overflow(delivery, unaccepted, response);
+  // Accepted last: ending an accepted response can destroy the client's function, and the caller may hold a
+  // lock.
+  if (unaccepted.exists() && !delivery.callback->accept(unaccepted, thread_)) {
+    discharge(stop, footprint);
+    thread_.delivery.chunks.release(*room.chunk, 1);
+    thread_.delivery.callbacks.warn_of_drop(unaccepted, thread_);
+    return false;
+  }
+  thread_.tally.begun.add();
+  stop.post(*::new (room.address) ResponseJob(delivery, response, *room.chunk), thread_);
+  return true;
+}
+
+Outbox::Room ResponseQueue::allocate(Destination& destination, std::size_t bytes) {
+  if (!thread_.delivery.budget.charge(credit_, bytes)) return {};
+  destination.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
+  try {
+    while (outboxes_.size() <= destination.position()) outboxes_.emplace_back(thread_.delivery.chunks);
+    return outboxes_[destination.position()].allocate(bytes);
+  } catch (const std::bad_alloc&) {
+    discharge(destination, bytes);
+    return {};
+  }
+}
+
+[[gnu::cold]] bool ResponseQueue::overflow(const Delivery& delivery, CallbackId unaccepted, ByteSpan response) {
+  
+  if (thread_.delivery.budget.may_drop()) return false;
+  const Overflow::Verdict verdict = thread_.delivery.overflow.add(delivery, unaccepted, response, thread_);
+  if (verdict == Overflow::Verdict::RETIRED) thread_.delivery.callbacks.warn_of_drop(unaccepted, thread_);
+  if (verdict == Overflow::Verdict::NO_ROOM) {
+    thread_.scheduler.log.warn(Log::DROPPED_RESPONSE, [] {
+      return "a response was dropped: there is no room for it in memory, or in a file in TMPDIR, /var/tmp or "
+             "/tmp";
+    });
+  }
+  return verdict == Overflow::Verdict::QUEUED;
+}
+
+bool ResponseQueue::charge_remote(Destination& peer, std::size_t bytes) {
+  if (!thread_.delivery.budget.charge_remote(credit_, bytes)) return false;
+  peer.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
+  return true;
+}
+
+void ResponseQueue::discharge(Destination& destination, std::size_t bytes) {
+  thread_.delivery.budget.refund(credit_, bytes);
+  destination.response_bytes_handled.fetch_add(bytes, std::memory_order_relaxed);
+}
+
+void ResponseQueue::return_credit() { thread_.delivery.budget.give_back(credit_); }
+
+}  // namespace debrief::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include "scheduler/job.h"
+#include "scheduler/scheduler_thread.h"
+
+namespace debrief::detail {
+
+/// Has a worker call `work` with its own state. `work` must not throw, and drain and shutdown wait for it. This allocates, so it is for what seldom happens.
+template <class Thread>
+void post_function(Destination& destination, Thread& sender, std::type_identity_t<std::function<void(Thread&)>> work) {
+  struct FunctionJob final : Job {
+    explicit FunctionJob(std::function<void(Thread&)>&& its_work) : Job(rank_to_start(0)), work(std::move(its_work)) {}
+    void run(SchedulerThread& thread) noexcept override {
+      std::unique_ptr<FunctionJob>(this)->work(static_cast<Thread&>(thread));
+      thread.tally.ended.add();
+    }
+    std::function<void(Thread&)> work;
+  };
+  sender.tally.begun.add();
+  destination.post(*std::make_unique<FunctionJob>(std::move(work)).release(), sender);
+}
+
+}  // namespace debrief::detail
