@@ -12,11 +12,6 @@ Recorder::Recorder(const std::string& path, const RecorderOptions& options)
           {.query = {path, options.append || detail::ImplicitRecording::goes_to(path)},
            .options = options})) {}
 
-Recorder::Recorder(const std::string& path, const RecorderOptions& options, detail::RuntimeRecorder runtime)
-    : core_(detail::RecorderCore::open({.query = {path, true, runtime.spans_hosts ? options.host.job : 0},
-                                        .options = options,
-                                        .expects_late_additions = true})) {}
-
 Recorder::~Recorder() = default;
 
 ProfilingRequest Recorder::request() {

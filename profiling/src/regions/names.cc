@@ -1,6 +1,5 @@
 #include "regions/names.h"
 
-#include <debrief/profiling/detail/region_host.h>
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/regions.h>
 #include <debrief/profiling/shortfalls.h>

@@ -36,14 +36,6 @@ struct RecorderOptions {
   std::function<Counts()> counts{};
 };
 
-namespace detail {
-/// Marks a runtime's recorder. It goes on with what its process has recorded in the file before, and is
-/// closed while others may still add to it.
-struct RuntimeRecorder {
-  bool spans_hosts = false;  ///< Its job has nodes on other hosts.
-};
-}  // namespace detail
-
 /// A sink that writes responses to a file, in bounded memory. Any thread may call any member, and that call
 /// may do the writing. What cannot be written, as on a full disk or to a stalled pipe, is counted and
 /// reported on stderr, and nothing is thrown. In a forked child, an inherited recorder does nothing.
@@ -53,7 +45,6 @@ class Recorder final : public ResponseSink {
   /// recording, and if another run is still writing, it takes a numbered name beside the file. Throws
   /// `UsageError` if the file cannot be opened, or holds something other than a recording.
   explicit Recorder(const std::string& path, const RecorderOptions& options = {});
-  Recorder(const std::string& path, const RecorderOptions& options, detail::RuntimeRecorder runtime);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
@@ -79,13 +70,6 @@ class Recorder final : public ResponseSink {
  private:
   std::shared_ptr<detail::RecorderCore> core_;
 };
-
-namespace detail {
-
-/// Throws what a recorder's constructor would, and neither opens nor changes the file.
-void check_recording_file(const std::string& path);
-
-}  // namespace detail
 
 }  // namespace debrief
 
