@@ -1,4 +1,5 @@
-# Defines debrief::debrief, debrief::profiling, debrief::transport and debrief::realm, from the pkg-config files.
+# Defines debrief::debrief, debrief::profiling, debrief::analysis, debrief::transport and debrief::realm, from the
+# pkg-config files.
 include(CMakeFindDependencyMacro)
 find_dependency(PkgConfig)
 
@@ -27,5 +28,6 @@ endfunction()
 
 debrief_import(debrief debrief)
 debrief_import(profiling debrief-profiling)
+debrief_import(analysis debrief-analysis)
 debrief_import(transport debrief-transport)
 debrief_import(realm debrief-realm)
