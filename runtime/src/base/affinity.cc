@@ -21,7 +21,8 @@ CpuMask mask_of_thread() {
 
 int count_of(const CpuMask& mask) { return CPU_COUNT_S(sizeof mask, mask.data()); }
 
-/// LLVM's and Intel's runtimes bind the main thread at their first use, which is after this.
+/// The main thread's mask when the library was loaded. LLVM's and Intel's OpenMP runtimes bind that thread
+/// only at their first use, which comes later.
 const CpuMask mask_at_start [[gnu::init_priority(101)]] = mask_of_thread();
 
 bool may_openmp_bind() {
@@ -34,8 +35,8 @@ Function* loaded_function(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
-/// GCC's runtime binds before any of our code runs, but it has made its places from what the process was
-/// given. The others are not asked, since asking would make them bind.
+/// GCC's OpenMP runtime binds the main thread before any of our code runs, but its places still cover the
+/// process's original mask. LLVM's and Intel's runtimes are not queried, since a query would make them bind.
 void add_places_of_libgomp(CpuMask& mask) {
   auto* count_places = loaded_function<int()>("omp_get_num_places");
   auto* count_cpus = loaded_function<int(int)>("omp_get_place_num_procs");

@@ -36,7 +36,8 @@ std::vector<BlockedThreads::WaitInfo> BlockedThreads::report_waits() {
 
 void BlockedThreads::note_deadlock(const std::string& cause) {
   const MutexLock lock(mutex_);
-  // Each remedy notes it again, when one on another node may just have ended a wait here.
+  // The watchdog notes the same cause again before each remedy. Keep the events noted so far, since a remedy
+  // on another node may just have ended a wait here.
   if (std::exchange(deadlock_, cause) != cause) deadlocked_events_.clear();
   for (const Wait& wait : waits_) deadlocked_events_.insert(wait.info_.event);
 }

@@ -11,18 +11,19 @@
 
 namespace debrief::detail {
 
-/// Lists the threads, other than workers, that are blocked in one of our calls, so that the watchdog can say what they wait for. Thread-safe.
+/// Lists the threads, other than workers, that are blocked in one of our calls, so that the watchdog can say
+/// what they wait for. Thread-safe.
 class BlockedThreads {
  public:
   struct WaitInfo {
     pid_t thread = 0;
-    std::string what{};  ///< A sentence, unless it is a wait for an event.
+    std::string what{};  ///< Describes the wait in a sentence. Empty for a wait on an event.
     EventId event{};
     bool has_deadline = false;
-    bool is_reported = false;
+    bool is_reported = false;  ///< Set by `report_waits`.
   };
 
-  /// Lists the calling thread for as long as it exists. It allocates nothing.
+  /// Keeps the calling thread in the list for a scope. Allocates nothing.
   class Wait : public boost::intrusive::list_base_hook<> {
    public:
     Wait(BlockedThreads& list, std::string what, EventId event = {}, bool has_deadline = false);

@@ -1,5 +1,7 @@
-// What the runtime knows about the hardware that it runs on.
+// Cache-line sizes, the usable CPU count, and primitives for spinning and prefetching.
 #pragma once
+
+#include <debrief/profiling/mutex.h>
 
 #include <atomic>
 #include <cstddef>
@@ -8,12 +10,13 @@
 namespace debrief::detail {
 
 inline constexpr std::size_t cache_line = 64;
-/// The distance between data that different threads write. Processors fetch lines in pairs.
+/// How far apart to keep data that different threads write. CPUs fetch cache lines in pairs.
 inline constexpr std::size_t no_false_sharing = 2 * cache_line;
 
 /// How many CPUs the process may really use, given its affinity mask and its control groups' quotas.
 int usable_cpus();
 
+/// Tells the CPU that the thread is in a spin loop.
 inline void cpu_relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -22,7 +25,8 @@ inline void cpu_relax() {
 #endif
 }
 
-/// Asks for exclusive ownership of `bytes` from `address` on, which need not be mapped.
+/// Prefetches the cache lines of `bytes` bytes at `address`, ready to be written. The address need not be
+/// mapped.
 inline void prefetch_for_writing(const void* address, std::size_t bytes) {
   for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
 #if defined(__x86_64__)
@@ -34,8 +38,8 @@ inline void prefetch_for_writing(const void* address, std::size_t bytes) {
   }
 }
 
-/// Retries `attempt` until it succeeds. For locks that are held for a few instructions, whose holder may
-/// still have been preempted.
+/// Retries `attempt` until it returns true. Meant for locks that are held for a few instructions. It starts
+/// to yield after some failures, in case the holder has been preempted.
 template <class Attempt>
 void spin_until(Attempt&& attempt) {
   for (int failures = 0; !attempt(); ++failures) {
@@ -48,17 +52,34 @@ void spin_until(Attempt&& attempt) {
 }
 
 /// A mutex for sections so short that sleeping would cost more than waiting.
-class SpinLock {
+class DEBRIEF_DETAIL_THREAD_SAFETY(capability("mutex")) SpinLock {
  public:
-  void lock() {
+  void lock() DEBRIEF_DETAIL_THREAD_SAFETY(acquire_capability()) {
     spin_until([this] {
       return !held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire);
     });
   }
-  void unlock() { held_.store(false, std::memory_order_release); }
+  void unlock() DEBRIEF_DETAIL_THREAD_SAFETY(release_capability()) {
+    held_.store(false, std::memory_order_release);
+  }
 
  private:
   std::atomic<bool> held_{false};
+};
+
+/// Holds a `SpinLock` for a scope. Unlike `std::lock_guard`, it is visible to clang's lock analysis.
+class DEBRIEF_DETAIL_THREAD_SAFETY(scoped_lockable) SpinLockGuard {
+ public:
+  explicit SpinLockGuard(SpinLock& lock) DEBRIEF_DETAIL_THREAD_SAFETY(acquire_capability(lock))
+      : lock_(lock) {
+    lock_.lock();
+  }
+  SpinLockGuard(const SpinLockGuard&) = delete;
+  SpinLockGuard& operator=(const SpinLockGuard&) = delete;
+  ~SpinLockGuard() DEBRIEF_DETAIL_THREAD_SAFETY(release_capability()) { lock_.unlock(); }
+
+ private:
+  SpinLock& lock_;
 };
 
 }  // namespace debrief::detail

@@ -1,3 +1,4 @@
+// Optional deadlines, and waiting on a condition variable with one.
 #pragma once
 
 #include <debrief/profiling/clock.h>
@@ -12,7 +13,8 @@ namespace debrief::detail {
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 inline Deadline deadline_after(std::optional<Duration> timeout) {
-  constexpr Duration century = std::chrono::hours(24 * 365 * 100);  // Longer could overflow, and means never.
+  // A longer time-out could overflow the time point, so it counts as no deadline.
+  constexpr Duration century = std::chrono::hours(24 * 365 * 100);
   if (!timeout || *timeout > century) return std::nullopt;
   return std::chrono::steady_clock::now() + std::max(*timeout, Duration::zero());
 }
@@ -21,7 +23,7 @@ inline bool has_passed(Deadline deadline) {
   return deadline && *deadline <= std::chrono::steady_clock::now();
 }
 
-/// Returns whether `done` holds.
+/// Waits until `done()` is true or the deadline passes. Returns the last value of `done()`.
 template <class Predicate>
 bool wait_until(std::condition_variable& changed, std::unique_lock<std::mutex>& lock, Deadline deadline,
                 Predicate done) {

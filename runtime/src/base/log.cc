@@ -7,29 +7,30 @@
 
 namespace debrief::detail {
 namespace {
+// Each topic may write one line a second, and may run ten lines ahead of that rate.
 constexpr Timestamp line_cost = 1'000'000'000;
 constexpr Timestamp burst = 10 * line_cost;
 }  // namespace
 
 void Log::warn(Topic topic, const std::function<std::string()>& message) try {
-  const std::lock_guard lock(mutex_);
-  Allowance& allowance = allowances_[topic];
+  const MutexLock lock(mutex_);
+  RateLimit& limit = limits_[topic];
   const Timestamp now = Clock::now();
-  const Timestamp spent_until = std::max(allowance.spent_until, now) + line_cost;
+  const Timestamp spent_until = std::max(limit.spent_until, now) + line_cost;
   if (spent_until > now + burst) {
-    ++allowance.omitted;
+    ++limit.omitted;
     return;
   }
-  allowance.spent_until = spent_until;
+  limit.spent_until = spent_until;
   write_omitted(topic);
   detail::warn(message());
 } catch (const std::bad_alloc&) {
-  const std::lock_guard lock(mutex_);
-  ++allowances_[topic].omitted;
+  const MutexLock lock(mutex_);
+  ++limits_[topic].omitted;
 }
 
 void Log::flush() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (int topic = 0; topic < TOPIC_COUNT; ++topic) write_omitted(static_cast<Topic>(topic));
 }
 
@@ -41,7 +42,7 @@ void Log::write_omitted(Topic topic) {
                                                                  "instances were not destroyed",
                                                                  "calls were refused by other nodes",
                                                                  "deadlocks were ended"};
-  if (const std::uint64_t omitted = std::exchange(allowances_[topic].omitted, 0)) {
+  if (const std::uint64_t omitted = std::exchange(limits_[topic].omitted, 0)) {
     detail::warn(fmt::format("{} more {}", omitted, happenings[topic]));
   }
 }

@@ -2,18 +2,18 @@
 
 #include <debrief/profiling/clock.h>
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/mutex.h>
 
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <string>
 #include "base/profiler.h"
 
 namespace debrief::detail {
 
-/// Warnings that may come in floods. Each topic gets a few lines at once and then one a second, and what is
-/// left out is counted. Thread-safe.
+/// Writes warnings at a limited rate. Each topic may write a burst of ten lines, and then one a second.
+/// Omitted lines are counted. Thread-safe.
 class Log {
  public:
   enum Topic {
@@ -27,21 +27,21 @@ class Log {
     TOPIC_COUNT
   };
 
-  /// Calls `message` only if the line is to be written.
+  /// Calls `message`, with the log's lock held, only if the line is to be written.
   void warn(Topic topic, const std::function<std::string()>& message);
-  /// Says how many lines have been left out since each topic's last.
+  /// Writes, for each topic, how many lines have been omitted since its last one.
   void flush();
 
  private:
-  struct Allowance {
-    Timestamp spent_until = 0;  // Each line costs a second, and may be taken some seconds in advance.
+  struct RateLimit {
+    Timestamp spent_until = 0;  // Each line that is written moves this a second later.
     std::uint64_t omitted = 0;
   };
 
-  void write_omitted(Topic topic);
+  void write_omitted(Topic topic) DEBRIEF_REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  std::array<Allowance, TOPIC_COUNT> allowances_{};
+  Mutex mutex_;
+  std::array<RateLimit, TOPIC_COUNT> limits_ DEBRIEF_GUARDED_BY(mutex_){};
 };
 
 }  // namespace debrief::detail

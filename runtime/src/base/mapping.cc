@@ -9,7 +9,8 @@
 
 namespace debrief::detail {
 
-Mapping::Mapping(std::size_t bytes, Use use) : Mapping() {  // Delegating, so that a throw unmaps.
+// Delegates to the default constructor, so that the destructor unmaps the pages if this body throws.
+Mapping::Mapping(std::size_t bytes, Use use) : Mapping() {
   const std::size_t guard_bytes = use == STACK ? stack_guard_bytes() : 0;
   constexpr int usable = PROT_READ | PROT_WRITE;
   void* base = mmap(nullptr, guard_bytes + bytes, use == STACK ? PROT_NONE : usable,

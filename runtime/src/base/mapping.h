@@ -6,10 +6,11 @@
 
 namespace debrief::detail {
 
-/// Pages straight from the system. They cost nothing until touched, and go back to it on destruction.
+/// Owns an anonymous `mmap` region. Its pages use no memory until they are touched, and are unmapped on
+/// destruction.
 class Mapping {
  public:
-  enum Use { DATA, STACK };  ///< A stack has inaccessible pages below it.
+  enum Use { DATA, STACK };  ///< A stack has inaccessible guard pages below it.
 
   Mapping() = default;
   /// Throws `std::bad_alloc`.
@@ -18,6 +19,7 @@ class Mapping {
   Mapping& operator=(Mapping&&) = delete;
   ~Mapping();
 
+  /// The usable bytes, without the guard.
   std::span<std::byte> bytes() const { return whole_.subspan(guard_bytes_); }
   bool is_in_guard(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(whole_.data()) <

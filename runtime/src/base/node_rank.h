@@ -5,7 +5,7 @@
 
 namespace debrief::detail {
 
-/// This node's place in its job.
+/// This node's id, and the number of nodes in its job.
 struct NodeRank {
   /// Whether `thing` belongs to another node of the job.
   template <class Tag>

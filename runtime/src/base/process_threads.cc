@@ -16,7 +16,7 @@
 namespace debrief::detail {
 namespace {
 
-/// Written only while a runtime starts, and never destroyed.
+/// The threads that `OwnThreads` counts as ours. Written only while a runtime starts, and never destroyed.
 std::vector<ThreadInfo>& adopted_threads() {
   static auto& threads = *new std::vector<ThreadInfo>();
   return threads;
@@ -81,7 +81,7 @@ bool waits_on_futex(pid_t id) {
   std::ifstream in(fmt::format("/proc/self/task/{}/syscall", id));
   in >> call >> std::hex >> address >> operation >> value >> time_out;
   if (!in || call != SYS_futex || time_out != 0) return false;
-  // Futures and joins do not say that their futexes are private.
+  // `std::future` and `join` omit the private flag, so also look at the memory that the futex is in.
   return (operation & FUTEX_PRIVATE_FLAG) != 0 || is_in_private_memory(address);
 }
 
@@ -114,7 +114,8 @@ OwnThreads::OwnThreads() : before_(thread_ids()) {
                }) == 1;
 }
 
-// Unless the caller was alone, another thread of the client's may have started some meanwhile.
+// A new thread without our name prefix is adopted only if the caller was the client's only thread. Otherwise
+// another of the client's threads may have started it.
 void OwnThreads::adopt_new_ones(bool has_gpus) {
   for (const pid_t id : thread_ids()) {
     if (before_.empty() || std::ranges::count(before_, id) != 0) continue;
@@ -129,11 +130,11 @@ std::optional<std::vector<ThreadInfo>> OwnThreads::others() {
   if (ids.empty()) return std::nullopt;
   std::vector<ThreadInfo> found;
   for (const pid_t id : ids) {
-    // Those that bear our names last as long as the runtime, so nothing else can have their ids.
+    // Adopted threads with our name prefix last as long as the runtime, so their ids cannot have been reused.
     const auto own = std::ranges::find(adopted_threads(), id, &ThreadInfo::id);
     if (own != adopted_threads().end() && own->name.starts_with("dbf-")) continue;
     std::optional<ThreadInfo> thread = inspect_thread(id);
-    if (!thread) return std::nullopt;  // It ended just now, or there is no descriptor to ask with.
+    if (!thread) return std::nullopt;  // It has just ended, or no file descriptor is free.
     if (!thread->has_ended && !is_adopted(*thread)) found.push_back(std::move(*thread));
   }
   return found;

@@ -1,4 +1,4 @@
-// Statements for builds with a sanitizer alone.
+// Macros that compile a statement only in a build with AddressSanitizer, or with ThreadSanitizer.
 #pragma once
 
 #if defined(__has_feature)

@@ -8,9 +8,9 @@
 
 namespace debrief::detail {
 
-/// A growing array whose elements never move. Any thread may use those below `size()` without a lock, while
-/// one thread at a time appends. Each segment doubles the room, so that a power of two fills it exactly.
-/// The first is the quickest to reach.
+/// A growing array whose elements never move. Any thread may use the elements below `size()` without a lock,
+/// while one thread at a time appends. Each new segment doubles the capacity. The first `FirstLength`
+/// elements are the quickest to reach.
 template <class T, std::size_t FirstLength = 32>
 class StableArray {
  public:

@@ -9,7 +9,7 @@ namespace debrief::detail {
 /// step over a guard that is smaller than its frame.
 std::size_t stack_guard_bytes();
 
-/// How many stacks of that size half of the process's limits on address space and data would hold.
+/// How many stacks of `stack_bytes` fit in half of the process's limits on address space and on data.
 std::size_t stacks_that_fit(std::size_t stack_bytes);
 
 }  // namespace debrief::detail

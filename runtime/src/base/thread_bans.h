@@ -1,3 +1,4 @@
+// Thread-local flags that forbid an action for a scope.
 #pragma once
 
 #include <utility>
@@ -20,10 +21,12 @@ class ThreadBan {
   const bool was_in_force_ = std::exchange(is_in_force_, true);
 };
 
-/// The thread is handling another node's message. It must not run the client's code, not even a destructor, since that could wait for something that only a later message brings.
+/// The thread is handling another node's message. It must not run the client's code, not even a destructor,
+/// since that could wait for something that only a later message brings.
 using ClientCodeBan = ThreadBan<struct ClientCodeTag>;
 
-/// The thread holds the locks of a reduction. It must not wait for an event, since the next transfer on its worker would block on those locks.
+/// The thread holds the locks of a reduction. It must not wait for an event, since the next transfer on its
+/// worker would block on those locks.
 using WaitBan = ThreadBan<struct WaitTag>;
 
 }  // namespace debrief::detail
