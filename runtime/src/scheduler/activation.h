@@ -5,7 +5,8 @@
 
 namespace debrief::detail {
 
-/// The client's code, for as long as it runs on a worker. It lives on that code's stack, as a `TaskActivation` or a `CallbackActivation`.
+/// Describes the task or callback that a worker is running. It lives on that code's stack, as a
+/// `TaskActivation` or a `CallbackActivation`.
 struct Activation {
   enum Kind { TASK, CALLBACK };
 
@@ -15,7 +16,8 @@ struct Activation {
   /// Null unless the calling thread is running a task or a callback.
   static Activation* current() { return current_thread != nullptr ? current_thread->activation : nullptr; }
 
-  /// Call it when the client's code has returned. If this is a child process that the code forked, there is no runtime to return to, so it ends the process.
+  /// Call it when the client's code has returned. If that code forked and this is the child, there is no
+  /// runtime to return to, so the process exits.
   void check_process() const {
     if (current_thread != &thread) [[unlikely]]
       end_forked_child();

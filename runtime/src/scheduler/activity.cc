@@ -3,7 +3,7 @@
 namespace debrief::detail {
 
 bool Activity::await(const std::function<bool()>& condition, Deadline deadline) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   conditions_.push_back(&condition);
   ++watcher_count_;
   const bool holds = wait_until(changed_, lock, deadline, std::cref(condition));
@@ -13,18 +13,20 @@ bool Activity::await(const std::function<bool()>& condition, Deadline deadline) 
 }
 
 void Activity::announce() {
-  // A read-modify-write, so that either this sees the watcher or the watcher sees what this thread has done.
+  // A read-modify-write and not a load: either this thread sees the waiter's count, or the waiter sees what
+  // this thread has done.
   if (watcher_count_.fetch_add(0) == 0) return;
-  const std::lock_guard lock(mutex_);
-  // Checking here spares a busy machine the switch to a thread that would only go back to sleep.
+  const MutexLock lock(mutex_);
+  // Evaluating the conditions here avoids waking a thread that would only go back to sleep.
   if (std::ranges::any_of(conditions_, [](const auto* condition) { return (*condition)(); }))
     changed_.notify_all();
 }
 
 bool Backoff::pause() {
   constexpr int spin_rounds = 32;
-  constexpr int relaxations_per_round =
-      4;  // Each look takes a cache line from the thread that is writing it.
+  // Several for each round, since every check by the caller takes a cache line from the thread that writes
+  // it.
+  constexpr int relaxations_per_round = 4;
   constexpr Timestamp yield_time = 100'000;
 
   if (IdlePoller* idle_poller = activity_.idle_poller.load(std::memory_order_acquire)) idle_poller->poll();

@@ -12,7 +12,9 @@ namespace debrief::detail {
 namespace {
 
 constexpr std::size_t steps_to_limit = 28;
-constexpr std::size_t reserved_levels = 16;  // Together they have two steps. Deeper ones share the last.
+// The depths that have stacks reserved above the ceiling, two steps' worth in all. Greater depths share the
+// last one's reserve.
+constexpr std::size_t reserved_levels = 16;
 
 std::size_t worker_count(const Config& config) {
   const int count = config.cpus.value_or(1) + config.utility + config.io + config.channels + config.gpus;
@@ -27,8 +29,8 @@ BlockedTasks::BlockedTasks(const Config& config)
       allowance_(std::max<std::size_t>(step_ / worker_count(config), 1)),
       ceiling_(limit_ - 4 * step_) {}
 
-// Threads may note their counts out of order. The next change then corrects that.
-void BlockedTasks::note(std::size_t count) {
+// Threads may get here out of order and leave the flag stale. The next change of the count corrects it.
+void BlockedTasks::update_crowding(std::size_t count) {
   const bool is_crowded_now = count >= limit_ - 5 * step_;
   if (is_crowded_now == is_crowded()) return;
   is_crowded_ = is_crowded_now;
@@ -39,7 +41,7 @@ bool BlockedTasks::remove() {
   const std::size_t count = --count_;
   if (!is_crowded()) return false;
   if (count < limit_) starts_regardless_ = false;
-  note(count);
+  update_crowding(count);
   if (!is_crowded()) ceiling_ = limit_ - 4 * step_;
   return has_sleepers();
 }

@@ -29,7 +29,8 @@ Fiber::~Fiber() {
 }
 
 void Fiber::switch_to(Fiber& next) {
-  // A task may wait inside a catch block or while unwinding, and others must not inherit that.
+  // Swap the thread's exception state. A task may wait inside a catch block or while unwinding, and the next
+  // fiber must not inherit its exceptions.
   exceptions_ = std::exchange(*reinterpret_cast<Exceptions*>(abi::__cxa_get_globals()), next.exceptions_);
   next.previous_ = this;
   DEBRIEF_WITH_ASAN(__sanitizer_start_switch_fiber(&sanitizer_.state, next.sanitizer_.stack_bottom,

@@ -6,13 +6,13 @@
 
 namespace debrief::detail {
 
-/// A stack, and a place in the code that runs on it. A fiber belongs to one thread. Destroying it does not
-/// unwind it, which is why this uses Boost.Context's bare switch and not its fiber class.
+/// A stack with its saved execution context. A fiber belongs to one thread. It must be destroyed without
+/// being unwound, so this uses Boost.Context's bare switch and not its fiber class.
 class Fiber {
  public:
   /// Stands for the calling thread's own stack.
   Fiber();
-  /// Calls `entry(argument)` when it is first switched to. That must never return.
+  /// The first switch to this fiber calls `entry(argument)`, which must never return.
   Fiber(std::size_t stack_bytes, void (*entry)(void*), void* argument);
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
@@ -31,13 +31,14 @@ class Fiber {
   };
 
   static void start(boost::context::detail::transfer_t transfer);
+  /// Completes a switch to this fiber, by saving the context of the fiber that was left.
   void arrive(boost::context::detail::fcontext_t origin);
 
   Mapping stack_;
   void (*entry_)(void*) = nullptr;
   void* argument_ = nullptr;
   boost::context::detail::fcontext_t context_ = nullptr;
-  Fiber* previous_ = nullptr;  // The one that last switched to this.
+  Fiber* previous_ = nullptr;  // The fiber that last switched to this one.
   Exceptions exceptions_;
 
   struct {

@@ -28,11 +28,11 @@ void FiberPool::reserve() {
   if (spares_.empty()) spares_.push_back(std::make_unique<Fiber>(stack_bytes_, loop_, argument_));
 }
 
-void FiberPool::suspend(std::unique_ptr<Fiber>& keeper) {
+void FiberPool::suspend(std::unique_ptr<Fiber>& suspended) {
   ++suspended_count_;
-  keeper = std::exchange(running_, std::move(spares_.back()));
+  suspended = std::exchange(running_, std::move(spares_.back()));
   spares_.pop_back();
-  keeper->switch_to(*running_);
+  suspended->switch_to(*running_);
 }
 
 void FiberPool::resume(std::unique_ptr<Fiber> suspended) {

@@ -9,9 +9,10 @@ Group::Group(ProcessorId id, std::size_t position, std::vector<Worker*> members)
     : Destination(id, position), members_(std::move(members)), deques_(members_.size()) {}
 
 void Group::post(Job& job, SchedulerThread& sender) {
-  const Membership* membership = sender.worker != nullptr && job.rank == 0 ? sender.worker->membership_in(*this) : nullptr;
+  const Membership* membership =
+      sender.worker != nullptr && job.rank == 0 ? sender.worker->membership_in(*this) : nullptr;
   if (membership == nullptr || !membership->own.push(job)) {
-    const std::lock_guard lock(shared_lock_);
+    const SpinLockGuard lock(shared_lock_);
     const Rank before = shared_.top_rank();
     shared_.push(job);
     if (const Rank top = shared_.top_rank(); top != before) shared_rank_ = top;
@@ -20,7 +21,7 @@ void Group::post(Job& job, SchedulerThread& sender) {
 }
 
 Job* Group::take_shared() {
-  const std::lock_guard lock(shared_lock_);
+  const SpinLockGuard lock(shared_lock_);
   const Rank before = shared_.top_rank();
   Job* job = shared_.pop();
   if (const Rank top = shared_.top_rank(); top != before) shared_rank_ = top;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <mutex>
+#include <atomic>
+#include <vector>
 
 #include "scheduler/ranked_queue.h"
 #include "scheduler/steal_deque.h"
@@ -9,8 +10,9 @@ namespace debrief::detail {
 
 class Worker;
 
-/// Workers that share jobs. What a member posts at the default priority stays on its own deque, newest first,
-/// until another steals it. All else goes to a shared queue, so that priorities hold across the group.
+/// Workers that share jobs. A job that a member posts at the default rank goes on that member's own deque,
+/// where the member takes the newest first and others may steal. All other jobs go to a shared queue, so that
+/// priorities hold across the group.
 class Group final : public Destination {
  public:
   /// Which job to take among those of equal rank.
@@ -23,7 +25,8 @@ class Group final : public Destination {
       const Rank shared = group.shared_rank();
       return shared > 0 || own.empty() ? shared : 0;
     }
-    /// These two return null if they find nothing, or another member was quicker.
+    /// `take` uses the shared queue or the member's own deque, and `steal` uses the other members' deques.
+    /// Both return null if they find nothing, or another member was quicker.
     Job* take(Preference preference) const;
     Job* steal() const;
 
@@ -41,7 +44,8 @@ class Group final : public Destination {
 
   Rank shared_rank() const { return shared_rank_.load(std::memory_order_relaxed); }
   bool has_jobs() const;
-  /// A member says so before its last look at `has_jobs`, so that either it sees a job or the poster sees it.
+  /// Counts the sleeping members. A member counts itself before its last call of `has_jobs`, so either it
+  /// sees a new job or the job's poster sees the sleeper.
   void count_sleepers(int change) { sleepers_ += change; }
   void wake_a_sleeper();
 
@@ -54,7 +58,7 @@ class Group final : public Destination {
 
   alignas(no_false_sharing) std::atomic<Rank> shared_rank_{no_job};  // The top rank of `shared_`.
   alignas(no_false_sharing) SpinLock shared_lock_;
-  RankedQueue shared_;
+  RankedQueue shared_ DEBRIEF_GUARDED_BY(shared_lock_);
 };
 
 }  // namespace debrief::detail

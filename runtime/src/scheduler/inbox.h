@@ -16,27 +16,29 @@ class RecentJobs {
   std::size_t count_ = 0;
 };
 
-/// Carries jobs from any thread to one worker, without a lock. The worker takes all that have arrived at
-/// once. Accesses are sequentially consistent, as the worker's check before sleeping requires.
+/// Carries jobs from any thread to one worker, without a lock. The worker takes all the jobs that have
+/// arrived in one exchange. Accesses are sequentially consistent, which the worker's last check before
+/// sleeping relies on.
 ///
-/// Following a list that another core wrote costs a cache miss for each link, one after another. So each job
-/// also names one that its sender sent some time before, which the worker fetches while it gets there.
+/// Walking a list that another core wrote costs a cache miss for each link, one after another. So each job
+/// also points to a job that its sender posted a little earlier, which the worker prefetches during the walk.
 class Inbox {
  public:
   bool empty() const { return newest_.load() == nullptr; }
 
   void push(Job& job, RecentJobs& sender) {
     job.sent_earlier = sender.replace_oldest(job);
-    // Guessing that it is empty, instead of looking, fetches the cache line once and not twice.
+    // Assume that the inbox is empty. Loading `newest_` first would fetch its cache line twice.
     job.next = nullptr;
     while (!newest_.compare_exchange_weak(job.next, &job)) {
     }
   }
 
+  /// Moves all jobs to `queue`, oldest first. Only the owning worker calls it.
   void move_to(RankedQueue& queue) {
     const Job* newest = newest_.load();
     if (newest == nullptr) return;
-    prefetch_for_writing(newest, 3 * cache_line);  // While the exchange waits for its own line.
+    prefetch_for_writing(newest, 3 * cache_line);  // Overlaps with the cache miss of the exchange.
     Job* oldest = nullptr;
     for (Job* job = newest_.exchange(nullptr); job != nullptr;) {
       prefetch_for_writing(job->sent_earlier, cache_line);

@@ -1,3 +1,4 @@
+// The scheduler's basic types: ranks, jobs, and the destinations that jobs are posted to.
 #pragma once
 
 #include <debrief/profiling/ids.h>
@@ -12,12 +13,15 @@ namespace debrief::detail {
 
 struct SchedulerThread;
 
-/// Orders jobs, higher first: by depth, then by priority, and then those that resume before those that start.
-/// The depth is zero unless very many tasks are blocked: see `BlockedTasks`.
+/// Orders jobs, higher first: by depth, then by priority, and then resumed jobs before new ones. The depth is
+/// zero unless very many tasks are blocked: see `BlockedTasks`.
 using Rank = std::int64_t;
 
+/// The top rank of an empty queue.
 inline constexpr Rank no_job = std::numeric_limits<Rank>::min();
+/// Runs first, even on a worker that is held by a wait: see `Suspension`.
 inline constexpr Rank before_all = std::numeric_limits<Rank>::max();
+/// The rank of resumed jobs while the node is crowded: see `BlockedTasks`.
 inline constexpr Rank resume_first = before_all - 1;
 inline constexpr Rank ranks_per_depth = Rank{1} << 34U;
 
@@ -36,12 +40,12 @@ class Job {
  public:
   explicit Job(Rank job_rank) : rank(job_rank) {}
 
-  /// Called once, on a worker. The job may suspend, and may end its own life.
+  /// Called once for each post, on a worker. The job may suspend, and may destroy itself.
   virtual void run(SchedulerThread& thread) noexcept = 0;
 
-  /// Roughly how many bytes from its address on it will use when it runs.
+  /// Roughly how many bytes, starting at `this`, the job touches when it runs. The worker prefetches them.
   virtual std::size_t footprint() const { return cache_line; }
-  /// Whether it goes on with a job that has a stack already.
+  /// Whether this resumes a suspended job, which already has a stack.
   virtual bool is_resumption() const { return false; }
 
   Job* next = nullptr;                ///< For the queue that holds the job.
@@ -58,10 +62,10 @@ class Destination {
   Destination(ProcessorId id, std::size_t position) : id_(id), position_(position) {}
 
   ProcessorId id() const { return id_; }
-  /// Counts from zero over all the node's destinations.
+  /// A dense index among all of the node's workers and groups.
   std::size_t position() const { return position_; }
 
-  /// Queues `job`, from any thread. It may have run, and be gone, on return.
+  /// Queues `job`, from any thread. The job may already have run and been destroyed when this returns.
   virtual void post(Job& job, SchedulerThread& sender) = 0;
   /// Whether a worker that is not paused for the response budget can take its jobs.
   virtual bool has_unpaused_worker() const = 0;
@@ -76,8 +80,9 @@ class Destination {
   const std::size_t position_;
 
  public:
-  std::atomic<int> overflowing_lanes{0};
-  // For the response budget. Senders write the first and receivers the second.
+  std::atomic<int> overflowing_lanes{0};  ///< How many of its queues in the `Overflow` are not empty.
+  // Running totals for the response budget, whose difference is the backlog. Senders write the first and
+  // receivers the second.
   alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_queued{0};
   alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_handled{0};
 };

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/profiler.h"
-#include "scheduler/scheduler.h"
 #include "scheduler/stack_overflow.h"
 
 namespace debrief::detail {
@@ -82,7 +81,7 @@ Processor Processors::group_of(std::span<const Processor> members) {
     for (const Processor single : members_of(member)) distinct.insert(single);
   }
   std::vector<Processor> key(distinct.begin(), distinct.end());
-  const std::lock_guard lock(groups_mutex_);
+  const MutexLock lock(groups_mutex_);
   if (const auto known = groups_by_members_.find(key); known != groups_by_members_.end())
     return known->second;
 

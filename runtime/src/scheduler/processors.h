@@ -1,13 +1,14 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
+#include <debrief/runtime/config.h>
 #include <debrief/runtime/processor.h>
 
 #include <array>
 #include <map>
 
-#include "scheduler/worker.h"
 #include "base/node_rank.h"
-#include <debrief/runtime/config.h>
+#include "scheduler/worker.h"
 
 namespace debrief::detail {
 
@@ -18,8 +19,8 @@ class Processors {
   ~Processors() { stop(); }
 
   /// Starts the workers that the settings ask for. If it throws, call `stop`.
- void start(const Config& config, WorkerSetup& setup);
- /// Ends all the threads. The ids stay valid.
+  void start(const Config& config, WorkerSetup& setup);
+  /// Ends all the threads. The ids stay valid.
   void stop();
 
   /// Throws `UsageError` if there is no such processor.
@@ -34,23 +35,26 @@ class Processors {
 
   std::vector<Processor> of_kind(ProcessorKind kind) const;
   std::vector<Processor> members_of(ProcessorId id) const;
+  /// The group with exactly these workers, which is created on first use. A group among `members` stands for
+  /// its workers.
   Processor group_of(std::span<const Processor> members);
   Processor cpu_group() const { return cpu_group_; }
   Processor io_group() const { return io_group_; }
-  /// None if there are no GPUs.
+  /// Names no processor if there are no GPUs.
   Processor gpu_group() const { return gpu_group_; }
   /// Where transfers run.
   Destination& channels() const { return *channels_; }
-  /// The runtime's own thread for slow chores. No id names it.
+  /// The runtime's own worker, for slow jobs such as looking up symbols. Clients cannot name it.
   Worker& service_worker() const { return workers_[0]; }
 
-  /// For when there may be room for more blocked tasks.
+  /// Wakes the workers that sleep at the ceiling of `BlockedTasks`. Call it when more tasks may be able to
+  /// block.
   void wake_deferring_workers() const {
     workers_.for_each([](Worker& worker) {
       if (worker.is_asleep_at_ceiling()) worker.wake();
     });
   }
-  /// Calls `function(Worker&)` for each.
+  /// Calls `function(Worker&)` for each worker, including the service worker.
   template <class Function>
   void for_each_worker(Function&& function) const {
     workers_.for_each(function);
@@ -64,22 +68,20 @@ class Processors {
   }
 
  private:
-  
-
   [[noreturn]] void throw_unknown(ProcessorId id) const;
   void start_worker(WorkerSetup& setup, ProcessorKind kind, std::string_view name, std::size_t stack_bytes);
   StableArray<Destination*>& table(ProcessorKind kind) { return by_kind_[static_cast<std::size_t>(kind)]; }
 
   const NodeRank self_;
   StableArray<Worker> workers_;
-  StableArray<Group> groups_;
+  StableArray<Group> groups_;  // Appended to under `groups_mutex_`, and read without it.
   std::array<StableArray<Destination*>, static_cast<std::size_t>(ProcessorKind::GROUP) + 1> by_kind_;
   Processor cpu_group_;
   Processor io_group_;
   Processor gpu_group_;
   Destination* channels_ = nullptr;
-  std::mutex groups_mutex_;
-  std::map<std::vector<Processor>, Processor> groups_by_members_;
+  Mutex groups_mutex_;
+  std::map<std::vector<Processor>, Processor> groups_by_members_ DEBRIEF_GUARDED_BY(groups_mutex_);
 };
 
 }  // namespace debrief::detail

@@ -8,8 +8,8 @@
 
 namespace debrief::detail {
 
-/// Jobs by rank, and within a rank in order of arrival. Those of the default rank bypass the heap. Not
-/// thread-safe.
+/// A queue of jobs, ordered by rank and then by arrival. Jobs of the default rank, zero, go in a list and
+/// bypass the heap. Not thread-safe.
 class RankedQueue {
  public:
   RankedQueue() { heap_.reserve(64); }
@@ -27,7 +27,7 @@ class RankedQueue {
     }
   }
 
-  /// Ranks each job that is a resumption as `resume_first`. It takes linear time.
+  /// Raises every resumption to the rank `resume_first`. Takes linear time.
   void promote_resumptions() {
     for (Entry& entry : heap_) {
       if (entry.job->is_resumption()) entry.rank = std::max(entry.rank, resume_first);
@@ -40,7 +40,7 @@ class RankedQueue {
     }
   }
 
-  /// Null if there is none.
+  /// Null if the queue is empty.
   Job* pop() {
     const Rank rank = top_rank();
     if (rank == no_job) return nullptr;
@@ -60,7 +60,8 @@ class RankedQueue {
 
   void push_to_list(Job& job) {
     job.next = nullptr;
-    (first_ == nullptr ? first_ : last_->next) = &job;
+    Job*& link = first_ == nullptr ? first_ : last_->next;
+    link = &job;
     last_ = &job;
   }
 
@@ -69,7 +70,7 @@ class RankedQueue {
     heap_.push_back({job.rank, ++arrivals_, &job});
     std::push_heap(heap_.begin(), heap_.end());
   } catch (const std::bad_alloc&) {
-    push_to_list(job);  // It loses its rank, but it runs.
+    push_to_list(job);  // The job loses its rank, but still runs.
   }
 
   [[gnu::noinline]] Job* pop_from_heap() {

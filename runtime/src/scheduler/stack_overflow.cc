@@ -6,23 +6,23 @@
 #include <csignal>
 #include <mutex>
 
-#include "scheduler/scheduler.h"
 #include "scheduler/activation.h"
+#include "scheduler/worker.h"
 
 namespace debrief::detail {
 namespace {
 
 struct sigaction earlier_fault_action {};
 
-/// It neither allocates nor locks.
+/// Runs in a signal handler, so it neither allocates nor locks.
 void report_overflow(const SchedulerThread& thread) {
   constexpr std::size_t longest_name = 200;
   std::string_view what = "the runtime's code on";
   std::string_view name = "a processor";
   if (const Activation* activation = thread.activation) {
     what = activation->kind == Activation::TASK ? "task" : "callback";
- name = activation->name;
-}
+    name = activation->name;
+  }
   std::array<char, 512> line{};
   const char* end =
       fmt::format_to_n(
@@ -43,10 +43,15 @@ void on_fault(int number, siginfo_t* info, void* context) {
     report_overflow(*thread);
   } else if (earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN) {
     if ((earlier.sa_flags & SA_RESETHAND) != 0) static_cast<void>(std::signal(number, SIG_DFL));
-    return (earlier.sa_flags & SA_SIGINFO) != 0 ? earlier.sa_sigaction(number, info, context)
-                                                : earlier.sa_handler(number);
+    if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+      earlier.sa_sigaction(number, info, context);
+    } else {
+      earlier.sa_handler(number);
+    }
+    return;
   }
-  // A fault happens again on return, so that a core dump shows the place.
+  // Restore the default action. A real fault then recurs on return, so a core dump shows where it happened. A
+  // signal that was sent has to be raised again.
   static_cast<void>(std::signal(number, SIG_DFL));
   if (was_sent) static_cast<void>(std::raise(number));
 }

@@ -8,14 +8,15 @@
 namespace debrief::detail {
 
 /// Chase and Lev's work-stealing deque. Its owner pushes and pops the newest job; any thread steals the
-/// oldest. The two ends are sequentially consistent: each side writes its own and then reads the other's.
+/// oldest. The two indices are sequentially consistent, because the owner and a thief that race for the last
+/// job must each see the other's write.
 class StealDeque {
  public:
   StealDeque() { grow(0, 0); }
 
   bool empty() const { return oldest_.load() >= end_.load(); }
 
-  /// Returns false if there is no memory for it.
+  /// Returns false if the deque is full and there is no memory to grow it.
   bool push(Job& job) {
     const std::int64_t end = end_.load(std::memory_order_relaxed);
     const std::int64_t oldest = oldest_.load();
@@ -65,7 +66,8 @@ class StealDeque {
   alignas(no_false_sharing) std::atomic<std::int64_t> oldest_{0};
   std::atomic<std::int64_t> end_{0};
   std::atomic<Ring*> ring_{nullptr};
-  std::vector<std::unique_ptr<Ring>> rings_;  // Outgrown ones stay, as a thief may still be reading them.
+  // The last is the current ring. Outgrown rings are kept, as a thief may still be reading them.
+  std::vector<std::unique_ptr<Ring>> rings_;
 };
 
 }  // namespace debrief::detail

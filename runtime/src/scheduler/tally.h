@@ -19,17 +19,22 @@ class TallyCount {
   std::atomic<std::uint64_t> value_{0};
 };
 
-/// One thread's share of the node's totals. What one thread begins another may end, so only sums mean
-/// anything; a reader that sums the later stage first never sees it ahead of the earlier.
+/// One thread's share of the node's totals. One thread may end what another began, so only sums over all
+/// threads mean anything. Sum the later count first, such as `ended` before `begun`, and it never exceeds the
+/// earlier one.
 struct Tally {
+  // The fields of the `Ledger`.
   TallyCount requested;
   TallyCount delivered;
   TallyCount suppressed;
   TallyCount dropped;
   TallyCount lost;
   TallyCount threw;
-  TallyCount to_record;  ///< The requests of the recording, which are in none of the counts above.
-  TallyCount begun;  ///< Operations and responses. Whatever one of them causes begins before that one ends.
+  /// The recording's requests, which are in none of the counts above.
+  TallyCount to_record;
+  /// Operations, responses and posted functions. Whatever one of these causes is counted as begun before that
+  /// one is counted as ended, so the sums are equal only when nothing is left.
+  TallyCount begun;
   TallyCount ended;
 };
 

@@ -3,16 +3,17 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <debrief/profiling/meter.h>
 #include "scheduler/scheduler.h"
 #include "scheduler/stack_overflow.h"
-#include <debrief/profiling/meter.h>
 
 namespace debrief::detail {
 namespace {
-// Among equal ranks the worker's own jobs come first, and then the newest that it posted to a group, which
-// finishes one branch of a task tree before opening the next. So that a task which respawns itself starves no
-// other, an occasional turn goes elsewhere; not when many tasks are suspended, as it may open another branch.
-constexpr unsigned turns_per_exception = 32;
+// Among equal ranks, a worker prefers its own jobs, and then the newest that it posted to a group. That
+// finishes one branch of a task tree before opening the next. So that a task which respawns itself cannot
+// starve others, every 32nd turn is a *fairness turn*, which picks at random among the sources. Fairness
+// turns are skipped while many tasks are suspended, as each may open another branch.
+constexpr unsigned fairness_period = 32;
 constexpr std::size_t many_suspended = 64;
 }  // namespace
 
@@ -27,7 +28,7 @@ Worker::Worker(WorkerSetup& setup, ProcessorId id, std::size_t position, std::si
       fibers_(stack_bytes, loop, this),
       random_(position + 1) {
   std::fegetenv(&floating_point_mode_);
-  }
+}
 
 void Worker::start(WorkerSetup& setup, const std::string& thread_name) {
   state_.scheduler.activity.count_awake();
@@ -52,18 +53,19 @@ void Worker::stop() {
 
 void Worker::post(Job& job, SchedulerThread& sender) {
   if (sender.worker == this) {
-    inbox_.move_to(ready_);  // Those were posted earlier.
+    inbox_.move_to(ready_);  // First, to keep the order of arrival.
     urgent_inbox_.move_to(ready_);
     ready_.push(job);
   } else {
-    (job.rank > 0 ? urgent_inbox_ : inbox_).push(job, sender.recent_jobs);
+    Inbox& inbox = job.rank > 0 ? urgent_inbox_ : inbox_;
+    inbox.push(job, sender.recent_jobs);
     wake();
   }
 }
 
 void Worker::join_group(const Group::Membership& membership) {
   memberships_.emplace_back(membership);
-  wake_with_lock();  // The new group has not counted it as a sleeper.
+  wake_with_lock();  // If the worker is asleep, the new group does not know, and would never wake it.
 }
 
 const Group::Membership* Worker::membership_in(const Group& group) const {
@@ -92,11 +94,13 @@ void Worker::suspend(Suspension& suspension, int priority, Deadline deadline) {
 // Nothing on this frame may need destruction, as a spare fiber is freed without being unwound.
 void Worker::loop(void* worker) {
   Worker& self = *static_cast<Worker*>(worker);
-  std::fesetenv(&self.floating_point_mode_);  // A new fiber has that of the task whose wait made it.
+  // A new fiber inherits the floating-point mode of the task whose wait created it, so reset the mode.
+  std::fesetenv(&self.floating_point_mode_);
   for (;;) {
     Job* job = self.next_job();
     if (std::exchange(self.just_woke_, false)) {
-      // It may have been woken for a group's job, and be about to run another.
+      // This worker may have been woken for a group's job and have picked a different one, so pass the
+      // wake-up on.
       self.memberships_.for_each([](const Group::Membership& membership) {
         if (membership.group.has_jobs()) membership.group.wake_a_sleeper();
       });
@@ -121,14 +125,14 @@ Job* Worker::next_job() {
   if (is_held()) return ready_.top_rank() == before_all ? ready_.pop() : nullptr;
   if (const Rank least = least_admitted_rank(); least != no_job) return next_admitted_job(least);
   if (ready_.top_rank() < 0) inbox_.move_to(ready_);
-  const bool exceptional = ++turn_ % turns_per_exception == 0 && fibers_.suspended_count() < many_suspended;
-  Job* job = exceptional || is_outranked() ? next_job_among_groups(exceptional) : nullptr;
+  const bool is_fairness_turn = ++turn_ % fairness_period == 0 && fibers_.suspended_count() < many_suspended;
+  Job* job = is_fairness_turn || is_outranked() ? next_job_among_groups(is_fairness_turn) : nullptr;
   return job != nullptr ? job : ready_.pop();
 }
 
 Job* Worker::next_admitted_job(Rank least) {
   inbox_.move_to(ready_);
-  // Those that were woken before the node was crowded may be behind jobs that cannot start.
+  // Resumptions that were queued before the node became crowded may be stuck behind jobs that cannot start.
   if (const std::uint64_t epoch = blocked_.epoch(); std::exchange(promoted_in_epoch_, epoch) != epoch)
     ready_.promote_resumptions();
   Rank best = ready_.top_rank();
@@ -145,11 +149,12 @@ Job* Worker::next_admitted_job(Rank least) {
 bool Worker::is_outranked() const {
   const Rank own = ready_.top_rank();
   bool outranked = own < 0;
-  memberships_.for_each([&](const Group::Membership& membership) { outranked |= membership.group.shared_rank() > own; });
+  memberships_.for_each(
+      [&](const Group::Membership& membership) { outranked |= membership.group.shared_rank() > own; });
   return outranked;
 }
 
-Job* Worker::next_job_among_groups(bool exceptional) {
+Job* Worker::next_job_among_groups(bool is_fairness_turn) {
   const auto toss = [this] { return random_() < std::minstd_rand::max() / 2; };
 
   Rank best = ready_.top_rank();
@@ -157,18 +162,18 @@ Job* Worker::next_job_among_groups(bool exceptional) {
   const std::size_t group_count = memberships_.size();
   for (std::size_t i = 0; i < group_count; ++i) {
     const Rank rank = memberships_[i].top_rank();
-    if (rank > best || (exceptional && rank == best && rank != no_job && toss())) {
+    if (rank > best || (is_fairness_turn && rank == best && rank != no_job && toss())) {
       best = rank;
       source = &memberships_[i];
     }
   }
-  if (best < 0 || (exceptional && best == 0 && source == nullptr)) {
+  if (best < 0 || (is_fairness_turn && best == 0 && source == nullptr)) {
     for (std::size_t i = 0; i < group_count; ++i) {
       if (Job* job = memberships_[i].steal()) return job;
     }
   }
   if (source == nullptr) return nullptr;
-  return source->take(!exceptional ? Group::OWN_NEWEST : toss() ? Group::OWN_OLDEST : Group::SHARED);
+  return source->take(!is_fairness_turn ? Group::OWN_NEWEST : toss() ? Group::OWN_OLDEST : Group::SHARED);
 }
 
 void Worker::expire_timers() {
@@ -184,7 +189,8 @@ bool Worker::has_jobs(Rank least) const {
   bool found = !inbox_.empty() || !urgent_inbox_.empty() ||
                (ready_.top_rank() != no_job && ready_.top_rank() >= least);
   memberships_.for_each([&](const Group::Membership& membership) {
-    found = found || (least == no_job ? membership.group.has_jobs() : membership.group.shared_rank() >= least);
+    found =
+        found || (least == no_job ? membership.group.has_jobs() : membership.group.shared_rank() >= least);
   });
   return found;
 }
@@ -194,16 +200,17 @@ bool Worker::would_take(const Group& group) const {
 }
 
 Worker::Rest Worker::rest() {
-  const std::lock_guard lock(sleep_mutex_);
+  const MutexLock lock(sleep_mutex_);
   if (!sleeping_) return spins_for_timer_.load(std::memory_order_relaxed) ? Rest::UNTIL_A_TIMER : Rest::AWAKE;
   return has_timer_ ? Rest::UNTIL_A_TIMER : Rest::UNTIL_WOKEN;
 }
 
 bool Worker::is_deferring_work() {
-  const std::lock_guard lock(sleep_mutex_);
+  const MutexLock lock(sleep_mutex_);
   if (!is_asleep_at_ceiling()) return false;
   bool found = has_own_jobs_;
-  memberships_.for_each([&](const Group::Membership& membership) { found = found || membership.group.has_jobs(); });
+  memberships_.for_each(
+      [&](const Group::Membership& membership) { found = found || membership.group.has_jobs(); });
   return found;
 }
 
@@ -219,11 +226,11 @@ void Worker::await_jobs() {
 void Worker::sleep() {
   Activity& activity = state_.scheduler.activity;
   state_.before_idle();
-  std::unique_lock lock(sleep_mutex_);
+  MutexLock lock(sleep_mutex_);
   const std::size_t group_count = memberships_.size();
   const Rank least = is_held() ? no_job : least_admitted_rank();
-  // Announced before the last look for jobs. A poster queues first and then looks here, so one sees the
-  // other.
+  // Publish the intent to sleep before the last check for jobs. A poster queues its job first and then checks
+  // for sleepers, so at least one of the two sees the other.
   if (least != no_job) {
     least_while_asleep_ = least;
     blocked_.count_sleepers(1);
@@ -234,7 +241,8 @@ void Worker::sleep() {
   if (!has_jobs(least) && (least == no_job || least == least_admitted_rank()) && !stopping_.load()) {
     has_timer_ = !timers_.empty();
     has_own_jobs_ = ready_.top_rank() != no_job;
-    counted_asleep_ = !has_timer_ && !can_raise_ceiling;  // Either is work to come.
+    // A timer or a raised ceiling will bring more work, so with either the node must not look quiet.
+    counted_asleep_ = !has_timer_ && !can_raise_ceiling;
     if (counted_asleep_) {
       activity.count_asleep();
     } else {
@@ -255,7 +263,7 @@ void Worker::sleep() {
 
 bool Worker::wake_with_lock() {
   {
-    const std::lock_guard lock(sleep_mutex_);
+    const MutexLock lock(sleep_mutex_);
     if (!sleeping_.exchange(false)) return false;
     if (counted_asleep_) state_.scheduler.activity.count_awake();
   }
