@@ -11,11 +11,12 @@ namespace debrief::detail {
 class Propagation;
 struct EventThread;
 
+/// A request to cancel a pending event.
 struct Cancellation {
   enum Urgency {
-    IF_UNSTARTED,
-    REQUESTED,
-    /// For a deadlock at shutdown. Also poisons events that follow others, and ends uncancellable waits.
+    IF_UNSTARTED,  ///< Leaves a running operation alone.
+    REQUESTED,     ///< Also interrupts a running operation, as `Event::cancel` does.
+    /// For ending a deadlock. Also poisons events that follow others, and ends uncancellable waits.
     LAST_RESORT,
   };
 
@@ -23,13 +24,15 @@ struct Cancellation {
   Urgency urgency = REQUESTED;
 };
 
+/// The outcome of `EventProducer::claim`.
 enum class Claim {
   REFUSED,      ///< It is too late, or this is not something that can be cancelled.
   INTERRUPTED,  ///< It is running, and will poison its event itself.
   TO_SETTLE,    ///< The caller must call `settle_claimed`, and the producer lives until then.
 };
 
-/// What a pending event stands for. It lives in the event's slot, and recycles that once the event has fired.
+/// The operation, merge or user event that will fire a pending event. It lives in the event's slot, and
+/// recycles the slot once the event has fired.
 class EventProducer {
  public:
   enum Role { OPERATION, USER_EVENT, MERGE };
@@ -44,15 +47,16 @@ class EventProducer {
   // These five are called with the event locked, which keeps the producer alive.
   virtual Role role() const = 0;
   virtual std::string describe() const = 0;
+  /// The first half of a cancellation: wins or loses the race with the producer's own progress.
   virtual Claim claim(const Cancellation& cancellation, EventThread& thread) = 0;
   virtual bool set_priority(int /*priority*/) { return false; }
-  /// The node that its operation has left for, if any.
+  /// The node that the operation has been sent to, if any.
   virtual std::optional<NodeId> host() const { return std::nullopt; }
 
-  /// The subgraph instantiation that it is a step of, if any. It never changes, so it needs no lock.
-virtual EventId enclosing_subgraph() const { return {}; }
+  /// The subgraph instantiation that this is a step of, if any. It never changes, so it needs no lock.
+  virtual EventId enclosing_subgraph() const { return {}; }
 
-/// Poisons the event. Called after the lock has been released.
+  /// The second half of a cancellation: poisons the event. Called after the lock has been released.
   virtual void settle_claimed(Propagation& propagation) = 0;
 
  private:

@@ -5,7 +5,8 @@
 
 namespace debrief::detail {
 
-/// Keeps events that have no slot in the `EventTable`: the phases of barriers, or other nodes' events. Each member has the contract of the table's member of the same name.
+/// Keeps events that have no slot in the `EventTable`: the phases of barriers, or other nodes' events. Each
+/// member has the contract of the table's member of the same name.
 class EventSource {
  public:
   virtual EventState state(EventId event) = 0;
@@ -16,7 +17,7 @@ class EventSource {
   ~EventSource() = default;
 };
 
-/// Phases belong to this node, so they can also be cancelled here.
+/// The source of barrier phases. These belong to this node, so they can also be cancelled here.
 class PhaseSource : public EventSource {
  public:
   /// Has the contract of `Event::cancel`.

@@ -9,7 +9,8 @@
 
 namespace debrief::detail {
 namespace {
-// Each runtime numbers on from the one before, so that a handle kept from that one is refused, not mistaken.
+// Each runtime's generations continue from the previous runtime's, so a stale handle is refused and never
+// names a different event.
 constinit std::uint32_t next_base_generation = 0;
 }  // namespace
 
@@ -36,7 +37,7 @@ WaiterList EventTable::fire(EventId event, bool poisoned) {
 void EventTable::recycle(Cache& cache, EventProducer& producer) {
   const EventId event = producer.event();
   std::destroy_at(&producer);
-  if (generation_of(event) != last_generation) keep(cache, slot_of(event));
+  if (generation_of(event) != last_generation) return_to_cache(cache, slot_of(event));
 }
 
 EventState EventTable::look_up(EventId event) const {
@@ -74,17 +75,17 @@ bool EventTable::remove_waiter(EventId event, Waiter& waiter) {
 }
 
 void EventTable::refill(Cache& cache) {
-  const std::lock_guard lock(free_slots_mutex_);
+  const MutexLock lock(free_slots_mutex_);
   if (free_slots_.empty()) {
     if (slots_.size() == max_slots)
       throw LimitError(fmt::format("at most {} events can be pending", max_slots));
-    // Room for every slot, so that giving them back cannot fail.
+    // Reserve room for every slot, so that returning slots later never allocates.
     free_slots_.reserve(std::bit_ceil(slots_.size() + Cache::batch));
     while (free_slots_.size() < Cache::batch) {
       free_slots_.push_back(
           &slots_.emplace_back(static_cast<std::uint32_t>(slots_.size()), base_generation_));
     }
-    std::ranges::reverse(free_slots_);  // To be used in order of address.
+    std::ranges::reverse(free_slots_);  // So that they are taken in order of address.
   }
   std::copy(free_slots_.end() - Cache::batch, free_slots_.end(), cache.slots_.begin());
   free_slots_.resize(free_slots_.size() - Cache::batch);
@@ -95,13 +96,13 @@ void EventTable::refill(Cache& cache) {
 
 void EventTable::free_extra_slot(void* storage) {
   auto& thread = static_cast<EventThread&>(*current_thread);
-  thread.events.keep(thread.slots,
-                     *reinterpret_cast<Slot*>(static_cast<std::byte*>(storage) - offsetof(Slot, storage)));
+  thread.events.return_to_cache(
+      thread.slots, *reinterpret_cast<Slot*>(static_cast<std::byte*>(storage) - offsetof(Slot, storage)));
 }
 
-void EventTable::keep(Cache& cache, Slot& slot) {
+void EventTable::return_to_cache(Cache& cache, Slot& slot) {
   if (cache.count_ == cache.slots_.size()) {
-    const std::lock_guard lock(free_slots_mutex_);
+    const MutexLock lock(free_slots_mutex_);
     free_slots_.insert(free_slots_.end(), cache.slots_.begin() + Cache::batch, cache.slots_.end());
     cache.count_ = Cache::batch;
   }

@@ -1,32 +1,33 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/config.h>
 #include <debrief/runtime/event.h>
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "base/cpu.h"
+#include "base/node_rank.h"
 #include "base/stable_array.h"
 #include "events/event_producer.h"
+#include "events/event_source.h"
 #include "events/poison_set.h"
 #include "events/waiter.h"
-#include "events/event_source.h"
-#include "base/node_rank.h"
 
 namespace debrief::detail {
 
-
-/// Whether the event is a phase of a barrier, which has no slot.
+/// Set in the id of a barrier's phase, which is an event without a slot.
 inline constexpr std::uint64_t phase_flag = std::uint64_t{1} << (node_shift - 1);
 constexpr bool is_phase(EventId event) { return (event.id & phase_flag) != 0; }
 
 /// The state of every event, past and present. An event is one generation of a reusable slot, which also
-/// holds the operation itself. A generation older than the slot's has fired, so a past event needs no memory
-/// unless it was poisoned. For a phase, only `state` and the calls about waiters apply, and they ask its
-/// barrier. Likewise for another node's event, which counts as pending until news of it has come.
-/// Thread-safe.
+/// holds the event's producer. A generation older than the slot's has fired, so a past event needs no memory
+/// unless it was poisoned. Thread-safe.
+///
+/// Barrier phases and other nodes' events have no slot. For them only `state`, `add_waiter` and
+/// `remove_waiter` apply, which forward to an `EventSource`. Another node's event counts as pending until
+/// this node hears that it has fired.
 class EventTable {
   struct Slot;
 
@@ -42,7 +43,8 @@ class EventTable {
     std::array<Slot*, 2 * batch> slots_{};
   };
 
-  /// Holds an event's lock if it is pending. Meanwhile it cannot fire, and its producer stays alive.
+  /// Holds an event's spin lock, if the event is pending. Meanwhile the event cannot fire, and its producer
+  /// stays alive. Clang's analysis does not cover this lock, as taking it may fail.
   class Lock {
    public:
     Lock(EventTable& table, EventId event) : Lock(table.slot_of(event), generation_of(event)) {}
@@ -72,7 +74,8 @@ class EventTable {
     std::uint32_t word_;  // What the slot's word becomes on unlocking.
   };
 
-  /// Must end on a worker, or within a call.
+  /// Returns the slot to the calling thread's cache, so it must run on a worker or inside a call to the
+  /// runtime.
   struct ExtraSlotDeleter {
     template <class T>
     void operator()(T* object) const {
@@ -84,14 +87,14 @@ class EventTable {
   using ExtraSlot = std::unique_ptr<T, ExtraSlotDeleter>;
 
   explicit EventTable(NodeRank self);
-~EventTable();
+  ~EventTable();
 
-/// Call it before any event exists. `remote` is null in a job of one node.
-void connect(PhaseSource& phases, EventSource* remote) {
-phases_ = &phases; remote_ = remote;
-}
-PhaseSource& phases() const { return *phases_; }
-
+  /// Call it before any event exists. `remote` is null in a job of one node.
+  void connect(PhaseSource& phases, EventSource* remote) {
+    phases_ = &phases;
+    remote_ = remote;
+  }
+  PhaseSource& phases() const { return *phases_; }
 
   /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
   /// `EventProducer` must be the first base of `T`.
@@ -101,37 +104,39 @@ PhaseSource& phases() const { return *phases_; }
     const EventId event{node_bits_ | std::uint64_t{slot.index} << generation_bits | (slot.generation() + 1)};
     return construct<T>(cache, slot, event, std::forward<Arguments>(arguments)...);
   }
-  /// Constructs a `T` in a slot that gets no event, for what does not fit in an operation's own. The heap is
-  /// slow to free on one thread what another allocated.
+  /// Constructs a `T` in a slot that gets no event, for data that does not fit in an operation's own slot.
+  /// This avoids the heap, which is slow to free on one thread what another allocated.
   template <class T, class... Arguments>
   ExtraSlot<T> create_in_extra_slot(Cache& cache, Arguments&&... arguments) {
     return ExtraSlot<T>(&construct<T>(cache, take(cache), std::forward<Arguments>(arguments)...));
   }
+  /// Makes a created event pending, and visible to other threads.
   void publish(EventId event) {
     slot_of(event).word.store(generation_of(event) << flag_bits | pending_flag, std::memory_order_release);
   }
-  /// Gives an event a waiter before it is published, which takes no lock.
+  /// Adds a waiter to an event that has not been published yet, and so needs no lock.
   void add_first_waiter(EventId event, Waiter& waiter) { slot_of(event).waiters.push(waiter); }
 
-  /// For a caller who knows that the event cannot fire meanwhile.
+  /// Takes no lock, so the caller must know that the event cannot fire meanwhile.
   EventProducer& producer_of(EventId event) const { return slot_of(event).producer(); }
 
-  /// Fires a pending event, and hands over the duty to tell its waiters.
+  /// Fires a pending event, and returns its waiters, which the caller must notify.
   WaiterList fire(EventId event, bool poisoned);
-  /// Destroys the producer of an event that has fired.
+  /// Destroys the producer of an event that has fired, and frees its slot.
   void recycle(Cache& cache, EventProducer& producer);
 
-  /// Throws `UsageError` if this table never issued the event. The calls below trust that it did.
+  /// Throws `UsageError` if this table never issued the event. `add_waiter` and `remove_waiter` do not check
+  /// that.
   EventState state(EventId event) const { return event.exists() ? look_up(event) : EventState::TRIGGERED; }
-  /// Returns false if the event has fired.
+  /// Returns false, and does not add the waiter, if the event has fired.
   bool add_waiter(EventId event, Waiter& waiter);
-  /// Returns false if the waiter is going to be told after all.
+  /// Returns false if the waiter could not be removed, in which case its `fired` is still called.
   bool remove_waiter(EventId event, Waiter& waiter);
 
   /// `Event::set_priority` for an event of this node.
-bool set_priority(EventId event, int priority);
+  bool set_priority(EventId event, int priority);
 
-/// Calls `function(EventProducer&, const WaiterList&)` for each pending event, with that event locked.
+  /// Calls `function(EventProducer&, const WaiterList&)` for each pending event, with that event locked.
   template <class Function>
   void for_each_pending(Function&& function) {
     slots_.for_each([&](Slot& slot) {
@@ -156,7 +161,8 @@ bool set_priority(EventId event, int priority);
     EventProducer& producer() { return *std::launder(reinterpret_cast<EventProducer*>(storage.data())); }
 
     std::atomic<std::uint32_t> word;
-    std::atomic<std::uint32_t> last_poisoned{0};  // Spares most lookups a visit to the poison set.
+    // The newest poisoned generation. With it, most look-ups need not search `poisoned_`.
+    std::atomic<std::uint32_t> last_poisoned{0};
     const std::uint32_t index;
     WaiterList waiters;
     alignas(void*) std::array<std::byte, slot_bytes - 24> storage;
@@ -181,22 +187,22 @@ bool set_priority(EventId event, int priority);
     try {
       return *::new (slot.storage.data()) T(std::forward<Arguments>(arguments)...);
     } catch (...) {
-      keep(cache, slot);
+      return_to_cache(cache, slot);
       throw;
     }
   }
   static void free_extra_slot(void* storage);
   void refill(Cache& cache);
-  void keep(Cache& cache, Slot& slot);
+  void return_to_cache(Cache& cache, Slot& slot);
 
   const NodeRank self_;
-PhaseSource* phases_ = nullptr;
-EventSource* remote_ = nullptr;
+  PhaseSource* phases_ = nullptr;
+  EventSource* remote_ = nullptr;
   const std::uint64_t node_bits_;
   const std::uint32_t base_generation_;  // Generations up to this one belong to earlier runtimes.
-  StableArray<Slot, 8192> slots_;
-  alignas(no_false_sharing) std::mutex free_slots_mutex_;
-  std::vector<Slot*> free_slots_;
+  StableArray<Slot, 8192> slots_;        // Appended to under `free_slots_mutex_`, and read without it.
+  alignas(no_false_sharing) Mutex free_slots_mutex_;
+  std::vector<Slot*> free_slots_ DEBRIEF_GUARDED_BY(free_slots_mutex_);
   PoisonSet poisoned_;
 };
 

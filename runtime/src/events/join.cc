@@ -60,7 +60,8 @@ void Join::release(bool poison, Propagation& propagation) {
 std::string Join::describe() const { return (role_ == MERGE ? "merged " : "user ") + printed(event()); }
 
 Claim Join::claim(const Cancellation& cancellation, EventThread& /*thread*/) {
-  if (try_arm()) return Claim::TO_SETTLE;  // With the hold that `follow` would have released.
+  // `follow` will never be called now, so `settle_claimed` releases the initial hold in its place.
+  if (try_arm()) return Claim::TO_SETTLE;
   if (cancellation.urgency != Cancellation::LAST_RESORT) return Claim::REFUSED;
   for (std::size_t holds = holds_.load(); holds != 0;) {
     if (holds_.compare_exchange_weak(holds, holds + 1)) return Claim::TO_SETTLE;
@@ -100,7 +101,7 @@ void trigger_user_event(EventThread& thread, EventId event, Event after, EventId
     }
   }
   if (join == nullptr) {
-    if (thread.scheduler.activity.stage() >= Stage::CANCELLING) return;  // Shutdown got there first.
+    if (thread.scheduler.activity.stage() >= Stage::CANCELLING) return;  // Shutdown has cancelled it.
     throw UsageError(fmt::format("user {} has already been triggered or cancelled", printed(event)));
   }
   Propagation propagation(thread, cause);

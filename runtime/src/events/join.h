@@ -1,3 +1,4 @@
+// Merged events and user events.
 #pragma once
 
 #include <debrief/runtime/event.h>
@@ -11,16 +12,18 @@
 
 namespace debrief::detail {
 
-/// An event that follows others. A merge is given its inputs at once, and a user event by its trigger.
+/// The producer of an event that triggers once all of its inputs have fired. A merge gets its inputs when it
+/// is created, and a user event gets its input when it is triggered.
 class Join final : public EventProducer {
  public:
+  /// Whether a poisoned input poisons the join.
   enum Faults { PASS_ON, IGNORE };
 
   Join(EventId event, Role role, std::size_t input_count, Faults faults);
 
   /// Claims the right to call `follow` on a user event, which only one caller gets. Needs the event's lock.
   bool try_arm() { return !std::exchange(armed_, true); }
-  /// Gives the join its inputs. It may be gone on return.
+  /// Subscribes to the inputs. The join may already have been destroyed when this returns.
   void follow(std::span<const Event> inputs, Propagation& propagation);
 
   Role role() const override { return role_; }
@@ -38,13 +41,17 @@ class Join final : public EventProducer {
     Join* join = nullptr;
   };
 
+  /// Drops one hold. With `poison`, the event fires at once. The last hold fires it if that has not happened,
+  /// and destroys the join.
   void release(bool poison, Propagation& propagation);
 
   const Role role_;
   const Faults faults_;
-  bool armed_;
+  bool armed_;  // Guarded by the event's lock.
   std::atomic<bool> fired_{false};
-  std::atomic<std::size_t> holds_{1};  // One for each input that has not fired, and one until all are known.
+  // A reference count: one for each input that has not fired, and one until `follow` has subscribed to them
+  // all.
+  std::atomic<std::size_t> holds_{1};
   std::vector<Input> many_inputs_;
   std::array<Input, 8> few_inputs_;
 };

@@ -5,7 +5,8 @@
 namespace debrief::detail {
 namespace {
 
-constexpr std::size_t most_gap_bytes = 256;  // In a block, which every call reads from its start.
+// A block that grows past this size is split, since every call decodes a block from its start.
+constexpr std::size_t most_gap_bytes = 256;
 
 /// `count` ids, each `gap` after the one before.
 struct GapRun {
@@ -13,14 +14,15 @@ struct GapRun {
   std::uint64_t count = 0;
 };
 
-/// A place between two runs of a block.
+/// A cursor between two runs of a block. A run is a varint of twice its gap, plus one if a varint of its
+/// count follows.
 class GapReader {
  public:
   GapReader(std::uint64_t first, std::string_view bytes) : bytes_(bytes), last_(first) {}
 
   bool is_at_end() const { return position_ == bytes_.size(); }
   std::size_t position() const { return position_; }
-  /// The id just before this place.
+  /// The last id before the cursor.
   std::uint64_t last() const { return last_; }
 
   GapRun next() {
@@ -53,7 +55,7 @@ class GapWriter {
     if (run.gap != open_.gap) flush();
     open_ = {run.gap, open_.count + run.count};
   }
-  /// Adds `run`, and one more id within it, at `distance` from the id before the run.
+  /// Adds `run` with one more id inside it, which lies `distance` after the id that precedes the run.
   void add_split(GapRun run, std::uint64_t distance) {
     const std::uint64_t before = distance / run.gap;
     add({run.gap, before});
@@ -97,27 +99,32 @@ GapSearch search_gaps(GapReader reader, std::uint64_t id) {
   return search;
 }
 
-/// Rewrites the run that `id` falls in, and one on either side, which it may join.
+/// Inserts `id` by rewriting the run that it falls in and that run's two neighbours, with which the new gaps
+/// may merge.
 void insert_among_gaps(std::string& bytes, GapReader reader, std::uint64_t id) {
   const std::size_t begin = reader.position();
   GapWriter writer;
   for (int i = 0; i < 3 && !reader.is_at_end(); ++i) {
     const std::uint64_t before = reader.last();
     const GapRun run = reader.next();
-    before < id&& id < reader.last() ? writer.add_split(run, id - before) : writer.add(run);
+    if (before < id && id < reader.last()) {
+      writer.add_split(run, id - before);
+    } else {
+      writer.add(run);
+    }
   }
   if (reader.last() < id) writer.add({id - reader.last(), 1});
   bytes.replace(begin, reader.position() - begin, writer.finish());
 }
 
-/// A set has the events of one node. Without that, twice a gap cannot overflow.
+/// Drops the node's bits, which are the same throughout a set, so that doubling a gap cannot overflow.
 std::uint64_t id_within_node(EventId event) { return event.id % (std::uint64_t{1} << node_shift); }
 
 }  // namespace
 
 void PoisonSet::insert(EventId event) {
   const std::uint64_t id = id_within_node(event);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   auto& [first, bytes] = *std::prev(blocks_.upper_bound(id));
   const GapSearch search = search_gaps({first, bytes}, id);
   if (search.is_found) return;
@@ -132,7 +139,7 @@ void PoisonSet::insert(EventId event) {
 
 bool PoisonSet::contains(EventId event) const {
   const std::uint64_t id = id_within_node(event);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto& [first, bytes] = *std::prev(blocks_.upper_bound(id));
   return search_gaps({first, bytes}, id).is_found;
 }

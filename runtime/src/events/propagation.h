@@ -1,19 +1,22 @@
 #pragma once
 
-#include "events/event_thread.h"
 #include <functional>
+
+#include "events/event_thread.h"
 
 namespace debrief::detail {
 
-/// The consequences of firing an event, worked off in a loop on the thread that fired it.
+/// A work list of the waiters to notify after an event has fired. `run` empties it on the firing thread.
+/// Waiters that fire further events add to the list, so a chain of any length uses constant stack.
 class Propagation {
  public:
-  /// `cause` is the operation that set it off, if any.
+  /// `cause` is the operation whose end or action started the propagation, if any.
   Propagation(EventThread& thread, EventId cause) : thread_(thread), cause_(cause) {}
 
   EventThread& thread() const { return thread_; }
   EventId cause() const { return cause_; }
-  /// When the cause completed, if that was measured. It spares those who waited for it a look at the clock.
+  /// When the cause completed, if that was measured. Operations that waited for it use this as their ready
+  /// time, and need not read the clock.
   Timestamp cause_time = INVALID_TIMESTAMP;
 
   /// Fires the event now. Its waiters are told by `run`.
@@ -33,9 +36,9 @@ class Propagation {
     }
   }
 
-  /// Has the contract of `Event::cancel`, for an event of this node that has a slot. For an operation that
-  /// has left this node, it either sets `host` and does nothing, or tells the host without awaiting its
-  /// verdict.
+  /// Has the contract of `Event::cancel`, for an event of this node that has a slot. If the operation has
+  /// been sent to another node and `host` is given, this only stores that node in `*host`. Without `host`, it
+  /// asks that node to cancel, and does not wait for the answer.
   bool cancel(EventId event, ByteSpan reason, std::optional<NodeId>* host = nullptr) {
     EventProducer* producer = nullptr;
     Claim claim = Claim::REFUSED;
@@ -48,12 +51,15 @@ class Propagation {
     return claim != Claim::REFUSED;
   }
 
-  /// Has the service worker go on with a step that this thread must not take.
+  /// Runs `step` on the service worker, in a new propagation with the same cause. For work that this thread
+  /// must not do: see `ClientCodeBan`.
   void continue_on_service_worker(std::function<void(Propagation&)> step) const;
 
-  /// Counts an operation as ended once `run` is through, so that after a drain all that follows it has fired.
+  /// Counts an operation as ended, but only at the end of `run`. So when a drain returns, the events that
+  /// follow the operation have fired too.
   void count_ended() { ++ended_; }
 
+  /// Notifies waiters until none is left, relays first.
   void run() {
     while (relays_.tell_one(*this) || others_.tell_one(*this)) {
     }
@@ -61,7 +67,7 @@ class Propagation {
   }
 
  private:
-  struct Untold {
+  struct PendingWaiters {
     WaiterList& of(bool is_poisoned) { return is_poisoned ? poisoned : triggered; }
     bool tell_one(Propagation& propagation) {
       const bool is_poisoned = triggered.empty();
@@ -76,14 +82,15 @@ class Propagation {
 
   EventThread& thread_;
   const EventId cause_;
-  Untold relays_;
-  Untold others_;
+  PendingWaiters relays_;
+  PendingWaiters others_;
   std::uint64_t ended_ = 0;
 };
 
+/// The result of `cancel_own_event`.
 struct Cancelled {
   bool had_effect = false;
-  std::optional<NodeId> host{};  ///< If set, nothing has been done: the operation is there.
+  std::optional<NodeId> host{};  ///< If set, nothing was done, because the operation is on that node.
 };
 
 /// `Event::cancel` for an event of this node, on behalf of the task `cause`.

@@ -9,11 +9,12 @@ class Propagation;
 /// Something that wants to know when an event fires. It waits for one event at a time.
 class Waiter {
  public:
-  /// Called once, with no lock held, on the thread that fired the event. The waiter may end its own life. To
-  /// fire another event it tells `propagation`, which is what keeps long chains off the stack.
+  /// Called once, with no lock held, on the thread that fired the event. The waiter may destroy itself. It
+  /// must fire any further event through `propagation`, so that long chains do not recurse.
   virtual void fired(bool poisoned, Propagation& propagation) = 0;
-  /// Whether it only passes the news on to another event. Such waiters are told before any work is released,
-  /// which could otherwise overtake them and have the wrong operation blamed for being last.
+  /// Whether this waiter is a *relay*, which only forwards the result to another event. Relays are notified
+  /// before any work is released. Otherwise that work could finish first, and the wrong operation would be
+  /// reported as the last input of a merge.
   virtual bool is_relay() const { return false; }
 
   /// The event of this node that cannot trigger until this waiter has been told, if there is one. Called with
@@ -25,7 +26,7 @@ class Waiter {
 
  private:
   friend class WaiterList;
-  Waiter* previous_ = nullptr;  // Null until it is first listed.
+  Waiter* previous_ = nullptr;  // Null until the waiter is first added to a list.
   Waiter* next_ = nullptr;
 };
 
@@ -62,7 +63,7 @@ class WaiterList {
     link(*other_last, *first_);
   }
 
-  /// Returns false if the waiter has not been listed yet.
+  /// Returns false if the waiter has never been added to a list. Otherwise it must be in this one.
   bool remove(Waiter& waiter) {
     if (waiter.previous_ == nullptr) return false;
     link(*waiter.previous_, *waiter.next_);
