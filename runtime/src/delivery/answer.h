@@ -14,22 +14,24 @@ struct Answer {
     RESPONSE,
     SUPPRESSED,
     DROPPED,
-    LOST,  ///< With the node that had the operation.
+    LOST,  ///< The node that ran the operation was lost.
   };
 
   Kind kind = RESPONSE;
   ByteSpan response{};
-  /// The task or transfer whose end this reports, if any. A recording names it as the cause of whatever the callback launches.
+  /// The task or transfer whose end this reports, if any. A recording names it as the cause of whatever the
+  /// callback launches.
   EventId subject{};
-  /// Whether its backtrace, if it has one, has the functions' names already.
+  /// Whether the response's backtrace, if it has one, already has function names.
   bool is_symbolized = false;
-  /// Set if the operation's launcher is about to be told of its end. The answer may then wait here, to go in the same message.
+  /// Set if the launching node is about to be told that the operation has ended. The answer may then be
+  /// stored here, to travel in the same message.
   std::optional<DeferredAnswer>* deferred = nullptr;
 };
 
 /// The last answer for an operation that another node launched.
 struct DeferredAnswer {
-  std::uint32_t position;  ///< Of the request, in its set.
+  std::uint32_t position;  ///< The request's position in its set.
   Answer::Kind kind;
   ByteArray response;
 };

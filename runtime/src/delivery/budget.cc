@@ -9,8 +9,9 @@
 namespace debrief::detail {
 namespace {
 
-/// Small enough that the credit of all threads together stays within an eighth of the budget.
-std::size_t grain_for(const Config& config) {
+/// The size of a portion: small enough that the credit of all threads together stays within an eighth of the
+/// budget.
+std::size_t portion_for(const Config& config) {
   const int threads =
       config.cpus.value_or(1) + config.utility + config.io + config.channels + config.gpus + 4;
   return std::min(std::size_t{32} << 10U, config.response_budget / 16 / static_cast<std::size_t>(threads));
@@ -27,7 +28,7 @@ Budget::Budget(const Config& config, const ChunkPool& chunks)
     : chunks_(chunks),
       limit_(config.response_budget),
       hard_limit_(limit_ + (config.budget_policy == BudgetPolicy::PAUSE ? limit_ / 8 : 0)),
-      grain_(grain_for(config)),
+      portion_(portion_for(config)),
       policy_(config.budget_policy),
       patience_(config.budget_patience) {}
 
@@ -36,7 +37,7 @@ bool Budget::reserve(std::size_t& credit, std::size_t bytes, std::size_t most) {
   std::size_t before = used();
   std::size_t amount = 0;
   do {
-    amount = before + needed + grain_ <= limit_ ? needed + grain_ : needed;
+    amount = before + needed + portion_ <= limit_ ? needed + portion_ : needed;
     if (before + amount > most) return false;
   } while (!used_.compare_exchange_weak(before, before + amount, std::memory_order_relaxed));
   credit += amount;
@@ -45,10 +46,12 @@ bool Budget::reserve(std::size_t& credit, std::size_t bytes, std::size_t most) {
 
 void Budget::pause(DeliveryThread& thread) {
   thread.queue.return_credit();
-  // Set before looking at the others, so that two workers never pause for each other, nor one for itself.
+  // Set before looking at the other workers, so that no two workers pause for each other, and none pauses for
+  // its own backlog.
   if (thread.worker != nullptr) thread.worker->set_paused(true);
   const Stage last_stage = thread.worker != nullptr ? Stage::CLOSING : Stage::OPEN;
-  // Going a little under the limit buys a run of launches, and not just one.
+  // Wait until the backlog is an eighth below the limit, so that many launches can follow before the next
+  // pause.
   while ((backlog() > limit_ - limit_ / 8 || is_fragmented()) &&
          thread.scheduler.activity.stage() <= last_stage && is_worth_pausing(thread)) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
@@ -58,7 +61,8 @@ void Budget::pause(DeliveryThread& thread) {
 
 bool Budget::is_worth_pausing(const DeliveryThread& thread) {
   RemoteDelivery* const remote = thread.delivery.router.remote();
-  // Another node may be paused for what a paused processor here is holding up.
+  // If a paused processor here has a backlog, another node may be paused waiting for it. Other nodes'
+  // backlogs are then ignored, so that two nodes never wait for each other.
   bool holds_others_up = false;
   thread.scheduler.processors.for_each([&](const Destination& destination) {
     holds_others_up |= backlog_of(destination) != 0 && !destination.has_unpaused_worker();
@@ -74,7 +78,8 @@ bool Budget::is_worth_pausing(const DeliveryThread& thread) {
     total += backlog;
     if (destination.has_unpaused_worker()) workable += backlog;
   });
-  if (workable <= total / 8) return false;  // Nearly all of it is held up by this pause, or by another.
+  // Pausing cannot help if nearly all of the backlog belongs to paused workers, this one included.
+  if (workable <= total / 8) return false;
   bool progressing = false;
   for_each_destination([&](const Destination& destination) {
     if (backlog_of(destination) != 0 && destination.has_unpaused_worker())
@@ -85,7 +90,7 @@ bool Budget::is_worth_pausing(const DeliveryThread& thread) {
 
 bool Budget::is_progressing(const Destination& destination, NodeRank self) {
   const std::uint64_t handled = destination.response_bytes_handled.load();
-  const std::lock_guard lock(progress_mutex_);
+  const MutexLock lock(progress_mutex_);
   const Timestamp now = Clock::now();
   Progress& progress = progress_[&destination];
   if (progress.since == INVALID_TIMESTAMP || handled > progress.handled) progress = {handled, now};

@@ -13,14 +13,16 @@ namespace debrief::detail {
 
 namespace {
 
-/// Ids run from 1 to this, and then counting begins again.
+/// Ids run from 1 to this number, and then wrap around.
 constexpr std::uint64_t callback_id_count = std::numeric_limits<std::uint32_t>::max();
-/// The latest to retire keep their records, so that a warning about a late response can name them.
+/// This many of the most recently retired callbacks keep their records, so that a warning about a late
+/// response can name its callback.
 constexpr std::size_t retired_callbacks_remembered = 1024;
 
 }  // namespace
 
-// Not on this thread, which may hold a lock: the last response to end destroys the client's function.
+// Finishing the last response destroys the client's function. This thread may hold a lock, so the service
+// worker does it.
 void CallbackRecord::take_back_acceptance(DeliveryThread& thread) {
   post_function(thread.scheduler.processors.service_worker(), thread,
                 [this](DeliveryThread& service) { finish(service); });
@@ -45,28 +47,28 @@ void CallbackRecord::abandon() {
 
 void CallbackRecord::finish(DeliveryThread& thread) {
   if (balance_.fetch_sub(1) != 1) return;
-  Waiter* const closer = closer_;
+  Waiter* const waiter = close_waiter_;
   retire();
-  if (closer == nullptr) return;
+  if (waiter == nullptr) return;
   Propagation propagation(thread, {});
-  closer->fired(false, propagation);
+  waiter->fired(false, propagation);
 }
 
 void CallbackRecord::retire() {
   function_ = nullptr;
-  const std::lock_guard lock(table_->mutex_);
+  const MutexLock lock(table_->mutex_);
   try {
     table_->retired_.push_back(this);
   } catch (const std::bad_alloc&) {
-    // The record is just not used again.
+    // The only loss is that the record is never reused.
   }
 }
 
 bool CallbackRecord::close(Waiter* waiter) {
   const std::uint64_t accepted = accepted_.fetch_or(closed_flag);
   if ((accepted & closed_flag) != 0) return false;
-  // Read by whoever brings the balance down to zero, which cannot happen before the next statement.
-  closer_ = waiter;
+  // Read by the thread that brings the balance down to zero, which cannot happen before the next statement.
+  close_waiter_ = waiter;
   if ((balance_ += static_cast<std::int64_t>(accepted)) != 0) return true;
   retire();
   return false;
@@ -86,7 +88,7 @@ Callbacks::Callbacks(bool finds_by_name) : finds_by_name_(finds_by_name) {
 CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function function) {
   check_data_size("a callback's name", name.size());
   if (!function) throw UsageError(fmt::format("callback {} has no function", in_quotes(name)));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   CallbackRecord& record = take_record();
   CallbackId id;
   do {
@@ -100,10 +102,12 @@ CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function functi
   }
   record.table_ = this;
   record.function_ = std::move(function);
-  record.closer_ = nullptr;
+  record.close_waiter_ = nullptr;
   record.abandoned_ = false;
   record.id_ = id.id;
-  record.accepted_ = 0;  // After the id, so that a sender who finds the record open sees whose it is.
+  // Opens the record. This follows the store of the id, so a sender that finds the record open sees the new
+  // id.
+  record.accepted_ = 0;
   place_of(id.id) = &record;
   return id;
 }
@@ -120,7 +124,7 @@ CallbackRecord& Callbacks::take_record() {
   return record;
 }
 
-// Ids that differ in their low bits still differ with one bit more.
+// Doubling cannot cause a collision: ids that differ in their low bits still differ with one bit more.
 void Callbacks::grow_index() {
   const Index& old = indexes_.back();
   Index& larger = indexes_.emplace_back(2 * old.size());
@@ -139,7 +143,7 @@ void Callbacks::check_was_issued(CallbackId id) const {
 }
 
 std::optional<CallbackId> Callbacks::id_of(const CallbackName& name) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = ids_by_name_.find(name); found != ids_by_name_.end()) return found->second;
   const auto count = registrations_.find(name.text);
   return count != registrations_.end() && name.ordinal < count->second ? std::optional(CallbackId())
@@ -147,7 +151,7 @@ std::optional<CallbackId> Callbacks::id_of(const CallbackName& name) const {
 }
 
 std::optional<CallbackName> Callbacks::name_of(CallbackId id) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const CallbackRecord* record = find(id);
   return record != nullptr ? std::optional(record->name_) : std::nullopt;
 }
@@ -164,17 +168,18 @@ void Callbacks::warn_of_drop(CallbackId id, DeliveryThread& thread) const {
 
 void Callbacks::retire_all() {
   for (std::size_t i = 0;; ++i) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (i == records_.size()) return;
     CallbackRecord& record = records_[i];
-    lock.unlock();  // The function's destructor is the client's.
+    // Closing may destroy the client's function, whose destructor must not run under the lock.
+    lock.unlock();
     record.close(nullptr);
   }
 }
 
 std::vector<std::string> Callbacks::describe_backlogs(std::size_t limit) const {
   std::vector<std::string> sentences;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const CallbackRecord& record : records_) {
     const std::uint64_t backlog = record.backlog();
     if (backlog == 0 || sentences.size() == limit) continue;

@@ -1,12 +1,14 @@
+// The client's registered callbacks, and the counts that keep each alive while responses are on their way to
+// it.
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/profiling/response.h>
 
 #include <atomic>
 #include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +21,8 @@ class Callbacks;
 class Waiter;
 struct DeliveryThread;
 
-/// How other nodes know a callback: by its name, and by how many had that name before it.
+/// How other nodes identify a callback: by its name, and by how many were registered under that name before
+/// it.
 struct CallbackName {
   auto operator<=>(const CallbackName&) const = default;
 
@@ -27,41 +30,45 @@ struct CallbackName {
   std::uint32_t ordinal = 0;
 };
 
-/// A client's callback, and the responses that it owes. Some time after the callback has retired, the record
-/// is used for another. Thread-safe.
+/// A client's callback, with a count of the responses that it has yet to handle. Thread-safe.
+///
+/// A sender calls `accept` for each response, and the receiver calls `finish`. Once the callback is closed
+/// and the last accepted response has finished, it *retires*: its function is destroyed. The record is later
+/// reused for another callback.
 class CallbackRecord {
  public:
   using Function = std::function<void(const ProfilingResponse&)>;
 
-  // These two are valid only while the callback owes a response or has not been closed.
+  // These two are valid only while the callback is open, or has an accepted response that has not finished.
   CallbackId id() const { return {id_.load(std::memory_order_relaxed)}; }
   const std::string& name() const { return name_.text; }
 
-  /// Keeps the function alive for one more response, unless the callback `id` has been closed.
+  /// Keeps the function alive for one more response. Returns false if the callback `id` has been closed.
   bool accept(CallbackId id, DeliveryThread& thread) {
     if ((accepted_.fetch_add(1) & closed_flag) != 0) return false;
     if (id_.load(std::memory_order_relaxed) == id.id) return true;
     take_back_acceptance(thread);
     return false;
   }
-  /// Whether an accepted response is to be turned away after all.
+  /// Whether accepted responses are to be dropped without calling the function.
   bool is_abandoned() const { return abandoned_.load(); }
   /// Calls the function for an accepted response. Returns false if it threw, which is logged.
   bool call(const ProfilingResponse& response, DeliveryThread& thread) const;
   /// Ends an accepted response, whether or not the function was called for it.
   void finish(DeliveryThread& thread);
 
-  /// Accepts no more responses, and destroys the function after the last. Tells `waiter`, if given, when that
-  /// has happened. Returns false, and tells nobody, if it has already.
+  /// Stops accepting responses, and retires the callback after the last one. Returns true if that is still to
+  /// come, and then `waiter`, if given, will be notified. Returns false if the callback has retired now, or
+  /// was already closed.
   bool close(Waiter* waiter);
-  /// Closes it, and also turns away the responses that were accepted and have not begun.
+  /// Closes the callback, and also drops the accepted responses whose calls have not begun.
   void abandon();
 
  private:
   friend class Callbacks;
   static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63U;
 
-  /// For a sender that found the record just before it went to another callback.
+  /// Undoes an `accept` that counted on this record after it had been reused for another callback.
   void take_back_acceptance(DeliveryThread& thread);
   void retire();
   /// Roughly, the responses accepted and not finished.
@@ -71,16 +78,16 @@ class CallbackRecord {
   std::atomic<std::uint32_t> id_{0};
   CallbackName name_;  // Written under the table's lock.
   Function function_;
-  Waiter* closer_ = nullptr;
+  Waiter* close_waiter_ = nullptr;
   std::atomic<bool> abandoned_{false};
-  // Senders count up here, and receivers down from zero in the other. Closing adds the first to the second,
-  // which from then on is the number still owed.
+  // Senders increment `accepted_`, and receivers decrement `balance_` from zero, so they share no cache line.
+  // Closing adds `accepted_` to `balance_`, which from then on is the number of unfinished responses.
   alignas(cache_line) std::atomic<std::uint64_t> accepted_{closed_flag};
   alignas(cache_line) std::atomic<std::int64_t> balance_{0};
 };
 
-/// The callbacks of a node. Ids count up over all of the process's runtimes, so a request for a retired
-/// callback is recognised although nothing of that is kept. Thread-safe.
+/// The callbacks of a node. Ids count up across all of the process's runtimes, so an id can be recognised as
+/// a retired callback's even after its record has been reused. Thread-safe.
 class Callbacks {
  public:
   /// Only a job of several nodes needs to find callbacks by name.
@@ -88,7 +95,7 @@ class Callbacks {
 
   CallbackId add(std::string_view name, CallbackRecord::Function function);
 
-  /// Null if it has retired and been forgotten, or is not of this runtime. It takes no lock.
+  /// Null if the callback's record has been reused, or the id is not from this runtime. Takes no lock.
   CallbackRecord* find(CallbackId id) const {
     const Index& index = *index_.load(std::memory_order_acquire);
     CallbackRecord* record = index[id.id & (index.size() - 1)].load(std::memory_order_acquire);
@@ -99,30 +106,30 @@ class Callbacks {
     if (find(id) == nullptr) check_was_issued(id);
   }
 
-  /// Nothing if it has not been registered yet, and no callback if it has been forgotten.
+  /// Returns nothing if the name has not been registered yet. Returns an id that names no callback if the
+  /// callback has retired and its record has been reused.
   std::optional<CallbackId> id_of(const CallbackName& name) const;
-  /// Nothing if it has been forgotten.
+  /// Returns nothing if the callback's record has been reused.
   std::optional<CallbackName> name_of(CallbackId id) const;
   /// Warns that a response is dropped because the callback has retired.
   void warn_of_drop(CallbackId id, DeliveryThread& thread) const;
 
-  /// For when no response is queued or can be any more.
+  /// Closes every callback. Call it only when no response is queued, and none can be any more.
   void retire_all();
 
-  /// A sentence for each callback that owes responses, up to `limit`.
+  /// A sentence for each callback that has unfinished responses, up to `limit` sentences.
   std::vector<std::string> describe_backlogs(std::size_t limit) const;
 
  private:
   friend class CallbackRecord;
-  /// Records by the low bits of their ids. It is at most half full, and an id whose place is taken is
-  /// skipped.
+  /// A hash table of records, indexed by the low bits of their ids. It is at most half full. There are no
+  /// collisions, because `add` skips any id whose place is taken.
   using Index = std::vector<std::atomic<CallbackRecord*>>;
 
   void check_was_issued(CallbackId id) const;
-  // These three need the lock.
-  CallbackRecord& take_record();
-  void grow_index();
-  std::atomic<CallbackRecord*>& place_of(std::uint32_t id) {
+  CallbackRecord& take_record() DEBRIEF_REQUIRES(mutex_);
+  void grow_index() DEBRIEF_REQUIRES(mutex_);
+  std::atomic<CallbackRecord*>& place_of(std::uint32_t id) DEBRIEF_REQUIRES(mutex_) {
     return indexes_.back()[id & (indexes_.back().size() - 1)];
   }
 
@@ -131,12 +138,14 @@ class Callbacks {
   const bool finds_by_name_;
   std::atomic<const Index*> index_{nullptr};
 
-  mutable std::mutex mutex_;
-  std::deque<Index> indexes_;  // Outgrown ones stay, as a sender may still be reading them.
-  std::deque<CallbackRecord> records_;
-  std::deque<CallbackRecord*> retired_;                              // Oldest first.
-  std::map<std::string, std::uint32_t, std::less<>> registrations_;  // How many have had each name.
-  std::map<CallbackName, CallbackId> ids_by_name_;
+  mutable Mutex mutex_;
+  // The last is the current index. Outgrown ones are kept, as `find` may still be reading them.
+  std::deque<Index> indexes_ DEBRIEF_GUARDED_BY(mutex_);
+  std::deque<CallbackRecord> records_ DEBRIEF_GUARDED_BY(mutex_);
+  std::deque<CallbackRecord*> retired_ DEBRIEF_GUARDED_BY(mutex_);  // Oldest first.
+  // How many callbacks have been registered under each name.
+  std::map<std::string, std::uint32_t, std::less<>> registrations_ DEBRIEF_GUARDED_BY(mutex_);
+  std::map<CallbackName, CallbackId> ids_by_name_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

@@ -16,7 +16,7 @@ Chunk& open_chunk(Mapping mapping) {
 
 Chunk& ChunkPool::take(std::size_t bytes) {
   const std::size_t total = std::max(usual_bytes, sizeof(Chunk) + bytes);
-  if (const std::lock_guard lock(mutex_); total == usual_bytes && !spares_.empty()) {
+  if (const MutexLock lock(mutex_); total == usual_bytes && !spares_.empty()) {
     Chunk& chunk = open_chunk(std::move(spares_.back()));
     spares_.pop_back();
     return chunk;
@@ -28,7 +28,7 @@ void ChunkPool::give_back(Chunk& chunk) {
   Mapping mapping = std::move(chunk.mapping);
   std::destroy_at(&chunk);
   closed_bytes_.fetch_sub(mapping.bytes().size(), std::memory_order_relaxed);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (mapping.bytes().size() == usual_bytes && spares_.size() < spares_kept)
     spares_.push_back(std::move(mapping));
 }

@@ -1,8 +1,9 @@
 // The memory that responses travel in.
 #pragma once
 
+#include <debrief/profiling/mutex.h>
+
 #include <atomic>
-#include <mutex>
 #include <vector>
 
 #include "base/cpu.h"
@@ -12,14 +13,14 @@ namespace debrief::detail {
 
 /// The header at the start of a run of pages, which one thread fills with responses for one destination.
 struct alignas(no_false_sharing) Chunk {
-  /// While it is being filled, the count is offset by this, so the filler need not touch it for each
-  /// response.
+  /// The initial value of `holds`. Closing the chunk subtracts this less the number of responses, so the
+  /// filling thread need not increment the count for each response.
   static constexpr std::size_t open = std::size_t{1} << 32U;
 
   explicit Chunk(Mapping&& pages) : mapping(std::move(pages)) {}
 
   Mapping mapping;
-  std::atomic<std::size_t> holds{open};
+  std::atomic<std::size_t> holds{open};  ///< A reference count. At zero, the chunk returns to the pool.
 };
 
 /// Keeps a few empty chunks for reuse, and gives the rest back to the system. Thread-safe.
@@ -34,6 +35,7 @@ class ChunkPool {
     closed_bytes_.fetch_add(chunk.mapping.bytes().size(), std::memory_order_relaxed);
     release(chunk, Chunk::open - responses);
   }
+  /// Drops `holds` references. Acquire-release, so that every use of the chunk precedes its reuse.
   void release(Chunk& chunk, std::size_t holds) {
     if (chunk.holds.fetch_sub(holds, std::memory_order_acq_rel) == holds) give_back(chunk);
   }
@@ -48,8 +50,8 @@ class ChunkPool {
   void give_back(Chunk& chunk);
 
   alignas(no_false_sharing) std::atomic<std::size_t> closed_bytes_{0};
-  std::mutex mutex_;
-  std::vector<Mapping> spares_;
+  Mutex mutex_;
+  std::vector<Mapping> spares_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 /// One thread's open chunk for one destination. Destinations do not share chunks, so that a stalled one
@@ -58,7 +60,7 @@ class Outbox {
  public:
   struct Room {
     void* address;
-    Chunk* chunk;  ///< The receiver releases one hold.
+    Chunk* chunk;  ///< The receiver must release one hold on it.
   };
 
   explicit Outbox(ChunkPool& pool) : pool_(&pool) {}
@@ -66,7 +68,8 @@ class Outbox {
   Outbox& operator=(Outbox&&) = delete;
   ~Outbox() { close(); }
 
-  /// `bytes` is a multiple of the cache line, so sender and receiver never share one.
+  /// `bytes` must be a multiple of the cache line, so that sender and receiver never share a line. Throws
+  /// `std::bad_alloc`.
   Room allocate(std::size_t bytes);
 
  private:
@@ -75,7 +78,7 @@ class Outbox {
   ChunkPool* pool_;
   Chunk* chunk_ = nullptr;
   std::span<std::byte> free_;
-  std::size_t filled_ = 0;
+  std::size_t filled_ = 0;  // The number of responses in `chunk_`.
 };
 
 }  // namespace debrief::detail

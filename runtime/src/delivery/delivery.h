@@ -12,11 +12,12 @@ struct DeliveryThread;
 
 /// Where a response is going on this node. It is a plain value, which is stored in front of the response.
 struct Delivery {
-  /// The worker or group that takes the response next.
+  /// The service worker if the response needs symbols, and otherwise its destination.
   Destination& next_stop(const DeliveryThread& thread) const;
-  /// On the next stop: calls the callback, which has accepted the response, or sends it on with its symbols.
+  /// Runs on `next_stop()`. Calls the callback, which must have accepted the response. If the response needs
+  /// symbols, it adds them and forwards the response instead.
   void complete(ByteSpan response, DeliveryThread& thread) const;
-  /// Instead of that.
+  /// Ends an accepted response without calling the callback, and counts it as dropped.
   void drop(std::size_t response_bytes, DeliveryThread& thread) const;
 
   CallbackRecord* callback = nullptr;
@@ -30,12 +31,15 @@ struct Delivery {
 /// Counts a response of `bytes` as dropped, in the ledger of the node `launcher`.
 void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes);
 
+/// The `Activation` of a callback that is handling a response.
 struct CallbackActivation final : Activation {
   CallbackActivation(SchedulerThread& owner, const Delivery& delivery);
 
   /// Null unless `activation` is a callback's.
   static const CallbackActivation* of(const Activation* activation) {
-    return activation != nullptr && activation->kind == CALLBACK ? static_cast<const CallbackActivation*>(activation) : nullptr;
+    return activation != nullptr && activation->kind == CALLBACK
+               ? static_cast<const CallbackActivation*>(activation)
+               : nullptr;
   }
 
   const CallbackRecord& record;

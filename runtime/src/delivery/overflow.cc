@@ -10,7 +10,7 @@ namespace debrief::detail {
 Overflow::Verdict Overflow::add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response,
                                 DeliveryThread& sender) try {
   Destination& stop = delivery.next_stop(sender);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Lane& lane = lanes_.try_emplace({&stop, std::clamp(delivery.priority, -1, 1)}, mutex_, stop).first->second;
   return lane.add(delivery, unaccepted, response, sender);
 } catch (const std::bad_alloc&) {
@@ -19,14 +19,15 @@ Overflow::Verdict Overflow::add(const Delivery& delivery, CallbackId unaccepted,
 
 Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response,
                                       DeliveryThread& sender) {
+  mutex_.assume_held();  // The caller locked it under its other name, `Overflow::mutex_`.
   if (!queue_.reserve(sizeof delivery + response.size())) return Verdict::NO_ROOM;
-  Owed& owed = accounts_[{delivery.callback, delivery.launcher}];
+  Totals& totals = queued_[{delivery.callback, delivery.launcher}];
   if (unaccepted.exists() && !delivery.callback->accept(unaccepted, sender)) return Verdict::RETIRED;
 
   const bool is_first = queue_.empty();
   queue_.push(std::as_bytes(std::span(&delivery, 1)), response);
-  ++owed.responses;
-  owed.bytes += response.size();
+  ++totals.responses;
+  totals.bytes += response.size();
   priority_ = is_first ? delivery.priority : std::min(priority_, delivery.priority);
   sender.delivery.budget.count_overflow(std::ssize(response));
   destination_.response_bytes_queued.fetch_add(response.size(), std::memory_order_relaxed);
@@ -40,12 +41,13 @@ Overflow::Verdict Overflow::Lane::add(const Delivery& delivery, CallbackId unacc
 }
 
 void Overflow::Lane::run(SchedulerThread& worker) noexcept {
-DeliveryThread& thread = DeliveryThread::of(worker);
+  DeliveryThread& thread = DeliveryThread::of(worker);
   std::vector<std::byte> record;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
+  // A lane that was queued with a starting rank begins a new turn.
   if (rank == rank_to_start(priority_of(rank))) left_in_turn_ = queue_.size();
   if (!queue_.pop(record)) {
-    const Accounts unread = std::exchange(accounts_, {});
+    const TotalsByOwner unread = std::exchange(queued_, {});
     --destination_.overflowing_lanes;
     lock.unlock();
     return drop_all(unread, thread);
@@ -53,14 +55,14 @@ DeliveryThread& thread = DeliveryThread::of(worker);
   Delivery delivery;
   std::memcpy(&delivery, record.data(), sizeof delivery);
   const ByteSpan response = ByteSpan(record).subspan(sizeof delivery);
-  Owed& owed = accounts_[{delivery.callback, delivery.launcher}];
-  owed = {owed.responses - 1, owed.bytes - response.size()};
+  Totals& totals = queued_[{delivery.callback, delivery.launcher}];
+  totals = {totals.responses - 1, totals.bytes - response.size()};
   if (queue_.empty()) {
-    accounts_.clear();
+    queued_.clear();
     --destination_.overflowing_lanes;
   } else {
-    // Queued again before the callback runs, which may wait. If its priority has fallen, there may be earlier
-    // responses in memory again.
+    // Post the lane again before the callback runs, since the callback may wait. The turn ends early if the
+    // lane's priority has fallen, as earlier responses of that priority may still be queued in memory.
     const bool keeps_turn = --left_in_turn_ != 0 && priority_of(rank) == priority_;
     rank = keeps_turn ? rank_to_resume(priority_) : rank_to_start(priority_);
     destination_.post(*this, thread);
@@ -70,18 +72,18 @@ DeliveryThread& thread = DeliveryThread::of(worker);
   count_handled({1, response.size()}, thread);
 }
 
-void Overflow::Lane::drop_all(const Accounts& accounts, DeliveryThread& thread) const {
+void Overflow::Lane::drop_all(const TotalsByOwner& unread, DeliveryThread& thread) const {
   thread.scheduler.log.warn(Log::DROPPED_RESPONSE, [] {
     return "responses were dropped, as they could not be read back from their file";
   });
-  for (const auto& [owner, owed] : accounts) {
+  for (const auto& [owner, totals] : unread) {
     const Delivery delivery{.callback = owner.first, .launcher = owner.second};
-    for (std::uint64_t i = 0; i < owed.responses; ++i) delivery.drop(i == 0 ? owed.bytes : 0, thread);
-    count_handled(owed, thread);
+    for (std::uint64_t i = 0; i < totals.responses; ++i) delivery.drop(i == 0 ? totals.bytes : 0, thread);
+    count_handled(totals, thread);
   }
 }
 
-void Overflow::Lane::count_handled(Owed handled, DeliveryThread& thread) const {
+void Overflow::Lane::count_handled(Totals handled, DeliveryThread& thread) const {
   thread.delivery.budget.count_overflow(-static_cast<std::int64_t>(handled.bytes));
   destination_.response_bytes_handled.fetch_add(handled.bytes, std::memory_order_relaxed);
   thread.tally.ended.add(handled.responses);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <debrief/profiling/host/spill_queue.h>
+#include <debrief/profiling/mutex.h>
 
 #include <map>
-#include <mutex>
 
 #include "base/profiler.h"
 #include "delivery/delivery.h"
@@ -12,48 +12,52 @@
 namespace debrief::detail {
 
 /// Holds the responses that do not fit in the budget, mostly in a temporary file, and feeds them to their
-/// callbacks in order. While a destination has any here, its later ones must come here too. Thread-safe.
+/// callbacks in order. While a destination has responses here, its later ones must come here too.
+/// Thread-safe.
 class Overflow {
  public:
   enum class Verdict { QUEUED, NO_ROOM, RETIRED };
 
-  /// `unaccepted` is the callback's id, unless it has accepted the response already.
+  /// Queues a copy of the response. `unaccepted` is the callback's id if the callback has yet to accept the
+  /// response, and otherwise no id.
   Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, DeliveryThread& sender);
 
  private:
-  /// One destination's responses whose priorities have one sign. While it has any, it is queued there as a
-  /// job, which handles one response at a time. When its
-  /// turn comes, it goes before tasks until it has handled those that it had then, and then queues behind
-  /// them again.
+  /// The queue of one destination's responses with negative, zero or positive priority. While it is not
+  /// empty, it is posted to the destination as a job, which handles one response each time it runs.
+  ///
+  /// A *turn* covers the responses that were queued when it began. During a turn the lane runs ahead of tasks
+  /// of its priority, and afterwards it queues behind them again.
   class Lane final : public Job {
    public:
-    Lane(std::mutex& mutex, Destination& destination) : Job(0), mutex_(mutex), destination_(destination) {}
+    Lane(Mutex& mutex, Destination& destination) : Job(0), mutex_(mutex), destination_(destination) {}
 
-    /// Needs the lock.
+    /// The caller holds the overflow's mutex.
     Verdict add(const Delivery& delivery, CallbackId unaccepted, ByteSpan response, DeliveryThread& sender);
 
    private:
-    struct Owed {
+    struct Totals {
       std::uint64_t responses = 0;
       std::uint64_t bytes = 0;
     };
-    /// By callback and launcher. It is what lets responses be settled that cannot be read back.
-    using Accounts = std::map<std::pair<CallbackRecord*, NodeId>, Owed>;
+    /// What is queued for each callback and launching node. If the file cannot be read back, this is enough
+    /// to count the responses as dropped.
+    using TotalsByOwner = std::map<std::pair<CallbackRecord*, NodeId>, Totals>;
 
     void run(SchedulerThread& worker) noexcept override;
-    void drop_all(const Accounts& accounts, DeliveryThread& thread) const;
-    void count_handled(Owed handled, DeliveryThread& thread) const;
+    void drop_all(const TotalsByOwner& unread, DeliveryThread& thread) const;
+    void count_handled(Totals handled, DeliveryThread& thread) const;
 
-    std::mutex& mutex_;
+    Mutex& mutex_;  // The overflow's.
     Destination& destination_;
-    SpillQueue queue_;
-    Accounts accounts_;
-    std::uint64_t left_in_turn_ = 0;
-    int priority_ = 0;  // The lowest since it was last empty.
+    SpillQueue queue_ DEBRIEF_GUARDED_BY(mutex_);
+    TotalsByOwner queued_ DEBRIEF_GUARDED_BY(mutex_);
+    std::uint64_t left_in_turn_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+    int priority_ DEBRIEF_GUARDED_BY(mutex_) = 0;  // The lowest since the lane was last empty.
   };
 
-  std::mutex mutex_;
-  std::map<std::pair<const Destination*, int>, Lane> lanes_;
+  Mutex mutex_;
+  std::map<std::pair<const Destination*, int>, Lane> lanes_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

@@ -14,15 +14,19 @@ class RemoteDelivery {
  public:
   enum class Fate { HANDLED, THREW, DROPPED };
 
-  /// Throws `UsageError` unless another node has that processor. It may block for a round trip, which the other members never do.
+  /// Throws `UsageError` unless another node has that processor. It may block for a round trip, which the
+  /// other members never do.
   virtual void check_processor(ProcessorId processor) = 0;
-  /// Sends a response to its callback's node. Returns false if it was dropped or lost instead, which it counts.
-  virtual bool send_to_callback(DeliveryThread& thread, const ProfilingRequest& request, ByteSpan response) = 0;
+  /// Sends a response to its callback's node. Returns false if it was dropped or lost instead, which it
+  /// counts.
+  virtual bool send_to_callback(DeliveryThread& thread, const ProfilingRequest& request,
+                                ByteSpan response) = 0;
   /// Sends an answer along a route of the kind `LAUNCHER`.
   virtual void return_to_launcher(Route route, const Answer& answer) = 0;
   /// Tells `launcher` what became of a response of `bytes` that it sent to a callback here.
   virtual void acknowledge(NodeId launcher, Fate fate, std::size_t bytes) = 0;
-  /// Visits a destination for each other node, whose backlog is of the responses sent to that node's callbacks.
+  /// Visits one stand-in destination for each other node. Its backlog counts the responses that were sent to
+  /// that node's callbacks.
   virtual void for_each_peer(const std::function<void(const Destination&)>& visit) = 0;
 
  protected:

@@ -5,8 +5,8 @@
 namespace debrief::detail {
 namespace {
 
-
-/// A response on its way, followed in memory by its bytes. It has no event and no task record.
+/// The job that delivers one response. The response's bytes follow it in the chunk. Unlike a task, it has no
+/// event and no record.
 class ResponseJob final : public Job {
  public:
   static std::size_t footprint_for(std::size_t response_bytes) {
@@ -19,8 +19,8 @@ class ResponseJob final : public Job {
   }
 
   void run(SchedulerThread& worker) noexcept override {
-DeliveryThread& thread = DeliveryThread::of(worker);
-    // One that goes on is charged again for its next stop.
+    DeliveryThread& thread = DeliveryThread::of(worker);
+    // A response that needs symbols is charged again when it is forwarded, so release this charge first.
     if (delivery_.needs_symbols) thread.queue.discharge(*thread.worker, footprint_for(size_));
     delivery_.complete({bytes(), size_}, thread);
     if (!delivery_.needs_symbols) thread.queue.discharge(*delivery_.destination, footprint_for(size_));
@@ -45,8 +45,8 @@ bool ResponseQueue::push(const Delivery& delivery, CallbackId unaccepted, ByteSp
   const std::size_t footprint = ResponseJob::footprint_for(response.size());
   const Outbox::Room room = stop.is_overflowing() ? Outbox::Room() : allocate(stop, footprint);
   if (room.address == nullptr) return overflow(delivery, unaccepted, response);
-  // Accepted last: ending an accepted response can destroy the client's function, and the caller may hold a
-  // lock.
+  // Accept only once nothing else can fail. Undoing an acceptance can destroy the client's function, which
+  // must not happen here, as the caller may hold a lock.
   if (unaccepted.exists() && !delivery.callback->accept(unaccepted, thread_)) {
     discharge(stop, footprint);
     thread_.delivery.chunks.release(*room.chunk, 1);
@@ -70,8 +70,8 @@ Outbox::Room ResponseQueue::allocate(Destination& destination, std::size_t bytes
   }
 }
 
-[[gnu::cold]] bool ResponseQueue::overflow(const Delivery& delivery, CallbackId unaccepted, ByteSpan response) {
-  
+[[gnu::cold]] bool ResponseQueue::overflow(const Delivery& delivery, CallbackId unaccepted,
+                                           ByteSpan response) {
   if (thread_.delivery.budget.may_drop()) return false;
   const Overflow::Verdict verdict = thread_.delivery.overflow.add(delivery, unaccepted, response, thread_);
   if (verdict == Overflow::Verdict::RETIRED) thread_.delivery.callbacks.warn_of_drop(unaccepted, thread_);

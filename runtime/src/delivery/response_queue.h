@@ -6,15 +6,19 @@
 
 namespace debrief::detail {
 
-/// One thread's way of queueing responses on this node's processors, and its share of the response budget. Only that thread uses it.
+/// Queues responses on this node's processors for one thread, and holds that thread's credit with the
+/// response budget. Only that thread uses it.
 class ResponseQueue {
  public:
   explicit ResponseQueue(DeliveryThread& thread) : thread_(thread) {}
 
-  /// Copies the response, and posts it to its next stop. Returns false if it could not, and counts nothing in the ledger. `unaccepted` is the callback's id, or none if the callback has accepted the response already.
+  /// Copies the response, and posts it to its next stop. Returns false if it could not; the caller then
+  /// counts the drop in the ledger. `unaccepted` is the callback's id if the callback has yet to accept the
+  /// response, and otherwise no id.
   bool push(const Delivery& delivery, CallbackId unaccepted, ByteSpan response);
 
-  /// Counts a response against the budget and against another node's backlog. Returns false if it is to be dropped instead.
+  /// Counts a response against the budget and against another node's backlog. Returns false if it is to be
+  /// dropped instead.
   bool charge_remote(Destination& peer, std::size_t bytes);
   /// Takes a response off the budget and off its destination's backlog. Any thread's queue may do that.
   void discharge(Destination& destination, std::size_t bytes);

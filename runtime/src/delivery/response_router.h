@@ -28,8 +28,9 @@ class ResponseRouter {
                                                  : Route::to_callback(self_.id);
   }
 
-  /// Settles a request. Every outcome of every request comes through here, once on each node that it passes.
-  /// Returns whether a response is on its way; otherwise the launcher's ledger says why not. It never blocks.
+  /// Sends a request's answer along its route. Every outcome of every request comes through here, once on
+  /// each node that it passes. Returns whether a response is on its way; if not, the reason is counted in the
+  /// launcher's ledger. Never blocks.
   bool settle(DeliveryThread& thread, Route route, const ProfilingRequest& request,
               const Answer& answer) const;
 

@@ -20,8 +20,8 @@ class Route {
   enum Kind : std::uint8_t {
     CALLBACK,         ///< The request's callback, on a processor of this node.
     REMOTE_CALLBACK,  ///< The request's callback, on a processor of another node.
-    RECORDER,         ///< This node's recording. It passes no processor, budget or ledger.
-    LAUNCHER,         ///< Back to the node that launched the operation, which has a route of its own for it.
+    RECORDER,         ///< This node's recording. It bypasses processors, the budget and the ledger.
+    LAUNCHER,         ///< Back to the node that launched the operation, which routes it further.
   };
 
   Route() = default;
@@ -44,7 +44,10 @@ class Route {
   static_assert(limits::requests_per_set <= 1U << position_bits);
 
   Route(Kind kind, NodeId launcher, std::uint32_t set_number = 0, std::size_t position = 0)
-      : set_number_(set_number), launcher_(launcher), position_(static_cast<std::uint16_t>(position)), kind_(kind) {}
+      : set_number_(set_number),
+        launcher_(launcher),
+        position_(static_cast<std::uint16_t>(position)),
+        kind_(kind) {}
 
   // Packed, since an operation keeps its first route in its event's slot.
   std::uint32_t set_number_ = 0;
@@ -53,7 +56,8 @@ class Route {
   std::uint16_t kind_ : 2 = CALLBACK;
 };
 
-/// The routes of the requests in one set, which is kept beside it. Holding one route allocates nothing.
+/// The routes of the requests in one `ProfilingRequestSet`, which the owner stores separately. Holding a
+/// single route allocates nothing.
 class Routes {
  public:
   /// Adds `request` to `requests`, and its route here. If it throws, neither has changed.

@@ -19,8 +19,8 @@ class RoutingSink : public ResponseSink {
     deferred_ = deferred;
   }
 
-  /// Whether a response with the status of an operation or an instance is on its way to the client. If not, a
-  /// failure is written to stderr.
+  /// Whether a response with the status of an operation or an instance is on its way to the client. If not,
+  /// the caller reports any failure on stderr.
   bool has_sent_operation_status() const { return has_sent_operation_status_; }
   bool has_sent_instance_status() const { return has_sent_instance_status_; }
   bool has_sent_allocation_result() const { return has_sent_allocation_result_; }

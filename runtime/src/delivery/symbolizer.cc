@@ -25,7 +25,7 @@ void Symbolizer::send_with_names(Delivery delivery, ByteSpan response, DeliveryT
   delivery.needs_symbols = false;
   if (thread.queue.push(delivery, {}, named.empty() ? response : named)) return;
   delivery.drop(response.size(), thread);
-  // The task took its failure to have been reported.
+  // The task did not log its failure, because this response was to report it. So log it now.
   if (!unnamed.has_measurement<OperationStatus>() && !unnamed.has_measurement<OperationAbnormalStatus>())
     return;
   thread.scheduler.log.warn(Log::FAILED_OPERATION, [&] {

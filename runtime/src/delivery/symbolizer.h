@@ -8,19 +8,19 @@
 
 namespace debrief::detail {
 
-/// Puts names to the addresses in backtraces. That can take a second, so it happens on the service worker.
+/// Adds function names to backtraces. That can take a second, so only the service worker calls it.
 class Symbolizer {
  public:
-  /// On the service worker: sends a response that its callback has accepted on to its destination.
+  /// Adds the names to a response that its callback has accepted, and forwards it to its destination.
   void send_with_names(Delivery delivery, ByteSpan response, DeliveryThread& thread);
-  /// On the service worker: a copy of the response whose backtrace has names. Without the memory for that, it returns no bytes.
-std::vector<std::byte> with_names(const ProfilingResponse& response);
+  /// A copy of the response whose backtrace has names. Empty if that fails, as for lack of memory.
+  std::vector<std::byte> with_names(const ProfilingResponse& response);
 
  private:
-/// `pcs` with their names, less the frames that only did the throwing.
+  /// `pcs` with their names, without the C++ runtime's frames for the throw itself.
   ProfilingMeasurements::OperationBacktrace symbolize(const std::vector<std::uintptr_t>& pcs);
 
-  std::unordered_map<std::uintptr_t, std::string> known_;  // Only the service worker uses it.
+  std::unordered_map<std::uintptr_t, std::string> known_;  // A cache of names by address.
 };
 
 }  // namespace debrief::detail
