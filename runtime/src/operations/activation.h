@@ -1,3 +1,4 @@
+// What the running task or callback is, and the state that a task has only while it runs.
 #pragma once
 
 #include <memory>
@@ -8,6 +9,7 @@
 
 namespace debrief::detail {
 
+/// The `Activation` of a running task.
 struct TaskActivation final : Activation {
   TaskActivation(ThreadState& owner, int its_priority, Operation& task,
                  ProfilingMeasurementCollection& its_collection)
@@ -24,7 +26,7 @@ struct TaskActivation final : Activation {
   ProfilingMeasurementCollection& collection;
   bool has_body_ended = false;
   std::unique_ptr<DeviceWork> device_work;    ///< Made when the body first uses its GPU.
-  std::optional<std::size_t> argument_bytes;  ///< Those of a registered task, if the meter runs.
+  std::optional<std::size_t> argument_bytes;  ///< Set for a registered task, if the meter runs.
   std::vector<Event> asynchronous_work;
   std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.
 };

@@ -1,3 +1,4 @@
+// The interfaces through which operations use a GPU. The `gpu` layer implements them.
 #pragma once
 
 #include <debrief/profiling/host/body_probe.h>
@@ -25,9 +26,9 @@ class DeviceWork {
 
   /// Whether anything has been started.
   virtual bool exists() const = 0;
-  /// Waits for all of it while the worker runs other jobs, and adds its measurements without sending them.
-  /// `task` is the probe of a task's body, or null. Returns the status of an operation in which nothing else
-  /// went wrong. Call it if any work exists, however the body ended.
+  /// Waits for all the device work while the worker runs other jobs, and adds its measurements without
+  /// sending them. `task` is the probe of a task's body, or null. Returns the status that the operation gets
+  /// if nothing else went wrong. Call it whenever `exists()`, however the body ended.
   virtual ProfilingMeasurements::OperationStatus finish(BodyProbe* task) = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/faults.h>
-#include <fmt/format.h>
 
 #include "base/profiler.h"
 #include "operations/throw_watch.h"
@@ -19,7 +18,7 @@ std::optional<OperationStatus> call_catching(Closure& body) {
     body();
     return std::nullopt;
   } catch (const ThrowWatch&) {
-    throw;  // Never reached: being asked whether it matches is what records the backtrace.
+    throw;  // Never reached. Testing this clause for a match is what records the backtrace.
   } catch (const ExecutionError& error) {
     return thrown(error.error_code(), error.details());
   } catch (...) {

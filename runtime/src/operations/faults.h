@@ -6,8 +6,8 @@
 
 namespace debrief::detail {
 
-/// Calls the current task's `body`. If that throws, returns the task's status, and its `Activation` has the
-/// place of the throw if that is wanted and can be known.
+/// Calls the current task's `body`. If that throws, returns the status for the exception. The stack at the
+/// throw is then in `TaskActivation::throw_site`, if a request wants it and it could be captured.
 std::optional<ProfilingMeasurements::OperationStatus> call_catching(Closure& body);
 
 }  // namespace debrief::detail

@@ -24,7 +24,7 @@ void settle_at_once(const ProfilingRequest& request, Route route, ThreadState& t
   RoutedCollection(thread, single).collection.send_responses();
 }
 
-/// The result lasts until the thread's next launch with such a name.
+/// The result is valid until this thread next launches something with an over-long name.
 [[gnu::cold]] std::string_view clipped_launch_name(std::string_view name) {
   static thread_local std::string clipped;
   return clipped = clip_name(name, limits::data_bytes);
@@ -37,7 +37,7 @@ Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchO
       name(given_name.size() <= limits::data_bytes ? given_name : clipped_launch_name(given_name)),
       options(launch_options),
       creator(current_task(launcher)) {
-  thread.events.state(options.after);
+  thread.events.state(options.after);  // Throws if the precondition is not an event of this runtime.
   for (const ProfilingRequest& request : options.requests) thread.delivery.router.check(request);
   has_standing_requests = thread.operations.standing.any(thread.standing_cache);
   if (has_requests()) thread.delivery.budget.pace(thread);
@@ -77,7 +77,8 @@ bool Launch::take_requests(ProfilingRequestSet& kept, Routes& routes,
   bool timed = false;
   const auto take = [&](const ProfilingRequest& request, Route route) {
     const bool is_in_ledger = route.kind() != Route::RECORDER;
-    (is_in_ledger ? thread.tally.requested : thread.tally.to_record).add();
+    TallyCount& counter = is_in_ledger ? thread.tally.requested : thread.tally.to_record;
+    counter.add();
     if (is_settled_at_once(request)) {
       settle_at_once(request, route, thread);
     } else if (count == limits::requests_per_set) {

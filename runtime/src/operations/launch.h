@@ -8,22 +8,25 @@ namespace debrief::detail {
 
 struct ThreadState;
 
-/// What launching an operation and creating an instance have in common. Constructing it makes the checks that
-/// can refuse either, and pauses for the response budget.
+/// The arguments and steps that launching an operation and creating an instance share. It lives on the
+/// launcher's stack.
 struct Launch {
+  /// A launch by the client. Throws `UsageError` if it is refused, and may pause for the response budget.
   Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options);
   /// The runtime's own launch of something that the client asked for earlier. It checks nothing, and neither
   /// throws nor pauses. `instantiation` is set for a step of a subgraph.
   Launch(ThreadState& launcher, std::string_view given_name, const LaunchOptions& launch_options,
          EventId instantiation);
 
-  /// What another node launched, and has checked and counted. The outcomes of the requests go back there.
+  /// A launch that came from another node, which has already checked and counted it. The outcomes of its
+  /// requests go back to that node.
   static Launch of_other_node(ThreadState& thread, std::string_view name, const LaunchOptions& options,
                               EventId creator, RemoteRequestsId requests);
 
   bool has_requests() const { return has_standing_requests || !options.requests.empty(); }
-  /// Counts the launch's own requests and the standing ones, settles those that it can, and adds the others
-  /// to `kept`, each with its route. Returns whether they need an operation's timeline.
+  /// Counts the launch's own requests and the matching standing ones. Settles those whose answer is already
+  /// known, and adds the others to `kept`, each with its route. Returns whether any kept request needs the
+  /// operation's timeline.
   bool take_requests(ProfilingRequestSet& kept, Routes& routes, StandingRequests::Subject subject) const;
 
   ThreadState& thread;
@@ -33,7 +36,8 @@ struct Launch {
   RemoteRequestsId remote_requests{};  ///< Set if another node launched it.
   const bool is_step = false;
   bool has_standing_requests = false;
-  // Not beside `is_step`: one load of both would wait for their stores, and for the cache misses before them.
+  // See `LaunchRecord::joins_steps`. It is kept apart from `is_step`, or the compiler would read both with
+  // one load, which stalls until their separate stores, and the cache misses before those, have completed.
   bool joins_steps = false;
 };
 

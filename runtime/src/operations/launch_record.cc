@@ -17,7 +17,8 @@ LaunchRecord::LaunchRecord(const Launch& launch)
 
 void LaunchRecord::become_ready(const Propagation& propagation) {
   enabler = propagation.cause();
-  // Not for a merge or a step that joins several, as another input may have completed later than the cause.
+  // Reuse the cause's completion time only if the cause is the sole precondition. With a merge, or a step
+  // with several predecessors, another input may have completed later.
   const bool is_known =
       enabler == precondition && !joins_steps && propagation.cause_time != INVALID_TIMESTAMP;
   ready_time = is_known ? std::max(propagation.cause_time, create_time) : stamp();

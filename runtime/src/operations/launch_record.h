@@ -21,19 +21,24 @@ struct LaunchRecord : RoutesOfRecord, OperationRecord {
   /// Takes the launch's requests.
   explicit LaunchRecord(const Launch& launch);
 
-  /// For when `propagation` brings the news that the precondition has triggered.
+  /// Records the enabler and the ready time, when `propagation` reports that the precondition has triggered.
   void become_ready(const Propagation& propagation);
+  /// The status of an operation whose precondition was poisoned.
   ProfilingMeasurements::OperationStatus poisoned_precondition() const;
   /// Adds the measurements that every operation has, and those of a subgraph's step, without sending.
   void add_measurements(const Facts& facts, const Ending& ending, const EventTable& events,
                         ProfilingMeasurementCollection& collection) const;
 
-  const bool is_step;      ///< If so, the creator is its instantiation, which outlives it.
-  const bool joins_steps;  ///< If so, the precondition is only the last of several.
-  const bool is_hosted;    ///< Whether another node launched it.
+  /// Whether this is a step of a subgraph. If so, the creator is its instantiation, which outlives it.
+  const bool is_step;
+  /// Whether this step may have several predecessors. If so, the precondition is only the last of them.
+  const bool joins_steps;
+  /// Whether another node launched the operation.
+  const bool is_hosted;
 };
 
-/// `innermost`, which is a subgraph instantiation that has not ended, and then the instantiations around it.
+/// Lists `innermost` and then the subgraph instantiations around it, from the inside out. `innermost` must
+/// not have ended.
 std::vector<EventId> enclosing_instantiations(const EventTable& events, EventId innermost);
 
 }  // namespace debrief::detail

@@ -17,11 +17,12 @@ using namespace ProfilingMeasurements;
 
 namespace {
 
-/// Whether the trouble began here, as opposed to being passed on or asked for.
+/// Whether the operation itself failed, as opposed to being cancelled or inheriting poison.
 bool is_source_of_failure(const OperationStatus& status) {
   return !status.succeeded() && status.error_code != Faults::ERROR_CANCELLED && !status.poisoned_event();
 }
 
+/// The depth for a new operation's rank: see `BlockedTasks`.
 int depth_of_launch(const ThreadState& launcher) {
   if (launcher.activation == nullptr || !launcher.scheduler.blocked.is_crowded()) return 0;
   const TaskActivation* task = TaskActivation::of(launcher.activation);
@@ -56,7 +57,8 @@ Operation::Operation(EventId event, const Launch& launch, Destination& destinati
       record_(launch) {}
 
 void Operation::submit(ThreadState& thread) {
-  // The clock is read second, so that nothing is ready before its precondition completed.
+  // Read the clock after the precondition's state, so that the ready time is never before the precondition
+  // completed.
   const bool ready = thread.events.state(record_.precondition) == EventState::TRIGGERED;
   const Timestamp now = stamp();
   if (ready) {
@@ -163,7 +165,8 @@ Claim Operation::claim(const Cancellation& cancellation, EventThread& thread) {
     return Claim::REFUSED;
   }
   reason_ = std::make_unique<ByteArray>(cancellation.reason);
-  // In the order that the phases come, so that an operation which moves on meanwhile is still caught.
+  // Try the phases in the order that they occur, so that an operation which advances meanwhile is still
+  // caught.
   if (advance(Phase::WAITING, Phase::CANCELLED_WAITING) || advance(Phase::READY, Phase::CANCELLED_READY)) {
     return Claim::TO_SETTLE;
   }

@@ -17,21 +17,23 @@ struct RoutedCollection;
 struct ThreadState;
 struct Launch;
 
-/// Work for a worker, with a precondition, requests and a finish event. This class takes it from launch to
-/// settlement, whichever way it ends, and a subclass does the work.
+/// Work for a worker, with a precondition, requests and a finish event. This class takes the operation from
+/// its launch until its requests are answered and its event has fired, however it ends. A subclass does the
+/// work.
 ///
-/// The precondition's list and then a worker's queue own an operation, and in the ordinary course nobody else
-/// touches it. A cancellation that gets in before it starts settles it at once, and then whichever of the two
-/// parties lets go last recycles it.
+/// An operation is owned by its precondition's waiter list, and then by a worker's queue. Normally no other
+/// thread touches it. If it is cancelled before it starts, the canceller settles it at once. The canceller
+/// and the owner then each have a *hold* on it, and the last to call `release_hold` recycles it.
 class Operation : public EventProducer, protected Job, public Waiter {
  public:
-  /// Makes the event exist and the operation wait or queue. It may be gone on return.
+  /// Publishes the finish event, and queues the operation or subscribes it to its precondition. The operation
+  /// may already have been destroyed when this returns.
   void submit(ThreadState& thread);
-  /// Only makes the event exist. The caller then calls `fired`, as the precondition would have.
+  /// Only publishes the finish event. The caller must later call `fired`, in place of the precondition.
   void publish(ThreadState& thread, Timestamp create_time);
-  /// The same for one whose precondition `propagation` has seen trigger. The caller then calls `queue`.
+  /// Publishes an operation whose precondition has triggered in `propagation`. Call `queue` next.
   void publish_ready(Propagation& propagation, Timestamp create_time);
-  /// The same for one that became ready on the node that launched it.
+  /// Publishes an operation that became ready on the node that launched it. Call `queue` next.
   void publish_ready(ThreadState& thread, Timestamp create_time, Timestamp ready_time, EventId enabler);
   void queue(SchedulerThread& thread) { destination_.post(*this, thread); }
   void fired(bool poisoned, Propagation& propagation) final;
@@ -46,13 +48,14 @@ class Operation : public EventProducer, protected Job, public Waiter {
 
   std::string_view name() const { return record_.name.text(); }
   int depth() const { return depth_of(rank); }
-  /// The finish event that clients know it by.
+  /// The finish event that clients see. For an operation that another node launched, this is that node's
+  /// event.
   EventId public_event() const { return record_.is_hosted ? origin()->finish : event(); }
 
-  // For the thread that is running it.
+  // Only the thread that is running the operation calls these.
   bool is_interrupted() const { return phase_.load(std::memory_order_acquire) == Phase::INTERRUPTED; }
   ByteSpan cancellation_reason() const { return reason_->bytes(); }
-  /// Says which wait it is blocked in, or with null that it is in none.
+  /// Records the wait that the operation is blocked in, so that a cancellation can end it. Null clears it.
   void set_blocked(Interruptible* wait, EventTable& events);
 
  protected:
@@ -60,30 +63,32 @@ class Operation : public EventProducer, protected Job, public Waiter {
 
   Operation(EventId event, const Launch& launch, Destination& destination);
 
-  /// Takes hold of what the work needs, just before it becomes ready.
+  /// Acquires what the work needs, such as a transfer's instances, just before the operation becomes ready.
   virtual void acquire(ThreadState& /*thread*/) {}
   /// Undoes `acquire` for work that will never be executed.
   virtual void relinquish(Propagation& /*propagation*/) {}
   /// Does the work, on a worker, adding the measurements that are particular to it. It must call
   /// `stop_running` before it decides on the ending.
   virtual Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
-  /// Releases what `execute` would have used, and adds what can be said of work that was never done.
+  /// Called instead of `execute` if the operation never starts. Releases what the work would have used, and
+  /// adds the measurements that still apply.
   virtual void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
   virtual OperationKind kind() const = 0;
   virtual Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const = 0;
 
-  /// Set if another node launched it.
+  /// Null unless another node launched the operation.
   virtual const Origin* origin() const { return nullptr; }
-  /// Tells the work that it has been cancelled. Called with the event locked.
+  /// Tells running work that it has been cancelled. For `insist`, see `Interruptible::interrupt`. Called with
+  /// the event locked.
   virtual void interrupt(EventThread& thread, bool insist);
 
-  /// Returns false if it has been cancelled, and then the caller must `release_hold`.
+  /// Returns false if the operation has been cancelled. The caller must then call `release_hold`.
   bool start_running() { return advance(Phase::READY, Phase::RUNNING); }
   bool is_running() const { return phase_.load() == Phase::RUNNING || is_interrupted(); }
   void release_hold(EventThread& thread);
   const LaunchRecord& record() const { return record_; }
   Destination& destination() const { return destination_; }
-  /// Ends the time in which it can be cancelled. Returns false if it was.
+  /// After this, the operation can no longer be cancelled. Returns false if it was cancelled while it ran.
   bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
   Timestamp stamp() const { return record_.stamp(); }
   int priority() const { return priority_of(rank); }
@@ -91,7 +96,7 @@ class Operation : public EventProducer, protected Job, public Waiter {
  private:
   enum class Phase : std::uint8_t {
     WAITING,
-    RERANKING,  // For a moment, under the event's lock. Then it is WAITING again.
+    RERANKING,  // Briefly, while `set_priority` changes the rank. Then it is WAITING again.
     READY,
     RUNNING,
     INTERRUPTED,
@@ -109,17 +114,19 @@ class Operation : public EventProducer, protected Job, public Waiter {
 
   void run(SchedulerThread& worker) noexcept final;
   bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
-  /// Returns false if it has been cancelled.
+  /// Moves from WAITING to `next`. Returns false if the operation has been cancelled.
   bool stop_waiting(Phase next);
   void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
+  /// Answers the requests, logs a failure that no response reports, and fires the finish event.
   void settle(const Ending& ending, bool was_ready, RoutedCollection& answers, Propagation& propagation);
   ProcessorId worker_id() const { return ProcessorId::make(event().node(), worker_.kind, worker_.index); }
 
   Destination& destination_;
   Interruptible* wait_ = nullptr;      // Guarded by the event's lock.
   std::unique_ptr<ByteArray> reason_;  // Set, under the event's lock, before the phase shows a cancellation.
-  // Its enabler and ready time are written while WAITING, and read only by one who has seen it READY. The
-  // three fields after it go in its padding, without which a task would not fit in its slot.
+  // The record's enabler and ready time are written in the phase WAITING, and read only by a thread that has
+  // seen READY. The three members after it go in its tail padding; otherwise a task would not fit in its
+  // slot.
   [[no_unique_address]] LaunchRecord record_;
   std::atomic<Phase> phase_{Phase::WAITING};
   std::atomic<bool> is_one_hold_released_{false};

@@ -10,14 +10,14 @@
 
 namespace debrief::detail {
 
-/// What an operation that another node launched is known by there. It lasts until the operation's waiters
-/// are told.
+/// Ties a hosted operation to its launch on another node. It lives until the operation's waiters have been
+/// notified.
 struct Origin {
-  EventId finish;                  ///< What the launch returned. The operation's own event is never shown.
+  EventId finish;                  ///< The event that the launch returned. Clients never see the local one.
   std::vector<EventId> subgraphs;  ///< The instantiations around it, if they are wanted.
-  std::string missing{};           ///< Set if it is to fail, for want of a registration here.
-  /// Its last answer, which goes back in one message with the news of its end.
-mutable std::optional<DeferredAnswer> final_answer{};
+  std::string missing{};  ///< If not empty, the operation fails: this says what is not registered here.
+  /// The operation's last answer, which goes back in the same message that reports its end.
+  mutable std::optional<DeferredAnswer> final_answer{};
 };
 
 }  // namespace debrief::detail

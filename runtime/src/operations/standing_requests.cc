@@ -13,7 +13,8 @@ bool StandingRequests::Entry::picks_next(Subject subject) {
 StandingRequestId StandingRequests::add(const ProfilingRequest& request, Route route,
                                         const StandingFilter& filter) {
   if (filter.one_in == 0) throw UsageError("a standing request's one_in must be at least 1");
-  static constinit std::atomic<std::uint64_t> last_id{0};  // Over all runtimes, so that none is mistaken.
+  // Shared by all runtimes, so that a stale id never names a different request.
+  static constinit std::atomic<std::uint64_t> last_id{0};
   auto entry = std::make_shared<Entry>();
   entry->id = StandingRequestId{++last_id};
   entry->request = request;
@@ -22,7 +23,7 @@ StandingRequestId StandingRequests::add(const ProfilingRequest& request, Route r
   entry->is_for_instances = std::ranges::any_of(request.measurements(), [](ProfilingMeasurementID id) {
     return applicability_of(id) == Applicability::INSTANCES;
   });
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (entries_.size() == limits::requests_per_set) {
     throw LimitError(fmt::format("there can be at most {} standing requests", limits::requests_per_set));
   }
@@ -41,14 +42,14 @@ void StandingRequests::remove_all_for(CallbackId callback) {
 }
 
 bool StandingRequests::remove_if(const std::function<bool(const Entry&)>& matches) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (std::erase_if(entries_, [&](const auto& entry) { return matches(*entry); }) == 0) return false;
   ++version_;
   return true;
 }
 
 void StandingRequests::refresh(Cache& cache) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   cache.entries_ = entries_;
   cache.version_ = version_.load();
 }

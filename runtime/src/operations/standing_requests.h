@@ -1,11 +1,11 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/runtime.h>
 
 #include <debrief/profiling/host/sampler.h>
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 #include "base/profiler.h"
 #include "delivery/route.h"
@@ -18,8 +18,8 @@ class StandingRequests {
   using List = std::vector<std::shared_ptr<Entry>>;
 
  public:
-  /// Every standing request is for operations, and those that name a measurement of instances are for them
-  /// too.
+  /// What is being launched. Every standing request applies to operations. One that names a measurement of
+  /// instances also applies to instances.
   enum Subject { OPERATIONS, INSTANCES };
 
   /// One thread's copy of the list, so that launching takes no lock.
@@ -33,12 +33,14 @@ class StandingRequests {
   bool remove(StandingRequestId id);
   void remove_all_for(CallbackId callback);
 
+  /// Brings `cache` up to date, and returns whether there are any standing requests.
   bool any(Cache& cache) {
     if (cache.version_ != version_.load(std::memory_order_relaxed)) refresh(cache);
     return !cache.entries_.empty();
   }
 
-  /// Calls `function(request, route)` for each one that takes the operation. Call `any` first.
+  /// Calls `function(request, route)` for each standing request whose filter selects this launch. Call `any`
+  /// first, to refresh the cache.
   template <class Function>
   static void for_each_match(const Cache& cache, Subject subject, std::string_view name,
                              Function&& function) {
@@ -65,9 +67,9 @@ class StandingRequests {
   void refresh(Cache& cache);
   bool remove_if(const std::function<bool(const Entry&)>& matches);
 
-  std::atomic<std::uint64_t> version_{0};
-  std::mutex mutex_;
-  List entries_;
+  std::atomic<std::uint64_t> version_{0};  // Raised under `mutex_` by each change to `entries_`.
+  Mutex mutex_;
+  List entries_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

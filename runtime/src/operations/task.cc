@@ -15,7 +15,7 @@ namespace {
 
 using namespace ProfilingMeasurements;
 
-/// A task, but for where its body is kept.
+/// What local and hosted tasks share. They differ in where the body is stored.
 class TaskBase : public Operation {
  protected:
   using Operation::Operation;
@@ -31,6 +31,7 @@ class TaskBase : public Operation {
   }
 };
 
+/// A task that this node launched. Its body is stored in the event's slot.
 class Task final : public TaskBase {
  public:
   Task(EventId event, const Launch& launch, Destination& destination, Closure&& body)
@@ -49,7 +50,8 @@ class Task final : public TaskBase {
   Closure body_;
 };
 
-/// Its body is kept with its origin, as a slot has no room for both.
+/// A task that another node launched. Its body is stored with its `Origin`, as the slot has no room for both
+/// the body and a reference to the origin.
 class HostedTask final : public TaskBase {
  public:
   HostedTask(EventId event, const Launch& launch, Destination& destination, Closure& body,
@@ -67,7 +69,7 @@ class HostedTask final : public TaskBase {
   const Origin& origin_;
 };
 
-/// Waits for all of the work, and returns the status of a task whose body succeeded.
+/// Waits for all of a task's asynchronous work, after its body has succeeded. Returns the task's status.
 OperationStatus await_asynchronous_work(ThreadState& thread, const std::vector<Event>& work) {
   Closure wait(std::in_place, [&] {
     thread.operations.waits.wait_or_throw(merge_events(thread, work, Join::IGNORE));
@@ -90,7 +92,8 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasureme
   activation.check_process();
   activation.has_body_ended = true;
   const bool has_device_work = activation.device_work && activation.device_work->exists();
-  if (!has_device_work) body.reset();  // Otherwise the device may still be using what it holds.
+  // With device work, the closure is destroyed later, as the device may still be using what it captured.
+  if (!has_device_work) body.reset();
   probe.leave();
   ending.complete_time = stamp();
   ending.argument_bytes = activation.argument_bytes;

@@ -5,10 +5,11 @@
 
 namespace debrief::detail {
 
-/// A task that the caller is to submit or publish.
+/// Creates a task in a new event's slot. The caller must submit or publish it.
 Operation& create_task(const Launch& launch, Destination& destination, Closure&& body);
 
-/// The same for one that another node launched. It keeps both references.
+/// Like `create_task`, for a task that another node launched. `body` and `origin` must stay alive until the
+/// task has ended.
 Operation& create_hosted_task(const Launch& launch, Destination& destination, Closure& body,
                               const Origin& origin);
 

@@ -16,7 +16,7 @@ void TaskFunction::check_arguments(std::size_t bytes) const {
 TaskId TaskRegistry::add(TaskFunction function) {
   check_data_size("a task's name", function.name.size());
   if (!function.call) throw UsageError(fmt::format("task {} has no function", in_quotes(function.name)));
-  const std::lock_guard lock(add_mutex_);
+  const MutexLock lock(add_mutex_);
   if (find(function.name) != nullptr) {
     throw UsageError(fmt::format("a task named {} is already registered", in_quotes(function.name)));
   }

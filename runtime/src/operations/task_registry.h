@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/processor.h>
 
 #include <functional>
@@ -9,8 +10,9 @@
 
 namespace debrief::detail {
 
+/// A registered task's function.
 struct TaskFunction {
-  /// Throws `UsageError` unless it takes that many.
+  /// Throws `UsageError` unless the task accepts an argument block of that size.
   void check_arguments(std::size_t bytes) const;
 
   std::string name;
@@ -24,11 +26,11 @@ class TaskRegistry {
   TaskId add(TaskFunction function);
   /// Throws `UsageError` if there is no such task, or it does not take that many bytes.
   const TaskFunction& at(TaskId id, std::size_t argument_bytes) const;
-  /// Null if there is none yet.
+  /// Null if no task of that name has been registered yet.
   const TaskFunction* find(std::string_view name) const { return functions_.find(functions_.id_of(name, 0)); }
 
  private:
-  std::mutex add_mutex_;
+  Mutex add_mutex_;  // Makes the check for a duplicate name and the insertion one step.
   Registry<TaskFunction> functions_;
 };
 

@@ -15,16 +15,17 @@ ThreadState::ThreadState(Operations& parts, Worker* own_worker)
       operations(parts) {}
 
 ThreadState& ThreadStates::add(Worker* worker) {
-  const std::lock_guard lock(append_mutex_);
+  const MutexLock lock(append_mutex_);
   return states_.emplace_back(operations_, worker);
 }
 
 ThreadState& ThreadStates::borrow() {
-  static constinit thread_local std::size_t favourite = 0;  // The one that is still in this thread's cache.
-  if (favourite < states_.size() && try_borrow(states_[favourite])) return states_[favourite];
-  for (favourite = 0;; ++favourite) {
-    if (favourite == states_.size()) add(nullptr);
-    if (try_borrow(states_[favourite])) return states_[favourite];
+  // Try the state that this thread used last, which is likely to be in its CPU's cache.
+  static constinit thread_local std::size_t last_used = 0;
+  if (last_used < states_.size() && try_borrow(states_[last_used])) return states_[last_used];
+  for (last_used = 0;; ++last_used) {
+    if (last_used == states_.size()) add(nullptr);
+    if (try_borrow(states_[last_used])) return states_[last_used];
   }
 }
 
@@ -45,7 +46,7 @@ Ledger ThreadStates::ledger() const {
                 .dropped = sum(&Tally::dropped),
                 .lost = sum(&Tally::lost),
                 .threw = threw};
-  ledger.requested = sum(&Tally::requested);  // Last, so that it is never less than those.
+  ledger.requested = sum(&Tally::requested);  // Last, so that it is never less than the outcomes.
   return ledger;
 }
 

@@ -33,23 +33,25 @@ class ThreadStates {
   explicit ThreadStates(Operations& operations) : operations_(operations) {}
 
   ThreadState& add(Worker* worker);
-  /// A state that is the calling outside thread's alone until it clears `borrowed`.
+  /// Lends a state to the calling thread, which is not a worker. The thread has sole use of it until it
+  /// clears `borrowed`.
   ThreadState& borrow();
-  /// Returns once each call that was under way on an outside thread has ended.
+  /// Blocks until every call that was using a borrowed state has ended.
   void await_borrowers() const;
 
   std::uint64_t sum(TallyCount Tally::*counter) const;
   Ledger ledger() const;
-  /// The operations and responses that have not ended. If zero, there was a moment with none.
+  /// The number of operations and responses that have not ended. Zero means that there were none at some
+  /// moment during the call.
   std::uint64_t unfinished() const;
 
  private:
   Operations& operations_;
-  std::mutex append_mutex_;
-  StableArray<ThreadState> states_;
+  Mutex append_mutex_;
+  StableArray<ThreadState> states_;  // Appended to under `append_mutex_`, and read without it.
 };
 
-/// The parts of this layer that all of a node's threads share, and the way to those of the layers below.
+/// The parts of this layer that all of a node's threads share, with references to the layers below.
 struct Operations {
   Operations(const Config& config, NodeRank rank, Scheduler& its_scheduler, EventTable& table, Host& host,
              DeliveryParts& its_delivery, BlockedThreads& blocked_threads)

@@ -1,8 +1,7 @@
 #include "operations/wait.h"
 
 #include <debrief/profiling/host/body_probe.h>
-#include <fmt/format.h>
-
+#include <debrief/profiling/host/text.h>
 #include <debrief/profiling/host/threads.h>
 #include <debrief/runtime/faults.h>
 #include "base/profiler.h"
@@ -20,7 +19,7 @@ WaitResult result_of(bool poisoned) { return poisoned ? WaitResult::POISONED : W
 /// A wait on a worker, which runs other jobs meanwhile. Whoever takes it off the event's list resumes it.
 class WorkerWait final : public Waiter, private Suspension, private Interruptible {
  public:
-  /// With no `event`, it ends only by being told or by its deadline, and is not recorded.
+  /// With no `event`, only a call of `fired` or the deadline ends the wait, and it is not recorded.
   WorkerWait(ThreadState& thread, EventId event, bool cancellable, bool holding, bool is_timed = false)
       : Suspension(holding ? before_all
                            : rank_to_resume(thread.activation != nullptr ? thread.activation->priority : 0)),
@@ -35,7 +34,7 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     if (recorded_) interval_ = {.wait_start = Clock::now(), .wait_event = event};
   }
 
-  /// Behind the jobs of its priority that have not started, and not before them.
+  /// Makes the job resume behind the unstarted jobs of its priority, and not ahead of them as usual.
   void resume_in_turn() { --rank; }
 
   WaitResult block(Deadline deadline) {
@@ -89,13 +88,15 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     if (!holds_worker && thread_.scheduler.blocked.is_crowded()) {
       rank = resume_first;
     } else if (!holds_worker && task() != nullptr && thread_.worker->is_overflowing()) {
-      // Behind its processor's callbacks. A task that launches and waits in turn would otherwise starve them.
+      // Resume behind the processor's overflowed responses. Otherwise a task that launches and waits in a
+      // loop would starve their callbacks.
       rank = rank_to_start(std::min(activation_->priority, 0));
     }
     thread_.worker->post(*this, sender);
   }
 
-  const SuspendedRegions regions_;  // Made first, so that no region reaches into the recorded wait.
+  // Constructed first, so that open regions stop being charged before the recorded wait begins.
+  const SuspendedRegions regions_;
   ThreadState& thread_;
   Activation* const activation_;
   BodyProbe* const probe_;
@@ -113,7 +114,8 @@ ThreadState* current_worker_thread() {
   return thread != nullptr && thread->worker != nullptr ? thread : nullptr;
 }
 
-/// Tells a recording of a wait that has ended, having blocked `since` then or not at all. Returns `result`.
+/// Adds a finished wait to the recording, and returns `result`. `since` is when the wait began to block, if
+/// it did.
 WaitResult recorded(Host& profiler, EventId event, WaitResult result,
                     std::optional<Timestamp> since = std::nullopt) {
   if (!profiler.wants_links() || !event.exists()) return result;
@@ -122,7 +124,8 @@ WaitResult recorded(Host& profiler, EventId event, WaitResult result,
   const bool has_fired = result == WaitResult::TRIGGERED || result == WaitResult::POISONED;
   const std::pair what(operation != nullptr ? operation->public_event() : EventId(),
                        has_fired ? event : EventId());
-  static constinit thread_local std::pair<EventId, EventId> last;  // A future may be read in a tight loop.
+  // Skip a repeat of a wait that did not block, since a future may be read in a tight loop.
+  static constinit thread_local std::pair<EventId, EventId> last;
   if (std::exchange(last, what) == what && !since) return result;
   const Timestamp now = Clock::now();
   profiler.link({EventLink::WAIT, {}, what.second, what.first, now, since.value_or(now)});
@@ -137,13 +140,14 @@ class Waits::ThreadWait final : public Waiter {
   ThreadWait(Waits& waits, EventId event) : waits_(waits), event_(event) { ++waits_.outside_waiters_; }
   ~ThreadWait() { --waits_.outside_waiters_; }
 
-  /// `what` is for the watchdog, if there is no event to speak of.
+  /// `what` describes the wait to the watchdog, if it has no event.
   WaitResult block(Deadline deadline, std::string what = {}) {
     for (Backoff backoff(waits_.activity_); !told_.load() && !has_passed(deadline) && backoff.pause();) {
     }
     std::optional<BlockedThreads::Wait> watched;
     if (!deadline && !told_.load()) watched.emplace(waits_.blocked_threads_, std::move(what), event_);
-    std::unique_lock lock(mutex_);  // Even if told already, as the teller may still be using this object.
+    // Lock even if `told_` is set, since the thread in `fired` may still be using this object.
+    MutexLock lock(mutex_);
     const auto is_told = [this] { return told_.load(); };
     if (!wait_until(changed_, lock, deadline, is_told)) {
       if (!event_.exists() || waits_.events_.remove_waiter(event_, *this)) return WaitResult::TIMED_OUT;
@@ -153,7 +157,7 @@ class Waits::ThreadWait final : public Waiter {
   }
 
   void fired(bool poisoned, Propagation& /*propagation*/) override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     poisoned_ = poisoned;
     told_ = true;
     changed_.notify_one();
@@ -162,10 +166,10 @@ class Waits::ThreadWait final : public Waiter {
  private:
   Waits& waits_;
   const EventId event_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
   std::atomic<bool> told_{false};
-  bool poisoned_ = false;
+  bool poisoned_ DEBRIEF_GUARDED_BY(mutex_) = false;
 };
 
 WaitResult Waits::wait_for_pending(EventId event, Deadline deadline, bool cancellable, bool holding) {

@@ -13,8 +13,6 @@
 
 namespace debrief::detail {
 
-class Waiter;
-
 enum class WaitMode {
   PLAIN,  ///< It can be cancelled, unless the caller is unwinding.
   UNCANCELLABLE,
@@ -24,7 +22,7 @@ enum class WaitMode {
 /// The waits of a node. Thread-safe.
 class Waits {
  public:
-  /// `patience` is how long `wait_until_told` stays silent.
+  /// `patience` is how long `wait_until_told` blocks before it warns.
   Waits(Activity& activity, EventTable& events, Host& profiler, BlockedThreads& blocked_threads,
         Duration patience)
       : activity_(activity),
@@ -33,15 +31,15 @@ class Waits {
         blocked_threads_(blocked_threads),
         patience_(patience) {}
 
-  /// The wait behind those of `Event`. If it can be cancelled, it throws `LimitError` when the program needs
-  /// more tasks to be blocked than there can be.
+  /// Implements the waits of `Event`. A cancellable wait throws `LimitError` if too many tasks are blocked
+  /// already.
   WaitResult wait(EventId event, Deadline deadline, WaitMode mode = WaitMode::PLAIN);
   /// Has the contract of `Event::wait`.
   void wait_or_throw(EventId event);
 
-  /// Calls `subscribe`, and unless that returns false blocks until its waiter is told. Cancellation does not
-  /// cut it short, and no limit refuses it, so a destructor can rely on it. If it takes long on a thread that
-  /// is not a worker, the sentence from `describe` goes to stderr.
+  /// Passes a waiter to `subscribe` and, unless that returns false, blocks until the waiter's `fired` is
+  /// called. Cancellation does not end the wait and no limit refuses it, so a destructor can rely on it. If
+  /// it takes long on a thread that is not a worker, the sentence from `describe` goes to stderr.
   void wait_until_told(const std::function<bool(Waiter&)>& subscribe,
                        const std::function<std::string()>& describe);
 
@@ -67,8 +65,9 @@ class Waits {
   std::atomic<int> polling_tasks_{0};
 };
 
-/// Lets the calling worker run other jobs for a time, or with `HOLDING` none. Nothing cuts it short. It then
-/// waits its turn, so that jobs which poll cannot keep others from starting.
+/// Suspends the calling job for `time`. Its worker runs other jobs meanwhile, unless `mode` is `HOLDING`.
+/// Nothing ends the pause early. The job then queues behind unstarted jobs of its priority, so that polling
+/// cannot starve them.
 void pause_worker(Duration time, WaitMode mode);
 
 /// A wait that its own worker can end early.
