@@ -11,17 +11,18 @@
 
 namespace debrief::detail {
 
-/// An instance's storage.
+/// An instance's storage on a device.
 struct DeviceBuffer {
-  std::shared_ptr<void> handle{};  ///< The API's own.
-  std::string failure{};           ///< Why there is no handle, unless the instance is empty.
+  std::shared_ptr<void> handle{};  ///< A `cl_mem`, or a CUDA device address.
+  /// The driver's error, if it refused. An empty instance has no handle either.
+  std::string failure{};
 };
 
-/// Values at equal distances, in a buffer or on the host.
+/// One side of a copy: values that are `pitch` bytes apart, in a device buffer or on the host.
 struct DevicePlace {
   const DeviceBuffer* buffer = nullptr;
   std::size_t offset = 0;
-  std::byte* host = nullptr;  ///< If there is no buffer.
+  std::byte* host = nullptr;  ///< Used if `buffer` is null.
   std::size_t pitch = 0;
 };
 
@@ -39,19 +40,22 @@ class DeviceQueue {
   virtual void copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes,
                     std::size_t count) = 0;
 
-  // These report a failure through `error`, and take it as the end of the work.
-  /// Marks the end of what has been queued, and sends it on its way.
+  // The calls below do not throw for a driver's failure. They store it in `error`, and the work then counts
+  // as ended.
+  /// Marks the end of the commands queued so far, and submits them to the device.
   virtual void mark() = 0;
+  /// Whether all the commands before the last `mark` have ended. Does not block.
   virtual bool has_reached_mark() = 0;
   virtual void block_until_mark() = 0;
-  /// For a timed queue that has reached its last mark. Nothing if the times are still on their way.
+  /// Returns the times of the commands, or nothing if the driver has yet to deliver them. The queue must be
+  /// timed, and must have reached its last mark.
   virtual std::optional<DeviceTrace> take_trace() = 0;
   /// The API's own queue, if clients may use it directly.
-virtual void* native_handle() { return nullptr; }
+  virtual void* native_handle() { return nullptr; }
 
-/// Has the device note when it gets this far.
+  /// Queues a command that records the device's time when it is reached.
   virtual void stamp() = 0;
-  /// For a queue that has reached its last mark: an activity of no length for each stamp.
+  /// Returns one zero-length activity for each `stamp`. The queue must have reached its last mark.
   virtual DeviceTrace trace_stamps() = 0;
 
   /// The driver's message about the first failure.
@@ -66,7 +70,7 @@ virtual void* native_handle() { return nullptr; }
   std::optional<std::string> error_;
 };
 
-/// Thread-safe. It outlives its queues and buffers.
+/// One GPU. It must outlive its queues and buffers. Thread-safe.
 class Device : public TaskDevice {
  public:
   explicit Device(GpuInfo its_info) : info(std::move(its_info)) {}
@@ -75,7 +79,7 @@ class Device : public TaskDevice {
   virtual ~Device() = default;
 
   void attach_thread() override {}
-  /// For the bytes that the allocator has given to an instance.
+  /// Returns the storage for the range of this device's memory that the allocator gave to an instance.
   virtual DeviceBuffer create_buffer(std::size_t offset, std::size_t bytes) = 0;
   /// Throws `DeviceError`.
   virtual std::unique_ptr<DeviceQueue> open_queue(bool is_timed) = 0;
@@ -89,7 +93,8 @@ struct DeviceOffer {
   std::function<std::unique_ptr<Device>(const Config&)> open;  ///< Throws `DeviceError`.
 };
 
-/// These throw `DeviceError` to say why there are none. Each exists only in a build with that API.
+/// List an API's devices, or throw `DeviceError` to say why that failed. Each function is defined only in a
+/// build with that API.
 std::vector<DeviceOffer> find_cuda_devices();
 std::vector<DeviceOffer> find_opencl_devices();
 

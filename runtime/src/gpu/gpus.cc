@@ -3,6 +3,7 @@
 #include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include "base/profiler.h"
 #include "gpu/device.h"
 

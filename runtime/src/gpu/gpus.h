@@ -8,8 +8,7 @@ namespace debrief::detail {
 
 class Device;
 
-
-/// A node's devices. The GPU processor and the GPU memory with the same index belong to each.
+/// A node's devices. Device `i` is behind both the GPU processor and the GPU memory with index `i`.
 class Gpus {
  public:
   /// Loads no driver unless the settings ask for a GPU. Throws `UsageError` or `DeviceError`.
@@ -17,7 +16,7 @@ class Gpus {
   ~Gpus();
 
   std::size_t size() const { return devices_.size(); }
-  /// Throws `UsageError` if there are not that many.
+  /// Throws `UsageError` if `index` is out of range.
   Device& at(std::size_t index) const;
 
  private:

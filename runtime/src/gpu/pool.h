@@ -1,17 +1,18 @@
 #pragma once
 
-#include <mutex>
+#include <debrief/profiling/mutex.h>
+
 #include <vector>
 
 namespace debrief::detail {
 
-/// Keeps a driver's queues for the next operation, since making one is slow. Thread-safe.
+/// Keeps a driver's idle queues for reuse, since making one is slow. `Owner` is a smart pointer. Thread-safe.
 template <class Owner>
 class Pool {
  public:
-  /// Empty if there is no spare.
+  /// Returns null if there is no spare.
   Owner take() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (spares_.empty()) return {};
     Owner spare = std::move(spares_.back());
     spares_.pop_back();
@@ -19,13 +20,13 @@ class Pool {
   }
 
   void give(Owner spare) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     spares_.push_back(std::move(spare));
   }
 
  private:
-  std::mutex mutex_;
-  std::vector<Owner> spares_;
+  Mutex mutex_;
+  std::vector<Owner> spares_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

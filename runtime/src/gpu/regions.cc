@@ -1,7 +1,7 @@
 #include "gpu/regions.h"
 
-#include <debrief/profiling/host/device_regions.h>
 #include <debrief/runtime/config.h>
+
 #include "base/profiler.h"
 
 namespace debrief::detail {

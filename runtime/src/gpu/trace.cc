@@ -7,7 +7,8 @@
 namespace debrief::detail {
 namespace {
 
-// Linux steers its clock by at most 500 parts in a million, which is far more than crystals differ.
+// Bounds the drift between the two clocks. Linux steers its clock by at most 500 parts in a million, which is
+// far more than crystals differ.
 constexpr Timestamp time_per_nanosecond_of_drift = 2000;
 
 void widen(ProfilingMeasurements::OperationTimelineGPU& span, Timestamp start, Timestamp end) {

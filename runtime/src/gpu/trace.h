@@ -1,3 +1,4 @@
+// The times of a device's work, and their conversion to the job's clock.
 #pragma once
 
 #include <debrief/profiling/measurements/gpu.h>
@@ -15,9 +16,10 @@ struct DeviceTrace {
 
   ProfilingMeasurements::OperationTimelineGPU span{};
   ProfilingMeasurements::OperationGpuActivities listed{};
-  bool lacks_times = false;  ///< The driver withheld some.
+  bool lacks_times = false;  ///< The driver did not give all the times.
 
-  /// The device's clock showed `device` at some moment from `earliest` to `latest` on the job's.
+  /// Ties the two clocks together: the device's clock read `device` at some moment between `earliest` and
+  /// `latest` on the job's clock.
   struct Anchor {
     Timestamp device = 0;
     Timestamp earliest = 0;
@@ -25,11 +27,11 @@ struct DeviceTrace {
   } anchor{};
 };
 
-/// Adds `trace` to `all`, whose times are the job's. The work is known to lie between `opened` and
-/// `finished`.
+/// Converts `trace` to the job's clock, and adds it to `all`. The work must have run between `opened` and
+/// `finished`, which are on the job's clock.
 void add_on_job_clock(const DeviceTrace& trace, Timestamp opened, Timestamp finished, DeviceTrace& all);
 
-/// How a copy is listed.
+/// The activity name for a copy, such as "host to device".
 std::string copy_name(bool from_device, bool to_device);
 
 }  // namespace debrief::detail

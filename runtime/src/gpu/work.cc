@@ -11,21 +11,22 @@ namespace {
 using namespace ProfilingMeasurements;
 using namespace std::chrono_literals;
 
-/// Drivers are asked and not waited for: CUDA makes no callback after an error, and a thread that blocked on
-/// one queue would hold up the news of the others. This pause adds at most a sixteenth to a wait, or 1 ms.
+/// How long to pause between polls of a driver. It lengthens a wait by at most a sixteenth, within the bounds
+/// of 5 us and 1 ms. We poll because CUDA makes no callback after an error, and a thread that blocked on one
+/// queue would be late to see the others finish.
 Duration pause_for_wait_since(Timestamp start) {
   return std::clamp<Duration>(Duration(Clock::now() - start) / 16, 5us, 1ms);
 }
 
 void await_mark(DeviceQueue& queue) {
-  // Those that this worker's operations are waiting for. While it is held they cannot ask, so the holder
-  // does.
+  // The queues that this worker's operations are waiting for. At the limit, one operation holds the worker.
+  // The others cannot poll then, so it polls their queues too.
   static thread_local std::vector<DeviceQueue*> busy;
   const auto is_full = [] { return busy.size() >= std::size_t{limits::gpu_queues}; };
   busy.push_back(&queue);
   for (const Timestamp start = Clock::now(); !queue.has_reached_mark();) {
     if (is_full()) std::erase_if(busy, [](DeviceQueue* other) { return other->has_reached_mark(); });
-    // The more that are asking, the less often, so that the worker has time left for its groups' jobs.
+    // Poll less often when more operations are polling, so that the worker has time for its groups' jobs.
     const Duration pause = std::max<Duration>(pause_for_wait_since(start), 7us * (std::ssize(busy) - 1));
     pause_worker(pause, is_full() ? WaitMode::HOLDING : WaitMode::UNCANCELLABLE);
   }
@@ -47,22 +48,22 @@ bool GpuWork::is_timed() const {
 }
 
 DeviceQueue& GpuWork::queue_on(Device& device) {
-  const auto found = std::ranges::find(queues_, &device, &Open::device);
+  const auto found = std::ranges::find(queues_, &device, &OpenQueue::device);
   if (found != queues_.end()) return *found->queue;
   if (queues_.empty()) opened_ = Clock::now();
-  return *queues_.emplace_back(Open{&device, device.open_queue(is_timed())}).queue;
+  return *queues_.emplace_back(OpenQueue{&device, device.open_queue(is_timed())}).queue;
 }
 
 const std::string* GpuWork::error() const {
-  for (const Open& open : queues_) {
+  for (const OpenQueue& open : queues_) {
     if (const std::optional<std::string>& message = open.queue->error()) return &*message;
   }
   return nullptr;
 }
 
 void GpuWork::await_marks() {
-  for (const Open& open : queues_) open.queue->mark();
-  for (const Open& open : queues_) await_mark(*open.queue);
+  for (const OpenQueue& open : queues_) open.queue->mark();
+  for (const OpenQueue& open : queues_) await_mark(*open.queue);
 }
 
 void GpuWork::wait() {
@@ -71,8 +72,8 @@ void GpuWork::wait() {
 }
 
 void GpuWork::block() {
-  for (const Open& open : queues_) open.queue->mark();
-  for (const Open& open : queues_) open.queue->block_until_mark();
+  for (const OpenQueue& open : queues_) open.queue->mark();
+  for (const OpenQueue& open : queues_) open.queue->block_until_mark();
   if (const std::string* message = error()) throw DeviceError(*message);
 }
 
@@ -93,14 +94,14 @@ OperationStatus GpuWork::finish(BodyProbe* task) {
 
 void GpuWork::add_measurements(Timestamp finished) {
   DeviceTrace all;
-  for (const Open& open : queues_) add_on_job_clock(await_trace(*open.queue), opened_, finished, all);
+  for (const OpenQueue& open : queues_) add_on_job_clock(await_trace(*open.queue), opened_, finished, all);
   if (all.lacks_times) {
     for (const ProfilingMeasurementID id : {PMID_OP_TIMELINE_GPU, PMID_OP_GPU_ACTIVITIES})
       collection_.add_absence(id,
                               {AbsenceReason::UNSUPPORTED, "the driver does not give the device's times"});
     return;
   }
-  if (!all.span.is_valid()) return;  // It took a queue, and put nothing on it.
+  if (!all.span.is_valid()) return;  // The operation opened a queue, but put nothing on it.
   collection_.add_measurement(all.span, false);
   if (all.listed.activities.empty()) {
     return collection_.add_absence(PMID_OP_GPU_ACTIVITIES,

@@ -6,27 +6,28 @@
 
 namespace debrief::detail {
 
-/// The device work of one operation, from its first command to its measurements. Only the worker that runs the operation uses it.
+/// The device work of one operation, from its first command to its measurements. Only the worker that runs
+/// the operation uses it.
 class GpuWork final : public DeviceWork {
  public:
   explicit GpuWork(ProfilingMeasurementCollection& collection) : collection_(collection) {}
 
   bool exists() const override { return !queues_.empty(); }
-  /// Opens it at the first call. Throws `DeviceError`.
+  /// Returns this operation's queue on `device`, which the first call opens. Throws `DeviceError`.
   DeviceQueue& queue_on(Device& device);
 
-  /// These two wait for all that has been queued, and throw `DeviceError` if any has failed. With the first
-  /// the worker runs other jobs meanwhile.
+  /// Waits for all the queued commands, while the worker runs other jobs. Throws `DeviceError` if any failed.
   void wait();
+  /// Like `wait`, but blocks the worker's thread.
   void block();
 
   ProfilingMeasurements::OperationStatus finish(BodyProbe* task) override;
 
-  /// `finish` logs them for its `task`. They are made at the first call.
+  /// The task's GPU regions, which `finish` reports. The first call allocates the object.
   GpuRegions& regions() { return *(regions_ ? regions_ : regions_ = std::make_unique<GpuRegions>()); }
 
  private:
-  struct Open {
+  struct OpenQueue {
     Device* device;
     std::unique_ptr<DeviceQueue> queue;
   };
@@ -37,9 +38,9 @@ class GpuWork final : public DeviceWork {
   void add_measurements(Timestamp finished);
 
   ProfilingMeasurementCollection& collection_;
-  std::vector<Open> queues_;
+  std::vector<OpenQueue> queues_;
   std::unique_ptr<GpuRegions> regions_;
-  Timestamp opened_ = INVALID_TIMESTAMP;
+  Timestamp opened_ = INVALID_TIMESTAMP;  // When the first queue was opened.
 };
 
 }  // namespace debrief::detail

@@ -2,11 +2,11 @@
 
 #include <cupti.h>
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/mutex.h>
 #include <fmt/format.h>
 
 #include <boost/core/demangle.hpp>
 #include <map>
-#include <mutex>
 
 #include "base/profiler.h"
 #include "gpu/cuda/library.h"
@@ -16,12 +16,14 @@ namespace {
 
 using Activities = ProfilingMeasurements::OperationGpuActivities;
 
-// About 18 records. A small buffer is soon full, and then waits only for the work that is already in it.
+// Room for about 18 records. A small buffer fills soon, after which no further work can delay its return.
 constexpr std::size_t buffer_bytes = 4096;
 
-/// Where CUPTI's callbacks, on threads of its own, leave their records. It lasts for good, as they may.
+/// Receives the records from CUPTI's callbacks, which run on CUPTI's threads. It is never destroyed, since
+/// they may still run while the process exits.
 struct Inbox {
-  struct Lent {
+  /// A buffer that CUPTI is filling.
+  struct Buffer {
     std::uint64_t serial;
     std::vector<std::uint64_t> words;
   };
@@ -32,7 +34,7 @@ struct Inbox {
   }
 
   template <class Record>
-  void add(const CUpti_Activity* base, Activities::Kind kind, const auto& name_of) {
+  void add(const CUpti_Activity* base, Activities::Kind kind, const auto& name_of) DEBRIEF_REQUIRES(mutex) {
     const auto& record = *reinterpret_cast<const Record*>(base);
     const auto watched = traces.find({record.contextId, record.streamId});
     if (watched == traces.end()) return;
@@ -42,10 +44,10 @@ struct Inbox {
         {kind, name_of(record), static_cast<Timestamp>(record.start), static_cast<Timestamp>(record.end)});
   }
 
-  std::mutex mutex;
-  std::map<StreamWatch::Key, DeviceTrace> traces;
-  std::map<const void*, Lent> lent;
-  std::uint64_t lent_count = 0;
+  Mutex mutex;
+  std::map<StreamWatch::Key, DeviceTrace> traces DEBRIEF_GUARDED_BY(mutex);
+  std::map<const void*, Buffer> buffers DEBRIEF_GUARDED_BY(mutex);
+  std::uint64_t next_serial DEBRIEF_GUARDED_BY(mutex) = 0;
 };
 
 std::string name_of_copy(const auto& copy) {
@@ -55,8 +57,8 @@ std::string name_of_copy(const auto& copy) {
   return copy_name(is_on_device(copy.srcKind), is_on_device(copy.dstKind));
 }
 
-// Later versions of these records only add fields.
-void add_record(Inbox& inbox, const CUpti_Activity* record) {
+// Later versions of these record types only add fields, so the casts stay valid with a newer CUPTI.
+void add_record(Inbox& inbox, const CUpti_Activity* record) DEBRIEF_REQUIRES(inbox.mutex) {
   const auto name_of_kernel = [](const auto& kernel) {
     return boost::core::demangle(kernel.name != nullptr ? kernel.name : "");
   };
@@ -73,7 +75,7 @@ void add_record(Inbox& inbox, const CUpti_Activity* record) {
 }
 
 struct Cupti : Library {
-  /// Null if it cannot be had.
+  /// Loads and starts CUPTI at the first call. Returns null if that failed.
   static const Cupti* get() {
     static const Cupti* const cupti = []() -> const Cupti* {
       try {
@@ -100,12 +102,12 @@ struct Cupti : Library {
 
  private:
   Cupti() : Library(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000)) {
-    // No callback is enabled. Subscribing is how CUPTI's clients find out about each other.
+    // No callback is enabled. We subscribe only so that we and any other CUPTI client detect each other.
     CUpti_SubscriberHandle subscriber = nullptr;
     check(cuptiSubscribe(
         &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr));
     for_callbacks = this;
-    check(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer));
+    check(cuptiActivityRegisterCallbacks(provide_buffer, consume_buffer));
     for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
       check(cuptiActivityEnable(kind));
@@ -119,31 +121,31 @@ struct Cupti : Library {
     throw DeviceError(text);
   }
 
-  static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+  static void provide_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
     Inbox& inbox = Inbox::get();
-    const std::lock_guard lock(inbox.mutex);
+    const MutexLock lock(inbox.mutex);
     std::vector<std::uint64_t> words(buffer_bytes / sizeof(std::uint64_t));
     *buffer = reinterpret_cast<std::uint8_t*>(words.data());
     *size = buffer_bytes;
     *most_records = 0;
-    inbox.lent.emplace(*buffer, Inbox::Lent{inbox.lent_count++, std::move(words)});
+    inbox.buffers.emplace(*buffer, Inbox::Buffer{inbox.next_serial++, std::move(words)});
   }
 
-  static void take_buffer(CUcontext context, std::uint32_t stream_id, std::uint8_t* buffer,
-                          std::size_t /*size*/, std::size_t used) {
+  static void consume_buffer(CUcontext context, std::uint32_t stream_id, std::uint8_t* buffer,
+                             std::size_t /*size*/, std::size_t used) {
     std::size_t dropped = 0;
     for_callbacks->cuptiActivityGetNumDroppedRecords(context, stream_id, &dropped);
     Inbox& inbox = Inbox::get();
-    const std::lock_guard lock(inbox.mutex);
+    const MutexLock lock(inbox.mutex);
     for (CUpti_Activity* record = nullptr;
          for_callbacks->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
       add_record(inbox, record);
     }
     for (auto& [id, trace] : inbox.traces) trace.lacks_times |= dropped != 0;
-    inbox.lent.erase(buffer);
+    inbox.buffers.erase(buffer);
   }
 
-  // The callbacks may come while `get` is still constructing it.
+  // The callbacks use this instead of `get`, since they may run while `get` is still constructing the object.
   static inline const Cupti* for_callbacks = nullptr;
 };
 
@@ -160,20 +162,22 @@ std::unique_ptr<StreamWatch> StreamWatch::start(CUcontext context, CUstream stre
 }
 
 StreamWatch::StreamWatch(Key key) : key_(std::move(key)) {
-  const std::lock_guard lock(Inbox::get().mutex);
-  Inbox::get().traces[key_] = {};
+  Inbox& inbox = Inbox::get();
+  const MutexLock lock(inbox.mutex);
+  inbox.traces[key_] = {};
 }
 
 StreamWatch::~StreamWatch() {
-  const std::lock_guard lock(Inbox::get().mutex);
-  Inbox::get().traces.erase(key_);
+  Inbox& inbox = Inbox::get();
+  const MutexLock lock(inbox.mutex);
+  inbox.traces.erase(key_);
 }
 
 std::optional<DeviceTrace> StreamWatch::take_trace() {
   const Cupti& cupti = *Cupti::get();
   Inbox& inbox = Inbox::get();
-  std::unique_lock lock(inbox.mutex);
-  if (!buffers_at_finish_) buffers_at_finish_ = inbox.lent_count;
+  MutexLock lock(inbox.mutex);
+  if (!buffers_at_finish_) buffers_at_finish_ = inbox.next_serial;
   lock.unlock();
   cupti.cuptiActivityFlushAll(0);
   std::uint64_t device_time = 0;
@@ -181,8 +185,8 @@ std::optional<DeviceTrace> StreamWatch::take_trace() {
   cupti.cuptiGetTimestamp(&device_time);
   const Timestamp latest = Clock::now();
   lock.lock();
-  for (const auto& [buffer, lent] : inbox.lent) {
-    if (lent.serial < *buffers_at_finish_) return std::nullopt;
+  for (const auto& [address, buffer] : inbox.buffers) {
+    if (buffer.serial < *buffers_at_finish_) return std::nullopt;
   }
   DeviceTrace trace = std::move(inbox.traces[key_]);
   trace.anchor = {static_cast<Timestamp>(device_time), earliest, latest};

@@ -13,7 +13,7 @@ namespace debrief::detail::cu {
 /// Gathers CUPTI's records of the kernels, copies and fills on one stream, from now on.
 class StreamWatch {
  public:
-  /// Null if CUPTI cannot be loaded or started; the first time, stderr is told why.
+  /// Returns null if CUPTI cannot be loaded or started. The first such call prints the reason to stderr.
   static std::unique_ptr<StreamWatch> start(CUcontext context, CUstream stream);
 
   using Key = std::pair<std::uint32_t, std::uint32_t>;  ///< The ids of a context and of a stream in it.
@@ -22,12 +22,13 @@ class StreamWatch {
   StreamWatch& operator=(const StreamWatch&) = delete;
   ~StreamWatch();
 
-  /// For when the stream has finished. Nothing while some of its records may still be with CUPTI, which keeps
-  /// back a whole buffer until all the work in it has ended, that of other streams too.
+  /// Call this once the stream has finished. Returns nothing while CUPTI may still hold some of its records:
+  /// CUPTI returns a buffer only when all the work in it has ended, including that of other streams.
   std::optional<DeviceTrace> take_trace();
 
  private:
   const Key key_;
+  /// How many buffers CUPTI had been given at the first `take_trace`. Later ones cannot hold our records.
   std::optional<std::uint64_t> buffers_at_finish_;
 };
 

@@ -1,7 +1,6 @@
 // CUDA's devices and streams.
 #include "gpu/device.h"
 
-
 #include <array>
 #include <cmath>
 
@@ -13,8 +12,8 @@ namespace debrief::detail {
 namespace cu {
 namespace {
 
-/// How long a finished operation waits for CUPTI before it settles for its events' looser bound.
-constexpr Duration cupti_patience = std::chrono::milliseconds(100);
+/// How long a finished operation waits for CUPTI's records, before it uses the looser times of its events.
+constexpr Duration cupti_timeout = std::chrono::milliseconds(100);
 
 /// A stream, and the events that bracket one operation's use of it.
 struct Stream {
@@ -37,7 +36,7 @@ struct Stream {
 };
 using Streams = Pool<std::unique_ptr<Stream>>;
 
-/// Hosts and devices share one address space, in which the driver tells them apart.
+/// The host and the devices share one address space, so the driver can tell where an address is.
 CUdeviceptr address_of(const DevicePlace& place) {
   return reinterpret_cast<CUdeviceptr>(place.buffer != nullptr ? place.buffer->handle.get() : place.host) +
          place.offset;
@@ -51,10 +50,10 @@ class Queue final : public DeviceQueue {
     if (!is_timed) return;
     if (uses_cupti) watch_ = StreamWatch::start(stream_->context, handle());
     opened_ = Clock::now();
-    note(driver_.cuEventRecord(stream_->first, handle()));
+    record_failure(driver_.cuEventRecord(stream_->first, handle()));
   }
 
-  // A stream whose records are still due would pass them on to its next user.
+  // The stream is not reused while CUPTI's records are outstanding, or its next user would receive them.
   ~Queue() override {
     const InContext in(driver_, stream_->context);
     for (CUevent event : stamps_) driver_.cuEventDestroy(event);
@@ -97,29 +96,29 @@ class Queue final : public DeviceQueue {
 
   void* native_handle() override { return handle(); }
 
-void mark() override {
+  void mark() override {
     const InContext in(driver_, stream_->context);
-    if (is_timed_) note(driver_.cuEventRecord(stream_->last, handle()));
+    if (is_timed_) record_failure(driver_.cuEventRecord(stream_->last, handle()));
   }
 
   bool has_reached_mark() override {
     const InContext in(driver_, stream_->context);
     const CUresult result = driver_.cuStreamQuery(handle());
     if (result == CUDA_ERROR_NOT_READY) return false;
-    note(result);
+    record_failure(result);
     finished_ = Clock::now();
     return true;
   }
 
   void block_until_mark() override {
     const InContext in(driver_, stream_->context);
-    note(driver_.cuStreamSynchronize(handle()));
+    record_failure(driver_.cuStreamSynchronize(handle()));
   }
 
   std::optional<DeviceTrace> take_trace() override {
     if (!watch_) return trace_by_events();
     std::optional<DeviceTrace> trace = watch_->take_trace();
-    if (!trace && Duration(Clock::now() - finished_) < cupti_patience) return std::nullopt;
+    if (!trace && Duration(Clock::now() - finished_) < cupti_timeout) return std::nullopt;
     if (!trace) return trace_by_events();
     watch_.reset();
     // With no record at all, the stream may still have held work that CUPTI does not report.
@@ -129,13 +128,14 @@ void mark() override {
   void stamp() override {
     const InContext in(driver_, stream_->context);
     CUevent event = nullptr;
-    note(driver_.cuEventCreate(&event, CU_EVENT_DEFAULT));
+    record_failure(driver_.cuEventCreate(&event, CU_EVENT_DEFAULT));
     if (event == nullptr) return;
     if (stamps_.empty()) first_stamped_ = Clock::now();
-    note(driver_.cuEventRecord(stamps_.emplace_back(event), handle()));
+    record_failure(driver_.cuEventRecord(stamps_.emplace_back(event), handle()));
   }
 
-  // The driver gives single-precision milliseconds, so the short steps are summed.
+  // The driver gives elapsed times as single-precision milliseconds. Summing the short intervals between
+  // neighbouring stamps keeps more precision than measuring each from the first.
   DeviceTrace trace_stamps() override {
     const InContext in(driver_, stream_->context);
     DeviceTrace trace;
@@ -152,12 +152,12 @@ void mark() override {
   }
 
  private:
-  void note(CUresult result) {
+  void record_failure(CUresult result) {
     if (result != CUDA_SUCCESS) fail(driver_.describe(result));
   }
 
-  /// Events give only a length, which lies somewhere between the first being recorded and the last being
-  /// seen.
+  /// The fallback without CUPTI. The two events give only a duration, which lies somewhere between the host
+  /// recording the first and seeing the stream finish.
   DeviceTrace trace_by_events() const {
     const InContext in(driver_, stream_->context);
     DeviceTrace trace;
@@ -194,7 +194,7 @@ struct PrimaryContext {
   CUcontext handle = nullptr;
 };
 
-/// Its memory is one allocation, since freeing device memory waits for all the device's work.
+/// All its instances share one allocation, since freeing device memory waits for all the device's work.
 class CudaDevice final : public Device {
  public:
   CudaDevice(GpuInfo its_info, CUdevice device, const Config& config)
@@ -217,7 +217,7 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<DeviceQueue> open_queue(bool is_timed) override {
     const InContext in(driver_, context_.handle);
-    // Apart, or a timed operation could be handed the late records of one that was not.
+    // Separate pools, or a timed operation could receive the late CUPTI records of an untimed one.
     Streams& spares = is_timed ? timed_spares_ : spares_;
     std::unique_ptr<Stream> stream = spares.take();
     if (!stream) {

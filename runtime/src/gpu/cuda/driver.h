@@ -6,7 +6,7 @@
 
 namespace debrief::detail::cu {
 
-/// CUDA's driver API. Clients' calls to the runtime API meet it in each device's primary context.
+/// CUDA's driver API. We use each device's primary context, which the client's runtime API calls share.
 struct Driver : Library {
   /// Throws `DeviceError` if there is no driver, and tries again at the next call.
   static const Driver& get() {
@@ -55,7 +55,7 @@ struct Driver : Library {
   Driver() : Library("libcuda.so.1") { check(cuInit(0), "starting the driver"); }
 };
 
-/// Makes a context the thread's current one for a while.
+/// Makes a context the thread's current one for a scope.
 class InContext {
  public:
   InContext(const Driver& driver, CUcontext context)

@@ -3,8 +3,8 @@
 #include <debrief/runtime/gpu.h>
 #include <dlfcn.h>
 
-/// Declares a member that calls the function of that name. CUDA's headers turn names into versioned ones by
-/// macro, and the second step lets that happen before the name becomes a text.
+/// Declares a member that points to the library's function of that name. CUDA's headers map names to
+/// versioned ones by macro, so a second macro lets the name expand before it is stringified.
 #define DEBRIEF_IMPORT(function) DEBRIEF_IMPORT_EXPANDED(function)
 // NOLINTBEGIN(bugprone-macro-parentheses): a name.
 #define DEBRIEF_IMPORT_EXPANDED(function) \
@@ -13,7 +13,7 @@
 
 namespace debrief::detail::cu {
 
-/// A library that is loaded when it is needed, so that a program starts without it, and then for good.
+/// A shared library that is loaded on demand, so that a program can start without it. It is never unloaded.
 class Library {
  protected:
   /// These two throw `DeviceError`.

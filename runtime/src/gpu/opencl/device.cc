@@ -1,9 +1,6 @@
 #include "gpu/opencl/device.h"
 
-#include <debrief/profiling/host/text.h>
-
 #include <algorithm>
-#include "base/profiler.h"
 
 namespace debrief::detail {
 namespace cl {
@@ -35,7 +32,7 @@ std::unique_ptr<DeviceQueue> OpenClDevice::open_queue(bool is_timed) {
   CommandQueue queue = spares_.take();
   if (!queue) {
     cl_int result = CL_SUCCESS;
-    // Even if it is not timed, since its task may begin a region later.
+    // Profiling is on even for an untimed queue, since its task may begin a region later.
     queue.reset(clCreateCommandQueue(context(), id_, CL_QUEUE_PROFILING_ENABLE, &result));
     check(result, "creating an OpenCL queue");
   }

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "gpu/opencl/handles.h"
-// After the version has been chosen.
+// This must follow handles.h, which chooses the OpenCL version.
 #include <CL/cl_ext.h>
 
 namespace debrief::detail::cl {
 namespace {
 
-// OpenCL has no call for this.
+// OpenCL has no call that names an error code.
 std::string_view name_of(cl_int code) {
 #define DEBRIEF_NAME(name) \
   case name:               \

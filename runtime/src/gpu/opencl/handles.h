@@ -1,3 +1,4 @@
+// Owning handles and error checks for OpenCL.
 #pragma once
 
 #include <debrief/opencl.h>
@@ -17,14 +18,14 @@ using Context = Owned<cl_context, clReleaseContext>;
 using CommandQueue = Owned<cl_command_queue, clReleaseCommandQueue>;
 using Event = Owned<cl_event, clReleaseEvent>;
 
-/// "`what` failed with CL_OUT_OF_RESOURCES (-5)"
+/// Returns a message such as "`what` failed with CL_OUT_OF_RESOURCES (-5)".
 std::string describe_failure(std::string_view what, cl_int code);
 
 inline void check(cl_int code, std::string_view what) {
   if (code != CL_SUCCESS) throw DeviceError(describe_failure(what, code));
 }
 
-/// Reads a text with `clGetDeviceInfo` or one of its kin.
+/// Reads a string property with `clGetDeviceInfo`, or another query of the same form.
 template <class Query, class Handle>
 std::string text_of(Query query, Handle handle, cl_uint name) {
   std::size_t bytes = 0;

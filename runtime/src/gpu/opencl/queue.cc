@@ -3,6 +3,7 @@
 #include <debrief/profiling/host/text.h>
 
 #include <array>
+
 #include "base/profiler.h"
 
 namespace debrief::detail::cl {
@@ -43,7 +44,7 @@ cl_int enqueue_block(cl_command_queue queue, const DevicePlace& target, const De
   return clEnqueueCopyBuffer(queue, from, to, source.offset, target.offset, bytes, 0, nullptr, event);
 }
 
-/// Each value is a row.
+/// Queues a strided copy as a rectangular one, with a row for each value.
 cl_int enqueue_rows(cl_command_queue queue, const DevicePlace& target, const DevicePlace& source,
                     std::size_t bytes, std::size_t count, cl_event* event) {
   using Triple = std::array<std::size_t, 3>;
@@ -101,8 +102,8 @@ Event Queue::enqueue_marker() {
   return Event(event);
 }
 
-// The device's clock is read when a command is queued, which is the only tie to the host's that OpenCL 1.2
-// has.
+// The marker also anchors the trace. OpenCL 1.2 relates the device's clock to the host's in only one way: it
+// records the device's time at which a command was queued.
 void Queue::mark() {
   if (mark_ && !exposed_) return;
   trace_.anchor.earliest = Clock::now();
@@ -113,7 +114,7 @@ void Queue::mark() {
   if (!mark_) clFinish(queue_.get());
 }
 
-void Queue::check_on(cl_event event, std::string_view name) {
+void Queue::record_failure(cl_event event, std::string_view name) {
   cl_int status = CL_COMPLETE;
   const cl_int result =
       clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
@@ -125,16 +126,16 @@ bool Queue::has_reached_mark() {
   cl_int status = CL_COMPLETE;
   if (mark_) clGetEventInfo(mark_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   if (status > CL_COMPLETE) return false;
-  // It returns at once, but only a wait makes the writes visible to other queues.
+  // The wait returns at once, but without it the writes need not be visible to other queues.
   if (cl_event mark = mark_.get(); mark != nullptr) clWaitForEvents(1, &mark);
   for (Command& command : std::exchange(pending_, {})) {
-    check_on(command.event.get(), command.name);
+    record_failure(command.event.get(), command.name);
     if (!is_timed_ || error()) continue;
     trace_.add({kind_of(command.event.get()), std::move(command.name),
                 time_of(command.event, CL_PROFILING_COMMAND_START),
                 time_of(command.event, CL_PROFILING_COMMAND_END)});
   }
-  if (mark_) check_on(mark_.get(), {});  // Last, since a command's own error says more.
+  if (mark_) record_failure(mark_.get(), {});  // Last, since a command's own error says more.
   return true;
 }
 

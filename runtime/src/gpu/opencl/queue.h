@@ -6,14 +6,15 @@
 
 namespace debrief::detail::cl {
 
+/// An OpenCL command queue, with the events of the commands that were put on it.
 class Queue final : public DeviceQueue {
  public:
-  /// The queue goes to `spares` at the end, unless it has failed.
+  /// The destructor returns `queue` to `spares`, unless it has failed.
   Queue(CommandQueue queue, Pool<CommandQueue>& spares, bool is_timed)
       : queue_(std::move(queue)), spares_(spares), is_timed_(is_timed) {}
   ~Queue() override;
 
-  // Each has the contract of the public call.
+  // These implement `opencl::enqueue` and `opencl::queue`.
   void enqueue(std::string_view name, const std::function<cl_int(cl_command_queue, cl_event*)>& command);
   cl_command_queue expose();
 
@@ -33,8 +34,8 @@ class Queue final : public DeviceQueue {
   };
 
   Event enqueue_marker();
-  /// Notes the event's failure, if it has failed.
-  void check_on(cl_event event, std::string_view name);
+  /// Stores the event's error in `error`, if its command failed.
+  void record_failure(cl_event event, std::string_view name);
   Timestamp time_of(const Event& event, cl_profiling_info moment);
 
   CommandQueue queue_;
@@ -42,8 +43,8 @@ class Queue final : public DeviceQueue {
   const bool is_timed_;
   std::vector<Command> pending_;
   std::vector<Event> stamps_;
-  Event exposed_;  // A marker from when the client first had the queue itself.
-  Event mark_;     // Null if anything has been queued since.
+  Event exposed_;  // A marker queued at the first `expose`. Commands after it may be invisible to us.
+  Event mark_;     // The marker of the last `mark`. Null if we have queued anything since.
   DeviceTrace trace_;
 };
 
