@@ -33,7 +33,7 @@ bool Allocator::try_to_squeeze_in(Block& block) {
 }
 
 std::list<Allocator::Step>::iterator Allocator::add_step(Block& block, bool is_release) {
-  effort_ = std::min(effort_ + effort_per_step, most_effort);
+  effort_ = std::min(effort_ + effort_per_step, max_effort);
   return plan_.insert(plan_.end(), {&block, is_release});
 }
 
@@ -68,7 +68,7 @@ std::vector<Allocator::Block*> Allocator::withdraw_release(Block& block) {
   if (block.range_.size == 0) return {};
   unbook(block);
   erase(block.release_);
-  std::vector<Move> moves = is_unclaimed(block.range_) ? std::vector<Move>() : rehearse(nullptr);
+  std::vector<Move> moves = is_unclaimed(block.range_) ? std::vector<Move>() : replay(nullptr);
   if (effort_ >= 0 && std::ranges::any_of(moves, [](const Move& move) { return !move.range; }))
     moves = search({plan_.begin(), plan_.end()}).value_or(moves);
   apply(moves, block);
@@ -122,18 +122,18 @@ Allocator::Block* Allocator::place_any() {
 }
 
 void Allocator::renew_effort() {
-  effort_ = most_effort;
+  effort_ = max_effort;
   if (prospects_ == Prospects::UNEXPLORED) prospects_ = Prospects::LAST_TRY;
 }
 
 bool Allocator::try_out_of_turn(Block& block) {
-  const std::ptrdiff_t before = rehearsed_;
+  const std::ptrdiff_t before = replayed_steps_;
   unbook(block);
   if (present_.is_free(block.range_) && try_to_place(block, block.range_.offset)) return true;
   const std::optional<std::size_t> lowest = present_.first_fit(block.range_.size);
   if (lowest != block.range_.offset && try_to_place(block, lowest)) return true;
   book(block);
-  effort_ -= rehearsed_ - before;
+  effort_ -= replayed_steps_ - before;
   return false;
 }
 
@@ -171,13 +171,13 @@ std::vector<Allocator::Reliance> Allocator::reliances() const {
 }
 
 std::vector<Allocator::Reliance> Allocator::break_cycles(const Awaits& awaits) {
-  // Each promise is checked against each earlier release, so in a long plan the later ones wait for their
-  // turn.
-  std::size_t questions = std::size_t{1} << 20U;
+  // Checking each promise against each earlier release is quadratic, so the work is capped. In a long plan,
+  // the later promises are left for a later call.
+  std::size_t checks_left = std::size_t{1} << 20U;
   std::vector<Reliance> cycles;
   for (Block* block : std::vector(promised_.begin(), promised_.end())) {
-    if (questions == 0) break;
-    const Block* released = find_awaiting(*block, awaits, questions);
+    if (checks_left == 0) break;
+    const Block* released = find_awaiting(*block, awaits, checks_left);
     if (released == nullptr) continue;
     const auto helps = [&](Overtaking overtaking) {
       return try_to_adopt(order_for(*block, overtaking, awaits));
@@ -193,12 +193,11 @@ std::vector<Allocator::Reliance> Allocator::break_cycles(const Awaits& awaits) {
   return cycles;
 }
 
-// One whose room it was to have, for preference.
 const Allocator::Block* Allocator::find_awaiting(const Block& promised, const Awaits& awaits,
-                                                 std::size_t& questions) const {
+                                                 std::size_t& checks_left) const {
   const Block* found = nullptr;
   for (auto step = plan_.begin(); step != *promised.promise_; ++step) {
-    if (questions != 0) --questions;
+    if (checks_left != 0) --checks_left;
     if (!step->is_release || !awaits(*step->block, promised)) continue;
     found = step->block;
     if (found->range_.overlaps(promised.range_)) break;
@@ -224,7 +223,11 @@ Allocator::Order Allocator::order_for(Block& promised, Overtaking overtaking, co
       ahead.push_back(step);
     } else {
       behind.push_back(step);
-      step.is_release ? late_room.add(step.block->range_) : static_cast<void>(late_blocks.insert(step.block));
+      if (step.is_release) {
+        late_room.add(step.block->range_);
+      } else {
+        late_blocks.insert(step.block);
+      }
     }
   }
   ahead.insert(ahead.end(), behind.begin(), behind.end());
@@ -232,18 +235,18 @@ Allocator::Order Allocator::order_for(Block& promised, Overtaking overtaking, co
 }
 
 std::optional<std::vector<Allocator::Move>> Allocator::search(const Order& order) {
-  std::vector<Turn> turns;
-  turns.reserve(order.size());
+  std::vector<PlanStep> steps;
+  steps.reserve(order.size());
   std::unordered_map<const Block*, std::size_t> promises;
   for (const auto& [block, is_release] : order) {
-    if (!is_release) promises[block] = turns.size();
-    Turn& turn = turns.emplace_back(Turn{block->range_, is_release});
-    if (is_release && block->promise_) turn.taken_at = promises.at(block);
+    if (!is_release) promises[block] = steps.size();
+    PlanStep& step = steps.emplace_back(PlanStep{block->range_, is_release});
+    if (is_release && block->promise_) step.taken_at = promises.at(block);
   }
-  if (!search_places(present_, turns, effort_)) return std::nullopt;
+  if (!search_places(present_, steps, effort_)) return std::nullopt;
   std::vector<Move> moves;
   for (std::size_t i = 0; i < order.size(); ++i) {
-    if (!order[i].is_release) moves.push_back({order[i].block, turns[i].range});
+    if (!order[i].is_release) moves.push_back({order[i].block, steps[i].range});
   }
   return moves;
 }
@@ -262,13 +265,12 @@ bool Allocator::try_to_adopt(const Order& order) {
   return true;
 }
 
-// `block` is new or promised, and is not booked. `offset` is free for it at present.
 bool Allocator::try_to_place(Block& block, std::optional<std::size_t> offset) {
   if (!offset) return false;
   const Move wanted{&block, Range{*offset, block.range_.size}};
   const Range range = *wanted.range;
   present_.take(range);
-  const std::vector<Move> moves = is_unclaimed(range) ? std::vector<Move>() : rehearse(&wanted);
+  const std::vector<Move> moves = is_unclaimed(range) ? std::vector<Move>() : replay(&wanted);
   if (!moves.empty() && !moves.back().range) {
     present_.free(range);
     return false;
@@ -284,9 +286,10 @@ void Allocator::occupy(Block& block, Range range, const std::vector<Move>& moves
   apply(moves, block);
 }
 
-std::vector<Allocator::Move> Allocator::rehearse(const Move* placed) {
+std::vector<Allocator::Move> Allocator::replay(const Move* placed) {
   std::vector<Move> moves;
-  // The blocks that are not where the plan has them. Once all are released, the rest of it stands.
+  // The blocks that are not at their planned place. Once all of them are released, the rest of the plan is
+  // unaffected.
   std::unordered_map<const Block*, std::optional<Range>> displaced;
   if (placed != nullptr) displaced[placed->block] = placed->range;
   std::vector<std::pair<Range, bool>> done;  // Each range, and whether it was a release.
@@ -302,14 +305,22 @@ std::vector<Allocator::Move> Allocator::rehearse(const Move* placed) {
       moves.push_back({block, displaced[block] = range});
     }
     if (range) {
-      is_release ? present_.free(*range) : present_.take(*range);
+      if (is_release) {
+        present_.free(*range);
+      } else {
+        present_.take(*range);
+      }
       done.emplace_back(*range, is_release);
     }
     if (placed != nullptr && (!range || displaced.empty())) break;
   }
-  rehearsed_ += std::ssize(done);
+  replayed_steps_ += std::ssize(done);
   std::for_each(done.rbegin(), done.rend(), [this](const auto& step) {
-    step.second ? present_.take(step.first) : present_.free(step.first);
+    if (step.second) {
+      present_.take(step.first);
+    } else {
+      present_.free(step.first);
+    }
   });
   return moves;
 }
@@ -327,12 +338,12 @@ void Allocator::apply(const std::vector<Move>& moves, const Block& cause) {
 
 void Allocator::book(const Block& block) {
   if (!block.release_) return planned_.take(block.range_);
-  if (block.promise_) passing_.add(block.range_);
+  if (block.promise_) transient_.add(block.range_);
 }
 
 void Allocator::unbook(const Block& block) {
   if (!block.release_) return planned_.free(block.range_);
-  if (block.promise_) passing_.remove(block.range_);
+  if (block.promise_) transient_.remove(block.range_);
 }
 
 void Allocator::erase(std::optional<std::list<Step>::iterator>& step) {

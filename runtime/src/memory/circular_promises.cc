@@ -1,4 +1,4 @@
-// Finds the promises of room that wait for themselves, in one memory or through several.
+// Finds promised instances whose room depends on their own readiness, in one memory or through several.
 #include <algorithm>
 #include <map>
 
@@ -10,7 +10,8 @@ namespace {
 
 using EventDependence = std::function<bool(EventId, EventId)>;
 
-/// Adds what no event shows: that an instance of another memory is waiting for a destruction there.
+/// Extends the dependences between events with those that no event shows: a promised instance in another
+/// memory waits for the destructions that free its room.
 class DependenceThroughRoom {
  public:
   DependenceThroughRoom(const EventDependence& direct, std::vector<Instance::Reliance> reliances)
@@ -24,7 +25,7 @@ class DependenceThroughRoom {
  private:
   bool follows(EventId ready, EventId later) const { return later == ready || direct_(ready, later); }
 
-  /// `ready`, and the ready events of the instances whose room waits for it.
+  /// Returns `ready`, and the ready events of all the instances whose room depends on it, directly or not.
   const std::vector<EventId>& held_up_by(EventId ready) {
     std::vector<EventId>& held = known_[ready.id];
     if (!held.empty()) return held;
@@ -47,19 +48,20 @@ class DependenceThroughRoom {
 
 std::size_t Memories::fail_circular_promises(const EventDependence& depends, Propagation& propagation) const {
   std::vector<MemoryState*> promising;
-  for_each([&](const auto& store) {
-    const std::lock_guard lock(store->mutex);
-    if (store->allocator.has_promises()) promising.push_back(store.get());
+  for_each([&](MemoryState& store) {
+    const MutexLock lock(store.mutex);
+    if (store.allocator.has_promises()) promising.push_back(&store);
   });
   std::size_t failed = 0;
   for (MemoryState* store : promising) {
-    std::vector<Instance::Reliance> elsewhere;  // Listed anew, since the last memory's may have changed.
+    // Listed again for each memory, since the previous iteration may have changed a plan.
+    std::vector<Instance::Reliance> elsewhere;
     for (MemoryState* other : promising) {
       if (other == store) continue;
-      const std::lock_guard lock(other->mutex);
+      const MutexLock lock(other->mutex);
       Instance::list_reliances(*other, elsewhere);
     }
-    const std::lock_guard lock(store->mutex);
+    const MutexLock lock(store->mutex);
     failed += Instance::fail_circular_promises(*store, DependenceThroughRoom(depends, std::move(elsewhere)),
                                                propagation);
   }

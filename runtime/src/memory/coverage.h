@@ -32,7 +32,8 @@ class Coverage {
     return depths_.emplace(offset, std::prev(depths_.upper_bound(offset))->second).first;
   }
 
-  Depths depths_{{0, 0}};  // How many ranges cover each offset up to the next. Neighbours differ.
+  // Maps an offset to the number of ranges that cover it, up to the next key. Adjacent entries differ.
+  Depths depths_{{0, 0}};
 };
 
 }  // namespace debrief::detail

@@ -37,7 +37,7 @@ class Holes {
   void free(Range range);
 
  private:
-  using Index = std::uint32_t;  // Zero is a node that stands for none: empty, and never changed.
+  using Index = std::uint32_t;  // Into `nodes_`. Zero is the null node, which is empty and never changes.
 
   struct TreeNode {
     Range hole;
@@ -50,16 +50,18 @@ class Holes {
   Index last_at_or_before(std::size_t offset) const;
   Index first_reaching(Index tree, std::size_t size, std::size_t end) const;
   void add(Range hole);
-  /// Changes the hole that starts at `offset` without changing its rank, or removes it if `hole` is empty.
+  /// Replaces the hole that starts at `offset`, or removes it if `hole` is empty. The order of the holes must
+  /// not change. Returns the subtree's new root.
   Index replace(Index tree, std::size_t offset, Range hole);
   std::pair<Index, Index> split(Index tree, std::size_t offset);
   Index join(Index lower, Index higher);
+  /// Recomputes the node's `largest` from its children, and returns `tree`.
   Index refreshed(Index tree);
 
   std::vector<TreeNode> nodes_{1};
   std::size_t total_;
   Index root_ = 0;
-  Index first_spare_ = 0;  // Linked through `left`.
+  Index first_spare_ = 0;  // A free list of nodes, linked through `left`.
   std::minstd_rand random_;
 };
 

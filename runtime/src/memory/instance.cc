@@ -32,7 +32,7 @@ MemoryId Instance::memory() const { return store_.id; }
 Device* Instance::device() const { return store_.device; }
 
 void Instance::Precondition::fired(bool poisoned, Propagation& propagation) {
-  const std::lock_guard lock(instance.store_.mutex);
+  const MutexLock lock(instance.store_.mutex);
   handle(poisoned, propagation);
 }
 
@@ -45,9 +45,11 @@ void Instance::Precondition::handle(bool poisoned, Propagation& propagation) con
 void Instance::submit(const Launch& launch, Propagation& propagation) {
   EventTable& events = launch.thread.events;
   const Event after = launch.options.after;
-  if (events.state(after) == EventState::PENDING) ensure_ready_event(launch.thread);  // For `holds_up`.
+  // `holds_up` reads `ready_` without our lock, so it must be set before the waiter is added.
+  if (events.state(after) == EventState::PENDING) ensure_ready_event(launch.thread);
   const bool waits = after.exists() && events.add_waiter(after, creation_);
-  // Second, so that nothing is ready before its precondition completed. The lock keeps the waiter off.
+  // The report is opened after that check of the precondition, so that a ready time never precedes the
+  // precondition's completion. The waiter cannot run meanwhile, since the caller holds the lock.
   report_ = InstanceReport::open(launch, id_);
   if (waits) return ensure_ready_event(launch.thread);
   creation_.handle(events.state(after) == EventState::POISONED, propagation);
@@ -61,6 +63,7 @@ void Instance::ensure_ready_event(EventThread& thread) {
 }
 
 void Instance::allocate(bool poisoned, Propagation& propagation) {
+  store_.mutex.assume_held();
   if (poisoned) return fail(Status::CANCELLED_ALLOCATION, "its precondition was poisoned", propagation);
   const Allocator::Verdict verdict = store_.allocator.allocate(*this);
   if (verdict == Allocator::Verdict::REFUSED) {
@@ -104,6 +107,7 @@ void Instance::fail(Status::Result result, std::string_view cause, Propagation& 
 }
 
 void Instance::destroy(Event after, Propagation& propagation) {
+  store_.mutex.assume_held();
   EventTable& events = propagation.thread().events;
   if (fate_ == Fate::DESTROY_LATER && !retry_after_ && events.state(destroy_after_) == EventState::POISONED) {
     retry_after_ = after;
@@ -125,6 +129,7 @@ void Instance::release(bool poisoned, Propagation& propagation) {
 }
 
 void Instance::keep(Propagation& propagation) {
+  store_.mutex.assume_held();
   Scheduler& scheduler = propagation.thread().scheduler;
   if (scheduler.activity.stage() < Stage::CANCELLING) {
     scheduler.log.warn(Log::KEPT_INSTANCE, [this] {
@@ -147,24 +152,27 @@ void Instance::destroy_if_due() {
 void Instance::unpin(Propagation& propagation) {
   if (holds_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   MemoryState& store = store_;
-  const std::lock_guard lock(store.mutex);
+  const MutexLock lock(store.mutex);
   erase_self(true);
   serve_promises(store, propagation);
 }
 
 void Instance::erase_self(bool has_room) {
+  store_.mutex.assume_held();
   if (has_room) store_.allocator.release(*this);
   if (report_) report_->close({Status::DESTROYED_SUCCESSFULLY});
-  const InstanceId id = id_;  // The key must not be part of what is erased.
+  const InstanceId id = id_;  // A copy, since the key must outlive the erased object.
   store_.instances.erase(id.id);
 }
 
 void Instance::serve_promises(MemoryState& store, Propagation& propagation) {
+  store.mutex.assume_held();
   while (Block* block = store.allocator.place_next())
     static_cast<Instance*>(block)->become_ready(propagation);
 }
 
 void Instance::list_reliances(const MemoryState& store, std::vector<Reliance>& reliances) {
+  store.mutex.assume_held();
   for (const auto& [promised, released] : store.allocator.reliances()) {
     const Event ready = static_cast<const Instance&>(*promised).ready_;
     const auto& old = static_cast<const Instance&>(*released);
@@ -176,6 +184,7 @@ void Instance::list_reliances(const MemoryState& store, std::vector<Reliance>& r
 std::size_t Instance::fail_circular_promises(MemoryState& store,
                                              const std::function<bool(EventId, EventId)>& depends,
                                              Propagation& propagation) {
+  store.mutex.assume_held();
   const auto awaits = [&](const Block& released, const Block& promised) {
     const auto& old = static_cast<const Instance&>(released);
     return old.fate_ == Fate::DESTROY_LATER &&
@@ -196,7 +205,7 @@ std::size_t Instance::fail_circular_promises(MemoryState& store,
 }
 
 void Instance::answer_for_shutdown() {
-  if (!report_ || is_destroyed()) return;  // Then its last transfer will answer.
+  if (!report_ || is_destroyed()) return;  // If destroyed, the last `unpin` answers.
   const bool allocated = state_ == State::ALLOCATED;
   const std::string details = allocated ? "" : describe() + " was still awaiting allocation at shutdown";
   std::exchange(report_, nullptr)
@@ -225,9 +234,9 @@ std::string Instance::describe_lack_of_storage() const {
 }
 
 std::string Instance::describe_wait() const {
-  return fmt::format(
-      "{} is ready at {}, and is waiting for {}", describe(), printed(ready_),
-      state_ == State::GATED ? "its precondition" : "the destructions that will make its room");
+  return fmt::format("{} is ready at {}, and is waiting for {}", describe(), printed(ready_),
+                     state_ == State::AWAITING_PRECONDITION ? "its precondition"
+                                                            : "the destructions that will make its room");
 }
 
 const Field& Instance::checked_field(FieldID id, std::optional<std::size_t> value_bytes,

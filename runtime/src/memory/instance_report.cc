@@ -57,8 +57,8 @@ void InstanceReport::add_known(ProfilingMeasurementCollection& collection) const
 }
 
 void InstanceReport::send_complete() {
-  if (std::ranges::all_of(requests_.set, &ProfilingRequest::wants_measurement<InstanceTimeline>))
-    return;  // Known last.
+  // A request for the timeline is not complete before `close`.
+  if (std::ranges::all_of(requests_.set, &ProfilingRequest::wants_measurement<InstanceTimeline>)) return;
   RoutedCollection answers(*ThreadState::current(), requests_);
   ProfilingMeasurementCollection& collection = answers.collection;
   add_known(collection);

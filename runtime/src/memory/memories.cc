@@ -13,15 +13,15 @@
 namespace debrief::detail {
 namespace {
 
-// Below the node, an instance's id holds whether its memory is a GPU's, that memory's index, and a serial
-// number.
+// From its top bits down, an instance's id holds the node, whether the memory is a GPU's, the memory's index,
+// and a serial number.
 constexpr unsigned serial_bits = 37;
 constexpr std::uint64_t gpu_bit = std::uint64_t{1} << (node_shift - 1);
 static_assert(limits::memories << serial_bits == gpu_bit && limits::processors_per_kind <= limits::memories);
 
-/// Needs the memory's lock.
-InstanceId unused_id(const MemoryState& store) {
-  static constinit std::atomic<std::uint64_t> last{0};  // Over all runtimes, so that none is mistaken.
+InstanceId unused_id(const MemoryState& store) DEBRIEF_REQUIRES(store.mutex) {
+  // Shared by all the runtimes of the process, so that an id kept from an earlier one names nothing.
+  static constinit std::atomic<std::uint64_t> last{0};
   const std::uint64_t prefix = std::uint64_t{store.id.node()} << node_shift |
                                (store.device != nullptr ? gpu_bit : 0) |
                                std::uint64_t{store.id.index()} << serial_bits;
@@ -51,7 +51,7 @@ Memory Memories::add(std::size_t capacity, Device* device) {
     throw UsageError(fmt::format("a memory's capacity must be a positive multiple of {} bytes, not {}",
                                  granule, capacity));
   }
-  const std::lock_guard lock(append_mutex_);
+  const MutexLock lock(append_mutex_);
   MemoryStates& stores = device != nullptr ? gpu_stores_ : system_stores_;
   if (stores.size() == limits::memories)
     throw LimitError(fmt::format("there can be at most {} memories", limits::memories));
@@ -68,7 +68,7 @@ Memory Memories::add(std::size_t capacity, Device* device) {
 
 std::vector<Memory> Memories::all() const {
   std::vector<Memory> memories;
-  for_each([&](const auto& store) { memories.emplace_back(store->id); });
+  for_each([&](const MemoryState& store) { memories.emplace_back(store.id); });
   return memories;
 }
 
@@ -88,7 +88,8 @@ MemoryState& Memories::at(MemoryId id) const {
 LockedInstance Memories::find(InstanceId id) const {
   MemoryState* store = find(memory_of(id));
   if (store == nullptr) return {};
-  std::unique_lock lock(store->mutex);
+  std::unique_lock<std::mutex> lock(store->mutex);
+  store->mutex.assume_held();  // The compiler does not follow a `std::unique_lock`.
   const auto found = store->instances.find(id.id);
   if (found == store->instances.end() || found->second.is_destroyed()) return {};
   return {std::move(lock), &found->second};
@@ -100,7 +101,7 @@ LockedInstance Memories::at(InstanceId id) const {
 }
 
 void Memories::destroy(InstanceId id, Event after, EventThread& thread) const {
-  thread.events.state(after);  // Refuses an unknown event.
+  thread.events.state(after);  // Throws for an unknown event.
   Propagation propagation(thread, {});
   at(id)->destroy(after, propagation);
   propagation.run();
@@ -115,10 +116,10 @@ std::string Memories::describe_missing(InstanceId id) const {
 
 std::vector<std::string> Memories::describe_waiting(std::size_t limit) const {
   std::vector<std::string> sentences;
-  for_each([&](const auto& store) {
-    const std::lock_guard lock(store->mutex);
+  for_each([&](MemoryState& store) {
+    const MutexLock lock(store.mutex);
     std::vector<const Instance*> waiting;
-    for (const auto& [id, instance] : store->instances) {
+    for (const auto& [id, instance] : store.instances) {
       if (instance.is_waiting()) waiting.push_back(&instance);
     }
     std::ranges::sort(waiting, {}, &Instance::id);
@@ -129,16 +130,16 @@ std::vector<std::string> Memories::describe_waiting(std::size_t limit) const {
 }
 
 void Memories::answer_for_shutdown() const {
-  for_each([](const auto& store) {
-    const std::lock_guard lock(store->mutex);
-    for (auto& [id, instance] : store->instances) instance.answer_for_shutdown();
+  for_each([](MemoryState& store) {
+    const MutexLock lock(store.mutex);
+    for (auto& [id, instance] : store.instances) instance.answer_for_shutdown();
   });
 }
 
 std::pair<InstanceId, Event> launch_instance(const Launch& launch, MemoryState& store, Placement&& placement,
                                              std::optional<std::byte*> external) {
   Propagation propagation(launch.thread, {});
-  std::unique_lock lock(store.mutex);
+  MutexLock lock(store.mutex);
   const InstanceId id = unused_id(store);
   Instance& instance =
       store.instances.try_emplace(id.id, id, launch.name, store, std::move(placement), external)

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <mutex>
+#include <debrief/profiling/mutex.h>
+
 #include <unordered_map>
 
 #include "base/mapping.h"
@@ -8,28 +9,30 @@
 
 namespace debrief::detail {
 
-/// What a memory handle names.
+/// The state behind a `Memory`: its pages, its allocator and its instances.
 struct MemoryState {
   MemoryState(MemoryId memory, std::size_t capacity, Device* its_device)
       : id(memory), device(its_device), pages(capacity, Mapping::DATA), allocator(capacity) {}
 
   std::size_t capacity() const { return pages.bytes().size(); }
-/// Takes the lock.
-std::size_t used() {
-const std::lock_guard lock(mutex);
-return allocator.used();
-}
+  /// Takes the lock.
+  std::size_t used() {
+    const MutexLock lock(mutex);
+    return allocator.used();
+  }
 
-const MemoryId id;
+  const MemoryId id;
   Device* const device;  ///< Null for a system memory.
-  /// For a GPU's memory they are never touched, and only give its instances addresses to reckon with.
+  /// For a GPU's memory the pages are never touched. They only give each instance a distinct address range.
   const Mapping pages;
-  std::mutex mutex;  ///< Guards the rest, and the state of every instance in this memory.
-  Allocator allocator;
-  std::unordered_map<std::uint64_t, Instance> instances;  ///< By id. Each removes itself.
+  Mutex mutex;  ///< Also guards the state of every instance in this memory.
+  Allocator allocator DEBRIEF_GUARDED_BY(mutex);
+  /// By id. Each instance erases itself.
+  std::unordered_map<std::uint64_t, Instance> instances DEBRIEF_GUARDED_BY(mutex);
 };
 
-/// Returns the new instance and its ready event. `external` is the client's buffer, if it wraps one.
+/// Creates an instance, and returns it with its ready event. `external` is the client's buffer, if the
+/// instance wraps one.
 std::pair<InstanceId, Event> launch_instance(const Launch& launch, MemoryState& store, Placement&& placement,
                                              std::optional<std::byte*> external);
 

@@ -1,4 +1,4 @@
-// What may be done with fields and values whose type is known.
+// Checks and conversions for fields and values that declare a numeric type.
 #pragma once
 
 #include <debrief/runtime/layout.h>
@@ -8,19 +8,19 @@
 
 namespace debrief::detail {
 
-/// `type` if it is one and its values have that size, and otherwise none. Check what a client or a node says
-/// with this, before any of the others.
+/// Returns `type` if it is valid and its values have `bytes` bytes, and otherwise `NONE`. Pass a type from a
+/// client or another node through this before any other function here.
 NumberType fitting_type(NumberType type, std::size_t bytes);
 inline NumberType type_of(const Field& field) { return fitting_type(field.type, field.size); }
 
 std::string_view name_of(NumberType type);
 bool is_floating(NumberType type);
-/// Whether the bytes of one may be taken for the other: either is none, they are the same, or they are
-/// integers of one size.
+/// Whether values may be copied between the types as bytes: either type is `NONE`, they are the same, or they
+/// are integers of one size.
 bool are_alike(NumberType one, NumberType other);
 
-/// `value` as a `to`, if that holds it exactly. Between integers of one size the bits are kept. Neither type
-/// is none.
+/// Converts `value` to the type `to`, or returns nothing if that cannot hold it exactly. Between integers of
+/// one size the bits are kept. Neither type may be `NONE`.
 std::optional<ByteArray> convert_exactly(ByteSpan value, NumberType from, NumberType to);
 std::string print_number(ByteSpan value, NumberType type);
 

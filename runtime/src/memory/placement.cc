@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <limits>
+
 #include "base/profiler.h"
 
 namespace debrief {

@@ -7,7 +7,7 @@ namespace debrief::detail {
 /// Instances start at, and occupy, multiples of this.
 inline constexpr std::size_t granule = 32;
 
-/// A layout worked out into offsets.
+/// An instance's layout, resolved into the offset of each field and a total size.
 class Placement {
  public:
   /// Throws as `InstanceLayout::bytes` does.
@@ -20,7 +20,7 @@ class Placement {
 
   /// Null if there is no such field.
   const Field* find(FieldID id) const;
-  /// `field` is what `find` returned.
+  /// `field` must be the object that `find` returned, not a copy.
   FieldView view(std::byte* storage, const Field& field) const;
 
  private:

@@ -3,25 +3,25 @@
 namespace debrief::detail {
 namespace {
 
-constexpr std::size_t steps_for_backtracking = 4096;
+constexpr std::size_t tries_for_backtracking = 4096;
 
-/// Depth first, with a stack of its own, since a plan can be long.
+/// A depth-first search. It does not recurse, since a plan can be long.
 class PlaceSearch {
  public:
   enum class Result { FOUND, IMPOSSIBLE, GAVE_UP };
 
-  PlaceSearch(Holes& holes, std::span<Turn> turns, bool tries_old_places)
-      : holes_(holes), turns_(turns), tries_old_places_(tries_old_places), choices_(turns.size()) {}
+  PlaceSearch(Holes& holes, std::span<PlanStep> steps, bool tries_old_places)
+      : holes_(holes), steps_(steps), tries_old_places_(tries_old_places), choices_(steps.size()) {}
 
   Result run(std::ptrdiff_t& effort) {
     bool is_possible = true;
-    while (is_possible && done_ < turns_.size() && steps_ < turns_.size() + steps_for_backtracking)
+    while (is_possible && done_ < steps_.size() && tries_ < steps_.size() + tries_for_backtracking)
       is_possible = advance() || retreat();
-    const bool is_found = done_ == turns_.size();
+    const bool is_found = done_ == steps_.size();
     while (done_ != 0) undo();
-    effort -= static_cast<std::ptrdiff_t>(turns_.size() + steps_);
+    effort -= static_cast<std::ptrdiff_t>(steps_.size() + tries_);
     if (!is_found) return is_possible ? Result::GAVE_UP : Result::IMPOSSIBLE;
-    for (std::size_t i = 0; i < turns_.size(); ++i) turns_[i].range = choices_[i].range;
+    for (std::size_t i = 0; i < steps_.size(); ++i) steps_[i].range = choices_[i].range;
     return Result::FOUND;
   }
 
@@ -33,14 +33,14 @@ class PlaceSearch {
   };
 
   bool advance() {
-    ++steps_;
-    const Turn& turn = turns_[done_];
+    ++tries_;
+    const PlanStep& step = steps_[done_];
     Choice& choice = choices_[done_];
-    if (turn.is_release) {
-      choice.range = turn.taken_at ? choices_[*turn.taken_at].range : turn.range;
+    if (step.is_release) {
+      choice.range = step.taken_at ? choices_[*step.taken_at].range : step.range;
       holes_.free(choice.range);
-    } else if (const std::optional<std::size_t> offset = next_place(turn.range, choice)) {
-      choice.range = {*offset, turn.range.size};
+    } else if (const std::optional<std::size_t> offset = next_place(step.range, choice)) {
+      choice.range = {*offset, step.range.size};
       holes_.take(choice.range);
     } else {
       choice = {};
@@ -69,32 +69,37 @@ class PlaceSearch {
   bool retreat() {
     while (done_ != 0) {
       undo();
-      if (!turns_[done_].is_release) return true;
+      if (!steps_[done_].is_release) return true;
     }
     return false;
   }
 
   void undo() {
     --done_;
-    turns_[done_].is_release ? holes_.take(choices_[done_].range) : holes_.free(choices_[done_].range);
+    if (steps_[done_].is_release) {
+      holes_.take(choices_[done_].range);
+    } else {
+      holes_.free(choices_[done_].range);
+    }
   }
 
   Holes& holes_;
-  const std::span<Turn> turns_;
+  const std::span<PlanStep> steps_;
   const bool tries_old_places_;
   std::vector<Choice> choices_;
   std::size_t done_ = 0;
-  std::size_t steps_ = 0;
+  std::size_t tries_ = 0;
 };
 
 }  // namespace
 
-bool search_places(Holes& holes, std::span<Turn> turns, std::ptrdiff_t& effort) {
+bool search_places(Holes& holes, std::span<PlanStep> steps, std::ptrdiff_t& effort) {
   using Result = PlaceSearch::Result;
-  const Result result = PlaceSearch(holes, turns, true).run(effort);
+  const Result result = PlaceSearch(holes, steps, true).run(effort);
   if (result != Result::GAVE_UP) return result == Result::FOUND;
-  // Backtracking reaches only the end of a long plan, so an early block may have been left in the way.
-  return PlaceSearch(holes, turns, false).run(effort) == Result::FOUND;
+  // Backtracking reaches only the end of a long plan, so an early block that kept its old place may be in the
+  // way. Try again without preferring the old places.
+  return PlaceSearch(holes, steps, false).run(effort) == Result::FOUND;
 }
 
 }  // namespace debrief::detail

@@ -1,3 +1,4 @@
+// The allocator's bounded search for new places for its promised blocks.
 #pragma once
 
 #include <span>
@@ -7,16 +8,18 @@
 namespace debrief::detail {
 
 /// One step of a plan: a block takes room, or gives it back.
-struct Turn {
-  Range range;  ///< For a block that takes room, the place that it would rather keep.
+struct PlanStep {
+  Range range;  ///< For a block that takes room, its current place, which is tried first.
   bool is_release = false;
-  std::optional<std::size_t> taken_at{};  ///< The turn whose room this one gives back, if it is in the plan.
+  /// For a release, the index of the step that took the room, if that is in the plan.
+  std::optional<std::size_t> taken_at{};
 };
 
-/// Looks for places with which all the turns succeed in order, beginning with `holes`, and leaves them in the
-/// turns. It restores the holes. Packing is a hard problem, so a block is tried only at its old place and at
-/// either end of each hole, for at most a few passes and a few thousand steps more. They are subtracted from
-/// `effort`.
-bool search_places(Holes& holes, std::span<Turn> turns, std::ptrdiff_t& effort);
+/// Looks for places that let all the steps succeed in order, starting from `holes`. On success it stores them
+/// in `steps`. It always restores `holes`.
+///
+/// Packing is a hard problem, so a block is tried only at its old place and at either end of each hole. The
+/// search gives up after a few passes plus a few thousand tries, and subtracts its work from `effort`.
+bool search_places(Holes& holes, std::span<PlanStep> steps, std::ptrdiff_t& effort);
 
 }  // namespace debrief::detail

@@ -9,12 +9,13 @@ namespace debrief::detail {
 /// A view of `bytes` for each point of `domain`, packed from `first` on.
 FieldView packed_view(std::byte* first, const Rect& domain, std::size_t bytes);
 
-/// Calls `apply` for runs that together pair each point of `domain` in the two views, as long as their
-/// strides allow. The domain is within both, and not empty.
+/// Pairs each point of `domain` in `source` with the same point in `target`, and calls `apply` for runs of
+/// such pairs. The runs are as long as the strides allow. The domain must be within both views, and not
+/// empty.
 void for_each_run(const Rect& domain, const FieldView& source, const FieldView& target,
                   const std::function<void(const Run&)>& apply);
 
-/// Copies values of `bytes` each, which do not overlap. A source's stride of zero makes it a fill.
+/// Copies values of `bytes` each. The two sides must not overlap. A source stride of zero makes it a fill.
 void copy_run(const Run& run, std::size_t bytes);
 
 /// Calls `visit(Point)` with `x` varying fastest.

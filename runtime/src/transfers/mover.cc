@@ -9,7 +9,7 @@
 namespace debrief::detail {
 namespace {
 
-// Drivers keep a record of each command until it has been waited for.
+// Drivers keep a record of each command until it has been waited for, so wait after this many.
 constexpr std::size_t most_unsettled = 1024;
 constexpr std::size_t fill_block_bytes = std::size_t{1} << 20U;
 
@@ -34,7 +34,7 @@ Mover::Mover(std::span<Instance* const> instances, GpuWork& work) : work_(work) 
 Mover::~Mover() {
   try {
     if (unsettled_ != 0) work_.block();
-  } catch (const DeviceError&) {  // The work keeps the message for its status.
+  } catch (const DeviceError&) {  // `GpuWork::finish` reports the error.
   }
 }
 

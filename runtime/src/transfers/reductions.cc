@@ -75,7 +75,7 @@ const Reducer& Reductions::at(Reduction reduction) const {
   throw UsageError(fmt::format("reduction {} was not registered with this runtime", reduction.id));
 }
 
-// Always in ascending order, so that two never wait for each other.
+// Locks in ascending order, so that two exclusions cannot deadlock.
 Reductions::Exclusion::Exclusion(Reductions& reductions, std::uint64_t targets)
     : reductions_(reductions), targets_(targets) {
   for (std::uint64_t rest = targets_; rest != 0; rest &= rest - 1)

@@ -16,10 +16,10 @@ namespace debrief::detail {
 /// time. Thread-safe.
 class Reductions {
  public:
-  /// Keeps other reductions out of some instances.
+  /// Locks some instances against other reductions for a scope. Instances share the 32 locks by their ids.
   class Exclusion {
    public:
-    /// `targets` is a union of `lock_for` each.
+    /// `targets` is the bitwise or of `lock_for` over the instances.
     Exclusion(Reductions& reductions, std::uint64_t targets);
     Exclusion(const Exclusion&) = delete;
     Exclusion& operator=(const Exclusion&) = delete;
@@ -27,7 +27,7 @@ class Reductions {
 
     static std::uint64_t lock_for(InstanceId instance) { return std::uint64_t{1} << instance.id % 32; }
 
-    private:
+   private:
     const WaitBan ban_;
     Reductions& reductions_;
     const std::uint64_t targets_;
@@ -37,13 +37,14 @@ class Reductions {
   /// Throws `UsageError` if there is no such operator.
   const Reducer& at(Reduction reduction) const;
 
-  /// How many had its name before it, unless it is built in. Other nodes know it by the two.
+  /// How many reductions were registered under the same name before this one, or nothing for a built-in one.
+  /// Other nodes identify a reduction by its name and this ordinal.
   std::optional<std::uint32_t> ordinal_of(Reduction reduction) const;
   std::optional<Reduction> find(std::string_view name, std::uint32_t ordinal) const;
 
  private:
   Registry<Reducer> registered_;
-  std::array<std::mutex, 32> locks_;
+  std::array<std::mutex, 32> locks_;  // Chosen at run time, so the compiler cannot check their use.
 };
 
 }  // namespace debrief::detail

@@ -1,24 +1,28 @@
+// How a transfer reads instances on other nodes.
 #pragma once
 
+#include <algorithm>
 #include <forward_list>
 #include <functional>
 #include <string>
+
 #include "memory/placement.h"
 #include "scheduler/job.h"
-#include <algorithm>
 
 namespace debrief::detail {
 
+/// What this node knows of a pinned instance on another node.
 struct RemoteInstance {
   InstanceId id;
   Placement placement;
   std::string description;
 };
 
-/// What transfers need of the other nodes. The cluster implements it. While `pin` or `fetch` waits, the worker runs other jobs; both throw `BadTransfer` or `NodeLostError`.
+/// What transfers need of the other nodes. The cluster implements it. While `pin` or `fetch` waits, the
+/// worker runs other jobs; both throw `BadTransfer` or `NodeLostError`.
 class RemoteReader {
  public:
-  /// Given some of the points and their values, on any thread, one call at a time.
+  /// Receives one piece of the points, with their values. It is called on any thread, one call at a time.
   using Consumer = std::function<void(const Rect& piece, const FieldView& values)>;
 
   /// Where to post a transfer that reads another node.
@@ -26,8 +30,9 @@ class RemoteReader {
   /// Makes the instance keep its storage until `unpin`.
   virtual RemoteInstance pin(InstanceId id) = 0;
   virtual void unpin(InstanceId id) = 0;
-  /// Reads the first `bytes` of each value in `part`, which is within the bounds and not empty.
-  virtual void fetch(InstanceId id, FieldID field, std::size_t bytes, const Rect& part, const Consumer& consume) = 0;
+  /// Reads the first `bytes` of each value in `part`, which must be within the bounds and not empty.
+  virtual void fetch(InstanceId id, FieldID field, std::size_t bytes, const Rect& part,
+                     const Consumer& consume) = 0;
 
  protected:
   ~RemoteReader() = default;

@@ -18,11 +18,12 @@ namespace {
 
 using namespace ProfilingMeasurements;
 
-/// It pins its instances from the moment that it is ready. Any earlier could deadlock, since its precondition
-/// may be waiting for their room; any later, and a destruction just after the launch would race with it.
+/// A transfer pins its instances when it becomes ready. Pinning earlier could deadlock, since its
+/// precondition may be waiting for their room. Pinning later would race with a destruction just after the
+/// launch.
 class TransferOperation final : public Operation {
  public:
-  /// What does not fit in the slot.
+  /// The state that does not fit in the event's slot.
   struct Details {
     explicit Details(const Transfer& transfer) : domain(transfer.domain()) {
       const std::span<const TransferPart> given = TransferAccess::parts_of(transfer);
@@ -31,7 +32,7 @@ class TransferOperation final : public Operation {
 
     const Rect domain;
     boost::container::small_vector<TransferPart, 1> parts;
-    // These two belong to whoever makes the transfer ready, and then to whoever has seen it so.
+    // The thread that makes the transfer ready writes these two. Others read them only once it is ready.
     boost::container::small_vector<Instance*, 4> pinned;  // Null for a source on another node.
     std::string pinning_failure;
     std::string absence;  // Why it has no memory usage or copy info.
@@ -158,7 +159,8 @@ Ending TransferOperation::move(GpuWork& gpu_work, ProfilingMeasurementCollection
   }
 }
 
-// The two measurements stay absent, so that a client who sums them counts only data that arrived.
+// A failed transfer has no memory usage or copy info, so that a client who sums those counts only data that
+// arrived. The reason for their absence says what it would have moved.
 void TransferOperation::discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) {
   if (collection.wants_measurement<OperationMemoryUsage>() ||
       collection.wants_measurement<OperationCopyInfo>()) {

@@ -25,7 +25,7 @@ Point read_index(const std::byte* address, std::size_t bytes) {
   return value_of<Point>({address, sizeof(Point)}, {});
 }
 
-/// One side of a leg: the addresses from its indices if it has any, and otherwise a view.
+/// Where one side of a leg has its values: at `addresses` if the side has indices, and otherwise in `view`.
 struct Places {
   std::byte* of(Point point, std::size_t position) const {
     return addresses.empty() ? view.address_of(point) : addresses[position];
@@ -279,7 +279,7 @@ void TransferPlan::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const
     const End& from = leg.source.values.front();
     return fetch_into(remote_, *from.remote, from.field, leg.bytes, domain_, leg.target.values.front().view);
   }
-  Places source{{const_cast<std::byte*>(leg.fill_value().data()), domain_, {}}};  // A fill's is only read.
+  Places source{{const_cast<std::byte*>(leg.fill_value().data()), domain_, {}}};  // A fill only reads it.
   if (leg.is_staged) {
     source = {packed_view(snapshot.staged.data(), domain_, leg.bytes)};
   } else if (!leg.source.values.empty()) {
@@ -335,19 +335,20 @@ OperationCopyInfo TransferPlan::copy_info() const {
   };
 
   OperationCopyInfo info;
-  boost::container::small_vector<const Leg*, 2> founders;  // Of each entry.
+  boost::container::small_vector<const Leg*, 2> first_legs;  // The first leg of each entry in `info`.
   for (const Leg& leg : legs_) {
-    const auto like = std::ranges::find_if(founders, [&](const Leg* other) {
+    const auto like = std::ranges::find_if(first_legs, [&](const Leg* other) {
       return leg.is_plain_copy() && other->is_plain_copy() && key_of(leg) == key_of(*other);
     });
-    if (like != founders.end()) {
-      OperationCopyInfo::InstInfo& entry = info.inst_info[static_cast<std::size_t>(like - founders.begin())];
+    if (like != first_legs.end()) {
+      OperationCopyInfo::InstInfo& entry =
+          info.inst_info[static_cast<std::size_t>(like - first_legs.begin())];
       entry.src_fields.push_back(leg.source.values.front().field);
       entry.dst_fields.push_back(leg.target.values.front().field);
       entry.bytes += volume_ * leg.bytes;
       continue;
     }
-    founders.push_back(&leg);
+    first_legs.push_back(&leg);
     OperationCopyInfo::InstInfo& entry = info.inst_info.emplace_back();
     list(leg.source, entry.src_insts, entry.src_memories, entry.src_fields, entry.src_indirection_inst,
          entry.src_indirection_field);

@@ -5,6 +5,7 @@
 #include <debrief/runtime/transfer.h>
 
 #include <boost/container/small_vector.hpp>
+
 #include "memory/memories.h"
 
 namespace debrief::detail {
@@ -32,27 +33,28 @@ void for_each_field(const TransferPart& part, Visit&& visit) {
   }
 }
 
-/// A transfer's parts, checked and worked out into addresses.
+/// A transfer's parts, checked against their instances and resolved into addresses.
 class TransferPlan {
  public:
   /// `instances` has the pinned instance of each field, in the order of `for_each_field`, or null for a
   /// source on another node. The arguments outlive the plan. Throws `BadTransfer` or `NodeLostError`.
   TransferPlan(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
-        Reductions& reductions, RemoteSources& remote);
+               Reductions& reductions, RemoteSources& remote);
 
-  /// Throws `BadTransfer` before it has written anything, or `DeviceError`, `NodeLostError` or what a
-  /// reduction throws. No device is at work on return. Call it once.
+  /// Moves the data; call it once. All device work has ended when it returns. A bad index or a lack of
+  /// staging memory throws `BadTransfer` before anything is written. It may also throw what
+  /// `RemoteReader::fetch`, a device or a reduction throws.
   void move(GpuWork& work);
 
   ProfilingMeasurements::OperationMemoryUsage memory_usage() const;
   ProfilingMeasurements::OperationCopyInfo copy_info() const;
 
  private:
-  /// One field, as a leg uses it.
+  /// One field of one instance that the transfer reads or writes.
   struct End {
     InstanceId id() const;
     MemoryId memory() const { return memory_of(id()); }
-    Device* device() const;  // Null for one of another node.
+    Device* device() const;  // Null for an instance on the host or on another node.
     std::string describe_instance() const;
 
     const Instance* instance;  // One of these two is set.
@@ -63,13 +65,13 @@ class TransferPlan {
     NumberType type = NumberType::NONE;
   };
 
-  /// Some of `ends_`.
+  /// The source or the target of a leg. It points into `ends_`.
   struct Side {
-    std::span<const End> values;  // None for a fill's source, and several choices only with indices.
+    std::span<const End> values;  // Empty for a fill's source. Several only if there are indices.
     const End* indices = nullptr;
   };
 
-  /// One part.
+  /// One `TransferPart`, resolved.
   struct Leg {
     bool is_plain_copy() const {
       return reducer == nullptr && !source.values.empty() && source.indices == nullptr &&
@@ -83,16 +85,16 @@ class TransferPlan {
     std::size_t bytes = 0;  // Of each value that is read.
     const Reducer* reducer = nullptr;
     std::optional<ByteArray> converted{};  // A fill's value, in the type of its target.
-    // It goes through a buffer on the host: its source is written by this leg or an earlier one, or it is
-    // more than a device can copy by itself.
+    // The values go through a buffer on the host, because this leg or an earlier one overwrites the source,
+    // or because the device cannot do the copy by itself.
     bool is_staged = false;
-    // It is a plain copy from another node, whose pieces are written as they arrive.
+    // The leg is a plain copy from another node to the host, whose pieces are written as they arrive.
     bool is_streamed = false;
   };
 
   /// What a leg reads before any leg writes.
   struct Snapshot {
-    std::vector<std::byte*> sources;  // For each point, with indices.
+    std::vector<std::byte*> sources;  // For a side with indices, the address for each point.
     std::vector<std::byte*> targets;
     std::vector<std::byte> staged;
   };
@@ -107,7 +109,8 @@ class TransferPlan {
   static std::string describe(const End& end);
   static unsigned count_hops(const Leg& leg);
 
-  /// Points the ends that cannot be read where they are at copies on this host.
+  /// Copies to this host the remote or device fields that cannot be read in place, and redirects their ends
+  /// to the copies.
   void mirror_reads(Mover& mover);
   void mirror(const End& end, const Rect& part, Mover& mover);
   void stage(const Leg& leg, Snapshot& snapshot, Mover& mover) const;
