@@ -42,7 +42,7 @@ void BarrierState::throw_unknown(EventId phase) {
 }
 
 EventId BarrierState::open(std::string_view name, std::uint32_t arrivals) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   name_ = name;
   expected_ = arrivals;
   is_destroyed_ = false;
@@ -63,7 +63,7 @@ BarrierState::Phase* BarrierState::pending(Number number) {
 }
 
 EventState BarrierState::state(EventId phase) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const Number number = number_of(phase); number >= first_open_) {
     const auto found = phases_.find(number);
     if (found == phases_.end() || !found->second.has_fired) return EventState::PENDING;
@@ -72,23 +72,24 @@ EventState BarrierState::state(EventId phase) {
 }
 
 bool BarrierState::add_waiter(EventId phase, Waiter& waiter) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Phase* open = pending(number_of(phase));
   if (open != nullptr) open->waiters.push(waiter);
   return open != nullptr;
 }
 
 bool BarrierState::remove_waiter(EventId phase, Waiter& waiter) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Phase* open = pending(number_of(phase));
   return open != nullptr && open->waiters.remove(waiter);
 }
 
 EventId BarrierState::next(EventId phase) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Number number = number_of(phase);
   if (is_destroyed_ || number < first_) {
-    // A destroyed barrier's last phase is poisoned. So staying at a poisoned one never strays further.
+    // A destroyed barrier's last phase is poisoned. Stopping at a poisoned phase therefore keeps a stale
+    // handle from advancing into the next barrier's phases.
     return table_.poisoned_.contains(phase) ? phase : id_of(number + 1);
   }
   if (number + 1 - first_ == limits::phases_per_barrier) {
@@ -100,7 +101,7 @@ EventId BarrierState::next(EventId phase) {
 }
 
 void BarrierState::add_requests(EventId phase, const Launch& launch) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Number number = number_of(phase);
   Phase* open = pending(number);
   if (open == nullptr)
@@ -114,7 +115,7 @@ void BarrierState::add_requests(EventId phase, const Launch& launch) {
 }
 
 bool BarrierState::promise(EventId phase, std::uint32_t count, ThreadState& thread) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Number number = number_of(phase);
   Phase* open = pending(number);
   if (open == nullptr && table_.poisoned_.contains(phase)) return false;
@@ -130,10 +131,10 @@ bool BarrierState::promise(EventId phase, std::uint32_t count, ThreadState& thre
 }
 
 void BarrierState::count(EventId phase, Arrival arrival, bool poisoned, Propagation& propagation) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Phase* open = pending(number_of(phase));
   if (open == nullptr) return;
-  arrival.time = Clock::now();  // Always, since a request may yet be added.
+  arrival.time = Clock::now();  // Even without requests, since one may still be added.
   OperationBarrierArrivals& arrivals = open->arrivals;
   if (arrivals.arrived == 0) open->first_arrival_time = arrival.time;
   arrivals.arrived += arrival.count;
@@ -143,7 +144,7 @@ void BarrierState::count(EventId phase, Arrival arrival, bool poisoned, Propagat
 }
 
 bool BarrierState::cancel(EventId phase, ByteSpan reason, Propagation& propagation) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Number number = number_of(phase);
   Phase* open = pending(number);
   if (open == nullptr) return false;
@@ -153,24 +154,24 @@ bool BarrierState::cancel(EventId phase, ByteSpan reason, Propagation& propagati
 }
 
 void BarrierState::destroy(EventId phase, Propagation& propagation) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (number_of(phase) < first_ || is_destroyed_) {
-    if (propagation.thread().scheduler.activity.stage() >= Stage::CANCELLING)
-      return;  // Shutdown got there first.
+    // Shutdown destroys every barrier, so a second destruction is not the client's mistake then.
+    if (propagation.thread().scheduler.activity.stage() >= Stage::CANCELLING) return;
     throw UsageError(fmt::format("the barrier of {} has already been destroyed", printed(phase)));
   }
   cancel_short_of(expected_, bytes_of(std::string_view("the barrier was destroyed")), propagation);
 }
 
 std::size_t BarrierState::cancel_all(ByteSpan reason, Propagation& propagation) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return expected_ == 0 ? 0 : cancel_short_of(std::uint64_t{expected_} + 1, reason, propagation);
 }
 
 std::size_t BarrierState::cancel_short_of(std::uint64_t promised, ByteSpan reason, Propagation& propagation) {
   if (!std::exchange(is_destroyed_, true)) {
-    // The last phase must be poisoned: see `next`. With only one such for each barrier, like barriers leave
-    // equal gaps in the poison set.
+    // The last phase must be poisoned (see `next`), so add one if it would not be. Adding it only then means
+    // that barriers used alike leave equal gaps in the poison set, which stores those compactly.
     const Phase* last = pending(end_ - 1);
     if (last == nullptr || last->promised >= promised) ++end_;
   }
@@ -245,7 +246,7 @@ void BarrierState::answer(Number number, const Phase& phase, const Status& statu
 }
 
 void BarrierState::describe_awaited(std::vector<std::string>& sentences, std::size_t limit) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [number, phase] : phases_) {
     if (sentences.size() >= limit) return;
     if (phase.waiters.empty()) continue;
@@ -256,7 +257,7 @@ void BarrierState::describe_awaited(std::vector<std::string>& sentences, std::si
 }
 
 void BarrierState::for_each_pending(const std::function<void(EventId, const WaiterList&)>& visit) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [number, phase] : phases_) {
     if (!phase.has_fired) visit(id_of(number), phase.waiters);
   }

@@ -12,7 +12,7 @@
 namespace debrief::detail {
 namespace {
 
-/// An arrival that waits for its precondition. It owns itself.
+/// An arrival that waits for its precondition. It deletes itself when that fires.
 class DeferredArrival final : public Waiter {
  public:
   DeferredArrival(BarrierState& barrier, EventId phase, const BarrierState::Arrival& arrival)
@@ -44,7 +44,7 @@ EventId Barriers::create(std::string_view name, std::uint32_t arrivals) {
   if (arrivals == 0)
     throw UsageError(fmt::format("barrier {} must expect at least one arrival", in_quotes(name)));
   BarrierState* state = nullptr;
-  if (const std::lock_guard lock(mutex_); !spare_.empty()) {
+  if (const MutexLock lock(mutex_); !spare_.empty()) {
     state = spare_.back();
     spare_.pop_back();
   } else if (states_.size() < limits::barriers) {
@@ -56,7 +56,7 @@ EventId Barriers::create(std::string_view name, std::uint32_t arrivals) {
 }
 
 void Barriers::reuse(BarrierState& state) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   spare_.push_back(&state);
 }
 

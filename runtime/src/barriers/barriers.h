@@ -1,9 +1,9 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/event.h>
 
 #include <functional>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -25,7 +25,7 @@ class Barriers final : public PhaseSource {
 
   /// Returns the first phase.
   EventId create(std::string_view name, std::uint32_t arrivals);
-  /// Throws `UsageError` if `phase` cannot be one of this table's.
+  /// Returns the barrier of `phase`. Throws `UsageError` if the id does not belong to this table.
   BarrierState& of(EventId phase) const;
 
   EventState state(EventId phase) override;
@@ -44,15 +44,17 @@ class Barriers final : public PhaseSource {
 
  private:
   friend class BarrierState;
+  /// Makes the state of a finished barrier available to `create`.
   void reuse(BarrierState& state);
 
-  // Each runtime numbers on from the one before, so that a phase kept from that one is refused, not mistaken.
+  // Each runtime continues the previous one's phase numbers, so that a phase kept from an earlier runtime is
+  // refused and not taken for a new one.
   static inline constinit std::uint32_t last_number_ = 0;
   const NodeId node_;
   const std::uint32_t base_number_;
-  StableArray<std::unique_ptr<BarrierState>> states_;
-  std::mutex mutex_;
-  std::vector<BarrierState*> spare_;
+  StableArray<std::unique_ptr<BarrierState>> states_;  // Appended to under the lock, and read without it.
+  Mutex mutex_;
+  std::vector<BarrierState*> spare_ DEBRIEF_GUARDED_BY(mutex_);
   PoisonSet poisoned_;
 };
 

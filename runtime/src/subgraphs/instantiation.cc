@@ -18,24 +18,25 @@ namespace {
 
 using Status = ProfilingMeasurements::OperationStatus;
 
-/// One run of a subgraph. It needs no worker: a step is launched by whichever thread ends the last of its
-/// predecessors, so its dependencies cost a count and no events. Every step is launched, if only to be
-/// cancelled, so that its requests are answered. Nesting goes through the `Propagation`, and never recurses.
+/// One run of a subgraph. It needs no worker: the thread that ends a step's last predecessor launches that
+/// step, so a dependency costs a counter and no event. Every step is launched, if only to be cancelled, so
+/// that its requests are answered. Nested subgraphs start through the `Propagation`, without recursion.
 class Instantiation final : public EventProducer, public Waiter {
  public:
   Instantiation(EventId event, const Launch& launch, std::shared_ptr<const Plan> plan, ByteArray arguments)
       : EventProducer(event),
         plan_(std::move(plan)),
-        members_(std::make_unique<Member[]>(plan_->steps.size())),  // NOLINT(modernize-avoid-c-arrays)
+        step_states_(std::make_unique<StepState[]>(plan_->steps.size())),  // NOLINT(modernize-avoid-c-arrays)
         arguments_(std::move(arguments)),
         priority_(launch.options.priority),
         record_(launch),
         holds_(plan_->steps.size() + 1) {
-    record_.is_timed |=
-        plan_->steps_have_requests || launch.has_standing_requests;  // The steps share its creation.
+    // The steps report this run's creation time as their own.
+    record_.is_timed |= plan_->steps_have_requests || launch.has_standing_requests;
   }
 
-  /// Makes the event exist. The caller then has the precondition tell it.
+  /// Publishes the finish event. The caller must then arrange for `fired` to be called with the outcome of
+  /// the precondition.
   void publish(ThreadState& thread, Timestamp create_time);
   void fired(bool poisoned, Propagation& propagation) override;
   EventId holds_up() const override { return event(); }
@@ -51,8 +52,8 @@ class Instantiation final : public EventProducer, public Waiter {
   enum class Phase : std::uint8_t { WAITING, RUNNING, NEVER_STARTED };
   static constexpr std::size_t lookahead = 4;
 
-  /// A step of this run. It waits for that step's operation.
-  struct Member final : Waiter {
+  /// One step's state in this run. It waits for the step's finish event.
+  struct StepState final : Waiter {
     void fired(bool poisoned, Propagation& propagation) override {
       owner->step_ended(*this, poisoned, propagation);
     }
@@ -61,11 +62,11 @@ class Instantiation final : public EventProducer, public Waiter {
     Instantiation* owner = nullptr;
     EventId event;
     std::atomic<bool> is_published{false};
-    std::atomic<EventId> failed_predecessor{};  // Published by the count.
+    std::atomic<EventId> failed_predecessor{};  // Relaxed: `ended_predecessors` orders it between threads.
     std::atomic<std::size_t> ended_predecessors{0};
   };
 
-  /// Passes a cancellation on to the steps that have been launched. It has a hold.
+  /// Passes a cancellation on to the steps that have been launched. It owns one count of `holds_`.
   struct Canceller final : Waiter {
     Canceller(Instantiation& its_owner, ByteSpan its_reason) : owner(its_owner), reason(its_reason) {}
     void fired(bool poisoned, Propagation& propagation) override;
@@ -76,23 +77,26 @@ class Instantiation final : public EventProducer, public Waiter {
 
   void launch_step(std::uint32_t index, EventId after, bool poisoned, Propagation& propagation);
   void record_links(Host& profiler, const Plan::Step& step, EventId finish) const;
-  void step_ended(const Member& member, bool poisoned, Propagation& propagation);
+  void step_ended(const StepState& state, bool poisoned, Propagation& propagation);
   void release(Propagation& propagation);
   void finish(Propagation& propagation);
   Ending ending() const;
 
   std::shared_ptr<const Plan> plan_;
-  const std::unique_ptr<Member[]> members_;  // NOLINT(modernize-avoid-c-arrays): a vector would not fit.
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would not fit in the event's slot.
+  const std::unique_ptr<StepState[]> step_states_;
   const ByteArray arguments_;
   const int priority_;
   std::atomic<Phase> phase_{Phase::WAITING};
   std::atomic<bool> is_cancelled_{false};
   bool was_ready_ = false;
-  std::unique_ptr<Canceller> canceller_;  // Set, under the event's lock, before the flag.
+  std::unique_ptr<Canceller> canceller_;  // Set under the event's lock, before `is_cancelled_`.
   LaunchRecord record_;
-  // Last, away from what a thread reads while it launches steps.
+  // These are written often, so they come last, away from what a thread reads while it launches steps.
   std::atomic<EventId> first_failure_{};
-  std::atomic<std::size_t> holds_;  // One for each step that has not ended, and one until it has begun.
+  // One for each step that has not ended, one until the precondition has fired, and one for a pending
+  // `Canceller`. The run finishes at zero.
+  std::atomic<std::size_t> holds_;
 };
 
 void Instantiation::publish(ThreadState& thread, Timestamp create_time) {
@@ -117,7 +121,8 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
   const auto priority = static_cast<int>(std::clamp<long>(long{priority_} + step.priority, INT_MIN, INT_MAX));
   const LaunchOptions options{step.requests, after, priority};
   Launch launch(thread, step.name, options, event());
-  launch.joins_steps = step.predecessors.size() != 1;  // A root's instantiation may join several.
+  // True for a root too, since this run may itself be a step with several predecessors.
+  launch.joins_steps = step.predecessors.size() != 1;
   const ByteSpan arguments = step.arguments.pick(arguments_.bytes());
 
   // A standing request may have come since this run was created.
@@ -125,13 +130,15 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
   const Timestamp create_time = lacks_time ? Clock::now() : record_.create_time;
 
   const auto open = [&](EventId finish, auto&& publish_step) {
-    Member& member = members_[index];
-    member.owner = this;
-    member.event = finish;
+    StepState& state = step_states_[index];
+    state.owner = this;
+    state.event = finish;
     if (thread.profiler.wants_links()) record_links(thread.profiler, step, finish);
-    thread.events.add_first_waiter(finish, member);
+    thread.events.add_first_waiter(finish, state);
     publish_step();
-    member.is_published = true;  // Either the canceller sees this, or this thread sees the flag.
+    // Both sides are sequentially consistent: either the canceller sees this store, or this thread sees
+    // `is_cancelled_`.
+    state.is_published = true;
     if (is_cancelled_.load()) propagation.cancel(finish, canceller_->reason.bytes());
   };
   if (const auto* plan = std::get_if<std::shared_ptr<const Plan>>(&step.work)) {
@@ -151,19 +158,20 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
 
 void Instantiation::record_links(Host& profiler, const Plan::Step& step, EventId finish) const {
   if (step.successors.empty()) profiler.link({EventLink::LAST_STEP, event(), finish});
-  if (step.predecessors.size() == 1) return;  // That one is its precondition.
+  if (step.predecessors.size() == 1) return;  // A sole predecessor is the step's precondition.
   for (const std::uint32_t index : step.predecessors)
-    profiler.link({EventLink::STEP, finish, members_[index].event});
+    profiler.link({EventLink::STEP, finish, step_states_[index].event});
 }
 
-void Instantiation::step_ended(const Member& member, bool poisoned, Propagation& propagation) {
-  const EventId ended = member.event;
-  // Steps tend to end in order, and another thread may have launched them.
-  const auto position = static_cast<std::size_t>(&member - members_.get());
-  if (position + lookahead < plan_->steps.size()) prefetch_for_writing(&member + lookahead, cache_line);
+void Instantiation::step_ended(const StepState& state, bool poisoned, Propagation& propagation) {
+  const EventId ended = state.event;
+  // Prefetch a later step's state: steps tend to end in order, and it may be in the cache of the thread that
+  // launched it.
+  const auto position = static_cast<std::size_t>(&state - step_states_.get());
+  if (position + lookahead < plan_->steps.size()) prefetch_for_writing(&state + lookahead, cache_line);
   if (EventId none; poisoned) first_failure_.compare_exchange_strong(none, ended);
   for (const std::uint32_t index : plan_->steps[position].successors) {
-    Member& successor = members_[index];
+    StepState& successor = step_states_[index];
     if (poisoned) successor.failed_predecessor.store(ended, std::memory_order_relaxed);
     const std::size_t needed = plan_->steps[index].predecessors.size();
     if (needed != 1 && ++successor.ended_predecessors != needed) continue;
@@ -196,14 +204,15 @@ void Instantiation::settle_claimed(Propagation& propagation) {
 }
 
 void Instantiation::Canceller::fired(bool /*poisoned*/, Propagation& propagation) {
-  for (const Member& member : std::span(owner.members_.get(), owner.plan_->steps.size())) {
-    if (member.is_published.load()) propagation.cancel(member.event, reason.bytes());
+  for (const StepState& state : std::span(owner.step_states_.get(), owner.plan_->steps.size())) {
+    if (state.is_published.load()) propagation.cancel(state.event, reason.bytes());
   }
   owner.release(propagation);
 }
 
 void Instantiation::release(Propagation& propagation) {
   if (--holds_ != 0) return;
+  // `finish` may destroy the plan, and with it the client's closures.
   if (ClientCodeBan::is_in_force())
     return propagation.continue_on_service_worker([this](Propagation& later) { finish(later); });
   finish(propagation);
@@ -212,7 +221,7 @@ void Instantiation::release(Propagation& propagation) {
 void Instantiation::finish(Propagation& propagation) {
   ThreadState& thread = ThreadState::of(propagation.thread());
   const Ending end = ending();
-  plan_.reset();  // Before the event fires, as a task's closure is.
+  plan_.reset();  // Like a task's closure, the plan is released before the event fires.
   RoutedCollection answers(thread, record_.requests, record_.routes);
   record_.add_measurements({.id = event(), .kind = OperationKind::SUBGRAPH, .was_ready = was_ready_}, end,
                            thread.events, answers.collection);

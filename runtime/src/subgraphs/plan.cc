@@ -3,12 +3,14 @@
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/subgraph.h>
 #include <fmt/format.h>
+
 #include "base/profiler.h"
 
 namespace debrief::detail {
 namespace {
 
-/// `unmet` counts the predecessors of each step that can never end.
+/// Throws a `UsageError` that names one cycle. `unmet[i]` is the number of step `i`'s predecessors that can
+/// never end.
 [[noreturn]] void throw_cycle(const Plan& plan, const std::vector<std::size_t>& unmet) {
   constexpr std::size_t steps_shown = 10;
   const auto stuck_before = [&](std::size_t step) {
@@ -32,22 +34,23 @@ namespace {
 
 }  // namespace
 
-// The outermost call on a thread releases the nested plans one by one, so that depth costs no stack.
+// The outermost destructor on a thread releases the nested plans in a loop, so that deep nesting cannot
+// overflow the stack.
 Plan::~Plan() {
-  using Orphans = std::vector<std::shared_ptr<const Plan>>;
-  static constinit thread_local Orphans* orphans = nullptr;
-  Orphans own;
-  const bool is_outermost = orphans == nullptr;
-  if (is_outermost) orphans = &own;
+  using PlanList = std::vector<std::shared_ptr<const Plan>>;
+  static constinit thread_local PlanList* to_release = nullptr;
+  PlanList own;
+  const bool is_outermost = to_release == nullptr;
+  if (is_outermost) to_release = &own;
   for (Step& step : steps) {
     if (auto* nested = std::get_if<std::shared_ptr<const Plan>>(&step.work))
-      orphans->push_back(std::move(*nested));
+      to_release->push_back(std::move(*nested));
   }
   while (!own.empty()) {
     const std::shared_ptr<const Plan> last = std::move(own.back());
     own.pop_back();
   }
-  if (is_outermost) orphans = nullptr;
+  if (is_outermost) to_release = nullptr;
 }
 
 void link_steps(Plan& plan) {

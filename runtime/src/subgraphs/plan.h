@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/runtime/detail/steps.h>
+
 #include <functional>
 
 namespace debrief::detail {
@@ -8,13 +9,14 @@ namespace debrief::detail {
 class Operation;
 struct Launch;
 
-/// A subgraph's definition, checked against one node and with its names looked up. It never changes.
+/// A subgraph's definition, checked against one node and with its names looked up. Immutable once built.
 struct Plan {
   struct Step : StepDescription {
     std::vector<std::uint32_t> successors{};
-    /// For a task or a transfer: makes its operation, here or for another node. It may point into the step.
-std::function<Operation&(const Launch& launch, ByteSpan arguments)> create{};
-};
+    /// For a task or a transfer: creates its operation, local or remote. The operation may point into this
+    /// step.
+    std::function<Operation&(const Launch& launch, ByteSpan arguments)> create{};
+  };
 
   Plan() = default;
   Plan(const Plan&) = delete;
@@ -22,9 +24,9 @@ std::function<Operation&(const Launch& launch, ByteSpan arguments)> create{};
   ~Plan();
 
   std::string name;
-  std::uint64_t node_serial = 0;
+  std::uint64_t node_serial = 0;  ///< Identifies the runtime that the plan was made for.
   ProfilingRequestSet requests;
-  bool steps_have_requests = false;  ///< At any depth.
+  bool steps_have_requests = false;  ///< Includes the steps of nested plans.
   std::vector<Step> steps;
   std::vector<std::uint32_t> roots;
 };

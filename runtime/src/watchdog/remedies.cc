@@ -10,17 +10,17 @@ namespace {
 
 bool start_regardless(const WatchedParts& parts) {
   bool is_needed = false;
-  parts.scheduler.processors.for_each_worker([&](Worker& worker) { is_needed |= worker.is_deferring_work(); });
+  parts.scheduler.processors.for_each_worker(
+      [&](Worker& worker) { is_needed |= worker.is_deferring_work(); });
   if (!is_needed) return false;
   parts.scheduler.blocked.start_regardless();
   parts.scheduler.processors.wake_deferring_workers();
   return true;
 }
 
-/// Cancels those of the awaited events that `remedy` is for. All are claimed before any is settled, so that
-/// each reports the deadlock and not the poison of another.
+/// Cancels the awaited events that `remedy` applies to. All are claimed before any is settled, so that each
+/// reports the deadlock and not the poison of another.
 bool cancel_awaited(const WatchedParts& parts, Remedy remedy, ByteSpan reason, Propagation& propagation) {
-  
   const std::vector<BlockedThreads::WaitInfo> waits = parts.blocked_threads.waits();
   // A thread that waits for no event of ours may be waiting for any operation.
   const bool awaits_operations =
@@ -38,7 +38,8 @@ bool cancel_awaited(const WatchedParts& parts, Remedy remedy, ByteSpan reason, P
       continue;
     }
     const EventTable::Lock lock(parts.events, event);
-    if (!lock || (lock.producer().role() == EventProducer::OPERATION) != (remedy == Remedy::CANCEL_OPERATIONS))
+    if (!lock ||
+        (lock.producer().role() == EventProducer::OPERATION) != (remedy == Remedy::CANCEL_OPERATIONS))
       continue;
     const Claim claim = lock.producer().claim(cancellation, propagation.thread());
     had_effect |= claim != Claim::REFUSED;
@@ -54,7 +55,7 @@ bool apply_remedy(const WatchedParts& parts, Remedy remedy, const std::string& c
   if (remedy == Remedy::START_REGARDLESS) return start_regardless(parts);
   parts.blocked_threads.note_deadlock(cause);
   Propagation propagation(thread, {});
-  // In a deadlock, no destruction that is pending can happen first.
+  // In a deadlock no pending destruction can happen, so treat each as waiting for the promised instance.
   const auto always = [](EventId /*ready*/, EventId /*destroy_after*/) { return true; };
   const bool had_effect = remedy == Remedy::FAIL_PROMISES
                               ? parts.memories.fail_circular_promises(always, propagation) != 0

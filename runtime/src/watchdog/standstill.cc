@@ -14,7 +14,7 @@ namespace {
 struct WorkersAtRest {
   bool is_any_running = false;
   bool is_any_deferring_work = false;
-  std::vector<ProcessorId> on_locks{};  ///< Those whose task is blocked on something that is not ours.
+  std::vector<ProcessorId> on_locks{};  ///< Workers whose task is blocked on a futex outside Debrief.
 };
 
 WorkersAtRest look_at_workers(const WatchedParts& parts) {
@@ -39,7 +39,7 @@ Standstill::Degree degree_by_threads(const WatchedParts& parts,
   Standstill::Degree degree = handles_outside_signals() ? Standstill::BLOCKED : Standstill::DEADLOCKED;
   for (const ThreadInfo& thread : *threads) {
     const auto wait = std::ranges::find(waits, thread.id, &BlockedThreads::WaitInfo::thread);
-    // A task that waits for a thread which is at work counts as running.
+    // A task that is blocked on a lock may be waiting for this running thread, so it counts as running.
     if (!thread.is_asleep && !workers.on_locks.empty()) return Standstill::NONE;
     if (wait == waits.end()) {
       if (!waits_on_futex(thread.id)) degree = Standstill::STALLED;
@@ -90,7 +90,7 @@ Standstill look_for_standstill(const WatchedParts& parts) {
   look.is_deferring_work = workers.is_any_deferring_work;
   look.has_unreported_wait = std::ranges::count(waits, false, &BlockedThreads::WaitInfo::is_reported) != 0;
   if (workers.is_any_running) {
-    // A task that goes on after shutdown has cancelled it is worth a word too.
+    // A task that keeps running after shutdown has cancelled it is reported too.
     if (parts.scheduler.activity.stage() == Stage::CANCELLING) look.degree = Standstill::STALLED;
     return look;
   }

@@ -1,6 +1,8 @@
+// Describes a node's unfinished work, for the watchdog's and a drain's reports.
 #pragma once
 
 #include <debrief/runtime/runtime.h>
+
 #include "watchdog/watched_parts.h"
 
 namespace debrief::detail {

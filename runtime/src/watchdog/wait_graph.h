@@ -22,7 +22,7 @@ class WaitGraph {
   /// The events that threads, callbacks or other nodes wait for, with all that those depend on.
   /// `with_operations` counts every unfinished operation as awaited, as it is by a drain.
   std::set<EventId> awaited(bool with_operations) const;
-  /// Whether it waits for no other event of this node.
+  /// Whether `event` waits for no other event of this node.
   bool is_source(EventId event) const { return !predecessors_.contains(event); }
 
  private:
@@ -35,7 +35,7 @@ class WaitGraph {
   Edges predecessors_;
   std::vector<EventId> awaited_from_outside_;
   std::vector<EventId> operations_;
-  std::map<EventId, std::set<EventId>> followers_;  // Of the events that were asked about lately.
+  std::map<EventId, std::set<EventId>> followers_;  // Caches what depends on each recently queried event.
   std::size_t followers_kept_ = 0;
 };
 

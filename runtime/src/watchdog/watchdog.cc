@@ -13,7 +13,7 @@ namespace debrief::detail {
 namespace {
 
 constexpr std::chrono::milliseconds usual_look_interval(500);
-/// For while work is being put off, and just after a remedy, when the next may be needed.
+/// Used while work is being deferred, and just after a remedy, when another may be needed.
 constexpr std::chrono::milliseconds short_look_interval(50);
 constexpr std::chrono::seconds silence_before_report(5);
 
@@ -25,8 +25,8 @@ std::string as_list(const std::vector<std::string>& sentences) {
 
 }  // namespace
 
-/// What the watchdog's thread remembers from one look to the next. It adds up the intervals that it asked
-/// for, and not the time that passed, so that a process which was stopped does not seem to have stalled.
+/// The state that the watchdog's thread keeps between looks. It sums the intervals that it asked for, not the
+/// time that passed, so that a suspended process does not seem to have stalled.
 class Watchdog::Monitor {
  public:
   explicit Monitor(Watchdog& watchdog) : watchdog_(watchdog) {}
@@ -36,10 +36,11 @@ class Watchdog::Monitor {
     const WatchedParts* parts = watchdog_.parts_.load();
     if (parts == nullptr) return look_at_start(since_last);
     watchdog_.before_look_();
-    const bool is_putting_off = relieve_ceiling(*parts, since_last);
+    const bool is_deferring = relieve_ceiling(*parts, since_last);
     constexpr int looks_after_remedy = 10;
-    hurried_looks_ = look_at_node(*parts, since_last) ? looks_after_remedy : std::max(hurried_looks_ - 1, 0);
-    return is_putting_off || hurried_looks_ > 0 ? short_look_interval : usual_look_interval;
+    short_looks_left_ =
+        look_at_node(*parts, since_last) ? looks_after_remedy : std::max(short_looks_left_ - 1, 0);
+    return is_deferring || short_looks_left_ > 0 ? short_look_interval : usual_look_interval;
   }
 
  private:
@@ -52,8 +53,8 @@ class Watchdog::Monitor {
     return usual_look_interval;
   }
 
-  /// Lets more tasks block if nothing else can run, or none has started for a second. Returns whether it may
-  /// have to do so again.
+  /// Raises the ceiling on blocked tasks if nothing else can run, or no task has been admitted for a second.
+  /// Returns whether that may be needed again soon.
   bool relieve_ceiling(const WatchedParts& parts, Duration since_last) {
     BlockedTasks& blocked = parts.scheduler.blocked;
     const bool is_stuck = blocked.has_sleepers() && !blocked.take_admission();
@@ -99,7 +100,7 @@ class Watchdog::Monitor {
       return false;
     }
     still_for_ += since_last;
-    // Two looks at each node, with nothing changed between them, show a moment when it held everywhere.
+    // If two looks at each node show no change, there was a moment when all the nodes stood still at once.
     const Standstill::Degree degree =
         job_.sleeps == before.sleeps ? std::min(before.degree, job_.degree) : Standstill::STALLED;
     if (degree >= Standstill::BLOCKED && job_.is_deferring_work)
@@ -116,7 +117,8 @@ class Watchdog::Monitor {
     return false;
   }
 
-  /// It finds no standstill if a lower node is waiting too, and so deals with it.
+  /// Sums a look at every node. Returns `NONE` if a lower-numbered node is waiting too, since that node's
+  /// watchdog then handles the standstill.
   static Standstill look_at_job(const WatchedParts& parts) {
     const Standstill none{Standstill::NONE};
     if (parts.blocked_threads.waits().empty() && parts.operations.threads.unfinished() == 0) return none;
@@ -171,11 +173,11 @@ class Watchdog::Monitor {
   Duration still_for_{};
   std::uint64_t own_progress_ = 0;
   std::uint64_t reported_progress_ = 0;
-  std::uint64_t reported_epoch_ = 0;  // Of `BlockedTasks`.
+  std::uint64_t reported_epoch_ = 0;  // The `BlockedTasks::epoch` of the last warning about the ceiling.
   Standstill job_{Standstill::NONE};
   int cycle_searches_left_ = 2;
   bool has_failed_ = false;  // No remedy helped with the last deadlock.
-  int hurried_looks_ = 0;
+  int short_looks_left_ = 0;
 };
 
 Watchdog::Watchdog(BlockedThreads& blocked_threads) : blocked_threads_(blocked_threads) {
@@ -195,7 +197,7 @@ void Watchdog::watch(const WatchedParts& parts, bool has_gpus, std::function<voi
 
 void Watchdog::stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     is_stopping_ = true;
   }
   stopping_.notify_one();
@@ -205,13 +207,16 @@ void Watchdog::stop() {
 void Watchdog::run() {
   Monitor monitor(*this);
   Duration interval = usual_look_interval;
-  for (std::unique_lock lock(mutex_); !stopping_.wait_for(lock, interval, [this] { return is_stopping_; });
-       lock.lock()) {
+  const auto is_stopping = [this] {
+    mutex_.assume_held();
+    return is_stopping_;
+  };
+  for (MutexLock lock(mutex_); !stopping_.wait_for(lock, interval, is_stopping); lock.lock()) {
     lock.unlock();
     try {
       interval = monitor.look(interval);
     } catch (const std::bad_alloc&) {
-      // There may be memory for the next look.
+      // Skip this look. There may be enough memory for the next.
     }
   }
 }

@@ -1,50 +1,48 @@
 #pragma once
 
 #include <debrief/profiling/ids.h>
-#include <sys/types.h>
+#include <debrief/profiling/mutex.h>
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
-#include <string>
-#include <thread>
-#include <vector>
-
-#include "base/process_threads.h"
-#include "base/blocked_threads.h"
 #include <functional>
+#include <thread>
+
+#include "base/blocked_threads.h"
+#include "base/process_threads.h"
 
 namespace debrief::detail {
 
-
 struct WatchedParts;
 
-/// A thread that looks at its node twice a second, so that nothing hangs in silence. If nothing is running in
-/// the whole job, it fails the waits that can never end, and otherwise says once what they wait for. Of the
-/// nodes that are waiting, the lowest does that for all. Thread-safe.
+/// A thread that inspects its node twice a second, so that nothing hangs in silence. If nothing is running in
+/// the whole job, it fails the waits that can never end, and reports the others once. The lowest-numbered
+/// node that is waiting does this for the whole job. Thread-safe.
 class Watchdog {
  public:
-  /// Until `watch`, it only reports waits that take long. Throws `LimitError` if there is no thread for it.
-explicit Watchdog(BlockedThreads& blocked_threads);
+  /// Starts the thread, which only reports long waits until `watch` is called. Throws `LimitError` if the
+  /// system refuses the thread.
+  explicit Watchdog(BlockedThreads& blocked_threads);
   ~Watchdog() { stop(); }
 
-  /// Call it when the node has started all its threads. The watchdog's thread calls `before_look` each time.
-void watch(const WatchedParts& parts, bool has_gpus, std::function<void()> before_look);
+  /// Starts the inspections. Call it once the node has started all its threads. The watchdog's thread calls
+  /// `before_look` before each inspection.
+  void watch(const WatchedParts& parts, bool has_gpus, std::function<void()> before_look);
   bool is_watching() const { return parts_.load() != nullptr; }
   void stop();
 
-  private:
+ private:
   class Monitor;
 
   void run();
 
   OwnThreads own_threads_;
   BlockedThreads& blocked_threads_;
-std::function<void()> before_look_;  // Set before `parts_`.
-std::atomic<const WatchedParts*> parts_{nullptr};
-std::mutex mutex_;
+  std::function<void()> before_look_;  // Published by the store to `parts_`.
+  std::atomic<const WatchedParts*> parts_{nullptr};
+  Mutex mutex_;
   std::condition_variable stopping_;
-  bool is_stopping_ = false;
+  bool is_stopping_ DEBRIEF_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

@@ -21,7 +21,8 @@ class RemoteWatch {
   /// Whether something that another node sent is waiting for a registration here.
   virtual bool is_awaiting_registration() const = 0;
 
-  // Each has the node `asked` call the function of the same name in standstill.h. A node that has gone adds nothing, and one that does not answer promptly counts as running.
+  // Each makes the node `asked` call the function of the same name in standstill.h. A node that has gone adds
+  // nothing, and one that does not answer promptly counts as running.
   virtual Standstill look_for_standstill(NodeId asked) = 0;
   virtual std::vector<std::string> explain_standstill(NodeId asked) = 0;
   virtual bool apply_remedy(NodeId asked, Remedy remedy, const std::string& cause) = 0;
@@ -32,7 +33,9 @@ class RemoteWatch {
 
 /// The parts of a node in which work or a thread can be stuck.
 struct WatchedParts {
-  RemoteWatch::Traffic traffic() const { return remote != nullptr ? remote->traffic() : RemoteWatch::Traffic(); }
+  RemoteWatch::Traffic traffic() const {
+    return remote != nullptr ? remote->traffic() : RemoteWatch::Traffic();
+  }
   bool is_awaiting_registration() const { return remote != nullptr && remote->is_awaiting_registration(); }
 
   const NodeRank self;
