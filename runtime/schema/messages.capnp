@@ -1,6 +1,6 @@
 # What the nodes of a job say to each other. It is private: all the nodes of a job run the same release.
 # A frame is one Message and then a tail of raw bytes, which is empty unless a comment says what it holds.
-# Events, processors, memories and instances are their 64-bit ids. Times are nanoseconds on the job's base.
+# Events, processors, memories and instances are their 64-bit ids. Times are nanoseconds on the job's clock.
 @0xd3b7a41c9e5f6208;
 
 using Cxx = import "/capnp/c++.capnp";
@@ -10,28 +10,28 @@ const protocolVersion :UInt32 = 3;
 
 struct Message {
   time @0 :Int64;  # When it was sent. The receiver's clock is never behind this afterwards.
-  isWork @1 :Bool;  # Whether it can set anything going, so that the job is not quiet while it is in transit.
+  isWork @1 :Bool;  # Whether it can cause work. The job is not quiet while such a message is in transit.
 
   union {
     launch @2 :Launch;
-    report :group {  # On a set of requests, to the node that sent it. Tail: the response, if the outcome is one.
+    report :group {  # To the node that sent a set of requests. Tail: the response, if the outcome is one.
       setNumber @3 :UInt32;
       outcome @4 :Outcome;
-      position @5 :UInt32;  # Of the request that has that outcome.
-      operation @6 :UInt8;  # The state of its finish event, which is told once that has fired.
+      position @5 :UInt32;  # Which request of the set has that outcome.
+      operation @6 :UInt8;  # The EventState of the operation's finish event. Pending until its last report.
     }
     delivery :group {  # From the launcher to the callback's node. Tail: the response.
       processor @7 :UInt64;
       callback @8 :Registration;
       priority @9 :Int32;
     }
-    receipt :group {  # For the deliveries that have been settled since the last one.
+    receipt :group {  # To the launcher: what became of its deliveries since the last receipt.
       delivered @10 :UInt32;
       dropped @11 :UInt32;
       bytes @12 :UInt64;
-      threw @23 :UInt32;  # Of the delivered.
+      threw @23 :UInt32;  # How many of the delivered made their callback throw.
     }
-    subscribe @13 :UInt64;  # To an event, which is answered by one `fired`.
+    subscribe @13 :UInt64;  # An event of the receiver's. It answers with one `fired`, when the event fires.
     fired :group {
       event @14 :UInt64;
       isPoisoned @15 :Bool;
@@ -39,10 +39,10 @@ struct Message {
     }
     call @17 :Call;
     reply @18 :Reply;
-    contribution @19 :Data;  # The call that it is for. Tail: the sender's value for the next gathering.
-    stage @20 :UInt8;  # How far the sender's shutdown has come.
-    lost @21 :UInt16;  # A node that the sender has given up, as the receiver then does. Tail: a sentence.
-    hasClaimed @22 :Void;  # Shutdown has taken hold of all that was waiting on the sender.
+    contribution @19 :Data;  # The name of a collective call. Tail: the sender's value for that all-gather.
+    stage @20 :UInt8;  # A Stage: how far the sender's shutdown has come.
+    lost @21 :UInt16;  # A node that the sender has lost, and the receiver must drop too. Tail: the reason.
+    hasClaimed @22 :Void;  # The sender's shutdown has claimed all its unstarted operations for cancellation.
   }
 }
 
@@ -53,7 +53,7 @@ enum Outcome {
   dropped @3;
 }
 
-struct Introduction {  # A node's contribution to the first gathering.
+struct Introduction {  # A node's contribution to the first all-gather.
   version @0 :UInt32;
   host @1 :Data;
   cpus @2 :UInt64;
@@ -62,17 +62,17 @@ struct Introduction {  # A node's contribution to the first gathering.
   gpus @5 :UInt64;
   processors @6 :List(UInt64);
   memories @7 :List(UInt64);
-  timeout @8 :Int64;
-  random @9 :UInt64;  # That of node 0 names the job.
+  timeout @8 :Int64;  # The setting node_timeout, which must be the same on every node.
+  random @9 :UInt64;  # Node 0's value identifies the job.
 }
 
 struct Registration {  # Ids differ between nodes, so a callback or a reduction goes by its name.
   name @0 :Data;
-  ordinal @1 :UInt32;  # How many had that name before it.
+  ordinal @1 :UInt32;  # How many were registered under that name before this one.
 }
 
-struct Launch {  # Of an operation whose precondition has triggered.
-  finish @0 :UInt64;  # Its finish event.
+struct Launch {  # Sends an operation to the node that runs it, once its precondition has triggered.
+  finish @0 :UInt64;  # The operation's finish event on the launching node.
   name @1 :Data;
   requests @2 :Data;  # A RequestSet message, or nothing.
   priority @3 :Int32;
@@ -86,7 +86,7 @@ struct Launch {  # Of an operation whose precondition has triggered.
     processor @10 :UInt64;  # For the task that is registered under `name`. Tail: its arguments.
     transfer @11 :Transfer;
   }
-  setNumber @12 :UInt32;  # By which reports name its requests.
+  setNumber @12 :UInt32;  # Identifies the requests in `report` messages.
 }
 
 struct Rect {
@@ -121,7 +121,7 @@ struct Transfer {
   parts @1 :List(Part);
 
   struct Part {
-    source @0 :List(FieldRef);  # The field, and then the choices if it holds indices.
+    source @0 :List(FieldRef);  # One field. If it holds indices, the fields that they point into follow.
     target @1 :List(FieldRef);
     value @2 :Data;
     union {
@@ -185,16 +185,16 @@ struct Call {
       after @33 :UInt64;
     }
     pin @34 :UInt64;
-    fetch :group {  # Of a pinned instance. The reply's tail: the values, packed.
+    fetch :group {  # Reads from a pinned instance. The reply's tail: the values, packed.
       field @35 :FieldRef;
       piece @36 :Rect;
     }
     unpin @37 :UInt64;
     unfinished @38 :Void;
-    meter @39 :UInt8;  # What to do with it.
+    meter @39 :UInt8;  # A Meter::Action.
     standstill @40 :Void;
     explainStandstill @41 :Void;  # The reply is `unfinished`.
-    remedy :group {  # For a standstill. The reply is `hadEffect`.
+    remedy :group {  # Tries to end a standstill. The reply is `hadEffect`.
       kind @42 :UInt8;
       cause @43 :Data;
     }
@@ -225,7 +225,7 @@ struct Reply {
     time @4 :Int64;
     counts :group {
       isQuiet @5 :Bool;
-      isSwept @6 :Bool;
+      isSwept @6 :Bool;  # Shutdown has found nothing pending here, and no work has arrived since.
       unfinished @7 :UInt64;
       sent @8 :UInt64;
       received @9 :UInt64;

@@ -17,7 +17,8 @@ class AllGather {
   AllGather(Links& links, Activity& activity, const TerminationDetector& termination)
       : links_(links), activity_(activity), termination_(termination), arrived_(links.size()) {}
 
-  /// Has the contract of `Runtime::all_gather`. Throws `UsageError` if another node is in another call.
+  /// Has the contract of `Runtime::all_gather`. `call` names the collective call; throws `UsageError` if
+  /// another node made a different one.
   std::vector<std::optional<ByteArray>> exchange(std::string_view call, ByteSpan own);
   void on_contribution(const Incoming& incoming);
 
@@ -30,8 +31,9 @@ class AllGather {
   Links& links_;
   Activity& activity_;
   const TerminationDetector& termination_;
-  std::mutex mutex_;
-  std::vector<std::deque<Contribution>> arrived_;  // A node can be one gathering ahead.
+  Mutex mutex_;
+  // By sender. Each is a queue, because a node can be one exchange ahead of this one.
+  std::vector<std::deque<Contribution>> arrived_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

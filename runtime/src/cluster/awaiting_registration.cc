@@ -6,10 +6,11 @@ namespace debrief::detail {
 
 void AwaitingRegistration::hold(std::string_view name, std::function<bool()> is_ready,
                                 std::function<void(ThreadState&)> release) {
-  // Counted first: either a registration's review sees that, or this sees the registration.
+  // Count before testing `is_ready`. Then either the `review` that follows a concurrent registration sees the
+  // count, or the test below sees the registration.
   ++count_;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     waiting_.push_back(
         {names_.emplace(name), std::move(is_ready), std::move(release), deadline_after(patience_)});
     if (!waiting_.back().is_ready()) return;
@@ -19,15 +20,16 @@ void AwaitingRegistration::hold(std::string_view name, std::function<bool()> is_
 
 bool AwaitingRegistration::holds(std::string_view name) {
   if (is_empty()) return false;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return names_.contains(name);
 }
 
 void AwaitingRegistration::review(bool gives_up) {
   if (is_empty()) return;
   {
-    const std::lock_guard lock(mutex_);
-    // The latest first, so that a registration meanwhile cannot free an item and leave an earlier one.
+    const MutexLock lock(mutex_);
+    // Test the newest first. In the other order, a registration during the scan could release an item and
+    // leave an earlier one of the same name behind.
     std::list<Item> found;
     for (auto end = waiting_.end(); end != waiting_.begin();) {
       const auto item = std::prev(end);
@@ -42,7 +44,7 @@ void AwaitingRegistration::review(bool gives_up) {
     if (!is_first) return;
   }
   const Caller caller(threads_);
-  for (std::unique_lock lock(mutex_); !due_.empty(); --count_) {
+  for (MutexLock lock(mutex_); !due_.empty(); --count_) {
     const Item& item = due_.front();
     lock.unlock();
     item.release(caller.thread());

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "cluster/remote_call.h"
-#include "operations/thread_state.h"
 
 namespace debrief::detail {
 
@@ -13,14 +12,14 @@ void throw_if_refused(messages::Reply::Reader reply) {
 }
 
 std::uint64_t Calls::open(NodeId to, Handler handler) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (links_.is_gone(to)) return 0;
   open_.emplace(std::pair(to, ++last_number_), std::move(handler));
   return last_number_;
 }
 
 Calls::Handler Calls::take(NodeId to, std::uint64_t number) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   auto entry = open_.extract({to, number});
   return entry ? std::move(entry.mapped()) : nullptr;
 }
@@ -32,7 +31,7 @@ void Calls::on_reply(const Incoming& reply) {
 void Calls::on_node_gone(NodeId node) {
   std::vector<Handler> handlers;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (auto next = open_.lower_bound({node, 0}); next != open_.end() && next->first.first == node;
          next = open_.erase(next))
       handlers.push_back(std::move(next->second));
@@ -58,7 +57,7 @@ std::uint64_t begin_call(Cluster& cluster, NodeId to, Effect effect, const Write
 
 bool ask(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call, const ReadReply& read_reply,
          Deadline deadline) {
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable changed;
   std::atomic<bool> has_ended{false};
   bool was_answered = false;
@@ -71,7 +70,7 @@ bool ask(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call
     } catch (...) {
       failure = std::current_exception();
     }
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     has_ended = true;
     changed.notify_one();
   });
@@ -80,7 +79,8 @@ bool ask(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call
   const auto is_over = [&] { return has_ended.load(); };
   for (Backoff backoff(cluster.local.scheduler.activity); !is_over() && backoff.pause();) {
   }
-  std::unique_lock lock(mutex);  // Even if it is over, as the handler may still be using the locals.
+  // Lock even if the call has ended, because the handler may still be using this function's locals.
+  MutexLock lock(mutex);
   if (!wait_until(changed, lock, deadline, is_over) && cluster.calls.withdraw(to, number)) return false;
   changed.wait(lock, is_over);
   if (failure) std::rethrow_exception(failure);
@@ -92,7 +92,7 @@ void ask_to_do(Cluster& cluster, NodeId to, const WriteCall& write_call) {
 }
 
 void ask_or_throw(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
-            const ReadReply& read_reply) {
+                  const ReadReply& read_reply) {
   if (!ask(cluster, to, effect, write_call, read_reply)) cluster.links.throw_gone(to);
 }
 

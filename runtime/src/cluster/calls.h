@@ -1,5 +1,7 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
+
 #include <functional>
 #include <map>
 
@@ -9,20 +11,21 @@ namespace debrief::detail {
 
 struct Incoming;
 
-/// Whether a message can set anything going where it arrives. Such a one is handled within a `Caller`.
+/// Whether a message can cause work on the node that receives it. A `WORK` message is counted by the
+/// `TerminationDetector`, and is handled within a `Caller`.
 enum class Effect { NONE, WORK };
 
 /// The calls to other nodes that await their replies. Thread-safe.
 class Calls {
  public:
-  /// Called once, while receiving: with the reply, or with null if the node has gone.
+  /// Called once, on the receiving thread: with the reply, or with null if the node has gone.
   using Handler = std::function<void(const Incoming* reply)>;
 
   explicit Calls(const Links& links) : links_(links) {}
 
-  /// Returns the call's number, or zero if the node has gone already.
+  /// Stores the handler of a new call. Returns the call's number, or zero if the node has already gone.
   std::uint64_t open(NodeId to, Handler handler);
-  /// Returns false if it is too late to keep the handler from being called.
+  /// Forgets a call. Returns false if its handler has been called, or is about to be.
   bool withdraw(NodeId to, std::uint64_t number) { return static_cast<bool>(take(to, number)); }
 
   void on_reply(const Incoming& reply);
@@ -32,9 +35,9 @@ class Calls {
   Handler take(NodeId to, std::uint64_t number);
 
   const Links& links_;
-  std::mutex mutex_;
-  std::uint64_t last_number_ = 0;
-  std::map<std::pair<NodeId, std::uint64_t>, Handler> open_;
+  Mutex mutex_;
+  std::uint64_t last_number_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  std::map<std::pair<NodeId, std::uint64_t>, Handler> open_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

@@ -15,8 +15,9 @@ constexpr double wander = 2e-5;          // How much the drift may have changed 
 
 void ClockSync::start() {
   JobClock::join(cluster_.links.self());
-  // Each message moves its receiver's clock up to its sender's. After these two gatherings the reference is
-  // behind any other node by less than they took, so adding that puts it ahead of them all.
+  // Each message moves its receiver's clock up to its sender's. After two exchanges, the reference node is
+  // behind any other by less than the time that they took. Adding that time puts it ahead of them all, so no
+  // clock has to go back to agree with it.
   const Timestamp before = JobClock::own_time();
   cluster_.all_gather.exchange("start", {});
   cluster_.all_gather.exchange("start", {});
@@ -39,7 +40,9 @@ void ClockSync::update() {
     readings_.clear();
   }
   if (reference_ == cluster_.links.self()) {
-    return adopt({.at = estimate_.at, .offset = estimate_.offset, .drift = estimate_.drift});
+    // This node now defines the job's time, so its estimate has no error.
+    const ClockEstimate last = current_estimate();
+    return adopt({.at = last.at, .offset = last.offset, .drift = last.drift});
   }
   const std::optional<ClockEstimate> reading = take_reading();
   if (!reading) return;
@@ -86,14 +89,19 @@ ClockEstimate ClockSync::fit() const {
   });
 }
 
+ClockEstimate ClockSync::current_estimate() {
+  const MutexLock lock(mutex_);
+  return estimate_;
+}
+
 void ClockSync::adopt(const ClockEstimate& estimate) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   estimate_ = estimate;
   JobClock::steer(estimate);
 }
 
 Timestamp ClockSync::job_time() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Timestamp now = JobClock::own_time();
   return now + std::llround(estimate_.offset_at(now));
 }

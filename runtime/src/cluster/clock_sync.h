@@ -1,39 +1,45 @@
 #pragma once
 
 #include <debrief/profiling/host/job_clock.h>
+#include <debrief/profiling/mutex.h>
 
 #include <deque>
-#include <mutex>
+
 #include "base/profiler.h"
 
 namespace debrief::detail {
 
 class Cluster;
 
-/// Keeps this node's `Clock` on the job's time, which is that of the lowest node that is not lost. A reading
-/// of that lies somewhere within its round trip, which bounds the offset; two readings bound the drift.
+/// Keeps this node's `Clock` on the job's time, which is the time of the *reference*: the lowest node that is
+/// not lost. The reference reads its clock at some point within a round trip, which bounds the offset between
+/// the clocks. Two such readings bound the drift.
 class ClockSync {
  public:
   explicit ClockSync(Cluster& cluster) : cluster_(cluster) {}
 
-  /// Agrees on the time with the others, who all call it. Nobody's clock has to go back for that.
+  /// Agrees on the time with the other nodes, which must all call it. No clock goes back.
   void start();
-  /// Takes a new reading. One thread at a time.
+  /// Reads the reference's clock, and steers this node's. It blocks. Only one thread may call it at a time.
   void update();
-  /// The job's time as this node reckons it, without the steps that `Clock` takes. Any thread may call it.
+  /// This node's estimate of the job's time, without the forward steps that `Clock` takes. Any thread may
+  /// call it.
   Timestamp job_time();
 
  private:
-  /// Its drift is not set.
+  /// The offset from the shortest of a few round trips, with no drift. Empty if the reference did not answer.
   std::optional<ClockEstimate> take_reading();
+  /// Takes the drift from the pair of readings that bounds it best, and the offset from the reading with the
+  /// least error now.
   ClockEstimate fit() const;
+  ClockEstimate current_estimate();
   void adopt(const ClockEstimate& estimate);
 
   Cluster& cluster_;
   NodeId reference_ = 0;
   std::deque<ClockEstimate> readings_;
-  std::mutex mutex_;
-  ClockEstimate estimate_;  // Written under the lock.
+  Mutex mutex_;
+  ClockEstimate estimate_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

@@ -30,7 +30,7 @@ void Cluster::start(const NodeInfo& own) {
     clock.start();
     timer_thread_ = std::thread([this] { run_timer_thread(); });
   } catch (...) {
-    links.abandon();  // Now, while the rest of the node exists.
+    links.abandon();  // Stop receiving now, while the parts that messages act on still exist.
     JobClock::leave();
     throw;
   }
@@ -40,7 +40,7 @@ void Cluster::start(const NodeInfo& own) {
 
 void Cluster::stop_timer_thread() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     is_stopping_ = true;
   }
   stopping_.notify_one();
@@ -69,9 +69,12 @@ void Cluster::stop() {
 void Cluster::run_timer_thread() {
   Duration sync_interval = first_sync_interval;
   Deadline next_sync = deadline_after(sync_interval);
-  std::unique_lock lock(mutex_);
-  while (
-      !stopping_.wait_for(lock, std::min(sync_interval, timer_interval), [this] { return is_stopping_; })) {
+  const auto is_stopping = [this] {
+    mutex_.assume_held();
+    return is_stopping_;
+  };
+  MutexLock lock(mutex_);
+  while (!stopping_.wait_for(lock, std::min(sync_interval, timer_interval), is_stopping)) {
     lock.unlock();
     deliveries.send_receipts();
     // Once a node is shutting down and quiet, there is nobody left to register anything.
@@ -93,7 +96,9 @@ void Cluster::receive(transport::Peer from, transport::Bytes frame) {
   if (const Timestamp sent = incoming.message.getTime(); sent > reached_) reached_ = JobClock::reach(sent);
   trace_message(trace_host_receive, incoming.message, from, frame.size());
   if (!incoming.message.getIsWork()) {
-    end_batch();  // Or the node would never look quiet to a call that asks.
+    // An open batch counts as running work, so a call that asks whether this node is quiet would never find
+    // it so.
+    end_batch();
     const Receiving receiving;
     return dispatch(incoming);
   }
@@ -107,7 +112,7 @@ void Cluster::end_batch() {
   Peer& peer = links.peer(batch_->from);
   const std::uint64_t messages = batch_->messages;
   batch_.reset();
-  termination.count_news();
+  termination.count_remote_work();
   peer.received += messages;
 }
 
@@ -153,24 +158,24 @@ void Cluster::lose(transport::Peer peer, std::string_view cause) {
   give_up(peer, fmt::format("node {} was lost: {}", peer, cause));
 }
 
-// The others give it up too, and before they hear anything else from here. So the nodes that still talk to
-// each other agree on who is in the job, even if only one connection has failed.
-void Cluster::give_up(NodeId peer, std::string fate) {
+// The other nodes are told to drop `peer` too, before they get any other message from this one. So the nodes
+// that are still connected agree on who is in the job, even if only one connection has failed.
+void Cluster::give_up(NodeId peer, std::string gone_reason) {
   if (links.is_gone(peer)) return;
   links.transport().drop(peer);
   links.for_each_present([&](NodeId other) {
     if (other == peer) return;
     Outgoing message(other, Effect::NONE);
     message->setLost(peer);
-    message.send(links, bytes_of(std::string_view(fate)));
+    message.send(links, bytes_of(std::string_view(gone_reason)));
   });
-  warn(fate);
-  on_node_gone(peer, std::move(fate), true);
+  warn(gone_reason);
+  on_node_gone(peer, std::move(gone_reason), true);
 }
 
-void Cluster::on_node_gone(NodeId peer, std::string fate, bool is_lost) {
+void Cluster::on_node_gone(NodeId peer, std::string gone_reason, bool is_lost) {
   Peer& link = links.peer(peer);
-  link.fate = std::move(fate);
+  link.gone_reason = std::move(gone_reason);
   link.is_lost = is_lost;
   link.is_gone = true;
   {
@@ -183,12 +188,12 @@ void Cluster::on_node_gone(NodeId peer, std::string fate, bool is_lost) {
     pins.on_node_gone(peer, propagation);
     calls.on_node_gone(peer);
     propagation.run();
-    if (const std::lock_guard lock(mutex_); is_lost && !is_stopping_) {
+    if (const MutexLock lock(mutex_); is_lost && !is_stopping_) {
       losses_.push_back(peer);
       for (const auto& watcher : watchers_) report_loss(peer, watcher, caller.thread());
     }
   }
-  if (is_lost) termination.count_news();
+  if (is_lost) termination.count_remote_work();
   is_loss_settled_[peer] = true;
   termination.on_stage(peer, Stage::CLOSING);
   termination.on_claimed(peer);
@@ -196,7 +201,7 @@ void Cluster::on_node_gone(NodeId peer, std::string fate, bool is_lost) {
 
 void Cluster::watch_losses(std::function<void(NodeId)> function) {
   const Caller caller(local.operations.threads);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (local.scheduler.activity.stage() >= Stage::CANCELLING) return;
   const auto& watcher = watchers_.emplace_back(std::move(function));
   for (const NodeId peer : losses_) report_loss(peer, watcher, caller.thread());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
+
 #include <thread>
 
 #include "base/thread_bans.h"
@@ -34,11 +36,14 @@ struct LocalParts {
   Barriers& barriers;
   const WatchedParts& watched;
   const Watchdog& watchdog;
-  JobMeter* meter;  ///< Null if it is off.
+  JobMeter* meter;  ///< Null if the meter is off.
 };
 
-/// A node's part in a job of several. It hands each message to the member whose business that is, on the
-/// transport's thread or on an idle one, and tells them all when a node has gone.
+/// Everything that a node needs in a job of several nodes. It passes each message to the member that handles
+/// it, and tells the members when a node has gone.
+///
+/// Messages are handled one at a time, on the transport's thread or on an idle thread that polls. Whichever
+/// does so is called the *receiving thread*. It must not block, or run the client's code.
 class Cluster final : private transport::Receiver, private IdlePoller {
  public:
   Cluster(const LocalParts& parts, std::unique_ptr<transport::Transport> transport);
@@ -47,15 +52,16 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   /// Begins to receive, and returns when the nodes know each other. `own` describes this one. Throws
   /// `UsageError`.
   void start(const NodeInfo& own);
-  /// For when every node has been swept. Returns when nothing more can arrive.
+  /// Disconnects at the end of shutdown, once no node has anything pending. Returns when nothing more can
+  /// arrive.
   void stop();
 
-  /// Has the others lose this node, which can then shut down by itself.
+  /// Disconnects at once. The other nodes see this one as lost, and it can then shut down alone.
   void leave();
 
   /// Has the contract of `Runtime::on_node_lost`.
   void watch_losses(std::function<void(NodeId)> function);
-  /// Whether all that depended on the node has been settled.
+  /// Whether `peer` has gone, and every request, operation and call that depended on it has been settled.
   bool has_settled_loss_of(NodeId peer) const { return is_loss_settled_[peer].load(); }
 
   const LocalParts local;
@@ -75,20 +81,21 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   JobWatch watch{*this};
 
  private:
-  /// Makes the thread an outside one that is in no call, whatever it was doing when it was lent.
+  /// Marks the thread as receiving: it bans the client's code, and hides the thread's state, since a worker
+  /// or a thread inside a call may be polling.
   class Receiving {
    public:
     Receiving() = default;
     Receiving(const Receiving&) = delete;
     Receiving& operator=(const Receiving&) = delete;
-    ~Receiving() { current_thread = lender_; }
+    ~Receiving() { current_thread = saved_thread_; }
 
    private:
     const ClientCodeBan ban_;
-    SchedulerThread* const lender_ = std::exchange(current_thread, nullptr);
+    SchedulerThread* const saved_thread_ = std::exchange(current_thread, nullptr);
   };
 
-  /// A run of messages that are work, which share one call into the runtime.
+  /// Consecutive `Effect::WORK` messages from one node, which share one `Caller`.
   struct Batch {
     Batch(NodeId sender, ThreadStates& threads) : from(sender), caller(threads) {}
 
@@ -105,27 +112,32 @@ class Cluster final : private transport::Receiver, private IdlePoller {
 
   void dispatch(const Incoming& incoming);
   void on_stage(NodeId peer, Stage stage);
-  void give_up(NodeId peer, std::string fate);
-  void on_node_gone(NodeId peer, std::string fate, bool is_lost);
+  /// Treats `peer` as lost, here and on all the other nodes.
+  void give_up(NodeId peer, std::string gone_reason);
+  /// Settles all that depends on `peer`. `is_lost` is false if it has shut down in order.
+  void on_node_gone(NodeId peer, std::string gone_reason, bool is_lost);
+  /// Calls `watcher` later, on the utility processor.
   void report_loss(NodeId peer, const std::function<void(NodeId)>& watcher, ThreadState& thread) const;
-  /// The loop of the timer thread, which does the periodic work: receipts, overdue registrations and the
-  /// clock.
+  /// Does the periodic work: sends receipts, releases what has waited too long for a registration, and
+  /// synchronizes the clock.
   void run_timer_thread();
   void stop_timer_thread();
 
-  // For the thread that is receiving.
+  // Only the receiving thread uses these.
   std::optional<Batch> batch_;
-  Timestamp reached_ = 0;  // The clock is known to be this far.
+  Timestamp reached_ = 0;  // `Clock` is known to have reached this time.
 
   std::vector<std::atomic<bool>> is_loss_settled_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable stopping_;
-  bool is_stopping_ = false;
-  std::vector<NodeId> losses_;
-  std::deque<std::function<void(NodeId)>> watchers_;
+  bool is_stopping_ DEBRIEF_GUARDED_BY(mutex_) = false;
+  std::vector<NodeId> losses_ DEBRIEF_GUARDED_BY(mutex_);
+  // A deque, because posted jobs refer to its elements.
+  std::deque<std::function<void(NodeId)>> watchers_ DEBRIEF_GUARDED_BY(mutex_);
   std::thread timer_thread_;
 };
 
 /// Carries out another node's call, and replies.
 void serve(Cluster& cluster, const Incoming& call);
+
 }  // namespace debrief::detail

@@ -18,13 +18,14 @@ struct NotRegistered final : ExecutionError {
 
 TransferSide read_side(capnp::List<messages::FieldRef>::Reader in) {
   TransferSide side;
-  for (unsigned i = 0; i < in.size(); ++i) (i == 0 ? side.field : side.choices.emplace_back()) = read(in[i]);
+  if (in.size() > 0) side.field = read(in[0]);
+  for (unsigned i = 1; i < in.size(); ++i) side.choices.push_back(read(in[i]));
   return side;
 }
 
 }  // namespace
 
-/// A transfer whose registered reductions are still known only by name.
+/// A transfer from another node, whose reductions may not be registered here yet.
 class ArrivedTransfer {
  public:
   explicit ArrivedTransfer(messages::Transfer::Reader in) : domain_(read(in.getDomain())) {
@@ -39,7 +40,7 @@ class ArrivedTransfer {
     }
   }
 
-  /// Returns the name of a reduction that is still missing, or null.
+  /// Looks up the reductions by name. Returns the name of one that is still missing, or null.
   const std::string* resolve(const Reductions& reductions) {
     std::erase_if(unresolved_, [&](const Wanted& wanted) {
       return (parts_[wanted.part].reduction = reductions.find(wanted.name, wanted.ordinal)).has_value();
@@ -65,7 +66,7 @@ class ArrivedTransfer {
   std::vector<Wanted> unresolved_;
 };
 
-/// One hosted operation, from its arrival until the news of its end has been sent. It owns itself.
+/// One hosted operation, from its arrival until its end has been reported to the launcher. It owns itself.
 class HostedOperations::HostedOperation final : public Waiter {
  public:
   HostedOperation(HostedOperations& table, messages::Launch::Reader launch, ByteSpan arguments)
@@ -85,18 +86,16 @@ class HostedOperations::HostedOperation final : public Waiter {
                                           : nullptr),
         transfer_(launch.isTransfer() ? std::make_unique<ArrivedTransfer>(launch.getTransfer()) : nullptr) {}
 
-  /// Returns whether all that it needs has been registered.
+  /// Looks up the task or the reductions that the launch names. Returns whether all are registered.
   bool resolve();
-  /// Makes it an operation. It may be gone on return.
+  /// Creates the local `Operation`, and queues it. This object may have been deleted on return.
   void begin(ThreadState& thread);
   void fired(bool poisoned, Propagation& propagation) override;
   bool is_relay() const override { return true; }
 
-  // Both are guarded by the table's lock.
-  EventId event;                          ///< The operation's own, once it has begun.
-  std::optional<ByteArray> cancellation;  ///< The reason of one that came before that.
-
  private:
+  friend class HostedOperations;
+
   const LocalParts& local() const { return table_.cluster_.local; }
   void run_task() const;
 
@@ -114,6 +113,10 @@ class HostedOperations::HostedOperation final : public Waiter {
   const ByteArray arguments_;
   Destination* const destination_;
   const std::unique_ptr<ArrivedTransfer> transfer_;
+  // The local operation's finish event, once `begin` has published it.
+  EventId event_ DEBRIEF_GUARDED_BY(table_.mutex_);
+  // The reason for a cancellation that arrived before `begin`.
+  std::optional<ByteArray> cancellation_ DEBRIEF_GUARDED_BY(table_.mutex_);
   const TaskFunction* function_ = nullptr;
   Closure body_{std::in_place, [this] { run_task(); }};
 };
@@ -147,11 +150,12 @@ void HostedOperations::HostedOperation::begin(ThreadState& thread) {
   local().events.add_first_waiter(own, *this);
   std::optional<ByteArray> reason;
   {
-    // Shutdown can cancel it as soon as it is published, and `fired` then waits here.
-    const std::lock_guard lock(table_.mutex_);
+    // Shutdown can cancel the operation as soon as it is published. The lock keeps `fired` from deleting this
+    // object meanwhile.
+    const MutexLock lock(table_.mutex_);
     operation.publish_ready(thread, create_time_, ready_time_, enabler_);
-    event = own;
-    reason = std::move(cancellation);
+    event_ = own;
+    reason = std::move(cancellation_);
   }
   if (!reason && local().scheduler.activity.stage() >= Stage::CANCELLING) {
     reason.emplace(fmt::format("node {} is past its deadline for shutting down", local().self.id));
@@ -173,7 +177,7 @@ void HostedOperations::HostedOperation::fired(bool poisoned, Propagation& /*prop
   report_end(table_.cluster_.links, remote_requests_, origin_, poisoned);
   {
     decltype(operations_)::node_type freed_after_unlocking;
-    const std::lock_guard lock(table_.mutex_);
+    const MutexLock lock(table_.mutex_);
     freed_after_unlocking = table_.operations_.extract(origin_.finish.id);
   }
   table_.cluster_.links.await_room(launcher);
@@ -184,14 +188,14 @@ void HostedOperations::on_launch(const Incoming& incoming, ThreadState& thread) 
 
   HostedOperation& hosted = *std::make_unique<HostedOperation>(*this, launch, incoming.tail).release();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     operations_.emplace(launch.getFinish(), &hosted);
   }
   const std::string_view name = text_from_wire(launch.getName());
   if (!cluster_.unregistered.holds(name) && hosted.resolve()) return hosted.begin(thread);
-  const auto is_cancelled = [this, &hosted] {
-    const std::lock_guard lock(mutex_);
-    return hosted.cancellation.has_value();
+  const auto is_cancelled = [&hosted] {
+    const MutexLock lock(hosted.table_.mutex_);
+    return hosted.cancellation_.has_value();
   };
   cluster_.unregistered.hold(
       name, [&hosted, is_cancelled] { return hosted.resolve() || is_cancelled(); },
@@ -204,13 +208,14 @@ void HostedOperations::on_launch(const Incoming& incoming, ThreadState& thread) 
 bool HostedOperations::cancel(EventId finish, ByteSpan reason, Propagation& propagation) {
   EventId own;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = operations_.find(finish.id);
     if (found == operations_.end()) return false;
     HostedOperation& hosted = *found->second;
-    own = hosted.event;
-    if (!own.exists() && hosted.cancellation) return false;
-    if (!own.exists()) hosted.cancellation.emplace(reason);
+    hosted.table_.mutex_.assume_held();  // It is `mutex_`.
+    own = hosted.event_;
+    if (!own.exists() && hosted.cancellation_) return false;
+    if (!own.exists()) hosted.cancellation_.emplace(reason);
   }
   return !own.exists() || propagation.cancel(own, reason);
 }
@@ -218,13 +223,13 @@ bool HostedOperations::cancel(EventId finish, ByteSpan reason, Propagation& prop
 void HostedOperations::on_node_gone(NodeId launcher, Propagation& propagation) {
   std::vector<EventId> orphans;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& [finish, hosted] : operations_) {
       if (EventId{finish}.node() == launcher) orphans.push_back({finish});
     }
   }
   for (const EventId orphan : orphans)
-    cancel(orphan, bytes_of(std::string_view(cluster_.links.peer(launcher).fate)), propagation);
+    cancel(orphan, bytes_of(std::string_view(cluster_.links.peer(launcher).gone_reason)), propagation);
   cluster_.unregistered.review();
 }
 

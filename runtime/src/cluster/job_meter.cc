@@ -1,7 +1,6 @@
 #include "cluster/job_meter.h"
 
 #include "cluster/remote_call.h"
-#include "operations/thread_state.h"
 
 namespace debrief::detail {
 namespace {

@@ -10,7 +10,7 @@ class Replier;
 /// The meter of a node's processors, which passes each call on to the other nodes.
 class JobMeter final : public Meter {
  public:
-  /// For a job of several nodes, before the first call.
+  /// In a job of several nodes, call this before the meter is used.
   void connect(Cluster& cluster) { cluster_ = &cluster; }
 
   /// Carries out another node's call on this node's processors.
@@ -22,7 +22,7 @@ class JobMeter final : public Meter {
   Cluster* cluster_ = nullptr;
 };
 
-/// Throws `UsageError` if `meter`, which is that of the node `self`, is null since it is off.
+/// Returns the meter of the node `self`. Throws `UsageError` if `meter` is null, which means that it is off.
 JobMeter& running_meter(JobMeter* meter, NodeId self);
 
 }  // namespace debrief::detail

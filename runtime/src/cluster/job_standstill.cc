@@ -1,4 +1,5 @@
 #include "cluster/job_standstill.h"
+
 #include "cluster/remote_call.h"
 #include "operations/thread_state.h"
 #include "scheduler/post_function.h"
@@ -48,7 +49,8 @@ std::vector<std::string> JobWatch::explain_standstill(NodeId asked) {
 }
 
 bool JobWatch::apply_remedy(NodeId asked, Remedy remedy, const std::string& cause) {
-  bool had_effect = !cluster_.links.is_gone(asked);  // Without an answer, a harsher remedy must wait.
+  // If a node that is present does not answer, assume an effect, so that no harsher remedy is tried yet.
+  bool had_effect = !cluster_.links.is_gone(asked);
   const auto write_call = [&](messages::Call::Builder call) {
     call.initRemedy().setKind(static_cast<std::uint8_t>(remedy));
     call.getRemedy().setCause(to_wire(cause));
@@ -76,7 +78,7 @@ void JobWatch::serve_standstill(const Replier& replier) const {
   });
 }
 
-// On the service worker, since cancelling destroys the client's closures.
+// The remedy runs on the service worker, because cancelling destroys the client's closures.
 void JobWatch::serve_remedy(const Incoming& call, const Replier& replier, ThreadState& thread) const {
   const auto in = call.message.getCall().getRemedy();
   post_function(thread.scheduler.processors.service_worker(), thread,

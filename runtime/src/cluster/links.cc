@@ -34,14 +34,14 @@ std::unique_ptr<transport::Transport> Links::connect(const Config& config,
                                                      std::function<void()> before_finalize) try {
   if (config.transport == TransportKind::NONE || is_place_in_job_taken(config)) return nullptr;
   const TransportKind kind = chosen_kind(config);
-  // First, while there are few threads that might read the environment.
+  // Set the variable before connecting, while there are few threads that might be reading the environment.
   if (kind != TransportKind::NONE) claim_place_in_job(config);
   std::unique_ptr<transport::Transport> connected;
   if (kind == TransportKind::TCP) connected = transport::connect_tcp(tcp_options(config));
   if (kind == TransportKind::MPI) connected = transport::connect_mpi(std::move(before_finalize));
   if (kind != TransportKind::TCP) check_job_size(connected ? connected->size() : 1);
   if (!connected) return nullptr;
-  claim_place_in_job(config);  // MPI may have changed the variables.
+  claim_place_in_job(config);  // Again, because MPI may have changed the launcher's variables.
   if (connected->size() > 1) return connected;
   connected->close();
   return nullptr;
@@ -58,8 +58,8 @@ Links::Links(Cluster& cluster, std::unique_ptr<transport::Transport> transport)
 }
 
 void Links::throw_gone(NodeId node) const {
-  if (is_lost(node)) throw NodeLostError(node, peers_[node].fate);
-  throw UsageError(peers_[node].fate);
+  if (is_lost(node)) throw NodeLostError(node, peers_[node].gone_reason);
+  throw UsageError(peers_[node].gone_reason);
 }
 
 }  // namespace debrief::detail

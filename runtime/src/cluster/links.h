@@ -4,7 +4,6 @@
 #include <debrief/transport.h>
 
 #include <deque>
-#include <mutex>
 
 #include "base/thread_bans.h"
 #include "scheduler/job.h"
@@ -13,8 +12,8 @@ namespace debrief::detail {
 
 class Cluster;
 
-/// Another node. What is posted to it is a `RemoteOperation`, and its backlog is of responses sent to its
-/// callbacks.
+/// Another node, as a `Destination`. Only a `RemoteOperation` may be posted to it. Its backlog counts the
+/// responses that were sent to that node's callbacks.
 class Peer final : public Destination {
  public:
   Peer(Cluster& its_cluster, NodeId node)
@@ -24,13 +23,14 @@ class Peer final : public Destination {
   bool has_unpaused_worker() const override { return !is_gone.load(); }
 
   Cluster& cluster;
-  /// Set before anything that depends on the node is settled. So whoever adds to a table checks this under
-  /// that table's lock, and nothing is left behind.
+  /// Set before anything that depends on the node is settled. Code that adds to a table must check it under
+  /// that table's lock, so that no entry is added after the table has been cleared.
   std::atomic<bool> is_gone{false};
   std::atomic<bool> is_lost{false};  ///< Gone, and not because the job has ended.
-  std::string fate;                  ///< A sentence, fixed once it is gone.
+  std::string gone_reason;  ///< A sentence for the user. It is written once, before `is_gone` is set.
 
-  /// Messages that can end a wait: before they are sent, and after they have been handled.
+  /// Counts of the messages that can end a wait. Each is counted before it is sent, and after it has been
+  /// handled.
   alignas(no_false_sharing) std::atomic<std::uint64_t> sent{0};
   alignas(no_false_sharing) std::atomic<std::uint64_t> received{0};
 };
@@ -38,7 +38,8 @@ class Peer final : public Destination {
 /// The connections to the job's other nodes. Thread-safe.
 class Links {
  public:
-  /// Returns null if the settings make the process a job by itself. `before_finalize` is for MPI. Throws
+  /// Connects to the job's other processes. Returns null if the settings make this process a job by itself.
+  /// `before_finalize` is called if the application calls `MPI_Finalize` while connected. Throws
   /// `UsageError`.
   static std::unique_ptr<transport::Transport> connect(const Config& config,
                                                        std::function<void()> before_finalize);
@@ -65,8 +66,8 @@ class Links {
     }
   }
 
-  /// Keeps the queue to that node bounded. The caller holds no lock. A thread that is handling a message must
-  /// not wait for another, so it returns at once.
+  /// Blocks while the send queue to `node` is too long. The caller must hold no lock. The receiving thread
+  /// must not block, so there it returns at once.
   void await_room(NodeId node) const {
     if (!ClientCodeBan::is_in_force()) transport_->await_room(node);
   }
@@ -74,7 +75,7 @@ class Links {
  private:
   std::unique_ptr<transport::Transport> transport_;
   const NodeId self_;
-  std::deque<Peer> peers_;  // By node. This one's own is never used.
+  std::deque<Peer> peers_;  // By node id. This node's entry is unused.
 };
 
 }  // namespace debrief::detail

@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include <cstdlib>
+
 #include "base/profiler.h"
 
 namespace debrief::detail {
 namespace {
 
-/// It holds the place, a slash and the process's id.
+/// Its value is `place_in_job`, followed by the id of the process that took the place.
 constexpr const char* member_variable = "DEBRIEF_JOB_MEMBER";
 
 std::string variable(const char* name) {
@@ -18,7 +19,8 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// It differs for a job that a node launches.
+/// A hash of the settings and launcher variables that name the place, and a slash. If a node launches a job
+/// of its own, that job's places differ from the node's.
 std::string place_in_job(const Config& config) {
   std::string place = fmt::format("{} {}", config.peers, config.node);
   for (const char* name : {"PMIX_NAMESPACE", "PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT", "SLURM_STEP_ID"})

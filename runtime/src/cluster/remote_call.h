@@ -8,28 +8,30 @@ namespace debrief::detail {
 using WriteCall = std::function<void(messages::Call::Builder)>;
 using ReadReply = std::function<void(messages::Reply::Reader)>;
 
-/// Throws the `UsageError` that the other node met, if it did.
+/// If the other node refused the call, throws its error here as a `UsageError` or a `LimitError`.
 void throw_if_refused(messages::Reply::Reader reply);
 
-/// A call that gets no reply. If it is refused, the other node warns.
+/// Sends a call that gets no reply. If the other node refuses it, that node prints a warning.
 void tell(Cluster& cluster, NodeId to, const WriteCall& write_call);
 
-/// Returns the call's number, or zero, without using `handler`, if the node has gone.
+/// Sends a call without waiting for the reply. Returns the call's number, or zero if the node has gone;
+/// `handler` is then never called.
 std::uint64_t begin_call(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
                          Calls::Handler handler);
 
-/// Blocks the thread until `read_reply` has been called, on whichever thread receives. A worker runs nothing
-/// else meanwhile, so its task may hold a mutex. Returns false if the node has gone or the deadline has
-/// passed, and throws the `UsageError` that refused the call there.
+/// Sends a call, and blocks until the receiving thread has passed the reply to `read_reply`. A worker runs
+/// nothing else meanwhile, so its task may hold a mutex. Returns false if the node has gone or the deadline
+/// has passed. Throws `UsageError` if the other node refused the call.
 bool ask(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call, const ReadReply& read_reply,
          Deadline deadline = {});
-/// As `ask`, for a call with no result, which means nothing to a node that has gone.
+/// As `ask`, for a call with no result. It does nothing if the node has gone.
 void ask_to_do(Cluster& cluster, NodeId to, const WriteCall& write_call);
-/// As `ask`, for a result that there is no substitute for. Throws as `Links::throw_gone` does.
+/// As `ask`, but calls `Links::throw_gone` if the node has gone.
 void ask_or_throw(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
-            const ReadReply& read_reply);
+                  const ReadReply& read_reply);
 
-/// Where the reply to a call goes. It can be kept, to reply later; one of its calls is made, once.
+/// Answers one call of another node's. It can be copied to answer later. Call either `reply` or `refuse`,
+/// once.
 class Replier {
  public:
   Replier(Cluster& cluster, const Incoming& call);

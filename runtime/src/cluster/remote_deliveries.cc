@@ -33,10 +33,14 @@ bool RemoteDeliveries::send_to_callback(DeliveryThread& thread, const ProfilingR
   }
   {
     Account& account = accounts_[to];
-    const std::lock_guard lock(account.mutex);
+    const MutexLock lock(account.mutex);
     const bool is_gone = links_.is_gone(to);
     if (is_gone || !thread.queue.charge_remote(links_.peer(to), response.size())) {
-      (is_gone ? thread.tally.lost : thread.tally.dropped).add();
+      if (is_gone) {
+        thread.tally.lost.add();
+      } else {
+        thread.tally.dropped.add();
+      }
       return false;
     }
     ++account.sent;
@@ -57,7 +61,7 @@ void RemoteDeliveries::on_receipt(const Incoming& incoming, ThreadState& thread)
   const auto receipt = incoming.message.getReceipt();
   const std::uint64_t count = std::uint64_t{receipt.getDelivered()} + receipt.getDropped();
   Account& account = accounts_[incoming.from];
-  const std::lock_guard lock(account.mutex);
+  const MutexLock lock(account.mutex);
   account.sent -= count;
   account.sent_bytes -= receipt.getBytes();
   thread.queue.discharge(links_.peer(incoming.from), receipt.getBytes());
@@ -69,7 +73,7 @@ void RemoteDeliveries::on_receipt(const Incoming& incoming, ThreadState& thread)
 
 void RemoteDeliveries::on_node_gone(NodeId node, ThreadState& thread) {
   Account& account = accounts_[node];
-  const std::lock_guard lock(account.mutex);
+  const MutexLock lock(account.mutex);
   thread.queue.discharge(links_.peer(node), std::exchange(account.sent_bytes, 0));
   thread.tally.lost.add(account.sent);
   thread.tally.ended.add(std::exchange(account.sent, 0));
@@ -82,11 +86,12 @@ void RemoteDeliveries::on_delivery(const Incoming& incoming, ThreadState& thread
                           delivery.getCallback().getOrdinal()};
   const ProfilingResponse response(incoming.tail);
   const ProcessorId processor{{delivery.getProcessor()}};
-  thread.scheduler.processors.find(processor);  // Refuses an unknown one.
+  thread.scheduler.processors.find(processor);  // Throws if the processor is unknown.
   const NodeId launcher = incoming.from;
   {
-    const std::lock_guard lock(accounts_[launcher].mutex);
-    ++accounts_[launcher].in_hand;
+    Account& account = accounts_[launcher];
+    const MutexLock lock(account.mutex);
+    ++account.unsettled;
   }
 
   const auto hand_over = [this, launcher, processor, priority = delivery.getPriority()](
@@ -116,23 +121,29 @@ void RemoteDeliveries::on_delivery(const Incoming& incoming, ThreadState& thread
 
 void RemoteDeliveries::acknowledge(NodeId launcher, Fate fate, std::size_t bytes) {
   Account& account = accounts_[launcher];
-  const std::lock_guard lock(account.mutex);
+  const MutexLock lock(account.mutex);
   Receipt& receipt = account.unsent;
-  ++(fate == Fate::DROPPED ? receipt.dropped : receipt.delivered);
+  if (fate == Fate::DROPPED) {
+    ++receipt.dropped;
+  } else {
+    ++receipt.delivered;
+  }
   if (fate == Fate::THREW) ++receipt.threw;
   receipt.bytes += bytes;
-  if (--account.in_hand == 0 || receipt.delivered + receipt.dropped == receipt_batch) send_receipt(launcher);
+  if (--account.unsettled == 0 || receipt.delivered + receipt.dropped == receipt_batch)
+    send_receipt(launcher, account);
 }
 
 void RemoteDeliveries::send_receipts() {
   links_.for_each_present([this](NodeId launcher) {
-    const std::lock_guard lock(accounts_[launcher].mutex);
-    if (accounts_[launcher].unsent.bytes != 0) send_receipt(launcher);
+    Account& account = accounts_[launcher];
+    const MutexLock lock(account.mutex);
+    if (account.unsent.bytes != 0) send_receipt(launcher, account);
   });
 }
 
-void RemoteDeliveries::send_receipt(NodeId launcher) {
-  const Receipt receipt = std::exchange(accounts_[launcher].unsent, {});
+void RemoteDeliveries::send_receipt(NodeId launcher, Account& account) {
+  const Receipt receipt = std::exchange(account.unsent, {});
   Outgoing message(launcher, Effect::WORK);
   auto out = message->initReceipt();
   out.setDelivered(receipt.delivered);

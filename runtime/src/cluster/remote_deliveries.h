@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/profiling/request.h>
 
 #include "cluster/awaiting_registration.h"
@@ -10,8 +11,9 @@ namespace debrief::detail {
 
 struct ThreadState;
 
-/// Responses between their launching node and a callback on another. Each stays unfinished, and on the
-/// launcher's budget, until a receipt says what became of it. Thread-safe.
+/// Carries responses from the node that launched an operation to callbacks on other nodes. A response counts
+/// as unfinished work, and against the launcher's budget, until the callback's node sends a *receipt* that
+/// says what became of it. Thread-safe.
 class RemoteDeliveries final : public RemoteDelivery {
  public:
   explicit RemoteDeliveries(Cluster& cluster);
@@ -28,9 +30,10 @@ class RemoteDeliveries final : public RemoteDelivery {
 
   // The callback's side.
   void on_delivery(const Incoming& incoming, ThreadState& thread);
-  /// Sends a receipt if that was the last response in hand, or completes a batch.
+  /// Adds one response to the next receipt. Sends the receipt if it is full, or if no other response from
+  /// `launcher` is unsettled.
   void acknowledge(NodeId launcher, Fate fate, std::size_t bytes) override;
-  /// Sends the receipts that a slow callback is holding up.
+  /// Sends every partly filled receipt. The timer calls it, so that a slow callback does not hold them back.
   void send_receipts();
 
  private:
@@ -41,16 +44,16 @@ class RemoteDeliveries final : public RemoteDelivery {
     std::uint64_t bytes = 0;
   };
 
+  /// The responses between this node and one other.
   struct Account {
-    std::mutex mutex;
-    std::uint64_t sent = 0;  // To that node, and not settled.
-    std::uint64_t sent_bytes = 0;
-    std::uint64_t in_hand = 0;  // From that node, likewise.
-    Receipt unsent;
+    Mutex mutex;
+    std::uint64_t sent DEBRIEF_GUARDED_BY(mutex) = 0;  // Sent to that node, with no receipt yet.
+    std::uint64_t sent_bytes DEBRIEF_GUARDED_BY(mutex) = 0;
+    std::uint64_t unsettled DEBRIEF_GUARDED_BY(mutex) = 0;  // Received from it, and not yet handled.
+    Receipt unsent DEBRIEF_GUARDED_BY(mutex);
   };
 
-  /// Needs the account's lock.
-  void send_receipt(NodeId launcher);
+  void send_receipt(NodeId launcher, Account& account) DEBRIEF_REQUIRES(account.mutex);
 
   Cluster& cluster_;
   Links& links_;

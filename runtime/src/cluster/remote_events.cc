@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t triggered_kept = 65536;
 
-/// Passes the news of an event on to another node. It owns itself.
+/// Tells another node when an event of this one fires. It owns itself.
 class Subscriber final : public Waiter {
  public:
   Subscriber(Links& links, NodeId node, EventId event) : links_(links), node_(node), event_(event) {}
@@ -16,10 +16,10 @@ class Subscriber final : public Waiter {
   void fired(bool poisoned, Propagation& propagation) override {
     const std::unique_ptr<Subscriber> self(this);
     Outgoing message(node_, Effect::WORK);
-    auto news = message->initFired();
-    news.setEvent(event_.id);
-    news.setIsPoisoned(poisoned);
-    news.setCause(propagation.cause().id);
+    auto out = message->initFired();
+    out.setEvent(event_.id);
+    out.setIsPoisoned(poisoned);
+    out.setCause(propagation.cause().id);
     message.send(links_);
   }
   bool is_relay() const override { return true; }
@@ -48,22 +48,23 @@ void RemoteEvents::remember(EventId event, bool poisoned) {
 }
 
 EventState RemoteEvents::state(EventId event) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const EventState state = known(event);
   if (state != EventState::PENDING || !links_.is_gone(event.node())) return state;
-  // After an orderly end it did fire, one way or the other, and a client who asks must not be told a guess.
+  // If the event's node shut down in order, the event did fire, but this node cannot learn how. A client that
+  // asks gets an error instead of a guess.
   if (!links_.is_lost(event.node()) && ThreadState::current() == nullptr) links_.throw_gone(event.node());
   return EventState::POISONED;
 }
 
 void RemoteEvents::learn(EventId event, bool poisoned) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   remember(event, poisoned);
 }
 
 bool RemoteEvents::add_waiter(EventId event, Waiter& waiter) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (known(event) != EventState::PENDING || links_.is_gone(event.node())) return false;
     const auto [entry, is_new] = subscriptions_.try_emplace(event.id);
     entry->second.members.insert(&waiter);
@@ -77,7 +78,7 @@ bool RemoteEvents::add_waiter(EventId event, Waiter& waiter) {
 }
 
 bool RemoteEvents::remove_waiter(EventId event, Waiter& waiter) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = subscriptions_.find(event.id);
   return found != subscriptions_.end() && found->second.members.erase(&waiter) != 0 &&
          found->second.waiters.remove(waiter);
@@ -99,20 +100,21 @@ void RemoteEvents::on_subscribe(const Incoming& incoming, ThreadState& thread) c
 }
 
 void RemoteEvents::on_fired(const Incoming& incoming, ThreadState& thread) {
-  const auto news = incoming.message.getFired();
-  Propagation propagation(thread, {news.getCause()});
+  const auto fired = incoming.message.getFired();
+  Propagation propagation(thread, {fired.getCause()});
   {
-    const std::lock_guard lock(mutex_);
-    remember({news.getEvent()}, news.getIsPoisoned());
-    if (const auto entry = subscriptions_.extract(news.getEvent()))
-      propagation.tell_later(entry.mapped().waiters, news.getIsPoisoned());
+    const MutexLock lock(mutex_);
+    remember({fired.getEvent()}, fired.getIsPoisoned());
+    if (const auto entry = subscriptions_.extract(fired.getEvent()))
+      propagation.tell_later(entry.mapped().waiters, fired.getIsPoisoned());
   }
   propagation.run();
 }
 
 void RemoteEvents::on_node_gone(NodeId node, Propagation& propagation) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(subscriptions_, [&](const auto& entry) {
+    mutex_.assume_held();
     const EventId event{entry.first};
     if (event.node() == node)
       propagation.tell_later(entry.second.waiters, known(event) != EventState::TRIGGERED);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/event.h>
 
 #include <unordered_map>
@@ -20,14 +21,16 @@ class RemoteEvents final : public EventSource {
  public:
   explicit RemoteEvents(Links& links) : links_(links) {}
 
-  /// Pending unless news has come. The events of a node that has gone are poisoned, unless news had.
+  /// The state as far as this node has been told; it sends no message. If the event's node has gone, an event
+  /// that is not known to have triggered counts as poisoned.
   EventState state(EventId event) override;
+  /// Records that the event has fired, as a reply from its node has shown.
   void learn(EventId event, bool poisoned);
 
   bool add_waiter(EventId event, Waiter& waiter) override;
   bool remove_waiter(EventId event, Waiter& waiter) override;
 
-  /// The other side: another node wants to hear of an event of this one.
+  /// Handles another node's subscription to an event of this node.
   void on_subscribe(const Incoming& incoming, ThreadState& thread) const;
   void on_fired(const Incoming& incoming, ThreadState& thread);
   void on_node_gone(NodeId node, Propagation& propagation);
@@ -35,20 +38,21 @@ class RemoteEvents final : public EventSource {
  private:
   struct Subscription {
     WaiterList waiters;
-    std::unordered_set<const Waiter*> members;  // An event that was forgotten can be subscribed to again.
+    // The same waiters, for `remove_waiter`. An event can be forgotten and subscribed to again, so a waiter
+    // may belong to an earlier subscription.
+    std::unordered_set<const Waiter*> members;
   };
 
-  // These two need the lock.
-  EventState known(EventId event) const;
-  void remember(EventId event, bool poisoned);
+  EventState known(EventId event) const DEBRIEF_REQUIRES(mutex_);
+  void remember(EventId event, bool poisoned) DEBRIEF_REQUIRES(mutex_);
 
   Links& links_;
-  std::mutex mutex_;
-  std::unordered_map<std::uint64_t, Subscription> subscriptions_;
-  PoisonSet poisoned_;
-  // Only the latest that triggered, since one that is forgotten can be asked about again.
-  std::unordered_set<std::uint64_t> triggered_;
-  std::deque<std::uint64_t> triggered_in_order_;
+  Mutex mutex_;
+  std::unordered_map<std::uint64_t, Subscription> subscriptions_ DEBRIEF_GUARDED_BY(mutex_);
+  PoisonSet poisoned_ DEBRIEF_GUARDED_BY(mutex_);
+  // Only the most recently triggered events are kept. The node of an older one can be asked again.
+  std::unordered_set<std::uint64_t> triggered_ DEBRIEF_GUARDED_BY(mutex_);
+  std::deque<std::uint64_t> triggered_in_order_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

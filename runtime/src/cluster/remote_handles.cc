@@ -1,4 +1,5 @@
 #include "cluster/remote_handles.h"
+
 #include "cluster/remote_call.h"
 #include "cluster/remote_operation.h"
 #include "operations/launch.h"
@@ -16,8 +17,8 @@ bool ask_for_effect(Cluster& cluster, NodeId asked, const WriteCall& write_call)
   return had_effect;
 }
 
-/// Sends the launch's requests with a call, and takes them back if that is refused. Returns false if the host
-/// has gone, and then they are answered for that.
+/// Makes a call that carries the launch's requests, and withdraws them if the call is refused. Returns false
+/// if the host has gone; the requests are then answered with its loss.
 bool ask_with_requests(
     Cluster& cluster, const Launch& launch, NodeId host, OperationKind kind, EventId event,
     const std::function<void(Call, std::uint32_t set_number, ByteSpan requests)>& write_call,
@@ -75,7 +76,7 @@ void trigger(Cluster& cluster, EventId event, EventId after, EventId cause) {
 
 void arrive(Cluster& cluster, EventId phase,
             const ProfilingMeasurements::OperationBarrierArrivals::Arrival& arrival, std::uint32_t count) {
-  cluster.local.events.state(arrival.precondition);
+  cluster.local.events.state(arrival.precondition);  // Throws if the event is unknown.
   ask_to_do(cluster, phase.node(), [&](Call call) {
     auto out = call.initArrive();
     out.setPhase(phase.id);
@@ -93,7 +94,8 @@ EventId next_phase(Cluster& cluster, EventId phase) {
           [&](Reply reply) { next = {reply.getEvent()}; })) {
     return next;
   }
-  // As for a barrier that has been destroyed: phases are numbered in a row, and the last is poisoned.
+  // The barrier's node has gone. Answer as for a destroyed barrier: phases have consecutive ids, and end at
+  // the first poisoned one.
   return cluster.remote_events.state(phase) == EventState::POISONED ? phase : EventId{phase.id + 1};
 }
 

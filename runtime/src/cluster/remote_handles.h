@@ -15,7 +15,7 @@ namespace remote {
 
 // Events.
 EventState state(Cluster& cluster, EventId event);
-/// `asked` is the event's node, or the one that its operation has left for.
+/// `asked` is the event's node, or the node that the event's operation has been sent to.
 bool cancel(Cluster& cluster, NodeId asked, EventId event, ByteSpan reason);
 bool set_priority(Cluster& cluster, EventId event, int priority);
 void trigger(Cluster& cluster, EventId event, EventId after, EventId cause);

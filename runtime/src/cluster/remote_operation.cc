@@ -109,7 +109,7 @@ std::optional<NodeId> RemoteOperation::host() const {
 }
 
 void RemoteOperation::interrupt(EventThread& /*thread*/, bool insist) {
-  if (insist) return;  // The host is shutting down too, and does that itself.
+  if (insist) return;  // Only shutdown insists, and the host's own shutdown does that there.
   tell(cluster(), processor_.node(),
        [this](messages::Call::Builder call) { write_cancel(call, event(), cancellation_reason()); });
 }

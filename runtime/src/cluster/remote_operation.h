@@ -8,9 +8,9 @@ namespace debrief::detail {
 
 class Cluster;
 
-/// Stands, on the launching node, for an operation that runs on another. It waits for the precondition here,
-/// so until then it is cancelled, reranked and answered for like any other. Then it sends its requests to the
-/// host, and only keeps the finish event.
+/// The launching node's stand-in for an operation that runs on another node, its *host*. It waits for the
+/// precondition here, and until then is cancelled, reprioritized and profiled like a local operation. Then it
+/// sends the launch with its requests to the host, and only keeps the finish event.
 class RemoteOperation final : public Operation {
  public:
   RemoteOperation(EventId event, const Launch& launch, Cluster& cluster, ProcessorId processor,
@@ -18,9 +18,9 @@ class RemoteOperation final : public Operation {
   RemoteOperation(EventId event, const Launch& launch, Cluster& cluster, NodeId host,
                   const Transfer& transfer);
 
-  /// Sends off the operation that `job` is, unless it has been cancelled.
+  /// Sends the launch of `job`, which is a `RemoteOperation`, unless it has been cancelled.
   static void depart(Job& job, ThreadState& thread);
-  /// Fires the event of one that has departed, and ends its life.
+  /// Fires the finish event of an operation that has been sent, and destroys this object.
   void finish(bool poisoned, Propagation& propagation);
 
   using Operation::record;
@@ -28,7 +28,7 @@ class RemoteOperation final : public Operation {
 
  private:
   Cluster& cluster() const;
-  /// Needs the event's lock, so that a cancellation cannot overtake the launch.
+  /// The caller holds the event's lock, so that a cancellation cannot overtake the launch.
   void queue_launch(ThreadState& thread);
 
   void interrupt(EventThread& thread, bool insist) override;

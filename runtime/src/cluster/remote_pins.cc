@@ -14,7 +14,7 @@ namespace {
 
 /// The first `bytes` of each value in `piece`.
 struct Selection {
-  /// The values where they lie, if they are packed there.
+  /// The values in the instance's own storage, if they are already contiguous there.
   std::optional<ByteSpan> in_place() const {
     std::optional<ByteSpan> whole;
     for_each_run(piece, values, packed_view(nullptr, piece, bytes), [&](const Run& run) {
@@ -25,7 +25,8 @@ struct Selection {
     return whole;
   }
 
-  /// Packs them, and replies. On a GPU, that takes a worker.
+  /// Copies the values into a contiguous buffer, and replies with it. For an instance on a GPU, only a worker
+  /// may call it.
   void send_packed(const Replier& replier, ThreadState& thread) const {
     std::vector<std::byte> packed(piece.volume() * bytes);
     const RoutedRequests none;
@@ -41,7 +42,11 @@ struct Selection {
       failure = error;
     }
     if (work.exists()) work.finish(nullptr);
-    failure ? replier.refuse(*failure) : replier.reply({}, packed);
+    if (failure) {
+      replier.refuse(*failure);
+    } else {
+      replier.reply({}, packed);
+    }
   }
 
   Instance* instance;
@@ -82,10 +87,10 @@ void RemotePins::fetch(const Incoming& call, const Replier& replier, ThreadState
     throw UsageError(fmt::format("{} does not hold the values asked for", instance.describe()));
 
   if (instance.device() == nullptr) {
-    const std::optional<ByteSpan> values = selection.in_place();
-    return values ? replier.reply({}, *values) : selection.send_packed(replier, thread);
+    if (const std::optional<ByteSpan> values = selection.in_place()) return replier.reply({}, *values);
+    return selection.send_packed(replier, thread);
   }
-  instance.pin();  // The reader's own goes if the reader is lost.
+  instance.pin();  // A pin for the job below, because the reader's pin is removed if the reader is lost.
   post_function(thread.scheduler.processors.channels(), thread, [selection, replier](ThreadState& channel) {
     selection.send_packed(replier, channel);
     Propagation propagation(channel, {});

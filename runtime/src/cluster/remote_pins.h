@@ -12,8 +12,8 @@ class Propagation;
 class Replier;
 struct ThreadState;
 
-/// The instances of this node that transfers on others are reading. Only the thread that is receiving uses
-/// it.
+/// Serves this node's instances to transfers on other nodes, and keeps them pinned meanwhile.
+/// `RemoteInstanceReader` is the other end. Only the receiving thread uses it.
 class RemotePins {
  public:
   RemotePins(const Memories& memories, std::size_t nodes) : memories_(memories), by_reader_(nodes) {}

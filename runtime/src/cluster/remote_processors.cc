@@ -1,8 +1,6 @@
 #include <debrief/runtime/faults.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <climits>
 #include <random>
 
 #include "cluster/remote_call.h"
@@ -51,7 +49,7 @@ void RemoteProcessors::introduce(const NodeInfo& own) {
   for (const std::optional<ByteArray>& bytes :
        cluster_.all_gather.exchange("start", from_wire(capnp::messageToFlatArray(message).asBytes()))) {
     const auto node = static_cast<NodeId>(nodes_.size());
-    if (!bytes) throw UsageError("the job could not start: " + cluster_.links.peer(node).fate);
+    if (!bytes) throw UsageError("the job could not start: " + cluster_.links.peer(node).gone_reason);
     nodes_.push_back(read_introduction(node, bytes->bytes(), cluster_.local.config.node_timeout));
     if (node == 0) job_ = Unpacked(bytes->bytes()).root<messages::Introduction>().getRandom();
   }
@@ -64,7 +62,7 @@ void RemoteProcessors::check(ProcessorId processor) {
     try {
       group(processor);
     } catch (const NodeLostError&) {
-      // Whatever is sent there is answered for the loss.
+      // Not a misuse. A launch on a lost node is accepted, and its requests report the loss.
     }
   } else if (!std::binary_search(info.processors.begin(), info.processors.end(), processor)) {
     throw UsageError(fmt::format("this job has no {}", printed(processor)));
@@ -77,12 +75,12 @@ std::vector<Processor> RemoteProcessors::members_of(ProcessorId processor) {
 }
 
 const std::vector<Processor>& RemoteProcessors::group(ProcessorId id) {
-  if (const std::lock_guard lock(mutex_); groups_.contains(id)) return groups_[id];
+  if (const MutexLock lock(mutex_); groups_.contains(id)) return groups_[id];
   std::vector<Processor> members;
   ask_or_throw(
       cluster_, id.node(), Effect::NONE, [&](messages::Call::Builder call) { call.setMembers(id.id); },
       [&](messages::Reply::Reader reply) { members = read_ids<Processor>(reply.getMembers()); });
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return groups_.try_emplace(id, std::move(members)).first->second;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/node_info.h>
 
 #include <map>
-#include <mutex>
 
 namespace debrief::detail {
 
@@ -14,10 +14,11 @@ class RemoteProcessors {
  public:
   explicit RemoteProcessors(Cluster& cluster) : cluster_(cluster) {}
 
-  /// Learns what each node says of itself. They all call this once. Throws `UsageError`.
+  /// Exchanges descriptions with the other nodes. Every node calls it once. Throws `UsageError`.
   void introduce(const NodeInfo& own);
-  /// These two never change after `introduce`. The second is a random number that the nodes of the job share.
+  /// All the nodes, by id. Constant after `introduce`.
   const std::vector<NodeInfo>& nodes() const { return nodes_; }
+  /// A random number that identifies the job. Constant after `introduce`.
   std::uint64_t job() const { return job_; }
 
   /// These two throw `UsageError` if there is no such processor.
@@ -25,13 +26,15 @@ class RemoteProcessors {
   std::vector<Processor> members_of(ProcessorId processor);
 
  private:
+  /// The members of a group. The first call for each group blocks for a round trip.
   const std::vector<Processor>& group(ProcessorId id);
 
   Cluster& cluster_;
   std::vector<NodeInfo> nodes_;
   std::uint64_t job_ = 0;
-  std::mutex mutex_;
-  std::map<ProcessorId, std::vector<Processor>> groups_;  // Those asked about so far. A group never changes.
+  Mutex mutex_;
+  // The groups asked about so far. An entry is never changed or removed, so it can be read without the lock.
+  std::map<ProcessorId, std::vector<Processor>> groups_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

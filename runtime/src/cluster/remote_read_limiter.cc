@@ -1,39 +1,41 @@
 #include "cluster/remote_read_limiter.h"
+
 #include "scheduler/scheduler.h"
 
 namespace debrief::detail {
 
-/// Runs one transfer, and then goes to the next that is waiting.
-class RemoteReadLimiter::Pass final : public Job {
+/// The right to run one transfer. It then passes to the next waiting transfer, or deletes itself if there is
+/// none.
+class RemoteReadLimiter::Permit final : public Job {
  public:
-  Pass(RemoteReadLimiter& read_limiter, Job& holder)
-      : Job(holder.rank), read_limiter_(read_limiter), holder_(&holder) {}
+  Permit(RemoteReadLimiter& read_limiter, Job& transfer)
+      : Job(transfer.rank), read_limiter_(read_limiter), transfer_(&transfer) {}
 
   void run(SchedulerThread& thread) noexcept override {
-    holder_->run(thread);
+    transfer_->run(thread);
     {
-      const std::lock_guard lock(read_limiter_.mutex_);
-      holder_ = read_limiter_.waiting_.pop();
-      if (holder_ == nullptr) --read_limiter_.passes_;
+      const MutexLock lock(read_limiter_.mutex_);
+      transfer_ = read_limiter_.waiting_.pop();
+      if (transfer_ == nullptr) --read_limiter_.permits_;
     }
-    if (holder_ == nullptr) return delete this;
-    rank = holder_->rank;
+    if (transfer_ == nullptr) return delete this;
+    rank = transfer_->rank;
     thread.scheduler.processors.channels().post(*this, thread);
   }
 
  private:
   RemoteReadLimiter& read_limiter_;
-  Job* holder_;
+  Job* transfer_;
 };
 
 void RemoteReadLimiter::post(Job& job, SchedulerThread& sender) {
-  constexpr int most_passes = 16;
+  constexpr int most_permits = 16;
   {
-    const std::lock_guard lock(mutex_);
-    if (passes_ == most_passes) return waiting_.push(job);
-    ++passes_;
+    const MutexLock lock(mutex_);
+    if (permits_ == most_permits) return waiting_.push(job);
+    ++permits_;
   }
-  sender.scheduler.processors.channels().post(*std::make_unique<Pass>(*this, job).release(), sender);
+  sender.scheduler.processors.channels().post(*std::make_unique<Permit>(*this, job).release(), sender);
 }
 
 }  // namespace debrief::detail

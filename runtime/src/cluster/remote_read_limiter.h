@@ -1,14 +1,14 @@
 #pragma once
 
-#include <mutex>
+#include <debrief/profiling/mutex.h>
 
 #include "scheduler/ranked_queue.h"
 
 namespace debrief::detail {
 
-/// Lets the transfers that read other nodes through to the channels, a few at a time. Each of those keeps a
-/// stack here and some pieces in the other node's send queue, while one that waits here costs nothing.
-/// Thread-safe.
+/// Limits how many transfers read from other nodes at once, and passes them on to the channels. A running
+/// transfer holds a stack here and some pieces in the other node's send queue, while one that waits here
+/// costs nothing. Thread-safe.
 class RemoteReadLimiter final : public Destination {
  public:
   explicit RemoteReadLimiter(NodeId node)
@@ -18,11 +18,11 @@ class RemoteReadLimiter final : public Destination {
   bool has_unpaused_worker() const override { return true; }
 
  private:
-  class Pass;
+  class Permit;
 
-  std::mutex mutex_;
-  int passes_ = 0;
-  RankedQueue waiting_;
+  Mutex mutex_;
+  int permits_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  RankedQueue waiting_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail

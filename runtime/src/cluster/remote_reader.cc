@@ -11,11 +11,12 @@
 namespace debrief::detail {
 namespace {
 
-// A piece stays in the cache from the socket to its target, and a few in flight keep the link busy.
+// A piece is small enough to stay in the cache between the socket and its target. Several in flight keep the
+// link busy.
 constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
 constexpr std::size_t most_in_flight = 8;
 
-/// Cuts a rectangle into pieces of at most so many points, in the order of its points.
+/// Cuts a rectangle into pieces of at most `points` points each, in the order of its points.
 class Pieces {
  public:
   Pieces(const Rect& whole, std::size_t points) : whole_(whole), next_(whole.lo) {
@@ -47,7 +48,8 @@ class Pieces {
   bool are_left_ = true;
 };
 
-/// A run of calls to one node, several at a time, during which the worker runs other jobs.
+/// A series of calls to one node, with several in flight. The calling worker runs other jobs while it waits
+/// for them.
 class Exchange {
  public:
   struct Step {
@@ -55,25 +57,27 @@ class Exchange {
     std::function<void(const Incoming&)> read_reply;
   };
 
-  /// `next` is called, like each step's functions, by one thread at a time.
+  /// `next` returns the next call, or nothing at the end. It and the steps' functions are called under this
+  /// object's lock.
   Exchange(Cluster& cluster, NodeId to, std::function<std::optional<Step>()> next)
       : cluster_(cluster), to_(to), next_(std::move(next)) {}
 
-  /// Throws `BadTransfer` or `NodeLostError`.
+  /// Returns when every call has been answered. Throws `BadTransfer` or `NodeLostError`.
   void run() {
     const auto begin = [this](Waiter& waiter) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       waiter_ = &waiter;
-      return keep_busy();
+      return send_more();
     };
     cluster_.local.operations.waits.wait_until_told(begin, {});
-    if (is_cut_off_) throw NodeLostError(to_, cluster_.links.peer(to_).fate);
+    const MutexLock lock(mutex_);
+    if (is_cut_off_) throw NodeLostError(to_, cluster_.links.peer(to_).gone_reason);
     if (refusal_) throw BadTransfer(*refusal_);
   }
 
  private:
-  /// Needs the lock. Returns whether any call is in flight.
-  bool keep_busy() {
+  /// Sends calls up to the limit. Returns whether any is in flight.
+  bool send_more() DEBRIEF_REQUIRES(mutex_) {
     while (in_flight_ < most_in_flight && !is_cut_off_ && !refusal_) {
       std::optional<Step> step = next_();
       if (!step) break;
@@ -87,8 +91,9 @@ class Exchange {
   }
 
   void handle(const Incoming* reply, const std::function<void(const Incoming&)>& read_reply) {
+    Waiter* waiter = nullptr;
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       --in_flight_;
       is_cut_off_ |= reply == nullptr;
       try {
@@ -97,20 +102,21 @@ class Exchange {
       } catch (const std::exception& error) {
         refusal_ = error.what();
       }
-      if (keep_busy()) return;
+      if (send_more()) return;
+      waiter = waiter_;
     }
     Propagation propagation(*ThreadState::current(), {});
-    waiter_->fired(false, propagation);
+    waiter->fired(false, propagation);
   }
 
   Cluster& cluster_;
   const NodeId to_;
   const std::function<std::optional<Step>()> next_;
-  std::mutex mutex_;
-  Waiter* waiter_ = nullptr;
-  std::size_t in_flight_ = 0;
-  bool is_cut_off_ = false;
-  std::optional<std::string> refusal_;
+  Mutex mutex_;
+  Waiter* waiter_ DEBRIEF_GUARDED_BY(mutex_) = nullptr;
+  std::size_t in_flight_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  bool is_cut_off_ DEBRIEF_GUARDED_BY(mutex_) = false;
+  std::optional<std::string> refusal_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -148,8 +154,8 @@ void RemoteInstanceReader::fetch(InstanceId id, FieldID field, std::size_t bytes
     const auto read_reply = [&, piece](const Incoming& reply) {
       if (reply.tail.size() != piece.volume() * bytes)
         throw_wrong_size("a piece", reply.tail.size(), piece.volume() * bytes);
-      consume(piece,
-              packed_view(const_cast<std::byte*>(reply.tail.data()), piece, bytes));  // It is only read.
+      // The cast is safe, because `consume` only reads the view.
+      consume(piece, packed_view(const_cast<std::byte*>(reply.tail.data()), piece, bytes));
     };
     return Exchange::Step{write_call, read_reply};
   };

@@ -1,4 +1,5 @@
 #include "cluster/remote_requests.h"
+
 #include "cluster/remote_operation.h"
 #include "cluster/wire.h"
 #include "delivery/routing_sink.h"
@@ -31,20 +32,22 @@ void send_report(Links& links, RemoteRequestsId requests, messages::Outcome outc
   message.send(links, response);
 }
 
-/// Counts a request as lost if it asks for nothing that the launcher knows.
+/// Counts a request as lost, not suppressed, if the launcher can supply none of its measurements.
 struct LossSink final : RoutingSink {
   using RoutingSink::RoutingSink;
   void suppress(const ProfilingRequest& request) override { settle(request, Answer::LOST); }
 };
 
-void add_loss(const RemoteRequests& sent, std::string_view fate, const EventTable& events,
+/// Adds the measurements that the launcher can supply after the host has gone.
+void add_loss(const RemoteRequests& sent, std::string_view gone_reason, const EventTable& events,
               ProfilingMeasurementCollection& collection) {
   if (sent.kind == OperationKind::INSTANCE) {
-    const InstanceStatus status{InstanceStatus::MEMORY_LOST, Faults::ERROR_NODE_LOST, ByteArray(fate)};
+    const InstanceStatus status{InstanceStatus::MEMORY_LOST, Faults::ERROR_NODE_LOST, ByteArray(gone_reason)};
     collection.add_measurement(status, false);
     return collection.add_measurement(InstanceAbnormalStatus{status}, false);
   }
-  const OperationStatus status{OperationStatus::TERMINATED_EARLY, Faults::ERROR_NODE_LOST, ByteArray(fate)};
+  const OperationStatus status{OperationStatus::TERMINATED_EARLY, Faults::ERROR_NODE_LOST,
+                               ByteArray(gone_reason)};
   if (sent.operation != nullptr) {
     const Ending ending{.status = status, .complete_time = Clock::now()};
     return sent.operation->record().add_measurements({sent.event, sent.kind}, ending, events, collection);
@@ -54,7 +57,7 @@ void add_loss(const RemoteRequests& sent, std::string_view fate, const EventTabl
   collection.add_measurement(OperationFinishEvent{sent.event}, false);
 }
 
-void settle_as_lost(const RemoteRequests& sent, std::string_view fate, Propagation& propagation) {
+void settle_as_lost(const RemoteRequests& sent, std::string_view gone_reason, Propagation& propagation) {
   RoutedRequests open;
   std::size_t position = 0;
   for (const ProfilingRequest& request : sent.requests.set) {
@@ -64,9 +67,9 @@ void settle_as_lost(const RemoteRequests& sent, std::string_view fate, Propagati
   LossSink sink(thread, open.set, open.routes);
   ProfilingMeasurementCollection collection(sink);
   collection.import_requests(open.set);
-  add_loss(sent, fate, thread.events, collection);
+  add_loss(sent, gone_reason, thread.events, collection);
   collection.send_responses([&](ProfilingMeasurementID /*id*/) {
-    return Explanation{AbsenceReason::NOT_REACHED, fate};
+    return Explanation{AbsenceReason::NOT_REACHED, gone_reason};
   });
   if (sent.operation != nullptr) sent.operation->finish(true, propagation);
 }
@@ -76,17 +79,17 @@ void settle_as_lost(const RemoteRequests& sent, std::string_view fate, Propagati
 std::uint32_t RemoteRequestTable::add(NodeId host, RemoteRequests&& sent, ThreadState& thread) {
   Account& account = accounts_[host];
   if (const MutexLock lock(account.mutex); !links_.is_gone(host)) {
-    // The numbers wrap round, and an instance can keep its own for that long.
+    // The numbers wrap round, and a long-lived instance may still be using an old one.
     while (++account.last_number == 0 || account.sets.contains(account.last_number)) {
     }
     if (sent.open != 0 || sent.operation != nullptr)
       account.sets.emplace(account.last_number, std::move(sent));
     return account.last_number;
   }
-  // Not on this thread, which may hold a lock, or be working off a long chain of events.
+  // Settle them on the service worker. This thread may hold a lock, or be firing a long chain of events.
   Propagation(thread, {})
-      .continue_on_service_worker([sent = std::move(sent), &fate = links_.peer(host).fate](
-                                      Propagation& later) { settle_as_lost(sent, fate, later); });
+      .continue_on_service_worker([sent = std::move(sent), &gone_reason = links_.peer(host).gone_reason](
+                                      Propagation& later) { settle_as_lost(sent, gone_reason, later); });
   return 0;
 }
 
@@ -128,7 +131,7 @@ void RemoteRequestTable::on_report(const Incoming& incoming, ThreadState& thread
     Answer answer{.kind = answer_from_wire(report.getOutcome()),
                   .subject = is_work ? event : EventId(),
                   .is_symbolized = true};
-    std::optional<ProfilingResponse> checked;  // The bytes are another process's.
+    std::optional<ProfilingResponse> checked;  // Validates the bytes, which come from another process.
     if (answer.kind == Answer::RESPONSE) answer.response = checked.emplace(incoming.tail).bytes();
     thread.delivery.router.settle(thread, sent->requests.route_of(request), request, answer);
     sent->is_settled[position] = true;
@@ -150,14 +153,15 @@ void RemoteRequestTable::on_node_gone(NodeId host, Propagation& propagation) {
     const MutexLock lock(account.mutex);
     open.swap(account.sets);
   }
-  for (const auto& [number, sent] : open) settle_as_lost(sent, links_.peer(host).fate, propagation);
+  for (const auto& [number, sent] : open) settle_as_lost(sent, links_.peer(host).gone_reason, propagation);
 }
 
 void report_answer(Links& links, Route route, const Answer& answer) {
   const RemoteRequestsId requests{route.launcher(), route.set_number()};
   if (answer.deferred == nullptr)
     return send_report(links, requests, outcome_on_wire(answer.kind), route.position(), answer.response);
-  // Only the latest answer waits, so the one before it goes now.
+  // The last answer is deferred, to share a message with the operation's end. This one takes the place of any
+  // that was deferred before, which is sent now.
   const std::optional<DeferredAnswer> earlier = std::exchange(
       *answer.deferred, DeferredAnswer{route.position(), answer.kind, ByteArray(answer.response)});
   if (earlier)

@@ -31,7 +31,8 @@ void write_report(messages::Reply::Unfinished::Builder out, const DrainReport& r
 void cancel_own(Cluster& cluster, EventId event, ByteSpan reason, const Replier& replier,
                 ThreadState& thread) {
   const Cancelled result = cancel_own_event(thread, event, reason, {});
-  // Passed on from here, so that it cannot overtake the launch.
+  // If the operation has been sent to a host, forward the cancellation from this node, so that it cannot
+  // overtake the launch.
   const auto pass_on = [&](Call::Builder next) { write_cancel(next, event, reason); };
   const auto pass_back = [replier](const Incoming* reply) {
     reply_with_effect(replier, reply != nullptr && reply->message.getReply().getHadEffect());
@@ -45,7 +46,7 @@ void cancel(Cluster& cluster, Call::Cancel::Reader call, const Replier& replier)
   const ByteSpan reason = from_wire(call.getReason());
   Propagation propagation(*ThreadState::current(), {});
   if (!cluster.local.self.is_foreign(event)) {
-    cluster.local.events.state(event);  // Refuses an unknown one.
+    cluster.local.events.state(event);  // Throws if the event is unknown.
     return propagation.continue_on_service_worker(
         [&cluster, event, kept = ByteArray(reason), replier](Propagation& later) {
           cancel_own(cluster, event, kept.bytes(), replier, ThreadState::of(later.thread()));
@@ -73,7 +74,7 @@ void create_instance(const LocalParts& local, NodeId from, Call::CreateInstance:
                      const Replier& replier) {
   const ProfilingRequestSet requests = unpack_requests(call.getRequests());
   const LaunchOptions options{requests, EventId{call.getAfter()}};
-  local.events.state(options.after);
+  local.events.state(options.after);  // Throws if the event is unknown.
   const auto created = launch_instance(
       Launch::of_other_node(*ThreadState::current(), text_from_wire(call.getName()), options,
                             {call.getCreator()}, {from, call.getSetNumber()}),
@@ -84,7 +85,7 @@ void create_instance(const LocalParts& local, NodeId from, Call::CreateInstance:
   });
 }
 
-/// Throws `UsageError` instead of replying.
+/// Carries out a call, and replies now or later. To refuse it, throws `UsageError` without replying.
 void carry_out(Cluster& cluster, const Incoming& incoming, const Replier& replier) {
   const LocalParts& local = cluster.local;
   const Call::Reader call = incoming.message.getCall();

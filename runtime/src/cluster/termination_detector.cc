@@ -11,7 +11,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration shortest_interval = 100us;
 constexpr Duration longest_interval = 20ms;
-constexpr Duration grace = 1s;  // For a reply, so that even a time-out of zero can find the job drained.
+/// Extra time for a reply, so that even a time-out of zero can find the job drained.
+constexpr Duration grace = 1s;
 
 }  // namespace
 
@@ -20,8 +21,8 @@ void TerminationDetector::announce(Stage stage) {
            [&](messages::Message::Builder out) { out.setStage(static_cast<std::uint8_t>(stage)); });
 }
 
-void TerminationDetector::count_news() {
-  ++news_;
+void TerminationDetector::count_remote_work() {
+  ++remote_work_;
   if (swept_at_.load() != 0) cluster_.local.scheduler.activity.announce();
 }
 
@@ -54,10 +55,11 @@ std::uint64_t TerminationDetector::sum(std::atomic<std::uint64_t> Peer::*count) 
 }
 
 TerminationDetector::NodeCounts TerminationDetector::own_counts() const {
-  // In the order in which work passes through a node, so that none slips between two looks.
+  // Read the counts in the order in which work passes through a node, so that no work can slip between two of
+  // the reads.
   NodeCounts counts{.received = sum(&Peer::received)};
   counts.is_quiet = cluster_.unregistered.is_empty() && cluster_.local.scheduler.activity.is_quiet();
-  counts.is_swept = counts.is_quiet && swept_at_.load() == news();
+  counts.is_swept = counts.is_quiet && swept_at_.load() == remote_work();
   counts.unfinished = cluster_.local.operations.threads.unfinished();
   counts.sent = sum(&Peer::sent);
   return counts;
@@ -147,13 +149,13 @@ DrainReport TerminationDetector::drain(Deadline deadline) {
   return report;
 }
 
-bool TerminationDetector::await_all_swept(std::uint64_t news) {
-  swept_at_ = news;
+bool TerminationDetector::await_all_swept(std::uint64_t work_seen) {
+  swept_at_ = work_seen;
   const auto has_one_stopped = [&] { return furthest_.load() == Stage::STOPPED; };
   const bool was_found =
       await([](const NodeCounts& counts) { return counts.is_swept; }, [&] { return are_all_closed(); },
-            [&] { return news_.load() != news || has_one_stopped(); }, std::nullopt);
-  return was_found || (has_one_stopped() && news_.load() == news);
+            [&] { return remote_work_.load() != work_seen || has_one_stopped(); }, std::nullopt);
+  return was_found || (has_one_stopped() && remote_work_.load() == work_seen);
 }
 
 }  // namespace debrief::detail

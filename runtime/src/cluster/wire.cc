@@ -1,12 +1,15 @@
 #include "cluster/wire.h"
+
 #include <debrief/profiling/host/threads.h>
+
 #include "base/profiler.h"
 
 namespace debrief::detail {
 
 namespace {
 
-/// What keeps the clocks together and finds the job quiet goes on whatever the program does.
+/// Whether the message only synchronizes clocks or detects termination. Those are sent whatever the program
+/// does, so they are not traced.
 bool is_housekeeping(messages::Message::Reader message) {
   if (message.isCall()) return message.getCall().isTime() || message.getCall().isCounts();
   if (message.isReply()) return message.getReply().isTime() || message.getReply().isCounts();
@@ -36,7 +39,9 @@ void Outgoing::queue(Links& links, ByteSpan tail) {
                 capnp::computeSerializedSizeInWords(segments) * sizeof(capnp::word) + tail.size());
   if (segments.size() > 1)
     return links.transport().queue(to_, from_wire(capnp::messageToFlatArray(segments).asBytes()), tail);
-  scratch_[0] = std::uint64_t{segments[0].size()} << 32U;  // No further segments, then the size of the first.
+  // Write Cap'n Proto's segment table: the count of further segments, which is zero, and the size of the
+  // first.
+  scratch_[0] = std::uint64_t{segments[0].size()} << 32U;
   links.transport().queue(to_, std::as_bytes(std::span(scratch_).first(segments[0].size() + 1)), tail);
 }
 

@@ -19,7 +19,8 @@ struct Incoming {
   ByteSpan tail;
 };
 
-/// The root of the message at the start of 8-byte aligned bytes. Damage throws, here or where it is read.
+/// Reads a message from the start of 8-byte aligned bytes, which it does not copy. If they are damaged, the
+/// constructor or a later read throws.
 class Unpacked {
  public:
   explicit Unpacked(ByteSpan bytes)
@@ -31,6 +32,7 @@ class Unpacked {
   typename Root::Reader root() {
     return reader_.getRoot<Root>();
   }
+  /// The bytes that follow the message.
   ByteSpan tail() const {
     return {reinterpret_cast<const std::byte*>(reader_.getEnd()), bytes_.data() + bytes_.size()};
   }
@@ -40,8 +42,8 @@ class Unpacked {
   capnp::FlatArrayMessageReader reader_;
 };
 
-/// Adds a message to the regions of the group "message", through `trace_host_send` or `trace_host_receive`.
-/// Its tag is clear of those that programs commonly use.
+/// Counts a message in the regions of the group "message", through `trace_host_send` or `trace_host_receive`.
+/// Its tag is 65000 or more, to avoid those that programs commonly use.
 void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader message, NodeId peer,
                    std::size_t bytes);
 
@@ -52,8 +54,9 @@ class Outgoing {
 
   messages::Message::Builder operator*() { return root_; }
   messages::Message::Builder* operator->() { return &root_; }
-  /// It may wait in the queue until something else is sent to that node. Neither call blocks.
+  /// Queues the message, which may then wait until the next flush to its node. It never blocks.
   void queue(Links& links, ByteSpan tail = {});
+  /// Queues the message and flushes. It never blocks.
   void send(Links& links, ByteSpan tail = {}) {
     queue(links, tail);
     links.transport().flush(to_);
@@ -66,7 +69,7 @@ class Outgoing {
   messages::Message::Builder root_;
 };
 
-/// Sends each other node that is present a message that causes no work.
+/// Sends an `Effect::NONE` message to each other node that has not gone.
 void tell_all(Links& links, const std::function<void(messages::Message::Builder)>& write_message,
               ByteSpan tail = {});
 
@@ -103,7 +106,7 @@ Rect read(messages::Rect::Reader in);
 InstanceLayout read(messages::Layout::Reader in);
 FieldRef read(messages::FieldRef::Reader in);
 
-/// No bytes stand for no requests.
+/// An empty set is encoded as no bytes.
 std::vector<std::byte> pack_requests(const ProfilingRequestSet& requests);
 ProfilingRequestSet unpack_requests(capnp::Data::Reader in);
 

@@ -25,15 +25,15 @@ bool await_quiet(Node& node, Deadline deadline) {
   return node.scheduler.activity.await([&] { return node.scheduler.activity.is_quiet(); }, deadline);
 }
 
-/// One round of cancelling what is pending. All are claimed before any is settled, so that each reports the
-/// shutdown and not the poison of another.
+/// One round of cancelling pending events. It claims them all before it settles any, so that each reports the
+/// shutdown as its cause, and not the poison of another.
 class Sweep {
  public:
   enum Subject { OPERATIONS, OTHER_EVENTS };
 
   explicit Sweep(Node& node) : node_(node) {}
 
-  /// Returns how many of the subject are pending.
+  /// Tries to cancel each pending event of the kind `subject`. Returns how many were pending.
   std::size_t claim(Subject subject, Cancellation::Urgency urgency) {
     const Cancellation cancellation{bytes_of(std::string_view("the runtime shut down")), urgency};
     std::size_t pending = 0;
@@ -52,7 +52,7 @@ class Sweep {
     return pending;
   }
 
-  /// Takes the user events and phases that no wait depends on. A task can only be polling those.
+  /// Claims the user events and phases that no wait depends on. A task can only be polling those.
   void claim_unawaited() {
     Node& node = node_;
     const std::set<EventId> awaited = WaitGraph(node.events, node.barriers).awaited(true);
@@ -80,17 +80,19 @@ class Sweep {
   bool had_effect_ = false;
 };
 
-/// Takes the mildest step that can make progress, and returns false if nothing was pending. An event is not
-/// poisoned while a task may yet fire it, since another may be waiting for it before it destroys their data.
+/// Makes one round, with the mildest cancellation that can make progress. Returns false if nothing was
+/// pending. An event is not poisoned while a task may still fire it, because its waiter might then destroy
+/// data that the task is using. `quiet` says that nothing in the job is running.
 bool sweep(Node& node, bool is_first, bool quiet) {
   Sweep sweep(node);
-  // First, or the poison that follows would turn an instance that is waiting into one that failed.
+  // Answer the instances' requests first. Otherwise the poison that follows would make a waiting instance
+  // report a failure.
   node.memories.answer_for_shutdown();
   std::size_t pending = sweep.claim(Sweep::OPERATIONS, Cancellation::IF_UNSTARTED);
   if (is_first && node.cluster) node.cluster->termination.await_claims();
   if (pending != 0) sweep.claim(Sweep::OPERATIONS, Cancellation::REQUESTED);
   if (node.cluster && node.cluster->termination.are_all_closed() && !quiet)
-    ++pending;  // Perhaps a task elsewhere.
+    ++pending;  // A task on another node may still fire an event here.
   const auto is_stuck = [&] { return quiet && !sweep.had_effect(); };
   if (pending == 0 || is_stuck()) pending += sweep.claim(Sweep::OTHER_EVENTS, Cancellation::REQUESTED);
   if (pending != 0 && is_stuck()) sweep.claim(Sweep::OTHER_EVENTS, Cancellation::LAST_RESORT);
@@ -99,7 +101,8 @@ bool sweep(Node& node, bool is_first, bool quiet) {
   return pending != 0;
 }
 
-/// For a task that goes on after its cancellation, perhaps because it polls an event that says when to stop.
+/// Helps to end a task that keeps running after its cancellation, in case it is polling an event to know when
+/// to stop.
 void poison_unawaited(Node& node) {
   Sweep sweep(node);
   sweep.claim_unawaited();
@@ -117,11 +120,11 @@ void cancel_everything(Node& node, bool is_unwinding) {
   // Tasks and callbacks that are still running may make new events, and so may other nodes. So one round may
   // not be enough.
   for (bool is_first = true, job_is_quiet = false;; is_first = false) {
-    const std::uint64_t news = node.cluster ? node.cluster->termination.news() : 0;
+    const std::uint64_t work_seen = node.cluster ? node.cluster->termination.remote_work() : 0;
     const bool was_quiet = node.scheduler.activity.is_quiet();
     const bool is_swept =
         !sweep(node, is_first, job_is_quiet) && was_quiet && node.scheduler.activity.is_quiet();
-    if (is_swept && (!node.cluster || node.cluster->termination.await_all_swept(news))) return;
+    if (is_swept && (!node.cluster || node.cluster->termination.await_all_swept(work_seen))) return;
     job_is_quiet = !is_swept && await_quiet(node, deadline_after(std::chrono::milliseconds(50)));
     if (!job_is_quiet && has_passed(grace)) poison_unawaited(node);
   }
