@@ -5,7 +5,8 @@
 
 namespace debrief::detail {
 
-/// One call of the client's into the runtime. It finds the node, and gives the thread a `ThreadState`.
+/// Lives for one call from the client into the runtime. It finds the node, and gives the thread a
+/// `ThreadState`.
 class ApiCall {
  public:
   /// Throws `UsageError` if there is no runtime.
@@ -15,9 +16,9 @@ class ApiCall {
 
   Node& node() const { return node_; }
   ThreadState& thread() const { return caller_.thread(); }
-  /// Throws `UsageError` if shutdown might never poison an event that the caller made now.
+  /// Throws `UsageError` if shutdown is so far on that it might never poison an event created now.
   void check_can_create_events() const {
-    // Shutdown waits for workers, and so can poison what they make until the end.
+    // A worker may always create events, because shutdown waits for it and then poisons what it made.
     if (thread().worker == nullptr && node_.scheduler.activity.stage() >= Stage::CANCELLING)
       throw UsageError("no event can be created: the runtime has shut down, or is about to");
   }

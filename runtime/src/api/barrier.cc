@@ -1,8 +1,10 @@
-#include "barriers/barrier.h"
+// The public calls on barriers.
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/barrier.h>
 #include <fmt/format.h>
+
 #include "api/api_call.h"
+#include "barriers/barrier.h"
 #include "base/profiler.h"
 #include "cluster/remote_handles.h"
 #include "operations/activation.h"
@@ -50,7 +52,7 @@ void Barrier::add_requests(const ProfilingRequestSet& requests) const {
   const ApiCall caller;
   const LaunchOptions options{.requests = requests};
   Launch launch(caller.thread(), "a request on a phase", options);
-  launch.has_standing_requests = false;  // Those come with the first arrival.
+  launch.has_standing_requests = false;  // A phase gets its standing requests at its first arrival.
   if (caller.node().self.is_foreign(*this))
     return remote::add_requests(*caller.node().cluster, launch, *this);
   caller.node().barriers.of(*this).add_requests(*this, launch);

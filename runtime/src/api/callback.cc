@@ -1,6 +1,7 @@
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/callback.h>
 #include <fmt/format.h>
+
 #include "base/profiler.h"
 #include "node/node.h"
 #include "node/process_end.h"
@@ -14,8 +15,8 @@ Callback::~Callback() {
   if (record == nullptr) return;
   node->operations.standing.remove_all_for(id_);
   const CallbackActivation* running = CallbackActivation::of(Activation::current());
-  // Neither the callback itself nor an exiting thread can wait, and what the callback captured may be about
-  // to go.
+  // Neither the callback itself nor an exiting thread can wait for the queued responses. Drop them, since
+  // what the callback captured may be about to be destroyed.
   if ((running != nullptr && &running->record == record) || is_left_behind()) {
     record->abandon();
     return;

@@ -1,4 +1,4 @@
-// The public face of events.
+// The public calls on events.
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/faults.h>
 #include <debrief/runtime/this_task.h>
@@ -18,7 +18,8 @@ using namespace detail;
 
 WaitResult detail::wait_for_event(Event event, Deadline deadline, WaitMode mode) {
   if (!event.exists() && Node::find() == nullptr) return WaitResult::TRIGGERED;
-  if (has_passed(deadline)) event.state();  // With no time to wait for news, the event's node is asked.
+  // There is no time to subscribe to another node's event, so ask that node for its state.
+  if (has_passed(deadline)) event.state();
   return Node::get().operations.waits.wait(event, deadline, mode);
 }
 

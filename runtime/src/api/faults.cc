@@ -1,6 +1,8 @@
+// The runtime's exceptions, and their messages.
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/faults.h>
 #include <fmt/format.h>
+
 #include "base/profiler.h"
 #include "node/node.h"
 

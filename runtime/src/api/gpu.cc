@@ -1,9 +1,11 @@
 // The public calls on GPUs that are the same for every API.
 #include "api/gpu.h"
+
 #include <debrief/profiling/host/device_regions.h>
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/this_task.h>
 #include <fmt/format.h>
+
 #include "base/profiler.h"
 #include "gpu/work.h"
 #include "memory/instance.h"

@@ -3,6 +3,7 @@
 #include <debrief/runtime/accessor.h>
 #include <debrief/runtime/memory.h>
 #include <fmt/format.h>
+
 #include "api/api_call.h"
 #include "base/profiler.h"
 #include "cluster/remote_handles.h"
@@ -85,8 +86,7 @@ InstanceLayout RegionInstance::layout() const {
 
 void RegionInstance::destroy(Event after) const {
   const detail::ApiCall caller;
-
-  caller.node().events.state(after);
+  caller.node().events.state(after);  // Throws if the event is unknown.
   if (caller.node().self.is_foreign(*this))
     return detail::remote::destroy_instance(*caller.node().cluster, *this, after);
   caller.node().memories.destroy(*this, after, caller.thread());

@@ -1,5 +1,6 @@
 #include <debrief/opencl.h>
 #include <debrief/profiling/host/text.h>
+
 #include "api/gpu.h"
 #include "base/profiler.h"
 #include "gpu/opencl/device.h"

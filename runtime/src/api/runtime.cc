@@ -1,8 +1,7 @@
-// The public face of the node.
+// The public calls on `Runtime`.
 #include <debrief/runtime/runtime.h>
 #include <fmt/format.h>
 
-#include <exception>
 #include <ostream>
 
 #include "api/event.h"
@@ -21,7 +20,7 @@ using detail::Node;
 namespace {
 
 Node* start_node(Config config) {
-  const detail::UnboundThread unbound;  // The node's threads inherit its CPUs.
+  const detail::UnboundThread unbound;  // The node's threads inherit this thread's CPU affinity.
   return new Node(std::move(config));
 }
 
@@ -33,11 +32,12 @@ int shut_down(Node& node, const ShutdownOptions& options, bool is_unwinding = fa
   return node.shut_down(deadline, is_orderly, is_unwinding);
 }
 
-/// If an exception is on its way to its handler, whatever the program meant to do to end its work will not
-/// happen.
+/// If an exception is destroying the `Runtime`, the program will not get to end its work, so this cancels the
+/// work without waiting.
 void shut_down_for_destructor(Node& node) {
   const bool is_unwinding = node.is_unwinding();
-  // The others may be waiting for this node, and so never shut down, while its error cannot be told.
+  // The other nodes may be waiting for this one and never shut down. Waiting for them would hang before the
+  // exception could be reported.
   if (is_unwinding && node.cluster && node.scheduler.activity.stage() == detail::Stage::OPEN) {
     detail::warn("leaving the job, because an exception is destroying the Runtime");
     node.cluster->leave();
@@ -51,7 +51,8 @@ void check_node(const Node& own, NodeId node) {
     throw UsageError(fmt::format("there is no node {}: this job has {}", node, own.self.job_size));
 }
 
-/// Lets what other nodes sent for a registration go on.
+/// Call it after a registration. Releases what other nodes sent that was waiting for one, and returns
+/// `handle`.
 template <class Handle>
 Handle registered(const Node& node, Handle handle) {
   if (node.cluster) node.cluster->unregistered.review();
@@ -76,7 +77,8 @@ Runtime::~Runtime() {
   if (detail::end_node(*node_, [this] { shut_down_for_destructor(*node_); })) delete node_;
 }
 
-// It reads this object only after a fork, since an `exit` on another thread may have destroyed it.
+// This reads `node_` only after a fork, since otherwise an `exit` on another thread may have destroyed this
+// object.
 Node& Runtime::own_node() const {
   Node* node = Node::find();
   if (node == nullptr || (Node::is_in_forked_child() && node != node_)) [[unlikely]]
@@ -131,12 +133,12 @@ Processor Runtime::utility() const { return own_node().nodes()[node()].utility; 
 Processor Runtime::io() const { return own_node().scheduler.processors.io_group(); }
 
 Processor Runtime::gpus() const {
-  own_node().gpus.at(0);
+  own_node().gpus.at(0);  // Throws if there is no GPU.
   return own_node().scheduler.processors.gpu_group();
 }
 
 Processor Runtime::gpu(std::size_t index) const {
-  own_node().gpus.at(index);
+  own_node().gpus.at(index);  // Throws if there is no such GPU.
   return ProcessorId::make(node(), ProcessorKind::GPU, static_cast<std::uint32_t>(index));
 }
 
@@ -206,15 +208,15 @@ Ledger Runtime::ledger() const { return own_node().operations.threads.ledger(); 
 std::size_t Runtime::response_backlog() const { return own_node().delivery.budget.used(); }
 
 void Runtime::drain() {
-  if (!detail::is_parents_at_exit(node_)) static_cast<void>(detail::drain(own_node(), std::nullopt));
+  if (!detail::is_inherited_at_exit(node_)) static_cast<void>(detail::drain(own_node(), std::nullopt));
 }
 
 DrainReport Runtime::drain_for(TimeLimit timeout) {
-  return detail::is_parents_at_exit(node_) ? DrainReport() : detail::drain(own_node(), timeout);
+  return detail::is_inherited_at_exit(node_) ? DrainReport() : detail::drain(own_node(), timeout);
 }
 
 int Runtime::shutdown(const ShutdownOptions& options) {
-  return detail::is_parents_at_exit(node_) ? 0 : shut_down(own_node(), options);
+  return detail::is_inherited_at_exit(node_) ? 0 : shut_down(own_node(), options);
 }
 
 std::ostream& operator<<(std::ostream& out, const DrainReport& report) {

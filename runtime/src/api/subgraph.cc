@@ -1,6 +1,8 @@
+// Makes a subgraph's plan, and instantiates it.
 #include <debrief/profiling/host/text.h>
 #include <debrief/runtime/subgraph.h>
 #include <fmt/format.h>
+
 #include "api/api_call.h"
 #include "base/profiler.h"
 #include "cluster/remote_operation.h"
@@ -50,7 +52,7 @@ void resolve_transfer(Plan::Step& step, const Transfer& transfer, Node& node) {
   };
 }
 
-/// Looks up what the step names, and refuses what its launch would.
+/// Looks up what the step names, and throws now for anything that launching it would refuse.
 void resolve(Plan::Step& step, Node& node) {
   if (const auto* task = std::get_if<TaskStep>(&step.work)) {
     resolve_task(step, *task, node);
@@ -76,7 +78,7 @@ std::shared_ptr<const Plan> make_plan(std::string_view name, std::vector<StepDes
   plan->name = clip_name(name, limits::data_bytes);
   plan->node_serial = node.serial();
   plan->requests = requests;
-  plan->steps.reserve(steps.size());  // A step points into itself.
+  plan->steps.reserve(steps.size());  // Steps must not move: each `create` refers to its own step.
   for (StepDescription& description : steps) {
     Plan::Step& step = plan->steps.emplace_back(Plan::Step{std::move(description)});
     resolve(step, node);

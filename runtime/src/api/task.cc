@@ -1,11 +1,12 @@
 // The public calls on processors, and those that a task makes about itself.
-#include "operations/task.h"
 #include <debrief/runtime/faults.h>
 #include <debrief/runtime/this_task.h>
+
 #include "api/api_call.h"
 #include "cluster/remote_operation.h"
 #include "operations/activation.h"
 #include "operations/launch.h"
+#include "operations/task.h"
 
 namespace debrief {
 

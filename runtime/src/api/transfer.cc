@@ -1,4 +1,4 @@
-// The public face of transfers.
+// The public calls on transfers.
 #include <fmt/format.h>
 
 #include "api/api_call.h"
@@ -27,6 +27,7 @@ TransferSide indirect(const FieldRef& indices, std::vector<FieldRef> choices, st
 
 }  // namespace
 
+// `volume` throws if the domain is too large.
 Transfer::Transfer(const Rect& domain) : domain_(domain) { domain.volume(); }
 
 Transfer& Transfer::copy(const FieldRef& source, const FieldRef& target) {

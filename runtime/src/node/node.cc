@@ -1,11 +1,12 @@
 #include "node/node.h"
 
 #include <debrief/profiling/groups.h>
-
 #include <debrief/profiling/host/threads.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <climits>
+
 #include "base/affinity.h"
 #include "base/profiler.h"
 #include "gpu/device.h"

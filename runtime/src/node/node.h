@@ -1,6 +1,8 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <debrief/runtime/config.h>
+
 #include "cluster/cluster.h"
 #include "gpu/gpus.h"
 
@@ -23,7 +25,7 @@ class Node final : private WorkerSetup {
     return *node;
   }
 
-  /// For a forked child, in which the node has no threads.
+  /// Makes `find` return null. Called in a forked child, which has none of the node's threads.
   static void forget() {
     instance_ = nullptr;
     is_in_forked_child_ = true;
@@ -32,21 +34,22 @@ class Node final : private WorkerSetup {
 
   /// All the nodes of the job, by id.
   const std::vector<NodeInfo>& nodes() const { return nodes_; }
-  /// Tells it from the process's earlier nodes.
+  /// A number that distinguishes this node from those that the process had earlier.
   std::uint64_t serial() const { return serial_; }
-  /// Whether an exception that was thrown after the node started is on its way to its handler.
+  /// Whether the calling thread is unwinding for an exception that was thrown after the node started.
   bool is_unwinding() const { return std::uncaught_exceptions() > exceptions_at_start_; }
 
   /// Throws `UsageError` if the meter is off.
   JobMeter& meter() const { return running_meter(meter_.get(), self.id); }
   bool has_meter() const { return meter_ != nullptr; }
 
-  /// Ends all work and stops the threads, once. `is_orderly` is false if the shutdown's precondition did not
-  /// trigger. Returns the exit code. With `is_unwinding`, it does not count on the program to end its tasks.
+  /// Ends all work, stops the threads and returns the exit code. Later calls return the same code.
+  /// `is_orderly` is false if the shutdown's precondition did not trigger. With `is_unwinding`, it does not
+  /// rely on the program to end its tasks, and after a second poisons the events that they may be polling.
   int shut_down(Deadline deadline, bool is_orderly, bool is_unwinding = false);
 
  private:
-  /// Holds the process's one place for a node, from before the other members exist until after they are gone.
+  /// Registers the node as the process's only one. It is the first member, so it outlives all the others.
   struct Place {
     explicit Place(Node* node);
     Place(const Place&) = delete;

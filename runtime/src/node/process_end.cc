@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <debrief/profiling/host/job_clock.h>
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/mutex.h>
 #include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -20,19 +21,19 @@ namespace {
 
 /// How long an `exit` waits for the runtime, unless it is an orderly one with the code 0.
 constexpr std::chrono::seconds patience_of_exit(5);
-/// How long it lets running tasks go on before their static objects are destroyed.
+/// How long an `exit` lets running tasks go on before it destroys the static objects that they may use.
 constexpr std::chrono::seconds grace_for_tasks(1);
 
 struct ProcessEnd {
-  std::mutex mutex;
-  Node* node = nullptr;  ///< Null once it has shut down and is about to be destroyed.
-  pid_t creator = 0;
-  std::atomic<std::uint32_t> calls{0};  ///< Of `precede_static_destructors`, up to a limit.
+  Mutex mutex;
+  Node* node DEBRIEF_GUARDED_BY(mutex) = nullptr;  ///< Null once it has shut down and will be destroyed.
+  pid_t creator DEBRIEF_GUARDED_BY(mutex) = 0;     ///< The thread that made the node.
+  std::atomic<std::uint32_t> calls{0};  ///< Counts calls of `precede_static_destructors`, up to a limit.
   std::atomic<pid_t> exiting_thread{0};
   std::atomic<int> workers_yet_to_pause{0};
-  int exit_code = 0;
-  Deadline exit_deadline{};
-  bool has_left = false;
+  int exit_code DEBRIEF_GUARDED_BY(mutex) = 0;
+  Deadline exit_deadline DEBRIEF_GUARDED_BY(mutex){};
+  bool has_left DEBRIEF_GUARDED_BY(mutex) = false;  ///< A thread is exiting without a shutdown.
 };
 constinit ProcessEnd process_end;
 constinit thread_local bool is_leaving_thread = false;
@@ -44,7 +45,8 @@ class ExitPause final : public Job {
  public:
   explicit ExitPause(bool is_final) : Job(before_all), is_final_(is_final) {}
 
-  // It ends if the exiting thread keeps waiting, perhaps in a destructor for some task.
+  // Unless the pause is final, it ends once the exiting thread has been blocked for a while, since a
+  // destructor may be waiting for a task.
   void run(SchedulerThread& /*thread*/) noexcept override {
     --process_end.workers_yet_to_pause;
     constexpr int looks_needed = 5;
@@ -69,11 +71,11 @@ void pause_workers(Node& node, bool is_final) {
   });
 }
 
-/// Needs the lock.
-void leave_behind(Node& node) {
+/// Marks the calling thread as exiting without a shutdown, and waits briefly for the workers to pause.
+void leave_behind(Node& node) DEBRIEF_REQUIRES(process_end.mutex) {
   is_leaving_thread = process_end.has_left = true;
   process_end.exiting_thread = gettid();
-  // A worker never returns to its loop, so it is an outside thread from now on.
+  // If this is a worker, it will never return to its loop, so treat it as an outside thread from now on.
   current_thread = nullptr;
   if (node.scheduler.activity.stage() == Stage::STOPPED) return;
   pause_workers(node, false);
@@ -85,7 +87,7 @@ void leave_behind(Node& node) {
 void before_static_destructors(void* /*argument*/, int code) {
   if (is_removing_handlers) return;
   has_begun_to_end = true;
-  const std::lock_guard lock(process_end.mutex);
+  const MutexLock lock(process_end.mutex);
   if (process_end.node == nullptr || process_end.exit_deadline) return;
   if (!is_leaving_thread && gettid() != getpid() && gettid() != process_end.creator)
     leave_behind(*process_end.node);
@@ -94,9 +96,10 @@ void before_static_destructors(void* /*argument*/, int code) {
   if (code != 0 || is_leaving_thread) process_end.exit_deadline = deadline_after(patience_of_exit);
 }
 
-// Unlike those of `on_exit`, these handlers can be removed. The C library passes the code to them as well.
+// Uses `__cxa_atexit`, because its handlers can be removed and those of `on_exit` cannot. The C library
+// passes the exit code to both kinds.
 void register_exit_handler() {
-  // ThreadSanitizer wraps them, and loses the code.
+  // ThreadSanitizer wraps `__cxa_atexit` handlers, and loses the exit code.
   DEBRIEF_WITH_TSAN(on_exit([](int code, void*) { before_static_destructors(nullptr, code); }, nullptr);
                     return );
   // NOLINTNEXTLINE(bugprone-bitwise-pointer-cast): GCC warns of any other cast between these types.
@@ -105,16 +108,17 @@ void register_exit_handler() {
 
 void remove_exit_handlers() {
   is_removing_handlers = true;
-  abi::__cxa_finalize(&process_end);  // It calls each of them.
+  abi::__cxa_finalize(&process_end);  // It calls each handler as it removes it.
   is_removing_handlers = false;
 }
 
-/// `exit` destroys the calling thread's variables first of all. So does the end of the thread, but a worker
-/// has given up its state by then.
+/// Detects `exit`, which destroys the calling thread's thread-local variables before anything else. The
+/// normal end of a thread destroys them too, but a worker has given up its state by then, which tells the two
+/// apart.
 struct ExitSentinel {
   ~ExitSentinel() {
     has_begun_to_end = true;
-    const std::lock_guard lock(process_end.mutex);
+    const MutexLock lock(process_end.mutex);
     if (process_end.node == nullptr || (is_worker && ThreadState::current() == nullptr)) return;
     if (is_worker) leave_behind(*process_end.node);
     register_exit_handler();
@@ -125,10 +129,11 @@ struct ExitSentinel {
 
 void post_exit_sentinel(bool is_worker) { static thread_local const ExitSentinel sentinel{is_worker}; }
 
-/// It runs just before the recorders of the process are closed, also when a library is unloaded.
+/// Pauses the workers for good and closes the recording. It runs just before the process's recorders are
+/// closed, at exit or when the library is unloaded.
 [[gnu::destructor(102)]] void after_static_destructors() {
   remove_exit_handlers();
-  const std::lock_guard lock(process_end.mutex);
+  const MutexLock lock(process_end.mutex);
   Node* node = std::exchange(process_end.node, nullptr);
   if (node == nullptr) return;
   process_end.has_left = true;
@@ -143,6 +148,7 @@ void post_exit_sentinel(bool is_worker) { static thread_local const ExitSentinel
   node->scheduler.log.flush();
 }
 
+/// Runs in the child after a fork.
 void forget_parent() {
   std::construct_at(&process_end);  // Another thread may have held the mutex.
   current_thread = nullptr;
@@ -155,7 +161,7 @@ void forget_parent() {
 
 void watch_process_end(Node& node) {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_parent);
-  const std::lock_guard lock(process_end.mutex);
+  const MutexLock lock(process_end.mutex);
   process_end.node = &node;
   process_end.creator = gettid();
   process_end.calls = 0;
@@ -172,7 +178,7 @@ void precede_static_destructors() {
 }
 
 void end_overdue_exit(const Node& node) {
-  std::unique_lock lock(process_end.mutex);
+  MutexLock lock(process_end.mutex);
   if (process_end.node == nullptr || !has_passed(process_end.exit_deadline)) return;
   const int code = process_end.exit_code;
   lock.unlock();
@@ -189,13 +195,13 @@ void end_overdue_exit(const Node& node) {
 
 bool is_left_behind() { return is_leaving_thread; }
 
-bool is_parents_at_exit(Node* const& node) {
+bool is_inherited_at_exit(Node* const& node) {
   return Node::is_in_forked_child() && has_begun_to_end && node != Node::find();
 }
 
 bool end_node(Node& node, const std::function<void()>& shut_down) {
-  if (&node != Node::find()) return false;  // It is the parent's.
-  std::unique_lock lock(process_end.mutex);
+  if (&node != Node::find()) return false;  // The node belongs to the process that forked this one.
+  MutexLock lock(process_end.mutex);
   if (ThreadState::current() != nullptr && !process_end.has_left) leave_behind(node);
   if (is_leaving_thread) return false;
   if (!process_end.has_left) {

@@ -12,25 +12,27 @@ namespace debrief::detail {
 
 class Node;
 
-/// For when the node has started, on the thread that made it.
+/// Installs the handlers for exits and forks. Call it once the node has started, on the thread that made it.
 void watch_process_end(Node& node);
-/// For the start of a worker's thread.
+/// Call it on each worker's thread, when that starts.
 void watch_for_exit_on_worker();
-/// Those two threads say themselves when they call `exit`, before any static object is destroyed. For any
-/// other, only a handler that was registered after the object can tell. So calls into the runtime register it
-/// again, ever more seldom.
+/// Keeps our exit handler ahead of the destructors of static objects. An `exit` on a worker or on the node's
+/// creator is detected before any destructor runs. On any other thread, only a handler that was registered
+/// after an object was constructed runs before its destructor. So calls into the runtime call this, which
+/// registers the handler again at doubling intervals.
 void precede_static_destructors();
 /// For the watchdog: ends the process if an `exit` has been stuck in one of our waits for too long.
 void end_overdue_exit(const Node& node);
 
 /// Whether the calling thread is in an `exit` that leaves the runtime behind.
 bool is_left_behind();
-/// Whether this is a forked child in its `exit`, and `node` is the parent's. The parent's static destructors
-/// run there too, and have no work to wait for. As in `Runtime::own_node`, `node` is read only after a fork.
-bool is_parents_at_exit(Node* const& node);
+/// Whether this is a forked child that is exiting, and `node` was inherited from the parent. The parent's
+/// static destructors run in the child too, and have no work to wait for. `node` is read only after a fork,
+/// since otherwise an `exit` on another thread may have destroyed the `Runtime` that holds it.
+bool is_inherited_at_exit(Node* const& node);
 
-/// For the destructor of the `Runtime`. Calls `shut_down` and returns true, unless the node is to be left as
-/// it is.
+/// For the destructor of the `Runtime`. Calls `shut_down` and returns true, after which the node may be
+/// deleted. Returns false if the node was inherited through a fork or is being left behind.
 bool end_node(Node& node, const std::function<void()>& shut_down);
 
 }  // namespace debrief::detail

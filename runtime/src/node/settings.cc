@@ -1,6 +1,7 @@
 #include "node/settings.h"
 
 #include <debrief/profiling/errors.h>
+#include <debrief/profiling/host/settings.h>
 #include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -11,7 +12,6 @@
 #include <charconv>
 #include <cmath>
 
-#include <debrief/profiling/host/settings.h>
 #include "base/cpu.h"
 #include "base/log.h"
 #include "base/profiler.h"
@@ -21,11 +21,12 @@ namespace {
 
 constexpr std::string_view flag_prefix = "--debrief-";
 constexpr std::string_view variable_prefix = "DEBRIEF_";
+/// Variables that other code reads, and that must not be reported as unknown settings.
 constexpr std::array<std::string_view, 6> read_elsewhere{"DEBRIEF_PAPI_EVENTS",      "DEBRIEF_SECRET",
                                                          "DEBRIEF_LISTENING_SOCKET", "DEBRIEF_RECORD_RUN",
                                                          "DEBRIEF_RECORD_RUN_FILE",  "DEBRIEF_JOB_MEMBER"};
 
-/// What the parsers throw. Whoever calls them knows the setting, and what it should have been.
+/// Thrown by the parsers. Their caller words the error, since it knows the setting and what was expected.
 struct UnreadableSetting : std::exception {};
 
 std::string in_lower_case(std::string_view text) {
@@ -95,7 +96,7 @@ std::size_t parse_size(std::string_view text) {
   const bool is_whole = quantity.number == std::floor(quantity.number);
   if ((!unit.empty() && unit != "b") || bytes >= 0x1p64 || (!is_whole && power == 0))
     throw UnreadableSetting();
-  // A fraction such as 1.1G is seldom a size that a memory can have.
+  // Round a fraction such as 1.1G up, because a memory's size must be a multiple of 32 bytes.
   return static_cast<std::size_t>(is_whole ? bytes : std::ceil(bytes / 32) * 32);
 }
 
@@ -114,8 +115,8 @@ bool parse_switch(std::string_view text) {
   return *is_on;
 }
 
-/// `off` empties it. `on` keeps what was named before, and is refused if nothing was: a recording under a
-/// name that nobody chose could replace another's.
+/// Parses a setting that is a text, `on` or `off`. `off` empties it. `on` keeps the earlier text, and is
+/// refused if there is none: a recording under a default name could overwrite another.
 std::string parse_switchable(std::string_view text, const std::string& before) {
   const std::optional<bool> is_on = as_switch(text);
   if (!is_on) return std::string(text);
@@ -255,7 +256,8 @@ std::string unknown_setting(std::string_view prefix, std::string_view word) {
 
 void apply(const Setting& setting, std::string_view source, std::string_view text, Config& config) {
   const std::string trimmed(without_quotes(text));
-  bool parsed = !trimmed.empty() && !trimmed.starts_with("--");  // That is the next flag.
+  // What starts with -- is the next flag, not a value.
+  bool parsed = !trimmed.empty() && !trimmed.starts_with("--");
   try {
     setting.assign(config, trimmed);
   } catch (const UnreadableSetting&) {
