@@ -67,7 +67,8 @@ FieldView view_subfield(Realm::RegionInstance instance, FieldID field, std::size
   const std::vector<Field> fields = native(instance).layout().fields;
   const auto found = std::ranges::find(fields, field, &Field::id);
   const std::size_t whole_size = std::max(offset + size, found != fields.end() ? found->size : 0);
-  FieldView view = view_field(native(instance), {field, whole_size}, alignment);  // Refuses the rest.
+  // This throws if the field is unknown, or too small for the subfield.
+  FieldView view = view_field(native(instance), {field, whole_size}, alignment);
   if (view.first != nullptr) view.first += offset;
   return view;
 }

@@ -33,7 +33,7 @@ Event merge(const Events& events, debrief::Event (*merge_natively)(std::span<con
   return {merge_natively({inputs.data(), inputs.size()}).id};
 }
 
-/// Returns whether the wait is over.
+/// Converts a wait's result to Realm's form: sets `poisoned`, and returns false for a time-out.
 bool report(WaitResult result, bool& poisoned) {
   poisoned = result == WaitResult::POISONED || result == WaitResult::CANCELLED;
   return result != WaitResult::TIMED_OUT;
@@ -75,7 +75,7 @@ void Event::external_wait_faultaware(bool& poisoned) const {
 bool Event::external_timedwait(long long max_ns) const {
   bool poisoned = false;
   const bool fired = external_timedwait_faultaware(poisoned, max_ns);
-  if (poisoned) wait();  // It has nothing left to wait for, and throws what is due.
+  if (poisoned) wait();  // Throws at once, for the poison or for the task's cancellation.
   return fired;
 }
 

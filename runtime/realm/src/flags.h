@@ -1,4 +1,4 @@
-// Realm's flags.
+// Translates Realm's command-line flags into native settings and log levels.
 #pragma once
 
 #include <span>
@@ -7,13 +7,13 @@
 
 namespace debrief::detail::realm {
 
-/// Obeys `-level`, and returns the arguments preceded by the native flags that the `-ll:` ones stand for.
+/// Applies `-level`. Returns the native flags that the `-ll:` flags stand for, followed by all the arguments.
 /// Throws `UsageError`.
 std::vector<std::string> apply_realm_flags(std::span<char* const> arguments);
-/// A complaint about a native flag, in terms of the `-ll:` flag if that is what the user wrote.
+/// Rewrites an error message about a native flag to name the `-ll:` flag, if that is what the user wrote.
 std::string with_realm_flag(std::string complaint, std::span<char* const> arguments);
 
-/// Obeys the values of `-level`, in order, on top of the default. Throws `UsageError`.
+/// Resets the loggers' levels, and then applies the values of `-level` in order. Throws `UsageError`.
 void set_log_levels(const std::vector<std::string>& values);
 
 }  // namespace debrief::detail::realm

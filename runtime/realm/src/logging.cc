@@ -1,5 +1,6 @@
 #include <debrief/profiling/errors.h>
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/mutex.h>
 #include <fmt/format.h>
 #include <realm/cmdline.h>
 #include <realm/logging.h>
@@ -10,7 +11,6 @@
 #include <array>
 #include <cstdarg>
 #include <map>
-#include <mutex>
 
 #include "flags.h"
 
@@ -21,17 +21,18 @@ using Level = Realm::Logger::LoggingLevel;
 
 constexpr std::array level_names{"spew", "debug", "info", "print", "warning", "error", "fatal", "none"};
 
-/// Loggers are often globals, which may be made before anything else here and used after it has been
-/// destroyed.
+/// The level of each logger. It is made on first use and never destroyed, because loggers are often globals,
+/// which can be used before and after this file's static objects exist.
 struct Levels {
   static Levels& get() {
     static auto* const levels = new Levels();
     return *levels;
   }
 
-  std::mutex mutex;
-  Level usual = Realm::Logger::LEVEL_PRINT;
-  std::map<std::string, std::atomic<Level>> by_name;
+  Mutex mutex;
+  Level usual DEBRIEF_GUARDED_BY(mutex) = Realm::Logger::LEVEL_PRINT;
+  /// Entries are never removed. Each logger points at its own, and reads it without the lock.
+  std::map<std::string, std::atomic<Level>> by_name DEBRIEF_GUARDED_BY(mutex);
 };
 
 std::string trimmed(const std::string& text) {
@@ -67,11 +68,15 @@ void set_log_levels(const std::vector<std::string>& values) {
     for (std::string item; std::getline(items, item, ',');) {
       const std::size_t equals = item.rfind('=');
       const Level level = parse_level(trimmed(equals == std::string::npos ? item : item.substr(equals + 1)));
-      (equals == std::string::npos ? usual : named[trimmed(item.substr(0, equals))]) = level;
+      if (equals == std::string::npos) {
+        usual = level;
+      } else {
+        named[trimmed(item.substr(0, equals))] = level;
+      }
     }
   }
   Levels& levels = Levels::get();
-  const std::lock_guard lock(levels.mutex);
+  const MutexLock lock(levels.mutex);
   levels.usual = usual;
   for (auto& [name, level] : levels.by_name) level = usual;
   for (const auto& [name, level] : named) levels.by_name[name] = level;
@@ -85,7 +90,7 @@ using namespace debrief::detail::realm;
 
 Logger::Logger(const std::string& name) {
   Levels& levels = Levels::get();
-  const std::lock_guard lock(levels.mutex);
+  const debrief::detail::MutexLock lock(levels.mutex);
   const auto& [kept_name, level] = *levels.by_name.try_emplace(name, levels.usual).first;
   name_ = &kept_name;
   level_ = &level;
@@ -120,7 +125,8 @@ LoggerMessage::~LoggerMessage() {
       fmt::format("[{}] {:.6f} {} {}: {}{}", Network::my_node_id, Clock::current_time(), level_names[level_],
                   logger_.get_name(), text, text.ends_with('\n') ? "" : "\n");
   std::FILE* stream = level_ >= Logger::LEVEL_WARNING ? stderr : stdout;
-  // In one piece, so that lines do not mix; and at once, since a fatal one is often followed by abort.
+  // One write, so that the lines of different threads do not mix. Flush, because a fatal message is often
+  // followed by an abort.
   static_cast<void>(std::fwrite(line.data(), 1, line.size(), stream));
   static_cast<void>(std::fflush(stream));
 }

@@ -13,13 +13,14 @@ Event add_task(std::span<const debrief::Processor> processors, Processor::TaskFu
                Processor::TaskFuncPtr function, const ProfilingRequestSet& requests,
                debrief::ByteSpan user_data) {
   Program& program = Program::get();
-  const debrief::ProfilingRequestSet checked =
-      native(requests);  // First, so that a refusal registers nothing.
+  // Convert the requests first, so that nothing is registered if they are refused.
+  const debrief::ProfilingRequestSet checked = native(requests);
   if (!program.tasks.add(id, processors, function, user_data)) {
     throw debrief::UsageError(fmt::format("task {} is already registered on one of those processors", id));
   }
   if (requests.empty()) return Event::NO_EVENT;
-  // On a channel, since the caller may hold its own processor while it waits for the event.
+  // An empty task answers the requests. It runs on a channel, since the caller may hold its own processor
+  // while it waits for the event.
   const std::vector<debrief::Processor> channels =
       program.runtime.processors(debrief::ProcessorKind::CHANNEL);
   const debrief::Processor place = channels.empty() ? program.runtime.cpus() : channels.front();

@@ -6,7 +6,7 @@ namespace debrief {
 namespace detail::realm {
 
 struct RequestAccess {
-  /// Calls `visit` with each native request, whose callback is the id of a task.
+  /// Calls `visit` with each request in its native form, in which the callback's id is still a Realm task id.
   template <class Visit>
   static void for_each(const Realm::ProfilingRequestSet& requests, Visit&& visit) {
     if (!requests.first_) return;
@@ -17,7 +17,8 @@ struct RequestAccess {
 
 namespace {
 
-/// The sink of clients' own collections, whose requests still name tasks.
+/// The sink of a client's own `ProfilingMeasurementCollection`. It spawns the response task that each request
+/// names.
 struct Spawner final : ResponseSink {
   void deliver(const ProfilingRequest& request, ByteSpan response) override {
     Realm::Processor{request.processor().id}.spawn(request.callback().id, response.data(), response.size(),
@@ -69,7 +70,7 @@ ProfilingRequest& ProfilingRequestSet::add_request(Processor response_proc,
 ProfilingMeasurementCollection::ProfilingMeasurementCollection() : native_(spawner) {}
 
 void ProfilingMeasurementCollection::import_requests(const ProfilingRequestSet& requests) {
-  debrief::realm::native(requests);  // Refuses an unknown response task now, and not when it is due.
+  debrief::realm::native(requests);  // Throws for an unknown response task now, instead of at delivery.
   requests_.clear();
   RequestAccess::for_each(
       requests, [this](const debrief::ProfilingRequest& request) { requests_.add_request(request); });

@@ -13,7 +13,7 @@ Program::Program(int argc, char** argv)
           "shutdown", [this](const ShutdownRequest& request) { note(request); })) {
   runtime.on_node_lost([this](NodeId node) {
     subscribers.announce_loss(runtime.nodes()[node]);
-    announce_news();
+    wake_waiter();
   });
 }
 
@@ -51,7 +51,7 @@ void Program::warn_if_cut_short() {
 }
 
 void Program::ask_for_shutdown(Event after, int code) {
-  after.state();  // Refuses an unknown event here, where the caller can see it.
+  after.state();  // Throws for an unknown event here, where the caller can catch it.
   try {
     for (const NodeInfo& node : runtime.nodes()) {
       if (node.id != runtime.node())
@@ -64,35 +64,35 @@ void Program::ask_for_shutdown(Event after, int code) {
 }
 
 void Program::note(const ShutdownRequest& request) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!shutdown_after_) shutdown_after_ = request.after;
   if (exit_code_ == 0) exit_code_ = request.code;
   asked_.notify_all();
-  announce_news();
+  wake_waiter();
 }
 
-void Program::announce_news() {
-  has_news_ = true;
-  no_news_.cancel();
+void Program::wake_waiter() {
+  is_woken_ = true;
+  wake_up_.cancel();
 }
 
-// It waits for an event, so that the watchdog sees the wait. Only poison ends a merge at the first of its
-// inputs.
-bool Program::await_news() {
-  std::unique_lock lock(mutex_);
+// This waits for an event, not a condition variable, so that the watchdog sees the wait. A merge ends early
+// only if an input is poisoned, which is why `wake_up_` is cancelled and not triggered.
+bool Program::await_wake_up() {
+  MutexLock lock(mutex_);
   is_awaited_ = true;
-  if (has_news_) return true;
+  if (is_woken_) return true;
   std::vector<Event> inputs = top_level_tasks_;
   lock.unlock();
-  inputs.push_back(no_news_);
+  inputs.push_back(wake_up_);
   Event::merge(inputs).wait_faultaware();
-  return has_news_ || no_news_.state() == EventState::PENDING;
+  return is_woken_ || wake_up_.state() == EventState::PENDING;
 }
 
 void Program::add_top_level_task(Event finished) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   top_level_tasks_.push_back(finished);
-  if (is_awaited_) announce_news();
+  if (is_awaited_) wake_waiter();
 }
 
 std::optional<Event> Program::failed_top_level_task() {
@@ -102,7 +102,7 @@ std::optional<Event> Program::failed_top_level_task() {
   return top_level_tasks_.front();
 }
 
-bool Program::may_be_forsaken() const {
+bool Program::may_have_lost_top_level_task() const {
   return top_level_tasks_.empty() && std::ranges::any_of(runtime.nodes(), [this](const NodeInfo& node) {
            return runtime.is_lost(node.id);
          });
@@ -111,14 +111,18 @@ bool Program::may_be_forsaken() const {
 int Program::await_shutdown() {
   if (Processor::current().exists())
     throw UsageError("wait_for_shutdown cannot be called from a task: it would wait for itself");
-  const bool is_deadlocked = !await_news();
-  std::unique_lock lock(mutex_);
-  while (!is_deadlocked && !asked_.wait_for(lock, std::chrono::milliseconds(100),
-                                            [this] { return shutdown_after_.has_value(); })) {
+  const bool is_deadlocked = !await_wake_up();
+  const auto is_asked = [this] {
+    mutex_.assume_held();
+    return shutdown_after_.has_value();
+  };
+  MutexLock lock(mutex_);
+  while (!is_deadlocked && !asked_.wait_for(lock, std::chrono::milliseconds(100), is_asked)) {
     shutdown_after_ = failed_top_level_task();
     if (shutdown_after_)
       hosting::warn("shutting down, as the top-level task has failed without asking for that");
-    if (may_be_forsaken()) break;  // This node goes on working for the others until they shut down too.
+    // Shutting down now is safe: this node goes on working for the others until they shut down too.
+    if (may_have_lost_top_level_task()) break;
   }
   const Event after = shutdown_after_.value_or(Event());
   lock.unlock();
@@ -134,14 +138,14 @@ int Program::await_shutdown() {
 }
 
 bool Program::add_reduction(Realm::ReductionOpID id, Reduction apply, std::optional<Reduction> fold) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (id == 0 || !reductions_.emplace(std::pair(id, false), apply).second) return false;
   if (fold) reductions_.emplace(std::pair(id, true), *fold);
   return true;
 }
 
 Reduction Program::reduction(Realm::ReductionOpID id, bool is_fold) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = reductions_.find({id, is_fold});
   if (found == reductions_.end()) {
     throw UsageError(fmt::format("reduction {} is not registered{}", id, is_fold ? ", or has no fold" : ""));

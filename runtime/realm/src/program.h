@@ -1,5 +1,7 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
+
 #include <condition_variable>
 
 #include "subscribers.h"
@@ -7,23 +9,24 @@
 
 namespace debrief::detail::realm {
 
-/// What `Realm::Runtime::init` starts. It lasts until the next `init`, and is not destroyed when the process
-/// ends, which a client may bring about from inside a task. Thread-safe.
+/// The native runtime and the tables that `Realm::Runtime::init` creates. It lasts until the next `init`. It
+/// is not destroyed when the process exits, because a client may call `exit` from inside a task. Thread-safe.
 class Program {
  public:
-  /// Throws `UsageError` for a bad flag, or if one is running.
+  /// Throws `UsageError` for a bad flag, or if the last program has not been shut down.
   static void start(std::span<char* const> arguments);
   /// Throws `UsageError` if none has been started.
   static Program& get();
 
-  /// Each has the contract of the call in `Realm::Runtime`.
+  /// These implement `shutdown`, `wait_for_shutdown` and `register_reduction` of `Realm::Runtime`.
   void ask_for_shutdown(Event after, int code);
   int await_shutdown();
   bool add_reduction(Realm::ReductionOpID id, Reduction apply, std::optional<Reduction> fold);
   /// Throws `UsageError` if there is none.
   Reduction reduction(Realm::ReductionOpID id, bool is_fold);
 
-  /// If these have all ended, one has failed and nobody has asked for shutdown, then nobody is left to ask.
+  /// Notes a task of a collective spawn. If all such tasks end, one of them fails and none has asked for
+  /// shutdown, then `await_shutdown` shuts down unasked.
   void add_top_level_task(Event finished);
 
   Runtime runtime;
@@ -38,30 +41,32 @@ class Program {
 
   Program(int argc, char** argv);
   void note(const ShutdownRequest& request);
-  /// Ends `await_news`, for anything that may decide whether to shut down.
-  void announce_news();
-  /// Returns at such news, or when a top-level task fails. Returns false if a deadlock ended it instead.
-  bool await_news();
+  /// Ends `await_wake_up`. Called for anything that may decide whether to shut down.
+  void wake_waiter();
+  /// Blocks until `wake_waiter` is called or a top-level task fails. Returns false if the watchdog ended the
+  /// wait as a deadlock instead.
+  bool await_wake_up();
   static void warn_if_cut_short();
-  /// These two need the lock.
-  std::optional<Event> failed_top_level_task();
+  /// One of the failed top-level tasks, if some have failed and none is still pending.
+  std::optional<Event> failed_top_level_task() DEBRIEF_REQUIRES(mutex_);
   /// Whether the node that was to ask for shutdown may have been lost.
-  bool may_be_forsaken() const;
+  bool may_have_lost_top_level_task() const DEBRIEF_REQUIRES(mutex_);
 
   static inline constinit std::atomic<Program*> instance_{nullptr};
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable asked_;
-  std::optional<Event> shutdown_after_;
-  std::vector<Event> top_level_tasks_;  // Less those seen to have succeeded.
-  int exit_code_ = 0;
-  bool is_awaited_ = false;
-  std::atomic<bool> has_news_{false};
-  const UserEvent no_news_ = UserEvent::create();  // It is only ever poisoned.
+  std::optional<Event> shutdown_after_ DEBRIEF_GUARDED_BY(mutex_);
+  std::vector<Event> top_level_tasks_ DEBRIEF_GUARDED_BY(mutex_);  // Without those seen to have succeeded.
+  int exit_code_ DEBRIEF_GUARDED_BY(mutex_) = 0;
+  bool is_awaited_ DEBRIEF_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> is_woken_{false};
+  const UserEvent wake_up_ = UserEvent::create();  // It is only ever poisoned.
   std::atomic<bool> has_stopped_{false};
-  std::map<std::pair<Realm::ReductionOpID, bool>, Reduction>
-      reductions_;                                          // By id, and whether it is the fold.
-  const RegisteredTask<ShutdownRequest> pass_on_shutdown_;  // Last, since it can run at once.
+  // By id, and by whether it is the fold.
+  std::map<std::pair<Realm::ReductionOpID, bool>, Reduction> reductions_ DEBRIEF_GUARDED_BY(mutex_);
+  // Last, because another node can run it as soon as it is registered.
+  const RegisteredTask<ShutdownRequest> pass_on_shutdown_;
 };
 
 }  // namespace debrief::detail::realm

@@ -47,18 +47,19 @@ std::set<Thing> all(const Machine& machine, void (Machine::*add_to)(std::set<Thi
   return things;
 }
 
-/// The events that the other nodes give to the same call.
+/// Gives `own` to the other nodes, and returns the events that they passed to the same call.
 std::vector<Event> exchange(Event own) {
   debrief::Runtime& runtime = Program::get().runtime;
   std::vector<Event> others;
-  if (runtime.nodes().size() == 1) return others;  // So that a task can make the call too.
+  if (runtime.nodes().size() == 1) return others;  // Skips `all_gather`, which a task may not call.
   for (const std::optional<Event>& event : runtime.all_gather(own)) {
     if (event && event->exists() && *event != own) others.push_back(*event);
   }
   return others;
 }
 
-/// Spawns this node's share of a collective launch, after what every node waits on.
+/// Spawns this node's share of a collective launch, once every node's `wait_on` has triggered. Returns an
+/// event for the shares of all the nodes.
 Event spawn_together(const std::vector<Processor>& targets, Processor::TaskFuncID id, const void* args,
                      std::size_t arglen, Event wait_on, int priority) {
   std::vector<Event> preconditions = exchange(wait_on);
@@ -78,7 +79,7 @@ Event spawn_together(const std::vector<Processor>& targets, Processor::TaskFuncI
 // Not inline, or a client whose `Runtime` is only passed around would be warned that it is unused.
 Runtime::Runtime() = default;
 
-// NOLINTNEXTLINE(readability-non-const-parameter): as clients know it.
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is Realm's.
 bool Runtime::init(int* argc, char*** argv) const {
   const bool has_arguments = argc != nullptr && argv != nullptr;
   try {
@@ -112,8 +113,8 @@ Event Runtime::collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFun
       Machine::ProcessorQuery(Machine::get_machine()).only_kind(kind).local_address_space();
   std::vector<Processor> targets(of_kind.begin(), of_kind.end());
   if (one_per_node && !targets.empty()) targets = {targets.front()};
-  for (const Processor target : targets)
-    Program::get().tasks.at(id, debrief::realm::native(target));  // All, or none.
+  // Check every target first, so that an error spawns nothing.
+  for (const Processor target : targets) Program::get().tasks.at(id, debrief::realm::native(target));
   return spawn_together(targets, id, args, arglen, wait_on, priority);
 }
 
@@ -159,7 +160,8 @@ Machine::ProcessorQuery::ProcessorQuery(const Machine& machine)
 
 Machine::MemoryQuery::MemoryQuery(const Machine& machine) : Query(all(machine, &Machine::get_all_memories)) {}
 
-// The tightest of a few tries, in case the thread is preempted in one.
+// Compares the clocks a few times and keeps the quickest comparison, in case the thread is preempted during
+// one.
 long long Clock::get_calibration_error() {
   const auto system_time = [] {
     return debrief::Duration(std::chrono::steady_clock::now().time_since_epoch()).count();

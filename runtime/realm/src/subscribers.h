@@ -10,7 +10,7 @@ namespace debrief::detail::realm {
 /// Whether Realm clients are shown the processor.
 inline bool is_listed(Processor processor) { return processor.kind() != ProcessorKind::CHANNEL; }
 
-/// Those who want to hear of changes to the machine. Thread-safe.
+/// The clients' subscribers to changes of the machine. Thread-safe.
 class Subscribers {
  public:
   using Subscriber = Realm::Machine::MachineUpdateSubscriber;
@@ -20,7 +20,9 @@ class Subscribers {
   void announce_loss(const NodeInfo& node);
 
  private:
-  std::recursive_mutex mutex_;  // Held during the calls, in which a subscriber may remove itself.
+  // Guards `subscribers_`, and is held while they are called. It is recursive, so that a subscriber may
+  // remove itself.
+  std::recursive_mutex mutex_;
   std::set<Subscriber*> subscribers_;
 };
 

@@ -8,8 +8,8 @@ namespace {
 
 constinit thread_local const ProfilingResponse* current_response = nullptr;
 
-/// If a response task waits, another may take its place here. Each clears the place when it ends, so what is
-/// there is always alive.
+/// Sets `current_response` while a response task runs. If the task blocks, another on the same thread may
+/// overwrite the pointer. Each task clears it at its end, so it never dangles.
 struct Handling {
   explicit Handling(const ProfilingResponse& response) { current_response = &response; }
   Handling(const Handling&) = delete;
@@ -34,7 +34,7 @@ bool TaskTable::add(Id id, std::span<const Processor> processors, Realm::Process
                     ByteSpan user_data) {
   if (function == nullptr) throw UsageError(fmt::format("task {} has no function", id));
   check_data_size("a task's registration data", user_data.size());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Entry* known = find(id);
   Entry& entry = known != nullptr ? *known : create(id);
   const auto is_taken = [&](Processor processor) {
@@ -87,8 +87,9 @@ std::size_t TaskTable::position_of(Processor processor) const {
 const TaskTable::Function& TaskTable::function_on(Processor processor, const Entry& entry) const {
   const Function* function = entry.functions[position_of(processor)];
   if (function == nullptr) {
-    // What another node sent is let go by the first half of `add`, and can get here before the second.
-    const std::lock_guard lock(mutex_);
+    // `add` registers the native task before it stores the functions, which releases any launch from another
+    // node that was waiting. Take the lock to wait for `add` to finish.
+    const MutexLock lock(mutex_);
     function = entry.functions[position_of(processor)];
   }
   if (function == nullptr)

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <debrief/profiling/mutex.h>
 #include <realm/native.h>
 
 #include <atomic>
 #include <deque>
-#include <mutex>
 
 namespace debrief::detail::realm {
 
@@ -28,11 +28,12 @@ class TaskTable {
   /// Returns false, having done nothing, if one of `processors` has that id already.
   bool add(Id id, std::span<const Processor> processors, Realm::Processor::TaskFuncPtr function,
            ByteSpan user_data);
-  /// Throws `UsageError` unless the processor, or each member of the group, has that id. For another
-  /// node's, it is enough that any of this node's has.
+  /// Throws `UsageError` unless `id` is registered on the processor, or on each member of a group. For a
+  /// processor of another node, it is enough that `id` is registered anywhere on this node.
   const Handles& at(Id id, Processor processor) const;
 
-  /// The response that the calling thread is handling, if it has those bytes. It needs no checking.
+  /// The response that the calling thread is handling, if `bytes` are its bytes, or else null. It saves
+  /// validating them again.
   static const ProfilingResponse* response_at(ByteSpan bytes);
 
  private:
@@ -48,7 +49,7 @@ class TaskTable {
   };
 
   Entry* find(Id id) const;
-  Entry& create(Id id);
+  Entry& create(Id id) DEBRIEF_REQUIRES(mutex_);
   /// These two throw `UsageError` if there is none.
   std::size_t position_of(Processor processor) const;
   const Function& function_on(Processor processor, const Entry& entry) const;
@@ -57,9 +58,9 @@ class TaskTable {
   Runtime& runtime_;
   std::vector<Processor> processors_;
   std::array<std::atomic<Entry*>, 256> buckets_{};
-  mutable std::mutex mutex_;  // For adding.
-  std::deque<Entry> entries_;
-  std::deque<Function> functions_;
+  mutable Mutex mutex_;  // Held while adding. Readers reach the elements through the atomic pointers.
+  std::deque<Entry> entries_ DEBRIEF_GUARDED_BY(mutex_);
+  std::deque<Function> functions_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace debrief::detail::realm
