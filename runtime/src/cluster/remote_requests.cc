@@ -126,6 +126,7 @@ void RemoteRequestTable::on_report(const Incoming& incoming, ThreadState& thread
   const EventId event = sent->event;
   if (const std::uint32_t position = report.getPosition();
       report.getOutcome() != messages::Outcome::NONE && !sent->is_settled.test(position)) {
+    if (position >= sent->requests.set.request_count()) throw DecodeError("a report names no request");
     const ProfilingRequest& request = *std::next(sent->requests.set.begin(), position);
     const bool is_work = sent->kind == OperationKind::TASK || sent->kind == OperationKind::TRANSFER;
     Answer answer{.kind = answer_from_wire(report.getOutcome()),

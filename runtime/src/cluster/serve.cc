@@ -59,6 +59,7 @@ void cancel(Cluster& cluster, Call::Cancel::Reader call, const Replier& replier)
 }
 
 void arrive(const Barriers& barriers, Call::Arrive::Reader call) {
+  if (call.getCount() == 0) throw DecodeError("an arrival has a count of zero");
   arrive_at(barriers, *ThreadState::current(), {call.getPhase()},
             {{{call.getTask()}, {{call.getProcessor()}}, {call.getAfter()}}, call.getCount()});
 }

@@ -45,8 +45,8 @@ std::vector<std::byte> Symbolizer::with_names(const ProfilingResponse& response)
 OperationBacktrace Symbolizer::symbolize(const std::vector<std::uintptr_t>& pcs) {
   OperationBacktrace backtrace;
   for (const std::uintptr_t pc : pcs) {
-    const auto [entry, is_new] = known_.try_emplace(pc);
-    if (is_new) entry->second = symbol_of_return_address(pc);
+    auto entry = known_.find(pc);
+    if (entry == known_.end()) entry = known_.emplace(pc, symbol_of_return_address(pc)).first;
     if (is_throwing_machinery(entry->second)) {
       backtrace = {};
     } else {

@@ -5,13 +5,12 @@ namespace debrief::detail {
 
 void Propagation::continue_on_service_worker(std::function<void(Propagation&)> step) const {
   post_function(thread_.scheduler.processors.service_worker(), thread_,
-             [step = std::move(step), cause = cause_](EventThread& service) {
-               Propagation propagation(service, cause);
-               step(propagation);
-               propagation.run();
-             });
+                [step = std::move(step), cause = cause_](EventThread& service) {
+                  Propagation propagation(service, cause);
+                  step(propagation);
+                  propagation.run();
+                });
 }
-
 
 Cancelled cancel_own_event(EventThread& thread, EventId event, ByteSpan reason, EventId cause) {
   Cancelled result;

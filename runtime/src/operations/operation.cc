@@ -129,7 +129,7 @@ bool Operation::stop_waiting(Phase next) {
 
 bool Operation::set_priority(int priority) {
   if (!advance(Phase::WAITING, Phase::RERANKING)) return false;
-  rank = rank_to_start(priority);
+  rank = rank_to_start(priority, depth());
   phase_ = Phase::WAITING;
   return true;
 }

@@ -21,8 +21,9 @@ void post_function(Destination& destination, Thread& sender,
     }
     std::function<void(Thread&)> work;
   };
+  auto job = std::make_unique<FunctionJob>(std::move(work));  // First, so that a failure is not counted.
   sender.tally.begun.add();
-  destination.post(*std::make_unique<FunctionJob>(std::move(work)).release(), sender);
+  destination.post(*job.release(), sender);
 }
 
 }  // namespace debrief::detail

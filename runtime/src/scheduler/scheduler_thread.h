@@ -14,7 +14,9 @@ class Worker;
 struct Activation;
 struct Scheduler;
 
-/// The scheduler's part of a thread's state. Each layer up to `operations/` derives from the part below it and adds its own. Only the complete `ThreadState` is ever created, so a layer may cast down to its own part.
+/// The scheduler's part of a thread's state. Each layer up to `operations/` derives from the part below it
+/// and adds its own. Only the complete `ThreadState` is ever created, so a layer may cast down to its own
+/// part.
 struct alignas(no_false_sharing) SchedulerThread {
   SchedulerThread(Scheduler& its_scheduler, NodeRank rank, Worker* own_worker)
       : scheduler(its_scheduler), self(rank), worker(own_worker) {}
