@@ -56,7 +56,7 @@ TEST_CASE("a task on another node is measured like one here", "[.job]") {
     CHECK(response.get<OperationProcessorUsage>()->proc == job.cpu(1));
     CHECK(response.get<OperationFinishEvent>()->finish_event == finished);
     CHECK(response.get<OperationIdentity>() ==
-          OperationIdentity{"measured", OperationKind::TASK, creator, first, first});
+          OperationIdentity{"measured", OperationKind::TASK, creator, first, first, job.cpu(1)});
     CHECK(response.get<OperationNamedNumbers>()->find("argument") == 42);
     CHECK(response.get<OperationNamedNumbers>()->find("finish") == static_cast<double>(finished.id));
     CHECK(response.has_measurement<OperationCpuUsage>());

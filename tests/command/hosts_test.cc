@@ -67,7 +67,7 @@ TEST_CASE("without --output, each format is written beside the recording, under 
   };
   CHECK(exported("csv", "run.csv").starts_with("name,type"));
   CHECK(Json::accept(exported("chrome", "run.trace.json")));
-  CHECK_THAT(exported("tau", "run.tau/profile.0.0.0"), mentions("templated_functions"));
+  CHECK_THAT(exported("tau", "run.tau/MULTI__TIME/profile.0.0.0"), mentions("templated_functions"));
   CHECK_THAT(exported("tau-trace", "run.tau-trace/events.0.edf"), mentions("dynamic_trace_events"));
   if (DEBRIEF_HAS_PERFETTO != 0) CHECK(exported("perfetto", "run.pftrace").starts_with('\x0a'));
   CHECK(debrief_command({"export", file, "-f", "paraver"}).code == 2);

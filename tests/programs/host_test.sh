@@ -24,7 +24,8 @@ print($2)")
 
 # holds OPERATIONS REGIONS [FILE]: the recording is whole, of one process, and has just these, as NAME=COUNT.
 holds() {
-  figure_is 'True [] 1' "report['complete'], report['warnings'], len(report['processes'])" "${3:-}"
+  figure_is 'True 1' "report['complete'], len({row['name'] for row in report['processes']})" "${3:-}"
+  figure_is '[]' "[each for each in report['warnings'] if 'dependencies' not in each]" "${3:-}"
   figure_is "$1" "listed('kinds', 'count')" "${3:-}"
   figure_is "$2" "listed('regions', 'calls')" "${3:-}"
 }
@@ -67,7 +68,7 @@ a_program_with_only_callables_is_recorded_and_hears_the_same() {
   expect output '^20 responses, 0 with a processor$'
   holds 'asked=20 unasked=20' ''
   figure_is 'thread 0=20 thread 1=20' "listed('processors', 'operations')"
-  figure_is None "path and path['span_ns']"
+  figure_is 'None 1' "path, len(report['warnings'])"
   record --sample 4 -- "$unhosted" callables
   figure_is 10 "report['accounts']['recorded']"
 }

@@ -95,6 +95,15 @@ a_recording_is_written_and_read_with_the_profiling_library() {
   expect output '^parse +1 '
 }
 
+a_host_is_recorded_and_the_analysis_library_reads_it() {
+  build debrief-profiling today docs/embedding.md 2
+  [[ $("$debrief" run -o "$scratch/host.debrief" -- ./client) == 'sum 1000000' ]]
+  build debrief-analysis today docs/analysis.md
+  ./client "$scratch/host.debrief" >output
+  expect output '^part: median [0-9]'
+  expect output '^critical path: mostly (load|part|total)$'
+}
+
 a_task_is_asked_for_its_regions() {
   build debrief "$1" docs/regions.md
   [[ $(./client) == '4 calls, down to 0.125' ]]
@@ -145,4 +154,5 @@ for edition in today 1.0.0; do
   run_case a_job_of_several_nodes_builds_and_runs $edition
   [[ -z ${CUDA_DIR:-} ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not $edition
 done
+run_case a_host_is_recorded_and_the_analysis_library_reads_it
 [[ $LIBRARIES != shared ]] || run_case the_readme_client_is_small_and_links_only_our_libraries
