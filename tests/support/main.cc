@@ -26,7 +26,7 @@ constexpr auto declared_order = Catch::RunTests::InDeclarationOrder;
 
 namespace {
 
-constexpr unsigned seconds_per_case = 180;
+constexpr unsigned seconds_per_case = DEBRIEF_UNDER_SANITIZER ? 600 : 180;
 
 std::string& skip_reason() {
   static std::string reason;

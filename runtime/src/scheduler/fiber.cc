@@ -24,7 +24,11 @@ Fiber::Fiber(std::size_t stack_bytes, void (*entry)(void*), void* argument)
 
 // NOLINTNEXTLINE(modernize-use-equals-default)
 Fiber::~Fiber() {
-  DEBRIEF_WITH_ASAN(__asan_unpoison_memory_region(stack_.bytes().data(), stack_.bytes().size()));
+  // Only the few frames of a worker's loop are left, at the top. Clearing the whole stack would write a
+  // megabyte of the sanitizer's shadow memory for each.
+  [[maybe_unused]] const auto top =
+      stack_.bytes().last(std::min<std::size_t>(stack_.bytes().size(), 32 << 10));
+  DEBRIEF_WITH_ASAN(__asan_unpoison_memory_region(top.data(), top.size()));
   DEBRIEF_WITH_TSAN(if (entry_ != nullptr) __tsan_destroy_fiber(sanitizer_.state));
 }
 
