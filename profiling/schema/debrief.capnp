@@ -129,6 +129,9 @@ struct Entry {
     counters @21 :List(EventCount);        # 1004, in the order that the request named them.
     gpuActivities @22 :GpuActivities;      # 1005
     regions @23 :Regions;                  # 1006
+    launch @24 :Launch;                    # 1007
+    tags @25 :Tags;                        # 1008
+    offCpu @26 :OffCpu;                    # 1009
   }
 }
 
@@ -234,7 +237,37 @@ struct Identity {
   creator @2 :EventId;       # The finish event of the task or instantiation that launched it, if one did.
   precondition @3 :EventId;  # As given at the launch; in a subgraph, the last of the steps that it follows.
   enabler @4 :EventId;       # The finish event of the operation that made it ready, if it had to wait for one.
-  placement @5 :ProcessorId; # Where it was allowed to run: one lane, a group or anyLane. Zero if that is not known.
+}
+
+struct Launch {
+  file @0 :Text;  # As the compiler named it. Empty if the place is not known.
+  line @1 :UInt32;
+  priority @2 :Int32;
+  placement @3 :ProcessorId;  # Where it was allowed to run: one lane, a group or anyLane. Zero if that is not known.
+}
+
+struct Tags {
+  struct Tag {
+    name @0 :Text;
+    union {
+      integer @1 :Int64;
+      real @2 :Float64;
+      text @3 :Text;
+    }
+  }
+
+  size :union {
+    absent @0 :Void;
+    present @1 :Float64;  # In the program's own unit.
+  }
+  tags @2 :List(Tag);
+}
+
+struct OffCpu {
+  # Nanoseconds of the task's running time, as sampled.
+
+  asleep @0 :Int64;     # Its thread slept in the kernel, as for a lock or I/O.
+  preempted @1 :Int64;  # Its thread could have run, but had no core.
 }
 
 struct CpuUsage {

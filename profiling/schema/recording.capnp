@@ -24,6 +24,10 @@ struct Chunk {
   regionPaths @6 :List(RegionPath);  # Those that this chunk's events need, each after its parent.
   regionEvents @7 :List(RegionEvent);
   taskKinds @8 :List(TaskKind);  # Those that are in groups. Only the last chunk has them.
+  callbacks @9 :List(Callback);
+
+  running @10 :List(Running);  # What had been running or blocked for half a second or more at `runningTime`.
+  runningTime @11 :Debrief.Time = Debrief.never;  # If it is never, the chunk says nothing about what is running.
 }
 
 struct Process {
@@ -50,6 +54,7 @@ struct Process {
 
   lanes @14 :List(Lane);  # All that the host has named so far, in the order that it named them.
   dependenciesUnknown @15 :Bool;  # The operations may depend on each other in ways that the host cannot see.
+  startTime @16 :Debrief.Time = Debrief.never;  # When the host started, if the recorder is a host's.
 }
 
 struct Lane {
@@ -83,6 +88,8 @@ struct Counts {
   regionEvents @9 :UInt64;  # Those that it was given, written or not.
   regionFaults @10 :Debrief.RegionFaults;
   passedOver @11 :UInt64;  # The operations that were left out since their groups were disabled.
+  time @13 :Debrief.Time = Debrief.never;  # When they were taken, if the recorder is a host's.
+  callbacks @14 :UInt64;  # The calls of callbacks that it was given, written or not.
 }
 
 struct Link {
@@ -99,15 +106,52 @@ struct Link {
     drain @6;     # From `since` to `time`, an outside thread waited for all operations.
     nextPhase @7; # The barrier phase `event` follows the phase `after`.
     poison @8;    # At `time`, the failure of `task` or its call of cancel poisoned `event`.
-    callback @9;  # A callback for the ending of `task` launched the operation `event`.
+    callback @9;  # The call `callback`, which had heard of `task`, launched the operation `event`.
+    callbackWait @10;  # From `since` to `time`, the call `callback` waited for `after`.
+    threadLaunch @11;  # The outside `thread` launched the operation `event`. Thread 0 needs no such link.
+    threadAsleep @12;  # Between `since` and `time`, the outside `thread` slept in the kernel for `asleep`.
   }
 
   kind @0 :Kind;
   event @1 :Debrief.EventId;
   after @2 :Debrief.EventId;
-  task @3 :Debrief.EventId;  # Its finish event. Zero outside any task; for what a callback did, the task or transfer that it heard of.
+  task @3 :Debrief.EventId;  # Its finish event. Zero outside any task; for what a callback did, the operation that it heard of.
   time @4 :Debrief.Time;
   since @5 :Debrief.Time;
+  callback @6 :UInt64;  # The Callback.id of the call that did it, if one did.
+  thread @7 :UInt32;    # If neither a task nor a callback did it: the outside thread, numbered from 0 as they first act.
+  asleep @8 :Int64;     # Nanoseconds.
+}
+
+struct Callback {
+  # One call of a callback.
+
+  id @0 :UInt64;  # Unique among the calls of one recorder.
+  name @1 :Data;
+  subject @2 :Debrief.EventId;  # The operation that caused the response, if that is known.
+  processor @3 :Debrief.ProcessorId;
+  placement @4 :Debrief.ProcessorId;
+  priority @5 :Int32;
+  queued @6 :Debrief.Time;  # The response was queued on this node.
+  start @7 :Debrief.Time;
+  end @8 :Debrief.Time;
+}
+
+struct Running {
+  # A task, or a call of a callback, that has started and not ended.
+
+  event @0 :Debrief.EventId;  # A task's finish event.
+  callback @1 :UInt64;        # Or a call's Callback.id.
+  name @2 :Data;
+  processor @3 :Debrief.ProcessorId;
+  launch @4 :Debrief.Launch;
+  tags @5 :Debrief.Tags;
+  creator @6 :Debrief.EventId;  # For a call, its Callback.subject.
+  precondition @7 :Debrief.EventId;
+  createTime @8 :Debrief.Time;
+  readyTime @9 :Debrief.Time;
+  startTime @10 :Debrief.Time;
+  blockedSince @11 :Debrief.Time = Debrief.never;  # Never, if it is running.
 }
 
 struct TaskKind {

@@ -73,13 +73,12 @@ void ProfilingMeasurementCollection::send_responses(const Explainer& explain) {
   for (const ProfilingRequest& request : *requests_) settle(position++, request, explain);
 }
 
-void ProfilingMeasurementCollection::send_responses_before(const ProfilingRequest& end,
-                                                           const Explainer& explain) {
+void ProfilingMeasurementCollection::send_responses_except_to_recorders(const Explainer& explain) {
   if (requests_ == nullptr) return;
   std::size_t position = 0;
   for (const ProfilingRequest& request : *requests_) {
-    if (&request == &end) return;
-    settle(position++, request, explain);
+    if (!request.is_for_recorder()) settle(position, request, explain);
+    ++position;
   }
 }
 

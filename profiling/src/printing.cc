@@ -55,7 +55,7 @@ std::ostream& operator<<(std::ostream& out, MemoryId memory) {
 }  // namespace detail::ids
 
 std::ostream& operator<<(std::ostream& out, OperationKind kind) {
-  return out << name_of(kind, {"task", "transfer", "barrier phase", "subgraph", "instance"});
+  return out << name_of(kind, {"task", "transfer", "barrier phase", "subgraph", "instance", "callback"});
 }
 
 std::ostream& operator<<(std::ostream& out, const Ledger& ledger) {

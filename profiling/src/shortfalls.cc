@@ -19,8 +19,10 @@ constexpr auto shortfall_warnings = std::to_array<std::string_view>({
     "counters would take the program's file descriptors, so some events are not counted; raise `ulimit -Hn`",
     "the profiler is out of memory; what it cannot measure or send is dropped",
     "a recording has too many lanes; further ones have numbers in place of their names",
+    "a launch has too many tags; further ones are dropped",
+    "there are too many places in the source that launch; operations from further ones have none",
 });
-static_assert(shortfall_warnings.size() == static_cast<std::size_t>(Shortfall::LANES) + 1);
+static_assert(shortfall_warnings.size() == static_cast<std::size_t>(Shortfall::SOURCE_LOCATIONS) + 1);
 
 constinit std::array<std::atomic<std::uint64_t>, shortfall_warnings.size()> shortfall_counts{};
 

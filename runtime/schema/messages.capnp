@@ -24,6 +24,7 @@ struct Message {
       processor @7 :UInt64;
       callback @8 :Registration;
       priority @9 :Int32;
+      subject @24 :UInt64;  # The operation that the response is about.
     }
     receipt :group {  # To the launcher: what became of its deliveries since the last receipt.
       delivered @10 :UInt32;
@@ -87,6 +88,23 @@ struct Launch {  # Sends an operation to the node that runs it, once its precond
     transfer @11 :Transfer;
   }
   setNumber @12 :UInt32;  # Identifies the requests in `report` messages.
+  label @13 :Label;  # Null unless a request asks for it.
+}
+
+struct Label {
+  struct Tag {
+    name @0 :Data;
+    union {
+      integer @1 :Int64;
+      real @2 :Float64;
+      text @3 :Data;
+    }
+  }
+
+  file @0 :Text;
+  line @1 :UInt32;
+  size @2 :Float64 = nan;
+  tags @3 :List(Tag);
 }
 
 struct Rect {

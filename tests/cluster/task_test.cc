@@ -41,7 +41,12 @@ TEST_CASE("a task on another node is measured like one here", "[.job]") {
     const Timestamp before = Clock::now();
     Event finished;
     const Event creator = job.runtime.cpus().spawn("creator", [&] {
-      finished = job.cpu(1).spawn(measured, 42, {.requests = job.collector.everything(), .after = first});
+      finished = job.cpu(1).spawn(measured, 42,
+                                  {.requests = job.collector.everything(),
+                                   .after = first,
+                                   .size = 5,
+                                   .tags = {{"i", 1}, {"x", 0.5}, {"method", "lu"}},
+                                   .source = {"far.cc", 9}});
     });
     creator.wait();
     const Timestamp spawned = Clock::now();
@@ -56,7 +61,10 @@ TEST_CASE("a task on another node is measured like one here", "[.job]") {
     CHECK(response.get<OperationProcessorUsage>()->proc == job.cpu(1));
     CHECK(response.get<OperationFinishEvent>()->finish_event == finished);
     CHECK(response.get<OperationIdentity>() ==
-          OperationIdentity{"measured", OperationKind::TASK, creator, first, first, job.cpu(1)});
+          OperationIdentity{"measured", OperationKind::TASK, creator, first, first});
+    CHECK(response.get<OperationLaunch>() == OperationLaunch{"far.cc", 9, job.cpu(1)});
+    CHECK(response.get<OperationTags>() ==
+          OperationTags{5, {{"i", std::int64_t{1}}, {"x", 0.5}, {"method", "lu"}}});
     CHECK(response.get<OperationNamedNumbers>()->find("argument") == 42);
     CHECK(response.get<OperationNamedNumbers>()->find("finish") == static_cast<double>(finished.id));
     CHECK(response.has_measurement<OperationCpuUsage>());

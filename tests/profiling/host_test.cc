@@ -153,7 +153,7 @@ TEST_CASE_METHOD(HostFixture,
   CHECK(std::ranges::is_sorted(std::array{marks[0], times.create_time, marks[1], times.ready_time, marks[2],
                                           times.start_time, marks[3], times.end_time, times.complete_time}));
   CHECK(response.at<OperationIdentity>() ==
-        OperationIdentity{"job", OperationKind::TASK, EventId{7}, input, input, ANY_LANE});
+        OperationIdentity{"job", OperationKind::TASK, EventId{7}, input, input});
   CHECK(response.at<OperationFinishEvent>().finish_event == own_id);
   CHECK(response.at<OperationProcessorUsage>().proc == lane);
   CHECK(finish().processes[0].ledger == Ledger{.requested = 1, .delivered = 1});
@@ -273,9 +273,9 @@ TEST_CASE_METHOD(HostFixture, "an operation's placement is recorded, with the me
   ProfiledOperation(host, "shared", {.placement = group}).run(empty_body);
   ProfiledOperation(host, "free").run(empty_body);
   CHECK(finish().processes[0].lanes.at(2) == RecordedLane{group, "both", members});
-  CHECK(of<OperationIdentity>("pinned").placement == members[0]);
-  CHECK(of<OperationIdentity>("shared").placement == group);
-  CHECK(of<OperationIdentity>("free").placement == ANY_LANE);
+  CHECK(of<OperationLaunch>("pinned").placement == members[0]);
+  CHECK(of<OperationLaunch>("shared").placement == group);
+  CHECK(of<OperationLaunch>("free").placement == ANY_LANE);
 }
 
 TEST_CASE_METHOD(HostFixture,

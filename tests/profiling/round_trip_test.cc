@@ -23,6 +23,7 @@ void fill(OperationEventWaits::WaitInterval& wait);
 void fill(OperationCopyInfo::InstInfo& info);
 void fill(OperationNamedNumbers::Number& number);
 void fill(OperationCounters::Count& count);
+void fill(OperationTags::Entry& tag);
 void fill(OperationGpuActivities::Activity& activity);
 void fill(CountStatus& status);
 void fill(CallPath& path);
@@ -113,8 +114,19 @@ void fill(OperationFinishEvent& m) { fill(m.finish_event); }
 void fill(OperationCopyInfo& m) { fill(m.inst_info); }
 void fill(OperationIdentity& m) {
   pick(m.kind, OperationKind::INSTANCE);
-  fill_all(m.name, m.creator, m.precondition, m.enabler, m.placement);
+  fill_all(m.name, m.creator, m.precondition, m.enabler);
 }
+void fill(OperationLaunch& m) { fill_all(m.file, m.line, m.placement, m.priority); }
+void fill(OperationTags::Entry& tag) {
+  fill(tag.name);
+  tag.value = *rc::gen::element<OperationTags::Value>(std::int64_t{}, 0.0, std::string());
+  std::visit([](auto& value) { fill(value); }, tag.value);
+}
+void fill(OperationTags& m) {
+  fill(m.tags);
+  if (*rc::gen::arbitrary<bool>()) fill(m.size.emplace());
+}
+void fill(OperationOffCpu& m) { fill_all(m.asleep, m.preempted); }
 void fill(OperationBarrierArrivals& m) {
   fill_all(m.phase, m.expected, m.arrived, m.last.task, m.last.proc, m.last.precondition, m.last.time,
            m.previous_time);

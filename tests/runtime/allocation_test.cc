@@ -80,3 +80,26 @@ TEST_CASE("a steady fan of profiled tasks allocates nothing") {
   CHECK(runtime.cpu(0).spawn("driver", driver).get() == 0);
   CHECK(complete == 52'000);
 }
+
+TEST_CASE("a launch with a size and small tags allocates nothing") {
+  Runtime runtime({.cpus = 1});
+  const Callback ignore = runtime.register_callback("ignore", [](const ProfilingResponse& /*response*/) {});
+  ProfilingRequestSet requests;
+  requests.add_request(runtime.cpu(0), ignore).add_measurement<OperationLaunch, OperationTags>();
+  // They are launched from a task of the only processor, so none of them runs meanwhile.
+  const auto launch_all = [&] {
+    const long before = allocations;
+    for (int i = 0; i < 50; ++i)
+      runtime.cpu(0).spawn(
+          "tagged", [] {},
+          {.requests = requests, .size = 100, .tags = {{"i", i}, {"x", 0.5}, {"method", "lu"}}});
+    return allocations - before;
+  };
+  long fewest = runtime.cpu(0).spawn("driver", launch_all).get();
+  CHECK(fewest > 0);  // The pools are empty at first.
+  for (int round = 0; round < 5; ++round) {
+    runtime.drain();
+    fewest = std::min(fewest, runtime.cpu(0).spawn("driver", launch_all).get());
+  }
+  CHECK(fewest == 0);
+}

@@ -37,7 +37,7 @@ struct InstanceFixture {
     CHECK(response.has_measurement<InstanceAbnormalStatus>() == !allocated);
     CHECK(response.get<InstanceAllocResult>() ==
           (verdict ? std::optional(InstanceAllocResult{*verdict}) : std::nullopt));
-    CHECK(response.measurements().size() + response.absences().size() == 30);
+    CHECK(response.measurements().size() + response.absences().size() == 33);
     CHECK(response.why_absent<OperationTimeline>().reason == AbsenceReason::NOT_APPLICABLE);
     if (allocated) {
       const InstanceTimeline timeline = response.get<InstanceTimeline>().value();

@@ -121,8 +121,7 @@ TEST_CASE_METHOD(MeasurementFixture,
   parent.wait();
   gate.trigger();
   CHECK(collector.only().get<OperationIdentity>() ==
-        OperationIdentity{name, OperationKind::TASK, parent, after, through_user_event ? releaser : late,
-                          runtime.cpus()});
+        OperationIdentity{name, OperationKind::TASK, parent, after, through_user_event ? releaser : late});
 }
 
 TEST_CASE_METHOD(MeasurementFixture, "a callback is neither a creator nor an enabler") {
@@ -136,14 +135,13 @@ TEST_CASE_METHOD(MeasurementFixture, "a callback is neither a creator nor an ena
       ProfilingRequest(runtime.utility(), opens).add_measurement<OperationStatus>();
   runtime.cpus().spawn("heard of", [] {}, {.requests = Collector::set_of(request)});
   CHECK(collector.only().get<OperationIdentity>() ==
-        OperationIdentity{.name = "gated", .precondition = gate, .placement = runtime.cpus()});
+        OperationIdentity{.name = "gated", .precondition = gate});
 }
 
 TEST_CASE_METHOD(MeasurementFixture, "a registered task goes by its registered name") {
   const auto task = runtime.register_task<int>("relax", [](int /*sweeps*/) {});
   runtime.cpus().spawn(task, 3, {.requests = collector.requests<OperationIdentity>()});
-  CHECK(collector.only().get<OperationIdentity>() ==
-        OperationIdentity{.name = "relax", .placement = runtime.cpus()});
+  CHECK(collector.only().get<OperationIdentity>() == OperationIdentity{.name = "relax"});
 }
 
 TEST_CASE_METHOD(MeasurementFixture, "a task sent to a group reports the member that took it") {

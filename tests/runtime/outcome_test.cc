@@ -56,7 +56,7 @@ struct OutcomeFixture {
     }
     expect_moments(response.get<OperationTimeline>().value(), expected.moments);
 
-    CHECK(response.measurements().size() + response.absences().size() == 30);
+    CHECK(response.measurements().size() + response.absences().size() == 33);
     for (const auto& [id, absence] : response.absences()) {
       CHECK(absence.reason != AbsenceReason::NOT_REQUESTED);
       CHECK_FALSE(absence.explanation.empty());

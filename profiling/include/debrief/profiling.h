@@ -27,6 +27,7 @@
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>
 #include <debrief/profiling/shortfalls.h>
+#include <debrief/profiling/tags.h>
 #include <debrief/profiling/this_task.h>
 #include <debrief/profiling/tuner.h>
 #include <debrief/version.h>

@@ -9,9 +9,15 @@
 namespace debrief::detail {
 
 struct CallableState {
-  CallableState(Host& host, SinkRef&& its_sink, std::string_view name, const ProfilingRequestSet& requests)
+  CallableState(Host& host, SinkRef&& its_sink, std::string_view name, const ProfilingRequestSet& requests,
+                const CallableOptions& options)
       : sink(std::move(its_sink)),
-        operation(host, name, sink.get(), requests, {.placement = {}, .is_anonymous = true}) {}
+        operation(host, name, sink.get(), requests,
+                  {.placement = {},
+                   .size = options.size,
+                   .tags = options.tags,
+                   .source = options.source,
+                   .is_anonymous = true}) {}
 
   const SinkRef sink;
   ProfiledOperation operation;
@@ -19,14 +25,15 @@ struct CallableState {
 };
 
 std::shared_ptr<CallableState> make_callable_state(SinkRef sink, std::string_view name,
-                                                   const ProfilingRequestSet& requests) {
+                                                   const ProfilingRequestSet& requests,
+                                                   const CallableOptions& options) {
   Host& host = ImplicitRecording::host_for(requests);
   if (requests.empty() && !host.is_recording()) return nullptr;
   ResponseSink& target = sink.get();
   std::shared_ptr<CallableState> state;
   if_memory_allows([&] {
     state = std::allocate_shared<CallableState>(RecyclingAllocator<CallableState>(), host, std::move(sink),
-                                                name, requests);
+                                                name, requests, options);
   });
   if (state && !state->operation.is_observed()) return nullptr;
   if (state) return state;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "counters/task_counters.h"
+#include "host/off_cpu.h"
 #include "internal_names.h"
 #include "own_clock.h"
 
@@ -33,6 +34,13 @@ void toggle(OperationCpuUsage& total) {
            now.major_faults - total.major_faults};
 }
 
+/// The sampling of the bodies that one thread runs.
+struct BodySampling {
+  OffCpuWindow window;
+  Timestamp last_stretch_end = INT64_MIN / 2;
+};
+constinit thread_local BodySampling body_sampling;
+
 }  // namespace
 
 constinit thread_local BodyProbe* BodyProbe::current_ = nullptr;
@@ -45,12 +53,42 @@ void BodyProbe::prepare_counters() {
     incomplete_ |= counter_measurements;
 }
 
-void BodyProbe::enter() {
+void BodyProbe::enter(Timestamp start_time) {
   if (skipped_region != nullptr) stack_skipped_region();
   regions.unstacked_outside = std::exchange(unstacked_calls, 0);
   outer_ = current_;
   if (outer_ != nullptr) outer_->suspend();
-  resume();
+  if (start_time != INVALID_TIMESTAMP && collection_.wants_measurement<OperationOffCpu>())
+    begin_stretch(start_time);
+  start_counting();
+}
+
+void BodyProbe::begin_stretch(Timestamp now) {
+  // After a longer gap the thread may have slept for want of work, which the window must not include.
+  constexpr Timestamp longest_gap = 10'000;
+  running_since_ = now;
+  if (now - body_sampling.last_stretch_end > longest_gap || body_sampling.window.is_due(now))
+    body_sampling.window.sample(now);
+}
+
+void BodyProbe::end_stretch(Timestamp now) {
+  body_sampling.last_stretch_end = now;
+  if (!body_sampling.window.is_due(now)) return;
+  const OperationOffCpu sampled = body_sampling.window.sample(now);
+  const Duration length(std::max<Timestamp>(now - running_since_, 0));
+  const OperationOffCpu before = off_cpu_.value_or(OperationOffCpu());
+  off_cpu_ = {before.asleep + std::min(sampled.asleep, length),
+              before.preempted + std::min(sampled.preempted, length)};
+}
+
+void BodyProbe::suspend() {
+  stop_counting();
+  if (running_since_ != INVALID_TIMESTAMP) end_stretch(Clock::now());
+}
+
+void BodyProbe::resume() {
+  if (running_since_ != INVALID_TIMESTAMP) begin_stretch(Clock::now());
+  start_counting();
 }
 
 void BodyProbe::resume_outer() {
@@ -58,13 +96,13 @@ void BodyProbe::resume_outer() {
 }
 
 // The counters are innermost, since they would see the system calls for the CPU usage.
-void BodyProbe::suspend() {
+void BodyProbe::stop_counting() {
   if (!counters_.empty()) stop_lap(counters_, context_);
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
   current_ = nullptr;
 }
 
-void BodyProbe::resume() {
+void BodyProbe::start_counting() {
   current_ = this;
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
   if (!counters_.empty()) context_ = start_lap(counters_);
@@ -74,6 +112,7 @@ void BodyProbe::finish() {
   if (wants_counters() && (incomplete_ & counter_measurements) == 0) add_counts(counters_, collection_);
   collection_.add_measurement(std::move(waits_), false);
   collection_.add_measurement(usage_, false);
+  if (off_cpu_) collection_.add_measurement(*off_cpu_, false);
   if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
   collection_.make_measurement([this] { return OperationRegions{profile_of(regions)}; });
   for (MeasurementMask rest = incomplete_; rest != 0; rest &= rest - 1)

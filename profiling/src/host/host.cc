@@ -4,6 +4,7 @@
 
 #include "host/host_recording.h"
 #include "host/implicit_recording.h"
+#include "host/off_cpu.h"
 #include "recording/claim.h"
 #include "regions/names.h"
 #include "regions/thread_regions.h"
@@ -84,12 +85,16 @@ ProcessorId Host::add_lane_group(std::string_view name, std::span<const Processo
 
 ProcessorId Host::name_lane(ProcessorKind kind, std::string_view name, std::span<const ProcessorId> members) {
   const ProcessorId id = ProcessorId::make(node_, kind, next_named_lane++);
-  if (!is_recording()) return id;
+  describe_group(id, name, members);
+  return id;
+}
+
+void Host::describe_group(ProcessorId group, std::string_view name, std::span<const ProcessorId> members) {
+  if (!is_recording()) return;
   if_memory_allows([&] {
     recording_->recorder().add_lane(
-        {id, clip_name(name, limits::lane_name_length), {members.begin(), members.end()}});
+        {group, clip_name(name, limits::lane_name_length), {members.begin(), members.end()}});
   });
-  return id;
 }
 
 ProcessorId Host::lane_of_this_thread() {
@@ -117,6 +122,35 @@ EventId Host::merge(std::span<const EventId> inputs) {
 
 void Host::link(const EventLink& link) {
   if (wants_links()) recording_->recorder().add(link);
+}
+
+void Host::link_from_thread(EventLink link) {
+  if (!wants_links()) return;
+  struct OutsideThread {
+    std::uint64_t recording = 0;
+    std::uint32_t number = 0;
+    OffCpuWindow window{};
+  };
+  static constinit thread_local OutsideThread own;
+  if (own.recording != recording_->serial()) own = {recording_->serial(), recording_->outside_threads++};
+  link.thread = own.number;
+  if (own.window.is_due(link.time)) {
+    const bool is_wait = link.kind == EventLink::WAIT || link.kind == EventLink::DRAIN;
+    const Timestamp acted = is_wait ? link.since : link.time;
+    const Timestamp since = own.window.start();
+    const Timestamp slept = own.window.sample(link.time).asleep.count() - (link.time - acted);
+    if (slept >= OffCpuWindow::least_length)
+      this->link({.kind = EventLink::THREAD_ASLEEP,
+                  .time = acted,
+                  .since = since,
+                  .thread = own.number,
+                  .asleep = Duration(slept)});
+  }
+  if (link.kind != EventLink::THREAD_LAUNCH || own.number != 0) this->link(link);
+}
+
+void Host::record(RecordedCallback call) {
+  if (wants_links()) recording_->recorder().add(std::move(call));
 }
 
 bool Host::selects(std::string_view name) {

@@ -41,11 +41,13 @@ HostRecording::HostRecording(const RecordingSettings& settings, const HostDescri
                                    .processors = description.processors,
                                    .one_in = settings.one_in,
                                    .has_links = settings.one_in == 1,
-                                   .knows_dependencies = description.knows_dependencies},
+                                   .knows_dependencies = description.knows_dependencies,
+                                   .start_time = Clock::now()},
                           .counts = description.counts};
   if (!options.counts) options.counts = [this] { return own_counts(); };
   const auto correct_counts = [this, is_implicit](RecordedProcess& process) {
     process.passed_over = passed_over;
+    process.last_time = Clock::now();
     if (is_implicit) process.region_faults = RegionTrace::implicit_faults();
   };
   recorder_ =

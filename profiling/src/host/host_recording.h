@@ -27,6 +27,7 @@ class HostRecording {
 
   std::atomic<std::uint64_t> expected{0};
   std::atomic<std::uint64_t> passed_over{0};
+  std::atomic<std::uint32_t> outside_threads{0};
   std::atomic_ref<std::uint64_t> ledger_entry(std::uint64_t Ledger::*entry) {
     return std::atomic_ref(ledger_.*entry);
   }

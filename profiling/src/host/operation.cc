@@ -39,10 +39,11 @@ ProfiledOperation::ProfiledOperation(Host& host, std::string_view name, Response
       sink_(sink),
       id_(options.id),
       placement_(options.placement),
+      priority_(options.priority),
       is_anonymous_(options.is_anonymous) {
   const bool is_selected = host.is_recording() && host.selects(name);
   if (host.is_recording() && !requests.empty()) host.count(&Ledger::requested, requests.request_count());
-  if (!id_.exists() && (is_selected || !is_anonymous_)) id_ = host.new_id();
+
   if (!if_memory_allows([&] { take_requests(name, requests, is_selected); })) {
     record_.requests.clear();
     for (const ProfilingRequest& request : requests) {
@@ -50,6 +51,8 @@ ProfiledOperation::ProfiledOperation(Host& host, std::string_view name, Response
       call_sink(name, [&] { sink->drop(request); });
     }
   }
+  if (!id_.exists() && (!is_anonymous_ || has_recorder())) id_ = host.new_id();
+  if (record_.wants_label()) record_.label = OperationLabel(options.source, options.size, options.tags);
   record_.creator = options.creator;
   record_.create_time = record_.stamp();
 }
@@ -63,6 +66,10 @@ void ProfiledOperation::take_requests(std::string_view name, const ProfilingRequ
   // A full set leaves no room for the recorder, whose recording then counts the operation as unfinished.
   if (is_recorded && requests.request_count() < limits::requests_per_set)
     recorder_request_ = &record_.add_request(host_.recorder_request());
+}
+
+bool ProfiledOperation::has_recorder() const {
+  return std::ranges::any_of(record_.requests, &ProfilingRequest::is_for_recorder);
 }
 
 ProfiledOperation::~ProfiledOperation() {
@@ -144,11 +151,15 @@ void ProfiledOperation::settle(const Ending& ending, ProcessorId lane,
   const auto explain = [this, outcome = ending.outcome](ProfilingMeasurementID id) {
     return explain_absence(id, outcome);
   };
-  record_.add_measurements({.id = is_anonymous_ ? EventId() : id_, .placement = placement_}, ending,
-                           collection);
+  record_.add_measurements(
+      {.id = is_anonymous_ ? EventId() : id_, .placement = placement_, .priority = priority_}, ending,
+      collection);
   if (is_anonymous_) {
-    if (!is_recorded()) return collection.send_responses(explain);
-    collection.send_responses_before(*recorder_request_, explain);
+    if (!has_recorder()) return collection.send_responses(explain);
+    collection.send_responses_except_to_recorders(explain);
+    collection.make_measurement([this] {
+      return OperationIdentity{.name = std::string(record_.name.text()), .precondition = UNKNOWN_EVENT};
+    });
     collection.add_measurement(OperationFinishEvent{id_}, false);
   }
   if (lane.exists()) collection.add_measurement(OperationProcessorUsage{lane}, false);
@@ -192,13 +203,17 @@ Execution::Execution(ProfiledOperation& operation, ProcessorId lane)
   operation.leave_queue();
   OperationRecord& record = operation.record_;
   collection_.import_requests(record.requests);
-  const bool needs_lane = operation.is_recorded() ||
+  const bool needs_lane = operation.has_recorder() ||
                           (!operation.is_anonymous_ && collection_.wants_measurement(PMID_OP_PROC_USAGE));
   if (needs_lane && !lane_.exists()) lane_ = operation.host_.lane_of_this_thread();
   probe_.prepare();
   start_time_ = record.stamp();
   if (record.ready_time == INVALID_TIMESTAMP) record.ready_time = start_time_;
-  probe_.enter();
+  if (operation.is_recorded()) {
+    note_.emplace().begin(operation.host_, {record.name.text(), operation.id_, &record, 0, lane_,
+                                            operation.placement_, operation.priority_, start_time_});
+  }
+  probe_.enter(start_time_);
 }
 
 Execution::~Execution() {
@@ -237,6 +252,7 @@ void Execution::suspend(EventId awaited) {
   if (probe_.wants_waits()) suspension.interval.wait_start = Clock::now();
   probe_.suspend();
   suspension.counters.emplace();
+  if (note_) note_->set_blocked(true);
 }
 
 void Execution::resume(Timestamp ready_time) {
@@ -248,6 +264,7 @@ void Execution::resume(Timestamp ready_time) {
 void Execution::end_suspension(Timestamp ready_time) {
   if (!suspension_) return;
   BodyProbe::WaitInterval wait = suspension_->interval;
+  if (note_) note_->set_blocked(false);
   suspension_->counters.reset();
   probe_.resume();
   if (wait.wait_start != INVALID_TIMESTAMP) {
@@ -284,13 +301,15 @@ void Execution::end_with_exception() {
 Timestamp Execution::stop() {
   probe_.stop();
   const Timestamp time = operation_.record_.stamp();
+  probe_.note_end(time);
   probe_.finish();
+  note_.reset();
   has_ended_ = true;
   return time;
 }
 
 void Execution::settle(Outcome outcome, OperationStatus status, Timestamp stop_time) {
-  if (operation_.is_recorded()) probe_.report_as_nested(start_time_, stop_time);
+  if (operation_.has_recorder()) probe_.report_as_nested(start_time_, stop_time);
   const Timestamp end_time =
       status.result == OperationStatus::TERMINATED_EARLY ? INVALID_TIMESTAMP : stop_time;
   operation_.settle({outcome, std::move(status), start_time_, end_time, stop_time}, lane_, collection_);

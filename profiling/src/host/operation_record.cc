@@ -17,10 +17,12 @@ void OperationRecord::add_measurements(const Facts& facts, const Ending& ending,
   // A task's waits come from its probe. Nothing else can wait.
   if (facts.kind != OperationKind::TASK) collection.add_measurement(OperationEventWaits(), false);
   collection.make_measurement([&] {
-    return OperationIdentity{
-        std::string(name.text()), facts.kind, creator, precondition, facts.was_ready ? enabler : EventId(),
-        facts.placement};
+    return OperationIdentity{std::string(name.text()), facts.kind, creator, precondition,
+                             facts.was_ready ? enabler : EventId()};
   });
+  collection.make_measurement([&] { return label.launch(facts.placement, facts.priority); });
+  if (collection.wants_measurement<OperationTags>() && label.has_tags())
+    collection.make_measurement([&] { return label.tags(); });
 }
 
 Explanation explain_inapplicable(ProfilingMeasurementID id) {
@@ -40,6 +42,8 @@ Explanation explain_inapplicable(ProfilingMeasurementID id) {
       return {NOT_APPLICABLE, "only instances have it"};
     case Applicability::BARRIER_PHASES:
       return {NOT_APPLICABLE, "only the phases of barriers have it"};
+    case Applicability::TAGGED_OPERATIONS:
+      return {NOT_APPLICABLE, "the launch gave no size or tag"};
     case Applicability::TASKS:
       break;
   }
@@ -56,6 +60,7 @@ Explanation explain_task_absence(ProfilingMeasurementID id, Outcome outcome) {
     if (outcome != Outcome::THREW) return {NOT_APPLICABLE, "the task threw nothing"};
     return {UNSUPPORTED, "this C++ runtime does not let the place of a throw be captured"};
   }
+  if (id == PMID_OP_OFF_CPU) return {NOT_REACHED, "the task ended before the next sample was due"};
   return BodyProbe::not_recorded;
 }
 

@@ -5,9 +5,7 @@
 
 #include "internal_names.h"
 
-namespace debrief {
-
-namespace ProfilingMeasurements {
+namespace debrief::ProfilingMeasurements {
 
 std::optional<EventId> OperationStatus::poisoned_event() const {
   const bool about_poison =
@@ -22,6 +20,11 @@ Duration OperationEventWaits::blocked_time() const {
   return total;
 }
 
+const OperationTags::Value* OperationTags::find(std::string_view name) const {
+  const auto found = std::ranges::find(tags, name, &Entry::name);
+  return found != tags.end() ? &found->value : nullptr;
+}
+
 std::optional<double> OperationNamedNumbers::find(std::string_view name) const {
   const auto found = std::ranges::find(numbers, detail::kept_name(name, limits::data_bytes), &Number::name);
   return found == numbers.end() ? std::nullopt : std::optional(found->value);
@@ -33,5 +36,4 @@ std::optional<long long> OperationCounters::find(std::string_view event) const {
   return found == counts.end() ? std::nullopt : found->value;
 }
 
-}  // namespace ProfilingMeasurements
-}  // namespace debrief
+}  // namespace debrief::ProfilingMeasurements

@@ -5,5 +5,6 @@
 #include "measurements/data.h"
 #include "measurements/for_each.h"
 #include "measurements/gpu.h"
+#include "measurements/launch.h"
 #include "measurements/operation.h"
 #include "measurements/regions.h"

@@ -181,19 +181,15 @@ struct Codec<pm::OperationIdentity> : InEntry<wire::Entry::IDENTITY> {
     out.setCreator(identity.creator.id);
     out.setPrecondition(identity.precondition.id);
     out.setEnabler(identity.enabler.id);
-    out.setPlacement(identity.placement.id);
   }
   static pm::OperationIdentity read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getIdentity();
-    return {from_wire(in.getName()),  static_cast<OperationKind>(in.getKind()),
-            EventId{in.getCreator()}, EventId{in.getPrecondition()},
-            EventId{in.getEnabler()}, ProcessorId{{in.getPlacement()}}};
+    return {from_wire(in.getName()), static_cast<OperationKind>(in.getKind()), EventId{in.getCreator()},
+            EventId{in.getPrecondition()}, EventId{in.getEnabler()}};
   }
   static std::ostream& print(std::ostream& out, const pm::OperationIdentity& identity) {
-    out << identity.kind << ' ' << in_quotes(identity.name) << ", created by " << identity.creator
-        << ", after " << identity.precondition << ", enabled by " << identity.enabler;
-    if (identity.placement == ANY_LANE) return out << ", for any lane";
-    return identity.placement.exists() ? out << ", for " << identity.placement : out;
+    return out << identity.kind << ' ' << in_quotes(identity.name) << ", created by " << identity.creator
+               << ", after " << identity.precondition << ", enabled by " << identity.enabler;
   }
 };
 
@@ -212,6 +208,22 @@ struct Codec<pm::OperationCpuUsage> : InEntry<wire::Entry::CPU_USAGE> {
   static std::ostream& print(std::ostream& out, const pm::OperationCpuUsage& usage) {
     return out << fmt::format("{} ns, {} minor and {} major page faults", usage.cpu_time.count(),
                               usage.minor_faults, usage.major_faults);
+  }
+};
+
+template <>
+struct Codec<pm::OperationOffCpu> : InEntry<wire::Entry::OFF_CPU> {
+  static void write(wire::Entry::Builder entry, const pm::OperationOffCpu& time) {
+    auto out = entry.initOffCpu();
+    out.setAsleep(time.asleep.count());
+    out.setPreempted(time.preempted.count());
+  }
+  static pm::OperationOffCpu read(wire::Entry::Reader entry, MessageView& /*view*/) {
+    const auto in = entry.getOffCpu();
+    return {Duration(in.getAsleep()), Duration(in.getPreempted())};
+  }
+  static std::ostream& print(std::ostream& out, const pm::OperationOffCpu& time) {
+    return out << fmt::format("{} ns asleep, {} ns preempted", time.asleep.count(), time.preempted.count());
   }
 };
 

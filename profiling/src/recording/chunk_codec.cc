@@ -4,6 +4,7 @@
 
 #include "measurements/regions.h"
 #include "recording/region_codec.h"
+#include "recording/running_codec.h"
 
 namespace debrief::detail {
 namespace {
@@ -35,14 +36,17 @@ void write_process(wire::Process::Builder out, const RecordedProcess& process, c
   auto lanes = out.initLanes(wire_size(process.lanes));
   for (unsigned i = 0; i < lanes.size(); ++i) write_lane(lanes[i], process.lanes[i]);
   out.setDependenciesUnknown(!process.knows_dependencies);
+  out.setStartTime(process.start_time);
 }
 
 void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
+  out.setTime(process.last_time);
   out.setExpected(process.expected);
   out.setReceived(process.received);
   out.setDropped(process.dropped);
   out.setPassedOver(process.passed_over);
   out.setLinks(process.links);
+  out.setCallbacks(process.callbacks);
   out.setRegionEvents(process.region_events);
   if (process.region_faults != RegionFaults()) write_faults(out.initRegionFaults(), process.region_faults);
   auto ledger = out.getLedger();
@@ -61,6 +65,9 @@ void write_link(wire::Link::Builder out, const EventLink& link) {
   out.setTask(link.task.id);
   out.setTime(link.time);
   out.setSince(link.since);
+  out.setCallback(link.callback);
+  out.setThread(link.thread);
+  out.setAsleep(link.asleep.count());
 }
 
 std::string read_text(capnp::Data::Reader in) { return std::string(text_of(from_wire(in))); }
@@ -71,6 +78,10 @@ void Batch::append(const Batch& other) {
   responses.reserve(responses.size() + other.responses.size());
   links.reserve(links.size() + other.links.size());
   regions.reserve(regions.size() + other.regions.size());
+  std::vector<RecordedCallback> calls = other.callbacks;
+  callbacks.reserve(callbacks.size() + calls.size());
+  std::ranges::move(calls, std::back_inserter(callbacks));
+  callback_bytes += other.callback_bytes;
   responses.insert(responses.end(), other.responses.begin(), other.responses.end());
   response_count += other.response_count;
   links.insert(links.end(), other.links.begin(), other.links.end());
@@ -87,6 +98,8 @@ void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const
   auto links = out.initLinks(wire_size(batch.links));
   for (unsigned i = 0; i < links.size(); ++i) write_link(links[i], batch.links[i]);
   write_region_events(out, batch.regions);
+  write_callbacks(out, batch.callbacks);
+  if (batch.running) write_running(out, *batch.running);
   auto kinds = out.initTaskKinds(wire_size(process.task_kind_groups));
   for (unsigned i = 0; const auto& [name, groups] : process.task_kind_groups) {
     kinds[i].setName(to_wire(bytes_of(std::string_view(name))));
@@ -103,6 +116,7 @@ RecordedProcess read_process(wire::Process::Reader in, MessageView& view) {
   process.run = in.getRun();
   process.identity = in.getIdentity();
   process.knows_dependencies = !in.getDependenciesUnknown();
+  process.start_time = in.getStartTime();
   return process;
 }
 
@@ -130,11 +144,14 @@ void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& pro
   const auto raise = [](std::uint64_t& count, std::uint64_t value) { count = std::max(count, value); };
   const wire::Counts::Reader counts = in.getCounts();
   process.has_ended |= in.getIsLast();
+  process.last_time = std::max<Timestamp>(process.last_time, counts.getTime());
+  if (in.getRunningTime() > process.running.time) process.running = read_running(in, view);
   raise(process.expected, counts.getExpected());
   raise(process.received, counts.getReceived());
   raise(process.dropped, counts.getDropped());
   raise(process.passed_over, counts.getPassedOver());
   raise(process.links, counts.getLinks());
+  raise(process.callbacks, counts.getCallbacks());
   raise(process.ledger.requested, counts.getLedger().getRequested());
   raise(process.ledger.delivered, counts.getLedger().getDelivered());
   raise(process.ledger.suppressed, counts.getLedger().getSuppressed());
@@ -156,7 +173,10 @@ EventLink read_link(wire::Link::Reader in) {
           {in.getAfter()},
           {in.getTask()},
           in.getTime(),
-          in.getSince()};
+          in.getSince(),
+          in.getCallback(),
+          in.getThread(),
+          Duration(in.getAsleep())};
 }
 
 }  // namespace debrief::detail

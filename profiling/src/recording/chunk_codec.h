@@ -12,15 +12,19 @@ namespace debrief::detail {
 /// What a chunk carries.
 struct Batch {
   std::size_t bytes() const {
-    return responses.size() + links.size() * sizeof(EventLink) + regions.size() * sizeof(RegionEvent);
+    return responses.size() + links.size() * sizeof(EventLink) + regions.size() * sizeof(RegionEvent) +
+           callback_bytes;
   }
-  /// All of it or, if it throws, nothing.
+  /// All of it but `running` or, if it throws, nothing.
   void append(const Batch& other);
 
   std::vector<std::byte> responses;
   std::uint64_t response_count = 0;
   std::vector<EventLink> links;
   std::vector<RegionEvent> regions;  ///< Their paths are never destroyed.
+  std::vector<RecordedCallback> callbacks;
+  std::size_t callback_bytes = 0;
+  std::optional<RunningList> running;
 };
 
 /// The chunk is the process's last if that `has_ended`.

@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
 #include "recording/format.h"
@@ -34,22 +35,40 @@ std::error_code sync_data(const Descriptor& file) {
   return {};
 }
 
+/// zstd's tables and a buffer. Making them for each chunk would cost page faults, so they are used again.
+struct Compressor {
+  Compressor() {
+    if (!context) throw std::bad_alloc();
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel,
+                           -1);  // A sixth faster than 1, and 5% larger.
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::vector<char> buffer;
+};
+
+/// The process keeps one. Whoever takes it out owns it, so no lock is needed, and a fork cannot catch it in
+/// use.
+constinit std::atomic<Compressor*> spare_compressor{nullptr};
+
 }  // namespace
 
 std::string pack_chunk(ByteSpan message) {
+  constexpr std::size_t largest_kept_buffer = std::size_t{1} << 20U;
+  std::unique_ptr<Compressor> compressor(spare_compressor.exchange(nullptr));
+  if (!compressor) compressor = std::make_unique<Compressor>();
+  std::vector<char>& buffer = compressor->buffer;
+  buffer.resize(std::max(buffer.size(), ZSTD_compressBound(message.size())));
+  const std::size_t size =
+      ZSTD_compress2(compressor->context.get(), buffer.data(), buffer.size(), message.data(), message.size());
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+
   std::string chunk(chunk_signature);
   chunk += text_of(bytes_of(recording_version));
-  const std::size_t header = chunk.size();
-  chunk.resize(header + ZSTD_compressBound(message.size()));
-
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  if (!zstd) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel, 1);
-  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
-  const std::size_t size =
-      ZSTD_compress2(zstd.get(), &chunk[header], chunk.size() - header, message.data(), message.size());
-  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
-  return chunk.substr(0, header + size);  // A copy, which holds no more memory than it needs while it waits.
+  chunk.append(buffer.data(), size);
+  if (buffer.size() <= largest_kept_buffer) compressor.reset(spare_compressor.exchange(compressor.release()));
+  return chunk;
 }
 
 ChunkFile::ChunkFile(Descriptor file, std::string path)

@@ -20,6 +20,7 @@ RecordedProcess describe_process(RecorderHost host) {
   RecordedProcess process{std::move(host), own_host_name(), command_of(getpid(), command_bytes)};
   process.zero_time = std::chrono::system_clock::now() - Duration(Clock::now());
   process.identity = own_identity();
+  process.last_time = process.start_time;
   return process;
 }
 
@@ -49,12 +50,14 @@ ChunkWriter::ChunkWriter(const RecorderSetup& setup)
 bool ChunkWriter::account_for(const Batch& batch) {
   process_.received += batch.response_count;
   process_.links += batch.links.size();
+  process_.callbacks += batch.callbacks.size();
   process_.region_events += batch.regions.size();
   process_.dropped = chunks_->dropped();
   const RecorderOptions::Counts counts = host_counts_ ? host_counts_() : RecorderOptions::Counts();
   const bool is_same = counts.expected == process_.expected && counts.ledger == process_.ledger;
   process_.expected = counts.expected;
   process_.ledger = counts.ledger;
+  process_.last_time = counts.time;
   process_.passed_over = operations_passed_over() - passed_over_earlier_;
   if (earlier_faults_) {
     const RegionFaults now = RegionTrace::all_faults();
@@ -62,7 +65,7 @@ bool ChunkWriter::account_for(const Batch& batch) {
                               now.unended - earlier_faults_->unended, now.dropped - earlier_faults_->dropped};
   }
   if (correct_counts_) correct_counts_(process_);
-  return !std::exchange(is_announced_, true) || !is_same || batch.bytes() != 0;
+  return !std::exchange(is_announced_, true) || !is_same || batch.bytes() != 0 || batch.running;
 }
 
 std::string ChunkWriter::pack(const RecordedProcess& process, const Batch& batch) const {
@@ -105,6 +108,7 @@ void ChunkWriter::drop(const Dropped& dropped, std::string_view cause) {
   const MutexLock lock(mutex_);
   process_.received += dropped.responses;
   process_.links += dropped.links;
+  process_.callbacks += dropped.callbacks;
   process_.region_events += dropped.region_events;
   chunks_->drop(dropped.responses, cause);
 }

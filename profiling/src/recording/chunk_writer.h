@@ -38,6 +38,7 @@ class ChunkWriter {
     std::uint64_t responses = 0;
     std::uint64_t links = 0;
     std::uint64_t region_events = 0;
+    std::uint64_t callbacks = 0;
   };
   /// Counts what has got into no batch.
   void drop(const Dropped& dropped, std::string_view cause);

@@ -12,6 +12,7 @@
 #include "recording/file_names.h"
 #include "recording/format.h"
 #include "recording/region_codec.h"
+#include "recording/running_codec.h"
 
 namespace debrief {
 namespace {
@@ -35,7 +36,7 @@ std::string counted_on(std::uint64_t count, std::string_view noun, const Recorde
 
 bool has_repeats(const RecordedProcess& process) {
   return process.read > process.received || process.links_read > process.links ||
-         process.region_events_read > process.region_events;
+         process.region_events_read > process.region_events || process.callbacks_read > process.callbacks;
 }
 
 void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
@@ -58,6 +59,9 @@ void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
   if (has_repeats(process)) gaps.emplace_back("the file has some chunks twice, which are counted twice");
   if (process.links > process.links_read)
     gaps.push_back("the file lacks " + counted_on(process.links - process.links_read, "link", process));
+  if (process.callbacks > process.callbacks_read)
+    gaps.push_back("the file lacks " +
+                   counted_on(process.callbacks - process.callbacks_read, "callback", process));
   if (process.region_events > process.region_events_read)
     gaps.push_back("the file lacks " +
                    counted_on(process.region_events - process.region_events_read, "region event", process));
@@ -88,6 +92,7 @@ class RecordingReader::State {
     std::vector<EventLink> links{};
     std::vector<RegionPath> paths{};
     std::vector<RegionEvent> regions{};
+    std::vector<RecordedCallback> callbacks{};
   };
 
   /// Of the files before the present one.
@@ -184,6 +189,7 @@ RecordingReader::State::Contents RecordingReader::State::open(ByteSpan bytes) {
     for (const wire::Link::Reader link : view.bounded(chunk.getLinks()))
       contents.links.push_back(read_link(link));
     contents.regions = read_region_events(chunk, view, contents.paths);
+    contents.callbacks = read_callbacks(chunk, view);
     const auto [entry, is_new] = positions_.try_emplace({process.job, process.node}, processes.size());
     contents.process = entry->second;
     if (is_new) processes.push_back(std::move(process));
@@ -213,7 +219,11 @@ void RecordingReader::State::read(const Visitor& visitor) {
     }
     for (const EventLink& link : std::exchange(contents_->links, {})) {
       ++process.links_read;
-      if (visitor.link && link.kind <= EventLink::CALLBACK) visitor.link(link);
+      if (visitor.link && link.kind <= EventLink::THREAD_ASLEEP) visitor.link(link);
+    }
+    for (const RecordedCallback& call : std::exchange(contents_->callbacks, {})) {
+      ++process.callbacks_read;
+      if (visitor.callback) visitor.callback(call);
     }
     for (const RegionEvent& event : std::exchange(contents_->regions, {})) {
       ++process.region_events_read;

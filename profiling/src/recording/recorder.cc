@@ -37,6 +37,8 @@ void Recorder::add(const ProfilingResponse& response) { core_->add_response(resp
 
 void Recorder::add(const EventLink& link) { core_->add(link); }
 
+void Recorder::add(const RecordedCallback& call) { core_->add(RecordedCallback(call)); }
+
 void Recorder::flush() { core_->flush(); }
 
 void Recorder::serve(const std::stop_token& stop) { core_->serve(stop); }

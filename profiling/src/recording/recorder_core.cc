@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/implicit_recording.h"
 
 namespace debrief::detail {
@@ -139,6 +141,80 @@ void RecorderCore::add(const RegionEvent& event) {
   add_to_batch({.region_events = 1}, [&event](Batch& batch) { batch.regions.push_back(event); });
 }
 
+void RecorderCore::add(RecordedCallback&& call) {
+  add_to_batch({.callbacks = 1}, [&call](Batch& batch) {
+    const std::size_t bytes = sizeof call + call.name.size();
+    batch.callbacks.push_back(std::move(call));
+    batch.callback_bytes += bytes;
+  });
+}
+
+void RecorderCore::add(RunningNote& note) {
+  if (is_inherited()) return;
+  Shard& shard = shards_[own_thread_number() % shards_.size()];
+  if (const RunningNote* none = nullptr; shard.quick_note.compare_exchange_strong(none, &note)) return;
+  const InsideRecorder inside;
+  const MutexLock lock(shard.mutex);
+  note.older_ = std::exchange(shard.newest_note, &note);
+  if (note.older_ != nullptr) note.older_->newer_ = &note;
+}
+
+void RecorderCore::remove(RunningNote& note) {
+  if (is_inherited()) return;
+  Shard& shard = shards_[own_thread_number() % shards_.size()];
+  const auto was_quick = [&] {
+    const RunningNote* own = &note;
+    return shard.quick_note.compare_exchange_strong(own, nullptr);
+  };
+  if (was_quick()) return;
+  const InsideRecorder inside;
+  const MutexLock lock(shard.mutex);
+  if (was_quick()) return;  // It was being read.
+  if (note.older_ != nullptr) note.older_->newer_ = note.newer_;
+  (note.newer_ != nullptr ? note.newer_->older_ : shard.newest_note) = note.older_;
+}
+
+std::optional<RunningList> RecorderCore::list_running(bool is_last) {
+  constexpr Timestamp least_age = 500'000'000;
+  static constexpr std::size_t most_listed = 1000;
+  const Timestamp now = Clock::now();
+  RunningList list{now};
+  const auto keep_the_first = [&list] {
+    std::ranges::sort(list.operations, {}, [](const RunningOperation& each) {
+      return std::pair(each.blocked_since != INVALID_TIMESTAMP, each.start_time);
+    });
+    list.operations.resize(std::min(list.operations.size(), most_listed));
+  };
+  const auto consider = [&](const RunningNote& note) {
+    if (is_last || now - note.facts_.start_time >= least_age)
+      if_memory_allows([&] { list.operations.push_back(note.describe()); });
+    if (list.operations.size() == 4 * most_listed) keep_the_first();
+  };
+  const RunningNote being_read;
+  for (Shard& shard : shards_) {
+    const MutexLock lock(shard.mutex);
+    if (const RunningNote* note = shard.quick_note.load();
+        note != nullptr && shard.quick_note.compare_exchange_strong(note, &being_read)) {
+      consider(*note);
+      shard.quick_note = note;
+    }
+    for (const RunningNote* note = shard.newest_note; note != nullptr; note = note->older_) consider(*note);
+  }
+  keep_the_first();
+
+  // A list that stays the same is written ever more seldom, so a task that hangs does not fill the disk.
+  std::uint64_t digest = 0;
+  for (const RunningOperation& each : list.operations)
+    digest += static_cast<std::uint64_t>(each.start_time) + (each.blocked_since != INVALID_TIMESTAMP ? 1 : 0);
+  if (std::exchange(listed_.digest, digest) != digest) {
+    listed_.changed = now;
+  } else if (digest == 0 || (!is_last && now - listed_.written < (now - listed_.changed) / 16)) {
+    return std::nullopt;
+  }
+  listed_.written = now;
+  return list;
+}
+
 void RecorderCore::add_lane(RecordedLane lane) {
   if (is_inherited()) return;
   const InsideRecorder inside;
@@ -189,6 +265,7 @@ void RecorderCore::pack_all(bool is_last) {
     }
   }
   pack_queued();
+  gathered.running = list_running(is_last);
   writer_.write(gathered);
   is_closed_ = is_last;
 }

@@ -2,6 +2,7 @@
 // spot, so that a busy machine slows the program and loses nothing. `ChunkQueue` then takes it to the file.
 #pragma once
 
+#include <debrief/profiling/host/running_note.h>
 #include <debrief/profiling/mutex.h>
 
 #include <array>
@@ -29,6 +30,10 @@ class RecorderCore {
   void add_response(ByteSpan response);
   void add(const EventLink& link);
   void add(const RegionEvent& event);
+  void add(RecordedCallback&& call);
+  /// Lists a note until `remove`, which the same thread calls.
+  void add(hosting::RunningNote& note);
+  void remove(hosting::RunningNote& note);
   /// Does nothing if the lane is listed already. Throws `std::bad_alloc`.
   void add_lane(RecordedLane lane);
 
@@ -40,6 +45,10 @@ class RecorderCore {
   struct alignas(128) Shard {
     Mutex mutex;
     Batch batch DEBRIEF_GUARDED_BY(mutex);
+    /// One note needs no lock to come and go. To read it, the mutex's holder swaps in a mark, and then puts
+    /// it back.
+    std::atomic<const hosting::RunningNote*> quick_note{nullptr};
+    hosting::RunningNote* newest_note DEBRIEF_GUARDED_BY(mutex) = nullptr;  ///< The list of the others.
     bool is_closed DEBRIEF_GUARDED_BY(mutex) = false;
   };
 
@@ -53,6 +62,8 @@ class RecorderCore {
   void submit(Batch batch);
   void pack_queued() DEBRIEF_REQUIRES(pack_mutex_);
   void pack_all(bool is_last);
+  /// Absent if the last list is still good enough.
+  std::optional<RunningList> list_running(bool is_last) DEBRIEF_REQUIRES(pack_mutex_);
   bool is_flush_due() const { return Clock::now() >= next_flush_.load(std::memory_order_relaxed); }
   void warn_of_late_addition();
 
@@ -65,6 +76,12 @@ class RecorderCore {
   Mutex
       pack_mutex_;  // Held while batches are out of the shards and the queue, and not yet in the chunk queue.
   bool is_closed_ DEBRIEF_GUARDED_BY(pack_mutex_) = false;
+  /// Of the last list of what is running.
+  struct {
+    std::uint64_t digest = 0;  // Stands for its operations and their states. Zero for an empty list.
+    Timestamp changed = 0;     // When the digest last changed.
+    Timestamp written = 0;
+  } listed_ DEBRIEF_GUARDED_BY(pack_mutex_);
 
   Mutex queue_mutex_;
   std::vector<Batch> queue_ DEBRIEF_GUARDED_BY(queue_mutex_);

@@ -59,7 +59,10 @@ ThreadRegions& ThreadRegions::adopt() {
       ended->retire();
       own_ = nullptr;
       const MutexLock lock(process_locks.region_threads);
-      if_memory_allows([ended] { process_singleton<RegionThreads>().retired.push_back(ended); });
+      if_memory_allows([ended] {
+        process_locks.region_threads.assume_held();
+        process_singleton<RegionThreads>().retired.push_back(ended);
+      });
     }
   };
   ImplicitRecording::attach_to_regions();

@@ -22,7 +22,8 @@ void add_fill(Transfer& transfer, const Realm::CopySrcDstField& target, ByteSpan
 }  // namespace
 
 Realm::Event launch_copy(const Rect& domain, const TransferFields& sources, const TransferFields& targets,
-                         const Realm::ProfilingRequestSet& requests, Realm::Event after, int priority) {
+                         const Realm::ProfilingRequestSet& requests, Realm::Event after, int priority,
+                         SourceLocation launched_at) {
   if (sources.size() != targets.size()) {
     throw UsageError(fmt::format("a copy needs as many sources as targets, but has {} and {}", sources.size(),
                                  targets.size()));
@@ -40,12 +41,12 @@ Realm::Event launch_copy(const Rect& domain, const TransferFields& sources, cons
       transfer.copy(field_of(source), field_of(target));
     }
   }
-  return {transfer.launch("copy", {native(requests), native(after), priority}).id};
+  return {transfer.launch("copy", {native(requests), native(after), priority, {}, {}, launched_at}).id};
 }
 
 Realm::Event launch_fill(const Rect& domain, const TransferFields& targets,
                          const Realm::ProfilingRequestSet& requests, const void* value, std::size_t size,
-                         Realm::Event after, int priority) {
+                         Realm::Event after, int priority, SourceLocation launched_at) {
   const ByteSpan whole = span_of(value, size);
   ByteSpan rest = whole;
   Transfer transfer(domain);
@@ -59,7 +60,7 @@ Realm::Event launch_fill(const Rect& domain, const TransferFields& targets,
       throw UsageError(fmt::format("a fill's value has {} bytes, which is too few for its targets", size));
     }
   }
-  return {transfer.launch("fill", {native(requests), native(after), priority}).id};
+  return {transfer.launch("fill", {native(requests), native(after), priority, {}, {}, launched_at}).id};
 }
 
 FieldView view_subfield(Realm::RegionInstance instance, FieldID field, std::size_t offset, std::size_t size,

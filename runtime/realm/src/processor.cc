@@ -24,7 +24,7 @@ Event add_task(std::span<const debrief::Processor> processors, Processor::TaskFu
   const std::vector<debrief::Processor> channels =
       program.runtime.processors(debrief::ProcessorKind::CHANNEL);
   const debrief::Processor place = channels.empty() ? program.runtime.cpus() : channels.front();
-  return {place.spawn("registration", [] {}, {.requests = checked}).id};
+  return {place.spawn("registration", [] {}, {.requests = checked, .source = {}}).id};
 }
 
 }  // namespace
@@ -48,17 +48,23 @@ Processor::Kind Processor::kind() const {
 
 AddressSpace Processor::address_space() const { return native(*this).node(); }
 
-Event Processor::spawn(TaskFuncID func_id, const void* args, std::size_t arglen, Event wait_on,
-                       int priority) const {
+Event Processor::spawn(TaskFuncID func_id, const void* args, std::size_t arglen, Event wait_on, int priority,
+                       debrief::SourceLocation source) const {
   const debrief::TaskId task = Program::get().tasks.at(func_id, native(*this)).task;
-  return {
-      native(*this).spawn(task, span_of(args, arglen), {.after = native(wait_on), .priority = priority}).id};
+  return {native(*this)
+              .spawn(task, span_of(args, arglen),
+                     {.after = native(wait_on), .priority = priority, .source = source})
+              .id};
 }
 
 Event Processor::spawn(TaskFuncID func_id, const void* args, std::size_t arglen,
-                       const ProfilingRequestSet& requests, Event wait_on, int priority) const {
+                       const ProfilingRequestSet& requests, Event wait_on, int priority,
+                       debrief::SourceLocation source) const {
   const debrief::TaskId task = Program::get().tasks.at(func_id, native(*this)).task;
-  return {native(*this).spawn(task, span_of(args, arglen), {native(requests), native(wait_on), priority}).id};
+  return {
+      native(*this)
+          .spawn(task, span_of(args, arglen), {native(requests), native(wait_on), priority, {}, {}, source})
+          .id};
 }
 
 Event Processor::register_task(TaskFuncID func_id, const CodeDescriptor& codedesc,

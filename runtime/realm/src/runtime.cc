@@ -61,13 +61,14 @@ std::vector<Event> exchange(Event own) {
 /// Spawns this node's share of a collective launch, once every node's `wait_on` has triggered. Returns an
 /// event for the shares of all the nodes.
 Event spawn_together(const std::vector<Processor>& targets, Processor::TaskFuncID id, const void* args,
-                     std::size_t arglen, Event wait_on, int priority) {
+                     std::size_t arglen, Event wait_on, int priority, debrief::SourceLocation source) {
   std::vector<Event> preconditions = exchange(wait_on);
   preconditions.push_back(wait_on);
   const Event ready = preconditions.size() == 1 ? wait_on : Event::merge_events(preconditions);
   std::vector<Event> finished;
   finished.reserve(targets.size());
-  for (const Processor target : targets) finished.push_back(target.spawn(id, args, arglen, ready, priority));
+  for (const Processor target : targets)
+    finished.push_back(target.spawn(id, args, arglen, ready, priority, source));
   const auto merged = [&] { return finished.size() == 1 ? finished.front() : Event::merge_events(finished); };
   for (const Event event : exchange(merged())) finished.push_back(event);
   for (const Event event : finished) Program::get().add_top_level_task(debrief::realm::native(event));
@@ -99,23 +100,24 @@ bool Runtime::register_task(Processor::TaskFuncID id, Processor::TaskFuncPtr fun
 }
 
 Event Runtime::collective_spawn(Processor target, Processor::TaskFuncID id, const void* args,
-                                std::size_t arglen, Event wait_on, int priority) const {
+                                std::size_t arglen, Event wait_on, int priority,
+                                debrief::SourceLocation source) const {
   Program& program = Program::get();
   program.tasks.at(id, debrief::realm::native(target));
   const bool is_ours = target.address_space() % program.runtime.nodes().size() == program.runtime.node();
-  return spawn_together(std::vector(is_ours ? 1 : 0, target), id, args, arglen, wait_on, priority);
+  return spawn_together(std::vector(is_ours ? 1 : 0, target), id, args, arglen, wait_on, priority, source);
 }
 
 Event Runtime::collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFuncID id, const void* args,
-                                        std::size_t arglen, bool one_per_node, Event wait_on,
-                                        int priority) const {
+                                        std::size_t arglen, bool one_per_node, Event wait_on, int priority,
+                                        debrief::SourceLocation source) const {
   const Machine::ProcessorQuery of_kind =
       Machine::ProcessorQuery(Machine::get_machine()).only_kind(kind).local_address_space();
   std::vector<Processor> targets(of_kind.begin(), of_kind.end());
   if (one_per_node && !targets.empty()) targets = {targets.front()};
   // Check every target first, so that an error spawns nothing.
   for (const Processor target : targets) Program::get().tasks.at(id, debrief::realm::native(target));
-  return spawn_together(targets, id, args, arglen, wait_on, priority);
+  return spawn_together(targets, id, args, arglen, wait_on, priority, source);
 }
 
 void Runtime::shutdown(Event wait_on, int result_code) const {

@@ -31,14 +31,13 @@ void Barrier::arrive(std::uint32_t count, Event after) const {
   const bool is_foreign = thread.self.is_foreign(*this);
   if (!is_foreign && thread.operations.standing.any(thread.standing_cache))
     thread.delivery.budget.pace(thread);
-  const EventLink link{EventLink::ARRIVAL, *this, after, current_actor(thread),
-                       link_time(caller.thread().profiler)};
+  const EventLink link{EventLink::ARRIVAL, *this, after, {}, link_time(caller.thread().profiler)};
   if (is_foreign) {
     remote::arrive(*caller.node().cluster, *this, arrival, count);
   } else {
     arrive_at(caller.node().barriers, thread, *this, arrival);
   }
-  caller.thread().profiler.link(link);
+  link_own_action(thread.profiler, link);
 }
 
 Barrier Barrier::next() const {

@@ -67,15 +67,14 @@ bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
   if (!exists() || Node::get().events.state(*this) != EventState::PENDING) return false;
   const ApiCall caller;
-  const EventLink link{
-      EventLink::POISON, *this, {}, current_actor(caller.thread()), link_time(caller.thread().profiler)};
+  const EventLink link{EventLink::POISON, *this, {}, {}, link_time(caller.thread().profiler)};
   const Cancelled here =
       caller.node().self.is_foreign(*this)
           ? Cancelled{.host = node()}
           : cancel_own_event(caller.thread(), *this, reason, current_task(caller.thread()));
   const bool had_effect =
       here.host ? remote::cancel(*caller.node().cluster, *here.host, *this, reason) : here.had_effect;
-  if (had_effect) caller.thread().profiler.link(link);
+  if (had_effect) link_own_action(caller.thread().profiler, link);
   return had_effect;
 }
 
@@ -106,8 +105,7 @@ void UserEvent::trigger(Event after) const {
     throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
   const ApiCall caller;
-  const EventLink link{EventLink::TRIGGER, *this, after, current_actor(caller.thread()),
-                       link_time(caller.thread().profiler)};
+  const EventLink link{EventLink::TRIGGER, *this, after, {}, link_time(caller.thread().profiler)};
   Node& own = caller.node();
   const EventId cause = current_task(caller.thread());
   if (own.self.is_foreign(*this)) {
@@ -116,7 +114,7 @@ void UserEvent::trigger(Event after) const {
   } else {
     trigger_user_event(caller.thread(), *this, after, cause);
   }
-  caller.thread().profiler.link(link);
+  link_own_action(caller.thread().profiler, link);
 }
 
 }  // namespace debrief

@@ -153,7 +153,9 @@ std::vector<Processor> Runtime::processors(ProcessorKind kind) const {
 }
 
 Processor Runtime::create_group(std::span<const Processor> members) {
-  return own_node().scheduler.processors.group_of(members);
+  const Processor group = own_node().scheduler.processors.group_of(members);
+  own_node().describe_group(group);
+  return group;
 }
 
 Memory Runtime::memory() const { return own_node().nodes()[node()].memory; }

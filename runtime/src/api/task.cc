@@ -65,8 +65,13 @@ void this_task::report_fault(int error_code, ByteSpan details) {
 void this_task::complete_after(Event work) {
   if (current_operation() == nullptr) throw UsageError("complete_after can only be called from a task");
   if (work == finish_event()) throw UsageError("a task cannot complete after its own finish event");
-  if (Node::get().events.state(work) != EventState::TRIGGERED)
+  Node& own = Node::get();
+  if (own.events.state(work) != EventState::TRIGGERED) {
     TaskActivation::current()->asynchronous_work.push_back(work);
+  } else if (work.exists()) {
+    const Timestamp now = link_time(own.profiler);
+    link_own_action(own.profiler, {.kind = EventLink::WAIT, .after = work, .time = now, .since = now});
+  }
 }
 
 Processor Processor::current() {

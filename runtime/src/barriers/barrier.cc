@@ -238,6 +238,7 @@ void BarrierState::answer(Number number, const Phase& phase, const Status& statu
   record.ready_time = phase.first_arrival_time;
   if (status.result != Status::CANCELLED) record.enabler = propagation.cause();
   RoutedCollection answers(thread, phase.requests);
+  answers.sink.set_subject(id_of(number));
   ProfilingMeasurementCollection& collection = answers.collection;
   record.add_measurements({.id = id_of(number), .kind = OperationKind::BARRIER_PHASE, .was_ready = started},
                           ending, collection);

@@ -16,6 +16,7 @@ constexpr Duration timer_interval = 100ms;
 
 }  // namespace
 
+// NOLINTNEXTLINE(modernize-pass-by-value): it holds only references, so moving it would gain nothing.
 Cluster::Cluster(const LocalParts& parts, std::unique_ptr<transport::Transport> transport)
     : local(parts),
       links(*this, std::move(transport)),

@@ -1,6 +1,7 @@
 #include <debrief/runtime/faults.h>
 #include <fmt/format.h>
 
+#include "cluster/label_codec.h"
 #include "cluster/wire.h"
 #include "events/propagation.h"
 #include "memory/numbers.h"
@@ -74,6 +75,7 @@ class HostedOperations::HostedOperation final : public Waiter {
         remote_requests_{EventId{launch.getFinish()}.node(), launch.getSetNumber()},
         origin_{{launch.getFinish()}, read_ids<EventId>(launch.getSubgraphs())},
         name_(from_wire(launch.getName())),
+        label_(launch.hasLabel() ? read_label(launch.getLabel()) : OperationLabel()),
         requests_(unpack_requests(launch.getRequests())),
         priority_(launch.getPriority()),
         creator_{launch.getCreator()},
@@ -103,6 +105,7 @@ class HostedOperations::HostedOperation final : public Waiter {
   const RemoteRequestsId remote_requests_;
   Origin origin_;
   const ByteArray name_;
+  const OperationLabel label_;
   const ProfilingRequestSet requests_;
   const int priority_;
   const EventId creator_;
@@ -143,7 +146,8 @@ void HostedOperations::HostedOperation::run_task() const {
 
 void HostedOperations::HostedOperation::begin(ThreadState& thread) {
   const LaunchOptions options{requests_, precondition_, priority_};
-  const Launch launch = Launch::of_other_node(thread, name_.text(), options, creator_, remote_requests_);
+  Launch launch = Launch::of_other_node(thread, name_.text(), options, creator_, remote_requests_);
+  launch.label = &label_;
   Operation& operation = transfer_ ? local().transfers.create(launch, transfer_->take(), &origin_)
                                    : create_hosted_task(launch, *destination_, body_, origin_);
   const EventId own = operation.event();

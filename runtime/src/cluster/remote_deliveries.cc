@@ -23,7 +23,8 @@ void RemoteDeliveries::return_to_launcher(Route route, const Answer& answer) {
 }
 
 bool RemoteDeliveries::send_to_callback(DeliveryThread& thread, const ProfilingRequest& request,
-                                        ByteSpan response) {
+                                        const Answer& answer) {
+  const ByteSpan response = answer.response;
   const NodeId to = request.processor().node();
   const std::optional<CallbackName> callback = thread.delivery.callbacks.name_of(request.callback());
   if (!callback) {
@@ -51,6 +52,7 @@ bool RemoteDeliveries::send_to_callback(DeliveryThread& thread, const ProfilingR
   auto delivery = message->initDelivery();
   delivery.setProcessor(request.processor().id);
   delivery.setPriority(request.priority());
+  delivery.setSubject(answer.subject.id);
   delivery.initCallback().setName(to_wire(callback->text));
   delivery.getCallback().setOrdinal(callback->ordinal);
   message.send(links_, response);
@@ -94,11 +96,12 @@ void RemoteDeliveries::on_delivery(const Incoming& incoming, ThreadState& thread
     ++account.unsettled;
   }
 
-  const auto hand_over = [this, launcher, processor, priority = delivery.getPriority()](
-                             std::optional<CallbackId> callback, ByteSpan bytes, ThreadState& sender) {
+  const auto hand_over = [this, launcher, processor, priority = delivery.getPriority(),
+                          subject = EventId{delivery.getSubject()}](std::optional<CallbackId> callback,
+                                                                    ByteSpan bytes, ThreadState& sender) {
     if (!callback) return acknowledge(launcher, Fate::DROPPED, bytes.size());
     sender.delivery.router.settle(sender, Route::to_callback(launcher), {processor, *callback, priority},
-                                  {.response = bytes, .is_symbolized = true});
+                                  {.response = bytes, .subject = subject, .is_symbolized = true});
   };
   if (const std::optional<CallbackId> callback = callbacks.id_of(name);
       callback && !unregistered_.holds(name.text))

@@ -20,7 +20,8 @@ class RemoteDeliveries final : public RemoteDelivery {
 
   // The launcher's side.
   void check_processor(ProcessorId processor) override;
-  bool send_to_callback(DeliveryThread& thread, const ProfilingRequest& request, ByteSpan response) override;
+  bool send_to_callback(DeliveryThread& thread, const ProfilingRequest& request,
+                        const Answer& answer) override;
   void for_each_peer(const std::function<void(const Destination&)>& visit) override;
   void on_receipt(const Incoming& incoming, ThreadState& thread);
   void on_node_gone(NodeId node, ThreadState& thread);

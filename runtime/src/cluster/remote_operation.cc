@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cluster/label_codec.h"
 #include "cluster/remote_call.h"
 #include "events/propagation.h"
 #include "operations/launch.h"
@@ -82,6 +83,7 @@ void RemoteOperation::queue_launch(ThreadState& thread) {
   launch.setEnabler(own.enabler.id);
   launch.setCreateTime(own.create_time);
   launch.setReadyTime(own.ready_time);
+  if (own.wants_label()) write_label(launch.initLabel(), own.label);
   if (own.is_step && !own.requests.empty()) {
     const std::vector<EventId> subgraphs = enclosing_instantiations(thread.events, own.creator);
     write_ids(launch.initSubgraphs(subgraphs.size()), subgraphs);

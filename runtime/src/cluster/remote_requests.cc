@@ -128,10 +128,8 @@ void RemoteRequestTable::on_report(const Incoming& incoming, ThreadState& thread
       report.getOutcome() != messages::Outcome::NONE && !sent->is_settled.test(position)) {
     if (position >= sent->requests.set.request_count()) throw DecodeError("a report names no request");
     const ProfilingRequest& request = *std::next(sent->requests.set.begin(), position);
-    const bool is_work = sent->kind == OperationKind::TASK || sent->kind == OperationKind::TRANSFER;
-    Answer answer{.kind = answer_from_wire(report.getOutcome()),
-                  .subject = is_work ? event : EventId(),
-                  .is_symbolized = true};
+
+    Answer answer{.kind = answer_from_wire(report.getOutcome()), .subject = event, .is_symbolized = true};
     std::optional<ProfilingResponse> checked;  // Validates the bytes, which come from another process.
     if (answer.kind == Answer::RESPONSE) answer.response = checked.emplace(incoming.tail).bytes();
     thread.delivery.router.settle(thread, sent->requests.route_of(request), request, answer);

@@ -19,8 +19,8 @@ struct Answer {
 
   Kind kind = RESPONSE;
   ByteSpan response{};
-  /// The task or transfer whose end this reports, if any. A recording names it as the cause of whatever the
-  /// callback launches.
+  /// The operation that this is about; for an instance, the task whose call caused it. A recording names it
+  /// as what led to the callback.
   EventId subject{};
   /// Whether the response's backtrace, if it has one, already has function names.
   bool is_symbolized = false;

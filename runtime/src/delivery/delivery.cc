@@ -1,6 +1,7 @@
 #include "delivery/delivery.h"
 
 #include <debrief/profiling/host/responses.h>
+#include <debrief/profiling/host/text.h>
 #include "base/profiler.h"
 #include "delivery/delivery_thread.h"
 
@@ -12,7 +13,7 @@ Destination& Delivery::next_stop(const DeliveryThread& thread) const {
 
 void Delivery::complete(ByteSpan response, DeliveryThread& thread) const {
   if (needs_symbols) return thread.delivery.symbolizer.send_with_names(*this, response, thread);
-  const CallbackActivation activation(thread, *this);
+  CallbackActivation activation(thread, *this);  // Not const: a wait in the callback changes its note.
   if (callback->is_abandoned()) {
     thread.delivery.callbacks.warn_of_drop(callback->id(), thread);
     return drop(response.size(), thread);
@@ -21,6 +22,7 @@ void Delivery::complete(ByteSpan response, DeliveryThread& thread) const {
   if (is_ours) thread.tally.delivered.add();
   const bool has_returned = callback->call(view_own_response(response), thread);
   activation.check_process();
+  if (activation.call != 0) activation.record_call(thread.profiler, *this);
   if (!is_ours) {
     using enum RemoteDelivery::Fate;
     thread.delivery.router.remote()->acknowledge(launcher, has_returned ? HANDLED : THREW, response.size());
@@ -43,9 +45,23 @@ void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes) {
   }
 }
 
-CallbackActivation::CallbackActivation(SchedulerThread& owner, const Delivery& delivery)
+CallbackActivation::CallbackActivation(DeliveryThread& owner, const Delivery& delivery)
     : Activation(owner, CALLBACK, delivery.priority, delivery.callback->name()),
       record(*delivery.callback),
-      subject(delivery.subject) {}
+      subject(delivery.subject) {
+  if (!owner.profiler.wants_links()) return;
+  call = owner.profiler.new_id().id;
+  start_time = Clock::now();
+  note.begin(owner.profiler, {name, subject, nullptr, call, owner.worker->id(), delivery.destination->id(),
+                              priority, start_time});
+}
+
+void CallbackActivation::record_call(Host& profiler, const Delivery& delivery) const {
+  const Timestamp end = Clock::now();
+  if_memory_allows([&] {
+    profiler.record({call, clip_name(name, limits::region_name_length), subject, thread.worker->id(),
+                     delivery.destination->id(), priority, delivery.queued, start_time, end});
+  });
+}
 
 }  // namespace debrief::detail

@@ -2,6 +2,7 @@
 
 #include <debrief/profiling/byte_array.h>
 #include <debrief/profiling/ids.h>
+#include "base/profiler.h"
 #include "scheduler/activation.h"
 
 namespace debrief::detail {
@@ -22,7 +23,8 @@ struct Delivery {
 
   CallbackRecord* callback = nullptr;
   Destination* destination = nullptr;
-  EventId subject{};  ///< See `Answer::subject`.
+  EventId subject{};     ///< See `Answer::subject`.
+  Timestamp queued = 0;  ///< Set only for a recording.
   int priority = 0;
   NodeId launcher = 0;         ///< The node whose ledger counts it.
   bool needs_symbols = false;  ///< If so, it goes by way of the service worker.
@@ -33,7 +35,9 @@ void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes);
 
 /// The `Activation` of a callback that is handling a response.
 struct CallbackActivation final : Activation {
-  CallbackActivation(SchedulerThread& owner, const Delivery& delivery);
+  CallbackActivation(DeliveryThread& owner, const Delivery& delivery);
+  /// Adds the call to the recording. Call it once the callback has returned, if `call` is not zero.
+  void record_call(Host& profiler, const Delivery& delivery) const;
 
   /// Null unless `activation` is a callback's.
   static const CallbackActivation* of(const Activation* activation) {
@@ -43,7 +47,9 @@ struct CallbackActivation final : Activation {
   }
 
   const CallbackRecord& record;
-  const EventId subject;  ///< See `Answer::subject`.
+  const EventId subject;   ///< See `Answer::subject`.
+  std::uint64_t call = 0;  ///< Its id in the recording, or zero if it is not recorded.
+  Timestamp start_time = 0;
 };
 
 }  // namespace debrief::detail

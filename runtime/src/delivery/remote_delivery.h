@@ -20,7 +20,7 @@ class RemoteDelivery {
   /// Sends a response to its callback's node. Returns false if it was dropped or lost instead, which it
   /// counts.
   virtual bool send_to_callback(DeliveryThread& thread, const ProfilingRequest& request,
-                                ByteSpan response) = 0;
+                                const Answer& answer) = 0;
   /// Sends an answer along a route of the kind `LAUNCHER`.
   virtual void return_to_launcher(Route route, const Answer& answer) = 0;
   /// Tells `launcher` what became of a response of `bytes` that it sent to a callback here.

@@ -44,6 +44,7 @@ bool ResponseRouter::queue_for_callback(DeliveryThread& thread, Route route, con
   const Delivery delivery{.callback = callbacks_.find(request.callback()),
                           .destination = &processors_.find(request.processor()),
                           .subject = answer.subject,
+                          .queued = link_time(profiler_),
                           .priority = request.priority(),
                           .launcher = route.launcher(),
                           .needs_symbols = needs_symbols(request, answer)};
@@ -60,13 +61,15 @@ bool ResponseRouter::send_to_other_node(DeliveryThread& thread, Route route, con
                                         const Answer& answer) const {
   if (needs_symbols(request, answer)) {
     // Addresses mean nothing in another process, so the names are looked up first.
-    post_function(processors_.service_worker(), thread,
-                  [this, route, request, kept = OwnedProfilingResponse(view_own_response(answer.response))](
-                      DeliveryThread& service) {
-                    const std::vector<std::byte> named = service.delivery.symbolizer.with_names(kept);
-                    settle(service, route, request,
-                           {.response = named.empty() ? kept.bytes() : named, .is_symbolized = true});
-                  });
+    post_function(
+        processors_.service_worker(), thread,
+        [this, route, request, subject = answer.subject,
+         kept = OwnedProfilingResponse(view_own_response(answer.response))](DeliveryThread& service) {
+          const std::vector<std::byte> named = service.delivery.symbolizer.with_names(kept);
+          settle(
+              service, route, request,
+              {.response = named.empty() ? kept.bytes() : named, .subject = subject, .is_symbolized = true});
+        });
     return true;
   }
   if (answer.response.size() > limits::remote_bytes) {
@@ -77,8 +80,7 @@ bool ResponseRouter::send_to_other_node(DeliveryThread& thread, Route route, con
     report_no_response(thread, route, {.kind = Answer::DROPPED});
     return false;
   }
-  if (route.kind() == Route::REMOTE_CALLBACK)
-    return remote_->send_to_callback(thread, request, answer.response);
+  if (route.kind() == Route::REMOTE_CALLBACK) return remote_->send_to_callback(thread, request, answer);
   remote_->return_to_launcher(route, answer);
   return true;
 }

@@ -12,12 +12,10 @@ class RoutingSink : public ResponseSink {
   RoutingSink(DeliveryThread& thread, const ProfilingRequestSet& requests, const Routes& routes)
       : thread_(thread), requests_(requests), routes_(routes) {}
 
-  /// Says that the remaining answers report the end of the task or transfer `subject`. For `deferred`, see
-  /// `Answer`.
-  void begin_final_answers(EventId subject, std::optional<DeferredAnswer>* deferred) {
-    subject_ = subject;
-    deferred_ = deferred;
-  }
+  /// See `Answer::subject`.
+  void set_subject(EventId subject) { subject_ = subject; }
+  /// Says that the remaining answers report the end of a hosted operation. See `Answer::deferred`.
+  void allow_deferring(std::optional<DeferredAnswer>& deferred) { deferred_ = &deferred; }
 
   /// Whether a response with the status of an operation or an instance is on its way to the client. If not,
   /// the caller reports any failure on stderr.

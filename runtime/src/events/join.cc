@@ -3,6 +3,8 @@
 #include <debrief/profiling/host/text.h>
 
 #include <fmt/format.h>
+
+#include <algorithm>
 #include "base/profiler.h"
 #include "events/propagation.h"
 
@@ -80,7 +82,9 @@ Event merge_events(EventThread& thread, std::span<const Event> inputs, Join::Fau
     is_any_pending |= state == EventState::PENDING;
   }
   if (faults == Join::PASS_ON && poisoned.exists()) return poisoned;
-  if (!is_any_pending) return {};
+  // A recording needs an event to hang the dependencies on, however early they finished.
+  const bool is_recorded = thread.profiler.wants_links() && std::ranges::any_of(inputs, &Event::exists);
+  if (!is_any_pending && !is_recorded) return {};
   // Even one pending input gets an event of its own, or cancelling the merge would cancel that input.
   return create_join(thread, EventProducer::MERGE, inputs, faults);
 }

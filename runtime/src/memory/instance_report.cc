@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "delivery/routing_sink.h"
+#include "operations/activation.h"
 #include "operations/launch.h"
 #include "operations/thread_state.h"
 
@@ -60,6 +61,7 @@ void InstanceReport::send_complete() {
   // A request for the timeline is not complete before `close`.
   if (std::ranges::all_of(requests_.set, &ProfilingRequest::wants_measurement<InstanceTimeline>)) return;
   RoutedCollection answers(*ThreadState::current(), requests_);
+  answers.sink.set_subject(current_task(*ThreadState::current()));
   ProfilingMeasurementCollection& collection = answers.collection;
   add_known(collection);
   const auto is_complete = [&](const ProfilingRequest& request) { return collection.is_complete(request); };
@@ -77,6 +79,7 @@ bool InstanceReport::close(const Status& status) {
   const bool refused = !has_verdict_ && status.result != Status::AWAITING_ALLOCATION;
   if (destroyed) timeline_.delete_time = stamp();
   RoutedCollection answers(*ThreadState::current(), requests_);
+  answers.sink.set_subject(current_task(*ThreadState::current()));
   ProfilingMeasurementCollection& collection = answers.collection;
   add_known(collection);
   collection.add_measurement(status, false);

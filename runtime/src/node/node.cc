@@ -116,9 +116,17 @@ void Node::start_recording() {
                   .counts = [&threads = operations.threads] {
                     return RecorderOptions::Counts{threads.sum(&Tally::to_record), threads.ledger()};
                   }});
-  if (profiler.is_recording())
-    operations.standing.add(profiler.recorder_request(), Route::to_recorder(self.id),
-                            {.one_in = profiler.settings().one_in});
+  if (!profiler.is_recording()) return;
+  for (const Processor group : scheduler.processors.of_kind(ProcessorKind::GROUP)) describe_group(group);
+  operations.standing.add(profiler.recorder_request(), Route::to_recorder(self.id),
+                          {.one_in = profiler.settings().one_in});
+}
+
+void Node::describe_group(ProcessorId group) {
+  if (!profiler.is_recording()) return;
+  const std::vector<Processor> members = scheduler.processors.members_of(group);
+  const std::string_view name = group == scheduler.processors.cpu_group() ? "any cpu" : "";
+  profiler.describe_group(group, name, std::vector<ProcessorId>(members.begin(), members.end()));
 }
 
 SchedulerThread& Node::create_state(Worker& worker) {

@@ -39,6 +39,9 @@ class Node final : private WorkerSetup {
   /// Whether the calling thread is unwinding for an exception that was thrown after the node started.
   bool is_unwinding() const { return std::uncaught_exceptions() > exceptions_at_start_; }
 
+  /// Tells the recording which processors are in one of this node's groups.
+  void describe_group(ProcessorId group);
+
   /// Throws `UsageError` if the meter is off.
   JobMeter& meter() const { return running_meter(meter_.get(), self.id); }
   bool has_meter() const { return meter_ != nullptr; }

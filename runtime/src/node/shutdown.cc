@@ -158,9 +158,9 @@ DrainReport drain(Node& node, std::optional<Duration> timeout) {
   if (!deadline) watched.emplace(node.blocked_threads, "drain is waiting for all work to finish");
   const Timestamp since = link_time(node.profiler);
   DrainReport report = await_drained(node, deadline);
-  node.profiler.link({.kind = report ? EventLink::DRAIN : EventLink::WAIT,
-                      .time = link_time(node.profiler),
-                      .since = since});
+  node.profiler.link_from_thread({.kind = report ? EventLink::DRAIN : EventLink::WAIT,
+                                  .time = link_time(node.profiler),
+                                  .since = since});
   return report;
 }
 
@@ -185,7 +185,7 @@ int Node::shut_down(Deadline deadline, bool is_orderly, bool is_unwinding) {
   scheduler.activity.advance_to(Stage::STOPPED);
   scheduler.processors.stop();
   delivery.callbacks.retire_all();
-  profiler.link({.kind = EventLink::DRAIN, .time = link_time(profiler), .since = since});
+  profiler.link_from_thread({.kind = EventLink::DRAIN, .time = link_time(profiler), .since = since});
   profiler.close();
   scheduler.log.flush();
   return exit_code_.emplace(is_orderly ? 0 : 1);

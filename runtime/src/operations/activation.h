@@ -43,18 +43,17 @@ inline EventId current_task(const SchedulerThread& thread) {
   return task != nullptr ? task->operation.public_event() : EventId();
 }
 
-/// The operation that a recording names as the cause of what `thread` does now: its task, or the operation
-/// whose response its callback is handling.
-inline EventId current_actor(const SchedulerThread& thread) {
-  const CallbackActivation* callback = CallbackActivation::of(thread.activation);
-  return callback != nullptr ? callback->subject : current_task(thread);
-}
+/// Records a link for something that the calling thread has done, and names the task, the callback or the
+/// outside thread that did it.
+void link_own_action(Host& profiler, EventLink link);
 
-/// If a callback has made this launch, tells a recording which operation's response led to it.
-inline void link_launch(EventId launched, const ThreadState& thread) {
-  const CallbackActivation* callback = CallbackActivation::of(thread.activation);
-  if (callback != nullptr && callback->subject.exists())
-    thread.profiler.link({.kind = EventLink::CALLBACK, .event = launched, .task = callback->subject});
+/// Tells a recording who launched an operation, unless its creator says that. `time` may be invalid.
+inline void link_launch(EventId launched, Timestamp time, const ThreadState& thread) {
+  if (!thread.profiler.wants_links() || TaskActivation::of(thread.activation) != nullptr) return;
+  link_own_action(thread.profiler,
+                  {.kind = thread.activation != nullptr ? EventLink::CALLBACK : EventLink::THREAD_LAUNCH,
+                   .event = launched,
+                   .time = time != INVALID_TIMESTAMP ? time : Clock::now()});
 }
 
 }  // namespace debrief::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/profiling/host/label.h>
 #include <debrief/runtime/processor.h>
 
 #include "operations/standing_requests.h"
@@ -33,7 +34,8 @@ struct Launch {
   const std::string_view name;
   const LaunchOptions& options;
   EventId creator;
-  RemoteRequestsId remote_requests{};  ///< Set if another node launched it.
+  const OperationLabel* label = nullptr;  ///< If set, it replaces the source, size and tags of `options`.
+  RemoteRequestsId remote_requests{};     ///< Set if another node launched it.
   const bool is_step = false;
   bool has_standing_requests = false;
   // See `LaunchRecord::joins_steps`. It is kept apart from `is_step`, or the compiler would read both with

@@ -12,7 +12,12 @@ LaunchRecord::LaunchRecord(const Launch& launch)
       is_step(launch.is_step),
       joins_steps(launch.joins_steps),
       is_hosted(launch.remote_requests.exists()) {
-  if (launch.has_requests()) is_timed = launch.take_requests(requests, routes, StandingRequests::OPERATIONS);
+  if (!launch.has_requests()) return;
+  is_timed = launch.take_requests(requests, routes, StandingRequests::OPERATIONS);
+  if (!wants_label()) return;
+  const LaunchOptions& options = launch.options;
+  label =
+      launch.label != nullptr ? *launch.label : OperationLabel(options.source, options.size, options.tags);
 }
 
 void LaunchRecord::become_ready(const Propagation& propagation) {

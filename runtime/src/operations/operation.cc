@@ -66,7 +66,7 @@ void Operation::submit(ThreadState& thread) {
     acquire(thread);
     phase_.store(Phase::READY, std::memory_order_relaxed);
   }
-  link_launch(event(), thread);
+  link_launch(event(), now, thread);
   publish(thread, now);
   if (ready) {
     queue(thread);
@@ -139,6 +139,7 @@ void Operation::run(SchedulerThread& worker) noexcept {
   worker_ = PackedWorker{static_cast<std::uint16_t>(thread.worker->id().index()), thread.worker->id().kind()};
   if (!start_running()) return release_hold(thread);
   RoutedCollection answers(thread, record_.requests, record_.routes);
+  answers.sink.set_subject(public_event());
   Propagation propagation(thread, public_event());
   if (thread.meter != nullptr) thread.meter->begin_task();
   const Ending ending = execute(thread, answers.collection);
@@ -193,6 +194,7 @@ void Operation::release_hold(EventThread& thread) {
 void Operation::settle_unstarted(Status status, bool was_ready, Propagation& propagation) {
   ThreadState& thread = ThreadState::of(propagation.thread());
   RoutedCollection answers(thread, record_.requests, record_.routes);
+  answers.sink.set_subject(public_event());
   if (was_ready) relinquish(propagation);
   discard(thread, answers.collection);
   if (was_ready && kind() == OperationKind::TASK && destination_.id().kind() != ProcessorKind::GROUP) {
@@ -210,11 +212,11 @@ void Operation::settle(const Ending& ending, bool was_ready, RoutedCollection& a
   const Status& status = ending.status;
   if (!record_.requests.empty()) {
     ProfilingMeasurementCollection& collection = answers.collection;
-    record_.add_measurements({public_event(), kind(), destination_.id(), was_ready}, ending, thread.events,
-                             collection);
+    record_.add_measurements({public_event(), kind(), destination_.id(), was_ready, priority()}, ending,
+                             thread.events, collection);
     if (record_.is_hosted && !origin()->subgraphs.empty())
       collection.make_measurement([this] { return OperationSubgraphInfo{origin()->subgraphs}; });
-    answers.sink.begin_final_answers(public_event(), record_.is_hosted ? &origin()->final_answer : nullptr);
+    if (record_.is_hosted) answers.sink.allow_deferring(origin()->final_answer);
     collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
   }
   if (is_source_of_failure(status) && !answers.sink.has_sent_operation_status()) {

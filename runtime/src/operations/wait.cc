@@ -41,12 +41,14 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     Operation* operation = event_.exists() ? task() : nullptr;
     if (operation != nullptr) operation->set_blocked(this, thread_.events);
     if (probe_ != nullptr) probe_->suspend();
+    if (activation_ != nullptr) activation_->note.set_blocked(true);
     thread_.activation = nullptr;
     {
       const SuspendedCounters counters;
       thread_.worker->suspend(*this, activation_ != nullptr ? activation_->priority : 0, deadline);
     }
     thread_.activation = activation_;
+    if (activation_ != nullptr) activation_->note.set_blocked(false);
     if (probe_ != nullptr) probe_->resume();
     if (operation != nullptr) operation->set_blocked(nullptr, thread_.events);
     if (recorded_ && probe_ != nullptr) {
@@ -119,16 +121,17 @@ ThreadState* current_worker_thread() {
 WaitResult recorded(Host& profiler, EventId event, WaitResult result,
                     std::optional<Timestamp> since = std::nullopt) {
   if (!profiler.wants_links() || !event.exists()) return result;
+  const CallbackActivation* callback = CallbackActivation::of(Activation::current());
   const Operation* operation = current_operation();
-  if (operation == nullptr && current_worker_thread() != nullptr) return result;  // A callback.
+  const EventId task = operation != nullptr ? operation->public_event() : EventId();
   const bool has_fired = result == WaitResult::TRIGGERED || result == WaitResult::POISONED;
-  const std::pair what(operation != nullptr ? operation->public_event() : EventId(),
-                       has_fired ? event : EventId());
+  const std::pair what(callback != nullptr ? EventId{callback->call} : task, has_fired ? event : EventId());
   // Skip a repeat of a wait that did not block, since a future may be read in a tight loop.
   static constinit thread_local std::pair<EventId, EventId> last;
   if (std::exchange(last, what) == what && !since) return result;
   const Timestamp now = Clock::now();
-  profiler.link({EventLink::WAIT, {}, what.second, what.first, now, since.value_or(now)});
+  link_own_action(profiler,
+                  {.kind = EventLink::WAIT, .after = what.second, .time = now, .since = since.value_or(now)});
   return result;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <debrief/profiling/host/running_note.h>
+
 #include <string_view>
 #include "scheduler/scheduler_thread.h"
 
@@ -27,6 +29,7 @@ struct Activation {
   const Kind kind;
   const int priority;
   const std::string_view name;
+  hosting::RunningNote note;  ///< Begun only if the work is recorded.
 
  protected:
   Activation(SchedulerThread& owner, Kind its_kind, int its_priority, std::string_view its_name)

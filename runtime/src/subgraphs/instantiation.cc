@@ -121,6 +121,7 @@ void Instantiation::launch_step(std::uint32_t index, EventId after, bool poisone
   const auto priority = static_cast<int>(std::clamp<long>(long{priority_} + step.priority, INT_MIN, INT_MAX));
   const LaunchOptions options{step.requests, after, priority};
   Launch launch(thread, step.name, options, event());
+  launch.label = &step.label;
   // True for a root too, since this run may itself be a step with several predecessors.
   launch.joins_steps = step.predecessors.size() != 1;
   const ByteSpan arguments = step.arguments.pick(arguments_.bytes());
@@ -223,8 +224,10 @@ void Instantiation::finish(Propagation& propagation) {
   const Ending end = ending();
   plan_.reset();  // Like a task's closure, the plan is released before the event fires.
   RoutedCollection answers(thread, record_.requests, record_.routes);
-  record_.add_measurements({.id = event(), .kind = OperationKind::SUBGRAPH, .was_ready = was_ready_}, end,
-                           thread.events, answers.collection);
+  record_.add_measurements(
+      {.id = event(), .kind = OperationKind::SUBGRAPH, .was_ready = was_ready_, .priority = priority_}, end,
+      thread.events, answers.collection);
+  answers.sink.set_subject(event());
   answers.collection.send_responses(explain_inapplicable);
   propagation.fire(event(), !end.status.succeeded());
   propagation.count_ended();
@@ -260,13 +263,14 @@ Event launch_instantiation(ThreadState& thread, const std::shared_ptr<const Plan
                            const LaunchOptions& options) {
   const ProfilingRequestSet requests = requests_for(*plan, options.requests);
   check_data_size("a subgraph's argument block", arguments.size());
-  const LaunchOptions all_options{requests, options.after, options.priority};
+  const LaunchOptions all_options{requests,     options.after, options.priority,
+                                  options.size, options.tags,  options.source};
   if (plan->steps_have_requests) thread.delivery.budget.pace(thread);
   const Launch launch(thread, plan->name, all_options);
   auto& instantiation = thread.events.create<Instantiation>(thread.slots, launch, plan, ByteArray(arguments));
   const Event finish = instantiation.event();
   instantiation.publish(thread, instantiation.record().stamp());
-  link_launch(finish, thread);
+  link_launch(finish, instantiation.record().create_time, thread);
   Propagation propagation(thread, {});
   propagation.subscribe(options.after, instantiation);
   propagation.run();

@@ -88,6 +88,7 @@ Step StepList::add(StepDescription&& step, const StepOptions& options) {
   }
   step.requests = options.requests;
   step.priority = options.priority;
+  step.label = hosting::OperationLabel(options.source, options.size, options.tags);
   for (const Step earlier : options.after) step.predecessors.push_back(index_of(earlier));
   Step added;
   added.definition_ = serial_;

@@ -34,6 +34,7 @@ struct ExecutorProfile {
   SinkRef sink;
   std::string name;
   ProfilingRequestSet requests;
+  SourceLocation source;
 };
 }  // namespace detail
 
@@ -43,17 +44,19 @@ struct ExecutorProfile {
 template <class Inner>
 class ProfiledExecutor {
  public:
-  ProfiledExecutor(Inner inner, SinkRef sink, std::string_view name, const ProfilingRequestSet& requests)
+  ProfiledExecutor(Inner inner, SinkRef sink, std::string_view name, const ProfilingRequestSet& requests,
+                   SourceLocation source = SourceLocation::current())
       : inner_(std::move(inner)),
         profile_(std::make_shared<detail::ExecutorProfile>(detail::ExecutorProfile{
-            std::move(sink), hosting::clip_name(name, limits::data_bytes), requests})) {}
+            std::move(sink), hosting::clip_name(name, limits::data_bytes), requests, source})) {}
 
   const Inner& get_inner_executor() const noexcept { return inner_; }
 
   template <class Function>
   void execute(Function&& function) const {
     inner_.execute(Profiled<std::decay_t<Function>>(profile_->sink, profile_->name, profile_->requests,
-                                                    std::forward<Function>(function)));
+                                                    std::forward<Function>(function),
+                                                    {.source = profile_->source}));
   }
 
   // NOLINTBEGIN(readability-const-return-type): it is whatever Asio gives.

@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <ranges>
 #include <span>
@@ -55,23 +56,24 @@ class ByteArray {
   constexpr ByteArray() = default;
   explicit ByteArray(ByteSpan bytes) { fill(bytes); }
   explicit ByteArray(std::string_view text) { fill(detail::bytes_of(text)); }
-  ByteArray(const ByteArray& other) : storage_(other.storage_), size_(other.size_) {
+  ByteArray(const ByteArray& other) : storage_(other.storage_), local_size_(other.local_size_) {
     if (on_heap()) fill(other.bytes());
   }
-  ByteArray(ByteArray&& other) noexcept : storage_(other.storage_), size_(std::exchange(other.size_, 0)) {}
+  ByteArray(ByteArray&& other) noexcept
+      : storage_(other.storage_), local_size_(std::exchange(other.local_size_, 0)) {}
   ByteArray& operator=(ByteArray other) noexcept {
     std::swap(storage_, other.storage_);
-    std::swap(size_, other.size_);
+    std::swap(local_size_, other.local_size_);
     return *this;
   }
   ~ByteArray() {
-    if (on_heap()) delete[] storage_.heap;
+    if (on_heap()) delete[] storage_.heap.bytes;
   }
 
-  const std::byte* data() const { return on_heap() ? storage_.heap : storage_.local.data(); }
-  std::size_t size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  ByteSpan bytes() const { return {data(), size_}; }
+  const std::byte* data() const { return on_heap() ? storage_.heap.bytes : storage_.local.data(); }
+  std::size_t size() const { return on_heap() ? storage_.heap.size : local_size_; }
+  bool empty() const { return local_size_ == 0; }
+  ByteSpan bytes() const { return {data(), size()}; }
   std::string_view text() const { return detail::text_of(bytes()); }
 
   /// The bytes as a `T`. Throws `UsageError` if the sizes differ.
@@ -83,24 +85,31 @@ class ByteArray {
   bool operator==(const ByteArray& other) const { return text() == other.text(); }
 
  private:
-  bool on_heap() const { return size_ > inline_capacity; }
+  bool on_heap() const { return local_size_ > inline_capacity; }
 
   void fill(ByteSpan bytes) {
     if (bytes.size() > inline_capacity) {
-      storage_.heap = new std::byte[bytes.size()];
-      std::memcpy(storage_.heap, bytes.data(), bytes.size());
+      storage_.heap = {new std::byte[bytes.size()], bytes.size()};
+      std::memcpy(storage_.heap.bytes, bytes.data(), bytes.size());
     } else if (!bytes.empty()) {
       std::memcpy(storage_.local.data(), bytes.data(), bytes.size());
     }
-    size_ = bytes.size();
+    local_size_ =
+        static_cast<std::uint8_t>(bytes.size() > inline_capacity ? inline_capacity + 1 : bytes.size());
   }
 
+  struct Heap {
+    std::byte* bytes;
+    std::size_t size;
+  };
   union Storage {
     std::array<std::byte, inline_capacity> local;
-    std::byte* heap;
+    Heap heap;
   };
   Storage storage_{};
-  std::size_t size_ = 0;
+  // Above `inline_capacity` for bytes on the heap. It is one byte, so that an owner can use the padding after
+  // it.
+  std::uint8_t local_size_ = 0;
 };
 
 }  // namespace debrief

@@ -45,6 +45,10 @@ inline constexpr std::size_t recorded_waits = 65536;
 inline constexpr std::size_t gpu_activities = 65536;
 /// The names of one task's numbers.
 inline constexpr std::size_t named_numbers = 65536;
+/// The tags of one launch, the bytes in a tag's name or text, and the places in the source that launch.
+inline constexpr std::size_t tags = 16;
+inline constexpr std::size_t tag_length = 256;
+inline constexpr std::size_t source_locations = 65536;
 /// The events in one request or one set of counters, and the characters in the name of each.
 inline constexpr std::size_t counter_events = 128;
 inline constexpr std::size_t event_name_length = 255;

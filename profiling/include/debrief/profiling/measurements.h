@@ -5,6 +5,7 @@
 #include <debrief/profiling/measurements/counters.h>
 #include <debrief/profiling/measurements/data.h>
 #include <debrief/profiling/measurements/gpu.h>
+#include <debrief/profiling/measurements/launch.h>
 #include <debrief/profiling/measurements/operation.h>
 #include <debrief/profiling/measurements/regions.h>
 

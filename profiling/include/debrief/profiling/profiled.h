@@ -30,12 +30,21 @@ class SinkRef {
   std::shared_ptr<ResponseSink> sink_;
 };
 
+/// What a wrapped callable can say about itself. Write it in the call, as in `{.size = n, .tags = {{"i",
+/// i}}}`.
+struct CallableOptions {
+  std::optional<double> size{};  ///< These two become `OperationTags`.
+  std::initializer_list<Tag> tags{};
+  SourceLocation source = SourceLocation::current();
+};
+
 namespace detail {
 /// The operation that a wrapped callable and its copies share.
 struct CallableState;
 /// Null if nothing is to be measured, and if there is no memory, in which case the requests are dropped.
 std::shared_ptr<CallableState> make_callable_state(SinkRef sink, std::string_view name,
-                                                   const ProfilingRequestSet& requests);
+                                                   const ProfilingRequestSet& requests,
+                                                   const CallableOptions& options);
 /// The operation, for the first caller only. Null for all later ones.
 hosting::ProfiledOperation* claim_first_call(CallableState& state);
 }  // namespace detail
@@ -52,9 +61,10 @@ template <class Function>
 class Profiled {
  public:
   /// Copies `requests`, which may be empty. A name past `limits::data_bytes` is clipped.
-  Profiled(SinkRef sink, std::string_view name, const ProfilingRequestSet& requests, Function function)
+  Profiled(SinkRef sink, std::string_view name, const ProfilingRequestSet& requests, Function function,
+           const CallableOptions& options = {})
       : function_(std::move(function)),
-        state_(detail::make_callable_state(std::move(sink), name, requests)) {}
+        state_(detail::make_callable_state(std::move(sink), name, requests, options)) {}
 
   template <class... Arguments>
   std::invoke_result_t<Function&, Arguments...> operator()(Arguments&&... arguments) & {

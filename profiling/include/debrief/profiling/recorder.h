@@ -24,6 +24,7 @@ struct RecorderOptions {
   struct Counts {
     std::uint64_t expected = 0;  ///< The operations and instances that it has given the recorder's request.
     Ledger ledger{};
+    Timestamp time = INVALID_TIMESTAMP;  ///< The present time, from a host that gave its `start_time`.
   };
 
   /// Whether to add to the file even if it is another run's. Any number of processes may add at once.
@@ -56,6 +57,7 @@ class Recorder final : public ResponseSink {
   void deliver(const ProfilingRequest& request, ByteSpan response) override;
   void add(const ProfilingResponse& response);
   void add(const EventLink& link);
+  void add(const RecordedCallback& call);
 
   /// Hands all that has been added to the kernel, where it survives the death of the process. It does not
   /// wait for a file that has stalled.

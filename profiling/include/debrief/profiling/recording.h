@@ -19,28 +19,73 @@ namespace debrief {
 /// A dependency that no response shows. Fields that a kind does not mention are zero.
 struct EventLink {
   enum Kind : std::uint16_t {
-    MERGE,       ///< `after` is an input of the merged `event`.
-    TRIGGER,     ///< At `time`, `task` triggered the user `event`, to follow `after`.
-    ARRIVAL,     ///< At `time`, `task` arrived at the barrier phase `event`, to follow `after`.
-    STEP,        ///< The subgraph step `event` starts after the step `after`.
-    LAST_STEP,   ///< The subgraph instantiation `event` ends after the step `after`.
-    WAIT,        ///< From `since` to `time`, `task` waited for `after`, which is none if it was cut short.
-    DRAIN,       ///< From `since` to `time`, an outside thread waited for all operations.
-    NEXT_PHASE,  ///< The barrier phase `event` follows the phase `after`.
-    POISON,      ///< At `time`, the failure of `task` or its call of `cancel` poisoned `event`.
-    CALLBACK,    ///< A callback for the ending of `task` launched the operation `event`.
+    MERGE,          ///< `after` is an input of the merged `event`.
+    TRIGGER,        ///< At `time`, `task` triggered the user `event`, to follow `after`.
+    ARRIVAL,        ///< At `time`, `task` arrived at the barrier phase `event`, to follow `after`.
+    STEP,           ///< The subgraph step `event` starts after the step `after`.
+    LAST_STEP,      ///< The subgraph instantiation `event` ends after the step `after`.
+    WAIT,           ///< From `since` to `time`, `task` waited for `after`, which is none if it was cut short.
+    DRAIN,          ///< From `since` to `time`, an outside thread waited for all operations.
+    NEXT_PHASE,     ///< The barrier phase `event` follows the phase `after`.
+    POISON,         ///< At `time`, the failure of `task` or its call of `cancel` poisoned `event`.
+    CALLBACK,       ///< The call `callback`, which had heard of `task`, launched the operation `event`.
+    CALLBACK_WAIT,  ///< From `since` to `time`, the call `callback` waited for `after`.
+    THREAD_LAUNCH,  ///< The outside `thread` launched the operation `event`. Thread 0 needs no such link.
+    THREAD_ASLEEP,  ///< Between `since` and `time`, the outside `thread` slept in the kernel for `asleep`.
   };
 
   Kind kind = MERGE;
   EventId event{};
   EventId after{};
-  /// The task's finish event, or none outside any task. For what a callback did, it is the task or transfer
+  /// The task's finish event, or none outside any task. For what a callback did, it is the operation
   /// whose response the callback was handling.
   EventId task{};
   Timestamp time = 0;
   Timestamp since = 0;
+  std::uint64_t callback = 0;  ///< The `RecordedCallback::id` of the call that did it, if one did.
+  /// If neither a task nor a callback did it: the outside thread, numbered from 0 as they first act.
+  std::uint32_t thread = 0;
+  Duration asleep{};
 
   bool operator==(const EventLink&) const = default;
+};
+
+/// One call of a callback.
+struct RecordedCallback {
+  std::uint64_t id = 0;  ///< Unique among the calls of one recorder, and never zero.
+  std::string name{};
+  EventId subject{};  ///< The operation that caused the response, if that is known.
+  ProcessorId processor{};
+  ProcessorId placement{};  ///< The processor or the group that the request named.
+  int priority = 0;
+  Timestamp queued = 0;  ///< The response was queued on this node.
+  Timestamp start = 0;
+  Timestamp end = 0;
+
+  bool operator==(const RecordedCallback&) const = default;
+};
+
+/// A task, or a call of a callback, that had started and not ended.
+struct RunningOperation {
+  EventId event{};             ///< A task's finish event,
+  std::uint64_t callback = 0;  ///< or a call's `RecordedCallback::id`.
+  std::string name{};
+  ProcessorId processor{};
+  ProfilingMeasurements::OperationLaunch launch{};
+  ProfilingMeasurements::OperationTags tags{};
+  EventId creator{};  ///< For a call, its `RecordedCallback::subject`.
+  EventId precondition{};
+  Timestamp create_time = 0;
+  Timestamp ready_time = 0;
+  Timestamp start_time = 0;
+  Timestamp blocked_since = INVALID_TIMESTAMP;  ///< Invalid if it was running.
+};
+
+/// What a process had been running for half a second or more, at one moment.
+struct RunningList {
+  Timestamp time = INVALID_TIMESTAMP;
+  std::vector<RunningOperation>
+      operations{};  ///< At most the 1,000 oldest, with those that run before the blocked.
 };
 
 /// A call path, linked from its end to its root.
@@ -102,6 +147,7 @@ struct RecorderHost {
   std::vector<RecordedLane> lanes{};
   /// False if its operations may depend on each other in ways that it cannot see.
   bool knows_dependencies = true;
+  Timestamp start_time = INVALID_TIMESTAMP;  ///< When it started, if its life is known.
 };
 
 /// One process of a recording. The counts are those of the latest chunk that has been read.
@@ -128,6 +174,11 @@ struct RecordedProcess : RecorderHost {
   std::uint64_t run = 0;
   /// What the recorders of one process of the operating system share. Zero if the file does not say.
   std::uint64_t identity = 0;
+  Timestamp last_time = INVALID_TIMESTAMP;  ///< When it last wrote, if its life is known.
+  /// The latest list. Some of its operations may have ended since, and be in the recording.
+  RunningList running{};
+  std::uint64_t callbacks = 0;  ///< The calls of callbacks.
+  std::uint64_t callbacks_read = 0;
 
   /// The operations and instances that had not ended when it last wrote.
   std::uint64_t unfinished() const { return expected > received ? expected - received : 0; }
@@ -145,6 +196,7 @@ class RecordingReader {
     std::function<void(const RegionEvent&)> region{};
     /// Precedes each run of the other calls, and names the process that they come from.
     std::function<void(const RecordedProcess&)> process{};
+    std::function<void(const RecordedCallback&)> callback{};
   };
 
   /// Throws `UsageError` if the file cannot be opened, and `DecodeError` if it is empty, is no recording, is

@@ -42,10 +42,10 @@ class ProfilingRequest {
         callback_(other.callback_),
         priority_(other.priority_),
         slower_than_(other.slower_than_),
+        payload_(other.payload_),
         report_if_empty_(other.report_if_empty_),
         is_for_recorder_(other.is_for_recorder_),
-        event_list_(other.event_list_),
-        payload_(other.payload_) {}
+        event_list_(other.event_list_) {}
   ProfilingRequest(ProfilingRequest&&) noexcept = default;
   ProfilingRequest& operator=(const ProfilingRequest& other) { return *this = ProfilingRequest(other); }
   ProfilingRequest& operator=(ProfilingRequest&&) noexcept = default;
@@ -162,10 +162,10 @@ class ProfilingRequest {
   CallbackId callback_;
   int priority_ = 0;
   Duration slower_than_ = no_threshold;
+  [[no_unique_address]] ByteArray payload_;  // The members after it go in its padding.
   bool report_if_empty_ = false;
   bool is_for_recorder_ = false;
   std::uint32_t event_list_ = 0;
-  ByteArray payload_;
 };
 
 /// The requests for one operation, which takes a copy at its launch. Holding one request allocates nothing.

@@ -74,6 +74,7 @@ class [[nodiscard]] ScopedGpuRegion {
   }
   ScopedGpuRegion(const ScopedGpuRegion&) = delete;
   ScopedGpuRegion& operator=(const ScopedGpuRegion&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): it ends a region only where one can have begun.
   ~ScopedGpuRegion() {
     if (call_) detail::end_gpu_region(*call_);
   }

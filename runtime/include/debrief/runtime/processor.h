@@ -10,6 +10,7 @@
 #pragma once
 
 #include <debrief/profiling/request.h>
+#include <debrief/profiling/tags.h>
 #include <debrief/runtime/detail/closure.h>
 #include <debrief/runtime/future.h>
 
@@ -27,11 +28,14 @@ concept TaskBody = std::invocable<std::add_lvalue_reference_t<std::decay_t<Body>
 }  // namespace detail
 
 /// The options of a launch. Write them in the call, as in `{.requests = requests, .after = ready}`: the
-/// struct only refers to the requests.
+/// struct only refers to the requests and the tags.
 struct LaunchOptions {
   const ProfilingRequestSet& requests = detail::no_requests;  ///< Copied by the launch.
-  Event after{};     ///< The precondition. If it is poisoned, the operation is cancelled.
-  int priority = 0;  ///< Among ready work, higher runs first.
+  Event after{};                      ///< The precondition. If it is poisoned, the operation is cancelled.
+  int priority = 0;                   ///< Among ready work, higher runs first.
+  std::optional<double> size{};       ///< How much work it is, in a unit of your choice. See `OperationTags`.
+  std::initializer_list<Tag> tags{};  ///< What tells it from others of its name, as in `{{"i", i}}`.
+  SourceLocation source = SourceLocation::current();  ///< Pass your caller's, if you wrap the launch.
 };
 
 /// Names a function given to `Runtime::register_task`.

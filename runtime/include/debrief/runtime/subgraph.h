@@ -37,9 +37,12 @@ class Step {
 /// the struct only refers to the requests.
 struct StepOptions {
   const ProfilingRequestSet& requests =
-      detail::no_requests;    ///< Copied, and answered in every instantiation.
-  std::vector<Step> after{};  ///< If one of them fails, the step is cancelled.
-  int priority = 0;           ///< Added to the instantiation's priority.
+      detail::no_requests;       ///< Copied, and answered in every instantiation.
+  std::vector<Step> after{};     ///< If one of them fails, the step is cancelled.
+  int priority = 0;              ///< Added to the instantiation's priority.
+  std::optional<double> size{};  ///< These three are as in `LaunchOptions`.
+  std::initializer_list<Tag> tags{};
+  SourceLocation source = SourceLocation::current();
 };
 
 /// Passes the instantiation's whole `Arguments` to a step.

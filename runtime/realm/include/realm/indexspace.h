@@ -2,6 +2,7 @@
 /// Dense index spaces, and the sources and targets of copies.
 #pragma once
 
+#include <debrief/profiling/tags.h>
 #include <realm/bytearray.h>
 #include <realm/instance.h>
 
@@ -65,13 +66,14 @@ struct IndexSpace {
   void destroy(Event /*wait_on*/ = Event::NO_EVENT) const {}
 
   Event copy(const std::vector<CopySrcDstField>& srcs, const std::vector<CopySrcDstField>& dsts,
-             const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT, int priority = 0) const {
-    return bounds.copy(srcs, dsts, requests, wait_on, priority);
+             const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT, int priority = 0,
+             debrief::SourceLocation source = debrief::SourceLocation::current()) const {
+    return bounds.copy(srcs, dsts, requests, wait_on, priority, source);
   }
   Event fill(const std::vector<CopySrcDstField>& dsts, const ProfilingRequestSet& requests,
              const void* fill_value, std::size_t fill_value_size, Event wait_on = Event::NO_EVENT,
-             int priority = 0) const {
-    return bounds.fill(dsts, requests, fill_value, fill_value_size, wait_on, priority);
+             int priority = 0, debrief::SourceLocation source = debrief::SourceLocation::current()) const {
+    return bounds.fill(dsts, requests, fill_value, fill_value_size, wait_on, priority, source);
   }
 
   Rect<N, T> bounds;

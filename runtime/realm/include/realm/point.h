@@ -2,6 +2,7 @@
 /// Points and rectangles of one to three dimensions.
 #pragma once
 
+#include <debrief/profiling/tags.h>
 #include <debrief/runtime/layout.h>
 #include <realm/event.h>
 
@@ -24,10 +25,11 @@ concept CoordinateValue = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
 using TransferFields = std::vector<Realm::CopySrcDstField>;
 Realm::Event launch_copy(const Rect& domain, const TransferFields& sources, const TransferFields& targets,
-                         const Realm::ProfilingRequestSet& requests, Realm::Event after, int priority);
+                         const Realm::ProfilingRequestSet& requests, Realm::Event after, int priority,
+                         SourceLocation launched_at);
 Realm::Event launch_fill(const Rect& domain, const TransferFields& targets,
                          const Realm::ProfilingRequestSet& requests, const void* value, std::size_t size,
-                         Realm::Event after, int priority);
+                         Realm::Event after, int priority, SourceLocation launched_at);
 }  // namespace debrief::detail::realm
 
 namespace Realm {
@@ -147,15 +149,16 @@ struct Rect {
 
   /// Copies `srcs[i]` to `dsts[i]`, for each `i`.
   Event copy(const std::vector<CopySrcDstField>& srcs, const std::vector<CopySrcDstField>& dsts,
-             const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT, int priority = 0) const {
-    return debrief::detail::realm::launch_copy(native(), srcs, dsts, requests, wait_on, priority);
+             const ProfilingRequestSet& requests, Event wait_on = Event::NO_EVENT, int priority = 0,
+             debrief::SourceLocation source = debrief::SourceLocation::current()) const {
+    return debrief::detail::realm::launch_copy(native(), srcs, dsts, requests, wait_on, priority, source);
   }
   /// `fill_value` holds either one value for each target, end to end, or a single value for all the targets.
   Event fill(const std::vector<CopySrcDstField>& dsts, const ProfilingRequestSet& requests,
              const void* fill_value, std::size_t fill_value_size, Event wait_on = Event::NO_EVENT,
-             int priority = 0) const {
+             int priority = 0, debrief::SourceLocation source = debrief::SourceLocation::current()) const {
     return debrief::detail::realm::launch_fill(native(), dsts, requests, fill_value, fill_value_size, wait_on,
-                                               priority);
+                                               priority, source);
   }
 
   Point<N, T> lo;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/profiling/tags.h>
 #include <realm/event.h>
 
 #include <vector>
@@ -34,9 +35,10 @@ struct Processor {
   /// Throws `debrief::UsageError` unless the task and every request's response task are registered on the
   /// processors that are to run them.
   Event spawn(TaskFuncID func_id, const void* args, std::size_t arglen, Event wait_on = Event::NO_EVENT,
-              int priority = 0) const;
+              int priority = 0, debrief::SourceLocation source = debrief::SourceLocation::current()) const;
   Event spawn(TaskFuncID func_id, const void* args, std::size_t arglen, const ProfilingRequestSet& requests,
-              Event wait_on = Event::NO_EVENT, int priority = 0) const;
+              Event wait_on = Event::NO_EVENT, int priority = 0,
+              debrief::SourceLocation source = debrief::SourceLocation::current()) const;
 
   /// The task can be launched as soon as this returns. The returned event is that of an empty operation,
   /// which exists only to answer `requests`. Throws `debrief::UsageError` if one of the processors already

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <debrief/profiling/tags.h>
 #include <debrief/runtime/runtime.h>
 #include <realm/processor.h>
 
@@ -52,12 +53,14 @@ class Runtime {
 
   /// Launches one task on `target`. In a job of several nodes, every node must make the call, from `main`.
   Event collective_spawn(Processor target, Processor::TaskFuncID id, const void* args, std::size_t arglen,
-                         Event wait_on = Event::NO_EVENT, int priority = 0) const;
+                         Event wait_on = Event::NO_EVENT, int priority = 0,
+                         debrief::SourceLocation source = debrief::SourceLocation::current()) const;
   /// Launches the task on every processor of a kind, or on one for each node. Every node must make the call,
   /// from `main`. The event fires when all the tasks have finished.
   Event collective_spawn_by_kind(Processor::Kind kind, Processor::TaskFuncID id, const void* args,
                                  std::size_t arglen, bool one_per_node = false,
-                                 Event wait_on = Event::NO_EVENT, int priority = 0) const;
+                                 Event wait_on = Event::NO_EVENT, int priority = 0,
+                                 debrief::SourceLocation source = debrief::SourceLocation::current()) const;
 
   /// Requests shutdown and returns at once, so a task may call it. One call on any node is enough. If there
   /// are several calls, the first `wait_on` and the first non-zero `result_code` count.

@@ -17,9 +17,9 @@
 
 namespace debrief::hosting {
 
-/// Takes CPU usage, counters, regions, waits and named numbers, on the thread that runs the body. A body is
-/// never charged for another's work: not for one that runs inside it, nor for what runs while it is
-/// suspended.
+/// Takes CPU usage, time off the CPU, counters, regions, waits and named numbers, on the thread that runs the
+/// body. A body is never charged for another's work: not for one that runs inside it, nor for what runs while
+/// it is suspended.
 class BodyProbe {
  public:
   using WaitInterval = ProfilingMeasurements::OperationEventWaits::WaitInterval;
@@ -35,8 +35,9 @@ class BodyProbe {
   void prepare() {
     if (wants_counters()) prepare_counters();
   }
-  /// Call it just before the body. It suspends the probe around this one, if there is one.
-  void enter();
+  /// Call it just before the body. It suspends the probe around this one, if there is one. Time off the CPU
+  /// is measured only if this gets the body's start time, and `note_end` gets its end.
+  void enter(Timestamp start_time = INVALID_TIMESTAMP);
   /// Call it just after the body. It is `stop` and then `resume_outer`.
   void leave() {
     stop();
@@ -47,7 +48,11 @@ class BodyProbe {
     detail::skipped_region = nullptr;
     detail::unstacked_calls = regions.unstacked_outside;
     if (regions.has_any) detail::end_regions_of(*this);
-    suspend();
+    stop_counting();
+  }
+  /// Call it straight after `stop`, with the time.
+  void note_end(Timestamp end_time) {
+    if (running_since_ != INVALID_TIMESTAMP) end_stretch(end_time);
   }
   /// Resumes the probe around this one. What comes between `stop` and this call is charged to neither.
   void resume_outer();
@@ -85,6 +90,11 @@ class BodyProbe {
   /// The sum under that name, which is zero if it is new. Null if there is no room for the name.
   double* find_number(std::string_view name);
   void prepare_counters();
+  void start_counting();
+  void stop_counting();
+  /// A *stretch* lasts from the start or a resumption to the next suspension or the end.
+  void begin_stretch(Timestamp now);
+  void end_stretch(Timestamp now);
 
   static constinit thread_local BodyProbe* current_;
 
@@ -94,6 +104,8 @@ class BodyProbe {
   ProfilingMeasurements::OperationEventWaits waits_;
   // While the probe is suspended, the sum so far. While it is current, the thread's usage less that sum.
   ProfilingMeasurements::OperationCpuUsage usage_;
+  Timestamp running_since_ = INVALID_TIMESTAMP;  // Valid only if time off the CPU is measured.
+  std::optional<ProfilingMeasurements::OperationOffCpu> off_cpu_;  // Absent until a sample falls in the body.
   ProfilingMeasurements::OperationNamedNumbers numbers_;
   std::shared_ptr<NumberIndex> number_index_;  // Null while the numbers are few.
   detail::MeasurementMask incomplete_ = 0;     // The measurements for which an allocation has failed.

@@ -72,6 +72,8 @@ class Host {
   ProcessorId add_lane(std::string_view name, ProcessorKind kind = ProcessorKind::CPU);
   /// Names a set of lanes, for the placement of operations that may run on any of them.
   ProcessorId add_lane_group(std::string_view name, std::span<const ProcessorId> members);
+  /// For a host that numbers its own processors: says which of them are in the group with the id `group`.
+  void describe_group(ProcessorId group, std::string_view name, std::span<const ProcessorId> members);
   /// The lane that the calling thread is bound to, or else one of its own that is named "thread N".
   ProcessorId lane_of_this_thread();
 
@@ -84,6 +86,11 @@ class Host {
   bool wants_links() const { return is_recording() && settings_.one_in == 1; }
   /// Records a dependency that no response shows.
   void link(const EventLink& link);
+  /// Like `link`, for what the calling thread did at `link.time` while it ran no operation. It adds the
+  /// thread's number, and records how long the thread has slept since it last did something.
+  void link_from_thread(EventLink link);
+  /// Records a call of a callback, if `wants_links`. Its id can be that of `new_id`.
+  void record(RecordedCallback call);
 
   // `ProfiledOperation` makes the calls below. They are for a host that lays out its operations itself.
 
@@ -101,6 +108,7 @@ class Host {
 
  private:
   friend class detail::ImplicitRecording;
+  friend class RunningNote;
   struct Implicit {};
   static constexpr std::uint64_t first_id = std::uint64_t{1} << 47U;
 

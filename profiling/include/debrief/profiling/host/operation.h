@@ -4,6 +4,7 @@
 
 #include <debrief/profiling/host/body_probe.h>
 #include <debrief/profiling/host/operation_record.h>
+#include <debrief/profiling/host/running_note.h>
 #include <debrief/profiling/host/threads.h>
 
 #include <functional>
@@ -19,7 +20,12 @@ struct OperationOptions {
   EventId creator{};  ///< The operation whose body creates this one, if any.
   /// Where it may run: one lane, a group of lanes, or `ANY_LANE`. None if that is not known.
   ProcessorId placement = ANY_LANE;
-  /// Whether only the recording learns its id and its lane. It then has no id unless it is recorded.
+  int priority = 0;              ///< Among ready operations, the host runs higher ones first.
+  std::optional<double> size{};  ///< These two become `OperationTags`.
+  std::initializer_list<Tag> tags{};
+  SourceLocation source = SourceLocation::current();
+  /// For work that an unknown executor runs. Only a recorder learns its id and its lane, and is told that its
+  /// dependencies are unknown.
   bool is_anonymous = false;
 };
 
@@ -75,6 +81,8 @@ class ProfiledOperation final : private ResponseSink {
   void settle(const Ending& ending, ProcessorId lane, ProfilingMeasurementCollection& collection);
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const;
   bool is_recorded() const { return recorder_request_ != nullptr; }
+  /// Whether any recorder hears of it: the host's, or one of the program's own.
+  bool has_recorder() const;
 
   void deliver(const ProfilingRequest& request, ByteSpan response) override;
   void suppress(const ProfilingRequest& request) override;
@@ -85,6 +93,7 @@ class ProfiledOperation final : private ResponseSink {
   const ProfilingRequest* recorder_request_ = nullptr;  // The last of the requests, if it is recorded.
   EventId id_;
   const ProcessorId placement_;
+  const int priority_;
   OperationRecord record_;
   Stage stage_ = Stage::WAITING;
   const bool is_anonymous_;
@@ -146,6 +155,7 @@ class Execution {
   BodyProbe probe_;
   Timestamp start_time_ = INVALID_TIMESTAMP;
   std::optional<Suspension> suspension_;
+  std::optional<RunningNote> note_;
   bool has_ended_ = false;
 };
 

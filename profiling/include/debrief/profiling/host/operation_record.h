@@ -3,6 +3,7 @@
 #pragma once
 
 #include <debrief/profiling/collection.h>
+#include <debrief/profiling/host/label.h>
 
 #pragma GCC visibility push(default)
 
@@ -31,6 +32,7 @@ struct OperationRecord {
     OperationKind kind = OperationKind::TASK;
     ProcessorId placement{};
     bool was_ready = true;  ///< If false, `ready_time` and `enabler` are not read.
+    int priority = 0;
   };
 
   OperationRecord() = default;
@@ -40,6 +42,8 @@ struct OperationRecord {
 
   /// Adds a copy of `request` to `requests`, and sets `is_timed` if it needs that. Throws `std::bad_alloc`.
   ProfilingRequest& add_request(const ProfilingRequest& request);
+  /// Whether a request asks for what `label` holds. If not, a host need not set that.
+  bool wants_label() const;
   /// The time, or no time if nobody asked for the timeline.
   Timestamp stamp() const { return is_timed ? Clock::now() : INVALID_TIMESTAMP; }
   /// Adds the measurements that every operation has, without sending.
@@ -53,13 +57,23 @@ struct OperationRecord {
   Timestamp create_time = INVALID_TIMESTAMP;
   Timestamp ready_time = INVALID_TIMESTAMP;
   ByteArray name;
+  OperationLabel label;
   ProfilingRequestSet requests;
   bool is_timed = false;  ///< Last, so that a derived struct can put small fields in the padding after it.
 };
 
 /// Whether an operation with this request must read the clock.
 inline bool needs_timeline(const ProfilingRequest& request) {
-  return request.wants_measurement<ProfilingMeasurements::OperationTimeline>() || request.slower_than();
+  return request.wants_measurement<ProfilingMeasurements::OperationTimeline>() || request.slower_than() ||
+         request.wants_measurement<ProfilingMeasurements::OperationOffCpu>();
+}
+
+inline bool OperationRecord::wants_label() const {
+  // NOLINTNEXTLINE(readability-use-anyofallof): every client would have to compile <algorithm>.
+  for (const ProfilingRequest& request : requests) {
+    if (request.wants_measurement(PMID_OP_LAUNCH) || request.wants_measurement(PMID_OP_TAGS)) return true;
+  }
+  return false;
 }
 
 inline ProfilingRequest& OperationRecord::add_request(const ProfilingRequest& request) {

@@ -42,6 +42,9 @@ enum ProfilingMeasurementID : int {
   PMID_OP_COUNTERS = 1004,
   PMID_OP_GPU_ACTIVITIES = 1005,
   PMID_OP_REGIONS = 1006,
+  PMID_OP_LAUNCH = 1007,
+  PMID_OP_TAGS = 1008,
+  PMID_OP_OFF_CPU = 1009,
 
   /// Every number above this one is the client's to define.
   PMID_REALM_LAST = 10000,
@@ -78,7 +81,10 @@ enum ProfilingMeasurementID : int {
   X(OperationBarrierArrivals)                  \
   X(OperationCounters)                         \
   X(OperationGpuActivities)                    \
-  X(OperationRegions)
+  X(OperationRegions)                          \
+  X(OperationLaunch)                           \
+  X(OperationTags)                             \
+  X(OperationOffCpu)
 
 /// Which operations, or instances, have a measurement.
 enum class Applicability {
@@ -90,6 +96,7 @@ enum class Applicability {
   TRANSFERS,
   INSTANCES,
   BARRIER_PHASES,
+  TAGGED_OPERATIONS,  ///< Operations whose launch gave a size or a tag.
 };
 
 /// What the struct of a built-in measurement says about itself, in its member `TRAITS`.

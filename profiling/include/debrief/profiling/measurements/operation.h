@@ -31,7 +31,8 @@ enum : int {
 };
 }  // namespace Faults
 
-enum class OperationKind : std::uint16_t { TASK, TRANSFER, BARRIER_PHASE, SUBGRAPH, INSTANCE };
+/// No response is of the kind `CALLBACK`. An analysis gives it to the calls of callbacks.
+enum class OperationKind : std::uint16_t { TASK, TRANSFER, BARRIER_PHASE, SUBGRAPH, INSTANCE, CALLBACK };
 
 std::ostream& operator<<(std::ostream& out, OperationKind kind);
 
@@ -173,9 +174,6 @@ struct OperationIdentity {
   /// The operation whose completion made it ready, or the task that triggered the user event that did.
   /// None if it never had to wait, never became ready, was released from outside any task, or is an instance.
   EventId enabler{};
-  /// Where it was allowed to run: one lane or processor, a group, or `ANY_LANE`. None if the host did not
-  /// say.
-  ProcessorId placement{};
 
   bool operator==(const OperationIdentity&) const = default;
 };
@@ -190,6 +188,19 @@ struct OperationCpuUsage {
   std::uint64_t major_faults = 0;
 
   bool operator==(const OperationCpuUsage&) const = default;
+};
+
+/// The part of the task's running time in which its thread had no CPU. To keep short tasks cheap it is
+/// sampled at most every 50 µs, so a shorter task may lack it, or be charged with a stretch of the task
+/// before.
+struct OperationOffCpu {
+  static constexpr ProfilingMeasurementID ID = PMID_OP_OFF_CPU;
+  static constexpr MeasurementTraits TRAITS{ID, Applicability::TASKS, MeasurementTraits::RECORDED};
+
+  Duration asleep{};     ///< In the kernel, as for a lock, a sleep or I/O. Waits on events do not count.
+  Duration preempted{};  ///< It could have run, but other threads had the cores.
+
+  bool operator==(const OperationOffCpu&) const = default;
 };
 
 /// The sums of what the task passed to `this_task::add_number`, in order of first use.
@@ -245,6 +256,7 @@ std::ostream& operator<<(std::ostream& out, const OperationSubgraphInfo& measure
 std::ostream& operator<<(std::ostream& out, const OperationFinishEvent& measurement);
 std::ostream& operator<<(std::ostream& out, const OperationIdentity& measurement);
 std::ostream& operator<<(std::ostream& out, const OperationCpuUsage& measurement);
+std::ostream& operator<<(std::ostream& out, const OperationOffCpu& measurement);
 std::ostream& operator<<(std::ostream& out, const OperationNamedNumbers& measurement);
 std::ostream& operator<<(std::ostream& out, const OperationBarrierArrivals& measurement);
 

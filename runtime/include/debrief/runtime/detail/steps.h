@@ -1,6 +1,7 @@
 // A subgraph's definition, with the type of its arguments erased.
 #pragma once
 
+#include <debrief/profiling/host/label.h>
 #include <debrief/runtime/transfer.h>
 
 #include <functional>
@@ -35,6 +36,7 @@ struct StepDescription {
   ProfilingRequestSet requests{};
   int priority = 0;
   std::vector<std::uint32_t> predecessors{};
+  hosting::OperationLabel label{};
 };
 
 /// Checks the steps and prepares them for launching. Throws as the constructor of `Subgraph` describes.

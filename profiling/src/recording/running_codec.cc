@@ -1,0 +1,74 @@
+#include "recording/running_codec.h"
+
+#include "measurements/launch.h"
+
+namespace debrief::detail {
+
+void write_callbacks(wire::Chunk::Builder chunk, const std::vector<RecordedCallback>& calls) {
+  auto list = chunk.initCallbacks(wire_size(calls));
+  for (unsigned i = 0; const RecordedCallback& call : calls) {
+    auto out = list[i++];
+    out.setId(call.id);
+    out.setName(to_wire(bytes_of(std::string_view(call.name))));
+    out.setSubject(call.subject.id);
+    out.setProcessor(call.processor.id);
+    out.setPlacement(call.placement.id);
+    out.setPriority(call.priority);
+    out.setQueued(call.queued);
+    out.setStart(call.start);
+    out.setEnd(call.end);
+  }
+}
+
+std::vector<RecordedCallback> read_callbacks(wire::Chunk::Reader chunk, MessageView& view) {
+  return view.to_vector(chunk.getCallbacks(), [](wire::Callback::Reader in) {
+    return RecordedCallback{.id = in.getId(),
+                            .name = std::string(text_of(from_wire(in.getName()))),
+                            .subject = {in.getSubject()},
+                            .processor = {{in.getProcessor()}},
+                            .placement = {{in.getPlacement()}},
+                            .priority = in.getPriority(),
+                            .queued = in.getQueued(),
+                            .start = in.getStart(),
+                            .end = in.getEnd()};
+  });
+}
+
+void write_running(wire::Chunk::Builder chunk, const RunningList& list) {
+  chunk.setRunningTime(list.time);
+  auto rows = chunk.initRunning(wire_size(list.operations));
+  for (unsigned i = 0; const RunningOperation& each : list.operations) {
+    auto out = rows[i++];
+    out.setEvent(each.event.id);
+    out.setCallback(each.callback);
+    out.setName(to_wire(bytes_of(std::string_view(each.name))));
+    out.setProcessor(each.processor.id);
+    write_launch(out.initLaunch(), each.launch);
+    write_tags(out.initTags(), each.tags);
+    out.setCreator(each.creator.id);
+    out.setPrecondition(each.precondition.id);
+    out.setCreateTime(each.create_time);
+    out.setReadyTime(each.ready_time);
+    out.setStartTime(each.start_time);
+    out.setBlockedSince(each.blocked_since);
+  }
+}
+
+RunningList read_running(wire::Chunk::Reader chunk, MessageView& view) {
+  return {chunk.getRunningTime(), view.to_vector(chunk.getRunning(), [&view](wire::Running::Reader in) {
+            return RunningOperation{.event = {in.getEvent()},
+                                    .callback = in.getCallback(),
+                                    .name = std::string(text_of(from_wire(in.getName()))),
+                                    .processor = {{in.getProcessor()}},
+                                    .launch = read_launch(in.getLaunch()),
+                                    .tags = read_tags(in.getTags(), view),
+                                    .creator = {in.getCreator()},
+                                    .precondition = {in.getPrecondition()},
+                                    .create_time = in.getCreateTime(),
+                                    .ready_time = in.getReadyTime(),
+                                    .start_time = in.getStartTime(),
+                                    .blocked_since = in.getBlockedSince()};
+          })};
+}
+
+}  // namespace debrief::detail
