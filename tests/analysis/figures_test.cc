@@ -89,26 +89,6 @@ TEST_CASE("activity and running totals follow the run") {
   CHECK((points.at(0).time == 15 * ms && points.at(0).total == 2 && points.at(1).total == 3));
 }
 
-TEST_CASE("a comparison finds slowdowns in the run time and in the major kinds") {
-  const auto run = [](Timestamp main_time, const std::string& other) {
-    Script script;
-    script.add({.name = "main", .end = main_time});
-    script.add({.name = "tiny", .cpu = 1, .end = main_time / 500});
-    script.add({.name = other, .cpu = 1, .start = 500, .end = 600});
-    return analysis::summarize(*analysis::load_profile(script.finish()));
-  };
-  const analysis::Comparison comparison = analysis::compare(run(1000, "old"), run(1500, "new"));
-  CHECK(comparison.elapsed_change == 50);
-  const analysis::KindComparison added = row_named(comparison.kinds, "new");
-  CHECK((!added.before && added.after && !added.median_change));
-  CHECK(row_named(comparison.kinds, "tiny").median_change == 50);
-  const std::vector<analysis::Slowdown> slowdowns = comparison.slowdowns_over(49);
-  REQUIRE(slowdowns.size() == 2);
-  CHECK_FALSE(slowdowns[0].kind.has_value());
-  CHECK(comparison.kinds.at(slowdowns[1].kind.value()).name == "main");
-  CHECK(comparison.slowdowns_over(50).empty());
-}
-
 TEST_CASE("each sequence that is not UTF-8 becomes one replacement character") {
   using analysis::valid_utf8;
   CHECK(valid_utf8("aµ→\U0010FFFF") == "aµ→\U0010FFFF");

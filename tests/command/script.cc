@@ -44,12 +44,18 @@ EventId Script::add(const ScriptedTask& task) {
   }
   for (const auto& [from, to] : task.nested)
     waits.nested.push_back({.wait_start = from * ms, .wait_end = to * ms});
-  respond(OperationIdentity{task.name, OperationKind::TASK, task.creator, task.after, {}, task.placement},
+  respond(OperationIdentity{task.name, OperationKind::TASK, task.creator, task.after},
+          OperationLaunch{task.file, task.line, task.placement, task.priority},
           OperationTimeline{task.create * ms, task.ready * ms, task.start * ms, task.end * ms, task.end * ms},
           OperationFinishEvent{event},
           OperationProcessorUsage{task.lane.exists() ? task.lane : cpu(task.cpu)}, task.status, waits,
-          task.numbers);
+          task.numbers, task.tags, OperationOffCpu{Duration(task.asleep * ms)});
   return event;
+}
+
+void Script::add_call(RecordedCallback call) {
+  for (Timestamp* time : {&call.queued, &call.start, &call.end}) *time *= ms;
+  recorder_.add(call);
 }
 
 void Script::add_blocked_task(std::size_t waits) {
@@ -60,6 +66,7 @@ void Script::add_blocked_task(std::size_t waits) {
 void Script::link(EventLink link) {
   link.time *= ms;
   link.since *= ms;
+  link.asleep *= ms;
   recorder_.add(link);
 }
 

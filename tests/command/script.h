@@ -35,6 +35,11 @@ struct ScriptedTask {
   ProcessorId lane{};  ///< In place of `cpu`.
   ProcessorId placement{};
   std::vector<std::pair<Timestamp, Timestamp>> nested{};  ///< When other operations ran inside it.
+  int priority = 0;
+  Timestamp asleep = 0;  ///< Its time off the CPU.
+  std::string file{};
+  std::uint32_t line = 0;
+  OperationTags tags{};
 };
 
 class Script {
@@ -47,8 +52,9 @@ class Script {
   EventId add(const ScriptedTask& task);
   /// Its waits have no times, and so take next to no room in the file.
   void add_blocked_task(std::size_t waits);
-  /// Its times are in milliseconds too.
+  /// The times of these two are in milliseconds too.
   void link(EventLink link);
+  void add_call(RecordedCallback call);
   EventId merge(std::initializer_list<EventId> inputs);
   void add_copy(MemoryId source, MemoryId target, std::size_t bytes, Timestamp start, Timestamp end);
   void add_instance(MemoryId memory, std::size_t bytes, Timestamp ready, Timestamp deleted);

@@ -5,6 +5,7 @@
 #include <fmt/ostream.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace debrief::analysis {
 
@@ -22,9 +23,27 @@ RowRange<typename Table::const_iterator> rows_with(const Table& table, const Val
   return {first, std::ranges::upper_bound(first, table.end(), key, {}, key_of)};
 }
 
+/// Calls `visit(row, from, to)` for each stretch in which a task, a transfer or a callback ran and was not
+/// suspended.
+template <class Visit>
+void for_each_running_piece(const Profile& profile, Visit visit) {
+  auto suspension = profile.suspensions.begin();
+  for (Index row = 0; const Operation& operation : profile.operations) {
+    Timestamp resumed = operation.start;
+    for (; suspension != profile.suspensions.end() && suspension->operation == row; ++suspension)
+      visit(row, std::exchange(resumed, suspension->to), suspension->from);
+    if (operation.is_work()) visit(row, resumed, operation.end);
+    ++row;
+  }
+}
+
 /// Absent unless `whole` is positive.
 inline std::optional<double> ratio_of(double part, double whole) {
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
+}
+
+inline std::optional<std::string> source_of(const Profile& profile, const Operation& operation) {
+  return operation.source != none ? std::optional(profile.sources[operation.source]) : std::nullopt;
 }
 
 inline std::optional<Index> unless_none(Index row) { return row != none ? std::optional(row) : std::nullopt; }

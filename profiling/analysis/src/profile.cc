@@ -50,6 +50,31 @@ RowsOfOperation<CounterValue> Profile::counter_values_of(Index operation) const 
   return rows_with(counter_values, operation, &CounterValue::operation);
 }
 
+RowsOfOperation<TagValue> Profile::tags_of(Index operation) const {
+  return rows_with(tags, operation, &TagValue::operation);
+}
+
+std::string tag_text(const ProfilingMeasurements::OperationTags::Value& value) {
+  return std::visit([](const auto& each) { return fmt::format("{}", each); }, value);
+}
+
+std::string Profile::tags_text(Index operation) const {
+  std::string text;
+  for (const TagValue& tag : tags_of(operation))
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", tag_names[tag.name], tag_text(tag.value));
+  return text;
+}
+
+const OffCpuTime* Profile::off_cpu_time_of(Index operation) const {
+  const auto rows = rows_with(off_cpu_times, operation, &OffCpuTime::operation);
+  return rows.empty() ? nullptr : &*rows.begin();
+}
+
+const Unfinished* Profile::find_unfinished(Index operation) const {
+  const auto rows = rows_with(unfinished, operation, &Unfinished::operation);
+  return rows.empty() ? nullptr : &*rows.begin();
+}
+
 const Failure* Profile::failure_of(Index operation) const {
   const auto rows = rows_with(failed_operations, operation, &FailedOperation::operation);
   return rows.empty() ? nullptr : &failures[rows.begin()->failure];

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <span>
 
 namespace debrief::analysis {
@@ -69,6 +70,21 @@ std::string count_text(std::uint64_t count) { return fmt::format("{}", fmt::grou
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
+}
+
+std::string_view unit_of_event(std::string_view event) {
+  // The first that is part of the name decides.
+  constexpr auto units = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"-CLOCK", "ns"},      {"_CLOCK", "ns"},         {"CYC", "cycles"},           {"_STL", "cycles"},
+       {"FAULT", "faults"},   {"SWITCH", "switches"},   {"MIGRATION", "migrations"}, {"MISS", "misses"},
+       {"_DCM", "misses"},    {"_ICM", "misses"},       {"_TCM", "misses"},          {"_LDM", "misses"},
+       {"_STM", "misses"},    {"PAPI_TLB_", "misses"},  {"_DCA", "accesses"},        {"_ICA", "accesses"},
+       {"_TCA", "accesses"},  {"PAPI_BR_", "branches"}, {"BRANCH", "branches"},      {"INS", "instructions"},
+       {"_OPS", "operations"}});
+  for (const auto& [part, unit] : units) {
+    if (boost::algorithm::icontains(event, part)) return unit;
+  }
+  return "events";
 }
 
 }  // namespace debrief::analysis

@@ -13,7 +13,9 @@
 #include <debrief/analysis/activity.h>
 #include <debrief/analysis/comparison.h>
 #include <debrief/analysis/critical_path.h>
+#include <debrief/analysis/findings.h>
 #include <debrief/analysis/graph.h>
+#include <debrief/analysis/prediction.h>
 #include <debrief/analysis/profile.h>
 #include <debrief/analysis/summary.h>
 #include <debrief/analysis/text.h>

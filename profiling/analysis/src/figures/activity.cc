@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <numeric>
-#include <utility>
+
+#include "helpers.h"
 
 namespace debrief::analysis {
 
@@ -66,17 +67,14 @@ Activity find_activity(const Profile& profile, std::size_t most_bins) {
   Activity activity{std::vector<Activity::OfTrack>(profile.tracks.size()), {}, {}};
   std::vector<Pieces> pieces(profile.tracks.size());
   Bins queued(bins, profile.end);
-  auto suspension = profile.suspensions.begin();
-  for (Index index = 0; index < profile.operations.size(); ++index) {
-    const Operation& operation = profile.operations[index];
+  for (const Operation& operation : profile.operations) {
     if (!operation.is_work()) continue;
     ++activity.tracks[operation.track].operations;
     queued.add(operation.ready, operation.start);
-    Timestamp resumed = operation.start;
-    for (; suspension != profile.suspensions.end() && suspension->operation == index; ++suspension)
-      pieces[operation.track].emplace_back(std::exchange(resumed, suspension->to), suspension->from);
-    pieces[operation.track].emplace_back(resumed, operation.end);
   }
+  for_each_running_piece(profile, [&](Index row, Timestamp from, Timestamp to) {
+    pieces[profile.operations[row].track].emplace_back(from, to);
+  });
   for (const DeviceWork& work : profile.device_work) {
     ++activity.tracks[work.track].operations;
     pieces[work.track].emplace_back(work.from, work.to);

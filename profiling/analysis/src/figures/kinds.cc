@@ -29,12 +29,90 @@ std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sort
   return buckets;
 }
 
-void add_distribution(std::vector<Timestamp> durations, KindFigures& figures) {
+/// The times of the operations of one kind that have ended.
+struct Samples {
+  std::vector<Timestamp> durations, running, waiting, queued;
+};
+
+/// Reorders the values.
+std::optional<Duration> select_percentile(std::vector<Timestamp>& values, std::size_t percent) {
+  if (values.empty()) return std::nullopt;
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
+  std::ranges::nth_element(values, place);
+  return Duration(*place);
+}
+
+void add_distribution(Samples samples, KindFigures& figures) {
+  std::vector<Timestamp>& durations = samples.durations;
   boost::sort::pdqsort(durations.begin(), durations.end());
   figures.median = percentile(durations, 50);
   figures.p99 = percentile(durations, 99);
   figures.maximum = percentile(durations, 100);
   figures.histogram = histogram_of(durations);
+  figures.running_median = select_percentile(samples.running, 50);
+  figures.running_p99 = select_percentile(samples.running, 99);
+  figures.waiting_median = select_percentile(samples.waiting, 50);
+  figures.queued_median = select_percentile(samples.queued, 50);
+}
+
+void add_sources(const Profile& profile, std::vector<KindFigures>& kinds) {
+  std::map<std::pair<Index, Index>, TotalDuration> times;  // By kind and source.
+  auto last = times.end();
+  for (const Operation& operation : profile.operations) {
+    if (operation.source == none) continue;
+    const std::pair key(operation.kind, operation.source);
+    if (last == times.end() || last->first != key) last = times.try_emplace(key).first;
+    if (operation.has_run()) last->second += operation.duration();
+  }
+  std::vector<TotalDuration> most(kinds.size(), TotalDuration(-1));
+  for (const auto& [key, time] : times) {
+    if (time <= most[key.first]) continue;
+    most[key.first] = time;
+    kinds[key.first].source = profile.sources[key.second];
+  }
+}
+
+void add_off_cpu_times(const Profile& profile, std::vector<KindFigures>& kinds) {
+  if (!profile.has_off_cpu_times) return;
+  for (KindFigures& kind : kinds) {
+    if (kind.type == OperationKind::TASK && kind.median) kind.off_cpu.emplace();
+  }
+  for (const OffCpuTime& each : profile.off_cpu_times) {
+    std::optional<TotalDuration>& sum = kinds[profile.operations[each.operation].kind].off_cpu;
+    sum = sum.value_or(TotalDuration()) + each.asleep + each.preempted;
+  }
+}
+
+/// Adds up the times of each kind, whose count is known, and returns those of its single operations.
+std::vector<Samples> add_times(const Profile& profile, std::vector<KindFigures>& kinds) {
+  std::vector<Samples> samples(kinds.size());
+  for (const KindFigures& kind : kinds) {
+    Samples& own = samples[kind.kind];
+    for (auto* values : {&own.durations, &own.running, &own.waiting, &own.queued})
+      values->reserve(kind.count);
+  }
+  auto suspension = profile.suspensions.begin();
+  for (Index row = 0; row < profile.operations.size(); ++row) {
+    const Operation& operation = profile.operations[row];
+    KindFigures& kind = kinds[operation.kind];
+    Timestamp running = operation.has_run() ? operation.duration().count() : 0;
+    for (; suspension != profile.suspensions.end() && suspension->operation == row; ++suspension)
+      running -= suspension->to - suspension->from;
+    if (!operation.has_run()) continue;
+    kind.time.waiting += operation.waiting_time();
+    kind.time.queued += operation.queued_time();
+    kind.total += operation.duration();
+    if (profile.is_on_device(operation)) kind.device_time += operation.duration();
+    if (!profile.unfinished.empty() && profile.find_unfinished(row) != nullptr) continue;
+    if (kind.longest == none || operation.duration() > profile.operations[kind.longest].duration())
+      kind.longest = row;
+    Samples& own = samples[operation.kind];
+    own.durations.push_back(operation.duration().count());
+    own.running.push_back(operation.is_work() ? running : 0);
+    own.waiting.push_back(operation.waiting_time().count());
+    own.queued.push_back(operation.queued_time().count());
+  }
+  return samples;
 }
 
 /// In the order of the profile's kinds.
@@ -45,17 +123,7 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
     kinds.push_back({.kind = static_cast<Index>(kinds.size()), .name = kind.name, .type = kind.type});
   for (const Operation& operation : profile.operations) ++kinds[operation.kind].count;
 
-  std::vector<std::vector<Timestamp>> durations(kinds.size());
-  for (const KindFigures& kind : kinds) durations[kind.kind].reserve(kind.count);
-  for (const Operation& operation : profile.operations) {
-    KindFigures& kind = kinds[operation.kind];
-    if (!operation.has_run()) continue;
-    durations[operation.kind].push_back(operation.duration().count());
-    kind.time.waiting += operation.waiting_time();
-    kind.time.queued += operation.queued_time();
-    kind.total += operation.duration();
-    if (profile.is_on_device(operation)) kind.device_time += operation.duration();
-  }
+  std::vector<Samples> samples = add_times(profile, kinds);
   for (const FailedOperation& each : profile.failed_operations)
     ++kinds[profile.operations[each.operation].kind].failed;
   for (const Suspension& each : profile.suspensions)
@@ -67,8 +135,10 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
     // A phase or an instantiation only waits for others, from its start to its end.
     if (!profile.kinds[kind.kind].does_work()) kind.time.blocked = kind.total;
     kind.time.running = kind.total - kind.time.blocked;
-    add_distribution(std::move(durations[kind.kind]), kind);
+    add_distribution(std::move(samples[kind.kind]), kind);
   }
+  add_sources(profile, kinds);
+  add_off_cpu_times(profile, kinds);
   return kinds;
 }
 
@@ -76,9 +146,12 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
 
 void summarize_kinds(const Profile& profile, Summary& summary) {
   summary.kinds = figures_by_kind(profile);
-  std::ranges::stable_sort(summary.kinds, std::greater(), &KindFigures::total);
+  std::ranges::stable_sort(summary.kinds, std::greater(),
+                           [](const KindFigures& kind) { return std::pair(kind.time.running, kind.total); });
   for (const KindFigures& kind : summary.kinds) {
     summary.failed += kind.failed;
+    if (profile.kinds[kind.kind].is_callback()) continue;
+    summary.operations += kind.count;
     if (!profile.kinds[kind.kind].does_work()) continue;
     summary.time.waiting += kind.time.waiting;
     summary.time.queued += kind.time.queued;

@@ -10,4 +10,7 @@ void summarize_kinds(const Profile& profile, Summary& summary);
 /// Fills `regions`, `call_paths`, `samples` and `messages`.
 void summarize_regions(const Profile& profile, Summary& summary);
 
+/// For each track, whether it is one of those that `Summary::utilisation` is the mean of.
+std::vector<bool> main_processors(const Profile& profile, const Summary& summary);
+
 }  // namespace debrief::analysis

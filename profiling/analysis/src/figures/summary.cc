@@ -28,7 +28,7 @@ std::vector<std::optional<std::uint64_t>> count_pinned(const Profile& profile) {
   if (profile.placements.empty()) return std::vector<std::optional<std::uint64_t>>(profile.tracks.size());
   std::vector<std::optional<std::uint64_t>> counts(profile.tracks.size(), 0);
   for (const Operation& operation : profile.operations) {
-    if (!operation.is_work()) continue;
+    if (!operation.is_work() || profile.kinds[operation.kind].is_callback()) continue;
     std::optional<std::uint64_t>& count = counts[operation.track];
     if (operation.placement == none) count.reset();
     if (count && profile.placements[operation.placement].type == Placement::PINNED) ++*count;
@@ -38,24 +38,53 @@ std::vector<std::optional<std::uint64_t>> count_pinned(const Profile& profile) {
   return counts;
 }
 
+std::optional<double> mean_utilisation(const Summary& summary, const std::vector<bool>& is_counted) {
+  double count = 0;
+  double sum = 0;
+  for (const TrackFigures& track : summary.tracks) {
+    if (!is_counted[track.track]) continue;
+    ++count;
+    sum += track.utilisation;
+  }
+  return ratio_of(sum, count);
+}
+
 void summarize_tracks(const Profile& profile, Summary& summary) {
-  const Activity activity = find_activity(profile, 1);
+  Activity activity = find_activity(profile, 1);
   const std::vector<std::optional<std::uint64_t>> pinned = count_pinned(profile);
-  double processors = 0;
-  double busy_processors = 0;
+  std::vector<Duration> in_callbacks(profile.tracks.size());
+  for (Index row = 0; row < profile.operations.size(); ++row) {
+    const Operation& operation = profile.operations[row];
+    if (!operation.is_work() || !profile.kinds[operation.kind].is_callback()) continue;
+    --activity.tracks[operation.track].operations;
+    in_callbacks[operation.track] += profile.running_time(row).value_or(Duration());
+  }
+  std::vector<bool> is_device(profile.tracks.size());
   for (Index index = 0; index < profile.tracks.size(); ++index) {
     const Track& track = profile.tracks[index];
     if (track.group == Track::CHANNEL) continue;
     const Activity::OfTrack& own = activity.tracks[index];
     const double utilisation =
         static_cast<double>(own.busy_time.count()) / static_cast<double>(std::max<Timestamp>(profile.end, 1));
-    summary.tracks.push_back({index, track.name, track.group == Track::DEVICE, own.operations, own.busy_time,
-                              utilisation, pinned[index]});
-    if (track.group != Track::PROCESSOR) continue;
-    ++processors;
-    busy_processors += utilisation;
+    is_device[index] = track.group == Track::DEVICE;
+    summary.tracks.push_back({index, track.name, is_device[index], own.operations, own.busy_time, utilisation,
+                              pinned[index], in_callbacks[index]});
   }
-  summary.utilisation = ratio_of(busy_processors, processors);
+  summary.utilisation = mean_utilisation(summary, main_processors(profile, summary));
+  summary.device_utilisation = mean_utilisation(summary, is_device);
+}
+
+void summarize_unfinished(const Profile& profile, Summary& summary) {
+  for (const auto [row, blocked_since] : profile.unfinished) {
+    const Operation& operation = profile.operations[row];
+    const Kind& kind = profile.kinds[operation.kind];
+    summary.unfinished.push_back({row, kind.name, kind.type, blocked_since != never,
+                                  profile.tracks[operation.track].name, source_of(profile, operation),
+                                  profile.tags_text(row), operation.start, operation.duration()});
+  }
+  std::ranges::stable_sort(summary.unfinished, {}, [](const UnfinishedFigures& each) {
+    return std::pair(each.is_blocked, each.started);
+  });
 }
 
 void summarize_data(const Profile& profile, Summary& summary) {
@@ -84,6 +113,7 @@ void summarize_counters(const Profile& profile, Summary& summary) {
       figures.total = counter.total;
       figures.mean = counter.total / static_cast<double>(counter.counted);
     }
+    if (!counter.is_named_number) figures.unit = unit_of_event(counter.name);
     if (counter.uncounted != 0) figures.reason = counter.reason;
     summary.counters.push_back(std::move(figures));
   }
@@ -104,6 +134,21 @@ Accounts accounts_of(const Profile& profile) {
 
 }  // namespace
 
+std::vector<bool> main_processors(const Profile& profile, const Summary& summary) {
+  const auto is_cpu = [&](const TrackFigures& each) {
+    return profile.tracks[each.track].processor.kind() == ProcessorKind::CPU;
+  };
+  const auto is_used = [](const TrackFigures& each) { return !each.is_device && each.operations != 0; };
+  const bool are_cpus = std::ranges::none_of(summary.tracks, is_used) ||
+                        std::ranges::any_of(summary.tracks, [&](const TrackFigures& each) {
+                          return is_cpu(each) && is_used(each);
+                        });
+  std::vector<bool> is_main(profile.tracks.size());
+  for (const TrackFigures& each : summary.tracks)
+    is_main[each.track] = are_cpus ? is_cpu(each) : is_used(each);
+  return is_main;
+}
+
 Summary summarize(const Profile& profile) {
   Summary summary{.file = profile.path,
                   .is_complete = profile.gaps.empty(),
@@ -111,12 +156,14 @@ Summary summarize(const Profile& profile) {
                   .warnings = warnings_about(profile),
                   .elapsed = Duration(profile.end),
                   .clock_error = profile.clock_error,
-                  .operations = profile.operations.size(),
+
                   .failures = profile.failures,
                   .accounts = accounts_of(profile)};
   std::ranges::stable_sort(summary.failures, {},
                            [](const Failure& each) { return std::pair(each.is_consequence, each.first); });
+  if (profile.life) summary.lifetime = Duration(profile.life->to - profile.life->from);
   summarize_processes(profile, summary);
+  summarize_unfinished(profile, summary);
   summarize_kinds(profile, summary);
   summarize_tracks(profile, summary);
   summarize_data(profile, summary);

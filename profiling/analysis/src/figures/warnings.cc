@@ -25,7 +25,7 @@ void warn_of_operations(const Profile& profile, std::vector<Warning>& warnings) 
   }
   if (why_no_critical_path(profile) == NoCriticalPath::DEPENDENCIES_UNKNOWN) {
     warnings.push_back(
-        {Warning::DEPENDENCIES_UNKNOWN, fmt::format("{}, so there is no critical path, span or parallelism",
+        {Warning::DEPENDENCIES_UNKNOWN, fmt::format("{}, so there is no critical path or prediction",
                                                     explain(NoCriticalPath::DEPENDENCIES_UNKNOWN))});
   }
   if (profile.lost != 0) {
@@ -91,12 +91,11 @@ std::vector<Warning> warnings_about(const Profile& profile) {
 
 std::vector<Warning> warnings_about(const CriticalPath& path) {
   if (path.unknown <= path.length / 100) return {};
-  return {
-      {Warning::UNEXPLAINED_PATH,
-       fmt::format("the recording does not explain {} of the critical path, which may have gone to "
-                   "callbacks, time-outs, waits for memory or operations that it lacks; the span may be too "
-                   "short",
-                   duration_text(path.unknown))}};
+  return {{Warning::UNEXPLAINED_PATH,
+           fmt::format("the recording does not explain {} of the critical path, which may have gone to "
+                       "time-outs, waits for memory or operations that it lacks; the span may be too "
+                       "short",
+                       duration_text(path.unknown))}};
 }
 
 }  // namespace debrief::analysis

@@ -74,6 +74,8 @@ Moment BackwardWalk::step_back(Moment moment) {
                               (type == Type::RESUMED && graph_.waited_for_unknown(moment));
   if (!is_unexplained && type == Type::RESUMED && is_work) {
     charge(actor, edge.time, &CriticalPath::queued);
+  } else if (type == Type::RESUMED && graph_.slept_in_kernel(moment)) {
+    charge(none, edge.time, &CriticalPath::outside);
   } else if (!is_unexplained && edge.time < now_) {
     charge(later, edge.time, &CriticalPath::handover);
   }

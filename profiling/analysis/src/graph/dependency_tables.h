@@ -2,7 +2,7 @@
 //
 // They join *moments*: an operation becomes ready; it completes; a wait ends; or a join, which is an event
 // that follows several others, triggers. An *actor* is whatever launches, triggers and waits: an operation,
-// or all the threads of one node that are outside any task.
+// or a thread that is outside any.
 #pragma once
 
 #include <debrief/analysis/graph.h>
@@ -11,13 +11,16 @@ namespace debrief::analysis::detail {
 
 /// Each operation has two, then come the ends of the waits, and then the joins.
 using Moment = Index;
-/// Below the number of operations it is an operation. The outside threads of each node follow.
+/// Below the number of operations it is an operation. The outside threads follow.
 using Actor = Index;
 
 /// In place of a moment or an actor that the recording names, but says nothing of.
 inline constexpr Index not_recorded = none - 1;
 /// In place of the moment that a wait was for: another operation ran inside this one, and had its processor.
 inline constexpr Moment processor_free = none - 2;
+
+/// In place of the moment that a wait was for: an outside thread slept in the kernel, for an unknown reason.
+inline constexpr Moment kernel_sleep = none - 3;
 
 constexpr Moment ready_moment(Index operation) { return 2 * operation; }
 constexpr Moment complete_moment(Index operation) { return 2 * operation + 1; }
@@ -35,7 +38,7 @@ struct DependencyTables {
 
   /// What an operation's launch named.
   struct Origin {
-    Actor creator;  ///< `none` if a callback launched it; a link then says which operation that heard of.
+    Actor creator;  ///< `none` where a link says what led to it, as for the call of a callback.
     Moment precondition;
   };
 

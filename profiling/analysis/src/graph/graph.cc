@@ -43,7 +43,11 @@ Graph::Graph(std::shared_ptr<const Profile> profile) : profile_(std::move(profil
 Cause Graph::cause_of_start(Index operation) const {
   if (operation >= profile_->operations.size())
     throw UsageError(fmt::format("the profile has no operation {}", operation));
-  return moments_->is_work(operation) ? moments_->cause_of(detail::ready_moment(operation)) : Cause();
+  const Kind& kind = profile_->kinds[profile_->operations[operation].kind];
+  const Failure* failure = profile_->failure_of(operation);
+  const bool was_poisoned = kind.does_work() && failure != nullptr && failure->is_consequence;
+  if (!moments_->is_work(operation) && !was_poisoned) return {};
+  return moments_->cause_of(detail::ready_moment(operation));
 }
 
 Cause Graph::cause_of_resumption(const Suspension& suspension) const {

@@ -87,11 +87,16 @@ MomentGraph::Edge MomentGraph::progress(Actor actor, Timestamp time, Via via,
       edge.from = tables_.first_wait + static_cast<Moment>(next - 1);
       resumed = waits[next - 1].until;
     }
-    // What is launched from outside while the outside threads wait comes from a callback.
+    // Old recordings count all the outside threads as one, which can then act during a wait.
     if (next != waits.size() && waits[next].actor == actor) stopped = std::min(time, waits[next].since);
   }
   edge.running = std::max<Timestamp>(stopped - resumed, 0);
   return edge;
+}
+
+Via MomentGraph::via_launch_by(Actor creator) const {
+  if (!is_operation(creator)) return Via::OUTSIDE;
+  return profile_.kinds[profile_.operations[creator].kind].is_callback() ? Via::CALLBACK : Via::LAUNCH;
 }
 
 template <class Visit>
@@ -100,7 +105,7 @@ void MomentGraph::visit_origin(Index operation, Visit& visit) const {
   const auto [creator, precondition] = tables_.origins[operation];
   if (creator != none && launched.create != never &&
       profile_.kinds[launched.kind].type != OperationKind::BARRIER_PHASE)
-    visit(progress(creator, launched.create, is_operation(creator) ? Via::LAUNCH : Via::OUTSIDE));
+    visit(progress(creator, launched.create, via_launch_by(creator)));
   const bool is_step = is_operation(creator) && !is_work(creator);
   if (precondition != none) visit(edge_from(precondition, is_step ? Via::SUBGRAPH : Via::PRECONDITION));
 }
@@ -113,7 +118,8 @@ void MomentGraph::visit_edges(Moment moment, Visit visit) const {
   if (type == Type::RESUMED) {
     const Wait& wait = wait_at(moment);
     visit(progress(actor, wait.since, Via::WAIT, moment - tables_.first_wait));
-    if (wait.after != none && wait.after != processor_free) visit(edge_from(wait.after, Via::WAIT));
+    if (wait.after != none && wait.after != processor_free && wait.after != kernel_sleep)
+      visit(edge_from(wait.after, Via::WAIT));
     return;
   }
   const auto links = links_to(moment);
@@ -122,7 +128,7 @@ void MomentGraph::visit_edges(Moment moment, Visit visit) const {
     return visit(progress(poison->actor, poison->time, Via::POISON));
   if (type == Type::READY) visit_origin(actor, visit);
   for (const Link& link : links) {
-    if (link.via == Via::CALLBACK) {
+    if (link.via == Via::CALLBACK && link.actor != none) {
       visit(Edge{.from = complete_moment(link.actor), .time = link.time, .via = link.via});
     } else if (link.actor != none) {
       visit(progress(link.actor, link.time, link.via));

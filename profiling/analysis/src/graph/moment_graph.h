@@ -38,6 +38,9 @@ class MomentGraph {
   /// For the end of a wait: whether the wait was cut short, or its event is not known.
   bool waited_for_unknown(Moment moment) const { return wait_at(moment).after >= not_recorded; }
 
+  /// For the end of a wait: whether an outside thread slept in the kernel, for an unknown reason.
+  bool slept_in_kernel(Moment moment) const { return wait_at(moment).after == kernel_sleep; }
+
   /// When it happened.
   Timestamp time_of(Moment moment) const;
   /// When it could have happened, had each operation got a processor as soon as it was ready.
@@ -67,6 +70,7 @@ class MomentGraph {
   /// The edge for the actor's getting as far as `time`. `waits_before` is `waits_until`, if the caller knows.
   Edge progress(Actor actor, Timestamp time, Via via, std::size_t waits_before = SIZE_MAX) const;
   Edge edge_from(Moment moment, Via via) const;
+  Via via_launch_by(Actor creator) const;
   template <class Visit>
   void visit_origin(Index operation, Visit& visit) const;
   template <class Visit>

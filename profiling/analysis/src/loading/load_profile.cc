@@ -17,7 +17,7 @@ void check_size(const Profile& profile, std::size_t rows, std::uintmax_t file_by
 void read_into(Profile& profile, const std::string& path, ProcessPlacer& placer, const LoadOptions& options) {
   RecordingReader reader(path);
   profile.path = valid_utf8(path);
-  Loader loader(profile, placer, options.with_dependencies);
+  Loader loader(profile, placer, options);
   std::uint64_t malformed = 0;
   const auto add_response = [&](const ProfilingResponse& response) {
     try {
@@ -34,7 +34,8 @@ void read_into(Profile& profile, const std::string& path, ProcessPlacer& placer,
   reader.read({.response = add_response,
                .link = [&](const EventLink& link) { loader.add(link); },
                .region = [&](const RegionEvent& event) { loader.add(event); },
-               .process = begin_chunk});
+               .process = begin_chunk,
+               .callback = [&](const RecordedCallback& call) { loader.add(call); }});
   placer.finish(reader.processes());
   loader.finish();
   profile.gaps = reader.gaps();

@@ -43,11 +43,22 @@ void Loader::begin(const RecordedProcess& process) {
   source_ = placer_.place(process);
   tracks_.add_lanes(process, source_);
   regions_.begin_chunk(source_);
-  if (!with_dependencies_) dependencies_ = {};
+  if (process.start_time != INVALID_TIMESTAMP) profile_.has_off_cpu_times = true;
 }
 
-void Loader::set_times(Operation& operation, const ProfilingResponse& response) const {
-  const OperationTimeline timeline = response.get<OperationTimeline>().value_or(OperationTimeline());
+Operation& Loader::add_operation(const std::string& name, OperationKind type,
+                                 const OperationTimeline& timeline, const OperationLaunch& launch,
+                                 const OperationTags& tags) {
+  if (profile_.operations.size() == none / 8) throw LimitError("a recording this large cannot be analysed");
+  Operation& operation = profile_.operations.emplace_back();
+  set_times(operation, timeline);
+  labels_.label_last(name, type, launch, tags);
+  operation.process = source_.process;
+  operation.placement = tracks_.placement_of(launch.placement, source_);
+  return operation;
+}
+
+void Loader::set_times(Operation& operation, const OperationTimeline& timeline) const {
   operation.create = time(timeline.create_time);
   operation.ready = time(timeline.ready_time);
   operation.complete = time(timeline.complete_time);
@@ -70,31 +81,30 @@ void Loader::add(const ProfilingResponse& response) {
   const bool is_about_instance = response.has_measurement<InstanceStatus>();
   if (identity.kind == OperationKind::INSTANCE || is_about_instance)
     return add_instance(identity.name, response);
-  if (profile_.operations.size() == none / 8) throw LimitError("a recording this large cannot be analysed");
 
   const auto index = static_cast<Index>(profile_.operations.size());
-  Operation& operation = profile_.operations.emplace_back();
-  set_times(operation, response);
+  if (identity.kind == OperationKind::CALLBACK) throw DecodeError("no response is about a callback");
+  Operation& operation = add_operation(identity.name, identity.kind,
+                                       response.get<OperationTimeline>().value_or(OperationTimeline()),
+                                       response.get<OperationLaunch>().value_or(OperationLaunch()),
+                                       response.get<OperationTags>().value_or(OperationTags()));
   operation.event = key(response.get<OperationFinishEvent>().value_or(OperationFinishEvent()).finish_event);
   operation.creator = key(identity.creator);
   operation.precondition = key(identity.precondition);
-  operation.process = source_.process;
-  operation.kind = kinds_.find({identity.name, identity.kind}, [&] {
-    return Kind{identity.name, identity.kind};
-  });
   if (const auto status = response.get<OperationStatus>(); status && !status->succeeded()) {
     profile_.failed_operations.push_back(
         {index,
          add_failure(identity.name, status->error_code, status->error_details.text(), operation.complete)});
   }
-  operation.placement = tracks_.placement_of(identity.placement, source_);
+
   if (!source_.knows_dependencies || identity.precondition == UNKNOWN_EVENT)
     profile_.knows_dependencies = false;
   if (!operation.has_run()) return;
   if (identity.kind == OperationKind::TASK) add_task(index, response);
   if (identity.kind == OperationKind::TRANSFER) add_transfer(index, response);
   // Without links, this is all that is known of a merged or a user event.
-  if (!source_.has_links && identity.enabler.exists() && identity.enabler != identity.precondition) {
+  if (with_dependencies_ && !source_.has_links && identity.enabler.exists() &&
+      identity.enabler != identity.precondition) {
     dependencies_.links.push_back(
         {operation.precondition, 0, key(identity.enabler), operation.ready, EventLink::MERGE});
   }
@@ -105,6 +115,8 @@ void Loader::add_task(Index index, const ProfilingResponse& response) {
   const ProcessorId processor = usage && usage->proc.exists()
                                     ? tracks_.placed(usage->proc, source_)
                                     : ProcessorId::make(source_.node, ProcessorKind::NONE, 0);
+  // Only a wrapped callable of release 1.0.0 has none, and nobody knows what that depends on.
+  if (processor.kind() == ProcessorKind::NONE) profile_.knows_dependencies = false;
   const bool is_named_lane = tracks_.is_named_lane(processor);
   profile_.operations[index].track = tracks_.track_of(processor);
   // On a named lane of that kind, the operation is itself the device's work.
@@ -112,6 +124,13 @@ void Loader::add_task(Index index, const ProfilingResponse& response) {
   add_counters(index, response);
   if (const auto waits = response.get<OperationEventWaits>())
     add_suspensions(profile_, *waits, source_, is_named_lane, dependencies_.waits);
+  if (const auto off_cpu = response.get<OperationOffCpu>(); off_cpu && *off_cpu != OperationOffCpu()) {
+    const Duration running = std::max(profile_.running_time(index).value_or(Duration()), Duration());
+    const Duration asleep = std::clamp(off_cpu->asleep, Duration(), running);
+    profile_.off_cpu_times.push_back(
+        {index, asleep, std::clamp(off_cpu->preempted, Duration(), running - asleep)});
+    profile_.has_off_cpu_times = true;
+  }
 }
 
 void Loader::add_transfer(Index index, const ProfilingResponse& response) {
@@ -184,6 +203,7 @@ void Loader::add_counters(Index index, const ProfilingResponse& response) {
   if (const auto named = response.get<OperationNamedNumbers>()) {
     for (const auto& [name, value] : named->numbers) {
       KindCounter& counter = add_value(name, std::isfinite(value) ? std::optional(value) : std::nullopt);
+      counter.is_named_number = true;
       if (!std::isfinite(value)) counter.reason = "it is not a finite number";
     }
   }
@@ -221,19 +241,96 @@ Index Loader::add_failure(const std::string& name, int code, std::string_view de
   return row;
 }
 
+EventKey Loader::actor_of(const EventLink& link) {
+  if (link.callback != 0) return source_.key_of_call(link.callback);
+  return link.task.exists()
+             ? key(link.task)
+             : outside_threads_.key_of(source_, link.thread, time(link.since != 0 ? link.since : link.time));
+}
+
 void Loader::add(const EventLink& link) {
   if (link.kind == EventLink::MERGE && link.after == UNKNOWN_EVENT) profile_.knows_dependencies = false;
-  const EventKey task = link.task.exists() ? key(link.task) : RecordedWait::outside(source_.node);
   const Timestamp when = time(link.time);
-  if (when == never || time(link.since) == never) return;
-  if (link.kind == EventLink::WAIT || link.kind == EventLink::DRAIN) {
-    const EventKey after =
-        link.kind == EventLink::DRAIN ? RecordedWait::everything_of(source_.program) : key(link.after);
-    return dependencies_.waits.push_back({task, after, std::min(time(link.since), when), when});
+  const Timestamp since = std::min(time(link.since), when);
+  if (since == never) return;
+  RecordedLink recorded{key(link.event), key(link.after), 0, when, link.kind};
+  switch (link.kind) {
+    case EventLink::CALLBACK_WAIT:
+      if (since != when) suspended_by_links_.insert(actor_of(link));
+      [[fallthrough]];
+    case EventLink::WAIT:
+      return dependencies_.waits.push_back({actor_of(link), recorded.after, since, when});
+    case EventLink::DRAIN:
+      return dependencies_.waits.push_back(
+          {actor_of(link), RecordedWait::everything_of(source_.program), since, when});
+    case EventLink::THREAD_ASLEEP:
+      return outside_threads_.add_sleep(source_, actor_of(link), since, when, link.asleep);
+    case EventLink::CALLBACK:
+      recorded.after = link.callback != 0 ? actor_of(link) : 0;
+      recorded.task = key(link.task);
+      break;
+    case EventLink::TRIGGER:
+    case EventLink::ARRIVAL:
+    case EventLink::POISON:
+    case EventLink::THREAD_LAUNCH:
+      recorded.task = actor_of(link);
+      break;
+    case EventLink::MERGE:
+    case EventLink::STEP:
+    case EventLink::LAST_STEP:
+    case EventLink::NEXT_PHASE:
+      break;
   }
-  const bool has_task = link.kind == EventLink::TRIGGER || link.kind == EventLink::ARRIVAL ||
-                        link.kind == EventLink::POISON || link.kind == EventLink::CALLBACK;
-  dependencies_.links.push_back({key(link.event), key(link.after), has_task ? task : 0, when, link.kind});
+  if (with_dependencies_) dependencies_.links.push_back(recorded);
+}
+
+void Loader::add(const RecordedCallback& call) {
+  if (time(call.start) == never || time(call.end) == never) return;
+  Operation& operation = add_operation(valid_utf8(call.name), OperationKind::CALLBACK,
+                                       {call.queued, call.queued, call.start, call.end, call.end},
+                                       {.placement = call.placement, .priority = call.priority}, {});
+  operation.event = source_.key_of_call(call.id);
+  operation.creator = key(call.subject);
+  operation.track = tracks_.track_of(tracks_.placed(call.processor, source_));
+}
+
+void Loader::add_unfinished(const RunningOperation& running, Timestamp seen) {
+  const auto index = static_cast<Index>(profile_.operations.size());
+  Operation& operation = add_operation(
+      valid_utf8(running.name), running.callback != 0 ? OperationKind::CALLBACK : OperationKind::TASK,
+      {running.create_time, running.ready_time, running.start_time, seen, seen}, running.launch,
+      running.tags);
+  operation.event = running.callback != 0 ? source_.key_of_call(running.callback) : key(running.event);
+  operation.creator = key(running.creator);
+  operation.precondition = key(running.precondition);
+  operation.track = tracks_.track_of(tracks_.placed(running.processor, source_));
+  if (!source_.knows_dependencies || running.precondition == UNKNOWN_EVENT)
+    profile_.knows_dependencies = false;
+  const Timestamp since = time(running.blocked_since);
+  profile_.unfinished.push_back(
+      {index, since != never ? std::clamp(since, operation.start, operation.end) : never});
+  suspended_by_links_.insert(operation.event);
+  if (since != never)
+    dependencies_.waits.push_back(
+        {operation.event, 0, profile_.unfinished.back().blocked_since, operation.end});
+}
+
+void Loader::add_unfinished() {
+  std::map<EventKey, std::pair<const RecordedProcess*, const RunningOperation*>> listed;
+  for (const RecordedProcess& process : profile_.processes) {
+    source_ = placer_.place(process);
+    for (const RunningOperation& each : process.running.operations) {
+      if (time(each.start_time) == never || time(process.running.time) == never) continue;
+      listed[each.callback != 0 ? source_.key_of_call(each.callback) : key(each.event)] = {&process, &each};
+    }
+  }
+  if (listed.empty()) return;
+  for (const Operation& operation : profile_.operations)
+    listed.erase(operation.event);  // It has ended since.
+  for (const auto& [event, where] : listed) {
+    source_ = placer_.place(*where.first);
+    add_unfinished(*where.second, where.first->running.time);
+  }
 }
 
 void Loader::add(const RegionEvent& event) {
@@ -247,7 +344,7 @@ void Loader::add(const RegionEvent& event) {
 std::size_t Loader::row_count() const {
   return profile_.operations.size() + dependencies_.links.size() + dependencies_.waits.size() +
          profile_.suspensions.size() + profile_.device_work.size() + profile_.counter_values.size() +
-         profile_.regions.spans.size() + profile_.regions.points.size();
+         profile_.tags.size() + profile_.regions.spans.size() + profile_.regions.points.size();
 }
 
 void Loader::sum_memory_levels() {
@@ -262,9 +359,13 @@ void Loader::sum_memory_levels() {
 }
 
 void Loader::finish() {
+  add_unfinished();
+  add_suspensions_from_waits(profile_, suspended_by_links_, dependencies_.waits);
+  if (with_dependencies_) outside_threads_.add_waits(profile_, dependencies_.waits);
   tracks_.finish();
   regions_.finish(profile_, tracks_);
   sum_memory_levels();
+  find_life(profile_, placer_);
   count_from_start(profile_, dependencies_);
   if (!with_dependencies_) return;
   put_programs_in_sequence(profile_, dependencies_.waits);

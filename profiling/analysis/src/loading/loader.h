@@ -1,5 +1,7 @@
 #pragma once
 
+#include "loading/label_loader.h"
+#include "loading/outside_threads.h"
 #include "loading/region_loader.h"
 #include "loading/resolver.h"
 #include "loading/track_loader.h"
@@ -9,8 +11,11 @@ namespace debrief::analysis {
 /// Fills a profile from the contents of a recording, which it does not trust to be sensible.
 class Loader {
  public:
-  Loader(Profile& profile, ProcessPlacer& placer, bool with_dependencies)
-      : profile_(profile), placer_(placer), with_dependencies_(with_dependencies) {}
+  Loader(Profile& profile, ProcessPlacer& placer, const LoadOptions& options)
+      : profile_(profile),
+        placer_(placer),
+        with_dependencies_(options.with_dependencies),
+        labels_(profile, options.split_by) {}
 
   /// Names the recorder of what is added next.
   void begin(const RecordedProcess& process);
@@ -18,6 +23,7 @@ class Loader {
   void add(const ProfilingResponse& response);
   void add(const EventLink& link);
   void add(const RegionEvent& event);
+  void add(const RecordedCallback& call);
   /// The rows in all the tables that grow with the run.
   std::size_t row_count() const;
   void finish();
@@ -26,7 +32,14 @@ class Loader {
   EventKey key(EventId event) const { return source_.key(event); }
   Timestamp time(Timestamp recorded) const { return source_.time(recorded); }
 
-  void set_times(Operation& operation, const ProfilingResponse& response) const;
+  Operation& add_operation(const std::string& name, OperationKind type,
+                           const ProfilingMeasurements::OperationTimeline& timeline,
+                           const ProfilingMeasurements::OperationLaunch& launch,
+                           const ProfilingMeasurements::OperationTags& tags);
+  void set_times(Operation& operation, const ProfilingMeasurements::OperationTimeline& timeline) const;
+  EventKey actor_of(const EventLink& link);
+  void add_unfinished();
+  void add_unfinished(const RunningOperation& running, Timestamp seen);
   void add_task(Index index, const ProfilingResponse& response);
   void add_transfer(Index index, const ProfilingResponse& response);
   void add_device_work(Index index, ProcessorId gpu, const ProfilingResponse& response);
@@ -42,7 +55,10 @@ class Loader {
   RecordedDependencies dependencies_;
   TrackLoader tracks_{profile_};
   RegionLoader regions_{profile_.regions};
-  Catalogue<std::pair<std::string, OperationKind>, Kind> kinds_{profile_.kinds};
+  LabelLoader labels_;
+  OutsideThreads outside_threads_;
+  /// The calls that waited and the unfinished operations. Only links say when they were suspended.
+  std::set<EventKey> suspended_by_links_;
   Catalogue<std::string, std::string> device_work_names_{profile_.device_work_names};
   Catalogue<std::pair<Index, std::string>, KindCounter> counters_{profile_.counters};
   Catalogue<std::pair<std::string, std::string>, Failure> failures_{profile_.failures};

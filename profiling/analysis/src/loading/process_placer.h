@@ -15,6 +15,9 @@ struct Source : ProcessPlace {
     if (event == UNKNOWN_EVENT) return unknown_event;
     return event.exists() ? event.id + key_offset : 0;
   }
+  /// Calls of callbacks are numbered apart from events. No real event has these keys: their node would be the
+  /// last.
+  EventKey key_of_call(std::uint64_t call) const { return ~call + key_offset; }
   /// On the time base of the first job; `never` if it is not a credible time.
   Timestamp time(Timestamp recorded) const {
     return recorded > -longest_run && recorded < longest_run ? recorded + time_offset : never;

@@ -43,7 +43,7 @@ class Resolver {
   }
 
   Actor actor_for(EventKey task) {
-    if (task >= RecordedWait::outside(UINT16_MAX))
+    if (task > RecordedWait::outside(RecordedWait::most_outside_threads))
       return operation_count() + static_cast<Index>(UINT64_MAX - task);
     if (task != last_task_.first) {  // One task often launches many operations in a row.
       const Entry* entry = events_.find(task);
@@ -64,7 +64,9 @@ class Resolver {
   void index_events();
   void resolve_origins();
   void resolve_links();
-  void link_to_callback(Index launched, EventKey heard_of);
+  void link_call(Index call);
+  Index last_to_complete_by(Timestamp time);
+  void link_to_callback(Index launched, const RecordedLink& link);
   void resolve_waits();
   Moment join_drains(const std::vector<Drain>& drains);
 
@@ -73,6 +75,8 @@ class Resolver {
   EventIndex events_;
   detail::DependencyTables tables_;
   std::pair<EventKey, Actor> last_task_{0, none};
+  std::vector<std::pair<Timestamp, Index>>
+      completions_;  // In order, once `last_to_complete_by` has needed them.
 };
 
 std::size_t Resolver::most_events() const {
@@ -98,7 +102,9 @@ void Resolver::index_events() {
     ++index;
   }
   for (const RecordedLink& link : recorded_.links) {
-    if (link.event != 0 && events_.find(link.event) == nullptr) events_.add({link.event, new_join(), none});
+    const bool is_launch = link.kind == EventLink::CALLBACK || link.kind == EventLink::THREAD_LAUNCH;
+    if (link.event != 0 && !is_launch && events_.find(link.event) == nullptr)
+      events_.add({link.event, new_join(), none});
   }
 }
 
@@ -106,6 +112,11 @@ void Resolver::resolve_origins() {
   tables_.origins.reserve(operation_count());
   for (const Operation& operation : profile_.operations) {
     events_.prefetch(profile_.operations, tables_.origins.size(), &Operation::precondition);
+    if (profile_.kinds[operation.kind].is_callback()) {
+      tables_.origins.push_back({none, none});
+      link_call(static_cast<Index>(tables_.origins.size() - 1));
+      continue;
+    }
     const EventKey creator = operation.creator != 0
                                  ? operation.creator
                                  : RecordedWait::outside(profile_.places[operation.process].node);
@@ -116,6 +127,39 @@ void Resolver::resolve_origins() {
     tables_.origins.push_back({actor_for(creator), matters ? moment_for(operation.precondition) : none});
     if (tables_.origins.back().creator == detail::not_recorded) ++tables_.not_recorded_count;
   }
+}
+
+/// Links the call of a callback to what caused its response, which is the call's `creator`.
+void Resolver::link_call(Index call) {
+  constexpr Timestamp longest_handover = 200'000;
+  const Operation& operation = profile_.operations[call];
+  const auto follow = [&](Moment after, Actor actor) {
+    tables_.links.push_back({detail::ready_moment(call), after, actor,
+                             actor == none ? Via::CALLBACK : Via::LAUNCH, operation.ready});
+  };
+  if (const Entry* subject = operation.creator != 0 ? events_.find(operation.creator) : nullptr) {
+    const bool is_running = subject->operation != none && profile_.operations[subject->operation].is_work() &&
+                            operation.ready < profile_.operations[subject->operation].complete;
+    return is_running ? follow(none, subject->operation) : follow(subject->moment, none);
+  }
+  // The response is an instance's. Either an operation's end has just set it off, or an outside thread's
+  // call.
+  const Index last = last_to_complete_by(operation.ready);
+  if (last != none && last != call && operation.ready - profile_.operations[last].complete < longest_handover)
+    return follow(detail::complete_moment(last), none);
+  tables_.origins[call].creator = actor_for(RecordedWait::outside(profile_.places[operation.process].node));
+}
+
+Index Resolver::last_to_complete_by(Timestamp time) {
+  if (completions_.empty()) {
+    for (Index index = 0; index < operation_count(); ++index) {
+      if (profile_.operations[index].is_work())
+        completions_.emplace_back(profile_.operations[index].complete, index);
+    }
+    boost::sort::pdqsort(completions_.begin(), completions_.end());
+  }
+  const auto later = std::ranges::upper_bound(completions_, std::pair(time, none));
+  return later != completions_.begin() ? std::prev(later)->second : none;
 }
 
 void Resolver::resolve_links() {
@@ -129,7 +173,11 @@ void Resolver::resolve_links() {
     if (entry == nullptr) continue;
     const bool is_operation = entry->operation != none;
     if (link.kind == EventLink::CALLBACK) {
-      if (is_operation) link_to_callback(entry->operation, link.task);
+      if (is_operation) link_to_callback(entry->operation, link);
+      continue;
+    }
+    if (link.kind == EventLink::THREAD_LAUNCH) {
+      if (is_operation) tables_.origins[entry->operation].creator = actor_for(link.task);
       continue;
     }
     const bool is_unstarted = is_operation && !profile_.operations[entry->operation].has_run();
@@ -142,8 +190,13 @@ void Resolver::resolve_links() {
   }
 }
 
-void Resolver::link_to_callback(Index launched, EventKey heard_of) {
-  const Actor actor = actor_for(heard_of);
+void Resolver::link_to_callback(Index launched, const RecordedLink& link) {
+  if (const Actor call = link.after != 0 ? actor_for(link.after) : none; call < operation_count()) {
+    tables_.origins[launched].creator = call;
+    return;
+  }
+  // The recording lacks the call, and has only the operation that it heard of.
+  const Actor actor = link.task != 0 ? actor_for(link.task) : none;
   if (actor >= operation_count()) return;
   tables_.origins[launched].creator = none;
   tables_.links.push_back(
@@ -153,7 +206,8 @@ void Resolver::link_to_callback(Index launched, EventKey heard_of) {
 void Resolver::resolve_waits() {
   std::vector<Drain> drains;  // Only those that ended before the run did can have held anything up.
   for (const RecordedWait& wait : recorded_.waits) {
-    if (wait.is_drain() && wait.until < profile_.end) drains.emplace_back(wait.drained_program(), wait.until);
+    if (wait.is_drain() && wait.until < profile_.end)
+      drains.emplace_back(wait.drained_program(), wait.until + wait.overlap);
   }
   std::ranges::sort(drains);
   const Moment first_drain = join_drains(drains);
@@ -165,10 +219,12 @@ void Resolver::resolve_waits() {
     Wait wait{actor_for(recorded.task), none, recorded.since, recorded.until};
     if (wait.actor < operation_count()) tables_.has_waits[wait.actor] = true;
     if (recorded.is_drain()) {
-      const Index drain = next_drain(drains, {recorded.drained_program(), wait.until});
+      const Index drain = next_drain(drains, {recorded.drained_program(), wait.until + recorded.overlap});
       if (drain != none) wait.after = first_drain + drain;
     } else if (recorded.after == RecordedWait::own_processor) {
       wait.after = detail::processor_free;
+    } else if (recorded.after == RecordedWait::unknown_waker) {
+      wait.after = detail::kernel_sleep;
     } else if (wait.since != wait.until || events_.find(recorded.after) != nullptr) {
       wait.after = moment_for(recorded.after);
     }

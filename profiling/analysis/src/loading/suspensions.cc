@@ -56,4 +56,27 @@ void add_suspensions(Profile& profile, const ProfilingMeasurements::OperationEve
   }
 }
 
+void add_suspensions_from_waits(Profile& profile, const std::set<EventKey>& keys,
+                                const std::deque<RecordedWait>& waits) {
+  if (keys.empty()) return;
+  std::map<EventKey, std::vector<std::pair<Timestamp, Timestamp>>> blocked;
+  for (const RecordedWait& wait : waits) {
+    if (wait.since != wait.until && keys.contains(wait.task))
+      blocked[wait.task].emplace_back(wait.since, wait.until);
+  }
+  for (Index row = 0; row < profile.operations.size(); ++row) {
+    const Operation& operation = profile.operations[row];
+    if (!profile.kinds[operation.kind].is_callback() && profile.find_unfinished(row) == nullptr) continue;
+    auto own = blocked.extract(operation.event);
+    if (!own) continue;
+    std::ranges::sort(own.mapped());
+    for (Timestamp resumed = operation.start; const auto& [since, until] : own.mapped()) {
+      const Timestamp from = std::clamp(since, resumed, operation.end);
+      resumed = std::clamp(until, from, operation.end);
+      profile.suspensions.push_back({row, from, resumed});
+    }
+  }
+  std::ranges::stable_sort(profile.suspensions, {}, &Suspension::operation);
+}
+
 }  // namespace debrief::analysis

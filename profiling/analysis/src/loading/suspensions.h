@@ -10,4 +10,8 @@ namespace debrief::analysis {
 void add_suspensions(Profile& profile, const ProfilingMeasurements::OperationEventWaits& waits,
                      const Source& source, bool is_on_named_lane, std::deque<RecordedWait>& unlinked);
 
+/// Gives each operation with one of these keys a suspension for each of its waits that blocked.
+void add_suspensions_from_waits(Profile& profile, const std::set<EventKey>& keys,
+                                const std::deque<RecordedWait>& waits);
+
 }  // namespace debrief::analysis

@@ -7,7 +7,7 @@ namespace debrief::analysis {
 namespace {
 
 /// From the first launch or region to the last end of a task, a transfer or a region.
-Window extent_of(const Profile& profile) {
+Window extent_of(const Profile& profile, Timestamp if_empty) {
   std::optional<Timestamp> first;
   Timestamp last = never;
   const auto include = [&](Timestamp from, Timestamp to) {
@@ -24,20 +24,47 @@ Window extent_of(const Profile& profile) {
   }
   for (const RegionSpan& span : profile.regions.spans) include(span.from, span.to);
   for (const RegionPoint& point : profile.regions.points) include(point.time, point.time);
-  return {first.value_or(0), last != never ? last : first.value_or(0)};
+  return {first.value_or(if_empty), last != never ? last : first.value_or(if_empty)};
+}
+
+/// Makes the profile's life hold the run and count from its start, and sets `shutting_down`.
+void place_life(Profile& profile, Window run, const std::deque<RecordedWait>& waits) {
+  if (!profile.life) return;
+  const Timestamp last = std::max(profile.life->to, run.to);
+  profile.life = {std::min(profile.life->from, run.from) - run.from, last - run.from};
+  // A host's last act is to wait for all its work, and to stop.
+  const RecordedWait* last_drain = nullptr;
+  for (const RecordedWait& wait : waits) {
+    if (wait.is_drain() && (last_drain == nullptr || wait.until > last_drain->until)) last_drain = &wait;
+  }
+  if (last_drain == nullptr) return;
+  profile.shutting_down =
+      Duration(std::clamp(last_drain->until, run.to, last) - std::clamp(last_drain->since, run.to, last));
 }
 
 }  // namespace
 
+void find_life(Profile& profile, ProcessPlacer& placer) {
+  for (const RecordedProcess& process : profile.processes) {
+    const Source& source = placer.place(process);
+    const Window own{source.time(process.start_time), source.time(process.last_time)};
+    if (own.from == never) continue;
+    const Window others = profile.life.value_or(Window{own.from, own.from});
+    profile.life = {std::min(others.from, own.from), std::max({others.to, own.from, own.to})};
+  }
+}
+
 void count_from_start(Profile& profile, RecordedDependencies& dependencies) {
-  const Window run = extent_of(profile);
+  const Window run = extent_of(profile, profile.life ? profile.life->from : 0);
   profile.end = run.to - run.from;
+  place_life(profile, run, dependencies.waits);
   const auto shift = [&run](auto&... times) {
     ((times = times == never ? never : std::clamp(times, run.from, run.to) - run.from), ...);
   };
   for (Operation& each : profile.operations)
     shift(each.create, each.ready, each.start, each.end, each.complete);
   for (Suspension& suspension : profile.suspensions) shift(suspension.from, suspension.to);
+  for (Unfinished& each : profile.unfinished) shift(each.blocked_since);
   for (DeviceWork& work : profile.device_work) shift(work.from, work.to);
   for (RegionSpan& span : profile.regions.spans) shift(span.from, span.to);
   for (RegionPoint& point : profile.regions.points) shift(point.time);

@@ -1,9 +1,13 @@
 // The last steps of loading, which need all the times of the recording.
 #pragma once
 
+#include "loading/process_placer.h"
 #include "loading/resolver.h"
 
 namespace debrief::analysis {
+
+/// Sets the profile's `life`, in the recording's own times.
+void find_life(Profile& profile, ProcessPlacer& placer);
 
 /// Sets the profile's `end`, and makes every time count from the first launch or region.
 void count_from_start(Profile& profile, RecordedDependencies& dependencies);

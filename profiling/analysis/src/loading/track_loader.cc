@@ -10,6 +10,17 @@ namespace {
 
 constexpr std::size_t most_idle_tracks = 16384;
 constexpr std::size_t longest_lane_name = 1024;
+// A host numbers its own processors below the first. Between the two are the lanes of threads that are bound
+// to none.
+constexpr std::uint32_t first_thread_lane = 1U << 16U;
+constexpr std::uint32_t first_named_lane = 1U << 24U;
+
+std::optional<std::uint32_t> thread_of_lane(ProcessorId lane) {
+  if (lane.kind() != ProcessorKind::CPU || lane.index() < first_thread_lane ||
+      lane.index() >= first_named_lane)
+    return std::nullopt;
+  return lane.index() - first_thread_lane;
+}
 
 template <class Id>
 std::string name_without_node(Id id) {
@@ -49,12 +60,16 @@ void TrackLoader::add_lanes(const RecordedProcess& process, const Source& source
 
 ProcessorId TrackLoader::placed(ProcessorId processor, const Source& source) const {
   const ProcessorId own = ProcessorId::make(source.node, processor.kind(), processor.index());
-  return is_named_lane(own) ? own : source.placed(processor);
+  return processor.index() >= first_thread_lane && is_named_lane(own) ? own : source.placed(processor);
 }
 
 Index TrackLoader::find_or_add(ProcessorId processor, Track::Group group) {
   return tracks_.find({processor.node(), group, 0, processor.id}, [&] {
-    const std::string name = name_without_node(processor) + (group == Track::DEVICE ? " device" : "");
+    const std::optional<std::uint32_t> thread =
+        is_named_lane(processor) ? std::nullopt : thread_of_lane(processor);
+    const std::string name = thread
+                                 ? fmt::format("thread {}", *thread)
+                                 : name_without_node(processor) + (group == Track::DEVICE ? " device" : "");
     return Track{processor.kind() != ProcessorKind::NONE ? name : "callables", processor.node(), group,
                  processor};
   });
@@ -114,6 +129,7 @@ void TrackLoader::name_tracks() {
 
 void TrackLoader::fill_placement(ProcessorId id, Index process, Placement& placement) const {
   const auto add_tracks = [&](const std::vector<ProcessorId>& members) {
+    placement.processors = members;
     for (const ProcessorId member : members) {
       if (find(member) != none) placement.tracks.push_back(find(member));
     }
@@ -152,6 +168,20 @@ void TrackLoader::finish() {
   }
   for (const auto& [key, row] : placements_.rows())
     fill_placement(key.first, key.second, profile_.placements[row]);
+  mark_placements_with_all_cpus();
+}
+
+void TrackLoader::mark_placements_with_all_cpus() {
+  const auto is_cpu = [](ProcessorId processor) { return processor.kind() == ProcessorKind::CPU; };
+  std::map<NodeId, std::size_t> cpus;
+  for (const Track& track : profile_.tracks) cpus[track.node] += is_cpu(track.processor) ? 1 : 0;
+  for (Placement& placement : profile_.placements) {
+    const std::vector<ProcessorId>& members = placement.processors;
+    if (placement.type == Placement::PINNED || members.empty() || !std::ranges::all_of(members, is_cpu))
+      continue;
+    placement.has_all_cpus =
+        placement.type == Placement::ANY_PROCESSOR || members.size() == cpus[members.front().node()];
+  }
 }
 
 Index TrackLoader::find(ProcessorId processor) const {

@@ -39,6 +39,7 @@ class TrackLoader {
  private:
   Index find_or_add(ProcessorId processor, Track::Group group);
   void name_tracks();
+  void mark_placements_with_all_cpus();
   void fill_placement(ProcessorId id, Index process, Placement& placement) const;
 
   Profile& profile_;

@@ -71,15 +71,21 @@ struct Parallelism {
     Duration running{};
   };
 
-  TotalDuration work{};  ///< The running time of all tasks and transfers, on processors and devices.
-  Duration span{};       ///< The run time, had each operation started as soon as it was ready.
-  std::optional<double> average{};        ///< Work over span. These two are absent if the span is zero.
-  std::optional<double> speedup_bound{};  ///< Run time over span.
-  std::vector<KindShare> kinds{};         ///< The parts of the span, longest first.
+  TotalDuration
+      work{};       ///< The running time of all tasks, transfers and callbacks, on processors and devices.
+  Duration span{};  ///< The run time, had each operation started as soon as it was ready.
+  std::optional<double> average{};  ///< Work over span. These two are absent if the span is zero.
+  /// The run time over the span, or over `bound_work` if that is longer.
+  std::optional<double> speedup_bound{};
+  /// The most work, for each processor, that was bound to processors which more CPUs would not relieve.
+  Duration bound_work{};
+  std::vector<KindShare> kinds{};  ///< The parts of the span, longest first.
   /// Dependencies on events that the recording says nothing of. The span leaves them out.
   std::uint64_t unknown_dependencies = 0;
 };
 
+/// Absent where there is no critical path, with one exception: if one lane ran each operation as soon as it
+/// was made, no dependency can have held any up, and the span is the run time.
 std::optional<Parallelism> find_parallelism(const Graph& graph);
 
 }  // namespace debrief::analysis

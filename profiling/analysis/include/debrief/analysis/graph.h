@@ -51,8 +51,8 @@ class Graph {
   explicit Graph(std::shared_ptr<const Profile> profile);
 
   const Profile& profile() const { return *profile_; }
-  /// What made this row of the profile's operations ready. It is not known unless the operation `is_work`.
-  /// Throws `UsageError` if there is no such row.
+  /// What made this row of the profile's operations ready. It is not known unless the operation `is_work`,
+  /// or poison cancelled it: then it is what poisoned it. Throws `UsageError` if there is no such row.
   Cause cause_of_start(Index operation) const;
   /// What ended this suspension, which is one of the profile's.
   Cause cause_of_resumption(const Suspension& suspension) const;

@@ -47,11 +47,11 @@ struct Window {
   Timestamp to = INT64_MAX;
 };
 
-/// A task, a transfer, a barrier phase or a subgraph instantiation. Its five times are in order, and count
-/// from the start of the profile. If it has run, none of them is `never`.
+/// A task, a transfer, a call of a callback, a barrier phase or a subgraph instantiation. Its five times are
+/// in order, and count from the start of the profile. If it has run, none of them is `never`.
 struct Operation {
   bool has_run() const { return start != never; }
-  /// Whether it is a task or a transfer that has run, and so has a track.
+  /// Whether it is a task, a transfer or a call that has run, and so has a track.
   bool is_work() const { return track != none; }
 
   /// From its launch until it was ready. These three are for an operation that has run.
@@ -73,15 +73,21 @@ struct Operation {
   Index track = none;
   Index process = 0;
   Index placement = none;  ///< `none` if its host did not say.
+  Index source = none;     ///< In `Profile::sources`; `none` if it is not known.
+  int priority = 0;
 };
 
 /// The operations of one name and type.
 struct Kind {
   /// Barrier phases and subgraph instantiations do none: they only wait for other operations.
-  bool does_work() const { return type == OperationKind::TASK || type == OperationKind::TRANSFER; }
+  bool does_work() const {
+    return type == OperationKind::TASK || type == OperationKind::TRANSFER || is_callback();
+  }
+  bool is_callback() const { return type == OperationKind::CALLBACK; }
 
-  std::string name;
+  std::string name;  ///< Where a tag has split it, as in "tile, i = 11".
   OperationKind type = OperationKind::TASK;
+  Index family = 0;  ///< The first kind that has the same name and type, apart from that tag.
 };
 
 /// A job, together with any later jobs of the same processes. The profile numbers the nodes of all programs
@@ -116,8 +122,10 @@ struct Placement {
   enum Type { PINNED, GROUP, ANY_PROCESSOR };
 
   Type type = PINNED;
-  std::string name;             ///< That of the track or the group, or "any processor".
-  std::vector<Index> tracks{};  ///< Empty if the recording does not list them.
+  std::string name;                       ///< That of the track or the group, or "any processor".
+  std::vector<Index> tracks{};            ///< Those of its processors that have one.
+  std::vector<ProcessorId> processors{};  ///< Empty if the recording does not list them.
+  bool has_all_cpus = false;  ///< It stands for all the CPU processors of its node, however many there are.
 };
 
 /// A stretch in which an operation had started and did not run: it waited, or another ran inside it.
@@ -125,6 +133,26 @@ struct Suspension {
   Index operation;
   Timestamp from;
   Timestamp to;
+};
+
+/// The part of an operation's running time in which its thread had no CPU. Short operations are only sampled.
+struct OffCpuTime {
+  Index operation;
+  Duration asleep;     ///< In the kernel, as for a lock, a sleep or I/O.
+  Duration preempted;  ///< Other threads had the cores.
+};
+
+/// A tag that an operation's launch gave. Its size is the tag "size".
+struct TagValue {
+  Index operation;
+  Index name;  ///< In `Profile::tag_names`.
+  ProfilingMeasurements::OperationTags::Value value;
+};
+
+/// An operation that had not ended when the recording did. Its `end` is the last time that it was seen.
+struct Unfinished {
+  Index operation;
+  Timestamp blocked_since;  ///< `never` if it was running.
 };
 
 /// A kernel or a copy that a device ran as part of an operation. Device work that has an id and dependencies
@@ -146,6 +174,7 @@ struct KindCounter {
   std::uint64_t estimated = 0;  ///< those of them whose value is an estimate,
   std::uint64_t uncounted = 0;  ///< and the operations that gave none.
   std::string reason{};         ///< Why the last operation without a value has none.
+  bool is_named_number = false;
 };
 
 struct CounterValue {
@@ -285,6 +314,13 @@ struct Profile {
   RowsOfOperation<Suspension> suspensions_of(Index operation) const;
   RowsOfOperation<DeviceWork> device_work_of(Index operation) const;
   RowsOfOperation<CounterValue> counter_values_of(Index operation) const;
+  RowsOfOperation<TagValue> tags_of(Index operation) const;
+  /// Its tags, as in "i = 11, j = 2". Empty if it has none.
+  std::string tags_text(Index operation) const;
+  /// Null unless a sample fell in it and found some.
+  const OffCpuTime* off_cpu_time_of(Index operation) const;
+  /// Null unless it had not ended.
+  const Unfinished* find_unfinished(Index operation) const;
   /// Null unless it failed.
   const Failure* failure_of(Index operation) const;
   /// The sum of its suspensions. These two are absent unless the operation `is_work`.
@@ -306,13 +342,23 @@ struct Profile {
   /// False if any host says that some of its operations have dependencies that it cannot name.
   bool knows_dependencies = true;
   Duration clock_error{};  ///< How far the nodes' clocks may differ.
-  /// The end of the last task, transfer or region. Time zero is the first launch or region.
+  /// The end of the last task, transfer, callback or region. Time zero is the first launch or region.
   Timestamp end = 0;
+  /// From the start of the first host to the end of the last, so it holds the run. Absent if no host said.
+  std::optional<Window> life;
+  Duration
+      shutting_down{};  ///< The part of `life` after `end` in which the program only waited for its host.
+  bool has_off_cpu_times = false;  ///< Whether its hosts sample them.
 
   std::deque<Operation> operations;
   std::vector<Kind> kinds;
   std::vector<Track> tracks;  ///< In the order to show them.
   std::vector<Placement> placements;
+  std::vector<std::string> sources;  ///< As in "src/solver.cc:88".
+  std::vector<std::string> tag_names;
+  std::deque<TagValue> tags;  ///< In order of operation, as are the next two.
+  std::deque<OffCpuTime> off_cpu_times;
+  std::vector<Unfinished> unfinished;
   std::deque<Suspension> suspensions;  ///< In order of operation, and then of time.
   std::deque<DeviceWork> device_work;  ///< In order of operation.
   std::vector<std::string> device_work_names;
@@ -328,12 +374,17 @@ struct Profile {
   std::shared_ptr<const detail::DependencyTables> dependencies;
 };
 
+/// A tag's value without quotes, as in "11", "0.5" or "lu".
+std::string tag_text(const ProfilingMeasurements::OperationTags::Value& value);
+
 struct LoadOptions {
   /// Leaving them out saves time and memory, but no `Graph` can then be made.
   bool with_dependencies = true;
   /// Called now and then, on the calling thread, with the share of the file that has been read. What it
   /// throws ends the loading.
   std::function<void(double fraction)> progress{};
+  /// The name of a tag, or "size". Each value that it has in a kind becomes a kind of its own.
+  std::string split_by{};
 };
 
 /// Reads what is intact of a recording. Throws `UsageError` if the file cannot be opened, `DecodeError` if it

@@ -38,8 +38,16 @@ struct KindFigures {
   std::optional<Duration> p99{};
   std::optional<Duration> maximum{};
   TimeSplit time{};
-  TotalDuration device_time{};      ///< The sum of its work on devices, whose pieces can overlap.
-  std::vector<Bucket> histogram{};  ///< Four buckets to each doubling, without those that are empty.
+  TotalDuration device_time{};          ///< The sum of its work on devices, whose pieces can overlap.
+  std::vector<Bucket> histogram{};      ///< Four buckets to each doubling, without those that are empty.
+  std::optional<std::string> source{};  ///< Where most of its time was launched from, as in "solver.cc:88".
+  /// Of single operations that have ended, and absent as `median` is.
+  std::optional<Duration> running_median{};
+  std::optional<Duration> running_p99{};
+  std::optional<Duration> waiting_median{};
+  std::optional<Duration> queued_median{};
+  std::optional<TotalDuration> off_cpu{};  ///< The part of `time.running` without a CPU, if that was sampled.
+  Index longest = none;                    ///< The row of the operation with the `maximum`.
 };
 
 /// Of a processor or a device.
@@ -52,6 +60,7 @@ struct TrackFigures {
   double utilisation = 0;  ///< The share of the run in which it was busy.
   /// Those of its operations that could run nowhere else. Absent unless the host gave a placement for each.
   std::optional<std::uint64_t> pinned{};
+  Duration in_callbacks{};  ///< A part of `busy`. Calls of callbacks are not among its `operations`.
 };
 
 /// Of one pair of memories.
@@ -81,6 +90,7 @@ struct CounterFigures {
   std::uint64_t estimated = 0;          ///< those of them whose value is an estimate,
   std::uint64_t uncounted = 0;          ///< and those that gave none.
   std::optional<std::string> reason{};  ///< Why the last operation without a value has none.
+  std::optional<std::string> unit{};    ///< As in "ns" or "faults". Absent for a number of the program's own.
 };
 
 /// Of some calls of one region.
@@ -126,6 +136,19 @@ struct MessageFigures {
   double bytes_received = 0;
 };
 
+/// A task or a callback that had not ended when the recording did.
+struct UnfinishedFigures {
+  Index operation = 0;
+  std::string name;
+  OperationKind type = OperationKind::TASK;
+  bool is_blocked = false;
+  std::string track;
+  std::optional<std::string> source{};
+  std::string tags;
+  Timestamp started = 0;
+  Duration age{};  ///< From then until it was last seen.
+};
+
 /// What became of the requests, over all processes.
 struct Accounts {
   std::uint64_t one_in = 1;      ///< One operation in so many was recorded.
@@ -152,13 +175,20 @@ struct Summary {
   std::vector<Warning> warnings{};
   std::vector<ProcessFigures> processes{};
   Duration elapsed{};
+  std::optional<Duration>
+      lifetime{};  ///< The whole life of the hosts, with what came before and after the run.
   Duration clock_error{};
-  std::uint64_t operations = 0;
+  std::uint64_t operations = 0;      ///< Without the calls of callbacks.
   std::uint64_t failed = 0;          ///< Of those operations.
   TimeSplit time{};                  ///< Over all tasks and transfers.
-  std::vector<KindFigures> kinds{};  ///< By their totals, longest first.
+  std::vector<KindFigures> kinds{};  ///< By their running times, longest first.
   std::vector<TrackFigures> tracks{};
-  std::optional<double> utilisation{};  ///< The mean over the processors, if there are any.
+  /// The mean over the CPU processors; or over the other processors, if no CPU ran anything. Absent without
+  /// any.
+  std::optional<double> utilisation{};
+  std::optional<double> device_utilisation{};  ///< The mean over the devices, if there are any.
+  std::vector<UnfinishedFigures>
+      unfinished{};  ///< Those that were running first, and each of those oldest first.
   std::vector<TransferFigures> transfers{};
   std::vector<MemoryFigures> memories{};
   std::vector<CounterFigures> counters{};

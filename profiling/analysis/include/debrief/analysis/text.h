@@ -18,6 +18,8 @@ std::string duration_text(TotalDuration duration);
 std::string bytes_text(double bytes);
 /// With commas between the thousands.
 std::string count_text(std::uint64_t count);
+/// What a PAPI event counts, going by its name: "ns", "cycles", "misses" and so on, or else "events".
+std::string_view unit_of_event(std::string_view event);
 /// As in "1 task" and "2 tasks".
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -1,0 +1,354 @@
+#include "findings/accounting.h"
+
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
+#include "figures/parts.h"
+
+namespace debrief::analysis {
+
+namespace {
+
+/// Goes through the run in order of time.
+class Accountant {
+ public:
+  Accountant(const Graph& graph, const Summary& summary, const Habits& habits,
+             const std::optional<CriticalPath>& path)
+      : profile_(graph.profile()),
+        summary_(summary),
+        habits_(habits),
+        path_(path),
+        is_main_(main_processors(profile_, summary)) {
+    account_.processors = idle_ = static_cast<std::size_t>(std::ranges::count(is_main_, true));
+    if (path) account_.launchers = find_launchers(graph.moments(), *path);
+  }
+
+  TimeAccount run() &&;
+
+ private:
+  struct Change {
+    enum Type : std::uint8_t { STOP, QUEUE, START, RESUME };  // In the order to apply those of one time.
+    Timestamp time;
+    Index operation;
+    Type type;
+  };
+  struct Lane {
+    int depth = 0;  // Pieces overlap where a task's waits are not all listed.
+    Index operation = none;
+    std::vector<Index> queues{};
+  };
+  /// The operations of one placement that are ready. Where the recording has no placement, those of one
+  /// track.
+  struct Queue {
+    std::size_t waiting = 0;
+    std::size_t idle_lanes = 0;
+    Index last = none;
+    Index lane = none;  // One of those that serve it.
+    bool is_listed = false;
+  };
+
+  Index queue_of(const Operation& operation) const {
+    const bool is_known =
+        operation.placement != none && !profile_.placements[operation.placement].tracks.empty();
+    return is_known ? operation.placement : static_cast<Index>(profile_.placements.size()) + operation.track;
+  }
+  void make_queues();
+  std::vector<Change> list_changes();
+  void apply(const Change& change);
+  void advance_to(Timestamp time);
+  void charge_idle(Timestamp length);
+  std::size_t charge_queues(Timestamp length);
+  void charge_queue(const Queue& queue, std::size_t lanes, Timestamp length);
+  void charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
+  bool charge_launcher(const CriticalPath::Step& step, double time);
+  void charge_running_step(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
+  void charge_ends_of_life();
+  /// `operation` is `none` for the outside threads.
+  void charge(Finding::Cause cause, Index operation, double time);
+  bool is_callback(Index operation) const {
+    return profile_.kinds[profile_.operations[operation].kind].is_callback();
+  }
+  /// Whether the operation is a straggler, and by now well past the time that its kind takes.
+  bool is_overdue(Index operation) const {
+    const Operation& row = profile_.operations[operation];
+    return 2 * (now_ - row.start) >= 3 * habits_.median(row.kind).count() && habits_.is_straggler(operation);
+  }
+
+  const Profile& profile_;
+  const Summary& summary_;
+  const Habits& habits_;
+  const std::optional<CriticalPath>& path_;
+  const std::vector<bool> is_main_;
+  TimeAccount account_;
+  std::vector<Lane> lanes_{profile_.tracks.size()};
+  std::vector<Queue> queues_{profile_.placements.size() + profile_.tracks.size()};
+  std::vector<Index> waiting_queues_;
+  std::size_t idle_ = 0;
+  Timestamp now_ = 0;
+
+  std::size_t step_ = 0;
+  // Since the present step of the path began:
+  std::size_t least_idle_ = SIZE_MAX;
+  std::size_t ended_ = 0;
+  Index last_ended_ = none;
+
+  std::map<std::pair<Finding::Cause, Index>, std::pair<Index, double>>
+      last_charged_;  // An operation and its time.
+};
+
+void Accountant::charge(Finding::Cause cause, Index operation, double time) {
+  if (time <= 0) return;
+  const Index kind = operation != none ? profile_.operations[operation].kind : none;
+  if (cause == Finding::SLOW_CALLBACK && habits_.is_tiny(kind)) cause = Finding::FINE_GRAIN;
+  TimeAccount::Charge& total = account_.charges[{cause, kind}];
+  auto& [last, its_time] = last_charged_.try_emplace({cause, kind}, none, 0).first->second;
+  total.time += time;
+  if (std::exchange(last, operation) != operation) {
+    its_time = 0;
+    ++total.operations;
+  }
+  its_time += time;
+  if (its_time < total.time_of_example) return;
+  total.example = operation;
+  total.time_of_example = its_time;
+}
+
+void Accountant::make_queues() {
+  const auto serve = [this](Index queue, Index track) {
+    if (!is_main_[track]) return;
+    lanes_[track].queues.push_back(queue);
+    ++queues_[queue].idle_lanes;
+    queues_[queue].lane = track;
+  };
+  Index queue = 0;
+  for (const Placement& placement : profile_.placements) {
+    for (const Index track : placement.tracks) serve(queue, track);
+    ++queue;
+  }
+  for (Index track = 0; track < lanes_.size(); ++track) serve(queue++, track);
+}
+
+/// It also accounts for the time in which the processors were busy.
+std::vector<Accountant::Change> Accountant::list_changes() {
+  std::vector<Change> changes;
+  changes.reserve(3 * profile_.operations.size() + 2 * profile_.suspensions.size());
+  Index last = none;
+  for_each_running_piece(profile_, [&](Index row, Timestamp from, Timestamp to) {
+    const Operation& operation = profile_.operations[row];
+    if (!is_main_[operation.track]) return;
+    const bool is_first = std::exchange(last, row) != row;
+    if (is_first) changes.push_back({operation.ready, row, Change::QUEUE});
+    changes.push_back({from, row, is_first ? Change::START : Change::RESUME});
+    changes.push_back({std::max(to, from + 1), row, Change::STOP});
+    if (is_callback(row)) return charge(Finding::SLOW_CALLBACK, row, static_cast<double>(to - from));
+    account_.useful += static_cast<double>(to - from);
+  });
+  for (const OffCpuTime& each : profile_.off_cpu_times) {
+    if (!is_main_[profile_.operations[each.operation].track]) continue;
+    // Tiny operations lose their cores to the threads that launch and record so many of them.
+    const bool is_tiny = habits_.is_tiny(profile_.operations[each.operation].kind);
+    charge(Finding::OFF_CPU, each.operation, static_cast<double>(each.asleep.count()));
+    charge(is_tiny ? Finding::FINE_GRAIN : Finding::OFF_CPU, each.operation,
+           static_cast<double>(each.preempted.count()));
+    account_.useful -= static_cast<double>((each.asleep + each.preempted).count());
+  }
+  boost::sort::pdqsort(changes.begin(), changes.end(), [](const Change& one, const Change& other) {
+    return std::tie(one.time, one.type) < std::tie(other.time, other.type);
+  });
+  return changes;
+}
+
+void Accountant::apply(const Change& change) {
+  const Operation& operation = profile_.operations[change.operation];
+  Queue& queue = queues_[queue_of(operation)];
+  Lane& lane = lanes_[operation.track];
+  if (change.type == Change::QUEUE) {
+    ++queue.waiting;
+    queue.last = change.operation;
+    if (!std::exchange(queue.is_listed, true)) waiting_queues_.push_back(queue_of(operation));
+  } else if (change.type == Change::STOP) {
+    const bool is_of_path =
+        path_ && step_ < path_->steps.size() && path_->steps[step_].operation == change.operation;
+    if (!is_of_path && !is_callback(change.operation)) {
+      ++ended_;
+      last_ended_ = change.operation;
+    }
+    if (--lane.depth != 0) return;
+    ++idle_;
+    for (const Index served : lane.queues) ++queues_[served].idle_lanes;
+  } else {
+    if (change.type == Change::START) --queue.waiting;
+    lane.operation = change.operation;
+    if (lane.depth++ != 0) return;
+    --idle_;
+    for (const Index served : lane.queues) --queues_[served].idle_lanes;
+  }
+}
+
+void Accountant::advance_to(Timestamp time) {
+  while (now_ < time) {
+    for (; path_ && step_ < path_->steps.size() && path_->steps[step_].to <= now_; ++step_) {
+      least_idle_ = SIZE_MAX;
+      ended_ = 0;
+      last_ended_ = none;
+    }
+    // The blame can change within a step, so no stretch crosses the moments at which it does.
+    Timestamp until = time;
+    const auto stop_at = [&](Timestamp moment) { until = moment > now_ ? std::min(until, moment) : until; };
+    if (path_ && step_ < path_->steps.size()) {
+      const CriticalPath::Step& step = path_->steps[step_];
+      stop_at(step.to);
+      if (step.operation != none && profile_.operations[step.operation].is_work()) {
+        const Operation& operation = profile_.operations[step.operation];
+        stop_at(operation.start);
+        stop_at(operation.start + (3 * habits_.median(operation.kind).count() + 1) / 2);
+        stop_at(operation.end);
+      }
+    }
+    least_idle_ = std::min(least_idle_, idle_);
+    if (idle_ != 0) charge_idle(until - now_);
+    now_ = until;
+  }
+}
+
+void Accountant::charge_idle(Timestamp length) {
+  const std::size_t left = charge_queues(length);
+  if (left != 0 && path_ && step_ < path_->steps.size()) charge_path(path_->steps[step_], left, length);
+}
+
+/// Returns the number of idle lanes for which no work was ready.
+std::size_t Accountant::charge_queues(Timestamp length) {
+  std::size_t left = idle_;
+  for (std::size_t i = 0; left != 0 && i < waiting_queues_.size();) {
+    Queue& queue = queues_[waiting_queues_[i]];
+    if (queue.waiting == 0) {
+      queue.is_listed = false;
+      waiting_queues_[i] = waiting_queues_.back();
+      waiting_queues_.pop_back();
+      continue;
+    }
+    ++i;
+    if (!path_ && !profile_.knows_dependencies) continue;  // It may only look ready.
+    const std::size_t lanes =
+        std::min({queue.waiting, left, queue.idle_lanes != 0 ? queue.idle_lanes : left});
+    if (queue.lane == none) continue;
+    charge_queue(queue, lanes, length);
+    left -= lanes;
+  }
+  return left;
+}
+
+void Accountant::charge_queue(const Queue& queue, std::size_t lanes, Timestamp length) {
+  constexpr Timestamp longest_start = 1'000'000;  // A processor that takes longer is waiting for a core.
+  const double time = static_cast<double>(lanes) * static_cast<double>(length);
+  const Operation& waiting = profile_.operations[queue.last];
+  if (queue.idle_lanes != 0) {
+    const bool lacks_core = length > longest_start && !habits_.is_tiny(waiting.kind);
+    return charge(lacks_core ? Finding::OFF_CPU : Finding::FINE_GRAIN, queue.last, time);
+  }
+  const Index running = lanes_[queue.lane].operation;
+  if (is_callback(running)) return charge(Finding::SLOW_CALLBACK, running, time);
+  if (is_overdue(running)) return charge(Finding::STRAGGLER, running, time);
+  const bool is_of_other_node =
+      waiting.placement != none && profile_.placements[waiting.placement].has_all_cpus;
+  charge(is_of_other_node ? Finding::IMBALANCE : Finding::PINNED,
+         is_callback(queue.last) ? running : queue.last, time);
+}
+
+void Accountant::charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length) {
+  const double time = static_cast<double>(lanes) * static_cast<double>(length);
+  if (step.operation == none || !profile_.operations[step.operation].is_work()) {
+    const bool is_outside = step.operation == none && 2 * step.running.count() >= step.to - step.from;
+    if (is_outside && !charge_launcher(step, time)) charge(Finding::SERIAL_SECTION, none, time);
+    return;
+  }
+  const Operation& operation = profile_.operations[step.operation];
+  const bool is_bound = operation.placement != none && !profile_.placements[operation.placement].has_all_cpus;
+  const bool waits_for_device = now_ >= operation.end || profile_.is_on_device(operation);
+  if (is_callback(step.operation)) {
+    charge(Finding::SLOW_CALLBACK, step.operation, time);
+  } else if (waits_for_device && summary_.device_utilisation >= 0.75) {
+    account_.useful += time;
+  } else if (now_ < operation.start && is_bound) {
+    charge(Finding::PINNED, step.operation, time);
+  } else if (!charge_launcher(step, time)) {
+    charge_running_step(step, lanes, length);
+  }
+}
+
+/// Returns false, and charges nothing, unless the step is between two of the launches of a launcher.
+bool Accountant::charge_launcher(const CriticalPath::Step& step, double time) {
+  const auto found = account_.launchers.find(step.operation);
+  if (found == account_.launchers.end()) return false;
+  const auto& [launches, median_gap] = found->second;
+  const auto next = std::ranges::upper_bound(launches, now_, {}, &Launcher::Launch::time);
+  if (next == launches.begin() || next == launches.end()) return false;
+  const Timestamp previous = std::prev(next)->time;
+  const Timestamp gap = next->time - previous;
+  const bool follows_wait = step.from > previous;
+  if (follows_wait || (10 * gap > profile_.end && gap > 4 * median_gap.count())) {
+    charge(Finding::SERIAL_SECTION, step.operation, time);
+  } else if (median_gap < Habits::tiny && habits_.is_tiny(profile_.operations[next->operation].kind)) {
+    charge(Finding::FINE_GRAIN, next->operation, time);
+  } else {
+    charge(Finding::SLOW_LAUNCHER, next->operation, time);
+  }
+  return true;
+}
+
+void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t lanes, Timestamp length) {
+  const auto time_of = [length](std::size_t count) {
+    return static_cast<double>(count) * static_cast<double>(length);
+  };
+  const Operation& operation = profile_.operations[step.operation];
+  if (profile_.find_unfinished(step.operation) != nullptr)
+    return charge(Finding::UNFINISHED, step.operation, time_of(lanes));
+  if (habits_.is_tiny(operation.kind) && now_ < operation.end)
+    return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));
+  if (is_overdue(step.operation)) return charge(Finding::STRAGGLER, step.operation, time_of(lanes));
+
+  // Lanes that have run out of work beside this operation, while what follows waits for all of them.
+  const Via next = step_ + 1 < path_->steps.size() ? path_->steps[step_ + 1].via : Via::DRAIN;
+  const bool leads_to_join =
+      next != Via::PRECONDITION && next != Via::LAUNCH && next != Via::USER_EVENT && next != Via::CALLBACK;
+  std::size_t ran_dry = 0;
+  if (leads_to_join && last_ended_ != none) {
+    const Operation& sibling = profile_.operations[last_ended_];
+    const bool is_alike = profile_.kinds[sibling.kind].family == profile_.kinds[operation.kind].family;
+    if (is_alike || ended_ >= 3) ran_dry = std::min(idle_ - least_idle_, lanes);
+    if (!is_alike && ran_dry != 0 && operation.duration() >= 3 * sibling.duration())
+      return charge(Finding::STRAGGLER, step.operation, time_of(lanes));
+  }
+  charge(Finding::IMBALANCE, step.operation, time_of(ran_dry));
+  charge(Finding::DEPENDENCY_CHAIN, step.operation, time_of(lanes - ran_dry));
+}
+
+void Accountant::charge_ends_of_life() {
+  if (!profile_.life) return;
+  account_.set_up = Duration(-profile_.life->from);
+  // A recording that was cut short lacks the last of the work.
+  if (profile_.gaps.empty())
+    account_.wind_down = Duration(profile_.life->to - profile_.end) - profile_.shutting_down;
+  charge(Finding::SERIAL_SECTION, none,
+         static_cast<double>(account_.processors) *
+             static_cast<double>((account_.set_up + account_.wind_down).count()));
+}
+
+TimeAccount Accountant::run() && {
+  make_queues();
+  for (const Change& change : list_changes()) {
+    advance_to(std::min(change.time, profile_.end));
+    apply(change);
+  }
+  advance_to(profile_.end);
+  charge_ends_of_life();
+  return std::move(account_);
+}
+
+}  // namespace
+
+TimeAccount account_for_time(const Graph& graph, const Summary& summary, const Habits& habits,
+                             const std::optional<CriticalPath>& path) {
+  return Accountant(graph, summary, habits, path).run();
+}
+
+}  // namespace debrief::analysis

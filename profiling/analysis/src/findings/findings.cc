@@ -1,0 +1,149 @@
+// Chooses the findings from the account of time, and asks the predictor what mending each would gain.
+#include <debrief/analysis/text.h>
+
+#include "findings/wording.h"
+
+namespace debrief::analysis {
+
+namespace {
+
+constexpr std::size_t most_findings = 5;
+// As shares of the processors' time:
+constexpr double least_for_a_fault = 0.1;
+constexpr double least_for_a_mention = 0.03;
+constexpr double least_useful_when_healthy = 0.7;
+
+/// Whether the busiest of the processors that the kind was pinned to ran at most twice as many of it as any
+/// CPU did.
+bool is_dealt_evenly(const Profile& profile, Index kind) {
+  std::vector<std::uint64_t> counts(profile.tracks.size());
+  for (const Operation& operation : profile.operations) {
+    if (operation.is_work() && profile.kinds[operation.kind].family == profile.kinds[kind].family)
+      ++counts[operation.track];
+  }
+  const std::uint64_t most = std::ranges::max(counts);
+  for (std::size_t row = 0; row < counts.size(); ++row) {
+    if (profile.tracks[row].processor.kind() == ProcessorKind::CPU && 2 * counts[row] < most) return false;
+  }
+  return true;
+}
+
+/// One for each cause, costliest first.
+std::vector<Verdict> sum_by_cause(const Profile& profile, const TimeAccount& account) {
+  std::map<Finding::Cause, Verdict> verdicts;
+  const auto add = [&](const Verdict& part) {
+    Verdict& verdict = verdicts.try_emplace(part.cause, Verdict{part.cause}).first->second;
+    verdict.time += part.time;
+    if (part.charge.time <= verdict.charge.time) return;
+    verdict.kind = part.kind;
+    verdict.charge = part.charge;
+  };
+  for (const auto& [key, charge] : account.charges) {
+    if (key.first != Finding::UNFINISHED) add({key.first, charge.time, key.second, charge});
+  }
+  const auto rename = [&](Finding::Cause from, Finding::Cause to, const auto& applies) {
+    const auto found = verdicts.find(from);
+    if (found == verdicts.end() || !applies(found->second)) return;
+    Verdict verdict = verdicts.extract(found).mapped();
+    verdict.cause = to;
+    add(verdict);
+  };
+  rename(Finding::PINNED, Finding::IMBALANCE,
+         [&](const Verdict& each) { return is_dealt_evenly(profile, each.kind); });
+  // One operation is no chain.
+  rename(Finding::DEPENDENCY_CHAIN, Finding::SERIAL_SECTION,
+         [](const Verdict& each) { return each.charge.time_of_example > 0.7 * each.time; });
+
+  std::vector<Verdict> sorted;
+  sorted.reserve(verdicts.size());
+  for (const auto& [cause, verdict] : verdicts) sorted.push_back(verdict);
+  std::ranges::stable_sort(sorted, std::greater(), &Verdict::time);
+  return sorted;
+}
+
+/// The change that a finding advises, if it can be replayed, and words for it.
+std::optional<std::pair<Scenario, std::string>> remedy_for(const Verdict& verdict, const Habits& habits,
+                                                           const Predictor& predictor) {
+  constexpr double at_once = 1e6;
+  const auto remedy = [](Scenario scenario, std::string words) {
+    return std::pair(std::move(scenario), std::move(words));
+  };
+  switch (verdict.cause) {
+    case Finding::DEPENDENCY_CHAIN:
+      return remedy({.faster = {{verdict.kind, 2}}}, "If that kind were twice as fast");
+    case Finding::STRAGGLER:
+      if (!habits.is_straggler(verdict.charge.example)) break;
+      return remedy({.longest = {{verdict.kind, habits.median(verdict.kind)}}},
+                    "If none took longer than the median");
+    case Finding::OFF_CPU:
+      return remedy({.stays_on_cpu = true}, "If no task left its CPU");
+    case Finding::PINNED:
+      return remedy({.unpins = true}, "If any CPU processor could run what is pinned to one");
+    case Finding::SLOW_CALLBACK:
+      return remedy({.faster = {{verdict.kind, at_once}}}, "If the callback took no time");
+    case Finding::SATURATED:
+      if (predictor.recorded_cpus() == 0 || predictor.recorded_cpus() > 1024) break;
+      return remedy({.cpus = 2 * predictor.recorded_cpus()},
+                    fmt::format("With {} CPU processors", 2 * predictor.recorded_cpus()));
+    default:
+      break;
+  }
+  return std::nullopt;
+}
+
+void add_predicted_gains(const std::vector<Verdict>& verdicts, const Habits& habits,
+                         const Predictor& predictor, Duration elapsed, std::span<Finding> findings) {
+  constexpr std::size_t most_replayed = 2;  // Each takes a tenth as long as the rest of a report.
+  std::optional<Duration> unchanged;
+  for (std::size_t i = 0; i < std::min(verdicts.size(), most_replayed); ++i) {
+    const auto remedy = remedy_for(verdicts[i], habits, predictor);
+    if (!remedy) continue;
+    if (!unchanged) unchanged = predictor.predict();
+    const Duration gain = std::clamp(*unchanged - predictor.predict(remedy->first), Duration(), elapsed);
+    findings[i].predicted_gain = gain;
+    findings[i].advice +=
+        50 * gain.count() < elapsed.count() && verdicts[i].cause == Finding::SATURATED
+            ? fmt::format(" {}, the run would be no faster, so look to the work.", remedy->second)
+            : fmt::format(" {}, the run would take {} less.", remedy->second, duration_text(gain));
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Finding::Cause cause) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"dependency_chain", "straggler", "imbalance", "fine_grain", "slow_launcher", "off_cpu", "pinned",
+       "slow_callback", "serial_section", "unfinished", "saturated"});
+  static_assert(names.size() == Finding::SATURATED + 1);
+  return cause < names.size() ? names.at(cause) : std::string_view();
+}
+
+std::vector<Finding> find_findings(const Graph& graph, const Summary& summary,
+                                   const std::optional<CriticalPath>& path,
+                                   const std::optional<Predictor>& predictor) {
+  const Profile& profile = graph.profile();
+  const Habits habits(profile, summary);
+  // In a sample, a processor that looks idle may have been busy.
+  const bool can_account = profile.one_in == 1 && why_no_critical_path(profile) != NoCriticalPath::NO_WORK;
+  const TimeAccount account = can_account ? account_for_time(graph, summary, habits, path) : TimeAccount();
+  const Wording wording(graph, summary, habits, account, path);
+  std::vector<Finding> findings;
+  if (!summary.unfinished.empty()) findings.push_back(wording.describe_unfinished());
+  const double whole = static_cast<double>(account.processors) *
+                       static_cast<double>(summary.lifetime.value_or(summary.elapsed).count());
+  if (whole <= 0) return findings;
+
+  std::vector<Verdict> verdicts = sum_by_cause(profile, account);
+  const bool has_fault = !verdicts.empty() && verdicts.front().time >= least_for_a_fault * whole;
+  std::erase_if(verdicts, [&](const Verdict& each) { return each.time < least_for_a_mention * whole; });
+  if (!has_fault && findings.empty() && account.useful >= least_useful_when_healthy * whole)
+    verdicts = {{Finding::SATURATED, account.useful, summary.kinds.front().kind}};
+  verdicts.resize(std::min(verdicts.size(), most_findings - findings.size()));
+  for (const Verdict& verdict : verdicts) findings.push_back(wording.describe(verdict));
+  if (predictor)
+    add_predicted_gains(verdicts, habits, *predictor, summary.elapsed,
+                        std::span(findings).last(verdicts.size()));
+  return findings;
+}
+
+}  // namespace debrief::analysis

@@ -1,0 +1,51 @@
+// What the accounting needs to know in order to tell causes apart: the habits of kinds and of launchers.
+#pragma once
+
+#include <debrief/analysis/summary.h>
+
+#include "graph/moment_graph.h"
+
+namespace debrief::analysis {
+
+/// How long the operations of each kind usually run. Kinds that a tag has split count as one.
+class Habits {
+ public:
+  /// An operation this short costs about as much to launch and start as to run.
+  static constexpr Duration tiny{5'000};
+
+  Habits(const Profile& profile, const Summary& summary);
+
+  Duration median(Index kind) const { return families_[profile_.kinds[kind].family].median; }
+  bool is_tiny(Index kind) const { return families_[profile_.kinds[kind].family].is_tiny; }
+  /// Whether it ran several times as long as its kind does, which few others did.
+  bool is_straggler(Index operation) const;
+
+ private:
+  static constexpr double straggler_factor = 2.5;
+  struct Family {
+    Duration median{};
+    TotalDuration mean{};  // Without the time off the CPU.
+    bool is_tiny = false;
+    bool has_few_long = false;
+  };
+
+  const Profile& profile_;
+  std::vector<Family> families_;
+};
+
+/// The launches that one task made, or all the outside threads together.
+struct Launcher {
+  struct Launch {
+    Timestamp time;
+    Index operation;
+  };
+
+  std::vector<Launch> launches;  ///< In order of time.
+  Duration median_gap{};
+};
+
+/// The launchers of three operations or more that are on the path, by their rows. The outside threads are
+/// under `none`.
+std::map<Index, Launcher> find_launchers(const detail::MomentGraph& graph, const CriticalPath& path);
+
+}  // namespace debrief::analysis

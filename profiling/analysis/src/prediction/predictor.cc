@@ -1,0 +1,162 @@
+#include <debrief/analysis/text.h>
+
+#include <cmath>
+
+#include "prediction/replay.h"
+
+namespace debrief::analysis {
+
+namespace {
+
+void check_scenario(const Profile& profile, const Scenario& scenario, std::size_t nodes) {
+  constexpr std::size_t most_lanes = std::size_t{1} << 20U;
+  if (const std::uint32_t cpus = scenario.cpus.value_or(1); cpus != Scenario::unlimited) {
+    if (cpus == 0 || cpus > Scenario::most_cpus || cpus * nodes > most_lanes) {
+      throw UsageError(
+          fmt::format("a prediction needs from 1 to {} CPU processors on each node, and at most {} in all",
+                      Scenario::most_cpus, most_lanes));
+    }
+  }
+  const auto check_factor = [](double factor) {
+    if (!(factor >= 1e-6)) throw UsageError(fmt::format("nothing can be {} times as fast", factor));
+  };
+  check_factor(scenario.outside_speed);
+  for (const auto& [kind, factor] : scenario.faster) {
+    check_factor(factor);
+    if (kind >= profile.kinds.size()) throw UsageError(fmt::format("the profile has no kind {}", kind));
+  }
+}
+
+/// What the running time of each operation is multiplied by.
+std::vector<float> scales_for(const Profile& profile, const detail::ReplayPlan& plan,
+                              const Scenario& scenario, bool has_other_cpus) {
+  std::vector<float> of_kind(profile.kinds.size(), 1);
+  for (const auto& [kind, factor] : scenario.faster) of_kind[kind] = static_cast<float>(1 / factor);
+  std::vector<float> scales;
+  scales.reserve(plan.work.size());
+  for (const detail::ReplayPlan::Work& work : plan.work) scales.push_back(of_kind[work.kind]);
+  const auto running_of = [&](Index row) {
+    return static_cast<double>(profile.running_time(row).value_or(Duration()).count());
+  };
+
+  // Other processors are taken to have cores of their own, so they lose no time to other threads.
+  for (const OffCpuTime& each : profile.off_cpu_times) {
+    if (!has_other_cpus && !scenario.stays_on_cpu) break;
+    const Duration saved = each.preempted + (scenario.stays_on_cpu ? each.asleep : Duration());
+    if (saved.count() != 0)
+      scales[each.operation] *= static_cast<float>(
+          std::max(1 - static_cast<double>(saved.count()) / running_of(each.operation), 0.0));
+  }
+  for (Index row = 0; !scenario.longest.empty() && row < scales.size(); ++row) {
+    const auto longest = scenario.longest.find(plan.work[row].kind);
+    if (longest == scenario.longest.end() || running_of(row) <= 0) continue;
+    scales[row] =
+        std::clamp(static_cast<float>(static_cast<double>(longest->second.count()) / running_of(row)), 0.0F,
+                   scales[row]);
+  }
+  return scales;
+}
+
+}  // namespace
+
+Predictor::Predictor(const Graph& graph) : graph_(graph) {
+  if (const std::optional<NoCriticalPath> absence = why_no_critical_path(graph.profile()))
+    throw UsageError(fmt::format("nothing can be predicted, since {}", explain(*absence)));
+  plan_ = std::make_shared<const detail::ReplayPlan>(graph.moments());
+}
+
+std::uint32_t Predictor::recorded_cpus() const {
+  std::size_t most = 0;
+  for (const auto& [node, cpus] : plan_->cpus) most = std::max(most, cpus.size());
+  return static_cast<std::uint32_t>(most);
+}
+
+Duration Predictor::predict(const Scenario& scenario) const {
+  check_scenario(graph_.profile(), scenario, plan_->cpus.size());
+  const bool has_other_cpus = scenario.cpus && *scenario.cpus != recorded_cpus();
+  const double time = detail::replay(graph_.moments(), *plan_, scenario,
+                                     scales_for(graph_.profile(), *plan_, scenario, has_other_cpus));
+  return Duration(std::llround(std::min(time, 9e18)));
+}
+
+std::vector<ScalingPoint> Predictor::scaling() const {
+  const std::uint32_t recorded = std::min(recorded_cpus(), Scenario::most_cpus);
+  if (recorded == 0) return {};
+  const std::uint32_t most = std::min<std::uint32_t>(1024, (1U << 20U) / plan_->cpus.size());
+  std::vector<ScalingPoint> points{{recorded, predict()}};
+  Duration previous = Duration::max();
+  for (std::uint32_t cpus = 1; cpus <= most; cpus *= 2) {
+    if (cpus != recorded) points.push_back({cpus, predict({.cpus = cpus})});
+    const Duration time = cpus != recorded ? points.back().predicted : points.front().predicted;
+    if (cpus >= 4 * recorded && time > std::exchange(previous, time) / 100 * 98) break;
+    previous = time;
+  }
+  std::ranges::sort(points, {}, &ScalingPoint::cpus);
+  return points;
+}
+
+std::vector<KindGain> Predictor::gains(std::size_t most) const {
+  const Profile& profile = graph_.profile();
+  std::vector<KindGain> kinds(profile.kinds.size());  // Each `gain` is at first the kind's running time.
+  for (Index row = 0; row < kinds.size(); ++row) kinds[row].kind = row;
+  for_each_running_piece(profile, [&](Index row, Timestamp from, Timestamp to) {
+    Duration& running = kinds[profile.operations[row].kind].gain;
+    running = std::min(running + Duration(to - from), Duration::max() / 2);
+  });
+  std::erase_if(kinds, [](const KindGain& each) { return each.gain.count() == 0; });
+  std::ranges::stable_sort(kinds, std::greater(), &KindGain::gain);
+  kinds.resize(std::min(kinds.size(), most));
+  const Duration unchanged = predict();
+  for (KindGain& each : kinds)
+    each.gain = std::max(unchanged - predict({.faster = {{each.kind, 2.0}}}), Duration());
+  std::ranges::stable_sort(kinds, std::greater(), &KindGain::gain);
+  return kinds;
+}
+
+std::vector<std::string> Predictor::assumptions(const Scenario& scenario) const {
+  const Profile& profile = graph_.profile();
+  std::vector<std::string> sentences{
+      "the program launches the same operations, and each takes as long as it did unless it is made faster",
+      "each processor has a core of its own, and more of them do not slow each other down, as by sharing "
+      "memory bandwidth",
+      fmt::format(
+          "starting an operation costs {}, or {} on a processor that is asleep, as it did in the recording",
+          duration_text(TotalDuration(plan_->overheads.back_to_back)),
+          duration_text(TotalDuration(plan_->overheads.asleep)))};
+  const auto is_bound = [](const Placement& each) {
+    return !each.has_all_cpus && !each.processors.empty() &&
+           each.processors.front().kind() == ProcessorKind::CPU;
+  };
+  if (!scenario.unpins && std::ranges::any_of(profile.placements, is_bound))
+    sentences.emplace_back(
+        "work that was bound to certain processors stays on them, or wraps round if there are fewer");
+  if (profile.placements.empty())
+    sentences.emplace_back("any task may run on any CPU processor, since the recording does not say");
+  TotalDuration asleep{};
+  for (const OffCpuTime& each : profile.off_cpu_times) asleep += each.asleep;
+  if (!scenario.stays_on_cpu && 20 * asleep.count() > static_cast<double>(profile.end)) {
+    sentences.push_back(
+        fmt::format("the {} that tasks slept in the kernel stays the same; if that was for a lock, more "
+                    "processors would add to it",
+                    duration_text(asleep)));
+  }
+  const detail::DependencyTables& tables = graph_.moments().tables();
+  TotalDuration unexplained{};
+  for (const detail::DependencyTables::Wait& wait : tables.waits) {
+    if (wait.after == detail::kernel_sleep) unexplained += Duration(wait.until - wait.since);
+  }
+  if (100 * unexplained.count() > static_cast<double>(profile.end)) {
+    sentences.push_back(
+        fmt::format("the {} that the program's own threads slept while tasks ran stays the same; if they "
+                    "waited for those "
+                    "tasks, it would change with them",
+                    duration_text(unexplained)));
+  }
+  if (tables.not_recorded_count != 0)
+    sentences.emplace_back("a wait for something that the recording does not show takes as long as it did");
+  if (!profile.unfinished.empty())
+    sentences.emplace_back("an unfinished operation ends when it was last seen");
+  return sentences;
+}
+
+}  // namespace debrief::analysis
