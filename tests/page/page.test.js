@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import {
   assemble,
+  BOTH_BROWSERS,
   clickAt,
   coloursAt,
   drawn,
@@ -15,7 +16,7 @@ import { largeRecording, MS, recording, smallRecording } from "./recordings.js";
 
 const small = assemble(smallRecording());
 const [CPU_0, CPU_1, CHANNEL, GPU] = [0, 1, 2, 3];
-const [SOLVE, DRIVE, LOAD, TIDY, COPY] = ["kind-0", "kind-1", "kind-2", "kind-3", "kind-4"];
+const [SOLVE, LOAD, DRIVE, TIDY, COPY] = ["kind-0", "kind-1", "kind-2", "kind-3", "kind-4"];
 
 // Between the outline of a selection and the text of a label.
 const colourAt = async (page, track, ms) => (await coloursAt(page, track, ms * MS))[4];
@@ -33,34 +34,42 @@ async function assertView(page, fromMs, spanMs) {
   assertNear(span / MS, spanMs, 0.2);
 }
 
-pageTest("operations are drawn where and when they ran, in the colour of their kind", async (open) => {
+pageTest(
+  "operations are drawn where and when they ran, in the colour of their kind",
+  async (open) => {
+    const page = await open(small);
+    assert.deepEqual(await textsOf(page, ".labels > *"), [
+      "Processors",
+      "cpu 0",
+      "cpu 1",
+      "Channels",
+      "system 0 → gpu 0",
+      "GPUs",
+      "gpu 0",
+    ]);
+    const expected = [
+      [CPU_0, { 4.7: "none", 5.3: LOAD, 29.6: LOAD, 30.4: TIDY, 49.6: TIDY, 50.3: SOLVE, 99.8: SOLVE }],
+      // A blocked task leaves its processor free.
+      [CPU_1, { 19.6: DRIVE, 20.3: "none", 29.6: "none", 30.4: DRIVE, 65: "failed" }],
+      [GPU, { 54.7: "none", 55.3: SOLVE, 89.6: SOLVE, 90.3: "none" }],
+    ];
+    for (const [track, colours] of expected)
+      for (const [ms, colour] of Object.entries(colours))
+        assert.equal(await colourAt(page, track, ms), colour, `track ${track} at ${ms} ms`);
+
+    // Transfers that overlap get a lane each.
+    const lanes = async (ms) =>
+      (await coloursAt(page, CHANNEL, ms * MS)).filter((_, y) => y % 27 === 1).slice(0, 2);
+    assert.deepEqual(await lanes(13), [COPY, "none"]);
+    assert.deepEqual(await lanes(17), [COPY, COPY]);
+    assert.deepEqual(await lanes(21), ["none", COPY]);
+  },
+  BOTH_BROWSERS,
+);
+
+pageTest("the timeline follows a change to the dark theme", async (open, _, context) => {
   const page = await open(small);
-  assert.deepEqual(await textsOf(page, ".labels > *"), [
-    "Processors",
-    "cpu 0",
-    "cpu 1",
-    "Channels",
-    "system 0 → gpu 0",
-    "GPUs",
-    "gpu 0",
-  ]);
-  const expected = [
-    [CPU_0, { 4.7: "none", 5.3: LOAD, 29.6: LOAD, 30.4: TIDY, 49.6: TIDY, 50.3: SOLVE, 99.8: SOLVE }],
-    // A blocked task leaves its processor free.
-    [CPU_1, { 19.6: DRIVE, 20.3: "none", 29.6: "none", 30.4: DRIVE, 65: "failed" }],
-    [GPU, { 54.7: "none", 55.3: SOLVE, 89.6: SOLVE, 90.3: "none" }],
-  ];
-  for (const [track, colours] of expected)
-    for (const [ms, colour] of Object.entries(colours))
-      assert.equal(await colourAt(page, track, ms), colour, `track ${track} at ${ms} ms`);
-
-  // Transfers that overlap get a lane each.
-  const lanes = async (ms) =>
-    (await coloursAt(page, CHANNEL, ms * MS)).filter((_, y) => y % 27 === 1).slice(0, 2);
-  assert.deepEqual(await lanes(13), [COPY, "none"]);
-  assert.deepEqual(await lanes(17), [COPY, COPY]);
-  assert.deepEqual(await lanes(21), ["none", COPY]);
-
+  context.after(() => page.emulateMedia({ colorScheme: "light" }));
   await page.emulateMedia({ colorScheme: "dark" });
   await page.waitForFunction(() => matchMedia("(prefers-color-scheme: dark)").matches);
   assert.equal(await colourAt(page, CPU_0, 75), SOLVE);
@@ -93,11 +102,11 @@ pageTest("the charts give utilisation, queueing and memory, in view and under th
     "Queued",
     "system 0",
   ]);
-  assert.deepEqual(await textsOf(page, ".reading"), ["mean 64%", "mean 35%", "mean 0.25", "peak 3 MiB"]);
+  assert.deepEqual(await textsOf(page, ".reading"), ["mean 64%", "mean 35%", "mean 0.25", "peak 3.00 MiB"]);
   await page.mouse.move(...(await pointAt(page, CPU_0, 15 * MS)));
-  assert.deepEqual(await textsOf(page, ".reading"), ["100%", "0%", "1", "1 KiB"]);
+  assert.deepEqual(await textsOf(page, ".reading"), ["100%", "0%", "1", "1.00 KiB"]);
   await page.mouse.move(...(await pointAt(page, CPU_0, 80 * MS)));
-  assert.deepEqual(await textsOf(page, ".reading"), ["50%", "100%", "0", "2 KiB"]);
+  assert.deepEqual(await textsOf(page, ".reading"), ["50%", "100%", "0", "2.00 KiB"]);
 
   const filled = (ms) =>
     page
@@ -154,16 +163,16 @@ pageTest("a click says why an operation started when it did, and links to the ca
   const reasons = () => textsOf(page, ".reasons li");
   await clickAt(page, CPU_0, 75 * MS);
   assert.deepEqual(await reasons(), [
-    "It was launched at 11.0 ms, and waited 34 ms for its inputs, of which drive came last, through a merged event.",
-    "It was then queued for 5 ms on cpu 0, behind tidy.",
-    "It ran for 50 ms, and gave gpu 0 35 ms of work: stencil.",
+    "It was launched at 11.0 ms, and waited 34.0 ms for its inputs, of which drive came last, through a merged event.",
+    "It was then queued for 5.00 ms on cpu 0, behind tidy.",
+    "It ran for 50.0 ms, and gave gpu 0 35.0 ms of work: stencil.",
   ]);
   await page.locator(".reasons").getByRole("button", { name: "drive" }).click();
   assert.deepEqual(await reasons(), [
     "It was launched at 10.0 ms by load, and was ready at once.",
     "It started on cpu 1 without queueing.",
-    "It ran for 23 ms.",
-    "It was blocked 2 times, for 12 ms in all, and longest (10 ms) on load.",
+    "It ran for 23.0 ms.",
+    "It was blocked 2 times, for 12.0 ms in all, and longest (10.0 ms) on load.",
   ]);
   await page.getByRole("button", { name: "Back" }).click();
   assert.equal(await selectedName(page), "solve");
@@ -175,7 +184,7 @@ pageTest("a click says why an operation started when it did, and links to the ca
     "It was launched at 60.0 ms. The recording does not say what it depended on.",
   );
   await clickAt(page, GPU, 75 * MS);
-  assert.equal(await selectedName(page), "solve");
+  assert.equal(await selectedName(page), "stencil");
   await clickAt(page, CHANNEL, 17 * MS, 1);
   assert.equal((await viewOf(page)).selected, 3);
   await clickAt(page, CPU_1, 90 * MS);
@@ -206,7 +215,8 @@ pageTest("the keys move the selection along a row, between rows and to the cause
     ["b", "solve"],
     ["p", "tidy"],
     ["ArrowDown", "drive"],
-    ["ArrowUp", "load"],
+    ["ArrowUp", "tidy"],
+    ["p", "load"],
   ]) {
     await page.keyboard.press(key);
     assert.equal(await selectedName(page), name, key);
@@ -220,9 +230,9 @@ pageTest("the keys move the selection along a row, between rows and to the cause
 pageTest("the critical path is underlined, can be singled out and can be walked", async (open) => {
   const page = await open(small);
   assert.deepEqual(await textsOf(page, "#verdict li"), [
-    "Running 90 ms 90%",
-    "Queued 5 ms 5%",
-    "Outside tasks 5 ms 5%",
+    "Running 90.0 ms 90%",
+    "Queued 5.00 ms 5%",
+    "Outside tasks 5.00 ms 5%",
   ]);
   assert.equal(await underlineAt(page, CPU_0, 15), "path");
   assert.equal(await underlineAt(page, CPU_1, 15), "none");
@@ -270,7 +280,7 @@ pageTest("the critical path follows a task on to its GPU, which is no processor"
   const underlines = async (ms) => [await underlineAt(page, 0, ms), await underlineAt(page, 1, ms)];
   assert.deepEqual(await underlines(5), ["path", "none"]);
   assert.deepEqual(await underlines(55), ["none", "path"]);
-  assert.ok((await textsOf(page, "#figures div")).includes("Utilisation20%of 1 processor"));
+  assert.ok((await textsOf(page, "#figures div")).includes("Utilisation20%of 1 CPU"));
 });
 
 pageTest("a host's lanes show their placements, and why there is no critical path", async (open) => {
@@ -299,17 +309,17 @@ pageTest("a host's lanes show their placements, and why there is no critical pat
 
 pageTest("the kinds sort by a column, with what is unknown last", async (open) => {
   const data = smallRecording();
-  data.report.kinds[1].median_ns = null;
+  data.report.kinds[2].median_ns = null;
   const page = await open(assemble(data));
   const names = async () => (await textsOf(page, "#kinds td .name")).join(" ");
-  assert.equal(await names(), "solve drive load tidy copy check");
+  assert.equal(await names(), "solve load drive tidy copy check");
   for (const [column, direction, order] of [
-    ["Total", "ascending", "check copy tidy load drive solve"],
+    ["Running", "ascending", "check copy tidy drive load solve"],
     ["Kind", "ascending", "check copy drive load solve tidy"],
     ["Median", "descending", "solve load tidy check copy drive"],
     ["Median", "ascending", "copy check tidy load solve drive"],
   ]) {
-    await page.locator("#kinds th").getByRole("button", { name: column }).click();
+    await page.locator("#kinds th").getByRole("button", { name: column, exact: true }).click();
     assert.equal(await names(), order);
     assert.equal(await textOf(page, `#kinds th[aria-sort=${direction}]`), column);
   }
@@ -354,8 +364,8 @@ pageTest("histograms share a logarithmic scale, and their bars follow the counts
         });
       });
   assert.deepEqual(await bars(0), [
-    [0, 25, "100%", "10 µs to 100 µs: 40"],
-    [50, 75, "25%", "1 ms to 10 ms: 10"],
+    [0, 25, "100%", "10.0 µs to 100 µs: 40"],
+    [50, 75, "25%", "1.00 ms to 10.0 ms: 10"],
   ]);
   assert.deepEqual(await bars(5), [[75, 77, "100%", "9.98 ms to 11.9 ms: 1"]]);
 });
@@ -366,7 +376,7 @@ pageTest("names stay text, and do not widen a narrow page", async (open) => {
   const data = smallRecording(name);
   Object.assign(data.report, { file: name("file"), warnings: [name("warning")] });
   Object.assign(data.report.processes[0], { host: name("host"), command: ["<i>solver", name("argument")] });
-  const page = await open(assemble(data), { viewport: { width: 420, height: 2000 } });
+  const page = await open(assemble(data), { width: 420, height: 2000 });
   await clickAt(page, CPU_0, 75 * MS);
 
   assert.equal(await page.title(), "<i>solver – Debrief report");
@@ -378,6 +388,12 @@ pageTest("names stay text, and do not widen a narrow page", async (open) => {
     ".chart .name": "system 0",
     "#inspector h3": "solve",
     ".reasons .name": "stencil",
+    "#inspector dd": "i = 11",
+    "#findings .name": "solver.cc:88",
+    ".advice": "Split it.",
+    ".assumptions li": "memory keeps up",
+    "#gains .name": "solve",
+    "#call-paths .name": "assemble",
     "#kinds .name": "copy",
     "#failures bdi": "too large",
     "#counters .name": "PAPI_TOT_INS",
@@ -410,7 +426,7 @@ pageTest("an aggregated page says so, and shows how busy the rows were", async (
   assertNear(await band(85), 26 / 2, 1);
   assert.equal(await colourAt(page, CPU_1, 15), DRIVE);
   await page.mouse.move(...(await pointAt(page, CPU_0, 85 * MS)));
-  assert.deepEqual(await textsOf(page, ".reading"), ["75%", "0%", "42", "2 KiB"]);
+  assert.deepEqual(await textsOf(page, ".reading"), ["75%", "0%", "42", "2.00 KiB"]);
 });
 
 pageTest("an empty recording and a damaged page say what they are", async (open) => {
@@ -461,7 +477,6 @@ pageTest("with 1,000,000 operations, the work of a frame follows the pixels", as
   // One pass over the operations would exceed this.
   const most = 100 * columns;
   assert.ok(most < 1_000_000);
-  await page.locator(".stack").focus();
   for (const key of ["0", ..."+".repeat(12), "ArrowRight", "n", "c"]) {
     await page.evaluate(() => (window.reads = 0));
     await page.keyboard.press(key);

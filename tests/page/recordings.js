@@ -21,7 +21,8 @@ function columns(items, names) {
   return Object.fromEntries(names.map((name) => [name, items.map((item) => item[name])]));
 }
 
-function summariseKind(name, operations) {
+function summariseKind(name, all) {
+  const operations = all.filter(({ start }) => start !== undefined);
   const lengths = Float64Array.from(operations, ({ start, end }) => end - start).sort();
   const buckets = new Map();
   for (const ns of lengths) {
@@ -30,19 +31,27 @@ function summariseKind(name, operations) {
   }
   const edge = (bucket) => Math.round(2 ** (bucket / 4));
   const total = sum(lengths, (ns) => ns);
+  const blocked = sum(operations, (operation) => operation.blocked ?? 0);
+  const [median, p99] = [0.5, 0.99].map((share) => lengths[Math.floor(lengths.length * share)] ?? null);
   return {
     name,
+    source: null,
     type: "task",
-    count: lengths.length,
-    failed: sum(operations, ({ failure }) => (failure ? 1 : 0)),
+    count: all.length,
+    failed: sum(all, ({ failure }) => (failure ? 1 : 0)),
     total_ns: total,
-    median_ns: lengths[lengths.length >> 1],
-    p99_ns: lengths[Math.floor(lengths.length * 0.99)],
-    max_ns: lengths.at(-1),
+    median_ns: median,
+    p99_ns: p99,
+    running_median_ns: median,
+    running_p99_ns: p99,
+    waiting_median_ns: 0,
+    queued_median_ns: 0,
+    off_cpu_ns: null,
+    max_ns: lengths.at(-1) ?? null,
     waiting_ns: sum(operations, ({ waiting }) => waiting ?? 0),
     queued_ns: sum(operations, ({ queued }) => queued ?? 0),
-    running_ns: total,
-    blocked_ns: 0,
+    running_ns: total - blocked,
+    blocked_ns: blocked,
     gpu_ns: 0,
     histogram: [...buckets].map(([at, count]) => ({ from_ns: edge(at), to_ns: edge(at + 1), count })),
   };
@@ -76,21 +85,58 @@ function summarisePath(operations, path, work) {
     parallelism: work / running,
     speedup_bound: length / running,
     kinds: [{ name, steps: inside.length, running_ns: running, queued_ns: queued }],
+    unknown_dependencies: 0,
+    steps: [],
+    unlisted_steps: 0,
     span_kinds: [{ name, running_ns: running }],
   };
 }
 
-/** Operations are {name, track, start, end, queued?, waiting?, cause?, via?, failure?, placement?}, ascending by start. */
-export function recording({ tracks = [], operations = [], blocked = [], device = [], path = [], ...rest }) {
+/** The operations that have a field, each with its row as `operation`. */
+function having(operations, field) {
+  return operations.flatMap((each, operation) => (each[field] ? [{ ...each, operation }] : []));
+}
+
+function longestOf(operations, kinds) {
+  const longest = new Map(kinds.map(({ name, max_ns }) => [name, { max_ns, row: -1 }]));
+  operations.forEach(({ name, start, end }, row) => {
+    if (end - start === longest.get(name).max_ns) longest.get(name).row = row;
+  });
+  return [...longest.values()].map(({ row }) => row);
+}
+
+/**
+ * Operations are {name, track, start, end}, ascending by start. They may have queued, waiting, cause, via,
+ * failure, isConsequence, placement, source, tags, asleep, preempted and unfinished.
+ * Those that never started are {name, failure, at, cause?, unstarted_cause?}.
+ */
+export function recording({
+  tracks = [],
+  operations = [],
+  blocked = [],
+  device = [],
+  path = [],
+  unstarted = [],
+  ...rest
+}) {
+  for (const { operation, from, to } of blocked)
+    operations[operation].blocked = (operations[operation].blocked ?? 0) + to - from;
+  const failed = having(operations, "failure");
+  const failures = [...failed, ...unstarted.map((each) => ({ ...each, isConsequence: true }))];
+  const unfinished = having(operations, "unfinished");
+  const tagged = having(operations, "tags");
+  const sources = having(operations, "source").map(({ source }) => source);
   const elapsed = operations.reduce((latest, { end }) => Math.max(latest, end), 0);
   const byName = new Map();
   const byTrack = tracks.map(() => []);
-  for (const operation of operations) {
+  for (const operation of [...operations, ...unstarted]) {
     if (!byName.has(operation.name)) byName.set(operation.name, []);
     byName.get(operation.name).push(operation);
-    byTrack[operation.track].push(operation);
+    byTrack[operation.track]?.push(operation);
   }
-  const kinds = [...byName].map((entry) => summariseKind(...entry)).sort((a, b) => b.total_ns - a.total_ns);
+  const kinds = [...byName]
+    .map((entry) => summariseKind(...entry))
+    .sort((a, b) => b.running_ns - a.running_ns);
   const kindOf = new Map(kinds.map(({ name }, index) => [name, index]));
   const phases = ["waiting_ns", "queued_ns", "running_ns", "blocked_ns"];
   const time = Object.fromEntries(phases.map((phase) => [phase, sum(kinds, (kind) => kind[phase])]));
@@ -99,7 +145,13 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       elapsed,
       sum(byTrack[track], ({ start, end }) => end - start),
     );
-    const processor = { name, operations: byTrack[track].length, busy_ns, utilisation: busy_ns / elapsed };
+    const processor = {
+      name,
+      operations: byTrack[track].length,
+      busy_ns,
+      callbacks_ns: 0,
+      utilisation: busy_ns / elapsed,
+    };
     return group === "processor" ? [processor] : [];
   });
   const program = { requested: 0, delivered: 0, suppressed: 0, dropped: 0, lost: 0 };
@@ -110,13 +162,27 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       warnings: [],
       processes: [
         {
+          name: "node 0",
           node: 0,
           host: "alpha",
           command: ["bin/solver", "--size", "4096"],
           started: "2026-01-02T03:04:05Z",
         },
       ],
+      findings: [],
       elapsed_ns: elapsed,
+      lifetime_ns: null,
+      clock_error_ns: 0,
+      unfinished: unfinished.map(({ name, unfinished: state, track, start, end }) => ({
+        name,
+        type: "task",
+        state,
+        track: tracks[track][0],
+        source: null,
+        tags: "",
+        started_ns: start,
+        age_ns: end - start,
+      })),
       operations: operations.length,
       time,
       kinds,
@@ -126,7 +192,15 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       counters: [],
       regions: [],
       samples: [],
-      failures: [],
+      call_paths: [],
+      messages: [],
+      failures: failures.map(({ name, failure, at, end }) => ({
+        name,
+        reason: failure,
+        count: 1,
+        first_at_ns: at ?? end,
+      })),
+      unlisted_failures: 0,
       accounts: { one_in: 1, recorded: operations.length, dropped: 0, lost: 0, unfinished: 0, program },
       critical_path: summarisePath(operations, path, time.running_ns),
       ...rest.report,
@@ -135,10 +209,17 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       failed: sum(kinds, (kind) => kind.failed),
       utilisation:
         processors.length > 0 ? sum(processors, (each) => each.utilisation) / processors.length : null,
+      device_utilisation: null,
+      bound_work_ns: 0,
       no_path: operations.length === 0 ? "no task or transfer has run" : null,
       ...rest.headline,
     },
-    tracks: tracks.map(([name, group], track) => ({ name, group, busy: busyBins(byTrack[track], elapsed) })),
+    tracks: tracks.map(([name, group], track) => ({
+      name,
+      group,
+      is_cpu: name.includes("cpu"),
+      busy: busyBins(byTrack[track], elapsed),
+    })),
     queued: new Array(BINS).fill(0),
     memory: rest.memory ?? [],
     omitted: 0,
@@ -152,10 +233,41 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
       cause: operations.map(({ cause = -1 }, row) => (cause < 0 ? 0 : row - cause)),
       via: operations.map(({ via = "outside" }) => VIAS.indexOf(via)),
       placement: rest.placements ? operations.map(({ placement = -1 }) => placement) : [],
+      source: sources.length > 0 ? operations.map(({ source }) => sources.indexOf(source)) : [],
     },
     vias: VIAS,
     placements: rest.placements ?? [],
-    failed: operations.flatMap(({ failure }, operation) => (failure ? [{ operation, reason: failure }] : [])),
+    sources,
+    longest: longestOf(operations, kinds),
+    tags: { operation: tagged.map(({ operation }) => operation), text: tagged.map(({ tags }) => tags) },
+    off_cpu: columns(having(operations, "asleep"), ["operation", "asleep", "preempted"]),
+    failed: { ...columns(failed, ["operation"]), failure: [...failed.keys()] },
+    failure_texts: failures.map(({ name, failure, isConsequence = false }) => ({
+      name,
+      reason: failure,
+      is_consequence: isConsequence,
+    })),
+    unstarted: columns(
+      unstarted.map((each, index) => ({
+        cause: -1,
+        unstarted_cause: -1,
+        source: -1,
+        tags: "",
+        ...each,
+        kind: kindOf.get(each.name),
+        failure: failed.length + index,
+      })),
+      ["kind", "failure", "at", "source", "cause", "unstarted_cause", "tags"],
+    ),
+    unfinished: {
+      ...columns(unfinished, ["operation"]),
+      is_blocked: unfinished.map((each) => Number(each.unfinished === "blocked")),
+    },
+    calls: columns([], ["region", "track", "from", "to"]),
+    omitted_calls: 0,
+    event_units: rest.event_units ?? {},
+    regions: columns([], ["name", "place", "parent"]),
+    prediction: rest.prediction ?? null,
     blocked: columns(blocked, ["operation", "from", "to", "cause"]),
     device: { ...columns(device, ["operation", "track", "from", "to"]), name: [...device.keys()] },
     device_names: device.map(({ name }) => name),
@@ -163,10 +275,18 @@ export function recording({ tracks = [], operations = [], blocked = [], device =
   };
 }
 
-/** 100 ms with one of everything. By total time the kinds are solve, drive, load, tidy, copy and check. */
+/** 100 ms with one of everything. By running time the kinds are solve, load, drive, tidy, copy and check. */
 export function smallRecording(name = (text) => text) {
   const at = (from, to) => ({ start: from * MS, end: to * MS });
   const span = (operation, from, to) => ({ operation, from: from * MS, to: to * MS });
+  const calls = {
+    groups: "io",
+    calls: 2,
+    child_calls: 0,
+    inclusive_ns: MS,
+    exclusive_ns: MS,
+    counters: { [name("PAPI_L2_DCM")]: 7 },
+  };
   return recording({
     tracks: [
       [name("cpu 0"), "processor"],
@@ -188,6 +308,8 @@ export function smallRecording(name = (text) => text) {
         waiting: 34 * MS,
         cause: 1,
         via: "merge",
+        source: name("solver.cc:88"),
+        tags: name("i = 11"),
       },
       {
         name: name("check"),
@@ -204,7 +326,34 @@ export function smallRecording(name = (text) => text) {
     device: [{ ...span(5, 55, 90), track: 3, name: name("stencil") }],
     path: [span(-1, 0, 5), span(0, 5, 30), span(1, 30, 45), span(5, 45, 100)],
     memory: [{ name: name("system 0"), time: [0, 20 * MS, 60 * MS], bytes: [1024, 3 * 2 ** 20, 2048] }],
+    event_units: { [name("PAPI_L2_DCM")]: "misses" },
+    prediction: {
+      recorded_cpus: 2,
+      scaling: [1, 2, 4].map((cpus) => ({ cpus, predicted_ns: (200 * MS) / cpus })),
+      gains: [{ kind: 0, gain_ns: 25 * MS }],
+      assumptions: [name("memory keeps up")],
+    },
     report: {
+      findings: [
+        {
+          id: "straggler",
+          kind: name("solve"),
+          source: name("solver.cc:88"),
+          cost_ns: 20 * MS,
+          text: name("It ran alone."),
+          advice: name("Split it."),
+          predicted_gain_ns: 15 * MS,
+        },
+        {
+          id: "saturated",
+          kind: null,
+          source: null,
+          cost_ns: 10 * MS,
+          text: "The processors were busy.",
+          advice: "Add processors.",
+          predicted_gain_ns: null,
+        },
+      ],
       transfers: [
         {
           source: null,
@@ -216,22 +365,23 @@ export function smallRecording(name = (text) => text) {
         },
       ],
       memories: [{ name: name("system 0"), instances: 2, peak_bytes: 3 * 2 ** 20, peak_at_ns: 20 * MS }],
-      regions: [
-        { name: name("assemble"), place: "gpu", groups: "io", calls: 2, inclusive_ns: MS, exclusive_ns: MS },
-      ],
+      regions: [{ name: name("assemble"), place: "gpu", ...calls }],
+      call_paths: [{ thread: name("main"), task: null, regions: [name("assemble")], ...calls }],
+      messages: [{ from: 0, to: 1, sent: 2, bytes_sent: 4096, received: 2, bytes_received: 4096 }],
       samples: [{ name: name("residual"), count: 2, minimum: 1, mean: 2, maximum: 3 }],
       counters: [
         {
           kind: name("solve"),
           name: name("PAPI_TOT_INS"),
+          unit: null,
           total: null,
+          mean: null,
           operations: 0,
           estimated: 0,
           uncounted: 1,
           reason: name("no such event"),
         },
       ],
-      failures: [{ name: name("check"), reason: name("too large"), count: 1, first_at_ns: 70 * MS }],
     },
   });
 }

@@ -6,120 +6,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "output/progress.h"
-#include "output/report.h"
+#include "output/page_columns.h"
+#include "output/page_operations.h"
+#include "output/text.h"
 #include "page_sources.h"
 
 namespace {
-
-using Column = std::vector<std::int64_t>;
-
-/// The operations that the page lists, in order of starting.
-class Rows {
- public:
-  Rows(const Profile& profile, const std::optional<CriticalPath>& path, std::size_t most)
-      : row_(profile.operations.size(), -1) {
-    for (Index index = 0; index < profile.operations.size(); ++index) {
-      if (profile.operations[index].is_work()) operations.push_back(index);
-    }
-    omitted = operations.size() - std::min(operations.size(), most);
-    if (omitted != 0) {
-      const std::vector<bool> is_critical =
-          path ? path->operations_on_it(profile) : std::vector<bool>(profile.operations.size());
-      const auto importance = [&](Index index) {
-        return std::pair<bool, Duration>(is_critical[index], profile.operations[index].duration());
-      };
-      std::ranges::nth_element(operations, operations.begin() + static_cast<std::ptrdiff_t>(most),
-                               std::greater(), importance);
-      operations.resize(most);
-    }
-    std::ranges::sort(operations, {},
-                      [&](Index index) { return std::pair(profile.operations[index].start, index); });
-    for (std::int32_t row = 0; const Index index : operations) row_[index] = row++;
-  }
-
-  /// -1 if it is not listed.
-  std::int64_t of(Index operation) const { return operation != none ? row_[operation] : -1; }
-
-  std::vector<Index> operations;
-  std::size_t omitted = 0;
-
- private:
-  std::vector<std::int32_t> row_;
-};
-
-/// Equal columns of integers, which are filled a row at a time.
-class Columns {
- public:
-  Columns(std::initializer_list<const char*> names) : names_(names), columns_(names.size()) {}
-
-  template <class... Values>
-  void add(Values... values) {
-    auto column = columns_.begin();
-    (column++->push_back(static_cast<std::int64_t>(values)), ...);
-  }
-  Json json() const {
-    Json object;
-    for (std::size_t i = 0; i < names_.size(); ++i) object[names_[i]] = columns_[i];
-    return object;
-  }
-
- private:
-  std::vector<const char*> names_;
-  std::vector<Column> columns_;
-};
-
-void add_operations(const Report& report, const Rows& rows, Progress& progress, Json& data) {
-  const Graph& graph = report.graph;
-  const Profile& profile = graph.profile();
-  std::vector<Index> kind_places(profile.kinds.size());
-  for (Index place = 0; const KindFigures& kind : report.summary.kinds) kind_places[kind.kind] = place++;
-  Columns operations{"kind", "track", "start", "length", "queued", "waiting", "cause", "via"};
-  Columns blocked{"operation", "from", "to", "cause"};
-  Columns device{"operation", "track", "from", "to", "name"};
-  Column placements;
-  Json failed = Json::array();
-  Timestamp previous_start = 0;
-  for (const Index index : rows.operations) {
-    const Operation& each = profile.operations[index];
-    const std::int64_t row = rows.of(index);
-    progress.show(static_cast<std::size_t>(row), 2 * rows.operations.size());
-    const Cause cause = graph.cause_of_start(index);
-    const std::int64_t cause_row = rows.of(cause.operation.value_or(none));
-    operations.add(kind_places[each.kind], each.track, each.start - std::exchange(previous_start, each.start),
-                   each.duration().count(), each.queued_time().count(), each.waiting_time().count(),
-                   cause_row >= 0 ? row - cause_row : 0, cause.via);
-    if (!profile.placements.empty())
-      placements.push_back(each.placement != none ? std::int64_t{each.placement} : -1);
-    for (const Suspension& suspension : profile.suspensions_of(index)) {
-      blocked.add(row, suspension.from, suspension.to,
-                  rows.of(graph.cause_of_resumption(suspension).operation.value_or(none)));
-    }
-    for (const DeviceWork& work : profile.device_work_of(index))
-      device.add(row, work.track, work.from, work.to, work.name);
-    if (const Failure* failure = profile.failure_of(index); failure != nullptr)
-      failed.push_back({{"operation", row}, {"reason", failure->reason}});
-  }
-  data["operations"] = operations.json();
-  data["operations"]["placement"] = placements;
-  data["blocked"] = blocked.json();
-  data["device"] = device.json();
-  data["failed"] = std::move(failed);
-}
-
-/// Consecutive steps whose operations are not listed become one.
-Json describe_path(const Report& report, const Rows& rows) {
-  Columns steps{"operation", "from", "to"};
-  if (!report.path) return steps.json();
-  const CriticalPath& path = *report.path;
-  Timestamp from = 0;
-  for (auto step = path.steps.begin(); step != path.steps.end(); ++step) {
-    const std::int64_t row = rows.of(step->operation);
-    if (row < 0 && step + 1 != path.steps.end() && rows.of(step[1].operation) < 0) continue;
-    steps.add(row, std::exchange(from, step->to), step->to);
-  }
-  return steps.json();
-}
 
 void add_activity(const Profile& profile, Json& data) {
   const Activity activity = find_activity(profile, 16384);
@@ -130,11 +22,73 @@ void add_activity(const Profile& profile, Json& data) {
     const Track& track = profile.tracks[index];
     tracks.push_back({{"name", track.name},
                       {"group", std::array{"processor", "gpu", "channel"}.at(track.group)},
+                      {"is_cpu", track.processor.kind() == debrief::ProcessorKind::CPU},
                       {"busy", busy}});
   }
   data["tracks"] = std::move(tracks);
   Json& queued = data["queued"] = Json::array();
   for (const double mean : activity.queued) queued.push_back(std::round(100 * mean) / 100);
+}
+
+/// Adds a track for each thread with regions, and the `most` longest calls. A call is no longer than the one
+/// around it, so what is left still nests.
+void add_regions(const RegionTables& regions, std::size_t most, Json& data) {
+  std::vector<const RegionSpan*> spans;
+  spans.reserve(regions.spans.size());
+  for (const RegionSpan& span : regions.spans) spans.push_back(&span);
+  if (spans.size() > most) {
+    std::ranges::nth_element(spans, spans.begin() + static_cast<std::ptrdiff_t>(most), std::greater(),
+                             [](const RegionSpan* span) { return span->to - span->from; });
+    spans.resize(most);
+  }
+  data["omitted_calls"] = regions.spans.size() - spans.size();
+
+  std::vector<Index> tracks(regions.threads.size(), none);
+  for (const RegionSpan* span : spans) tracks[regions.rows[span->row].thread] = 0;
+  for (std::size_t thread = 0; thread < tracks.size(); ++thread) {
+    if (tracks[thread] == none) continue;
+    tracks[thread] = static_cast<Index>(data["tracks"].size());
+    data["tracks"].push_back({{"name", regions.threads[thread].name},
+                              {"group", "region"},
+                              {"is_cpu", false},
+                              {"busy", Json::array()}});
+  }
+  Columns calls{"region", "track", "from", "to"};
+  for (const RegionSpan* span : spans)
+    calls.add(span->row, tracks[regions.rows[span->row].thread], span->from, span->to);
+  data["calls"] = calls.json();
+
+  Json tree{{"name", Json::array()}, {"place", Json::array()}, {"parent", Json::array()}};
+  Json units = Json::object();
+  for (const RegionRow& row : regions.rows) {
+    for (const auto& [event, count] : row.counts) units[event] = debrief::analysis::unit_of_event(event);
+    tree["name"].push_back(row.name);
+    tree["place"].push_back(printed(regions.threads[row.thread].place));
+    tree["parent"].push_back(page_index(row.parent));
+  }
+  data["regions"] = std::move(tree);
+  data["event_units"] = std::move(units);
+}
+
+/// Each kind's gain costs a replay, so a larger run gets fewer.
+Json describe_prediction(const Report& report, const PageRows& rows) {
+  if (!report.predictor) return nullptr;
+  const Predictor& predictor = *report.predictor;
+  constexpr std::size_t operations_to_replay = 8'000'000;
+  const std::size_t most_kinds = std::clamp<std::size_t>(
+      operations_to_replay / std::max<std::size_t>(report.graph.profile().operations.size(), 1), 3, 20);
+  Json scaling = Json::array();
+  for (const ScalingPoint& point : predictor.scaling())
+    scaling.push_back({{"cpus", point.cpus}, {"predicted_ns", point.predicted.count()}});
+  Json gains = Json::array();
+  for (const KindGain& each : predictor.gains(most_kinds))
+    gains.push_back({{"kind", rows.place_of_kind(each.kind)}, {"gain_ns", each.gain.count()}});
+  // Some assumptions matter only to another number of processors, which the curve has.
+  const Scenario more{.cpus = std::clamp(2 * predictor.recorded_cpus(), 1U, Scenario::most_cpus)};
+  return {{"recorded_cpus", predictor.recorded_cpus()},
+          {"scaling", scaling},
+          {"gains", gains},
+          {"assumptions", predictor.assumptions(more)}};
 }
 
 /// A long series is cut into about 4,000 parts. Each keeps its highest and its last level, so no peak is
@@ -155,12 +109,24 @@ Json describe_memories(const Profile& profile) {
   return memories;
 }
 
+Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+/// The report's JSON, with the one figure of the text's tables that it lacks.
+Json describe_report(const Report& report) {
+  Json json = report_json(report);
+  for (std::size_t row = 0; const CounterFigures& counter : report.summary.counters)
+    json["counters"][row++]["mean"] = number_or_null(counter.mean);
+  return json;
+}
+
 /// The figures at the top of the page that the report's JSON lacks.
 Json describe_headline(const Report& report) {
   const Summary& summary = report.summary;
   const std::optional<NoCriticalPath> absence = why_no_critical_path(report.graph.profile());
   return {{"failed", summary.failed},
-          {"utilisation", summary.utilisation ? Json(*summary.utilisation) : Json()},
+          {"utilisation", number_or_null(summary.utilisation)},
+          {"device_utilisation", number_or_null(summary.device_utilisation)},
+          {"bound_work_ns", report.parallelism ? report.parallelism->bound_work.count() : 0},
           {"no_path", absence ? Json(explain(*absence)) : Json()}};
 }
 
@@ -181,9 +147,9 @@ std::string packed(const std::string& text) {
 void write_page(const Report& report, std::size_t most_operations, OutputFile& out) {
   const Profile& profile = report.graph.profile();
   Progress progress("writing");
-  const Rows rows(profile, report.path, most_operations);
+  const PageRows rows(report, most_operations);
   Json data;
-  data["report"] = report_json(report);
+  data["report"] = describe_report(report);
   data["headline"] = describe_headline(report);
   data["omitted"] = rows.omitted;
   for (std::uint8_t via = 0; !name_of(Via{via}).empty(); ++via) data["vias"].push_back(name_of(Via{via}));
@@ -191,8 +157,12 @@ void write_page(const Report& report, std::size_t most_operations, OutputFile& o
   for (const Placement& placement : profile.placements) data["placements"].push_back(placement.name);
   data["device_names"] = profile.device_work_names;
   data["memory"] = describe_memories(profile);
-  data["path"] = describe_path(report, rows);
+  data["sources"] = profile.sources;
+  data["prediction"] = describe_prediction(report, rows);
+  add_path(report, rows, data);
   add_activity(profile, data);
+  add_regions(profile.regions, most_operations, data);
+  add_failures(report, rows, most_operations, data);
   add_operations(report, rows, progress, data);
 
   std::string page(page_html);

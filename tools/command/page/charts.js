@@ -52,13 +52,25 @@ function chartStrip(view, palette, choices) {
   return { node: stripNode("chart", [title, reading], plot.canvas), draw, read };
 }
 
+/** Those that the report's utilisation is the mean of: the CPUs, unless only others were used. @param {Model} model */
+function averagedProcessors({ tracks, report }) {
+  const names = new Set(report.processors.filter((each) => each.operations > 0).map(({ name }) => name));
+  const processors = tracks.filter(({ group }) => group === "processor");
+  const used = processors.filter(({ name }) => names.has(name));
+  const areCpus = used.length === 0 || used.some(({ is_cpu }) => is_cpu);
+  return areCpus ? processors.filter(({ is_cpu }) => is_cpu) : used;
+}
+
 /** @param {View} view @param {Palette} palette */
 function chartStrips(view, palette) {
   const { model } = view;
   /** @type {Series[][]} */
   const charts = [];
-  for (const [group, name] of Object.entries({ processor: "Utilisation", gpu: "GPU utilisation" })) {
-    const tracks = model.tracks.filter((track) => track.group === group);
+  const groups = {
+    Utilisation: averagedProcessors(model),
+    "GPU utilisation": model.tracks.filter(({ group }) => group === "gpu"),
+  };
+  for (const [name, tracks] of Object.entries(groups)) {
     if (tracks.length === 0) continue;
     const busy = busySteps(model, tracks);
     /** @type {Series["sample"]} */
@@ -72,7 +84,7 @@ function chartStrips(view, palette) {
       colour: "queue-line",
       statistic: "mean",
       sample: queued.mean.bind(queued),
-      format: formatNumber,
+      format: formatRoughly,
     },
   ]);
 

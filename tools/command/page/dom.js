@@ -29,7 +29,7 @@ function button(attributes, act, ...children) {
 }
 
 /**
- * A name from the recording, cut short if need be, and unable to turn the direction of the text around it.
+ * A name from the recording, cut short or wrapped if need be, and unable to turn the direction of the text around it.
  * @param {string} name
  */
 function named(name) {
@@ -53,7 +53,7 @@ function emptyState(text) {
 
 /** @param {number} share @param {string} colour */
 function meter(share, colour) {
-  const bar = element("span", { style: `width: ${100 * share}%; background: var(--${colour})` });
+  const bar = element("span", { style: `width: ${100 * Math.max(0, share)}%; background: var(--${colour})` });
   return element("span", "meter", bar);
 }
 
@@ -80,8 +80,12 @@ function breakdown(parts) {
   return element("div", "breakdown", element("div", "bar", ...segments), element("ul", "key", ...keys));
 }
 
-/** @param {[term: string, value: Child][]} entries */
+/** @typedef {[term: string, value: Child]} Fact */
+
+/** Those without a value are left out. @param {Fact[]} entries */
 function facts(entries) {
-  const nodes = entries.flatMap(([term, value]) => [element("dt", {}, term), element("dd", {}, value)]);
+  const nodes = entries.flatMap(([term, value]) =>
+    value ? [element("dt", {}, term), element("dd", {}, value)] : [],
+  );
   return element("dl", "facts", ...nodes);
 }

@@ -5,9 +5,10 @@ const WHEEL_PAUSE_MS = 300;
 
 /** @type {[keys: string, action: string][]} */
 const CONTROLS = [
-  ["Wheel, + −", "zoom"],
+  ["Wheel", "zoom, or scroll the rows if they do not fit"],
+  ["Ctrl and wheel, + −", "zoom"],
   ["Drag, ← →", "pan"],
-  ["Double click, F", "zoom to an operation"],
+  ["Double click, F", "zoom to the selection"],
   ["0", "show everything"],
   ["P N", "previous or next in the row"],
   ["↑ ↓", "the row above or below"],
@@ -25,7 +26,8 @@ function listenToWheel(node, view, tracks) {
   function turn(event) {
     const over = event.target instanceof HTMLCanvasElement && node.contains(event.target);
     const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
-    const useful = sideways || event.deltaY < 0 || view.span < view.model.elapsed;
+    const scrollsRows = over && event.target === tracks.plot.canvas && tracks.scrolls;
+    const useful = sideways || (!scrollsRows && (event.deltaY < 0 || view.span < view.model.elapsed));
     const continued = event.timeStamp - last.at < WHEEL_PAUSE_MS;
     last = { at: event.timeStamp, taken: over && (event.ctrlKey || (continued ? last.taken : useful)) };
     if (!last.taken) return;
@@ -63,16 +65,24 @@ function listenToPointer(strip, view, tracks) {
     if (strip === tracks) tracks.node.scrollTop = press.scrollTop - dy;
   });
   canvas.addEventListener("lostpointercapture", () => (press = null));
-  canvas.addEventListener("click", (event) => {
-    if (dragged || !strip.hit) return;
-    const hit = strip.hit(event);
-    view.select(hit ? hit.lane.operation[hit.index] : -1);
-  });
-  if (strip.hit) canvas.addEventListener("dblclick", () => view.zoomToSelection());
+  if (!strip.hit) return;
+
+  // A selection may scroll the page, so the second click of two can land anywhere.
+  let clicked = false;
+  /** @param {MouseEvent} event */
+  function click(event) {
+    if (event.detail === 2 && clicked) {
+      event.stopPropagation();
+      return view.zoomToSelection();
+    }
+    clicked = event.target === canvas && !dragged;
+    if (clicked) view.select(strip.hit?.(event)?.target ?? null);
+  }
+  addEventListener("click", click, { capture: true });
 }
 
-/** @param {HTMLElement} node @param {View} view */
-function listenToKeys(node, view) {
+/** The keys work wherever the focus is, but for a field that takes them itself. @param {HTMLElement} stack @param {View} view */
+function listenToKeys(stack, view) {
   /** @type {Record<string, () => void>} */
   const actions = {
     "+": () => view.zoom(2),
@@ -81,59 +91,30 @@ function listenToKeys(node, view) {
     0: () => view.showAll(),
     arrowleft: () => view.pan(-0.15),
     arrowright: () => view.pan(0.15),
-    arrowup: () => view.goTo(inNextTrack(view, -1)),
-    arrowdown: () => view.goTo(inNextTrack(view, 1)),
+    arrowup: () => view.goTo(inNextLane(view, -1)),
+    arrowdown: () => view.goTo(inNextLane(view, 1)),
     p: () => view.goTo(nextInLane(view, -1)),
     n: () => view.goTo(nextInLane(view, 1)),
     "[": () => view.goTo(nextOnPath(view, -1)),
     "]": () => view.goTo(nextOnPath(view, 1)),
-    c: () => view.follow(view.model.cause[view.selected] ?? -1),
+    c: () => view.goTo(causeOfSelection(view)),
     b: () => view.back(),
     f: () => view.zoomToSelection(),
-    escape: () => (view.selected >= 0 ? view.select(-1) : view.toggleSpotlight(null)),
+    escape: () => (view.target ? view.select(null) : view.toggleSpotlight(null)),
   };
-  node.addEventListener("keydown", (event) => {
-    const action = actions[event.key.toLowerCase()];
-    if (!action || event.ctrlKey || event.metaKey || event.target instanceof HTMLSelectElement) return;
+  addEventListener("keydown", (event) => {
+    const key = event.key.toLowerCase();
+    const isTyping = event.target instanceof HTMLSelectElement || event.target instanceof HTMLInputElement;
+    // Many keyboards need AltGr or Option for brackets.
+    const isShortcut =
+      event.metaKey || (event.ctrlKey && !event.altKey) || (event.altKey && !"[]".includes(key));
+    if (!actions[key] || isTyping || isShortcut) return;
+    const { top, bottom } = stack.getBoundingClientRect();
+    const isInSight = bottom > 0 && top < innerHeight;
+    // Elsewhere on the page, these two still scroll it.
+    if (!isInSight && (key === "arrowup" || key === "arrowdown")) return;
     event.preventDefault();
-    action();
+    if (!isInSight && key !== "escape") stack.scrollIntoView({ block: "nearest" });
+    actions[key]();
   });
-}
-
-/** @param {View} view @param {1 | -1} direction */
-function inNextTrack({ model, selected, from, span }, direction) {
-  const time = selected < 0 ? from + span / 2 : model.start[selected];
-  const first = selected < 0 ? 0 : model.track[selected] + direction;
-  for (let index = first; index >= 0 && index < model.tracks.length; index += direction) {
-    const lane = model.tracks[index].lanes[0];
-    const row = lane ? lane.operation[lane.nearest(time)] : -1;
-    // A kernel stands for a task of another track.
-    if (model.track[row] === index) return row;
-  }
-  return -1;
-}
-
-/** @param {View} view @param {1 | -1} direction */
-function nextInLane(view, direction) {
-  const { model, selected } = view;
-  if (selected < 0) return inNextTrack(view, 1);
-  const place = model.placeOf(selected);
-  const lane = model.tracks[model.track[selected]].lanes[place.lane];
-  const here = place.index >= 0 ? place.index : lane.nearest(model.start[selected]);
-  for (let index = here + direction; index >= 0 && index < lane.length; index += direction) {
-    // Stopping where a task resumes would lead back to its start.
-    const row = lane.operation[index];
-    if (lane.from[index] === model.start[row]) return row;
-  }
-  return -1;
-}
-
-/** @param {View} view @param {1 | -1} direction */
-function nextOnPath({ model, selected, from }, direction) {
-  const { operation, to } = model.path;
-  const here = model.pathStep[selected] ?? -1;
-  const nearest = Math.min(to.length - 1, lowerBound(to, model.start[selected] ?? from));
-  for (let step = here >= 0 ? here + direction : nearest; step >= 0 && step < to.length; step += direction)
-    if (model.pathStep[operation[step]] === step) return operation[step];
-  return -1;
 }

@@ -26,7 +26,11 @@ class DurationScale {
     const stride = Math.ceil((this.high - this.low) / 4);
     for (let power = this.low; power < this.high; power += stride)
       node.append(
-        element("span", { style: `left: ${this.position(10 ** power)}%` }, formatTime(10 ** power)),
+        element(
+          "span",
+          { style: `left: ${this.position(10 ** power)}%` },
+          formatInstant(10 ** power, 10 ** power),
+        ),
       );
     return node;
   }
@@ -48,6 +52,24 @@ class DurationScale {
   }
 }
 
+/** A kind's name, which singles it out in the timeline. @param {View} view @param {Palette} palette @param {number} kind */
+function kindLabel(view, palette, kind) {
+  const { name, type } = view.model.report.kinds[kind];
+  const label = [swatch(palette.colourOfKind(kind)), named(name)];
+  function singleOut() {
+    view.toggleSpotlight(kind);
+    if (view.spotlight !== null) document.getElementById("timeline")?.scrollIntoView({ block: "nearest" });
+  }
+  return element(
+    "span",
+    {},
+    view.model.isDrawn[kind]
+      ? button("link plain", singleOut, ...label)
+      : element("span", "unlinked", ...label),
+    type !== "task" && element("span", "badge", type),
+  );
+}
+
 /** @param {View} view @param {Palette} palette */
 function kindsCard(view, palette) {
   const { longest, report } = view.model;
@@ -57,57 +79,48 @@ function kindsCard(view, palette) {
 
   /** @param {number} kind */
   function nameCell(kind) {
-    const { name, type } = kinds[kind];
-    const label = [swatch(palette.colourOfKind(kind)), named(name)];
-    function singleOut() {
-      view.toggleSpotlight(kind);
-      if (view.spotlight !== null) document.getElementById("timeline")?.scrollIntoView({ block: "nearest" });
-    }
+    const { source } = kinds[kind];
     return element(
-      "span",
+      "div",
       {},
-      longest[kind] < 0 ? element("span", {}, ...label) : button("link plain", singleOut, ...label),
-      type !== "task" && element("span", "badge", type),
+      kindLabel(view, palette, kind),
+      source !== null && element("bdi", "source", source),
     );
   }
 
   /** @param {number} kind */
-  function longestCell(kind) {
-    const text = formatTime(kinds[kind].max_ns);
-    if (longest[kind] < 0) return text;
-    return button({ class: "link", title: "Show it in the timeline" }, () => view.goTo(longest[kind]), text);
-  }
+  const longestCell = (kind) =>
+    timelineLink(view, operationTarget(longest[kind]), formatTime(kinds[kind].max_ns));
 
   /** @param {string} title @param {keyof Kind & `${string}_ns`} field @param {string} [hint] @returns {Column<number>} */
   const time = (title, field, hint) => numberColumn(title, (kind) => kinds[kind][field], formatTime, hint);
-  /** @param {"failed" | "blocked_ns" | "gpu_ns"} field @param {Column<number>} column */
-  const ifAny = (field, column) => (kinds.some((kind) => kind[field] > 0) ? [column] : []);
+  const all = [...kinds.keys()];
   /** @type {Column<number>[]} */
   const columns = [
     { title: "Kind", key: (kind) => kinds[kind].name, cell: nameCell },
     numberColumn("Count", (kind) => kinds[kind].count, formatNumber),
     ...ifAny(
-      "failed",
+      all,
       numberColumn("Failed", (kind) => kinds[kind].failed, formatNumber),
     ),
-    time("Total", "total_ns"),
-    time("Median", "median_ns"),
-    time("99%", "p99_ns", "The 99th percentile"),
-    { ...time("Longest", "max_ns"), cell: longestCell },
+    time("Running", "running_ns", "In total, without the time blocked"),
+    ...ifAny(all, time("Blocked", "blocked_ns", "Suspended inside tasks, in total")),
+    time("Median", "median_ns", "From start to end, with the time blocked"),
+    time("99%", "p99_ns", "The 99th percentile, from start to end"),
+    { ...time("Longest", "max_ns", "From start to end, with the time blocked"), cell: longestCell },
+    time("Median wait", "waiting_median_ns", "For inputs"),
+    time("Median queue", "queued_median_ns", "Ready, but without a processor"),
+    ...ifAny(all, time("Off CPU", "off_cpu_ns", "The part of the running time without a CPU")),
+    ...ifAny(all, time("GPU", "gpu_ns", "On a GPU, in total")),
     {
       title: scale.axis(),
-      hint: "Durations, on a logarithmic scale",
+      hint: "Durations from start to end, on a logarithmic scale",
       style: "wide",
       cell: (kind) => scale.histogram(kinds[kind], palette.colourOfKind(kind)),
     },
-    time("Waiting", "waiting_ns", "For inputs, in total"),
-    time("Queued", "queued_ns", "Ready but without a processor, in total"),
-    ...ifAny("blocked_ns", time("Blocked", "blocked_ns", "In waits inside tasks, in total")),
-    ...ifAny("gpu_ns", time("GPU", "gpu_ns", "On a GPU, in total")),
   ];
-  const all = [...kinds.keys()];
   const table = new SortableTable(all, columns, KIND_ROWS);
-  table.sortBy(columns.findIndex((column) => column.title === "Total"));
+  table.sortBy(columns.findIndex((column) => column.title === "Running"));
 
   const filter = element("input", {
     type: "search",

@@ -1,9 +1,11 @@
 // Packs spans of time into lanes. Within a lane nothing overlaps, so both ends ascend and can be searched.
 
-// What a piece stands for. A detail of 0 or more is an index into the model's labels.
+// What a piece stands for. A detail of 0 or more is an index into the model's device work, or its calls of regions.
 const RUNNING = -1;
 const QUEUED = -2;
 const OUTSIDE = -3;
+/** Stands in place of the operation of a piece that is a call of a region. */
+const REGION = -2;
 
 /**
  * The first index in [low, high) whose value is at least `value`, or `high`.
@@ -61,10 +63,10 @@ class Lane {
     return next > 0 && this.distance(next - 1, time) < this.distance(next, time) ? next - 1 : next;
   }
 
-  /** The index of an operation's piece that starts at `time`, or -1. @param {number} operation @param {number} time */
-  find(operation, time) {
-    for (let index = lowerBound(this.from, time); this.from[index] === time; index++)
-      if (this.operation[index] === operation) return index;
+  /** The index of the piece that ends at `time`, or -1. @param {number} operation @param {number} detail @param {number} time */
+  find(operation, detail, time) {
+    for (let index = lowerBound(this.to, time); this.to[index] === time; index++)
+      if (this.operation[index] === operation && this.detail[index] === detail) return index;
     return -1;
   }
 }

@@ -2,7 +2,9 @@
 
 /** @returns {Promise<PageData>} */
 function readData() {
-  const bytes = Uint8Array.fromBase64(document.getElementById("data")?.textContent ?? "");
+  const text = atob(document.getElementById("data")?.textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
@@ -18,10 +20,12 @@ async function buildPage(page) {
     page,
     pageHeader(report),
     warningList(report),
+    findingsCard(view, palette),
     element("div", "overview", headlineFigures(model), verdictCard(model)),
     timeline.node,
     kindsCard(view, palette),
-    detailCards(report),
+    predictionCards(view, palette),
+    detailCards(view),
   );
   // For the tests and the browser's console.
   Object.assign(window, { debrief: { model, view, tracks: timeline.tracks } });

@@ -6,6 +6,7 @@ const MAX_LANES = 8;
  * @typedef {object} Track
  * @property {string} name
  * @property {TrackGroup} group
+ * @property {boolean} is_cpu
  * @property {number[]} busy
  * @property {Lane[]} lanes
  * @property {number} crowded How many pieces found no free lane.
@@ -26,9 +27,30 @@ class Model {
     this.placements = data.placements;
     this.blocked = data.blocked;
     this.device = data.device;
-    this.labels = data.device_names;
+    this.deviceNames = data.device_names;
+    this.calls = data.calls;
+    this.regions = data.regions;
+    this.omittedCalls = data.omitted_calls;
+    this.eventUnits = data.event_units;
+    this.sources = data.sources;
+    this.tags = data.tags;
+    this.offCpu = data.off_cpu;
+    this.unstarted = data.unstarted;
+    this.prediction = data.prediction;
     this.path = data.path;
-    this.failures = new Map(data.failed.map(({ operation, reason }) => [operation, reason]));
+    this.failures = new Failures(data);
+    /** For each of the report's unfinished operations. */
+    this.unfinishedRows = data.unfinished.operation;
+    /** By row. */
+    this.unfinished = new Map(
+      this.unfinishedRows.map((row, index) => [
+        row,
+        data.unfinished.is_blocked[index] ? "blocked" : "running",
+      ]),
+    );
+    this.unfinished.delete(-1);
+    /** The longest operation of each kind, or -1 if that is not listed. */
+    this.longest = data.longest;
 
     this.count = operations.kind.length;
     this.kind = operations.kind;
@@ -37,18 +59,17 @@ class Model {
     this.waiting = operations.waiting;
     this.via = operations.via;
     this.placement = operations.placement;
+    this.source = operations.source;
     this.start = new Float64Array(this.count);
     this.end = new Float64Array(this.count);
     this.cause = new Int32Array(this.count);
-    /** The longest listed operation of each kind. */
-    this.longest = new Int32Array(data.report.kinds.length).fill(-1);
+    /** For each kind, whether any of its operations is listed. */
+    this.isDrawn = new Uint8Array(data.report.kinds.length);
     for (let row = 0, time = 0; row < this.count; row++) {
       this.start[row] = time += operations.start[row];
       this.end[row] = time + operations.length[row];
       this.cause[row] = operations.cause[row] === 0 ? -1 : row - operations.cause[row];
-      const longest = this.longest[this.kind[row]];
-      if (longest < 0 || operations.length[row] > operations.length[longest])
-        this.longest[this.kind[row]] = row;
+      this.isDrawn[this.kind[row]] = 1;
     }
 
     /** Each operation's first step on the critical path, or -1. */
@@ -78,7 +99,7 @@ class Model {
   /** @param {number} tracks */
   #trackPieces(tracks) {
     const pieces = Array.from({ length: tracks }, () => new Pieces());
-    const { blocked, device } = this;
+    const { blocked, device, calls } = this;
     for (let row = 0, wait = 0; row < this.count; row++) {
       const track = pieces[this.track[row]];
       let from = this.start[row];
@@ -89,7 +110,10 @@ class Model {
       track.add(from, Math.max(from, this.end[row]), row, RUNNING);
     }
     device.operation.forEach((row, index) =>
-      pieces[device.track[index]].add(device.from[index], device.to[index], row, device.name[index]),
+      pieces[device.track[index]].add(device.from[index], device.to[index], row, index),
+    );
+    calls.track.forEach((track, index) =>
+      pieces[track].add(calls.from[index], calls.to[index], REGION, index),
     );
     return pieces;
   }
@@ -138,13 +162,49 @@ class Model {
     return this.placements[this.placement[row]];
   }
 
+  /** Where an operation was launched, if that is known. @param {number} row @returns {string | undefined} */
+  sourceOf(row) {
+    return this.sources[this.source[row]];
+  }
+
+  /** As in "size = 64, i = 11". @param {number} row */
+  tagsOf(row) {
+    const index = lowerBound(this.tags.operation, row);
+    return this.tags.operation[index] === row ? this.tags.text[index] : undefined;
+  }
+
+  /** Null unless a sample fell in the operation and found some. @param {number} row */
+  offCpuTimeOf(row) {
+    const { operation, asleep, preempted } = this.offCpu;
+    const index = lowerBound(operation, row);
+    return operation[index] === row ? { asleep: asleep[index], preempted: preempted[index] } : null;
+  }
+
+  /** @param {number} work */
+  deviceWorkName(work) {
+    return this.deviceNames[this.device.name[work]];
+  }
+
+  /** @param {number} call */
+  callName(call) {
+    return this.regions.name[this.calls.region[call]];
+  }
+
+  /** The names of its task, if it has one, and of the regions down to its own. @param {number} call */
+  callPath(call) {
+    const { name, parent } = this.regions;
+    const names = [];
+    for (let region = this.calls.region[call]; region >= 0; region = parent[region]) names.push(name[region]);
+    return names.filter(Boolean).reverse();
+  }
+
   /** @param {Lane} lane @param {number} index */
   labelOf(lane, index) {
     const detail = lane.detail[index];
     if (detail === RUNNING) return this.nameOf(lane.operation[index]);
     if (detail === QUEUED) return "queued";
     if (detail === OUTSIDE) return this.omitted > 0 ? "between listed operations" : "between operations";
-    return this.labels[detail];
+    return lane.operation[index] === REGION ? this.callName(detail) : this.deviceWorkName(detail);
   }
 
   /** @param {number} row */
@@ -162,13 +222,12 @@ class Model {
     return Array.from({ length: lowerBound(this.device.operation, row + 1) - first }, (_, at) => first + at);
   }
 
-  /** Where an operation's first piece lies in its track. One that was crowded out has index -1. @param {number} row */
-  placeOf(row) {
-    const { lanes } = this.tracks[this.track[row]];
-    for (let lane = 0; lane < lanes.length; lane++) {
-      const index = lanes[lane].find(row, this.start[row]);
-      if (index >= 0) return { lane, index };
-    }
-    return { lane: lanes.length - 1, index: -1 };
+  /** When an operation first blocked, or else ended. @param {number} row */
+  endOfFirstPiece(row) {
+    const wait = lowerBound(this.blocked.operation, row);
+    return Math.max(
+      this.start[row],
+      this.blocked.operation[wait] === row ? this.blocked.from[wait] : this.end[row],
+    );
   }
 }

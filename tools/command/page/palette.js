@@ -3,12 +3,13 @@
 /** A piece's slot is an index into these, plus FADED if something else is singled out. */
 const SLOT_COLOURS = [
   ...["kind-0", "kind-1", "kind-2", "kind-3", "kind-4", "kind-5", "kind-6", "kind-7"],
-  ...["other", "failed", "queued", "outside"],
+  ...["other", "failed", "queued", "outside", "region"],
 ];
 const OTHER_SLOT = SLOT_COLOURS.indexOf("other");
 const FAILED_SLOT = SLOT_COLOURS.indexOf("failed");
 const QUEUED_SLOT = SLOT_COLOURS.indexOf("queued");
 const OUTSIDE_SLOT = SLOT_COLOURS.indexOf("outside");
+const REGION_SLOT = SLOT_COLOURS.indexOf("region");
 const FADED = SLOT_COLOURS.length;
 const SLOTS = 2 * FADED;
 
@@ -16,10 +17,10 @@ class Palette {
   /** @param {Model} model */
   constructor(model) {
     this.model = model;
-    // Kinds come by total time, so those that fill most of the timeline get the colours.
+    // Kinds come by running time, so those that fill most of the timeline get the colours.
     let next = 0;
     this.kindSlots = Uint8Array.from(model.report.kinds, (_, kind) =>
-      model.longest[kind] >= 0 && next < OTHER_SLOT ? next++ : OTHER_SLOT,
+      model.isDrawn[kind] && next < OTHER_SLOT ? next++ : OTHER_SLOT,
     );
     this.theme = readTheme();
   }
@@ -27,6 +28,11 @@ class Palette {
   /** @param {number} kind */
   colourOfKind(kind) {
     return SLOT_COLOURS[this.kindSlots[kind] ?? OTHER_SLOT];
+  }
+
+  /** @param {Target} target */
+  colourOf(target) {
+    return target.call !== undefined ? "region" : this.colourOfKind(kindOf(this.model, target));
   }
 
   /** @param {Lane} lane @param {number} index @param {Spotlight} spotlight */
@@ -37,6 +43,7 @@ class Palette {
     let slot = row < 0 ? OTHER_SLOT : this.kindSlots[kind[row]];
     if (detail === OUTSIDE) slot = OUTSIDE_SLOT;
     else if (detail === QUEUED) slot = QUEUED_SLOT;
+    else if (row === REGION) slot = REGION_SLOT;
     else if (failures.has(row)) slot = FAILED_SLOT;
 
     if (spotlight === null) return slot;

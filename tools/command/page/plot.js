@@ -7,7 +7,7 @@
  * @property {(event: MouseEvent) => Hit | null} [hit] The piece under the pointer.
  * @property {(x: number | null) => void} [read] Shows the value in a column, or stops.
  */
-/** @typedef {{lane: Lane, index: number}} Hit */
+/** @typedef {{lane: Lane, index: number, target: Target | null}} Hit */
 
 const HIT_PX = 4;
 
@@ -68,11 +68,12 @@ class Plot {
     return { step, times };
   }
 
-  /** @param {Lane} lane @param {MouseEvent} event @returns {Hit | null} */
-  hit(lane, event) {
+  /** @param {Lane} lane @param {MouseEvent} event @param {(index: number) => Target | null} targetOf @returns {Hit | null} */
+  hit(lane, event, targetOf) {
     const time = this.time(event.clientX - this.canvas.getBoundingClientRect().left);
     const index = lane.nearest(time);
-    return lane.distance(index, time) <= (HIT_PX * this.view.span) / this.width ? { lane, index } : null;
+    if (lane.distance(index, time) > (HIT_PX * this.view.span) / this.width) return null;
+    return { lane, index, target: targetOf(index) };
   }
 
   /** @param {string} text @param {number} x @param {number} y @param {number} room */
@@ -82,7 +83,9 @@ class Plot {
     if (width > room) {
       const kept = Math.floor((text.length * (room - 11)) / width);
       if (kept < 3) return;
-      text = `${text.slice(0, kept)}…`;
+      // Long names often differ only at their ends.
+      const tail = kept < 8 ? 0 : kept >> 1;
+      text = `${text.slice(0, kept - tail)}…${text.slice(text.length - tail)}`;
     }
     this.context.fillText(text, x, y, room);
   }
@@ -126,13 +129,21 @@ function axisStrip(view, palette) {
 function pathStrip(view, palette, lane) {
   const plot = new Plot(view, palette);
   const raster = new Raster(view, palette);
+  const { path } = view.model;
   function draw() {
     plot.begin();
     raster.begin(plot);
     raster.lane(lane, 4, 18);
     raster.underline(lane, 23, 2);
     raster.finish(plot);
+    const step = view.target?.step;
+    if (step === undefined) return;
+    const [left, right] = [path.from[step], path.to[step]].map((time) => plot.nearX(time));
+    Object.assign(plot.context, { strokeStyle: palette.theme.css("selection"), lineWidth: 2 });
+    plot.context.strokeRect(left, 3, right - left, 20);
   }
+  /** @param {number} index */
+  const targetOf = (index) => stepTarget(view.model, lowerBound(path.to, lane.to[index]));
   const node = stripNode("path", ["Critical path"], plot.canvas);
-  return { node, draw, hit: (event) => plot.hit(lane, event) };
+  return { node, draw, hit: (event) => plot.hit(lane, event, targetOf) };
 }

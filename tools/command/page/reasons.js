@@ -12,7 +12,7 @@ const VIA_PHRASES = {
 };
 
 class Reasons {
-  /** @param {Model} model @param {number} row @param {(row: number) => Node} link */
+  /** @param {Model} model @param {number} row @param {Link} link */
   constructor(model, row, link) {
     this.model = model;
     this.row = row;
@@ -41,6 +41,7 @@ class Reasons {
       ["waiting", this.#readiness()],
       ["queued", this.#queueing()],
       ["running", this.#run()],
+      ["running", this.#timeOffCpu()],
       ["blocked", this.#blocking()],
     ];
     return all.filter(([, words]) => words.length > 0);
@@ -50,8 +51,12 @@ class Reasons {
   #readiness() {
     const { model, row } = this;
     const via = model.vias[model.via[row]];
-    const cause = model.cause[row] >= 0 && this.link(model.cause[row]);
+    const cause = model.cause[row] >= 0 && this.link({ row: model.cause[row] });
     const launched = `It was launched at ${this.instant(this.created)}`;
+    if (model.report.kinds[model.kind[row]].type === "callback") {
+      const due = `It was due at ${this.instant(this.ready)}`;
+      return cause ? [`${due}, after `, cause, "."] : [`${due}.`];
+    }
     if (via === "outside") return [`${launched} from outside any task, and was ready at once.`];
     if (via === "launch")
       return [`${launched} by `, cause || "a task that is not listed", ", and was ready at once."];
@@ -108,12 +113,12 @@ class Reasons {
     const gap = this.start - end;
     const idle =
       gap > this.queued / 2 && ` That left ${formatTime(gap)} in which nothing listed finished there.`;
-    return [...queued, " on ", place, ", behind ", this.link(row), `${others}.`, idle];
+    return [...queued, " on ", place, ", behind ", this.link({ row }), `${others}.`, idle];
   }
 
   /** @returns {Child[]} */
   #run() {
-    const { device, tracks, labels } = this.model;
+    const { device, tracks } = this.model;
     const ran = ["It ran for ", strongTime(this.running)];
     const work = this.model.deviceWorkOf(this.row);
     const count = work.length;
@@ -132,8 +137,23 @@ class Reasons {
       " ",
       strongTime(total),
       count > 1 ? ` of work in ${formatCount(count, "piece")}, the longest being ` : " of work: ",
-      named(labels[device.name[longest.at]]),
+      this.link({ row: this.row, work: longest.at }),
       ".",
+    ];
+  }
+
+  /** @returns {Child[]} */
+  #timeOffCpu() {
+    const time = this.model.offCpuTimeOf(this.row);
+    if (!time) return [];
+    const parts = [
+      time.asleep > 0 && `${formatTime(time.asleep)} asleep, as for a lock or I/O`,
+      time.preempted > 0 && `${formatTime(time.preempted)} while other threads had the cores`,
+    ].filter(Boolean);
+    return [
+      "It was off the CPU for ",
+      strongTime(time.asleep + time.preempted),
+      ` of that: ${parts.join(", and ")}.`,
     ];
   }
 
@@ -142,7 +162,7 @@ class Reasons {
     const { waits } = this;
     if (waits.length === 0) return [];
     const { ns, cause } = waits.reduce((a, b) => (b.ns > a.ns ? b : a));
-    const what = cause >= 0 ? this.link(cause) : "an event that no listed operation triggered";
+    const what = cause >= 0 ? this.link({ row: cause }) : "an event that no listed operation triggered";
     if (waits.length === 1) return ["It was blocked once, for ", strongTime(ns), ", on ", what, "."];
     return [
       `It was blocked ${formatCount(waits.length, "time")}, for `,

@@ -42,15 +42,17 @@ function warningList({ warnings, complete }) {
 }
 
 /** @param {Model} model */
-function headlineFigures({ report, tracks, headline }) {
-  const { critical_path: path, accounts } = report;
-  const { failed, utilisation } = headline;
-  const processors = tracks.filter(({ group }) => group === "processor");
+function headlineFigures(model) {
+  const { report, tracks, headline } = model;
+  const { critical_path: path, accounts, lifetime_ns: lifetime } = report;
+  const { failed, utilisation, device_utilisation } = headline;
+  const processors = averagedProcessors(model);
+  const gpus = tracks.filter(({ group }) => group === "gpu");
   /** @param {string} title @param {string} value @param {Child} note */
   const figure = (title, value, note) =>
     element("div", {}, element("dt", {}, title), element("dd", "value", value), element("dd", "muted", note));
   /** @param {number | null | undefined} ratio */
-  const times = (ratio) => (typeof ratio === "number" ? `${formatNumber(ratio)}×` : UNKNOWN);
+  const times = (ratio) => (typeof ratio === "number" ? `${formatRoughly(ratio)}×` : UNKNOWN);
   const kinds =
     accounts.one_in > 1
       ? `sampled, 1 in ${formatNumber(accounts.one_in)}`
@@ -58,7 +60,13 @@ function headlineFigures({ report, tracks, headline }) {
   return element(
     "dl",
     { id: "figures", class: "card" },
-    figure("Elapsed", formatTime(report.elapsed_ns), `${formatTime(report.time.running_ns)} of running`),
+    figure(
+      "Elapsed",
+      formatTime(report.elapsed_ns),
+      lifetime !== null
+        ? `of a life of ${formatTime(lifetime)}`
+        : `${formatTime(report.time.running_ns)} of running`,
+    ),
     figure(
       "Operations",
       formatNumber(report.operations),
@@ -67,8 +75,10 @@ function headlineFigures({ report, tracks, headline }) {
     figure(
       "Utilisation",
       utilisation !== null ? formatShare(utilisation) : UNKNOWN,
-      `of ${formatCount(processors.length, "processor")}`,
+      `of ${formatCount(processors.length, processors[0]?.is_cpu ? "CPU" : "processor")}`,
     ),
+    device_utilisation !== null &&
+      figure("GPU utilisation", formatShare(device_utilisation), `of ${formatCount(gpus.length, "GPU")}`),
     figure("Parallelism", times(path?.parallelism), path ? "work over span" : "needs a critical path"),
     figure(
       "Speed-up bound",
@@ -83,31 +93,31 @@ function pathParts(path) {
   return [
     {
       label: "Running",
-      ns: path.running_ns,
+      ns: path.running_ns ?? 0,
       colour: "running",
       meaning: "running operations that depend on each other",
     },
     {
       label: "Queued",
-      ns: path.queued_ns,
+      ns: path.queued_ns ?? 0,
       colour: "queued",
       meaning: "queued: ready, but without a processor",
     },
     {
       label: "Outside tasks",
-      ns: path.outside_ns,
+      ns: path.outside_ns ?? 0,
       colour: "outside",
       meaning: "in the program’s own threads, such as main",
     },
     {
       label: "Passing on events",
-      ns: path.handover_ns,
+      ns: path.handover_ns ?? 0,
       colour: "blocked",
       meaning: "between one operation’s end and the next being ready",
     },
     {
       label: "Unexplained",
-      ns: path.unknown_ns,
+      ns: path.unknown_ns ?? 0,
       colour: "waiting",
       meaning: "in ways that the recording does not show",
     },
@@ -116,11 +126,13 @@ function pathParts(path) {
 
 /** @param {Model} model */
 function verdictCard({ report: { critical_path: path }, headline }) {
-  if (!path || path.length_ns === 0)
+  if (!path?.length_ns || path.running_ns === null)
     return card(
       "verdict",
       "Critical path",
-      emptyState(`There is no critical path: ${headline.no_path ?? "the run took no time"}.`),
+      emptyState(
+        `There is no critical path: ${headline.no_path ?? (path?.length_ns === 0 ? "the run took no time" : "it could not be traced")}.`,
+      ),
     );
   const parts = pathParts(path);
   const chief = parts.reduce((a, b) => (b.ns > a.ns ? b : a));

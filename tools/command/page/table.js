@@ -1,4 +1,5 @@
-// A sortable table that builds only its first rows, since there may be many thousands.
+// A sortable table that builds only its first rows, since there may be many thousands. Where its columns do
+// not fit, each row folds into its name with labelled figures under it, so nothing is cut off or scrolls away.
 
 const COLLATOR = new Intl.Collator("en-GB", { numeric: true });
 const MORE_ROWS = 100;
@@ -30,7 +31,33 @@ function numberColumn(title, key, format, hint) {
 
 /** @template T @param {string} title @param {(item: T) => string} key @returns {Column<T>} */
 function nameColumn(title, key) {
-  return { title, key, cell: (item) => named(key(item)) };
+  return { title, key, cell: (item) => named(key(item) || UNKNOWN) };
+}
+
+/** @template T @param {string} title @param {(item: T) => number} share @returns {Column<T>} */
+function shareColumn(title, share) {
+  /** @param {T} item */
+  const cell = (item) => element("span", "share", meter(share(item), "running"), formatPercent(share(item)));
+  return { title, key: share, cell, style: "number" };
+}
+
+/** @template T @param {string} title @param {(item: T) => string} key @returns {Column<T>} */
+function proseColumn(title, key) {
+  return { title, key, cell: (item) => element("bdi", {}, key(item)), style: "prose" };
+}
+
+/** The column, if any of the items has a value in it. @template T @param {T[]} items @param {Column<T>} column */
+function ifAny(items, column) {
+  return items.some((item) => column.key?.(item)) ? [column] : [];
+}
+
+/**
+ * Null if there is nothing to list.
+ * @template T @param {string} id @param {string} title @param {T[]} items @param {Column<T>[]} columns @param {string} [lead]
+ */
+function tableCard(id, title, items, columns, lead) {
+  if (items.length === 0) return null;
+  return card(id, title, lead ? element("p", "muted", lead) : null, new SortableTable(items, columns).node);
 }
 
 /** @template T */
@@ -51,9 +78,21 @@ class SortableTable {
         key ? button({}, () => this.sortBy(index), title) : title,
       ),
     );
-    const table = element("table", {}, element("thead", {}, element("tr", {}, ...this.headers)), this.#body);
-    this.node = element("div", {}, element("div", "scroller", table), this.#footer);
+    this.table = element("table", {}, element("thead", {}, element("tr", {}, ...this.headers)), this.#body);
+    // It has no height, so folding the table does not resize it again.
+    const ruler = element("div");
+    this.node = element("div", {}, ruler, this.table, this.#footer);
+    new ResizeObserver(() => this.#fit()).observe(ruler);
     this.show(items);
+  }
+
+  #fit() {
+    const { table, node } = this;
+    // Measuring may shorten the page for a moment.
+    node.style.minHeight = `${node.offsetHeight}px`;
+    table.classList.remove("folded");
+    table.classList.toggle("folded", table.offsetWidth > node.clientWidth + 1);
+    node.style.minHeight = "";
   }
 
   /** @param {number} column */
@@ -71,12 +110,14 @@ class SortableTable {
     const key = this.columns[this.#sorted.column]?.key;
     const sign = this.#sorted.descending ? -1 : 1;
     this.items = key ? [...items].sort((a, b) => compareKeys(key(a), key(b), sign)) : items;
-    const rows = this.items
-      .slice(0, this.limit)
-      .map((item) =>
-        element("tr", {}, ...this.columns.map(({ cell, style = "" }) => element("td", style, cell(item)))),
+    /** @param {T} item */
+    const cells = (item) =>
+      this.columns.map(({ title, cell, style = "" }) =>
+        element("td", { class: style, "data-title": typeof title === "string" ? title : "" }, cell(item)),
       );
+    const rows = this.items.slice(0, this.limit).map((item) => element("tr", {}, ...cells(item)));
     fill(this.#body, ...rows);
+    if (this.node.isConnected) this.#fit();
 
     const more = () => {
       this.limit += MORE_ROWS;

@@ -1,9 +1,9 @@
-// The timeline's card: its strips, toolbar, tooltip and inspector.
+// The timeline's card: its strips, toolbar, legend and inspector.
 
 /** @param {View} view @param {Palette} palette */
 function timelineCard(view, palette) {
   const { model } = view;
-  if (model.tracks.length === 0 && model.memory.length === 0) {
+  if (model.tracks.length === 0 && model.memory.length === 0 && model.unstarted.kind.length === 0) {
     const note = emptyState("No task or transfer started during this recording.");
     return { node: card("timeline", "Timeline", note), tracks: null };
   }
@@ -21,26 +21,41 @@ function timelineCard(view, palette) {
     { class: "stack", tabindex: "0", role: "application", "aria-label": label },
     ...strips.map((strip) => strip.node),
   );
+  const panel = inspector(view, palette);
   const node = element(
     "section",
     { id: "timeline", class: "card" },
     timelineToolbar(view),
     model.omitted > 0 && aggregationNotice(model),
+    model.omittedCalls > 0 && omittedCallsNotice(model),
     legend(view, palette),
-    element("div", "panes", stack, inspector(view, palette)),
+    element("div", "panes", stack, panel),
   );
 
   keepDrawn(view, palette, strips, tracks);
   listenToWheel(stack, view, tracks);
-  listenToKeys(node, view);
+  listenToKeys(stack, view);
   for (const strip of strips) listenToPointer(strip, view, tracks);
   followPointer(stack, view, palette, strips);
   view.on("reveal", () => {
-    if (node.contains(document.activeElement)) return;
-    stack.focus({ preventScroll: true });
-    node.scrollIntoView({ block: "nearest" });
+    if (!node.contains(document.activeElement)) stack.focus({ preventScroll: true });
+    bringIntoWindow(stack, tracks.node, panel);
   });
   return { node, tracks };
+}
+
+/**
+ * Scrolls the page until the rows and the inspector are both in the window. The style sheet makes them fit,
+ * and their sizes do not depend on what is selected, so a further selection moves nothing.
+ * @param {HTMLElement} stack @param {HTMLElement} rows @param {HTMLElement} panel
+ */
+function bringIntoWindow(stack, rows, panel) {
+  const { top, right } = stack.getBoundingClientRect();
+  const rowsEnd = rows.getBoundingClientRect().bottom;
+  const { left, height } = panel.getBoundingClientRect();
+  const bottom = left >= right ? Math.max(rowsEnd, top + height) : rowsEnd + height;
+  const distance = Math.min(top, Math.max(0, bottom - innerHeight));
+  if (Math.abs(distance) >= 1) scrollBy(0, distance);
 }
 
 /** Draws at most once a frame. @param {View} view @param {Palette} palette @param {Strip[]} strips @param {TrackStrip} tracks */
@@ -58,7 +73,7 @@ function keepDrawn(view, palette, strips, tracks) {
   }
   view.on("range", () => redraw(strips));
   view.on("spotlight", () => redraw(strips));
-  view.on("selection", () => redraw([tracks]));
+  view.on("selection", () => redraw(strips.filter((strip) => strip.hit)));
   tracks.node.addEventListener("scroll", () => redraw([tracks]));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
     palette.theme = readTheme();
@@ -109,15 +124,28 @@ function aggregationNotice({ count, omitted }) {
     "p",
     "notice aggregated",
     element("b", {}, "This timeline is aggregated. "),
-    `Of ${formatCount(count + omitted, "operation")} it draws ${formatNumber(count)}: those on the critical path first, ` +
-      "then the longest. The grey bands show how busy each row was. Charts and tables count them all.",
+    `Of ${formatCount(count + omitted, "operation")} it draws ${formatNumber(count)}: the longest of each kind, failures, ` +
+      "the critical path, and then the longest others. The grey bands show how busy each row was. Charts and tables count them all.",
   );
+}
+
+/** @param {Model} model */
+function omittedCallsNotice({ calls, omittedCalls }) {
+  const all = formatNumber(calls.from.length + omittedCalls);
+  const text = `Of ${all} calls of regions it draws the ${formatNumber(calls.from.length)} longest. Tables count them all.`;
+  return element("p", "notice aggregated", text);
+}
+
+/** Its label alone if there is nothing to show. @param {View} view @param {Target | null} target @param {Child[]} label */
+function timelineLink(view, target, ...label) {
+  if (!target) return element("span", "unlinked", ...label);
+  return button({ class: "link", title: "Show it in the timeline" }, () => view.goTo(target), ...label);
 }
 
 /** @param {View} view @param {Palette} palette */
 function legend(view, palette) {
-  const { report, longest, failures, pathLane } = view.model;
-  const drawn = [...report.kinds.keys()].filter((kind) => longest[kind] >= 0);
+  const { report, isDrawn, failures, pathLane, calls } = view.model;
+  const drawn = [...report.kinds.keys()].filter((kind) => isDrawn[kind]);
   const chip = { class: "chip", title: "Fade the other kinds" };
   /** @param {number} kind */
   const label = (kind) => [swatch(palette.colourOfKind(kind)), named(report.kinds[kind].name)];
@@ -139,58 +167,10 @@ function legend(view, palette) {
     "legend",
     ...drawn.slice(0, OTHER_SLOT).map((kind) => spotlightButton(view, kind, chip, ...label(kind))),
     drawn.length > OTHER_SLOT && key("other", formatCount(drawn.length - OTHER_SLOT, "other kind")),
+    calls.from.length > 0 && key("region", "regions"),
     failures.size > 0 && key("failed", "failed"),
     !!pathLane?.detail.includes(QUEUED) && key("queued", "queued"),
     !!pathLane?.detail.includes(OUTSIDE) && key("outside", "between operations"),
     guest,
   );
-}
-
-/** @param {HTMLElement} stack @param {View} view @param {Palette} palette @param {Strip[]} strips */
-function followPointer(stack, view, palette, strips) {
-  const rule = element("div", { class: "rule", hidden: "" });
-  const tip = element("div", { class: "tip", role: "tooltip", hidden: "" });
-  stack.append(rule, tip);
-  function hide() {
-    rule.hidden = tip.hidden = true;
-    for (const strip of strips) strip.read?.(null);
-  }
-  stack.addEventListener("pointerleave", hide);
-  view.on("range", () => (tip.hidden = true));
-  stack.addEventListener("pointermove", (event) => {
-    const canvas = event.target;
-    if (!(canvas instanceof HTMLCanvasElement) || event.buttons !== 0) return hide();
-    const { left, width } = canvas.getBoundingClientRect();
-    const x = Math.max(0, event.clientX - left);
-    const hit = strips.find((strip) => strip.node.contains(canvas))?.hit?.(event);
-    rule.style.left = `${event.clientX - stack.getBoundingClientRect().left}px`;
-    for (const strip of strips) strip.read?.(x);
-    canvas.style.cursor = hit && hit.lane.operation[hit.index] >= 0 ? "pointer" : "";
-    if (hit) fill(tip, ...describePiece(view.model, palette, hit));
-    else fill(tip, formatInstant(view.from + (x / width) * view.span, view.span / width));
-    rule.hidden = tip.hidden = false;
-    const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
-    const below = event.clientY + 18 + tip.offsetHeight < innerHeight;
-    tip.style.left = `${Math.min(event.clientX + 12, room)}px`;
-    tip.style.top = `${event.clientY + (below ? 18 : -10 - tip.offsetHeight)}px`;
-  });
-}
-
-/** @param {Model} model @param {Palette} palette @param {Hit} hit @returns {Child[]} */
-function describePiece(model, palette, { lane, index }) {
-  const row = lane.operation[index];
-  const ns = lane.to[index] - lane.from[index];
-  const notes = [formatTime(ns)];
-  if (row >= 0) {
-    const whole = model.end[row] - model.start[row];
-    if (lane.detail[index] !== RUNNING) notes.push(model.nameOf(row));
-    else if (whole > ns) notes[0] += ` of ${formatTime(whole)}`;
-    if (model.failures.has(row)) notes.push("failed");
-    if (model.pathStep[row] >= 0) notes.push("on the critical path");
-  }
-  const colour = SLOT_COLOURS[palette.slotOf(lane, index, null)];
-  return [
-    element("b", {}, swatch(colour), named(model.labelOf(lane, index))),
-    element("div", "muted", notes.join(" · ")),
-  ];
 }

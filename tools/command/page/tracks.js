@@ -1,9 +1,10 @@
-// The rows of processors, channels and GPUs. One canvas stays in place while the labels scroll, and only the
+// The rows of processors, channels, GPUs and threads with regions. One canvas stays in place while the labels scroll, and only the
 // rows in sight are drawn.
 
-const GROUP_TITLES = { processor: "Processors", channel: "Channels", gpu: "GPUs" };
+const GROUP_TITLES = { processor: "Processors", channel: "Channels", gpu: "GPUs", region: "Regions" };
 const HEADING_PX = 22;
 const ROW_PADDING_PX = 3;
+const REGION_LANE_PX = 16;
 const TWO_LINES_PX = 29;
 /** With more steps of the critical path in view, lines between them would hide the operations. */
 const MAX_JOINED_STEPS = 150;
@@ -36,7 +37,9 @@ class TrackStrip {
         top += HEADING_PX;
       }
       const lanes = Math.max(1, track.lanes.length);
-      const lanePitch = Math.max(7, Math.min(pitch, Math.floor((2 * pitch) / lanes)));
+      // Only their labels tell regions apart, so their lanes stay tall enough for one.
+      const shared = Math.max(7, Math.min(pitch, Math.floor((2 * pitch) / lanes)));
+      const lanePitch = track.group === "region" ? REGION_LANE_PX : shared;
       const height = lanes * lanePitch + 2 * ROW_PADDING_PX;
       this.rows.push({ track, top, height, lanePitch });
       labels.append(trackLabel(track, height));
@@ -52,9 +55,18 @@ class TrackStrip {
   }
 
   #scrollToSelection() {
-    const { top, height } = this.rows[this.model.track[this.view.selected]];
+    const place = this.view.target && placeOf(this.model, this.view.target);
+    if (!place) return;
     const { node } = this;
-    node.scrollTop = Math.min(top, Math.max(node.scrollTop, top + height - node.clientHeight));
+    const row = this.rows[place.track];
+    const top = row.top + place.lane * row.lanePitch;
+    const bottom = top + row.lanePitch + 2 * ROW_PADDING_PX;
+    node.scrollTop = Math.min(top, Math.max(node.scrollTop, bottom - node.clientHeight));
+  }
+
+  /** Whether there are more rows than fit. */
+  get scrolls() {
+    return this.node.scrollHeight > this.node.clientHeight;
   }
 
   /** Where a lane is on the canvas. @param {Row} row @param {number} lane */
@@ -65,10 +77,12 @@ class TrackStrip {
   /** @param {MouseEvent} event */
   hit(event) {
     const y = event.clientY - this.plot.canvas.getBoundingClientRect().top + this.node.scrollTop;
-    const row = this.rows.find(({ top, height }) => y >= top && y < top + height);
-    if (!row || row.track.lanes.length === 0) return null;
-    const lane = Math.floor(Math.max(0, y - row.top - ROW_PADDING_PX) / row.lanePitch);
-    return this.plot.hit(row.track.lanes[Math.min(lane, row.track.lanes.length - 1)], event);
+    const track = this.rows.findIndex(({ top, height }) => y >= top && y < top + height);
+    const lanes = this.model.tracks[track]?.lanes ?? [];
+    if (lanes.length === 0) return null;
+    const { top, lanePitch } = this.rows[track];
+    const lane = Math.min(lanes.length - 1, Math.floor(Math.max(0, y - top - ROW_PADDING_PX) / lanePitch));
+    return this.plot.hit(lanes[lane], event, (index) => pieceTarget(this.model, { track, lane, index }));
   }
 
   draw() {
@@ -83,13 +97,13 @@ class TrackStrip {
       const { track, lanePitch } = row;
       const top = this.laneTop(row, 0);
       const height = row.height - 2 * ROW_PADDING_PX;
-      if (this.model.omitted > 0) raster.density(track.busy, top, height - 1);
+      if (this.model.omitted > 0 && track.busy.length > 0) raster.density(track.busy, top, height - 1);
       track.lanes.forEach((lane, index) => raster.lane(lane, top + index * lanePitch, lanePitch - 1));
       if (track.critical) raster.underline(track.critical, top + height, 2);
     }
     raster.finish(plot);
     this.#joinPath();
-    if (this.view.selected >= 0) this.#markSelection(this.view.selected);
+    if (this.view.target) this.#markSelection(this.view.target);
   }
 
   /** Joins the underlines into one line, dashed where the path is not running. */
@@ -125,37 +139,35 @@ class TrackStrip {
     context.setLineDash([]);
   }
 
-  /** The whole of an operation, waits included. @param {number} operation */
-  boxOf(operation) {
-    const row = this.rows[this.model.track[operation]];
-    const left = this.plot.nearX(this.model.start[operation]);
-    const right = this.plot.nearX(this.model.end[operation]);
-    const top = this.laneTop(row, this.model.placeOf(operation).lane);
+  /** The whole of something that ran, waits included. @param {Target} target */
+  boxOf(target) {
+    const { track, from, to } = extentOf(this.model, target);
+    const row = this.rows[track];
+    const top = this.laneTop(row, placeOf(this.model, target)?.lane ?? 0);
     const height = row.lanePitch - 1;
-    return { left, right, top, height, middle: top + height / 2 };
+    return { left: this.plot.nearX(from), right: this.plot.nearX(to), top, height, middle: top + height / 2 };
   }
 
-  /** Outlines an operation and its work on GPUs, and draws a line from its cause. @param {number} operation */
-  #markSelection(operation) {
+  /** Outlines it, and an operation's work on GPUs, and draws a line from its cause. @param {Target} target */
+  #markSelection(target) {
+    if (target.unstarted !== undefined) return;
     const { model, plot } = this;
     const { context } = plot;
-    const box = this.boxOf(operation);
+    const { row, work } = target;
+    const box = this.boxOf(target);
     const outline = new Path2D();
     outline.roundRect(box.left - 1, box.top - 1, Math.max(2, box.right - box.left) + 1, box.height + 2, 2);
 
-    const { device } = model;
-    for (const work of model.deviceWorkOf(operation).slice(0, MAX_OUTLINED_KERNELS)) {
-      const row = this.rows[device.track[work]];
-      const lane = row.track.lanes.findIndex((each) => each.find(operation, device.from[work]) >= 0);
-      const [left, right] = [device.from[work], device.to[work]].map((time) => plot.nearX(time));
-      if (lane >= 0) outline.rect(left, this.laneTop(row, lane) - 1, right - left, row.lanePitch + 1);
+    for (const each of work === undefined ? model.deviceWorkOf(row).slice(0, MAX_OUTLINED_KERNELS) : []) {
+      const { left, right, top, height } = this.boxOf({ row, work: each });
+      outline.rect(left, top - 1, right - left, height + 2);
     }
 
-    const cause = model.cause[operation];
-    if (cause >= 0) {
+    const cause = causeOfSelection(this.view);
+    if (cause) {
       // A cause that launched or triggered it may have run on for long.
-      const ready = model.start[operation] - model.queued[operation];
-      const x = plot.nearX(Math.min(model.end[cause], ready));
+      const ready = work === undefined ? model.start[row] - model.queued[row] : model.device.from[work];
+      const x = plot.nearX(Math.min(model.end[cause.row], ready));
       const y = this.boxOf(cause).middle;
       outline.moveTo(x + 2, y);
       outline.arc(x, y, 2, 0, 2 * Math.PI);
@@ -171,7 +183,7 @@ class TrackStrip {
 
 /** @param {Track} track @param {number} height */
 function trackLabel(track, height) {
-  const title = `More than ${MAX_LANES} ran at once: ${formatNumber(track.crowded)} are cut short or hidden`;
+  const title = `More than ${MAX_LANES} overlap: ${formatNumber(track.crowded)} are cut short or hidden`;
   return element(
     "div",
     { class: height >= TWO_LINES_PX ? "label tall" : "label", style: `height: ${height}px` },

@@ -1,6 +1,7 @@
 // What the reader is looking at. Everything that draws follows this.
 
 const MIN_SPAN_NS = 20;
+const TRAIL_LENGTH = 1000;
 
 /** What is singled out, while the rest fades: a kind, the critical path or nothing. @typedef {number | "path" | null} Spotlight */
 /** @typedef {"range" | "selection" | "spotlight" | "reveal"} ViewEvent */
@@ -8,10 +9,11 @@ const MIN_SPAN_NS = 20;
 class View {
   #events = new EventTarget();
   from = 0;
-  selected = -1;
+  /** @type {Target | null} */
+  target = null;
   /** @type {Spotlight} */
   spotlight = null;
-  /** The selections that links led away from. @type {number[]} */
+  /** The earlier selections, each with the range that was in view. @type {{target: Target, from: number, span: number}[]} */
   trail = [];
 
   /** @param {Model} model */
@@ -47,7 +49,7 @@ class View {
 
   /** @param {number} factor Above 1 zooms in. @param {number} [at] By default the selection stays in place. */
   zoom(factor, at) {
-    const selection = (this.model.start[this.selected] - this.from) / this.span;
+    const selection = this.target ? (focusOf(this.model, this.target).from - this.from) / this.span : -1;
     at ??= selection >= 0 && selection <= 1 ? selection : 0.5;
     this.show(this.from + at * this.span, at, this.span / factor);
   }
@@ -58,38 +60,51 @@ class View {
   }
 
   zoomToSelection() {
-    if (this.selected < 0) return;
-    const start = this.model.start[this.selected];
-    const end = this.model.end[this.selected];
-    this.show((start + end) / 2, 0.5, Math.max(200, 3 * (end - start)));
+    if (!this.target) return;
+    const { track, from, to } = focusOf(this.model, this.target);
+    this.show((from + to) / 2, 0.5, track < 0 ? this.span : Math.max(200, 3 * (to - from)));
     this.#emit("reveal");
   }
 
-  /** @param {number} row @param {number[]} trail */
-  select(row, trail = []) {
-    this.selected = row;
-    this.trail = trail;
+  /** Leaves the range as it is. @param {Target | null} target */
+  select(target) {
+    const { target: old, from, span } = this;
+    if (!target) this.trail = [];
+    else if (old && !(isSameThing(old, target) && old.step === target.step))
+      this.trail = [...this.trail.slice(1 - TRAIL_LENGTH), { target: old, from, span }];
+    this.#setTarget(target);
+  }
+
+  /** @param {Target | null} target */
+  #setTarget(target) {
+    this.target = target;
     this.#emit("selection");
+    if (target) this.#emit("reveal");
   }
 
-  /** Selects an operation that may be out of sight, and brings it in. @param {number} row @param {number[]} trail */
-  goTo(row, trail = []) {
-    if (row < 0) return;
-    this.select(row, trail);
-    const start = this.model.start[row];
-    const end = this.model.end[row];
-    if (end - start < this.span / 500) this.show(start, 0.5, Math.max(200, 50 * (end - start)));
-    else if (end < this.from || start > this.to) this.show(start, 0.3, this.span);
-    this.#emit("reveal");
+  /** Selects something that may be out of sight, and brings all of it in. @param {Target | null} target */
+  goTo(target) {
+    if (!target) return;
+    this.select(target);
+    this.#follow(target);
   }
 
-  /** @param {number} row */
-  follow(row) {
-    this.goTo(row, this.selected < 0 ? [] : [...this.trail, this.selected]);
+  /** @param {Target} target */
+  #follow(target) {
+    const { track, from, to } = focusOf(this.model, target);
+    const [middle, length] = [(from + to) / 2, to - from];
+    if (length > this.span) this.show(middle, 0.5, 1.5 * length);
+    else if (length < this.span / 500 && track >= 0) this.show(middle, 0.5, Math.max(200, 50 * length));
+    else if (from < this.from || to > this.to) this.show(middle, 0.5, this.span);
   }
 
   back() {
-    this.goTo(this.trail.at(-1) ?? -1, this.trail.slice(0, -1));
+    const last = this.trail.pop();
+    if (!last) return;
+    this.show(last.from, 0, last.span);
+    this.#setTarget(last.target);
+    const { from, to } = focusOf(this.model, last.target);
+    if (to < this.from || from > this.to) this.#follow(last.target);
   }
 
   /** @param {Spotlight} spotlight */
