@@ -73,6 +73,7 @@ suites = {
       'runtime/graph_test.cc',
       'runtime/hold_test.cc',
       'runtime/instance_test.cc',
+      'runtime/label_test.cc',
       'runtime/layout_test.cc',
       'runtime/measurement_test.cc',
       'runtime/misuse_test.cc',
@@ -120,12 +121,21 @@ suites = {
   ],
   'analysis': [
     [analysis, threads],
-    files('analysis/figures_test.cc', 'analysis/graph_test.cc', 'analysis/hosts_test.cc', 'command/script.cc'),
+    files(
+      'analysis/comparison_test.cc',
+      'analysis/figures_test.cc',
+      'analysis/findings_test.cc',
+      'analysis/graph_test.cc',
+      'analysis/hosts_test.cc',
+      'analysis/prediction_test.cc',
+      'command/script.cc',
+    ),
   ],
   'command': [
     [harness, json, declare_dependency(compile_args: '-DDEBRIEF_HAS_PERFETTO=@0@'.format(has_protozero.to_int()))],
     files(
       'command/command.cc',
+      'command/diff_test.cc',
       'command/export_test.cc',
       'command/hosts_test.cc',
       'command/kept_test.cc',
@@ -277,6 +287,15 @@ scheduler_source = custom_target(
 scheduler = executable('scheduler', scheduler_source, dependencies: [profiling, threads], override_options: test_options)
 unhosted = executable('unhosted', 'programs/unhosted.cc', dependencies: debrief, override_options: test_options)
 test('host', find_program('programs/host_test.sh'), args: [command, scheduler, unhosted], timeout: 600)
+guide_source = custom_target(
+  input: '../docs/slow.md',
+  output: 'guide.cc',
+  command: ['sed', '-n', '/^#include <debrief.debrief.h>/,/^```/{/^```/q;p;}', '@INPUT@'],
+  capture: true,
+)
+guide = executable('guide', guide_source, dependencies: debrief, override_options: ['optimization=1'])
+causes = executable('causes', 'programs/causes.cc', dependencies: debrief, override_options: test_options)
+test('causes', find_program('programs/causes_test.sh'), args: [command, causes, guide], timeout: 600)
 test('ownership', find_program('programs/ownership_test.sh'), args: [command, steps], timeout: 600)
 if examples.allowed()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
@@ -289,11 +308,12 @@ if examples.allowed()
   )
   # The page is no C++, so the sanitizers have nothing to add.
   if get_option('b_sanitize') == 'none'
+    subject = executable('page-subject', 'page/subject.cc', dependencies: debrief, override_options: test_options)
     test(
       'page',
       find_program('programs/page_test.sh'),
-      env: {'COMMAND': command.full_path(), 'CHOLESKY': cholesky.full_path()},
-      depends: [command, cholesky],
+      env: {'COMMAND': command.full_path(), 'CHOLESKY': cholesky.full_path(), 'SUBJECT': subject.full_path()},
+      depends: [command, cholesky, subject],
       timeout: 900,
     )
   endif

@@ -23,6 +23,10 @@ command = executable(
 
 meson.override_find_program('debrief', command)
 
+if benchmarks.allowed()
+  executable('debrief-prediction-errors', 'bench/prediction_errors.cc', dependencies: [analysis, debrief, fmt], override_options: ['optimization=1'])
+endif
+
 bench_tbb = dependency('tbb', include_type: 'system', required: benchmarks)
 starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required: benchmarks)
 benchmarks.require(papi.found(), error_message: 'it needs PAPI')

@@ -163,7 +163,8 @@ TEST_CASE("a real run's path goes through callbacks that launch and trigger") {
     gate.trigger();
     runtime.drain();
   });
-  CHECK(route_of(report) == "first, second (callback), third (user event)");
+  CHECK(route_of(report) ==
+        "first, launches (callback), second (callback), triggers (callback), third (user event)");
   CHECK(path_in(report)["unknown_ns"] == 0);
 }
 

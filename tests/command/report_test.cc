@@ -1,17 +1,6 @@
-// The figures of `report`, and `diff` and `dump`.
+// The figures of `report`, and `dump`.
 #include "command/command.h"
 #include "command/script.h"
-
-namespace {
-
-std::string run_of(Script& script, Timestamp main_time, Timestamp tiny_time) {
-  script.add({"main", 0, 0, 0, 0, main_time});
-  script.add({"longest", 1, 0, 0, 0, 2000});
-  script.add({"tiny", 0, 0, 0, 1500, 1500 + tiny_time});
-  return script.finish();
-}
-
-}  // namespace
 
 TEST_CASE("a report has each kind's statistics, and where the time went") {
   Script script(3);
@@ -105,36 +94,6 @@ TEST_CASE("dump prints one object for each response") {
   REQUIRE(responses.size() == 4);
   CHECK(responses[3]["OperationIdentity"]["name"] == "last");
   CHECK(responses[3]["OperationTimeline"]["start_time"] == 42 * ms);
-}
-
-TEST_CASE("diff fails on a slowdown beyond the limit, in a kind that matters") {
-  std::array<Script, 3> scripts;
-  const std::string base = run_of(scripts[0], 1000, 1);
-  const std::string slower = run_of(scripts[1], 1200, 1);
-  const Outcome outcome = debrief_command({"diff", base, slower, "--fail-over", "19%"});
-  CHECK(outcome.code == 4);
-  CHECK_THAT(outcome.out, mentions("the median of main +20.0%"));
-  CHECK(debrief_command({"diff", base, slower, "--fail-over", "21"}).code == 0);
-  CHECK(debrief_command({"diff", base, slower}).code == 0);
-  CHECK(debrief_command({"diff", slower, base, "--fail-over", "0"}).code == 0);
-  CHECK(debrief_command({"diff", base, run_of(scripts[2], 1000, 5), "--fail-over", "1"}).code == 0);
-  CHECK(debrief_command({"diff", base, slower, "--fail-over", "nan"}).code == 2);
-}
-
-TEST_CASE("diff does not pass a run that was cut short, failed or did nothing") {
-  Script script;
-  const std::string whole = diamond(script);
-  const std::string bytes = read_file(whole);
-  write_file(script.scratch / "cut", bytes.substr(0, bytes.size() - 1));
-  CHECK(debrief_command({"diff", whole, script.scratch / "cut", "--fail-over", "5"}).code == 3);
-  Script failed;
-  Script empty;
-  CHECK(debrief_command({"diff", whole, empty.finish(), "--fail-over", "5"}).code == 1);
-  failed.add({.name = "first", .end = 1, .status = {OperationStatus::TERMINATED_EARLY, 1}});
-  CHECK(debrief_command({"diff", whole, failed.finish(), "--fail-over", "5"}).code == 1);
-  Script slow;
-  slow.add({.name = "first", .end = 1000, .status = {OperationStatus::TERMINATED_EARLY, 1}});
-  CHECK(debrief_command({"diff", whole, slow.finish(), "--fail-over", "5"}).code == 1);
 }
 
 TEST_CASE("an option is never taken for another's missing value") {

@@ -37,12 +37,14 @@ void try_input(std::span<const std::byte> input) try {
   write_file(file, {reinterpret_cast<const char*>(input.data()) + 1, input.size() - 1});
   std::filesystem::remove_all("output");
   constexpr std::array formats{"perfetto", "chrome", "csv", "tau", "tau-trace"};
-  const std::size_t choice = static_cast<std::size_t>(input[0]) % (formats.size() + 5);
-  if (choice < formats.size()) export_recording({file, formats.at(choice), "output"});
-  if (choice == 5) report({file, false, true, {}});
-  if (choice == 6) report({file, true, false, "output"});
-  if (choice == 7) report({file, false, false, "output", 4});
+  const std::size_t choice = static_cast<std::size_t>(input[0]) % (formats.size() + 6);
+  const char* table = std::array{"operations", "dependencies", "regions"}.at(input.size() % 3);
+  if (choice < formats.size()) export_recording({file, formats.at(choice), table, "output"});
+  if (choice == 5) report({file, false, true, {}, {}});
+  if (choice == 6) report({file, true, false, {}, "output"});
+  if (choice == 7) report({file, false, false, {}, "output", 4});
   if (choice == 8) dump(file);
-  if (choice == 9) diff({file, file, 0});
+  if (choice == 9) diff({{file}, {file}, 0});
+  if (choice == 10) predict({file, 3, {}, {}});
 } catch (const std::runtime_error&) {
 }

@@ -4,23 +4,8 @@
 debrief=$(realpath "$1")
 scheduler=$(realpath "$2")
 unhosted=$(realpath "$3")
-# shellcheck source=tests/programs/cases.sh
-source "$(dirname "$0")/cases.sh"
-
-# figure_is EXPECTED EXPRESSION [FILE]: a Python expression over `report`, which is that of run.debrief by default.
-figure_is() {
-  local found
-  found=$("$debrief" report "${3:-run.debrief}" --json | python3 -c "
-import json, sys
-report = json.load(sys.stdin)
-path = report['critical_path']
-def listed(table, field): return ' '.join(sorted(f'{row[\"name\"]}={row[field]}' for row in report[table]))
-def kind(name): return next(row for row in report['kinds'] if row['name'] == name)
-print($2)")
-  [[ $found == "$1" ]] && return
-  echo "$2 is $found, not $1"
-  return 1
-}
+# shellcheck source=tests/programs/figures.sh
+source "$(dirname "$0")/figures.sh"
 
 # holds OPERATIONS REGIONS [FILE]: the recording is whole, of one process, and has just these, as NAME=COUNT.
 holds() {
@@ -28,11 +13,6 @@ holds() {
   figure_is '[]' "[each for each in report['warnings'] if 'dependencies' not in each]" "${3:-}"
   figure_is "$1" "listed('kinds', 'count')" "${3:-}"
   figure_is "$2" "listed('regions', 'calls')" "${3:-}"
-}
-
-record() {
-  rm -f ./*.debrief
-  exits_with 0 "$debrief" run "$@"
 }
 
 the_manuals_scheduler_gets_lanes_dependencies_and_a_critical_path() {

@@ -104,6 +104,12 @@ a_host_is_recorded_and_the_analysis_library_reads_it() {
   expect output '^critical path: mostly (load|part|total)$'
 }
 
+the_guides_program_builds_and_runs() {
+  build debrief today docs/slow.md
+  ./client split >output
+  expect output '^[0-9.e+]+$'
+}
+
 a_task_is_asked_for_its_regions() {
   build debrief "$1" docs/regions.md
   [[ $(./client) == '4 calls, down to 0.125' ]]
@@ -154,5 +160,6 @@ for edition in today 1.0.0; do
   run_case a_job_of_several_nodes_builds_and_runs $edition
   [[ -z ${CUDA_DIR:-} ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not $edition
 done
+run_case the_guides_program_builds_and_runs
 run_case a_host_is_recorded_and_the_analysis_library_reads_it
 [[ $LIBRARIES != shared ]] || run_case the_readme_client_is_small_and_links_only_our_libraries

@@ -20,14 +20,25 @@ struct ReportOptions {
   std::string file;
   bool json = false;
   bool all = false;
+  std::string by;  ///< The tag that splits kinds, if any.
   std::optional<std::string> html;
   std::size_t most_operations = 1'000'000;
 };
 int report(const ReportOptions& options);
 
+struct PredictOptions {
+  std::string file;
+  std::optional<std::uint32_t> cpus;
+  std::vector<std::string> faster;  ///< Each as KIND=FACTOR.
+  std::string by;
+  bool json = false;
+};
+int predict(const PredictOptions& options);
+
 struct ExportOptions {
   std::string file;
   std::string format;
+  std::string table = "operations";   ///< For a format that `has_tables`.
   std::optional<std::string> output;  ///< Without it, the format names one after the recording.
   double from = 0;                    ///< In seconds.
   double to = 9e9;
@@ -37,9 +48,10 @@ int export_recording(const ExportOptions& options);
 int dump(const std::string& file);
 
 struct DiffOptions {
-  std::string before;
-  std::string after;
+  std::vector<std::string> before;
+  std::vector<std::string> after;
   std::optional<double> fail_over;  ///< In percent.
+  bool json = false;
 };
 int diff(const DiffOptions& options);
 

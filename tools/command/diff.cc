@@ -1,82 +1,68 @@
 // `debrief diff`.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "commands.h"
+#include <nlohmann/json.hpp>
+
+#include "output/comparison.h"
 #include "output/text.h"
-#include "profile.h"
 
 namespace {
 
-Summary summarize_file(const std::string& path) {
-  Summary summary = summarize(*read_profile(path, false));
-  for (const Warning& warning : summary.warnings) {
-    if (warning.topic != Warning::DEPENDENCIES_UNKNOWN) say(one_line(path) + ": " + warning.text);
+/// Only one profile is in memory at a time.
+std::vector<Summary> summarize_files(const std::vector<std::string>& paths) {
+  std::vector<Summary> summaries;
+  for (const std::string& path : paths) {
+    summaries.push_back(summarize(*read_profile(path, false)));
+    for (const Warning& warning : summaries.back().warnings) {
+      if (warning.topic != Warning::DEPENDENCIES_UNKNOWN) say(one_line(path) + ": " + warning.text);
+    }
   }
-  return summary;
+  return summaries;
 }
 
-std::string change_text(std::optional<double> percent) {
-  return percent ? fmt::format("{:+.1f}%", *percent) : "-";
+void say_what_is_left_out(const ComparedRuns& runs, const std::vector<std::string>& paths) {
+  for (const std::size_t run : runs.repeated)
+    say(one_line(paths[run]) + ": left out, since its side already has the same recording");
+  for (const std::size_t run : runs.incomplete)
+    say(one_line(paths[run]) + ": left out, since it is incomplete");
 }
 
-std::string note_on(const KindComparison& kind) {
-  if (!kind.before || !kind.after) return kind.after ? "only in B" : "only in A";
-  if (kind.before->failed == kind.after->failed) return {};
-  return fmt::format("{} failed in A, {} in B", count_text(kind.before->failed),
-                     count_text(kind.after->failed));
-}
-
-void print_comparison(const Comparison& comparison) {
-  using Side = std::optional<KindFigures>;
-  const auto count = [](const Side& side) { return side ? count_text(side->count) : "-"; };
-  const auto median = [](const Side& side) {
-    return side && side->median ? duration_text(*side->median) : "-";
-  };
-  const auto total = [](const Side& side) { return side ? duration_text(side->total) : "-"; };
-  Table table(
-      {"kind<", "count A", "count B", "median A", "median B", "change", "total A", "total B", "change", "<"});
-  for (const KindComparison& kind : comparison.kinds) {
-    table.add({kind_text(kind.name, kind.type), count(kind.before), count(kind.after), median(kind.before),
-               median(kind.after), change_text(kind.median_change), total(kind.before), total(kind.after),
-               change_text(kind.total_change), note_on(kind)});
+int exit_code_of(const Diff& diff, bool is_damaged) {
+  if (diff.options.fail_over) {
+    if (diff.comparison.later_run_failed) return EXIT_ERROR;
+    if (!diff.slowdowns.empty()) return EXIT_SLOWER;
+    if (!diff.comparison.are_complete) return EXIT_DAMAGED;
   }
-  table.print();
-}
-
-/// Returns whether there are any.
-bool print_slowdowns(const Comparison& comparison, double percent) {
-  std::vector<std::string> slowdowns;
-  for (const Slowdown& slowdown : comparison.slowdowns_over(percent)) {
-    const KindComparison* kind = slowdown.kind ? &comparison.kinds[*slowdown.kind] : nullptr;
-    slowdowns.push_back(
-        (kind != nullptr ? "the median of " + kind_text(kind->name, kind->type) : "the run time") + " " +
-        change_text(slowdown.percent));
-  }
-  if (!slowdowns.empty())
-    fmt::print("\nSlower by more than {:g}%: {}\n", percent, fmt::join(slowdowns, "; "));
-  return !slowdowns.empty();
+  return is_damaged ? EXIT_DAMAGED : 0;
 }
 
 }  // namespace
 
 int diff(const DiffOptions& options) {
-  const Summary before = summarize_file(options.before);
-  const Summary after = summarize_file(options.after);
-  const Comparison comparison = compare(before, after);
-  fmt::print("A: {}\nB: {}\nRun time: {} in A, {} in B ({})\n", one_line(options.before),
-             one_line(options.after), duration_text(before.elapsed), duration_text(after.elapsed),
-             change_text(comparison.elapsed_change));
-  print_comparison(comparison);
+  const std::vector<Summary> before = summarize_files(options.before);
+  const std::vector<Summary> after = summarize_files(options.after);
+  Diff result{options, compare(before, after)};
+  const Comparison& comparison = result.comparison;
+  say_what_is_left_out(comparison.before, options.before);
+  say_what_is_left_out(comparison.after, options.after);
+  if (!comparison.sample_alike) say("the runs differ in --sample, and so in what recording them cost");
 
-  if (options.fail_over) {
-    if (comparison.later_run_failed)
-      throw std::runtime_error("B has more failures than A, or no operations, so its times show nothing");
-    if (print_slowdowns(comparison, *options.fail_over)) return EXIT_SLOWER;
-    if (!comparison.are_complete) {
-      say("a recording that is incomplete cannot show that there is no slowdown");
-      return EXIT_DAMAGED;
-    }
+  if (options.fail_over && !comparison.later_run_failed) {
+    result.slowdowns = comparison.slowdowns_over(*options.fail_over);
+    result.doubts = comparison.doubts_over(*options.fail_over);
   }
-  return before.is_damaged || after.is_damaged ? EXIT_DAMAGED : 0;
+  result.exit_code = exit_code_of(result, std::ranges::any_of(before, &Summary::is_damaged) ||
+                                              std::ranges::any_of(after, &Summary::is_damaged));
+  if (options.json) {
+    fmt::print("{}\n", diff_json(result).dump(2));
+  } else {
+    print_diff(result);
+  }
+
+  if (result.exit_code == EXIT_ERROR)
+    throw std::runtime_error(
+        "a new run has more failures than the base, or no operations, so its times show nothing");
+  if (options.fail_over && result.exit_code == EXIT_DAMAGED && !comparison.are_complete)
+    say("a recording that is incomplete cannot show that there is no slowdown");
+  return result.exit_code;
 }

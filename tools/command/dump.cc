@@ -91,14 +91,28 @@ Json of(const OperationSubgraphInfo& info) {
 }
 Json of(const OperationFinishEvent& finish) { return {{"finish_event", of(finish.finish_event)}}; }
 Json of(const OperationIdentity& identity) {
-  Json out{{"name", identity.name},
-           {"kind", name_of(identity.kind, {"TASK", "TRANSFER", "BARRIER_PHASE", "SUBGRAPH", "INSTANCE"})},
-           {"creator", of(identity.creator)},
-           {"precondition", of(identity.precondition)},
-           {"enabler", of(identity.enabler)}};
-  if (identity.placement.exists())
-    out["placement"] = identity.placement == ANY_LANE ? Json("any") : of(identity.placement);
-  return out;
+  return {{"name", identity.name},
+          {"kind", name_of(identity.kind, {"TASK", "TRANSFER", "BARRIER_PHASE", "SUBGRAPH", "INSTANCE"})},
+          {"creator", of(identity.creator)},
+          {"precondition", of(identity.precondition)},
+          {"enabler", of(identity.enabler)}};
+}
+Json of(const OperationLaunch& launch) {
+  const bool has_source = !launch.file.empty();
+  return {{"file", has_source ? Json(launch.file) : Json()},
+          {"line", has_source ? Json(launch.line) : Json()},
+          {"placement", launch.placement == ANY_LANE ? Json("any") : of(launch.placement)},
+          {"priority", launch.priority}};
+}
+Json of(const OperationTags& given) {
+  const auto entry = [](const OperationTags::Entry& tag) {
+    return Json{{"name", tag.name},
+                {"value", std::visit([](const auto& value) { return Json(value); }, tag.value)}};
+  };
+  return {{"size", given.size ? Json(*given.size) : Json()}, {"tags", list(given.tags, entry)}};
+}
+Json of(const OperationOffCpu& time) {
+  return {{"asleep", time.asleep.count()}, {"preempted", time.preempted.count()}};
 }
 Json of(const OperationCpuUsage& usage) {
   return {{"cpu_time", usage.cpu_time.count()},
@@ -227,6 +241,21 @@ Json of(const OperationRegions& profile) {
           {"faults", {{"unmatched_ends", unmatched_ends}, {"unended", unended}, {"dropped", dropped}}}};
 }
 
+Json of(const RegionEvent& event) {
+  std::vector<std::string_view> regions;
+  const RegionPath* root = event.path;
+  for (; root->parent != nullptr; root = root->parent) regions.insert(regions.begin(), root->name);
+  return {{"kind", name_of(event.kind, {"SPAN", "MARK", "SAMPLE", "COUNT", "SEND", "RECEIVE"})},
+          {"name", event.path->name},
+          {"regions", regions},
+          {"task", root->name},
+          {"thread", root->thread},
+          {"processor", of(root->processor)},
+          {"start", event.start},
+          {"end", event.end},
+          {"value", event.kind != RegionEvent::SPAN ? Json(event.value) : Json()}};
+}
+
 std::string label(ProfilingMeasurementID id) {
   return measurement_name(id).empty() ? std::to_string(id) : std::string(measurement_name(id));
 }
@@ -271,9 +300,15 @@ int dump(const std::string& file) {
   if (isatty(STDOUT_FILENO) == 0) progress.emplace("reading");
   DumpedRecorder recorder;
   std::uint64_t malformed = 0;
+  const auto print_line = [](const Json& line) {
+    fmt::print("{}\n", line.dump(-1, ' ', false, Json::error_handler_t::replace));
+  };
+  const auto print_region = [&](const RegionEvent& event) {
+    print_line({{"job", hex(recorder.job)}, {"node", recorder.node}, {"RegionEvent", of(event)}});
+  };
   const auto print = [&](const ProfilingResponse& response) {
     try {
-      fmt::print("{}\n", of(response, recorder).dump(-1, ' ', false, Json::error_handler_t::replace));
+      print_line(of(response, recorder));
     } catch (const DecodeError&) {
       ++malformed;
     }
@@ -282,7 +317,7 @@ int dump(const std::string& file) {
     recorder.update(process);
     if (progress) progress->show(reader.fraction_read());
   };
-  reader.read({.response = print, .process = begin});
+  reader.read({.response = print, .region = print_region, .process = begin});
   progress.reset();
   for (const std::string& gap : reader.gaps()) say("the recording is incomplete: " + gap);
   if (malformed != 0) say(fmt::format("{} of the responses are malformed", malformed));

@@ -12,8 +12,9 @@
 int export_recording(const ExportOptions& options) {
   const ExportFormat& format = find_export_format(options.format);
   if (format.write == nullptr) throw std::runtime_error(std::string(format.why_unavailable));
-  const std::string output =
-      options.output.value_or(std::filesystem::path(options.file).replace_extension(format.extension));
+  const std::string table = options.table != ExportOptions().table ? "." + options.table : "";
+  const std::string output = options.output.value_or(
+      std::filesystem::path(options.file).replace_extension(table + std::string(format.extension)));
 
   const std::shared_ptr<const Profile> profile = read_profile(options.file, format.needs_dependencies);
   for (const Warning& warning : warnings_about(*profile)) say(warning.text);
@@ -25,7 +26,7 @@ int export_recording(const ExportOptions& options) {
   }
   if (profile->clock_error.count() != 0)
     say(fmt::format("times on different nodes may be off by {}", duration_text(profile->clock_error)));
-  format.write({profile, window, output});
+  format.write({profile, window, output, options.table});
   if (!options.output) say("wrote " + one_line(output));
   return profile->is_damaged ? EXIT_DAMAGED : 0;
 }

@@ -54,6 +54,7 @@ class Arguments {
   CLI::Option* add_launch_options(CLI::App& command);
   void add_run();
   void add_report();
+  void add_predict();
   void add_export();
   void add_diff();
 
@@ -64,6 +65,7 @@ class Arguments {
   std::function<int()> action_;
   RunOptions run_;
   ReportOptions report_;
+  PredictOptions predict_;
   ExportOptions export_;
   DiffOptions diff_;
   std::string dumped_;
@@ -77,8 +79,9 @@ Arguments::Arguments(int argc, char** argv) : words_(argv, static_cast<std::size
       "run and launch pass on the program's own.");
   add_run();
   add_report();
+  add_predict();
   add_export();
-  add_command("dump", "Print each response of a recording as one line of JSON",
+  add_command("dump", "Print each response and region of a recording as one line of JSON",
               [this] { return dump(dumped_); })
       .add_option("FILE", dumped_, "The recording")
       ->required();
@@ -133,6 +136,8 @@ void Arguments::add_report() {
       add_command("report", "Show where the time of a recorded run went", [this] { return report(report_); });
   command.add_option("FILE", report_.file, "The recording")->required();
   command.add_flag("--all", report_.all, "Print every row of the long tables");
+  command.add_option("--by", report_.by, "Split each kind by the values of this tag, or by size")
+      ->type_name("TAG");
   command.add_flag("--json", report_.json, "Print JSON instead of text");
   CLI::Option* html =
       command.add_option("--html", report_.html, "Write a page with a timeline instead")->type_name("OUT");
@@ -143,6 +148,24 @@ void Arguments::add_report() {
       ->needs(html)
       ->transform(decimal)
       ->check(CLI::Range(1, 5'000'000));
+}
+
+void Arguments::add_predict() {
+  CLI::App& command = add_command("predict", "Say how long a recorded run would take after a change",
+                                  [this] { return predict(predict_); });
+  command.add_option("FILE", predict_.file, "The recording")->required();
+  command.add_option("--cpus", predict_.cpus, "The CPU processors of each node")
+      ->option_text("N")
+      ->transform(decimal)
+      ->check(CLI::Range(1, 65536));
+  command
+      .add_option("--faster", predict_.faster,
+                  "Make a kind so many times as fast, as in solve=2; may be repeated")
+      ->type_name("KIND=FACTOR")
+      ->allow_extra_args(false);
+  command.add_option("--by", predict_.by, "Split each kind by the values of this tag, as the report does")
+      ->type_name("TAG");
+  command.add_flag("--json", predict_.json, "Print JSON instead of text");
 }
 
 void Arguments::add_export() {
@@ -159,6 +182,9 @@ void Arguments::add_export() {
                   "The file to write, or - for stdout; for TAU, a directory. By default, FILE with the "
                   "format's extension")
       ->type_name("OUT");
+  command.add_option("--table", export_.table, "For csv: what each row is")
+      ->transform(CLI::IsMember({"operations", "dependencies", "regions"}, CLI::ignore_case))
+      ->capture_default_str();
   const std::map<std::string, double> units{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
                                             {"s", 1},     {"min", 60},  {"h", 3600}};
   const auto add_time = [&](const char* name, double& seconds, const char* description) {
@@ -172,15 +198,31 @@ void Arguments::add_export() {
 }
 
 void Arguments::add_diff() {
-  CLI::App& command =
-      add_command("diff", "Compare two recordings, kind by kind", [this] { return diff(diff_); });
-  command.add_option("A", diff_.before, "The earlier recording")->required();
-  command.add_option("B", diff_.after, "The later one")->required();
+  CLI::App& command = *app.add_subcommand("diff", "Compare the runs before a change with those after it");
+  command.callback([this] {
+    if (diff_.before.empty() || diff_.after.empty())
+      throw CLI::ValidationError("diff needs A and B, or --base and --new");
+    action_ = [this] { return diff(diff_); };
+  });
+  const auto add_single = [&](const char* name, std::vector<std::string>& side, const char* description) {
+    return command.add_option_function<std::string>(
+        name, [&side](const std::string& file) { side = {file}; }, description);
+  };
+  CLI::Option* first = add_single("A", diff_.before, "A single earlier recording");
+  add_single("B", diff_.after, "A single later one");
+  command
+      .add_option("--base", diff_.before, "Earlier recordings, in place of A. Five are enough to judge noise")
+      ->option_text("FILE...")
+      ->excludes(first);
+  command.add_option("--new", diff_.after, "Later ones, in place of B")
+      ->option_text("FILE...")
+      ->excludes(first);
+  command.add_flag("--json", diff_.json, "Print JSON instead of text");
   command
       .add_option(
           "--fail-over", diff_.fail_over,
-          "Exit with 4 if B's run time, or the median of a kind with at least 1% of the running time, "
-          "is more than so much longer")
+          "Exit with 4 if the run, its whole life or a major kind takes more than so much longer, and "
+          "noise does not explain it")
       ->option_text("PERCENT")
       ->transform(without_percent_sign)
       ->check(real_from_zero());
@@ -202,6 +244,8 @@ void Arguments::parse() {
     throw CLI::ValidationError("--format " + export_.format +
                                " is of the whole run, and takes neither --from nor --to");
   }
+  if (export_.table != ExportOptions().table && !find_export_format(export_.format).has_tables)
+    throw CLI::ValidationError("--format " + export_.format + " takes no --table");
   std::vector<std::string>& program = run_.launch.command;
   if (end != words_.end()) program.insert(program.end(), program.empty() ? end + 1 : end, words_.end());
 }

@@ -2,12 +2,23 @@
 
 #include <fmt/format.h>
 
-#include "output/progress.h"
+#include <algorithm>
 
-std::shared_ptr<const Profile> read_profile(const std::string& path, bool with_dependencies) {
+#include "output/progress.h"
+#include "output/text.h"
+
+std::shared_ptr<const Profile> read_profile(const std::string& path, bool with_dependencies,
+                                            const std::string& split_by) {
   Progress progress("reading");
-  return debrief::analysis::load_profile(
-      path, {with_dependencies, [&](double fraction) { progress.show(fraction); }});
+  std::shared_ptr<const Profile> profile = debrief::analysis::load_profile(
+      path, {with_dependencies, [&](double fraction) { progress.show(fraction); }, split_by});
+  if (split_by.empty() || std::ranges::count(profile->tag_names, split_by) != 0) return profile;
+  constexpr std::size_t most_listed = 20;
+  std::string known;
+  for (std::size_t i = 0; i < std::min(profile->tag_names.size(), most_listed); ++i)
+    known += (i == 0 ? "" : ", ") + one_line(profile->tag_names[i]);
+  throw std::runtime_error(fmt::format("no operation has the tag {}; the recording has {}",
+                                       one_line(split_by), known.empty() ? "no tags" : known));
 }
 
 std::vector<bool> critical_operations(const Graph& graph) {

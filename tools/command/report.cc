@@ -18,11 +18,18 @@ Report analyse(const std::shared_ptr<const Profile>& profile) {
   std::future<Summary> summary = std::async(std::launch::async, [&] { return summarize(*profile); });
   const Graph graph(profile);
   progress.show(0.6);
-  Report report{graph, std::nullopt, find_parallelism(graph), summary.get()};
+  std::optional<Parallelism> parallelism = find_parallelism(graph);
+  Report report{.graph = graph, .summary = summary.get(), .parallelism = std::move(parallelism)};
   // The path can have a step for each operation, so it waits until the summary has freed its memory.
+  std::future<std::optional<Predictor>> predictor = std::async(std::launch::async, [&] {
+    return why_no_critical_path(*profile) ? std::nullopt : std::optional<Predictor>(graph);
+  });
   report.path = find_critical_path(graph);
   if (report.path)
     std::ranges::move(warnings_about(*report.path), std::back_inserter(report.summary.warnings));
+  report.predictor = predictor.get();
+  progress.show(0.8);
+  report.findings = find_findings(graph, report.summary, report.path, report.predictor);
   return report;
 }
 
@@ -30,7 +37,7 @@ Report analyse(const std::shared_ptr<const Profile>& profile) {
 
 int report(const ReportOptions& options) {
   constexpr std::size_t usual_rows = 24;
-  const std::shared_ptr<const Profile> profile = read_profile(options.file, true);
+  const std::shared_ptr<const Profile> profile = read_profile(options.file, true, options.by);
   std::optional<OutputFile> page;
   if (options.html) page.emplace(*options.html);
   const Report report = analyse(profile);

@@ -1,16 +1,12 @@
-// One row for each operation, as RFC 4180 has it.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+// `--format csv`, with the tables of dependencies and of regions.
+#include "export/csv.h"
 
-#include "export/exporters.h"
-#include "output/file.h"
-#include "output/progress.h"
+#include <fmt/format.h>
+
 #include "output/text.h"
 
-namespace {
-
-/// Spreadsheets take text that begins with `=`, `+` and the like for a formula, even in quotes, unless an
-/// apostrophe precedes it.
+// Spreadsheets take text that begins with `=`, `+` and the like for a formula, even in quotes, unless an
+// apostrophe precedes it.
 std::string text_cell(std::string_view text) {
   const std::size_t first = text.find_first_not_of(' ');
   const bool is_formula = first != std::string_view::npos &&
@@ -23,88 +19,66 @@ std::string text_cell(std::string_view text) {
   return cell + '"';
 }
 
-std::string time_cell(Timestamp time) { return time != never ? fmt::to_string(time) : ""; }
-std::string duration_cell(std::optional<Duration> time) { return time ? fmt::to_string(time->count()) : ""; }
+namespace {
 
-bool is_within(Window window, const Operation& operation) {
-  return operation.complete == never ||
-         window.overlaps(operation.has_run() ? operation.start : operation.complete, operation.complete);
-}
-
-class CsvTable {
- public:
-  explicit CsvTable(const std::shared_ptr<const Profile>& profile);
-
-  const std::string& headings() const { return headings_; }
-  std::string row(Index index) const;
-
- private:
-  std::string_view critical_cell(Index index) const;
-
-  const Graph graph_;
-  const Profile& profile_;
-  std::vector<bool> is_critical_;
-  std::vector<std::string> kind_cells_;
-  std::vector<std::size_t>
-      counter_columns_;  // For each of the profile's counters, counted from the first such.
-  std::size_t counter_column_count_ = 0;
-  std::string headings_ =
-      "name,type,track,event,creator,precondition,cause,via,create_ns,ready_ns,start_ns,end_ns,complete_ns,"
-      "blocked_ns,gpu_ns,critical,failure";
-};
-
-CsvTable::CsvTable(const std::shared_ptr<const Profile>& profile)
-    : graph_(profile), profile_(*profile), is_critical_(critical_operations(graph_)) {
-  for (const Kind& kind : profile_.kinds)
-    kind_cells_.push_back(text_cell(kind.name) + ',' + printed(kind.type));
-  if (!profile_.placements.empty()) headings_ += ",placement";
-  std::map<std::string_view, std::size_t> columns;
-  for (const KindCounter& counter : profile_.counters) {
-    const auto [column, is_new] = columns.try_emplace(counter.name, columns.size());
-    if (is_new) headings_ += ',' + text_cell("counter " + counter.name);
-    counter_columns_.push_back(column->second);
+void write_dependencies_table(const ExportJob& job, OutputFile& out) {
+  const Profile& profile = *job.profile;
+  if (!profile.knows_dependencies || profile.one_in != 1)
+    say("the recording does not have all the dependencies");
+  const Graph graph(job.profile);
+  const Dependencies dependencies = find_dependencies(graph, job.window);
+  const auto is_callback = [&](Index row) {
+    return profile.kinds[profile.operations[row].kind].is_callback();
+  };
+  const auto event_of = [&](Index row) {
+    return event_text(profile, profile.operations[row], profile.operations[row].event);
+  };
+  out.write("before,after,at_ns\r\n");
+  for (const Dependency& each : dependencies.all) {
+    // A call of a callback is no operation of the first table, so what it heard of stands for it.
+    const Index before =
+        is_callback(each.before) ? graph.cause_of_start(each.before).operation.value_or(none) : each.before;
+    if (before == none || is_callback(before) || is_callback(each.after)) continue;
+    const Timestamp time = each.suspension != none ? profile.suspensions[each.suspension].to
+                                                   : profile.operations[each.after].start;
+    out.write(fmt::format("{},{},{}\r\n", event_of(before), event_of(each.after), time));
   }
-  counter_column_count_ = columns.size();
-  headings_ += "\r\n";
+  if (dependencies.thinned != 0)
+    say(counted(dependencies.thinned, "operation") +
+        " after a merge of more than 64 got a row only for the input that came last");
 }
 
-std::string_view CsvTable::critical_cell(Index index) const {
-  if (!profile_.knows_dependencies) return "";
-  return is_critical_[index] ? "1" : "0";
-}
-
-std::string CsvTable::row(Index index) const {
-  const Operation& each = profile_.operations[index];
-  const Cause cause = graph_.cause_of_start(index);
-  const Failure* failure = profile_.failure_of(index);
-  std::string placement = profile_.placements.empty() ? "" : ",";
-  if (each.placement != none) placement += text_cell(profile_.placements[each.placement].name);
-  std::vector<std::string> counters(counter_column_count_, ",");
-  for (const CounterValue& value : profile_.counter_values_of(index))
-    counters[counter_columns_[value.counter]] = fmt::format(",{}", value.value);
-  return fmt::format(
-      "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}{}{}\r\n", kind_cells_[each.kind],
-      each.is_work() ? text_cell(profile_.tracks[each.track].name) : "",
-      event_text(profile_, each, each.event), event_text(profile_, each, each.creator),
-      event_text(profile_, each, each.precondition),
-      cause.operation ? event_text(profile_, each, profile_.operations[*cause.operation].event) : "",
-      each.is_work() ? name_of(cause.via) : "", time_cell(each.create), time_cell(each.ready),
-      time_cell(each.start), time_cell(each.end), time_cell(each.complete),
-      duration_cell(profile_.blocked_time(index)), duration_cell(profile_.device_time(index)),
-      critical_cell(index), failure != nullptr ? text_cell(failure->reason) : "", placement,
-      fmt::join(counters, ""));
+void write_regions_table(const ExportJob& job, OutputFile& out) {
+  const RegionTables& regions = job.profile->regions;
+  std::vector<std::string> cells(regions.rows.size());                          // Those before the times.
+  std::vector<std::pair<std::string, std::string>> paths(regions.rows.size());  // The task, and the regions.
+  for (std::size_t index = 0; index < regions.rows.size(); ++index) {
+    const RegionRow& row = regions.rows[index];
+    paths[index] = row.is_root() ? std::pair(row.name, std::string()) : paths[row.parent];
+    if (row.is_root()) continue;
+    auto& [task, path] = paths[index];
+    path += (regions.rows[row.parent].is_root() ? "" : " > ") + row.name;
+    cells[index] = fmt::format("{},{},{},{},{}", text_cell(row.name), text_cell(row.groups),
+                               text_cell(regions.threads[row.thread].name),
+                               task.empty() ? "" : text_cell(task), text_cell(path));
+  }
+  out.write("name,groups,thread,task,path,start_ns,end_ns\r\n");
+  for (const RegionSpan& span : regions.spans) {
+    if (job.window.overlaps(span.from, span.to))
+      out.write(fmt::format("{},{},{}\r\n", cells[span.row], span.from, span.to));
+  }
 }
 
 }  // namespace
 
 void export_csv(const ExportJob& job) {
   OutputFile out(job.output);
-  const CsvTable table(job.profile);
-  out.write(table.headings());
-  Progress progress("writing");
-  for (Index index = 0; index < job.profile->operations.size(); ++index) {
-    progress.show(index, job.profile->operations.size());
-    if (is_within(job.window, job.profile->operations[index])) out.write(table.row(index));
+  if (job.table == "dependencies") {
+    write_dependencies_table(job, out);
+  } else if (job.table == "regions") {
+    write_regions_table(job, out);
+  } else {
+    write_operations_table(job, out);
   }
   out.close();
 }

@@ -16,6 +16,7 @@ struct ExportFormat {
   bool needs_dependencies;
   /// Whether it can be of a part of the run, as `--from` and `--to` ask.
   bool takes_window;
+  bool has_tables = false;  ///< Whether it takes `--table`.
   std::string_view why_unavailable{};
 };
 

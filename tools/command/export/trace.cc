@@ -148,16 +148,26 @@ void TraceLayout::add_operation(Index index) {
   const Kind& kind = profile_.kinds[operation.kind];
   const Lane lane = take_lane(operation.track, operation.start, operation.end);
   const char* category = kind.type == debrief::OperationKind::TASK ? "task" : "transfer";
+  if (kind.is_callback()) category = "callback";
   Slice slice{lane, profile_.is_on_device(operation) ? "gpu" : category, kind.name, operation.start,
               operation.end};
   slice.details = {{"waiting_ns", operation.waiting_time().count()},
                    {"queued_ns", operation.queued_time().count()}};
   for (const auto& [name, event] : {std::pair{"event", operation.event}, {"creator", operation.creator}}) {
-    if (event != 0) slice.details.emplace_back(name, event_text(profile_, operation, event));
+    if (event != 0 && (!kind.is_callback() || event == operation.creator))
+      slice.details.emplace_back(name, event_text(profile_, operation, event));
   }
   if (is_critical_[index]) slice.details.emplace_back("critical", 1);
   if (operation.placement != none)
     slice.details.emplace_back("placement", profile_.placements[operation.placement].name);
+  if (operation.source != none) slice.details.emplace_back("source", profile_.sources[operation.source]);
+  for (const TagValue& tag : profile_.tags_of(index)) {
+    const std::string& name = profile_.tag_names[tag.name];
+    slice.details.emplace_back(name == "size" ? name : "tag " + name, tag.value);
+  }
+  if (const auto* off_cpu = profile_.off_cpu_time_of(index))
+    slice.details.emplace_back("off_cpu_ns", (off_cpu->asleep + off_cpu->preempted).count());
+  if (profile_.find_unfinished(index) != nullptr) slice.details.emplace_back("unfinished", 1);
   if (const Failure* failure = profile_.failure_of(index); failure != nullptr)
     slice.details.emplace_back("failure", failure->reason);
   for (const CounterValue& value : profile_.counter_values_of(index))

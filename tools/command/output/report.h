@@ -30,9 +30,11 @@ struct Report {
   }
 
   Graph graph;
-  std::optional<CriticalPath> path;  ///< The two are present or absent together.
-  std::optional<Parallelism> parallelism;
-  Summary summary;  ///< Its warnings include those about the path.
+  Summary summary;                     ///< Its warnings include those about the path.
+  std::optional<CriticalPath> path{};  ///< The two are present or absent together.
+  std::optional<Predictor> predictor{};
+  std::optional<Parallelism> parallelism{};  ///< Present with those, and seldom without them.
+  std::vector<Finding> findings{};
 };
 
 /// Prints it for people. Of each long table it shows `most_rows`.

@@ -15,8 +15,8 @@ Json json_of(TotalDuration total) { return whole(total.count()); }
 template <class T>
 Json json_of(const std::optional<T>& value) {
   if (!value) return nullptr;
-  if constexpr (std::is_same_v<T, Duration>) {
-    return value->count();
+  if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, TotalDuration>) {
+    return json_of(*value);
   } else {
     return *value;
   }
@@ -44,13 +44,40 @@ Json process_json(const ProcessFigures& process) {
           {"started", utc_text(process.started)}};
 }
 
+Json finding_json(const Finding& finding) {
+  return {{"id", name_of(finding.cause)},
+          {"kind", json_of(finding.kind)},
+          {"source", json_of(finding.source)},
+          {"cost_ns", json_of(finding.cost)},
+          {"text", finding.text},
+          {"advice", finding.advice},
+          {"predicted_gain_ns", json_of(finding.predicted_gain)}};
+}
+
+Json unfinished_json(const UnfinishedFigures& each) {
+  return {{"name", each.name},
+          {"type", printed(each.type)},
+          {"state", each.is_blocked ? "blocked" : "running"},
+          {"track", each.track},
+          {"source", json_of(each.source)},
+          {"tags", each.tags},
+          {"started_ns", each.started},
+          {"age_ns", json_of(each.age)}};
+}
+
 Json kind_json(const KindFigures& kind) {
   Json out{
       {"name", kind.name},           {"type", printed(kind.type)},      {"count", kind.count},
       {"failed", kind.failed},       {"total_ns", json_of(kind.total)}, {"median_ns", json_of(kind.median)},
       {"p99_ns", json_of(kind.p99)}, {"max_ns", json_of(kind.maximum)}};
   out.update(json_of(kind.time));
-  out["gpu_ns"] = json_of(kind.device_time);
+  out.update({{"source", json_of(kind.source)},
+              {"running_median_ns", json_of(kind.running_median)},
+              {"running_p99_ns", json_of(kind.running_p99)},
+              {"waiting_median_ns", json_of(kind.waiting_median)},
+              {"queued_median_ns", json_of(kind.queued_median)},
+              {"off_cpu_ns", json_of(kind.off_cpu)},
+              {"gpu_ns", json_of(kind.device_time)}});
   out["histogram"] = json_array(kind.histogram, [](const KindFigures::Bucket& bucket) {
     return Json{{"from_ns", json_of(bucket.from)}, {"to_ns", json_of(bucket.to)}, {"count", bucket.count}};
   });
@@ -62,6 +89,7 @@ Json track_json(const TrackFigures& track) {
            {"is_device", track.is_device},
            {"operations", track.operations},
            {"busy_ns", json_of(track.busy)},
+           {"callbacks_ns", json_of(track.in_callbacks)},
            {"utilisation", track.utilisation}};
   if (track.pinned) out["pinned"] = *track.pinned;
   return out;
@@ -87,6 +115,7 @@ Json counter_json(const CounterFigures& counter) {
   return {{"kind", counter.kind},
           {"name", counter.name},
           {"total", json_of(counter.total)},
+          {"unit", json_of(counter.unit)},
           {"operations", counter.operations},
           {"estimated", counter.estimated},
           {"uncounted", counter.uncounted},
@@ -162,9 +191,11 @@ Json step_json(const Profile& profile, const CriticalPath::Step& step) {
 }
 
 Json critical_path_json(const Report& report) {
-  if (!report.path) return nullptr;
+  if (!report.parallelism) return nullptr;
   const Profile& profile = report.graph.profile();
-  const CriticalPath& path = *report.path;
+  const CriticalPath absent;
+  const CriticalPath& path = report.path ? *report.path : absent;
+  const auto part = [&](Duration time) { return report.path ? json_of(time) : Json(); };
   const Parallelism& parallelism = *report.parallelism;
   const auto path_share = [&](const CriticalPath::KindShare& share) {
     return Json{{"name", profile.kinds[share.kind].name},
@@ -176,12 +207,12 @@ Json critical_path_json(const Report& report) {
     return Json{{"name", report.name_of(share)}, {"running_ns", json_of(share.running)}};
   };
   const std::vector<Index> listed = path.longest_steps(Report::most_steps);
-  return {{"length_ns", json_of(path.length)},
-          {"running_ns", json_of(path.running)},
-          {"queued_ns", json_of(path.queued)},
-          {"outside_ns", json_of(path.outside)},
-          {"handover_ns", json_of(path.handover)},
-          {"unknown_ns", json_of(path.unknown)},
+  return {{"length_ns", json_of(report.summary.elapsed)},
+          {"running_ns", part(path.running)},
+          {"queued_ns", part(path.queued)},
+          {"outside_ns", part(path.outside)},
+          {"handover_ns", part(path.handover)},
+          {"unknown_ns", part(path.unknown)},
           {"work_ns", json_of(parallelism.work)},
           {"span_ns", json_of(parallelism.span)},
           {"parallelism", json_of(parallelism.average)},
@@ -197,11 +228,14 @@ Json critical_path_json(const Report& report) {
 
 Json report_json(const Report& report) {
   const Summary& summary = report.summary;
-  return {{"file", summary.file},
+  return {{"findings", json_array(report.findings, finding_json)},
+          {"file", summary.file},
           {"complete", summary.is_complete},
           {"warnings", json_array(summary.warnings, [](const Warning& warning) { return warning.text; })},
           {"processes", json_array(summary.processes, process_json)},
           {"elapsed_ns", json_of(summary.elapsed)},
+          {"lifetime_ns", json_of(summary.lifetime)},
+          {"unfinished", json_array(summary.unfinished, unfinished_json)},
           {"clock_error_ns", json_of(summary.clock_error)},
           {"operations", summary.operations},
           {"time", json_of(summary.time)},

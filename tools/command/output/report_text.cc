@@ -39,6 +39,7 @@ class Printer {
 
   void print() const {
     print_heading();
+    print_findings();
     print_kinds();
     print_tracks();
     print_data();
@@ -62,6 +63,7 @@ class Printer {
 
   void print_programs() const;
   void print_heading() const;
+  void print_findings() const;
   void print_kinds() const;
   void print_tracks() const;
   void print_data() const;
@@ -96,40 +98,70 @@ void Printer::print_heading() const {
   fmt::print("{}\n{} in {}, on {}{}, at {}\n", joined(first.command, " "),
              counted(summary_.operations, "operation"), duration_text(summary_.elapsed), one_line(first.host),
              processes > 1 ? fmt::format(" ({} runtimes)", processes) : "", utc_text(first.started));
+  if (summary_.lifetime)
+    fmt::print("With what came before and after, it lived for {}.\n", duration_text(*summary_.lifetime));
   print_programs();
   for (const Warning& warning : summary_.warnings) fmt::print("warning: {}\n", warning.text);
 }
 
+void Printer::print_findings() const {
+  for (int number = 1; const Finding& finding : report_.findings) {
+    Cells subject;
+    if (finding.kind) subject.push_back(one_line(*finding.kind));
+    if (finding.source) subject.push_back(one_line(*finding.source));
+    fmt::print("\n{}. {}{}{}{}\n   {}\n   {}\n", number++, name_of(finding.cause),
+               subject.empty() ? "" : ": ", fmt::join(subject, ", "),
+               finding.cause != Finding::SATURATED ? " (costs " + duration_text(finding.cost) + ")" : "",
+               finding.text, finding.advice);
+  }
+  print_table({"unfinished<", "state<", "on<", "started at", "for", "source<", "tags<"}, summary_.unfinished,
+              [](const UnfinishedFigures& each) {
+                return Cells{kind_text(each.name, each.type),
+                             each.is_blocked ? "blocked" : "running",
+                             one_line(each.track),
+                             moment_text(each.started),
+                             duration_text(each.age),
+                             each.source ? one_line(*each.source) : "-",
+                             each.tags.empty() ? "" : one_line(each.tags)};
+              });
+}
+
 void Printer::print_kinds() const {
-  const bool uses_gpu = std::ranges::any_of(
-      summary_.kinds, [](const KindFigures& kind) { return kind.device_time.count() != 0; });
-  Cells headings{"kind<", "count",   "total",  "median",  "p99",
-                 "max",   "waiting", "queued", "running", "blocked"};
+  const auto any_kind = [this](auto has) { return std::ranges::any_of(summary_.kinds, has); };
+  const bool leaves_cpu =
+      any_kind([](const KindFigures& kind) { return kind.off_cpu > kind.time.running / 100; });
+  const bool uses_gpu = any_kind([](const KindFigures& kind) { return kind.device_time.count() != 0; });
+  const bool has_sources = any_kind([](const KindFigures& kind) { return kind.source.has_value(); });
+  Cells headings{"kind<", "count", "running",        "blocked",      "median",
+                 "p99",   "max",   "median waiting", "median queued"};
+  if (leaves_cpu) headings.emplace_back("off CPU");
   if (uses_gpu) headings.emplace_back("on GPU");
+  if (has_sources) headings.emplace_back("source<");
   print_table(headings, summary_.kinds, [&](const KindFigures& kind) {
-    Cells cells{kind_text(kind.name, kind.type), count_text(kind.count), duration_text(kind.total)};
-    for (const auto& time : {kind.median, kind.p99, kind.maximum}) cells.push_back(time_if_known(time));
-    for (const TotalDuration time :
-         {kind.time.waiting, kind.time.queued, kind.time.running, kind.time.blocked})
-      cells.push_back(time_if_any(time));
+    Cells cells{kind_text(kind.name, kind.type), count_text(kind.count), time_if_any(kind.time.running),
+                time_if_any(kind.time.blocked)};
+    for (const auto& time : {kind.median, kind.p99, kind.maximum, kind.waiting_median, kind.queued_median})
+      cells.push_back(time_if_known(time));
+    if (leaves_cpu) cells.push_back(time_if_any(kind.off_cpu.value_or(TotalDuration())));
     if (uses_gpu) cells.push_back(time_if_any(kind.device_time));
+    if (has_sources)
+      cells.push_back(kind.source ? one_line(kind.source->substr(kind.source->rfind('/') + 1)) : "-");
     return cells;
   });
-  if (summary_.kinds.empty()) return;
-  const TimeSplit& all = summary_.time;
-  fmt::print("\nTasks and transfers spent {} waiting for inputs, {} queued, {} running and {} blocked.\n",
-             duration_text(all.waiting), duration_text(all.queued), duration_text(all.running),
-             duration_text(all.blocked));
 }
 
 void Printer::print_tracks() const {
   const bool has_pinned =
       std::ranges::any_of(summary_.tracks, [](const TrackFigures& track) { return track.pinned > 0U; });
+  const bool has_callbacks = std::ranges::any_of(
+      summary_.tracks, [](const TrackFigures& track) { return track.in_callbacks.count() != 0; });
   Cells headings{"processor<", "operations", "busy", "utilisation"};
+  if (has_callbacks) headings.emplace_back("in callbacks");
   if (has_pinned) headings.emplace_back("pinned");
   print_table(headings, summary_.tracks, [&](const TrackFigures& track) {
     Cells cells{one_line(track.name), count_text(track.operations), duration_text(track.busy),
                 fmt::format("{:.1f}%", 100 * track.utilisation)};
+    if (has_callbacks) cells.push_back(time_if_any(track.in_callbacks));
     if (has_pinned) cells.push_back(track.pinned ? count_text(*track.pinned) : "-");
     return cells;
   });
@@ -152,15 +184,15 @@ void Printer::print_data() const {
 }
 
 void Printer::print_counters() const {
-  print_table(
-      {"kind<", "counter<", "total", "per task", "<"}, summary_.counters, [](const CounterFigures& each) {
-        std::string note = each.estimated != 0 ? "estimated " : "";
-        if (each.reason)
-          note +=
-              fmt::format("not counted for {}: {}", counted(each.uncounted, "task"), one_line(*each.reason));
-        return Cells{one_line(each.kind), one_line(each.name), number_text(each.total),
-                     number_text(each.mean), note};
-      });
+  print_table({"kind<", "counter<", "total", "per task", "unit<", "<"}, summary_.counters,
+              [](const CounterFigures& each) {
+                std::string note = each.estimated != 0 ? "estimated " : "";
+                if (each.reason)
+                  note += fmt::format("not counted for {}: {}", counted(each.uncounted, "task"),
+                                      one_line(*each.reason));
+                return Cells{one_line(each.kind),    one_line(each.name),    number_text(each.total),
+                             number_text(each.mean), each.unit.value_or(""), note};
+              });
 }
 
 void Printer::print_regions() const {
@@ -168,7 +200,10 @@ void Printer::print_regions() const {
               [](const RegionFigures& each) {
                 Cells counts;
                 for (const auto& [event, total] : each.counters)
-                  counts.push_back(one_line(event) + " " + (total ? number_text(total) : "not counted"));
+                  counts.push_back(one_line(event) + " " +
+                                   (total ? fmt::format("{} {}", number_text(total),
+                                                        debrief::analysis::unit_of_event(event))
+                                          : "not counted"));
                 const bool is_on_thread = each.place == debrief::RegionPlace::THREAD;
                 return Cells{one_line(each.name) + (is_on_thread ? "" : " (" + printed(each.place) + ")"),
                              one_line(each.groups),
@@ -258,10 +293,14 @@ void Printer::print_parallelism(const Parallelism& parallelism) const {
                        percent_text(share.running, parallelism.span));
   }
   fmt::print(
-      "\nWork: {}. Span, the run time with unlimited processors: {} ({}).\n"
+      "\nWork: {}. Span, the longest chain of dependencies: {}{}.\n"
       "Work / span is {:.2f}. More processors could make this run at most {:.2f} times as fast.\n",
-      duration_text(parallelism.work), duration_text(parallelism.span), fmt::join(shares, ", "),
-      *parallelism.average, *parallelism.speedup_bound);
+      duration_text(parallelism.work), duration_text(parallelism.span),
+      shares.empty() ? "" : fmt::format(" ({})", fmt::join(shares, ", ")), *parallelism.average,
+      *parallelism.speedup_bound);
+  if (parallelism.bound_work > parallelism.span)
+    fmt::print("That counts {} of work which is bound to its processor.\n",
+               duration_text(parallelism.bound_work));
   if (parallelism.unknown_dependencies != 0) {
     fmt::print("Dependencies that the recording cannot trace, and the span leaves out: {}.\n",
                count_text(parallelism.unknown_dependencies));
