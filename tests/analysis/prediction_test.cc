@@ -106,6 +106,20 @@ TEST_CASE(
   CHECK(find_parallelism(run.graph).value().span.count() == (wake == 40 ? 20 : 70) * ms);
 }
 
+TEST_CASE("a second launching thread runs beside the first, or follows the work that had ended") {
+  const Timestamp start = GENERATE(1, 80);
+  Script script(runtime_host(2));
+  const EventId first = script.add(free_task("first", 0, 0, 0, 10));
+  script.link({.kind = EventLink::THREAD_LAUNCH,
+               .event = script.add(free_task("second", 1, start, start, start + 2)),
+               .time = start,
+               .thread = 1});
+  const Replayed run(script);
+  CHECK(run.graph.profile().operations.front().event == first.id);
+  CHECK(run.milliseconds({}) == (start == 1 ? 10 : 82));
+  CHECK(run.milliseconds({.faster = {{run.kind("first"), 2}}}) == (start == 1 ? 5 : 77));
+}
+
 TEST_CASE("nothing is predicted for a sample, or where dependencies are unknown") {
   RecorderHost host = runtime_host(2);
   if (GENERATE(false, true)) {

@@ -80,6 +80,12 @@ a_killed_run_names_what_hung() {
   figure_is True "report['processors'][0]['busy_ns'] >= 5e8"
 }
 
+programs_in_turn_are_not_charged_for_each_others_processors() {
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  record -- sh -c '"$0" latched && "$0" latched' "$causes"
+  figure_is 'off_cpu False' "report['findings'][0]['id'], any(each['id'] == 'dependency_chain' for each in report['findings'])"
+}
+
 a_sample_gets_no_prediction() {
   record --sample 2 -- "$causes" latched
   exits_with 1 "$debrief" predict run.debrief --cpus 4
@@ -102,5 +108,6 @@ run_case sources_and_tags_are_in_every_output
 run_case set_up_before_the_first_launch_counts
 run_case the_path_goes_through_callbacks
 run_case a_killed_run_names_what_hung
+run_case programs_in_turn_are_not_charged_for_each_others_processors
 run_case a_sample_gets_no_prediction
 run_case the_guides_report_names_its_slow_block

@@ -26,9 +26,16 @@ class Accountant {
 
  private:
   struct Change {
-    enum Type : std::uint8_t { STOP, QUEUE, START, RESUME };  // In the order to apply those of one time.
+    enum Type : std::uint8_t {
+      APPEAR,
+      STOP,
+      QUEUE,
+      START,
+      RESUME,
+      VANISH
+    };  // In the order to apply those of one time.
     Timestamp time;
-    Index operation;
+    Index operation;  // For `APPEAR` and `VANISH`, a track.
     Type type;
   };
   struct Lane {
@@ -42,7 +49,8 @@ class Accountant {
     std::size_t waiting = 0;
     std::size_t idle_lanes = 0;
     Index last = none;
-    Index lane = none;  // One of those that serve it.
+    Index lane = none;               // One of those that serve it.
+    Window startable{never, never};  // The latest time in which one of them waited though a lane was idle.
     bool is_listed = false;
   };
 
@@ -53,11 +61,14 @@ class Accountant {
   }
   void make_queues();
   std::vector<Change> list_changes();
+  void add_lives_of_lanes(std::vector<Change>& changes);
+  void occupy(Lane& lane);
+  void vacate(Lane& lane);
   void apply(const Change& change);
   void advance_to(Timestamp time);
   void charge_idle(Timestamp length);
   std::size_t charge_queues(Timestamp length);
-  void charge_queue(const Queue& queue, std::size_t lanes, Timestamp length);
+  void charge_queue(Queue& queue, std::size_t lanes, Timestamp length);
   void charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
   bool charge_launcher(const CriticalPath::Step& step, double time);
   void charge_running_step(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
@@ -83,6 +94,7 @@ class Accountant {
   std::vector<Queue> queues_{profile_.placements.size() + profile_.tracks.size()};
   std::vector<Index> waiting_queues_;
   std::size_t idle_ = 0;
+  std::size_t existing_ = 0;  // Counted only for several programs.
   Timestamp now_ = 0;
 
   std::size_t step_ = 0;
@@ -131,6 +143,7 @@ void Accountant::make_queues() {
 std::vector<Accountant::Change> Accountant::list_changes() {
   std::vector<Change> changes;
   changes.reserve(3 * profile_.operations.size() + 2 * profile_.suspensions.size());
+  std::vector<double> useful(profile_.kinds.size());
   Index last = none;
   for_each_running_piece(profile_, [&](Index row, Timestamp from, Timestamp to) {
     const Operation& operation = profile_.operations[row];
@@ -141,7 +154,10 @@ std::vector<Accountant::Change> Accountant::list_changes() {
     changes.push_back({std::max(to, from + 1), row, Change::STOP});
     if (is_callback(row)) return charge(Finding::SLOW_CALLBACK, row, static_cast<double>(to - from));
     account_.useful += static_cast<double>(to - from);
+    useful[operation.kind] += static_cast<double>(to - from);
   });
+  account_.most_useful_kind = static_cast<Index>(std::ranges::max_element(useful) - useful.begin());
+  add_lives_of_lanes(changes);
   for (const OffCpuTime& each : profile_.off_cpu_times) {
     if (!is_main_[profile_.operations[each.operation].track]) continue;
     // Tiny operations lose their cores to the threads that launch and record so many of them.
@@ -157,7 +173,53 @@ std::vector<Accountant::Change> Accountant::list_changes() {
   return changes;
 }
 
+/// A lane that does not exist counts as occupied, so that it is not idle.
+void Accountant::add_lives_of_lanes(std::vector<Change>& changes) {
+  account_.whole = static_cast<double>(account_.processors) * static_cast<double>(profile_.end);
+  if (profile_.programs.size() == 1) return;
+  std::map<const Program*, Window> lives;
+  for (const Operation& operation : profile_.operations) {
+    if (!operation.is_work()) continue;
+    Window& life = lives
+                       .try_emplace(&profile_.program_of(profile_.tracks[operation.track].node),
+                                    Window{operation.create, 0})
+                       .first->second;
+    life = {std::min(life.from, operation.create), std::max(life.to, operation.complete)};
+  }
+  account_.whole = 0;
+  account_.processors = 0;
+  for (Index track = 0; track < lanes_.size(); ++track) {
+    if (!is_main_[track]) continue;
+    occupy(lanes_[track]);
+    const auto life = lives.find(&profile_.program_of(profile_.tracks[track].node));
+    if (life == lives.end()) continue;
+    changes.push_back({life->second.from, track, Change::APPEAR});
+    changes.push_back({life->second.to, track, Change::VANISH});
+    account_.whole += static_cast<double>(life->second.to - life->second.from);
+  }
+}
+
+void Accountant::occupy(Lane& lane) {
+  if (lane.depth++ != 0) return;
+  --idle_;
+  for (const Index served : lane.queues) --queues_[served].idle_lanes;
+}
+
+void Accountant::vacate(Lane& lane) {
+  if (--lane.depth != 0) return;
+  ++idle_;
+  for (const Index served : lane.queues) ++queues_[served].idle_lanes;
+}
+
 void Accountant::apply(const Change& change) {
+  if (change.type == Change::APPEAR) {
+    account_.processors = std::max(account_.processors, ++existing_);
+    return vacate(lanes_[change.operation]);
+  }
+  if (change.type == Change::VANISH) {
+    --existing_;
+    return occupy(lanes_[change.operation]);
+  }
   const Operation& operation = profile_.operations[change.operation];
   Queue& queue = queues_[queue_of(operation)];
   Lane& lane = lanes_[operation.track];
@@ -172,15 +234,11 @@ void Accountant::apply(const Change& change) {
       ++ended_;
       last_ended_ = change.operation;
     }
-    if (--lane.depth != 0) return;
-    ++idle_;
-    for (const Index served : lane.queues) ++queues_[served].idle_lanes;
+    vacate(lane);
   } else {
     if (change.type == Change::START) --queue.waiting;
     lane.operation = change.operation;
-    if (lane.depth++ != 0) return;
-    --idle_;
-    for (const Index served : lane.queues) --queues_[served].idle_lanes;
+    occupy(lane);
   }
 }
 
@@ -237,15 +295,18 @@ std::size_t Accountant::charge_queues(Timestamp length) {
   return left;
 }
 
-void Accountant::charge_queue(const Queue& queue, std::size_t lanes, Timestamp length) {
+void Accountant::charge_queue(Queue& queue, std::size_t lanes, Timestamp length) {
   constexpr Timestamp longest_start = 1'000'000;  // A processor that takes longer is waiting for a core.
   const double time = static_cast<double>(lanes) * static_cast<double>(length);
   const Operation& waiting = profile_.operations[queue.last];
   if (queue.idle_lanes != 0) {
-    const bool lacks_core = length > longest_start && !habits_.is_tiny(waiting.kind);
+    queue.startable = {queue.startable.to == now_ ? queue.startable.from : now_, now_ + length};
+    const bool lacks_core = now_ + length - queue.startable.from > longest_start &&
+                            habits_.median(waiting.kind) >= 10 * Habits::tiny;
     return charge(lacks_core ? Finding::OFF_CPU : Finding::FINE_GRAIN, queue.last, time);
   }
   const Index running = lanes_[queue.lane].operation;
+  if (running == none) return;
   if (is_callback(running)) return charge(Finding::SLOW_CALLBACK, running, time);
   if (is_overdue(running)) return charge(Finding::STRAGGLER, running, time);
   const bool is_of_other_node =
@@ -328,9 +389,10 @@ void Accountant::charge_ends_of_life() {
   // A recording that was cut short lacks the last of the work.
   if (profile_.gaps.empty())
     account_.wind_down = Duration(profile_.life->to - profile_.end) - profile_.shutting_down;
+  const auto processors = static_cast<double>(account_.processors);
+  account_.whole += processors * static_cast<double>(profile_.life->to - profile_.life->from - profile_.end);
   charge(Finding::SERIAL_SECTION, none,
-         static_cast<double>(account_.processors) *
-             static_cast<double>((account_.set_up + account_.wind_down).count()));
+         processors * static_cast<double>((account_.set_up + account_.wind_down).count()));
 }
 
 TimeAccount Accountant::run() && {

@@ -20,8 +20,10 @@ struct TimeAccount {
     std::uint64_t operations = 0;  ///< Roughly how many were charged.
   };
 
-  std::size_t processors = 0;
+  std::size_t processors = 0;  ///< The most that there were at once.
+  double whole = 0;  ///< All their time. Of several programs, each has its processors only while it has work.
   double useful = 0;
+  Index most_useful_kind = 0;
   /// The kind is `none` for the outside threads.
   std::map<std::pair<Finding::Cause, Index>, Charge> charges;
   Duration set_up{};  ///< The life before the run, and after it. Both are among the charges too.

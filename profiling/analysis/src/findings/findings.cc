@@ -129,15 +129,14 @@ std::vector<Finding> find_findings(const Graph& graph, const Summary& summary,
   const Wording wording(graph, summary, habits, account, path);
   std::vector<Finding> findings;
   if (!summary.unfinished.empty()) findings.push_back(wording.describe_unfinished());
-  const double whole = static_cast<double>(account.processors) *
-                       static_cast<double>(summary.lifetime.value_or(summary.elapsed).count());
+  const double whole = account.whole;
   if (whole <= 0) return findings;
 
   std::vector<Verdict> verdicts = sum_by_cause(profile, account);
   const bool has_fault = !verdicts.empty() && verdicts.front().time >= least_for_a_fault * whole;
   std::erase_if(verdicts, [&](const Verdict& each) { return each.time < least_for_a_mention * whole; });
   if (!has_fault && findings.empty() && account.useful >= least_useful_when_healthy * whole)
-    verdicts = {{Finding::SATURATED, account.useful, summary.kinds.front().kind}};
+    verdicts = {{Finding::SATURATED, account.useful, account.most_useful_kind}};
   verdicts.resize(std::min(verdicts.size(), most_findings - findings.size()));
   for (const Verdict& verdict : verdicts) findings.push_back(wording.describe(verdict));
   if (predictor)

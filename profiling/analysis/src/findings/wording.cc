@@ -13,9 +13,7 @@ const KindFigures& Wording::figures_of(Index kind) const {
 std::string Wording::quoted_name(Index kind) const { return fmt::format("{:?}", profile_.kinds[kind].name); }
 
 std::string Wording::share_text(const Verdict& verdict) const {
-  const double whole = static_cast<double>(account_.processors) *
-                       static_cast<double>(summary_.lifetime.value_or(summary_.elapsed).count());
-  return fmt::format("{:.0f}%", 100 * ratio_of(verdict.time, whole).value_or(0));
+  return fmt::format("{:.0f}%", 100 * ratio_of(verdict.time, account_.whole).value_or(0));
 }
 
 Wording::Sentences Wording::chain(const Verdict& verdict) const {

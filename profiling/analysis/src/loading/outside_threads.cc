@@ -71,10 +71,16 @@ void OutsideThreads::add_waits(const Profile& profile, std::deque<RecordedWait>&
     }
   };
   for (const Sleep& sleep : sleeps_) explain(sleep);
-  // Nothing is known of a further thread until it acts.
-  for (const auto& [name, thread] : later_threads_)
-    explain(
-        {thread.program, thread.key, -longest_run, thread.first_action, thread.first_action + longest_run});
+  // Nothing is known of a further thread until it acts. It is taken to follow any work that had ended by
+  // then.
+  for (const auto& [name, thread] : later_threads_) {
+    const Timestamp completion = work.completion(thread.program, thread.first_action);
+    if (completion > thread.first_action) {
+      waits.push_back({thread.key, RecordedWait::unknown_waker, -longest_run, thread.first_action});
+    } else if (completion != never) {
+      waits.push_back({thread.key, RecordedWait::everything_of(thread.program), -longest_run, completion});
+    }
+  }
 }
 
 }  // namespace debrief::analysis

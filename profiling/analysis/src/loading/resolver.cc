@@ -68,7 +68,7 @@ class Resolver {
   Index last_to_complete_by(Timestamp time);
   void link_to_callback(Index launched, const RecordedLink& link);
   void resolve_waits();
-  Moment join_drains(const std::vector<Drain>& drains);
+  Moment join_drains(const std::vector<Drain>& drains, const std::map<Drain, Timestamp>& early_ends);
 
   const Profile& profile_;
   RecordedDependencies recorded_;
@@ -205,12 +205,14 @@ void Resolver::link_to_callback(Index launched, const RecordedLink& link) {
 
 void Resolver::resolve_waits() {
   std::vector<Drain> drains;  // Only those that ended before the run did can have held anything up.
+  std::map<Drain, Timestamp> early_ends;  // For those with an overlap, when the thread went on.
   for (const RecordedWait& wait : recorded_.waits) {
+    if (wait.overlap != 0) early_ends[{wait.drained_program(), wait.until + wait.overlap}] = wait.until;
     if (wait.is_drain() && wait.until < profile_.end)
       drains.emplace_back(wait.drained_program(), wait.until + wait.overlap);
   }
   std::ranges::sort(drains);
-  const Moment first_drain = join_drains(drains);
+  const Moment first_drain = join_drains(drains, early_ends);
 
   tables_.has_waits.resize(operation_count());
   for (; !recorded_.waits.empty(); recorded_.waits.pop_front()) {
@@ -238,7 +240,8 @@ void Resolver::resolve_waits() {
 
 /// Makes a join for each drain, and returns the first. Each follows its program's previous drain, and
 /// whatever that program completed between the two.
-Resolver::Moment Resolver::join_drains(const std::vector<Drain>& drains) {
+Resolver::Moment Resolver::join_drains(const std::vector<Drain>& drains,
+                                       const std::map<Drain, Timestamp>& early_ends) {
   const Moment first = tables_.first_join + tables_.joins;
   for (std::size_t i = 0; i < drains.size(); ++i) {
     const Moment join = new_join();
@@ -247,7 +250,11 @@ Resolver::Moment Resolver::join_drains(const std::vector<Drain>& drains) {
   }
   for (Index index = 0; !drains.empty() && index < operation_count(); ++index) {
     const Operation& operation = profile_.operations[index];
-    const Index drain = next_drain(drains, {profile_.places[operation.process].program, operation.complete});
+    Index drain = next_drain(drains, {profile_.places[operation.process].program, operation.complete});
+    // A thread did not wait for what was launched after it went on.
+    if (const auto early = drain != none ? early_ends.find(drains[drain]) : early_ends.end();
+        early != early_ends.end() && operation.create >= early->second)
+      drain = next_drain(drains, {drains[drain].first, drains[drain].second + 1});
     if (operation.is_work() && drain != none)
       tables_.links.push_back({first + drain, detail::complete_moment(index), none, Via::DRAIN, 0});
   }
