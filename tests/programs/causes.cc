@@ -56,8 +56,9 @@ void relay(Runtime& runtime) {
   };
   const Callback after_phase =
       runtime.register_callback("after phase", [&](const ProfilingResponse& /*response*/) {
-        runtime.cpus().spawn("waited for", work).wait();
-        runtime.cpus().spawn("last", [done] {
+        // On its own processor, so that neither can start before the callback has blocked or returned.
+        runtime.utility().spawn("waited for", work).wait();
+        runtime.utility().spawn("last", [done] {
           work();
           done.trigger();
         });
