@@ -15,7 +15,13 @@ nvcc = find_program('nvcc', required: get_option('cuda'))
 has_cuda = false
 if nvcc.found()
   fs = import('fs')
-  cuda_root = fs.parent(fs.parent(nvcc.full_path()))
+  # The nvcc on the PATH is often a script that starts the real one, so only nvcc itself knows where the toolkit is.
+  cuda_root = ''
+  foreach line : run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: false).stderr().split('\n')
+    if line.startswith('#$ _HERE_=')
+      cuda_root = fs.parent(line.split('_HERE_=')[1])
+    endif
+  endforeach
   cuda_flags = []
   foreach folder : [cuda_root / 'include', cuda_root / 'extras/CUPTI/include']
     if folder != '/usr/include' and fs.is_dir(folder)
