@@ -22,11 +22,12 @@ void check_lead(const std::vector<Finding>& findings, std::string_view id,
 }
 
 /// Tasks of 10 ms keep two processors busy from `from` to `to`.
-void saturate(Script& script, Timestamp from, Timestamp to, Timestamp asleep = 0) {
+void saturate(Script& script, Timestamp from, Timestamp to, Timestamp asleep = 0, Timestamp preempted = 0) {
   for (Timestamp start = from; start < to; start += 10) {
     for (const std::uint32_t cpu : {0U, 1U}) {
       ScriptedTask task = free_task("tile", cpu, from, start, start + 10);
       task.asleep = asleep;
+      task.preempted = preempted;
       script.add(task);
     }
   }
@@ -125,4 +126,36 @@ TEST_CASE("serial work between phases is found") {
   script.link({.kind = EventLink::DRAIN, .time = 20});
   saturate(script, 80, 100);
   check_lead(findings_of(script), "serial_section", std::nullopt, 60);
+}
+
+TEST_CASE("a busy run that loses its cores now and then is healthy, but one that mostly lacks them is not") {
+  const Timestamp preempted = GENERATE(2, 6);
+  Script script(runtime_host(2));
+  saturate(script, 0, 100, 0, preempted);
+  const std::vector<Finding> findings = findings_of(script);
+  if (preempted == 6) return check_lead(findings, "off_cpu", "tile", 60);
+  check_lead(findings, "saturated", "tile", 80);
+  CHECK(findings.back().cause == Finding::OFF_CPU);
+}
+
+TEST_CASE("a quick callback is not blamed for the slow one that it queues behind") {
+  Script script(runtime_host(2));
+  const ProcessorId utility = ProcessorId::make(0, ProcessorKind::UTILITY, 0);
+  const EventId task = script.add(free_task("tile", 0, 0, 0, 1));
+  script.add_call({1, "slow", task, utility, utility, 0, 1, 1, 100});
+  script.add_call({2, "quick", task, utility, utility, 0, 1, 100, 101});
+  check_lead(findings_of(script), "slow_callback", "slow", 100);
+}
+
+TEST_CASE("a task that cannot resume is not blamed for the straggler that has its processor") {
+  Script script(runtime_host(2));
+  ScriptedTask parent = free_task("parent", 0, 0, 0, 102);
+  parent.event = script.new_event();
+  EventId last;
+  for (Timestamp start = 1; start < 9; start += 2)
+    last = script.add(free_task("tile", 1, 0, start, start + 2));
+  script.add(free_task("tile", 0, 0, 1, 101));
+  parent.waits = {{1, 9, 101, last}};
+  script.add(parent);
+  check_lead(findings_of(script), "straggler", "tile", 46);
 }

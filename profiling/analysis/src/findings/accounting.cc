@@ -70,9 +70,11 @@ class Accountant {
   std::size_t charge_queues(Timestamp length);
   void charge_queue(Queue& queue, std::size_t lanes, Timestamp length);
   void charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
+  bool charge_obstacle(Index queued, double time);
   bool charge_launcher(const CriticalPath::Step& step, double time);
   void charge_running_step(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
   void charge_ends_of_life();
+  void charge_lack_of_core(Index operation, double time);
   /// `operation` is `none` for the outside threads.
   void charge(Finding::Cause cause, Index operation, double time);
   bool is_callback(Index operation) const {
@@ -124,6 +126,11 @@ void Accountant::charge(Finding::Cause cause, Index operation, double time) {
   total.time_of_example = its_time;
 }
 
+void Accountant::charge_lack_of_core(Index operation, double time) {
+  account_.without_core += time;
+  charge(Finding::OFF_CPU, operation, time);
+}
+
 void Accountant::make_queues() {
   const auto serve = [this](Index queue, Index track) {
     if (!is_main_[track]) return;
@@ -147,11 +154,11 @@ std::vector<Accountant::Change> Accountant::list_changes() {
   Index last = none;
   for_each_running_piece(profile_, [&](Index row, Timestamp from, Timestamp to) {
     const Operation& operation = profile_.operations[row];
-    if (!is_main_[operation.track]) return;
     const bool is_first = std::exchange(last, row) != row;
-    if (is_first) changes.push_back({operation.ready, row, Change::QUEUE});
     changes.push_back({from, row, is_first ? Change::START : Change::RESUME});
     changes.push_back({std::max(to, from + 1), row, Change::STOP});
+    if (!is_main_[operation.track]) return;
+    if (is_first) changes.push_back({operation.ready, row, Change::QUEUE});
     if (is_callback(row)) return charge(Finding::SLOW_CALLBACK, row, static_cast<double>(to - from));
     account_.useful += static_cast<double>(to - from);
     useful[operation.kind] += static_cast<double>(to - from);
@@ -160,11 +167,14 @@ std::vector<Accountant::Change> Accountant::list_changes() {
   add_lives_of_lanes(changes);
   for (const OffCpuTime& each : profile_.off_cpu_times) {
     if (!is_main_[profile_.operations[each.operation].track]) continue;
-    // Tiny operations lose their cores to the threads that launch and record so many of them.
-    const bool is_tiny = habits_.is_tiny(profile_.operations[each.operation].kind);
     charge(Finding::OFF_CPU, each.operation, static_cast<double>(each.asleep.count()));
-    charge(is_tiny ? Finding::FINE_GRAIN : Finding::OFF_CPU, each.operation,
-           static_cast<double>(each.preempted.count()));
+    const auto preempted = static_cast<double>(each.preempted.count());
+    // Tiny operations lose their cores to the threads that launch and record so many of them.
+    if (habits_.is_tiny(profile_.operations[each.operation].kind)) {
+      charge(Finding::FINE_GRAIN, each.operation, preempted);
+    } else {
+      charge_lack_of_core(each.operation, preempted);
+    }
     account_.useful -= static_cast<double>((each.asleep + each.preempted).count());
   }
   boost::sort::pdqsort(changes.begin(), changes.end(), [](const Change& one, const Change& other) {
@@ -223,7 +233,10 @@ void Accountant::apply(const Change& change) {
   const Operation& operation = profile_.operations[change.operation];
   Queue& queue = queues_[queue_of(operation)];
   Lane& lane = lanes_[operation.track];
-  if (change.type == Change::QUEUE) {
+  if (!is_main_[operation.track]) {  // Its time is not in the account, but the path can be queued for it.
+    lane.depth += change.type == Change::STOP ? -1 : 1;
+    if (change.type != Change::STOP) lane.operation = change.operation;
+  } else if (change.type == Change::QUEUE) {
     ++queue.waiting;
     queue.last = change.operation;
     if (!std::exchange(queue.is_listed, true)) waiting_queues_.push_back(queue_of(operation));
@@ -296,14 +309,14 @@ std::size_t Accountant::charge_queues(Timestamp length) {
 }
 
 void Accountant::charge_queue(Queue& queue, std::size_t lanes, Timestamp length) {
-  constexpr Timestamp longest_start = 1'000'000;  // A processor that takes longer is waiting for a core.
+  constexpr Timestamp longest_start = 200'000;  // A processor that takes longer is waiting for a core.
   const double time = static_cast<double>(lanes) * static_cast<double>(length);
   const Operation& waiting = profile_.operations[queue.last];
   if (queue.idle_lanes != 0) {
     queue.startable = {queue.startable.to == now_ ? queue.startable.from : now_, now_ + length};
     const bool lacks_core = now_ + length - queue.startable.from > longest_start &&
                             habits_.median(waiting.kind) >= 10 * Habits::tiny;
-    return charge(lacks_core ? Finding::OFF_CPU : Finding::FINE_GRAIN, queue.last, time);
+    return lacks_core ? charge_lack_of_core(queue.last, time) : charge(Finding::FINE_GRAIN, queue.last, time);
   }
   const Index running = lanes_[queue.lane].operation;
   if (running == none) return;
@@ -322,6 +335,7 @@ void Accountant::charge_path(const CriticalPath::Step& step, std::size_t lanes, 
     if (is_outside && !charge_launcher(step, time)) charge(Finding::SERIAL_SECTION, none, time);
     return;
   }
+  if (charge_obstacle(step.operation, time)) return;
   const Operation& operation = profile_.operations[step.operation];
   const bool is_bound = operation.placement != none && !profile_.placements[operation.placement].has_all_cpus;
   const bool waits_for_device = now_ >= operation.end || profile_.is_on_device(operation);
@@ -334,6 +348,28 @@ void Accountant::charge_path(const CriticalPath::Step& step, std::size_t lanes, 
   } else if (!charge_launcher(step, time)) {
     charge_running_step(step, lanes, length);
   }
+}
+
+/// Returns false, and charges nothing, unless another operation has the processor that `queued` is waiting
+/// for, and is more to blame.
+bool Accountant::charge_obstacle(Index queued, double time) {
+  const Operation& operation = profile_.operations[queued];
+  const Lane& lane = lanes_[operation.track];
+  const bool is_queued =
+      operation.ready <= now_ && now_ < operation.end && lane.depth != 0 && lane.operation != queued;
+  if (!is_queued || lane.operation == none || profile_.is_on_device(operation)) return false;
+  if (is_callback(lane.operation)) {
+    charge(Finding::SLOW_CALLBACK, lane.operation, time);
+  } else if (is_overdue(lane.operation)) {
+    charge(Finding::STRAGGLER, lane.operation, time);
+  } else if (now_ >= operation.start) {  // It can resume only where it started.
+    charge(Finding::IMBALANCE, lane.operation, time);
+  } else if (is_callback(queued)) {
+    charge(Finding::PINNED, lane.operation, time);
+  } else {
+    return false;
+  }
+  return true;
 }
 
 /// Returns false, and charges nothing, unless the step is between two of the launches of a launcher.
@@ -361,7 +397,11 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
     return static_cast<double>(count) * static_cast<double>(length);
   };
   const Operation& operation = profile_.operations[step.operation];
-  if (profile_.find_unfinished(step.operation) != nullptr)
+  const bool is_blocked =
+      operation.start <= now_ && now_ < operation.end && lanes_[operation.track].depth == 0;
+  // If what it waits for were running, the path would be there. So it waits in vain, as in a deadlock.
+  const bool waits_in_vain = is_blocked && profile_.failure_of(step.operation) != nullptr;
+  if (waits_in_vain || profile_.find_unfinished(step.operation) != nullptr)
     return charge(Finding::UNFINISHED, step.operation, time_of(lanes));
   if (habits_.is_tiny(operation.kind) && now_ < operation.end)
     return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));

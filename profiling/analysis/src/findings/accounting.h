@@ -2,7 +2,8 @@
 //
 // A busy processor is in a task, in a task that is off the CPU, or in a callback. An idle one has the first
 // of these reasons that applies: it is about to start something; the work that is ready may not run on it; or
-// nothing is ready, and then the blame goes to whatever the critical path was doing at that moment.
+// nothing is ready, and then the blame goes to whatever the critical path was doing at that moment, or was
+// queued behind.
 #pragma once
 
 #include <debrief/analysis/findings.h>
@@ -23,6 +24,7 @@ struct TimeAccount {
   std::size_t processors = 0;  ///< The most that there were at once.
   double whole = 0;  ///< All their time. Of several programs, each has its processors only while it has work.
   double useful = 0;
+  double without_core = 0;  ///< The part of the charges for `OFF_CPU` in which other threads had the cores.
   Index most_useful_kind = 0;
   /// The kind is `none` for the outside threads.
   std::map<std::pair<Finding::Cause, Index>, Charge> charges;

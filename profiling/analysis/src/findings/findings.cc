@@ -34,12 +34,20 @@ std::vector<Verdict> sum_by_cause(const Profile& profile, const TimeAccount& acc
   const auto add = [&](const Verdict& part) {
     Verdict& verdict = verdicts.try_emplace(part.cause, Verdict{part.cause}).first->second;
     verdict.time += part.time;
-    if (part.charge.time <= verdict.charge.time) return;
+    // Tiny callbacks are many only because the operations that they hear of are.
+    const auto blame = [&](const Verdict& each) {
+      const bool is_second_hand =
+          each.cause == Finding::FINE_GRAIN && each.kind != none && profile.kinds[each.kind].is_callback();
+      return std::pair(each.charge.time > 0 && !is_second_hand, each.charge.time);
+    };
+    if (blame(part) <= blame(verdict)) return;
     verdict.kind = part.kind;
     verdict.charge = part.charge;
   };
   for (const auto& [key, charge] : account.charges) {
-    if (key.first != Finding::UNFINISHED) add({key.first, charge.time, key.second, charge});
+    // What is still unfinished has a finding of its own.
+    if (key.first != Finding::UNFINISHED || profile.unfinished.empty())
+      add({key.first, charge.time, key.second, charge});
   }
   const auto rename = [&](Finding::Cause from, Finding::Cause to, const auto& applies) {
     const auto found = verdicts.find(from);
@@ -62,8 +70,8 @@ std::vector<Verdict> sum_by_cause(const Profile& profile, const TimeAccount& acc
 }
 
 /// The change that a finding advises, if it can be replayed, and words for it.
-std::optional<std::pair<Scenario, std::string>> remedy_for(const Verdict& verdict, const Habits& habits,
-                                                           const Predictor& predictor) {
+std::optional<std::pair<Scenario, std::string>> remedy_for(const Verdict& verdict, const Profile& profile,
+                                                           const Habits& habits, const Predictor& predictor) {
   constexpr double at_once = 1e6;
   const auto remedy = [](Scenario scenario, std::string words) {
     return std::pair(std::move(scenario), std::move(words));
@@ -78,6 +86,9 @@ std::optional<std::pair<Scenario, std::string>> remedy_for(const Verdict& verdic
     case Finding::OFF_CPU:
       return remedy({.stays_on_cpu = true}, "If no task left its CPU");
     case Finding::PINNED:
+      if (profile.tracks[profile.operations[verdict.charge.example].track].processor.kind() !=
+          ProcessorKind::CPU)
+        break;
       return remedy({.unpins = true}, "If any CPU processor could run what is pinned to one");
     case Finding::SLOW_CALLBACK:
       return remedy({.faster = {{verdict.kind, at_once}}}, "If the callback took no time");
@@ -91,20 +102,21 @@ std::optional<std::pair<Scenario, std::string>> remedy_for(const Verdict& verdic
   return std::nullopt;
 }
 
-void add_predicted_gains(const std::vector<Verdict>& verdicts, const Habits& habits,
-                         const Predictor& predictor, Duration elapsed, std::span<Finding> findings) {
+void add_predicted_gains(const std::vector<Verdict>& verdicts, const Profile& profile, const Habits& habits,
+                         const Predictor& predictor, std::span<Finding> findings) {
   constexpr std::size_t most_replayed = 2;  // Each takes a tenth as long as the rest of a report.
+  const Duration elapsed(profile.end);
   std::optional<Duration> unchanged;
   for (std::size_t i = 0; i < std::min(verdicts.size(), most_replayed); ++i) {
-    const auto remedy = remedy_for(verdicts[i], habits, predictor);
+    const auto remedy = remedy_for(verdicts[i], profile, habits, predictor);
     if (!remedy) continue;
     if (!unchanged) unchanged = predictor.predict();
     const Duration gain = std::clamp(*unchanged - predictor.predict(remedy->first), Duration(), elapsed);
     findings[i].predicted_gain = gain;
+    const bool is_slight = 50 * gain.count() < elapsed.count();
     findings[i].advice +=
-        50 * gain.count() < elapsed.count() && verdicts[i].cause == Finding::SATURATED
-            ? fmt::format(" {}, the run would be no faster, so look to the work.", remedy->second)
-            : fmt::format(" {}, the run would take {} less.", remedy->second, duration_text(gain));
+        is_slight ? fmt::format(" {}, the run would be hardly faster.", remedy->second)
+                  : fmt::format(" {}, the run would take {} less.", remedy->second, duration_text(gain));
   }
 }
 
@@ -133,15 +145,20 @@ std::vector<Finding> find_findings(const Graph& graph, const Summary& summary,
   if (whole <= 0) return findings;
 
   std::vector<Verdict> verdicts = sum_by_cause(profile, account);
-  const bool has_fault = !verdicts.empty() && verdicts.front().time >= least_for_a_fault * whole;
+  const auto is_large = [&](double time) { return time >= least_for_a_fault * whole; };
+  // A program that keeps its processors busy is not at fault if the machine now and then takes their cores.
+  const bool has_fault = std::ranges::any_of(verdicts, [&](const Verdict& each) {
+    return is_large(each.time - (each.cause == Finding::OFF_CPU ? account.without_core : 0));
+  });
   std::erase_if(verdicts, [&](const Verdict& each) { return each.time < least_for_a_mention * whole; });
-  if (!has_fault && findings.empty() && account.useful >= least_useful_when_healthy * whole)
-    verdicts = {{Finding::SATURATED, account.useful, account.most_useful_kind}};
+  if (!has_fault && findings.empty() && account.useful >= least_useful_when_healthy * whole) {
+    std::erase_if(verdicts, [&](const Verdict& each) { return !is_large(each.time); });
+    verdicts.insert(verdicts.begin(), {Finding::SATURATED, account.useful, account.most_useful_kind});
+  }
   verdicts.resize(std::min(verdicts.size(), most_findings - findings.size()));
   for (const Verdict& verdict : verdicts) findings.push_back(wording.describe(verdict));
   if (predictor)
-    add_predicted_gains(verdicts, habits, *predictor, summary.elapsed,
-                        std::span(findings).last(verdicts.size()));
+    add_predicted_gains(verdicts, profile, habits, *predictor, std::span(findings).last(verdicts.size()));
   return findings;
 }
 

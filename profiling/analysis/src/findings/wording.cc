@@ -58,17 +58,25 @@ Wording::Sentences Wording::imbalance(const Verdict& verdict) const {
 
 Wording::Sentences Wording::fine_grain(const Verdict& verdict) const {
   const KindFigures& kind = figures_of(verdict.kind);
+  const Duration median = kind.running_median.value_or(Duration());
   return {fmt::format("The {} of {} ran for only {} at the median, so {} of the processors' time went to "
                       "launching and starting operations.",
-                      counted(kind.count, "operation"), quoted_name(verdict.kind),
-                      duration_text(kind.running_median.value_or(Duration())), share_text(verdict)),
-          "Give each operation more to do, so that it runs for 50 µs or more."};
+                      counted(kind.count, "operation"), quoted_name(verdict.kind), duration_text(median),
+                      share_text(verdict)),
+          profile_.kinds[verdict.kind].is_callback()
+              ? "Ask for fewer responses, as by sampling."
+              : fmt::format("Give each operation more to do, so that it runs for {} or more.",
+                            duration_text(10 * std::max(median, Habits::tiny)))};
 }
 
 Wording::Sentences Wording::slow_launcher(const Verdict& verdict) const {
   const detail::Actor creator = graph_.moments().tables().origins[verdict.charge.example].creator;
   const bool is_task = graph_.moments().is_operation(creator);
   const auto launcher = account_.launchers.find(is_task ? creator : none);
+  // An instantiation of a subgraph does not run itself.
+  const Duration length = profile_.kinds[verdict.kind].does_work()
+                              ? habits_.median(verdict.kind)
+                              : figures_of(verdict.kind).median.value_or(Duration());
   double gap = 0;
   if (launcher != account_.launchers.end()) {
     const auto& launches = launcher->second.launches;
@@ -80,8 +88,8 @@ Wording::Sentences Wording::slow_launcher(const Verdict& verdict) const {
           "{} launched an operation only every {} on average, and {} runs for {}, so the processors had "
           "nothing to do for {} of their time.",
           is_task ? "The task " + quoted_name(profile_.operations[creator].kind) : "The program's own thread",
-          duration_text(TotalDuration(gap)), quoted_name(verdict.kind),
-          duration_text(habits_.median(verdict.kind)), share_text(verdict)),
+          duration_text(TotalDuration(gap)), quoted_name(verdict.kind), duration_text(length),
+          share_text(verdict)),
       "Move what the launcher does between launches into the tasks, or launch from several tasks at once."};
 }
 
@@ -110,12 +118,14 @@ Wording::Sentences Wording::pinned(const Verdict& verdict) const {
   const Track& track = profile_.tracks[operation.track];
   const std::string& place =
       operation.placement != none ? profile_.placements[operation.placement].name : track.name;
+  std::string advice = "Add processors of that kind, or launch the operations on the CPU processors.";
+  if (track.processor.kind() == ProcessorKind::CPU)
+    advice = "Launch them on a group of processors, such as runtime.cpus(), instead of on one.";
+  if (track.group == Track::CHANNEL) advice = "Add channels, or move less data.";
   return {fmt::format("Operations of {} queued for {:?} while processors that they could not use were idle, "
                       "for {} of their time.",
                       quoted_name(verdict.kind), place, share_text(verdict)),
-          track.processor.kind() == ProcessorKind::CPU
-              ? "Launch them on a group of processors, such as runtime.cpus(), instead of on one."
-              : "Add processors of that kind, or launch the operations on the CPU processors."};
+          advice};
 }
 
 Wording::Sentences Wording::slow_callback(const Verdict& verdict) const {
@@ -147,6 +157,16 @@ Wording::Sentences Wording::serial_section(const Verdict& verdict) const {
           "shows what it does."};
 }
 
+Wording::Sentences Wording::waited_in_vain(const Verdict& verdict) const {
+  return {
+      fmt::format(
+          "An operation of {} was blocked for {} while nothing that it needed was running, and then failed.",
+          quoted_name(verdict.kind),
+          duration_text(
+              TotalDuration(verdict.charge.time_of_example / static_cast<double>(account_.processors)))),
+      "Find what should have triggered the event that it waited for. The table of failures has the reason."};
+}
+
 Wording::Sentences Wording::saturated(const Verdict& verdict) const {
   return {
       fmt::format("The run is healthy: {} did useful work for {} of the time, most of it in {}.",
@@ -174,7 +194,8 @@ Wording::Sentences Wording::sentences_for(const Verdict& verdict) const {
       return slow_callback(verdict);
     case Finding::SERIAL_SECTION:
       return serial_section(verdict);
-    case Finding::UNFINISHED:  // `describe_unfinished` has it.
+    case Finding::UNFINISHED:
+      return waited_in_vain(verdict);
     case Finding::SATURATED:
       break;
   }

@@ -43,6 +43,7 @@ class Wording {
   Sentences pinned(const Verdict& verdict) const;
   Sentences slow_callback(const Verdict& verdict) const;
   Sentences serial_section(const Verdict& verdict) const;
+  Sentences waited_in_vain(const Verdict& verdict) const;
   Sentences saturated(const Verdict& verdict) const;
 
   const KindFigures& figures_of(Index kind) const;
