@@ -21,46 +21,45 @@ struct Workload {
   Result (*measure)(std::string_view workload, long count, int utility_processors);
   long count;
   long starpu_count;  // Zero if StarPU has no counterpart.
-  double target;
   Unit unit = TBB_TASKS;
-  double byte_target = 0;  // If set, `Result::bytes` gets a row of its own.
+  bool has_bytes = false;  // If so, `Result::bytes` gets a row of its own.
 
   std::string_view unit_name() const { return std::array{"T", "T", "T", "x", "bytes"}.at(unit); }
 };
 
 std::vector<Workload> all_workloads() {
   return {
-      {"bare", measure_tasks, 1'000'000, 50'000, 1.5},
-      {"fan", measure_tasks, 1'000'000, 50'000, 4},
-      {"chain", measure_tasks, 1'000'000, 0, 4},
-      {"echo", measure_tasks, 200'000, 10'000, 15},
-      {"copy", measure_data, 500'000, 0, 12},
-      {"instance", measure_data, 500'000, 0, 8},
-      {"pending", measure_tasks, 1'000'000, 0, 512, BYTES},
-      {"bulk", measure_data, 20, 0, 1 / 0.9, BASELINES},
-      {"replay", measure_tasks, 1'000'000, 0, 1, BASELINES},
-      {"rechain", measure_tasks, 500'000, 0, 1, BASELINES},
-      {"stencil", measure_stencil, 1, 1, 2, BASELINES},
-      {"stencil-16", measure_stencil, 1, 1, 2, BASELINES},
-      {"counters", measure_counters, 60'000, 0, 1.25, BASELINES},
-      {"byhand", measure_counters, 60'000, 0, 1.25, BASELINES},
-      {"realm", measure_realm, 1'000'000, 0, 4},
-      {"asio", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
-      {"tbb", measure_embedded, 500'000, 0, 4, TBB_TASKS_ADDED},
-      {"region", measure_regions, 2'000'000, 0, 1, BASELINES},
-      {"region-off", measure_regions, 2'000'000, 0, 0.1, BASELINES},
-      {"code", measure_regions, 2'000'000, 0, 1, BASELINES},
-      {"code-off", measure_regions, 2'000'000, 0, 0.1, BASELINES},
-      {"meter", measure_meter, 1'000'000, 0, 0.5, TBB_TASKS_ADDED},
-      {"record", measure_recording, 1'000'000, 0, 8, TBB_TASKS, 48},
-      {"report-1m", measure_recording, 1'000'000, 0, 15, TBB_TASKS, 200},
-      {"report-10m", measure_recording, 10'000'000, 0, 15, TBB_TASKS, 200},
-      {"tcp-fan", measure_nodes, 300'000, 0, 25},
-      {"tcp-echo", measure_nodes, 10'000, 0, 25, TBB_TASKS_PAST_TWO_BASELINES},
-      {"tcp-copy", measure_nodes, 8, 0, 1 / 0.7, BASELINES},
-      {"mpi-fan", measure_nodes, 300'000, 0, 25},
-      {"mpi-echo", measure_nodes, 30'000, 0, 25, TBB_TASKS_PAST_TWO_BASELINES},
-      {"mpi-copy", measure_nodes, 8, 0, 1 / 0.7, BASELINES},
+      {"bare", measure_tasks, 1'000'000, 50'000},
+      {"fan", measure_tasks, 1'000'000, 50'000},
+      {"chain", measure_tasks, 1'000'000, 0},
+      {"echo", measure_tasks, 200'000, 10'000},
+      {"copy", measure_data, 500'000, 0},
+      {"instance", measure_data, 500'000, 0},
+      {"pending", measure_tasks, 1'000'000, 0, BYTES},
+      {"bulk", measure_data, 20, 0, BASELINES},
+      {"replay", measure_tasks, 1'000'000, 0, BASELINES},
+      {"rechain", measure_tasks, 500'000, 0, BASELINES},
+      {"stencil", measure_stencil, 1, 1, BASELINES},
+      {"stencil-16", measure_stencil, 1, 1, BASELINES},
+      {"counters", measure_counters, 60'000, 0, BASELINES},
+      {"byhand", measure_counters, 60'000, 0, BASELINES},
+      {"realm", measure_realm, 1'000'000, 0},
+      {"asio", measure_embedded, 500'000, 0, TBB_TASKS_ADDED},
+      {"tbb", measure_embedded, 500'000, 0, TBB_TASKS_ADDED},
+      {"region", measure_regions, 2'000'000, 0, BASELINES},
+      {"region-off", measure_regions, 2'000'000, 0, BASELINES},
+      {"code", measure_regions, 2'000'000, 0, BASELINES},
+      {"code-off", measure_regions, 2'000'000, 0, BASELINES},
+      {"meter", measure_meter, 1'000'000, 0, TBB_TASKS_ADDED},
+      {"record", measure_recording, 1'000'000, 0, TBB_TASKS, true},
+      {"report-1m", measure_recording, 1'000'000, 0, TBB_TASKS, true},
+      {"report-10m", measure_recording, 10'000'000, 0, TBB_TASKS, true},
+      {"tcp-fan", measure_nodes, 300'000, 0},
+      {"tcp-echo", measure_nodes, 10'000, 0, TBB_TASKS_PAST_TWO_BASELINES},
+      {"tcp-copy", measure_nodes, 8, 0, BASELINES},
+      {"mpi-fan", measure_nodes, 300'000, 0},
+      {"mpi-echo", measure_nodes, 30'000, 0, TBB_TASKS_PAST_TWO_BASELINES},
+      {"mpi-copy", measure_nodes, 8, 0, BASELINES},
   };
 }
 constexpr long tbb_count = 1'000'000;
@@ -75,9 +74,6 @@ struct Series {
   void add(double figure, double unit) {
     figures.push_back(figure);
     ratios.push_back(figure / unit);
-  }
-  bool meets_target(const Workload& workload) const {
-    return figures.empty() || median(workload.unit == BYTES ? figures : ratios) <= workload.target;
   }
   std::string cell(const Workload& workload) const {
     if (figures.empty()) return "-";
@@ -117,12 +113,6 @@ void measure_once(const Workload& workload, double unit, Row& row, Row& bytes) {
                  unit);
 }
 
-std::string_view verdict(const Workload& workload, const Row& row) {
-  if (row.debrief[1].figures.empty()) return "cannot be measured here";
-  const auto meets_target = [&](const Series& series) { return series.meets_target(workload); };
-  return std::ranges::all_of(row.debrief, meets_target) ? "met" : "MISSED";
-}
-
 void run_rounds(const std::vector<Workload>& workloads, int rounds) {
   std::vector<double> units;
   std::map<std::string, Row> rows;
@@ -145,17 +135,15 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       "For counters, byhand, asio, tbb and meter the cost is what they add. The peer is the work without, or "
       "else StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
-  constexpr std::string_view layout = "{:11}{:>22}{:>22}{:>22}{:>12}  {}\n";
-  fmt::print(layout, "workload", "no utility processor", "default settings", "peer", "target", "");
+  constexpr std::string_view layout = "{:11}{:>22}{:>22}{:>22}{}\n";
+  fmt::print(layout, "workload", "no utility processor", "default settings", "peer", "");
   const auto print_row = [&](const Workload& workload, const Row& row) {
     fmt::print(layout, workload.name, row.debrief[0].cell(workload), row.debrief[1].cell(workload),
-               row.peer.cell(workload), fmt::format("{:.3g} {}", workload.target, workload.unit_name()),
-               verdict(workload, row));
+               row.peer.cell(workload), row.debrief[1].figures.empty() ? "  cannot be measured here" : "");
   };
   for (const Workload& workload : workloads) {
     print_row(workload, rows[workload.name]);
-    if (workload.byte_target != 0)
-      print_row({"", nullptr, 0, 0, workload.byte_target, BYTES}, byte_rows[workload.name]);
+    if (workload.has_bytes) print_row({"", nullptr, 0, 0, BYTES}, byte_rows[workload.name]);
   }
 }
 
