@@ -138,9 +138,9 @@ struct Callback {
 }
 
 struct Running {
-  # A task, or a call of a callback, that has started and not ended.
+  # A task, a transfer or a call of a callback that has started and not ended.
 
-  event @0 :Debrief.EventId;  # A task's finish event.
+  event @0 :Debrief.EventId;  # An operation's finish event.
   callback @1 :UInt64;        # Or a call's Callback.id.
   name @2 :Data;
   processor @3 :Debrief.ProcessorId;
@@ -152,6 +152,7 @@ struct Running {
   readyTime @9 :Debrief.Time;
   startTime @10 :Debrief.Time;
   blockedSince @11 :Debrief.Time = Debrief.never;  # Never, if it is running.
+  isTransfer @12 :Bool;
 }
 
 struct TaskKind {

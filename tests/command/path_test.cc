@@ -246,3 +246,35 @@ TEST_CASE("a real run's path goes through subgraphs and drains") {
   });
   CHECK_THAT(route_of(report), mentions("before, one (subgraph), two (subgraph), after (subgraph), finally"));
 }
+
+TEST_CASE("a real run's path follows an instance to its precondition, however early that finished") {
+  const bool has_finished = GENERATE(false, true);
+  const Json report = report_on_run([&](Runtime& runtime, Processor cpu, UserEvent gate) {
+    const Event first = cpu.spawn("first", work, {.after = gate});
+    const auto create = [=, memory = runtime.memory()] {
+      const RegionInstance instance =
+          memory.create_instance("data", {Rect::of_size(8), {Field::of<double>(0)}}, {.after = first});
+      cpu.spawn("use", work, {.after = instance.ready()});
+    };
+    cpu.spawn("create", create, {.after = gate, .priority = has_finished ? -1 : 1});
+  });
+  const auto longest = [&](const char* name) {
+    return named(report["kinds"], name)["max_ns"].get<Timestamp>();
+  };
+  CHECK(report["critical_path"]["span_ns"] >= longest("first") + longest("use"));
+}
+
+TEST_CASE("a real run's path follows an instance to what made its room") {
+  const bool is_direct = GENERATE(false, true);
+  const Json report = report_on_run([&](Runtime& runtime, Processor cpu, UserEvent gate) {
+    const Memory memory = runtime.create_memory(64);
+    const InstanceLayout layout{Rect::of_size(8), {Field::of<double>(0)}};
+    const RegionInstance old = memory.create_instance("old", layout);
+    const UserEvent done = UserEvent::create();
+    const Event user = cpu.spawn("old user", [=] { done.trigger(); }, {.after = gate});
+    old.destroy(is_direct ? user : done);
+    cpu.spawn("new user", work, {.after = memory.create_instance("new", layout).ready()});
+  });
+  CHECK_THAT(route_of(report), Catch::Matchers::StartsWith("old user, new user"));
+  CHECK(path_in(report)["unknown_ns"] == 0);
+}

@@ -49,7 +49,8 @@ EventId Script::add(const ScriptedTask& task) {
           OperationTimeline{task.create * ms, task.ready * ms, task.start * ms, task.end * ms, task.end * ms},
           OperationFinishEvent{event},
           OperationProcessorUsage{task.lane.exists() ? task.lane : cpu(task.cpu)}, task.status, waits,
-          task.numbers, task.tags, OperationOffCpu{Duration(task.asleep * ms)});
+          task.numbers, task.tags,
+          OperationOffCpu{Duration(task.asleep * ms), Duration(task.preempted * ms)});
   return event;
 }
 

@@ -36,7 +36,8 @@ struct ScriptedTask {
   ProcessorId placement{};
   std::vector<std::pair<Timestamp, Timestamp>> nested{};  ///< When other operations ran inside it.
   int priority = 0;
-  Timestamp asleep = 0;  ///< Its time off the CPU.
+  Timestamp asleep = 0;  ///< These two are its time off the CPU.
+  Timestamp preempted = 0;
   std::string file{};
   std::uint32_t line = 0;
   OperationTags tags{};

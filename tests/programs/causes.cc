@@ -75,17 +75,48 @@ void relay(Runtime& runtime) {
   runtime.drain();
 }
 
+/// A transfer that runs `step`, and so takes as long as that does.
+void reduce_with(Runtime& runtime, void (*step)()) {
+  const RegionInstance data =
+      runtime.memory().create_instance("data", {Rect::of_size(1), {Field::of<int>(0), Field::of<int>(1)}});
+  const Reduction reduction =
+      runtime.register_reduction<int, int>("step", [step](int& /*target*/, int /*source*/) { step(); });
+  Transfer(Rect::of_size(1)).reduce({data, 0}, {data, 1}, reduction).launch("fold");
+}
+
+void transfer(Runtime& runtime) { reduce_with(runtime, work); }
+
+/// The watchdog ends it.
+void deadlock(Runtime& runtime) {
+  const Barrier barrier = Barrier::create("phase", 2);
+  runtime.cpus().spawn("worker", [barrier] {
+    barrier.arrive();
+    barrier.wait();
+  });
+}
+
 void hang(Runtime& runtime) {
   const Event stuck = runtime.cpu(0).spawn("stuck", [] { pause(); }, {.tags = {{"i", 11}}});
   runtime.cpu(1).spawn("waiter", [stuck] { stuck.wait(); });
   std::cout << getpid() << '\n' << std::flush;
 }
 
+void hang_in_transfer(Runtime& runtime) {
+  reduce_with(runtime, [] { pause(); });
+  std::cout << getpid() << '\n' << std::flush;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::map<std::string, void (*)(Runtime&)> causes{
-      {"late-merge", late_merge}, {"latched", latched}, {"set-up", set_up}, {"relay", relay}, {"hang", hang}};
+  const std::map<std::string, void (*)(Runtime&)> causes{{"late-merge", late_merge},
+                                                         {"latched", latched},
+                                                         {"set-up", set_up},
+                                                         {"relay", relay},
+                                                         {"transfer", transfer},
+                                                         {"deadlock", deadlock},
+                                                         {"hang", hang},
+                                                         {"hang-in-transfer", hang_in_transfer}};
   Runtime runtime(argc, argv, {.cpus = 1});
   causes.at(argc > 1 ? argv[1] : "")(runtime);
   runtime.drain();

@@ -65,16 +65,45 @@ the_path_goes_through_callbacks() {
   figure_is 4 "report['operations']"
 }
 
-a_killed_run_names_what_hung() {
-  rm -f ./*.debrief
+# kill_once_listed PATTERN... -- ARGUMENT...: records the program until its live report has matched each pattern.
+kill_once_listed() {
+  local patterns=() pattern process
+  while [[ $1 != -- ]]; do
+    patterns+=("$1")
+    shift
+  done
+  rm -f ./*.debrief id
   mkfifo id
-  "$debrief" run -- "$causes" hang --debrief-cpus 2 >id 2>launcher &
-  local launcher=$! process
+  "$debrief" run -- "$causes" "${@:2}" >id 2>launcher &
+  local launcher=$!
   read -r process <id
-  until "$debrief" report run.debrief 2>/dev/null | grep -q '^waiter  *blocked'; do kill -0 "$process"; done
-  until "$debrief" report run.debrief 2>/dev/null | grep -q '^stuck  *running'; do kill -0 "$process"; done
+  for pattern in "${patterns[@]}"; do
+    until "$debrief" report run.debrief 2>/dev/null | grep -q "$pattern"; do kill -0 "$process"; done
+  done
   kill -KILL "$process"
   wait "$launcher" || true
+}
+
+a_killed_run_names_a_transfer_that_hung() {
+  kill_once_listed '^fold (transfer)  *running' -- hang-in-transfer
+  figure_is 'fold=transfer' "listed('unfinished', 'type')"
+  figure_is 'unfinished fold' "report['findings'][0]['id'], report['findings'][0]['kind']"
+}
+
+a_deadlock_that_was_ended_is_blamed_on_the_wait() {
+  record -- "$causes" deadlock
+  figure_is 'unfinished worker 0' "report['findings'][0]['id'], report['findings'][0]['kind'], len(report['unfinished'])"
+}
+
+without_channels_a_transfer_keeps_a_processor_busy() {
+  record -- "$causes" transfer --debrief-channels 0
+  figure_is True "report['processors'][0]['busy_ns'] == kind('fold')['running_ns'] >= 2e7"
+  record -- "$causes" transfer
+  figure_is 0 "report['processors'][0]['busy_ns']"
+}
+
+a_killed_run_names_what_hung() {
+  kill_once_listed '^waiter  *blocked' '^stuck  *running' -- hang --debrief-cpus 2
   figure_is 'stuck=running waiter=blocked' "listed('unfinished', 'state')"
   figure_is 'unfinished stuck i = 11' "report['findings'][0]['id'], report['findings'][0]['kind'], report['unfinished'][0]['tags']"
   figure_is True "report['processors'][0]['busy_ns'] >= 5e8"
@@ -108,6 +137,9 @@ run_case sources_and_tags_are_in_every_output
 run_case set_up_before_the_first_launch_counts
 run_case the_path_goes_through_callbacks
 run_case a_killed_run_names_what_hung
+run_case a_killed_run_names_a_transfer_that_hung
+run_case a_deadlock_that_was_ended_is_blamed_on_the_wait
+run_case without_channels_a_transfer_keeps_a_processor_busy
 run_case programs_in_turn_are_not_charged_for_each_others_processors
 run_case a_sample_gets_no_prediction
 run_case the_guides_report_names_its_slow_block

@@ -67,11 +67,10 @@ void write_absence(wire::Entry::Builder entry, Explanation explanation) {
 /// Returns the measurements that it wrote.
 MeasurementMask write_root(wire::Response::Builder root, const ResponseContents& contents) {
   root.setMarker(wire::RESPONSE_MARKER);
-  if (contents.request.is_for_recorder()) root.setForRecorder(true);
-  if (const std::optional<JobClock::Standing> standing = JobClock::standing()) {
-    root.setNode(standing->node);
-    root.setClockError(standing->error.count());
-  }
+  root.setForRecorder(contents.request.is_for_recorder());
+  const JobClock::Standing standing = JobClock::standing().value_or(JobClock::Standing());
+  root.setNode(standing.node);
+  root.setClockError(standing.error.count());
   const MeasurementMask in_root = contents.requested & contents.store.present() & stored_in_root;
   for_each_measurement([&]<class T>(std::type_identity<T>) {
     if constexpr (StoredInRoot<T>) {
@@ -111,7 +110,9 @@ class PlainResponse {
   }
 
   void deliver(const ResponseContents& contents, ResponseSink& sink) {
-    std::ranges::fill(capnp::AnyStruct::Builder(kj::cp(root_)).getDataSection(), 0);
+    // With the same measurements as last time, every field that is set will be set again.
+    if (std::exchange(written_, contents.requested) != contents.requested)
+      std::ranges::fill(capnp::AnyStruct::Builder(kj::cp(root_)).getDataSection(), 0);
     write_root(root_, contents);
     std::copy_n(to_wire(contents.request.user_data()).begin(), payload_.size(), payload_.begin());
     const auto copy = words_;  // The sink may cause another response.
@@ -131,6 +132,7 @@ class PlainResponse {
   wire::Response::Builder root_ = message_.initRoot<wire::Response>();
   capnp::Data::Builder payload_;
   const std::size_t size_;
+  MeasurementMask written_ = 0;
 };
 
 }  // namespace

@@ -88,15 +88,18 @@ class BufferBuilder final : public capnp::MessageBuilder {
 template <class Root, class Build, class Consume>
 void build_message(std::size_t expected_words, Build&& build, Consume&& consume) {
   std::array<std::uint64_t, 256> on_stack;
-  std::vector<std::uint64_t> on_heap;
+  std::unique_ptr<std::uint64_t[]>
+      on_heap;  // NOLINT(*-avoid-c-arrays): a vector would clear it a second time.
   std::span<std::uint64_t> buffer(on_stack.data(), std::min(expected_words, on_stack.size()));
-  if (expected_words > 16 * on_stack.size()) buffer = on_heap = std::vector<std::uint64_t>(expected_words);
-  for (;; buffer = on_heap) {
+  for (std::size_t heap_words = expected_words > 16 * on_stack.size() ? expected_words : 0;;) {
+    if (heap_words != 0) {
+      on_heap = std::make_unique_for_overwrite<std::uint64_t[]>(heap_words);  // NOLINT(*-avoid-c-arrays)
+      buffer = {on_heap.get(), heap_words};
+    }
     BufferBuilder message(buffer);
     build(message.initRoot<Root>());
     if (!message.overflowed()) return consume(message.finish());
-    std::vector<std::uint64_t> larger(message.sizeInWords() + 1);
-    on_heap.swap(larger);
+    heap_words = message.sizeInWords() + 1;
   }
 }
 
@@ -106,6 +109,7 @@ std::vector<std::byte> flatten(capnp::MessageBuilder& message);
 inline ByteSpan from_wire(capnp::Data::Reader data) {
   return std::as_bytes(std::span(data.begin(), data.size()));
 }
+inline std::string read_text(capnp::Data::Reader data) { return {data.begin(), data.end()}; }
 inline std::string from_wire(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
 
 inline capnp::Data::Reader to_wire(ByteSpan bytes) {

@@ -45,15 +45,18 @@ constinit thread_local BodySampling body_sampling;
 
 constinit thread_local BodyProbe* BodyProbe::current_ = nullptr;
 
-/// The positions of the numbers, by the hashes of their names.
-struct BodyProbe::NumberIndex : std::unordered_multimap<std::size_t, std::size_t> {};
+struct BodyProbe::Numbers {
+  OperationNamedNumbers sums;
+  /// Their positions, by the hashes of their names. It is empty while they are few.
+  std::unordered_multimap<std::size_t, std::size_t> index;
+};
 
 void BodyProbe::prepare_counters() {
   if (!if_memory_allows([this] { counters_ = wanted_counters(collection_); }))
     incomplete_ |= counter_measurements;
 }
 
-void BodyProbe::enter(Timestamp start_time) {
+void BodyProbe::enter_fully(Timestamp start_time) {
   if (skipped_region != nullptr) stack_skipped_region();
   regions.unstacked_outside = std::exchange(unstacked_calls, 0);
   outer_ = current_;
@@ -83,6 +86,7 @@ void BodyProbe::end_stretch(Timestamp now) {
 
 void BodyProbe::suspend() {
   stop_counting();
+  current_ = nullptr;
   if (running_since_ != INVALID_TIMESTAMP) end_stretch(Clock::now());
 }
 
@@ -91,15 +95,10 @@ void BodyProbe::resume() {
   start_counting();
 }
 
-void BodyProbe::resume_outer() {
-  if (outer_ != nullptr) outer_->resume();
-}
-
 // The counters are innermost, since they would see the system calls for the CPU usage.
 void BodyProbe::stop_counting() {
   if (!counters_.empty()) stop_lap(counters_, context_);
   if (collection_.wants_measurement<OperationCpuUsage>()) toggle(usage_);
-  current_ = nullptr;
 }
 
 void BodyProbe::start_counting() {
@@ -110,10 +109,14 @@ void BodyProbe::start_counting() {
 
 void BodyProbe::finish() {
   if (wants_counters() && (incomplete_ & counter_measurements) == 0) add_counts(counters_, collection_);
-  collection_.add_measurement(std::move(waits_), false);
+  if (waits_) {
+    collection_.add_measurement(std::move(*waits_), false);
+  } else {
+    collection_.add_measurement(OperationEventWaits(), false);
+  }
   collection_.add_measurement(usage_, false);
   if (off_cpu_) collection_.add_measurement(*off_cpu_, false);
-  if (!numbers_.numbers.empty()) collection_.add_measurement(std::move(numbers_), false);
+  if (numbers_) collection_.add_measurement(std::move(numbers_->sums), false);
   collection_.make_measurement([this] { return OperationRegions{profile_of(regions)}; });
   for (MeasurementMask rest = incomplete_; rest != 0; rest &= rest - 1)
     collection_.drop_measurement(id_of_bit(std::countr_zero(rest)));
@@ -125,10 +128,11 @@ bool BodyProbe::wants_waits() const {
 
 void BodyProbe::add_wait(const WaitInterval& interval) {
   if (outer_ != nullptr) outer_->add_wait(interval);
-  const bool has_room = waits_.intervals.size() < limits::recorded_waits && waits_.unlisted_count == 0;
-  if (has_room && if_memory_allows([&] { waits_.intervals.push_back(interval); })) return;
-  ++waits_.unlisted_count;
-  waits_.unlisted_time += interval.duration().value_or(Duration::zero());
+  OperationEventWaits& own = waits();
+  const bool has_room = own.intervals.size() < limits::recorded_waits && own.unlisted_count == 0;
+  if (has_room && if_memory_allows([&] { own.intervals.push_back(interval); })) return;
+  ++own.unlisted_count;
+  own.unlisted_time += interval.duration().value_or(Duration::zero());
 }
 
 void BodyProbe::report_as_nested(Timestamp start, Timestamp end) {
@@ -139,7 +143,7 @@ void BodyProbe::report_as_nested(Timestamp start, Timestamp end) {
   BodyProbe* outer = outer_;
   while (outer != nullptr && !is_recorded(*outer)) outer = outer->outer_;
   if (outer == nullptr) return;
-  OperationEventWaits& waits = outer->waits_;
+  OperationEventWaits& waits = outer->waits();
   if (waits.nested.size() < limits::recorded_waits &&
       if_memory_allows([&] { waits.nested.push_back({.wait_start = start, .wait_end = end}); }))
     return;
@@ -149,15 +153,15 @@ void BodyProbe::report_as_nested(Timestamp start, Timestamp end) {
 double* BodyProbe::find_number(std::string_view name) {
   constexpr std::size_t few = 16;
   constexpr std::hash<std::string_view> hash;
-  auto& numbers = numbers_.numbers;
+  if (!numbers_) numbers_ = std::make_shared<Numbers>();
+  auto& numbers = numbers_->sums.numbers;
+  auto& index = numbers_->index;
   if (numbers.size() <= few) {
     const auto found = std::ranges::find(numbers, name, &OperationNamedNumbers::Number::name);
     if (found != numbers.end()) return &found->value;
   } else {
-    if (!number_index_) number_index_ = std::make_shared<NumberIndex>();
-    for (std::size_t i = number_index_->size(); i < numbers.size(); ++i)
-      number_index_->emplace(hash(numbers[i].name), i);
-    for (auto [entry, end] = number_index_->equal_range(hash(name)); entry != end; ++entry) {
+    for (std::size_t i = index.size(); i < numbers.size(); ++i) index.emplace(hash(numbers[i].name), i);
+    for (auto [entry, end] = index.equal_range(hash(name)); entry != end; ++entry) {
       if (numbers[entry->second].name == name) return &numbers[entry->second].value;
     }
   }
@@ -181,7 +185,7 @@ void BodyProbe::add_number(std::string_view name, double amount) {
   });
   if (is_added) return;
   incomplete_ |= bit;  // Any of the sums might lack this amount.
-  numbers_ = {};
+  numbers_.reset();
 }
 
 }  // namespace hosting

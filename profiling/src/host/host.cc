@@ -12,9 +12,6 @@
 namespace debrief::hosting {
 namespace {
 
-// The indices of lanes. Those below the first are for the processors that a host numbers itself.
-constexpr std::uint32_t first_thread_lane = 1U << 16U;
-constexpr std::uint32_t first_named_lane = 1U << 24U;
 constinit std::atomic<std::uint32_t> next_named_lane{first_named_lane};
 
 }  // namespace

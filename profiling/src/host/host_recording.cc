@@ -47,7 +47,6 @@ HostRecording::HostRecording(const RecordingSettings& settings, const HostDescri
   if (!options.counts) options.counts = [this] { return own_counts(); };
   const auto correct_counts = [this, is_implicit](RecordedProcess& process) {
     process.passed_over = passed_over;
-    process.last_time = Clock::now();
     if (is_implicit) process.region_faults = RegionTrace::implicit_faults();
   };
   recorder_ =

@@ -210,8 +210,9 @@ Execution::Execution(ProfiledOperation& operation, ProcessorId lane)
   start_time_ = record.stamp();
   if (record.ready_time == INVALID_TIMESTAMP) record.ready_time = start_time_;
   if (operation.is_recorded()) {
-    note_.emplace().begin(operation.host_, {record.name.text(), operation.id_, &record, 0, lane_,
-                                            operation.placement_, operation.priority_, start_time_});
+    note_.emplace().begin(operation.host_,
+                          {record.name.text(), operation.id_, &record, 0, lane_, operation.placement_,
+                           operation.priority_, start_time_, OperationKind::TASK});
   }
   probe_.enter(start_time_);
 }

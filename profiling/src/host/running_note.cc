@@ -23,7 +23,8 @@ RunningOperation RunningNote::describe() const {
                              .create_time = facts_.start_time,
                              .ready_time = facts_.start_time,
                              .start_time = facts_.start_time,
-                             .blocked_since = blocked_since_.load(std::memory_order_relaxed)};
+                             .blocked_since = blocked_since_.load(std::memory_order_relaxed),
+                             .kind = facts_.kind};
   if (const OperationRecord* record = facts_.record) {
     operation.event = facts_.id;
     operation.launch = record->label.launch(facts_.placement, facts_.priority);

@@ -7,7 +7,9 @@ namespace debrief::detail {
 template <>
 struct Codec<pm::OperationStatus> : InRoot {
   static void write(wire::Response::Builder root, const pm::OperationStatus& status) {
-    write_status(root.getStatus().initPresent(), status);
+    auto out = root.getStatus();
+    // A message that is written over has no details to clear, and `initPresent` takes long to find that out.
+    write_status(out.isPresent() ? out.getPresent() : out.initPresent(), status);
   }
   static bool present(wire::Response::Reader root) { return root.getStatus().isPresent(); }
   static pm::OperationStatus read(wire::Response::Reader root, MessageView& /*view*/) {

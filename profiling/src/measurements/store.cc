@@ -7,6 +7,17 @@
 #include "measurements/for_each.h"
 
 namespace debrief::detail {
+namespace {
+
+constexpr MeasurementMask with_destructor = [] {
+  MeasurementMask mask = 0;
+  for_each_measurement([&]<class T>(std::type_identity<T>) {
+    mask |= std::is_trivially_destructible_v<T> ? 0 : bit_of(T::ID);
+  });
+  return mask;
+}();
+
+}  // namespace
 
 const ByteArray* MeasurementStore::find_client(ProfilingMeasurementID id) const {
   const auto found = std::ranges::find(clients_, id, &ClientValue::id);
@@ -44,9 +55,15 @@ void MeasurementStore::mark_dropped(ProfilingMeasurementID id) {
 
 [[gnu::flatten]] void MeasurementStore::clear_built_in() {
   const MeasurementMask present = std::exchange(present_, 0);
-  for_each_measurement([&]<class T>(std::type_identity<T>) {
-    if ((present & bit_of(T::ID)) != 0) std::destroy_at(&static_cast<Cell<T>&>(cells_).value);
-  });
+  const auto destroy = [&](MeasurementMask chosen) {
+    for_each_measurement([&]<class T>(std::type_identity<T>) {
+      if ((chosen & bit_of(T::ID)) != 0) std::destroy_at(&static_cast<Cell<T>&>(cells_).value);
+    });
+  };
+  // Most operations have no others that need a destructor, and so skip the test for each.
+  constexpr MeasurementMask usual = bit_of(PMID_OP_STATUS) | bit_of(PMID_OP_EVENT_WAITS);
+  destroy(present & usual);
+  if (const MeasurementMask rest = present & with_destructor & ~usual; rest != 0) destroy(rest);
 }
 
 }  // namespace debrief::detail

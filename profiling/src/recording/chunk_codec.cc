@@ -70,8 +70,6 @@ void write_link(wire::Link::Builder out, const EventLink& link) {
   out.setAsleep(link.asleep.count());
 }
 
-std::string read_text(capnp::Data::Reader in) { return std::string(text_of(from_wire(in))); }
-
 }  // namespace
 
 void Batch::append(const Batch& other) {

@@ -57,7 +57,7 @@ bool ChunkWriter::account_for(const Batch& batch) {
   const bool is_same = counts.expected == process_.expected && counts.ledger == process_.ledger;
   process_.expected = counts.expected;
   process_.ledger = counts.ledger;
-  process_.last_time = counts.time;
+  if (process_.start_time != INVALID_TIMESTAMP) process_.last_time = Clock::now();
   process_.passed_over = operations_passed_over() - passed_over_earlier_;
   if (earlier_faults_) {
     const RegionFaults now = RegionTrace::all_faults();

@@ -134,7 +134,12 @@ void RecorderCore::add_response(ByteSpan response) {
 }
 
 void RecorderCore::add(const EventLink& link) {
-  add_to_batch({.links = 1}, [&link](Batch& batch) { batch.links.push_back(link); });
+  add_to_batch({.links = 1}, [&link](Batch& batch) {
+    // A thread with many links will fill the batch, so it is spared the copies of growing there by steps.
+    constexpr std::size_t many = 64;
+    if (batch.links.size() == many) batch.links.reserve(batch_bytes / sizeof link + 1);
+    batch.links.push_back(link);
+  });
 }
 
 void RecorderCore::add(const RegionEvent& event) {

@@ -3,6 +3,14 @@
 #include "measurements/launch.h"
 
 namespace debrief::detail {
+namespace {
+
+OperationKind kind_of(wire::Running::Reader in) {
+  if (in.getCallback() != 0) return OperationKind::CALLBACK;
+  return in.getIsTransfer() ? OperationKind::TRANSFER : OperationKind::TASK;
+}
+
+}  // namespace
 
 void write_callbacks(wire::Chunk::Builder chunk, const std::vector<RecordedCallback>& calls) {
   auto list = chunk.initCallbacks(wire_size(calls));
@@ -23,7 +31,7 @@ void write_callbacks(wire::Chunk::Builder chunk, const std::vector<RecordedCallb
 std::vector<RecordedCallback> read_callbacks(wire::Chunk::Reader chunk, MessageView& view) {
   return view.to_vector(chunk.getCallbacks(), [](wire::Callback::Reader in) {
     return RecordedCallback{.id = in.getId(),
-                            .name = std::string(text_of(from_wire(in.getName()))),
+                            .name = read_text(in.getName()),
                             .subject = {in.getSubject()},
                             .processor = {{in.getProcessor()}},
                             .placement = {{in.getPlacement()}},
@@ -51,6 +59,7 @@ void write_running(wire::Chunk::Builder chunk, const RunningList& list) {
     out.setReadyTime(each.ready_time);
     out.setStartTime(each.start_time);
     out.setBlockedSince(each.blocked_since);
+    out.setIsTransfer(each.kind == OperationKind::TRANSFER);
   }
 }
 
@@ -58,7 +67,7 @@ RunningList read_running(wire::Chunk::Reader chunk, MessageView& view) {
   return {chunk.getRunningTime(), view.to_vector(chunk.getRunning(), [&view](wire::Running::Reader in) {
             return RunningOperation{.event = {in.getEvent()},
                                     .callback = in.getCallback(),
-                                    .name = std::string(text_of(from_wire(in.getName()))),
+                                    .name = read_text(in.getName()),
                                     .processor = {{in.getProcessor()}},
                                     .launch = read_launch(in.getLaunch()),
                                     .tags = read_tags(in.getTags(), view),
@@ -67,7 +76,8 @@ RunningList read_running(wire::Chunk::Reader chunk, MessageView& view) {
                                     .create_time = in.getCreateTime(),
                                     .ready_time = in.getReadyTime(),
                                     .start_time = in.getStartTime(),
-                                    .blocked_since = in.getBlockedSince()};
+                                    .blocked_since = in.getBlockedSince(),
+                                    .kind = kind_of(in)};
           })};
 }
 

@@ -91,7 +91,7 @@ class Cluster final : private transport::Receiver, private IdlePoller {
     ~Receiving() { current_thread = saved_thread_; }
 
    private:
-    const ClientCodeBan ban_;
+    const ClientCodeBan ban_{};
     SchedulerThread* const saved_thread_ = std::exchange(current_thread, nullptr);
   };
 

@@ -13,7 +13,8 @@ Destination& Delivery::next_stop(const DeliveryThread& thread) const {
 
 void Delivery::complete(ByteSpan response, DeliveryThread& thread) const {
   if (needs_symbols) return thread.delivery.symbolizer.send_with_names(*this, response, thread);
-  CallbackActivation activation(thread, *this);  // Not const: a wait in the callback changes its note.
+  CallbackActivation activation(thread, *this);
+  if (thread.profiler.wants_links()) activation.begin_recording(thread.profiler, *this);
   if (callback->is_abandoned()) {
     thread.delivery.callbacks.warn_of_drop(callback->id(), thread);
     return drop(response.size(), thread);
@@ -48,12 +49,13 @@ void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes) {
 CallbackActivation::CallbackActivation(DeliveryThread& owner, const Delivery& delivery)
     : Activation(owner, CALLBACK, delivery.priority, delivery.callback->name()),
       record(*delivery.callback),
-      subject(delivery.subject) {
-  if (!owner.profiler.wants_links()) return;
-  call = owner.profiler.new_id().id;
+      subject(delivery.subject) {}
+
+void CallbackActivation::begin_recording(Host& profiler, const Delivery& delivery) {
+  call = profiler.new_id().id;
   start_time = Clock::now();
-  note.begin(owner.profiler, {name, subject, nullptr, call, owner.worker->id(), delivery.destination->id(),
-                              priority, start_time});
+  note.begin(profiler, {name, subject, nullptr, call, thread.worker->id(), delivery.destination->id(),
+                        priority, start_time, OperationKind::CALLBACK});
 }
 
 void CallbackActivation::record_call(Host& profiler, const Delivery& delivery) const {

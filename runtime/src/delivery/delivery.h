@@ -36,6 +36,8 @@ void count_drop(DeliveryThread& thread, NodeId launcher, std::size_t bytes);
 /// The `Activation` of a callback that is handling a response.
 struct CallbackActivation final : Activation {
   CallbackActivation(DeliveryThread& owner, const Delivery& delivery);
+  /// Call it before the callback, if the call is to be recorded.
+  void begin_recording(Host& profiler, const Delivery& delivery);
   /// Adds the call to the recording. Call it once the callback has returned, if `call` is not zero.
   void record_call(Host& profiler, const Delivery& delivery) const;
 

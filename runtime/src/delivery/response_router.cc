@@ -17,16 +17,6 @@ bool needs_symbols(const ProfilingRequest& request, const Answer& answer) {
 
 }  // namespace
 
-void ResponseRouter::check(const ProfilingRequest& request) const {
-  if (!request.callback().exists()) return;
-  callbacks_.check(request.callback());
-  if (self_.is_foreign(request.processor())) {
-    remote_->check_processor(request.processor());
-  } else {
-    processors_.find(request.processor());
-  }
-}
-
 bool ResponseRouter::settle(DeliveryThread& thread, Route route, const ProfilingRequest& request,
                             const Answer& answer) const {
   if (answer.kind != Answer::RESPONSE) {

@@ -21,7 +21,12 @@ class ResponseRouter {
   RemoteDelivery* remote() const { return remote_; }
 
   /// Throws `UsageError` if the request names a callback or a processor that is unknown.
-  void check(const ProfilingRequest& request) const;
+  void check(const ProfilingRequest& request) const {
+    if (!request.callback().exists()) return;
+    callbacks_.check(request.callback());
+    if (self_.is_foreign(request.processor())) return remote_->check_processor(request.processor());
+    processors_.find(request.processor());
+  }
   /// The route of one of the client's requests, which `check` has passed.
   Route resolve(const ProfilingRequest& request) const {
     return self_.is_foreign(request.processor()) ? Route::to_remote_callback(self_.id)

@@ -4,17 +4,29 @@
 #include <fmt/format.h>
 
 #include "base/profiler.h"
+#include "base/thread_bans.h"
 #include "events/join.h"
 #include "events/propagation.h"
 #include "gpu/device.h"
 #include "memory/memory_state.h"
 #include "memory/numbers.h"
+#include "operations/activation.h"
 #include "operations/launch.h"
 #include "operations/thread_state.h"
 
 namespace debrief::detail {
 
 using Status = InstanceReport::Status;
+
+namespace {
+
+/// Records that `ready` follows `after` and the call that this thread is in, unless that is another node's.
+void link_call(Host& profiler, EventId ready, EventId after) {
+  if (ClientCodeBan::is_in_force()) return profiler.link({EventLink::MERGE, ready, after});
+  link_own_action(profiler, {EventLink::TRIGGER, ready, after, {}, link_time(profiler)});
+}
+
+}  // namespace
 
 Instance::Instance(InstanceId id, std::string_view name, MemoryState& store, Placement&& placement,
                    std::optional<std::byte*> external)
@@ -33,13 +45,14 @@ Device* Instance::device() const { return store_.device; }
 
 void Instance::Precondition::fired(bool poisoned, Propagation& propagation) {
   const MutexLock lock(instance.store_.mutex);
-  handle(poisoned, propagation);
+  handle(poisoned, propagation,
+         this == &instance.destruction_ ? instance.destroy_after_ : propagation.cause());
 }
 
-void Instance::Precondition::handle(bool poisoned, Propagation& propagation) const {
+void Instance::Precondition::handle(bool poisoned, Propagation& propagation, EventId cause) const {
   MemoryState& store = instance.store_;
   (instance.*handler)(poisoned, propagation);
-  serve_promises(store, propagation);
+  serve_promises(store, propagation, cause);
 }
 
 void Instance::submit(const Launch& launch, Propagation& propagation) {
@@ -51,8 +64,15 @@ void Instance::submit(const Launch& launch, Propagation& propagation) {
   // The report is opened after that check of the precondition, so that a ready time never precedes the
   // precondition's completion. The waiter cannot run meanwhile, since the caller holds the lock.
   report_ = InstanceReport::open(launch, id_);
-  if (waits) return ensure_ready_event(launch.thread);
-  creation_.handle(events.state(after) == EventState::POISONED, propagation);
+  if (waits) {
+    ensure_ready_event(launch.thread);
+  } else {
+    creation_.handle(events.state(after) == EventState::POISONED, propagation);
+  }
+  Host& profiler = launch.thread.profiler;
+  if (!profiler.wants_links()) return;
+  if (ready_.exists()) return link_call(profiler, ready_, after);
+  ready_ = after;  // So that the recording has the dependency, however early it finished.
 }
 
 void Instance::ensure_ready_event(EventThread& thread) {
@@ -154,7 +174,7 @@ void Instance::unpin(Propagation& propagation) {
   MemoryState& store = store_;
   const MutexLock lock(store.mutex);
   erase_self(true);
-  serve_promises(store, propagation);
+  serve_promises(store, propagation, propagation.cause());
 }
 
 void Instance::erase_self(bool has_room) {
@@ -165,10 +185,18 @@ void Instance::erase_self(bool has_room) {
   store_.instances.erase(id.id);
 }
 
-void Instance::serve_promises(MemoryState& store, Propagation& propagation) {
+void Instance::serve_promises(MemoryState& store, Propagation& propagation, EventId cause) {
   store.mutex.assume_held();
-  while (Block* block = store.allocator.place_next())
-    static_cast<Instance*>(block)->become_ready(propagation);
+  Host& profiler = propagation.thread().profiler;
+  while (Block* block = store.allocator.place_next()) {
+    auto& promised = static_cast<Instance&>(*block);
+    if (cause.exists()) {
+      profiler.link({.kind = EventLink::MERGE, .event = promised.ready_, .after = cause});
+    } else {
+      link_call(profiler, promised.ready_, {});
+    }
+    promised.become_ready(propagation);
+  }
 }
 
 void Instance::list_reliances(const MemoryState& store, std::vector<Reliance>& reliances) {
@@ -200,7 +228,7 @@ std::size_t Instance::fail_circular_promises(MemoryState& store,
     static_cast<Instance*>(promised)->fail(Status::FAILED_ALLOCATION, cause, propagation);
   }
   store.allocator.renew_effort();
-  serve_promises(store, propagation);
+  serve_promises(store, propagation, {});
   return cycles.size();
 }
 

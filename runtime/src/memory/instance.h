@@ -91,7 +91,8 @@ class Instance final : private Allocator::Block {
     Precondition(Instance& owner, Handler on_fired) : instance(owner), handler(on_fired) {}
     void fired(bool poisoned, Propagation& propagation) override;
     /// Calls the handler, and then serves the memory's promises. The caller holds the lock.
-    void handle(bool poisoned, Propagation& propagation) const;
+    /// `cause` is as for `serve_promises`.
+    void handle(bool poisoned, Propagation& propagation, EventId cause = {}) const;
     EventId holds_up() const override { return this == &instance.creation_ ? instance.ready_ : Event(); }
 
     Instance& instance;
@@ -106,8 +107,9 @@ class Instance final : private Allocator::Block {
   void fail(InstanceReport::Status::Result result, std::string_view cause, Propagation& propagation);
   void destroy_if_due();
   void erase_self(bool has_room);
-  /// Gives storage to every promised instance that can have it now.
-  static void serve_promises(MemoryState& store, Propagation& propagation);
+  /// Gives storage to every promised instance that can have it now. A recording says that they waited for
+  /// `cause`, or with none, for the call that this thread is in.
+  static void serve_promises(MemoryState& store, Propagation& propagation, EventId cause);
   void ensure_ready_event(EventThread& thread);
 
   const InstanceId id_;
@@ -118,7 +120,7 @@ class Instance final : private Allocator::Block {
   State state_ = State::AWAITING_PRECONDITION;
   Fate fate_ = Fate::KEEP;
   std::atomic<std::uint32_t> holds_{1};  // One for each pin, and one until it is destroyed.
-  Event ready_;                          // None if it was allocated within the creating call.
+  Event ready_;  // If it was allocated within the creating call: none or, when recorded, its precondition.
   Event destroy_after_;
   // The precondition of a second `destroy`, made after `destroy_after_` was poisoned but before
   // `destruction_` was told.

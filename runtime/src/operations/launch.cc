@@ -18,10 +18,18 @@ bool is_settled_at_once(const ProfilingRequest& request) {
   return !request.callback().exists() || (request.wants_nothing() && !request.slower_than());
 }
 
-void settle_at_once(const ProfilingRequest& request, Route route, ThreadState& thread) {
+[[gnu::cold]] void settle_at_once(const ProfilingRequest& request, Route route, ThreadState& thread) {
   RoutedRequests single;
   single.add(request, route);
   RoutedCollection(thread, single).collection.send_responses();
+}
+
+[[gnu::cold]] void drop_standing_request(std::string_view name, Route route, ThreadState& thread) {
+  if (route.kind() != Route::RECORDER) thread.tally.dropped.add();
+  thread.scheduler.log.warn(Log::DROPPED_RESPONSE, [&] {
+    return fmt::format("a standing request was dropped from {}, which has {} already", in_quotes(name),
+                       limits::requests_per_set);
+  });
 }
 
 /// The result is valid until this thread next launches something with an over-long name.
@@ -76,18 +84,13 @@ bool Launch::take_requests(ProfilingRequestSet& kept, Routes& routes,
   std::size_t count = kept.empty() ? 0 : kept.request_count();
   bool timed = false;
   const auto take = [&](const ProfilingRequest& request, Route route) {
-    const bool is_in_ledger = route.kind() != Route::RECORDER;
-    TallyCount& counter = is_in_ledger ? thread.tally.requested : thread.tally.to_record;
+    TallyCount& counter = route.kind() != Route::RECORDER ? thread.tally.requested : thread.tally.to_record;
     counter.add();
     if (is_settled_at_once(request)) {
       settle_at_once(request, route, thread);
     } else if (count == limits::requests_per_set) {
       // Only a standing request can be one too many, and it must not make the launch fail.
-      if (is_in_ledger) thread.tally.dropped.add();
-      thread.scheduler.log.warn(Log::DROPPED_RESPONSE, [&] {
-        return fmt::format("a standing request was dropped from {}, which has {} already", in_quotes(name),
-                           count);
-      });
+      drop_standing_request(name, route, thread);
     } else {
       routes.add(kept, request, route);
       ++count;

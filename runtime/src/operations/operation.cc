@@ -3,6 +3,8 @@
 #include <debrief/profiling/host/text.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/profiler.h"
 #include "base/thread_bans.h"
 #include "delivery/routing_sink.h"
@@ -148,6 +150,12 @@ void Operation::run(SchedulerThread& worker) noexcept {
   settle(ending, true, answers, propagation);
   thread.events.recycle(thread.slots, *this);
   propagation.run();
+}
+
+void Operation::begin_note(RunningNote& note, ThreadState& thread, Timestamp start_time) const {
+  if (std::ranges::none_of(record_.requests, &ProfilingRequest::is_for_recorder)) return;
+  note.begin(thread.profiler, {name(), public_event(), &record_, 0, thread.worker->id(), destination_.id(),
+                               priority(), start_time, kind()});
 }
 
 void Operation::set_blocked(Interruptible* wait, EventTable& events) {

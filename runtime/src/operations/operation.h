@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/collection.h>
+#include <debrief/profiling/host/running_note.h>
 #include <debrief/runtime/processor.h>
 
 #include "events/event_producer.h"
@@ -86,6 +87,8 @@ class Operation : public EventProducer, protected Job, public Waiter {
   bool start_running() { return advance(Phase::READY, Phase::RUNNING); }
   bool is_running() const { return phase_.load() == Phase::RUNNING || is_interrupted(); }
   void release_hold(EventThread& thread);
+  /// Lets the recording name this operation while it runs, if it is one of those that are recorded.
+  void begin_note(RunningNote& note, ThreadState& thread, Timestamp start_time) const;
   const LaunchRecord& record() const { return record_; }
   Destination& destination() const { return destination_; }
   /// After this, the operation can no longer be cancelled. Returns false if it was cancelled while it ran.

@@ -2,8 +2,6 @@
 
 #include <debrief/profiling/host/body_probe.h>
 
-#include <algorithm>
-
 #include "base/profiler.h"
 #include "events/join.h"
 #include "operations/activation.h"
@@ -27,7 +25,6 @@ class TaskBase : public Operation {
   }
 
  private:
-  void begin_note(RunningNote& note, ThreadState& thread, Timestamp start_time) const;
   OperationKind kind() const final { return OperationKind::TASK; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const final {
     return explain_task_absence(id, outcome);
@@ -83,19 +80,14 @@ OperationStatus await_asynchronous_work(ThreadState& thread, const std::vector<E
   return status;
 }
 
-void TaskBase::begin_note(RunningNote& note, ThreadState& thread, Timestamp start_time) const {
-  if (std::ranges::none_of(record().requests, &ProfilingRequest::is_for_recorder)) return;
-  note.begin(thread.profiler, {name(), public_event(), &record(), 0, thread.worker->id(), destination().id(),
-                               priority(), start_time});
-}
-
 Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection, record().name.text());
   probe.prepare();
   TaskActivation activation(thread, priority(), *this, collection);
   if (thread.device != nullptr) thread.device->attach_thread();
-  Ending ending{.start_time = stamp()};
+  Ending ending;
+  ending.start_time = stamp();
   if (thread.profiler.is_recording()) begin_note(activation.note, thread, ending.start_time);
   probe.enter(ending.start_time);
   std::optional<Status> failure = call_catching(body);

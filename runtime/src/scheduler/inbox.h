@@ -36,8 +36,11 @@ class Inbox {
 
   /// Moves all jobs to `queue`, oldest first. Only the owning worker calls it.
   void move_to(RankedQueue& queue) {
-    const Job* newest = newest_.load();
-    if (newest == nullptr) return;
+    if (const Job* newest = newest_.load()) move_all(newest, queue);
+  }
+
+ private:
+  [[gnu::noinline]] void move_all(const Job* newest, RankedQueue& queue) {
     prefetch_for_writing(newest, 3 * cache_line);  // Overlaps with the cache miss of the exchange.
     Job* oldest = nullptr;
     for (Job* job = newest_.exchange(nullptr); job != nullptr;) {
@@ -48,7 +51,6 @@ class Inbox {
     while (oldest != nullptr) queue.push(*std::exchange(oldest, oldest->next));
   }
 
- private:
   alignas(no_false_sharing) std::atomic<Job*> newest_{nullptr};
 };
 

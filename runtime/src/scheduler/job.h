@@ -30,10 +30,9 @@ constexpr Rank rank_to_start(int priority, int depth = 0) {
 }
 constexpr Rank rank_to_resume(int priority) { return rank_to_start(priority) + 1; }
 constexpr int depth_of(Rank rank) { return static_cast<int>((rank + ranks_per_depth / 2) / ranks_per_depth); }
-constexpr int priority_of(Rank rank) {
-  const Rank rest = rank - depth_of(rank) * ranks_per_depth;
-  return static_cast<int>(rest < 0 ? (rest - 1) / 2 : rest / 2);
-}
+/// The depth is in the bits that the cast drops.
+constexpr int priority_of(Rank rank) { return static_cast<std::int32_t>(rank >> 1); }
+static_assert(priority_of(rank_to_start(INT32_MIN, 3)) == INT32_MIN && priority_of(rank_to_resume(-1)) == -1);
 
 /// A piece of work for a worker. This is all that the scheduler knows of tasks and responses.
 class Job {

@@ -65,7 +65,7 @@ class TransferOperation final : public Operation {
   OperationKind kind() const override { return OperationKind::TRANSFER; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
 
-  Ending move(GpuWork& gpu_work, ProfilingMeasurementCollection& collection);
+  Ending move(Timestamp start_time, GpuWork& gpu_work, ProfilingMeasurementCollection& collection);
   std::string describe_intent() const;
 
   Transfers& transfers_;
@@ -101,8 +101,14 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
   prefetch_for_writing(details_.get(), sizeof(Details));
   Ending ending;
   if (stop_running()) {  // Once it has begun, cancelling has no effect.
+    // Without channels it takes a CPU processor's time, which a report must not call idle.
+    if (const ProcessorId worker = thread.worker->id(); worker.kind() == ProcessorKind::CPU)
+      collection.add_measurement(OperationProcessorUsage{worker}, false);
+    const Timestamp start_time = stamp();
+    RunningNote note;
+    if (thread.profiler.is_recording()) begin_note(note, thread, start_time);
     GpuWork gpu_work(collection);
-    ending = move(gpu_work, collection);
+    ending = move(start_time, gpu_work, collection);
     if (gpu_work.exists()) {
       Status status = gpu_work.finish(nullptr);
       if (ending.status.succeeded()) ending.status = std::move(status);
@@ -123,9 +129,9 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
   return ending;
 }
 
-Ending TransferOperation::move(GpuWork& gpu_work, ProfilingMeasurementCollection& collection) {
+Ending TransferOperation::move(Timestamp start_time, GpuWork& gpu_work,
+                               ProfilingMeasurementCollection& collection) {
   const Details& details = *details_;
-  const Timestamp start_time = stamp();
   const auto failure = [&](int code, std::string_view details) {
     Ending ending{.outcome = Outcome::FAILED_OTHERWISE, .start_time = start_time, .complete_time = stamp()};
     ending.status = {Status::TERMINATED_EARLY, code, ByteArray(details)};

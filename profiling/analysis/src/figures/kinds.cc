@@ -10,10 +10,12 @@ namespace debrief::analysis {
 
 namespace {
 
-/// By nearest rank, so that it is always one of the values.
-std::optional<Duration> percentile(const std::vector<Timestamp>& sorted, std::size_t percent) {
-  if (sorted.empty()) return std::nullopt;
-  return Duration(sorted[(sorted.size() * percent + 99) / 100 - 1]);
+/// By nearest rank, so that it is always one of the values. It reorders them.
+std::optional<Duration> percentile(std::vector<Timestamp>& values, std::size_t percent) {
+  if (values.empty()) return std::nullopt;
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
+  std::ranges::nth_element(values, place);
+  return Duration(*place);
 }
 
 std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sorted) {
@@ -34,25 +36,17 @@ struct Samples {
   std::vector<Timestamp> durations, running, waiting, queued;
 };
 
-/// Reorders the values.
-std::optional<Duration> select_percentile(std::vector<Timestamp>& values, std::size_t percent) {
-  if (values.empty()) return std::nullopt;
-  const auto place = values.begin() + static_cast<std::ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
-  std::ranges::nth_element(values, place);
-  return Duration(*place);
-}
-
 void add_distribution(Samples samples, KindFigures& figures) {
   std::vector<Timestamp>& durations = samples.durations;
-  boost::sort::pdqsort(durations.begin(), durations.end());
   figures.median = percentile(durations, 50);
   figures.p99 = percentile(durations, 99);
   figures.maximum = percentile(durations, 100);
+  boost::sort::pdqsort(durations.begin(), durations.end());
   figures.histogram = histogram_of(durations);
-  figures.running_median = select_percentile(samples.running, 50);
-  figures.running_p99 = select_percentile(samples.running, 99);
-  figures.waiting_median = select_percentile(samples.waiting, 50);
-  figures.queued_median = select_percentile(samples.queued, 50);
+  figures.running_median = percentile(samples.running, 50);
+  figures.running_p99 = percentile(samples.running, 99);
+  figures.waiting_median = percentile(samples.waiting, 50);
+  figures.queued_median = percentile(samples.queued, 50);
 }
 
 void add_sources(const Profile& profile, std::vector<KindFigures>& kinds) {

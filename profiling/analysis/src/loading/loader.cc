@@ -156,9 +156,13 @@ void Loader::add_transfer(Index index, const ProfilingResponse& response) {
       if (memory.kind() == MemoryKind::GPU) gpu = gpu_of(memory);
     }
   }
-  const auto largest = std::ranges::max_element(parts, {}, [](const auto& part) { return part.second; });
-  transfer.track =
-      tracks_.channel_of(largest != parts.end() ? largest->first : TrackLoader::MemoryPair(), source_.node);
+  if (const auto usage = response.get<OperationProcessorUsage>(); usage && usage->proc.exists()) {
+    transfer.track = tracks_.track_of(tracks_.placed(usage->proc, source_));
+  } else {
+    const auto largest = std::ranges::max_element(parts, {}, [](const auto& part) { return part.second; });
+    transfer.track =
+        tracks_.channel_of(largest != parts.end() ? largest->first : TrackLoader::MemoryPair(), source_.node);
+  }
   if (gpu.exists()) add_device_work(index, gpu, response);
 }
 
@@ -296,14 +300,17 @@ void Loader::add(const RecordedCallback& call) {
 
 void Loader::add_unfinished(const RunningOperation& running, Timestamp seen) {
   const auto index = static_cast<Index>(profile_.operations.size());
-  Operation& operation = add_operation(
-      valid_utf8(running.name), running.callback != 0 ? OperationKind::CALLBACK : OperationKind::TASK,
-      {running.create_time, running.ready_time, running.start_time, seen, seen}, running.launch,
-      running.tags);
+  Operation& operation =
+      add_operation(valid_utf8(running.name), running.kind,
+                    {running.create_time, running.ready_time, running.start_time, seen, seen}, running.launch,
+                    running.tags);
   operation.event = running.callback != 0 ? source_.key_of_call(running.callback) : key(running.event);
   operation.creator = key(running.creator);
   operation.precondition = key(running.precondition);
-  operation.track = tracks_.track_of(tracks_.placed(running.processor, source_));
+  const bool is_on_channel =
+      running.kind == OperationKind::TRANSFER && running.processor.kind() != ProcessorKind::CPU;
+  operation.track = is_on_channel ? tracks_.channel_of({}, source_.node)
+                                  : tracks_.track_of(tracks_.placed(running.processor, source_));
   if (!source_.knows_dependencies || running.precondition == UNKNOWN_EVENT)
     profile_.knows_dependencies = false;
   const Timestamp since = time(running.blocked_since);

@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t most_idle_tracks = 16384;
 constexpr std::size_t longest_lane_name = 1024;
-// A host numbers its own processors below the first. Between the two are the lanes of threads that are bound
-// to none.
-constexpr std::uint32_t first_thread_lane = 1U << 16U;
-constexpr std::uint32_t first_named_lane = 1U << 24U;
 
 std::optional<std::uint32_t> thread_of_lane(ProcessorId lane) {
   if (lane.kind() != ProcessorKind::CPU || lane.index() < first_thread_lane ||
@@ -144,6 +140,10 @@ void TrackLoader::fill_placement(ProcessorId id, Index process, Placement& place
                has_name ? lane->second.name : name_without_node(id)};
   if (placement.type == Placement::GROUP) {
     if (lane != lanes_.end()) add_tracks(lane->second.members);
+    if (has_name || placement.tracks.empty()) return;
+    placement.name = profile_.tracks[placement.tracks.front()].name;
+    if (const std::size_t others = placement.processors.size() - 1; others != 0)
+      placement.name += " and " + counted(others, "other");
     return;
   }
   add_tracks({id});

@@ -17,12 +17,8 @@ void check_scenario(const Profile& profile, const Scenario& scenario, std::size_
                       Scenario::most_cpus, most_lanes));
     }
   }
-  const auto check_factor = [](double factor) {
-    if (!(factor >= 1e-6)) throw UsageError(fmt::format("nothing can be {} times as fast", factor));
-  };
-  check_factor(scenario.outside_speed);
   for (const auto& [kind, factor] : scenario.faster) {
-    check_factor(factor);
+    if (!(factor >= 1e-6)) throw UsageError(fmt::format("nothing can be {} times as fast", factor));
     if (kind >= profile.kinds.size()) throw UsageError(fmt::format("the profile has no kind {}", kind));
   }
 }
@@ -88,7 +84,7 @@ std::vector<ScalingPoint> Predictor::scaling() const {
   for (std::uint32_t cpus = 1; cpus <= most; cpus *= 2) {
     if (cpus != recorded) points.push_back({cpus, predict({.cpus = cpus})});
     const Duration time = cpus != recorded ? points.back().predicted : points.front().predicted;
-    if (cpus >= 4 * recorded && time > std::exchange(previous, time) / 100 * 98) break;
+    if (cpus >= 4 * recorded && time > previous / 100 * 98) break;
     previous = time;
   }
   std::ranges::sort(points, {}, &ScalingPoint::cpus);

@@ -14,8 +14,7 @@ class Replay {
       : graph_(graph),
         plan_(plan),
         scales_(scales),
-        outside_scale_(1 / scenario.outside_speed),
-        overheads_(scenario.has_overheads ? plan.overheads : ReplayPlan::Overheads()),
+        overheads_(plan.overheads),
         machine_(plan, scenario),
         lane_of_work_(plan.work.size(), none),
         idle_since_(machine_.lane_count(), -2 * ReplayPlan::Overheads::longest_spin) {
@@ -60,13 +59,12 @@ class Replay {
   void advance(Step step);
   double scale_of(Moment moment) const {
     const Index work = plan_.nodes[moment].work;
-    return work != none ? scales_[work] : outside_scale_;
+    return work != none ? scales_[work] : 1;
   }
 
   const MomentGraph& graph_;
   const ReplayPlan& plan_;
   const std::vector<float>& scales_;
-  const double outside_scale_;
   const ReplayPlan::Overheads overheads_;
   Machine machine_;
   std::vector<Index> missing_inputs_;
@@ -85,10 +83,8 @@ void Replay::count_input(Moment moment, Lane poster) {
 }
 
 void Replay::release(Moment moment, Lane poster) {
-  double delay = plan_.nodes[moment].delay;
+  const double delay = plan_.nodes[moment].delay;
   if (delay == 0) return arrivals_.push_back(moment);
-  if (graph_.type_of(moment) == MomentGraph::Type::RESUMED && graph_.slept_in_kernel(moment))
-    delay *= outside_scale_;
   schedule({now_ + delay, Step::ARRIVE, moment, poster});
 }
 
@@ -230,8 +226,7 @@ double Replay::run() && {
 
 double replay(const MomentGraph& graph, const ReplayPlan& plan, const Scenario& scenario,
               const std::vector<float>& scales) {
-  return Replay(graph, plan, scenario, scales).run() +
-         static_cast<double>(plan.tail) / scenario.outside_speed;
+  return Replay(graph, plan, scenario, scales).run() + static_cast<double>(plan.tail);
 }
 
 }  // namespace debrief::analysis::detail

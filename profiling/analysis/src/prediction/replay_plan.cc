@@ -12,13 +12,13 @@ Timestamp start_of_stretch(const MomentGraph& graph, Moment moment, const Operat
 }
 
 void add_places(const Profile& profile, ReplayPlan& plan) {
-  constexpr std::uint32_t most_own_processors = 65536;  // Only the runtime numbers its processors below this.
   for (const Track& track : profile.tracks) {
     if (track.processor.kind() == ProcessorKind::CPU) plan.cpus[track.node].push_back(track.processor);
   }
   for (const Placement& placement : profile.placements) {
+    // Only the runtime's groups steal, and only the runtime has processors of its own.
     const bool steals = placement.type == Placement::GROUP && !placement.processors.empty() &&
-                        placement.processors.front().index() < most_own_processors;
+                        placement.processors.front().index() < first_thread_lane;
     plan.places.push_back({placement.processors, placement.has_all_cpus, steals});
   }
   // Where the recording does not say, what ran on a CPU may run on any of them, and the rest only where it

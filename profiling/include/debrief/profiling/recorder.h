@@ -24,7 +24,6 @@ struct RecorderOptions {
   struct Counts {
     std::uint64_t expected = 0;  ///< The operations and instances that it has given the recorder's request.
     Ledger ledger{};
-    Timestamp time = INVALID_TIMESTAMP;  ///< The present time, from a host that gave its `start_time`.
   };
 
   /// Whether to add to the file even if it is another run's. Any number of processes may add at once.

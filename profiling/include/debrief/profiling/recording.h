@@ -65,9 +65,9 @@ struct RecordedCallback {
   bool operator==(const RecordedCallback&) const = default;
 };
 
-/// A task, or a call of a callback, that had started and not ended.
+/// A task, a transfer or a call of a callback that had started and not ended.
 struct RunningOperation {
-  EventId event{};             ///< A task's finish event,
+  EventId event{};             ///< An operation's finish event,
   std::uint64_t callback = 0;  ///< or a call's `RecordedCallback::id`.
   std::string name{};
   ProcessorId processor{};
@@ -79,6 +79,7 @@ struct RunningOperation {
   Timestamp ready_time = 0;
   Timestamp start_time = 0;
   Timestamp blocked_since = INVALID_TIMESTAMP;  ///< Invalid if it was running.
+  OperationKind kind = OperationKind::TASK;
 };
 
 /// What a process had been running for half a second or more, at one moment.
@@ -121,6 +122,11 @@ struct RegionEvent {
   int peer = 0;
   int tag = 0;
 };
+
+/// A lane's index says what it is. A host numbers its own processors below `first_thread_lane`. From there on
+/// are the lanes of threads that are bound to none, and from `first_named_lane` those that a host has added.
+inline constexpr std::uint32_t first_thread_lane = 1U << 16U;
+inline constexpr std::uint32_t first_named_lane = 1U << 24U;
 
 /// A place where a host runs operations one at a time, or a group of such places. Responses and region paths
 /// name it as their processor. A lane of the kind `GPU` is a device's queue: its operations are device work.

@@ -83,7 +83,9 @@ class ProfilingRequest {
   ProfilingRequest& add_user_data(std::string_view text) { return add_user_data(detail::bytes_of(text)); }
   template <PlainData T>
   ProfilingRequest& add_user_data(const T& value) {
-    return add_user_data(detail::bytes_of(value));
+    detail::check_data_size("a request's payload", sizeof(T));
+    payload_ = ByteArray(detail::bytes_of(value));  // Here the compiler knows the size.
+    return *this;
   }
 
   ProfilingRequest& set_target(ProcessorId processor, CallbackId callback) {

@@ -23,10 +23,8 @@ struct Scenario {
   std::map<Index, double> faster{};
   /// By the row of a kind: no operation of it runs for longer than this.
   std::map<Index, Duration> longest{};
-  double outside_speed = 1;  ///< Like `faster`, for the program's own threads.
   bool unpins = false;  ///< Whatever was bound to some of a node's CPU processors may run on any of them.
   bool stays_on_cpu = false;  ///< No task spends any of its running time off the CPU.
-  bool has_overheads = true;  ///< If false, a processor starts an operation the moment that it can.
 };
 
 struct ScalingPoint {

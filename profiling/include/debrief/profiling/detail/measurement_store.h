@@ -21,7 +21,9 @@ class MeasurementStore {
   MeasurementStore() {}  // NOLINT(modernize-use-equals-default): that would zero the cells.
   MeasurementStore(const MeasurementStore&) = delete;
   MeasurementStore& operator=(const MeasurementStore&) = delete;
-  ~MeasurementStore() { clear(); }
+  ~MeasurementStore() {
+    if (present_ != 0) clear_built_in();
+  }
 
   MeasurementMask present() const { return present_; }
 

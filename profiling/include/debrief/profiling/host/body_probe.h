@@ -37,7 +37,13 @@ class BodyProbe {
   }
   /// Call it just before the body. It suspends the probe around this one, if there is one. Time off the CPU
   /// is measured only if this gets the body's start time, and `note_end` gets its end.
-  void enter(Timestamp start_time = INVALID_TIMESTAMP);
+  void enter(Timestamp start_time = INVALID_TIMESTAMP) {
+    if (detail::skipped_region != nullptr || current_ != nullptr || collection_.wants_any(read_at_both_ends))
+      return enter_fully(start_time);
+    regions.unstacked_outside = std::exchange(detail::unstacked_calls, 0);
+    outer_ = nullptr;
+    current_ = this;
+  }
   /// Call it just after the body. It is `stop` and then `resume_outer`.
   void leave() {
     stop();
@@ -48,14 +54,17 @@ class BodyProbe {
     detail::skipped_region = nullptr;
     detail::unstacked_calls = regions.unstacked_outside;
     if (regions.has_any) detail::end_regions_of(*this);
-    stop_counting();
+    if (collection_.wants_any(read_at_both_ends)) stop_counting();
+    current_ = nullptr;
   }
   /// Call it straight after `stop`, with the time.
   void note_end(Timestamp end_time) {
     if (running_since_ != INVALID_TIMESTAMP) end_stretch(end_time);
   }
   /// Resumes the probe around this one. What comes between `stop` and this call is charged to neither.
-  void resume_outer();
+  void resume_outer() {
+    if (outer_ != nullptr) outer_->resume();
+  }
   /// Call it on the current probe before the thread switches to another stack.
   void suspend();
   /// Call it when the thread is back on the probe's stack.
@@ -80,12 +89,17 @@ class BodyProbe {
   detail::BodyRegions regions;  ///< For the library's own use.
 
  private:
-  struct NumberIndex;
+  struct Numbers;
 
   static constexpr detail::MeasurementMask counter_measurements =
       ((detail::bit_of(PMID_PCTRS_BP) << 1U) - detail::bit_of(PMID_PCTRS_CACHE_L1I)) |
       detail::bit_of(PMID_OP_COUNTERS);
+  static constexpr detail::MeasurementMask read_at_both_ends =
+      counter_measurements | detail::bit_of(PMID_OP_CPU_USAGE) | detail::bit_of(PMID_OP_OFF_CPU);
 
+  void enter_fully(Timestamp start_time);
+  /// The waits so far.
+  ProfilingMeasurements::OperationEventWaits& waits() { return waits_ ? *waits_ : waits_.emplace(); }
   bool wants_counters() const { return collection_.wants_any(counter_measurements); }
   /// The sum under that name, which is zero if it is new. Null if there is no room for the name.
   double* find_number(std::string_view name);
@@ -101,14 +115,13 @@ class BodyProbe {
   ProfilingMeasurementCollection& collection_;
   const std::string_view task_;
   BodyProbe* outer_ = nullptr;
-  ProfilingMeasurements::OperationEventWaits waits_;
+  std::optional<ProfilingMeasurements::OperationEventWaits> waits_;  // Most bodies never wait.
   // While the probe is suspended, the sum so far. While it is current, the thread's usage less that sum.
   ProfilingMeasurements::OperationCpuUsage usage_;
   Timestamp running_since_ = INVALID_TIMESTAMP;  // Valid only if time off the CPU is measured.
   std::optional<ProfilingMeasurements::OperationOffCpu> off_cpu_;  // Absent until a sample falls in the body.
-  ProfilingMeasurements::OperationNamedNumbers numbers_;
-  std::shared_ptr<NumberIndex> number_index_;  // Null while the numbers are few.
-  detail::MeasurementMask incomplete_ = 0;     // The measurements for which an allocation has failed.
+  std::shared_ptr<Numbers> numbers_;                               // Null until the first.
+  detail::MeasurementMask incomplete_ = 0;  // The measurements for which an allocation has failed.
   std::vector<detail::Counter> counters_;
   detail::CountingContext context_ = 0;
 };

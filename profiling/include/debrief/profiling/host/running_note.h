@@ -17,8 +17,8 @@ namespace debrief::hosting {
 
 class Host;
 
-/// Stands for a task, or a call of a callback, from `begin` until it is destroyed. Only the thread that runs
-/// that work may use it. An `Execution` has one of its own.
+/// Stands for a task, a transfer or a call of a callback, from `begin` until it is destroyed. Only the thread
+/// that runs that work may use it. An `Execution` has one of its own.
 class RunningNote {
  public:
   /// What it refers to must stay alive and unchanged until the note is destroyed.
@@ -26,11 +26,12 @@ class RunningNote {
     std::string_view name;
     EventId id;                     ///< For a call of a callback, its subject.
     const OperationRecord* record;  ///< Null for a call.
-    std::uint64_t callback;         ///< Zero for a task.
+    std::uint64_t callback;         ///< Zero unless it is a call.
     ProcessorId lane;
     ProcessorId placement;
     int priority;
     Timestamp start_time;
+    OperationKind kind;
   };
 
   RunningNote() {}  // NOLINT(modernize-use-equals-default): that would zero the facts.
