@@ -35,6 +35,9 @@ foreach name, parts : {'no-regions': ['profiling/no_regions.cc', profiling], 'cl
   apart += {name: declare_dependency(link_whole: library)}
 endforeach
 
+# Clang links a sanitizer's own `operator new` into a C++ program, which then cannot replace it. So link as for C.
+own_operator_new = declare_dependency(link_args: cpp.get_id() == 'clang' ? ['--driver-mode=gcc', '-lstdc++', '-lm'] : [])
+
 # For each program: its dependencies, its sources, and the tags of cases that each need a process of their own.
 suites = {
   'profiling': [
@@ -152,7 +155,7 @@ suites = {
     files('limits/profiling_test.cc', 'limits/runtime_test.cc'),
     ['groups', 'region-names', 'event-lists', 'event-names', 'threads'],
   ],
-  'no-memory': [[profiling], files('profiling/no_memory_test.cc')],
+  'no-memory': [[profiling, own_operator_new], files('profiling/no_memory_test.cc')],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
 if papi.found()
