@@ -53,7 +53,8 @@ TEST_CASE("dropping is a hard bound while the callback processor is stalled, and
         Ledger{.requested = many, .delivered = flood.handled, .dropped = many - flood.handled});
   CHECK(flood.handled > 15 * mebibyte / 256);
   CHECK(flood.handled < many / 2);
-  CHECK(resident_bytes() < stalled - 12 * mebibyte);
+  // The resident memory includes ThreadSanitizer's own, which is several times the program's.
+  if (!DEBRIEF_UNDER_TSAN) CHECK(resident_bytes() < stalled - 12 * mebibyte);
   if (!DEBRIEF_UNDER_SANITIZER) CHECK(stalled < before + 20 * mebibyte);
 }
 
