@@ -13,6 +13,7 @@ profiling_sources = files(
   'counters/printing.cc',
   'counters/task_counters.cc',
   'counters/thread_counters.cc',
+  'embedding/callable_state.cc',
   'embedding/mailbox.cc',
   'embedding/profiled.cc',
   'errors.cc',

@@ -142,3 +142,19 @@ TEST_CASE("a profiled strand stays a strand, and callbacks arrive on the strand 
   CHECK(on_strand == 2 * count);
   CHECK((order.size() == count && std::ranges::is_sorted(order)));
 }
+
+TEST_CASE("a profiled executor's handlers have their creator, and the dependencies that it names") {
+  Answers answers;
+  asio::io_context context;
+  const auto requests = Mailbox::requests<OperationIdentity, OperationFinishEvent>();
+  const ProfiledExecutor executor(context.get_executor(), answers, "handler", requests);
+  const Profiled first(answers, "first", requests, [] {});
+  asio::post(context, first);
+  asio::post(executor.after({first.id()}), [&] { asio::post(executor, [] {}); });
+  context.run();
+  REQUIRE(answers.responses.size() == 3);
+  CHECK(answers.responses[1].at<OperationIdentity>().precondition == first.id().event());
+  const EventId poster = answers.responses[1].at<OperationFinishEvent>().finish_event;
+  CHECK(answers.responses[2].at<OperationIdentity>() ==
+        OperationIdentity{.name = "handler", .creator = poster});
+}

@@ -53,6 +53,11 @@ a_program_with_only_callables_is_recorded_and_hears_the_same() {
   figure_is 10 "report['accounts']['recorded']"
 }
 
+an_unfinished_callable_with_unknown_dependencies_leaves_no_span() {
+  record -- "$unhosted" exit-in-callable
+  figure_is 'silent None' "report['unfinished'][0]['name'], path"
+}
+
 regions_around_a_runtime_are_recorded_once() {
   record -- "$unhosted" around
   holds 'task=7' 'after=2 around=1 before=3 bystander=1 during=7'
@@ -120,6 +125,7 @@ a_bad_setting_is_reported_and_the_program_goes_on() {
 run_case the_manuals_scheduler_gets_lanes_dependencies_and_a_critical_path
 run_case a_program_with_only_regions_is_recorded
 run_case a_program_with_only_callables_is_recorded_and_hears_the_same
+run_case an_unfinished_callable_with_unknown_dependencies_leaves_no_span
 run_case regions_around_a_runtime_are_recorded_once
 run_case a_callable_inside_a_task_is_not_counted_twice
 run_case a_flag_overrides_the_variable

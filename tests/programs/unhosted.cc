@@ -100,6 +100,13 @@ void exit_in_region(const Arguments& /*arguments*/) {
   std::exit(0);
 }
 
+/// Only the callable that never ends is silent about its dependencies.
+void exit_in_callable(const Arguments& /*arguments*/) {
+  const Profiled declared("declared", [] {}, {.after = {}});
+  profiled_wait([&] { std::jthread(declared).join(); });
+  Profiled("silent", [] { std::exit(0); })();
+}
+
 /// Prints its process's id, and does nothing more until it is killed.
 void idle(const Arguments& /*arguments*/) {
   std::cout << getpid() << '\n' << std::flush;
@@ -118,6 +125,7 @@ int main(int argc, char** argv) try {
       {"same-file", [](const Arguments& /*arguments*/) { record_to("run.debrief"); }},
       {"fork", fork_with_region},
       {"exit", exit_in_region},
+      {"exit-in-callable", exit_in_callable},
       {"idle", idle}};
   const Arguments arguments(argv, argv + argc);
   for (const std::string_view word : std::span(arguments).subspan(1)) {

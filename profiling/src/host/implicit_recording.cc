@@ -8,6 +8,7 @@
 #include "host/host_recording.h"
 #include "process_state.h"
 #include "recording/file_names.h"
+#include "recording/run.h"
 #include "regions/trace.h"
 
 namespace debrief::detail {
@@ -67,7 +68,9 @@ Host* ImplicitRecording::opened() {
   if (implicit_stage == ImplicitStage::WANTED) {
     try {
       host.configure(RecordingSettings::from_environment());
-      host.open({.knows_dependencies = false}, true);
+      // The job marks it as the process's side recorder. Each callable says whether its dependencies are
+      // known.
+      host.open({.job = own_identity()}, true);
     } catch (const std::exception& error) {
       warn(error.what());
     }

@@ -51,7 +51,7 @@ ProfiledOperation::ProfiledOperation(Host& host, std::string_view name, Response
       call_sink(name, [&] { sink->drop(request); });
     }
   }
-  if (!id_.exists() && (!is_anonymous_ || has_recorder())) id_ = host.new_id();
+  if (!id_.exists()) id_ = host.new_id();
   if (record_.wants_label()) record_.label = OperationLabel(options.source, options.size, options.tags);
   record_.creator = options.creator;
   record_.create_time = record_.stamp();
@@ -84,6 +84,10 @@ void ProfiledOperation::depends_on(EventId other) {
     record_.precondition = other;
     return;
   }
+  const auto wants_identity = [](const ProfilingRequest& each) {
+    return each.wants_measurement<OperationIdentity>();
+  };
+  if (std::ranges::none_of(record_.requests, wants_identity)) return;  // Nobody would see a merged id.
   const auto add_input = [this](EventId input) {
     if (is_recorded()) host_.link({.kind = EventLink::MERGE, .event = record_.precondition, .after = input});
   };
@@ -92,11 +96,12 @@ void ProfiledOperation::depends_on(EventId other) {
   add_input(other);
 }
 
-void ProfiledOperation::become_ready(EventId enabler) {
+void ProfiledOperation::become_ready(EventId enabler, Timestamp time) {
   if (stage_ != Stage::WAITING) refuse_call("make ready", "is ready or has started");
   stage_ = Stage::READY;
   record_.enabler = enabler;
-  record_.ready_time = record_.stamp();
+  record_.ready_time =
+      time != INVALID_TIMESTAMP && record_.is_timed ? std::max(time, record_.create_time) : record_.stamp();
 }
 
 void ProfiledOperation::require_unstarted(std::string_view call) const {
@@ -151,23 +156,27 @@ void ProfiledOperation::settle(const Ending& ending, ProcessorId lane,
   const auto explain = [this, outcome = ending.outcome](ProfilingMeasurementID id) {
     return explain_absence(id, outcome);
   };
-  record_.add_measurements(
-      {.id = is_anonymous_ ? EventId() : id_, .placement = placement_, .priority = priority_}, ending,
-      collection);
+  const bool hides_precondition = is_anonymous_ && record_.precondition == UNKNOWN_EVENT;
+  if (hides_precondition) record_.precondition = {};
+  record_.add_measurements({.id = id_, .placement = placement_, .priority = priority_}, ending, collection);
   if (is_anonymous_) {
     if (!has_recorder()) return collection.send_responses(explain);
     collection.send_responses_except_to_recorders(explain);
-    collection.make_measurement([this] {
-      return OperationIdentity{.name = std::string(record_.name.text()), .precondition = UNKNOWN_EVENT};
-    });
-    collection.add_measurement(OperationFinishEvent{id_}, false);
+    const auto recorders = std::ranges::count_if(record_.requests, &ProfilingRequest::is_for_recorder);
+    if (hides_precondition || recorders > (is_recorded() ? 1 : 0)) {
+      collection.make_measurement([this] {
+        return OperationIdentity{.name = std::string(record_.name.text()),
+                                 .creator = record_.creator,
+                                 .precondition = UNKNOWN_EVENT};
+      });
+    }
   }
   if (lane.exists()) collection.add_measurement(OperationProcessorUsage{lane}, false);
   collection.send_responses(explain);
 }
 
 Explanation ProfiledOperation::explain_absence(ProfilingMeasurementID id, Outcome outcome) const {
-  if (is_anonymous_ && (id == PMID_OP_PROC_USAGE || id == PMID_OP_FINISH_EVENT || id == PMID_OP_BACKTRACE))
+  if (is_anonymous_ && (id == PMID_OP_PROC_USAGE || id == PMID_OP_BACKTRACE))
     return {AbsenceReason::NOT_APPLICABLE,
             "only a scheduler's own operations have it, and not a wrapped callable"};
   if (id == PMID_OP_BACKTRACE && outcome == Outcome::THREW)
@@ -208,7 +217,8 @@ Execution::Execution(ProfiledOperation& operation, ProcessorId lane)
   if (needs_lane && !lane_.exists()) lane_ = operation.host_.lane_of_this_thread();
   probe_.prepare();
   start_time_ = record.stamp();
-  if (record.ready_time == INVALID_TIMESTAMP) record.ready_time = start_time_;
+  if (record.ready_time == INVALID_TIMESTAMP || record.ready_time > start_time_)
+    record.ready_time = start_time_;
   if (operation.is_recorded()) {
     note_.emplace().begin(operation.host_,
                           {record.name.text(), operation.id_, &record, 0, lane_, operation.placement_,
@@ -218,12 +228,13 @@ Execution::Execution(ProfiledOperation& operation, ProcessorId lane)
 }
 
 Execution::~Execution() {
-  if (has_ended_) return;
+  if (stage_ == Stage::ENDED) return;
   if (suspension_) {
     abandon();
-  } else {
-    settle(Outcome::SUCCEEDED, {}, stop());
+    return;
   }
+  if (stage_ == Stage::RUNNING) stop_measuring();
+  settle(Outcome::SUCCEEDED, {});
 }
 
 // Its regions and counters can be ended only on the thread, so whatever runs there steps aside for a moment.
@@ -234,17 +245,17 @@ void Execution::abandon() {
   {
     const SuspendedCounters other_counters;
     end_suspension(INVALID_TIMESTAMP);
-    settle(Outcome::FAILED_OTHERWISE,
-           {OperationStatus::TERMINATED_EARLY, Faults::ERROR_CANCELLED,
-            details_from([] { return "it was destroyed while suspended"; })},
-           stop());
+    stop_measuring();
+    settle(Outcome::FAILED_OTHERWISE, {OperationStatus::TERMINATED_EARLY, Faults::ERROR_CANCELLED,
+                                       details_from([] { return "it was destroyed while suspended"; })});
     if (BodyProbe* outer = BodyProbe::current()) outer->suspend();
   }
   if (running != nullptr) running->resume();
 }
 
 void Execution::require_running(std::string_view call) const {
-  if (has_ended_ || BodyProbe::current() != &probe_) refuse_call(call, "the calling thread is not running");
+  if (stage_ != Stage::RUNNING || BodyProbe::current() != &probe_)
+    refuse_call(call, "the calling thread is not running");
 }
 
 void Execution::suspend(EventId awaited) {
@@ -256,9 +267,10 @@ void Execution::suspend(EventId awaited) {
   if (note_) note_->set_blocked(true);
 }
 
-void Execution::resume(Timestamp ready_time) {
+void Execution::resume(Timestamp ready_time, EventId awaited) {
   if (!suspension_) refuse_call("resume", "is not suspended");
   if (BodyProbe::current() != nullptr) throw UsageError("cannot resume an operation inside another");
+  if (awaited.exists()) suspension_->interval.wait_event = awaited;
   end_suspension(ready_time != INVALID_TIMESTAMP ? ready_time : std::numeric_limits<Timestamp>::max());
 }
 
@@ -285,35 +297,38 @@ void Execution::end_suspension(Timestamp ready_time) {
 }
 
 void Execution::end(OperationStatus status) {
-  require_running("end");
+  if (stage_ != Stage::STOPPED) stop();
   const Outcome outcome = status.succeeded() ? Outcome::SUCCEEDED : Outcome::FAILED_OTHERWISE;
-  settle(outcome, std::move(status), stop());
+  settle(outcome, std::move(status));
 }
 
 void Execution::end_with_exception() {
-  require_running("end");
-  const Timestamp stop_time = stop();
-  settle(Outcome::THREW,
-         {OperationStatus::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
-          details_from(describe_current_exception)},
-         stop_time);
+  if (stage_ != Stage::STOPPED) stop();
+  settle(Outcome::THREW, {OperationStatus::TERMINATED_EARLY, Faults::ERROR_UNCAUGHT_EXCEPTION,
+                          details_from(describe_current_exception)});
 }
 
 Timestamp Execution::stop() {
-  probe_.stop();
-  const Timestamp time = operation_.record_.stamp();
-  probe_.note_end(time);
-  probe_.finish();
-  note_.reset();
-  has_ended_ = true;
-  return time;
+  require_running("end");
+  stop_measuring();
+  return stop_time_;
 }
 
-void Execution::settle(Outcome outcome, OperationStatus status, Timestamp stop_time) {
-  if (operation_.has_recorder()) probe_.report_as_nested(start_time_, stop_time);
+void Execution::stop_measuring() {
+  probe_.stop();
+  stop_time_ = operation_.record_.stamp();
+  probe_.note_end(stop_time_);
+  probe_.finish();
+  note_.reset();
+  stage_ = Stage::STOPPED;
+}
+
+void Execution::settle(Outcome outcome, OperationStatus status) {
+  stage_ = Stage::ENDED;
+  if (operation_.has_recorder()) probe_.report_as_nested(start_time_, stop_time_);
   const Timestamp end_time =
-      status.result == OperationStatus::TERMINATED_EARLY ? INVALID_TIMESTAMP : stop_time;
-  operation_.settle({outcome, std::move(status), start_time_, end_time, stop_time}, lane_, collection_);
+      status.result == OperationStatus::TERMINATED_EARLY ? INVALID_TIMESTAMP : stop_time_;
+  operation_.settle({outcome, std::move(status), start_time_, end_time, stop_time_}, lane_, collection_);
   probe_.resume_outer();  // Last, so that an enclosing body is not charged for the sink.
 }
 

@@ -7,7 +7,8 @@ namespace debrief::analysis {
 namespace {
 
 bool may_be_side_recorder(const RecordedProcess& process) {
-  return process.identity != 0 && process.nodes == 1 && !process.knows_dependencies;
+  return process.identity != 0 && process.nodes == 1 &&
+         (process.job == process.identity || !process.knows_dependencies);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ struct Source : ProcessPlace {
 ///
 /// A process of the operating system may have, beside the recorder of its scheduler, one for wrapped
 /// callables and regions. This *side recorder* calls itself node 0 of 1, but belongs to whichever node its
-/// process is.
+/// process is. Its job is the identity of that process.
 class ProcessPlacer {
  public:
   /// The processes that are nodes of larger jobs, by their `identity`.

@@ -2,8 +2,9 @@
 /// Profiling for Boost.Asio. No other header of Debrief includes this one.
 ///
 ///     Mailbox mailbox(on_response, post_to(asio::make_strand(pool)));
-///     ProfiledExecutor profiled(pool.get_executor(), mailbox, "handler",
-///     Mailbox::requests<OperationTimeline>()); asio::post(profiled, [] { work(); });
+///     const auto requests = Mailbox::requests<OperationTimeline>();
+///     ProfiledExecutor profiled(pool.get_executor(), mailbox, "handler", requests);
+///     asio::post(profiled, [] { work(); });
 #pragma once
 
 #include <debrief/profiling/host/text.h>
@@ -34,7 +35,7 @@ struct ExecutorProfile {
   SinkRef sink;
   std::string name;
   ProfilingRequestSet requests;
-  SourceLocation source;
+  CallableOptions options;
 };
 }  // namespace detail
 
@@ -48,15 +49,26 @@ class ProfiledExecutor {
                    SourceLocation source = SourceLocation::current())
       : inner_(std::move(inner)),
         profile_(std::make_shared<detail::ExecutorProfile>(detail::ExecutorProfile{
-            std::move(sink), hosting::clip_name(name, limits::data_bytes), requests, source})) {}
+            std::move(sink), hosting::clip_name(name, limits::data_bytes), requests, {.source = source}})) {}
+  /// With no requests. Its handlers are measured only if they are recorded.
+  ProfiledExecutor(Inner inner, std::string_view name, SourceLocation source = SourceLocation::current())
+      : ProfiledExecutor(std::move(inner), detail::no_sink(), name, {}, source) {}
+
+  /// An executor like this one, whose handlers have `callables` as their `CallableOptions::after`. It is for
+  /// posted functions: a strand's order, a timer and a socket are dependencies that have no id.
+  ProfiledExecutor after(const CallableIds& callables) const {
+    auto profile = std::make_shared<detail::ExecutorProfile>(*profile_);
+    profile->options.after = callables;
+    return {inner_, std::move(profile)};
+  }
 
   const Inner& get_inner_executor() const noexcept { return inner_; }
 
   template <class Function>
   void execute(Function&& function) const {
+    if (profile_->options.after.is_complete()) detail::check_handler_origin();
     inner_.execute(Profiled<std::decay_t<Function>>(profile_->sink, profile_->name, profile_->requests,
-                                                    std::forward<Function>(function),
-                                                    {.source = profile_->source}));
+                                                    std::forward<Function>(function), profile_->options));
   }
 
   // NOLINTBEGIN(readability-const-return-type): it is whatever Asio gives.

@@ -3,8 +3,16 @@
 ///
 ///     Mailbox mailbox([](const ProfilingResponse& response) { std::cout << response; });
 ///     pool.submit(Profiled(mailbox, "parse", Mailbox::requests<OperationTimeline>(), [] { parse(); }));
+///
+/// A program that says what each callable depends on, and where it waits, gets a critical path:
+///
+///     Profiled load("load", read_input, {.after = {}});
+///     Profiled solve("solve", run_solver, {.after = {load.id()}});
+///     ...
+///     profiled_wait([&] { pool.join(); });
 #pragma once
 
+#include <debrief/profiling/callable_id.h>
 #include <debrief/profiling/host/operation.h>
 
 #include <functional>
@@ -35,26 +43,83 @@ class SinkRef {
 struct CallableOptions {
   std::optional<double> size{};  ///< These two become `OperationTags`.
   std::initializer_list<Tag> tags{};
+  /// All the callables that must end before it can start; `{}` says that there is none. This only describes
+  /// the program, and delays nothing. A recording has a critical path only if every callable gives it.
+  CallableIds after = CallableIds::unknown();
   SourceLocation source = SourceLocation::current();
 };
 
 namespace detail {
-/// The operation that a wrapped callable and its copies share.
-struct CallableState;
+
+/// The sink of callables that have no requests.
+ResponseSink& no_sink();
 /// Null if nothing is to be measured, and if there is no memory, in which case the requests are dropped.
 std::shared_ptr<CallableState> make_callable_state(SinkRef sink, std::string_view name,
                                                    const ProfilingRequestSet& requests,
                                                    const CallableOptions& options);
-/// The operation, for the first caller only. Null for all later ones.
-hosting::ProfiledOperation* claim_first_call(CallableState& state);
+/// True for the first caller only.
+bool claim_first_call(CallableState& state);
+/// `state` may be null.
+CallableId id_of_callable(CallableState* state);
+/// For an executor that says that its handlers depend on nothing unnamed. Inside a wait, a handler comes from
+/// the scheduler itself, so the recording's graph is then marked as incomplete.
+void check_handler_origin();
+
+/// Something that wraps callables and waits for them: a running callable, or a thread outside any.
+struct Caller {
+  bool is_waiting() const { return wait_start != INVALID_TIMESTAMP; }
+
+  CallableState* state = nullptr;  ///< These three are null for a thread.
+  hosting::Execution* execution = nullptr;
+  Caller* older = nullptr;  ///< The callable that started before this one on the thread, and has not ended.
+  /// In a recording, the merge of the callables that it has wrapped since it last waited for them all, and of
+  /// those that they wrap.
+  EventId wrapped{};
+  Timestamp wait_start = INVALID_TIMESTAMP;
+};
+
+/// The first call of a callable, while it lasts.
+class CallableCall {
+ public:
+  explicit CallableCall(std::shared_ptr<CallableState> state);
+  CallableCall(const CallableCall&) = delete;
+  CallableCall& operator=(const CallableCall&) = delete;
+  ~CallableCall();
+
+  /// For use in a catch block.
+  void end_with_exception();
+
+ private:
+  const std::shared_ptr<CallableState> state_;  // The call may destroy the wrapper.
+  hosting::Execution execution_;
+  Caller caller_;
+  bool has_thrown_ = false;
+};
+
+/// A call of `profiled_wait`, while it lasts.
+class CallableWait {
+ public:
+  /// `awaited` must outlive it. Null stands for what the caller has wrapped.
+  explicit CallableWait(const CallableIds* awaited);
+  CallableWait(const CallableWait&) = delete;
+  CallableWait& operator=(const CallableWait&) = delete;
+  ~CallableWait();
+
+ private:
+  const CallableIds* awaited_;
+  Caller* caller_;  // Null if the wait is not measured.
+  hosting::Host* host_ = nullptr;
+};
+
 }  // namespace detail
 
 /// A callable with requests attached. It takes and returns what `Function` does, and can be copied if that
 /// can.
 ///
-/// It is created now. Its first call is measured, and what that throws is reported and rethrown. If it is
-/// destroyed without a call, it reports `CANCELLED`. Copies count as the same operation. The sink is called
-/// on whichever thread calls or destroys it, and what the sink throws is written to stderr.
+/// It is created now, by the callable that the thread is running, if there is one. Its first call is
+/// measured, and what that throws is reported and rethrown. If it is destroyed without a call, it reports
+/// `CANCELLED`. Copies count as the same operation. The sink is called on whichever thread calls or destroys
+/// it, and what the sink throws is written to stderr.
 ///
 /// If `DEBRIEF_RECORD` names a file, as under `debrief run`, it is recorded there too.
 template <class Function>
@@ -65,6 +130,12 @@ class Profiled {
            const CallableOptions& options = {})
       : function_(std::move(function)),
         state_(detail::make_callable_state(std::move(sink), name, requests, options)) {}
+  /// With no requests. It is measured only if it is recorded.
+  Profiled(std::string_view name, Function function, const CallableOptions& options = {})
+      : Profiled(detail::no_sink(), name, {}, std::move(function), options) {}
+
+  /// For the `after` of other callables, and for `profiled_wait`. Take it before moving the callable away.
+  CallableId id() const { return detail::id_of_callable(state_.get()); }
 
   template <class... Arguments>
   std::invoke_result_t<Function&, Arguments...> operator()(Arguments&&... arguments) & {
@@ -82,15 +153,36 @@ class Profiled {
  private:
   template <class... Parts>
   decltype(auto) call(Parts&&... parts) const {
-    hosting::ProfiledOperation* const operation = state_ ? detail::claim_first_call(*state_) : nullptr;
-    if (operation == nullptr) return std::invoke(std::forward<Parts>(parts)...);
-    const std::shared_ptr<detail::CallableState> kept = state_;  // The call may destroy the wrapper.
-    return operation->run([&]() -> decltype(auto) { return std::invoke(std::forward<Parts>(parts)...); });
+    if (!state_ || !detail::claim_first_call(*state_)) return std::invoke(std::forward<Parts>(parts)...);
+    detail::CallableCall first_call(state_);
+    try {
+      return std::invoke(std::forward<Parts>(parts)...);
+    } catch (...) {
+      first_call.end_with_exception();
+      throw;
+    }
   }
 
   Function function_;
   std::shared_ptr<detail::CallableState> state_;
 };
+
+/// Calls `block`, which waits for the callables `awaited`, as `future.get()` might, and returns its result.
+/// The time does not count as the caller's running, and what the caller does next depends on those callables.
+/// The caller is a wrapped callable, or a thread outside any. Its thread may run other callables meanwhile.
+template <class Block>
+decltype(auto) profiled_wait(const CallableIds& awaited, Block&& block) {
+  const detail::CallableWait wait(&awaited);
+  return std::invoke(std::forward<Block>(block));
+}
+
+/// The same for a `block` such as `group.wait()` or `pool.join()`. It waits for all the callables that the
+/// caller has wrapped, for those that they wrap, and so on.
+template <class Block>
+decltype(auto) profiled_wait(Block&& block) {
+  const detail::CallableWait wait(nullptr);
+  return std::invoke(std::forward<Block>(block));
+}
 
 }  // namespace debrief
 

@@ -24,8 +24,8 @@ struct OperationOptions {
   std::optional<double> size{};  ///< These two become `OperationTags`.
   std::initializer_list<Tag> tags{};
   SourceLocation source = SourceLocation::current();
-  /// For work that an unknown executor runs. Only a recorder learns its id and its lane, and is told that its
-  /// dependencies are unknown.
+  /// For work that an unknown executor runs. Only a recorder learns its lane, and that its dependencies are
+  /// unknown. They are always unknown to a recorder other than the host's, which gets no links.
   bool is_anonymous = false;
 };
 
@@ -37,6 +37,9 @@ struct OperationOptions {
 /// requests, and throws nothing.
 class ProfiledOperation final : private ResponseSink {
  public:
+  /// As the time for `become_ready`: it has been ready since its creation.
+  static constexpr Timestamp at_creation = INVALID_TIMESTAMP + 1;
+
   /// A name past `limits::data_bytes` is clipped.
   ProfiledOperation(Host& host, std::string_view name, const OperationOptions& options = {});
   /// With a copy of the program's `requests`. `sink` must outlive it; what that throws is written to stderr.
@@ -50,13 +53,16 @@ class ProfiledOperation final : private ResponseSink {
   EventId id() const { return id_; }
   /// Whether it has a request or is recorded. If not, a host may skip the other calls.
   bool is_observed() const { return !record_.requests.empty(); }
+  /// Whether the host's recording will have it.
+  bool is_recorded() const { return recorder_request_ != nullptr; }
 
   /// Says that it cannot start before `other` has ended. `UNKNOWN_EVENT` says that it also has dependencies
   /// which the host cannot name.
   void depends_on(EventId other);
   /// Says that its dependencies are met; `enabler` is the one that ended last. Without this call, it was
-  /// ready at its creation if it has no dependency, and otherwise at its start.
-  void become_ready(EventId enabler = {});
+  /// ready at its creation if it has no dependency, and otherwise at its start. A host that finds out
+  /// late gives the `time` at which they were met; the default is now.
+  void become_ready(EventId enabler = {}, Timestamp time = INVALID_TIMESTAMP);
 
   /// Runs `body` as this operation, on the calling thread's lane. What it throws is reported and rethrown.
   template <class Body>
@@ -80,7 +86,6 @@ class ProfiledOperation final : private ResponseSink {
   void settle_cancelled(std::string_view reason);
   void settle(const Ending& ending, ProcessorId lane, ProfilingMeasurementCollection& collection);
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const;
-  bool is_recorded() const { return recorder_request_ != nullptr; }
   /// Whether any recorder hears of it: the host's, or one of the program's own.
   bool has_recorder() const;
 
@@ -119,9 +124,14 @@ class Execution {
   /// running.
   void suspend(EventId awaited = {});
   /// Goes on with it, on the same thread. `ready_time` is when it could have gone on; the default is now.
-  /// Throws `UsageError` if it is not suspended, or the thread is running another operation.
-  void resume(Timestamp ready_time = INVALID_TIMESTAMP);
+  /// `awaited` is for a host that knows only now what it waited for. Throws `UsageError` if it is not
+  /// suspended, or the thread is running another operation.
+  void resume(Timestamp ready_time = INVALID_TIMESTAMP, EventId awaited = {});
 
+  /// For a host that needs the time of the end before the sinks are called. It stops measuring, and returns
+  /// that time, which is invalid if no request needs it. Call `end` or `end_with_exception` next. Throws as
+  /// `end` does.
+  Timestamp stop();
   /// Ends the operation and settles its requests. Release the operations that depend on it only afterwards.
   /// Throws `UsageError` unless it is the one that the thread is running.
   void end(ProfilingMeasurements::OperationStatus status = {});
@@ -132,6 +142,8 @@ class Execution {
   ProfilingMeasurementCollection& collection() { return collection_; }
 
  private:
+  enum class Stage : std::uint8_t { RUNNING, STOPPED, ENDED };
+
   struct Suspension {
     explicit Suspension(EventId awaited) : interval{.wait_event = awaited} {}
 
@@ -145,18 +157,18 @@ class Execution {
   void end_suspension(Timestamp ready_time);
   /// Ends it while it is suspended.
   void abandon();
-  /// Stops measuring, and returns the time.
-  Timestamp stop();
-  void settle(Outcome outcome, ProfilingMeasurements::OperationStatus status, Timestamp stop_time);
+  void stop_measuring();
+  void settle(Outcome outcome, ProfilingMeasurements::OperationStatus status);
 
   ProfiledOperation& operation_;
   ProcessorId lane_;
   ProfilingMeasurementCollection collection_;
   BodyProbe probe_;
   Timestamp start_time_ = INVALID_TIMESTAMP;
+  Timestamp stop_time_ = INVALID_TIMESTAMP;
   std::optional<Suspension> suspension_;
   std::optional<RunningNote> note_;
-  bool has_ended_ = false;
+  Stage stage_ = Stage::RUNNING;
 };
 
 template <class Body>
