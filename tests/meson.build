@@ -333,10 +333,16 @@ if opencl.found()
   test('gpu-example', find_program('programs/gpu_test.sh'), args: gpu_example, env: test_environment, timeout: 600)
 endif
 if tbb.found()
-  test('asio', find_program('programs/asio_test.sh'), args: asio_example, timeout: 600)
+  graphs = executable(
+    'callable-graphs',
+    'programs/callable_graphs.cc',
+    dependencies: [profiling, boost_headers, tbb, threads],
+    override_options: test_options,
+  )
+  test('asio', find_program('programs/asio_test.sh'), args: [asio_example, command, graphs], timeout: 600)
   # ThreadSanitizer cannot see the synchronisation inside oneTBB's library.
   if get_option('b_sanitize') != 'thread'
-    test('tbb', find_program('programs/tbb_test.sh'), args: tbb_example, timeout: 600)
+    test('tbb', find_program('programs/tbb_test.sh'), args: [tbb_example, command, graphs], timeout: 600)
   endif
 endif
 # Clients are built with pkg-config's flags alone, which cannot link a sanitized library.

@@ -1,4 +1,5 @@
 // Counts primes on an Asio thread pool. Wrapping the executor is all that it takes to profile every handler.
+// `after` and `profiled_wait` say how the work fits together, so `debrief run` finds its critical path.
 #include <debrief/profiling/asio.h>
 #include <debrief/profiling/this_task.h>
 
@@ -41,15 +42,16 @@ int main(int argc, char** argv) try {
 
   const ProfiledExecutor profiled(pool.get_executor(), mailbox, "count",
                                   Mailbox::requests<OperationTimeline, OperationNamedNumbers>());
+  const auto independent = profiled.after({});  // No piece needs another.
   std::atomic<long> primes = 0;
   for (long first = 0; first < below; first += piece) {
-    asio::post(profiled, [&primes, first, end = std::min(first + piece, below)] {
+    asio::post(independent, [&primes, first, end = std::min(first + piece, below)] {
       const long found = count_primes(first, end);
       primes += found;
       this_task::add_number("primes", static_cast<double>(found));
     });
   }
-  pool.join();  // The callbacks run on the pool, so this waits for them too.
+  profiled_wait([&] { pool.join(); });  // The callbacks run on the pool, so this waits for them too.
 
   fmt::print("{} primes below {}; {} handlers reported {}\n", primes.load(), below, mailbox.delivered(),
              primes_reported);

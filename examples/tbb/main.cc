@@ -1,5 +1,6 @@
 // Counts primes in a oneTBB task group. A callback adds up the CPU time of the tasks, and cancels the group
-// once a budget has been spent.
+// once a budget has been spent. `after` and `profiled_wait` say how the work fits together, so `debrief run`
+// finds its critical path.
 #include <debrief/profiling.h>
 #include <tbb/task_group.h>
 
@@ -38,11 +39,12 @@ int main(int argc, char** argv) try {
   std::atomic<long> primes = 0;
   long launched = 0;
   for (long first = 0; first < below; first += piece, ++launched) {
-    tasks.run(Profiled(mailbox, "count", requests, [&primes, first, end = std::min(first + piece, below)] {
+    const auto count = [&primes, first, end = std::min(first + piece, below)] {
       primes += count_primes(first, end);
-    }));
+    };
+    tasks.run(Profiled(mailbox, "count", requests, count, {.after = {}}));  // No piece needs another.
   }
-  tasks.wait();
+  profiled_wait([&] { tasks.wait(); });
   // A cancelled task is answered when oneTBB destroys it, which can be just after `wait` has returned.
   while (mailbox.delivered() + mailbox.dropped() < static_cast<std::uint64_t>(launched))
     std::this_thread::yield();

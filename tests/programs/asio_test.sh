@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# usage: asio_test.sh PROGRAM
+# usage: asio_test.sh PROGRAM DEBRIEF CALLABLE_GRAPHS
 program=$(realpath "$1")
-# shellcheck source=tests/programs/cases.sh
-source "$(dirname "$0")/cases.sh"
+debrief=$(realpath "$2")
+graphs=$(realpath "$3")
+# shellcheck source=tests/programs/callable_graphs.sh
+source "$(dirname "$0")/callable_graphs.sh"
 
 the_asio_example_hears_from_every_handler() {
   for threads in 1 2 8; do
@@ -13,4 +15,20 @@ the_asio_example_hears_from_every_handler() {
   done
 }
 
+the_asio_example_has_a_critical_path() {
+  record -- "$program" --below 1000000
+  figure_is '[] count=100' "report['warnings'], listed('kinds', 'count')"
+  figure_is True "kind('count')['max_ns'] <= path['span_ns'] <= report['elapsed_ns']"
+}
+
 run_case the_asio_example_hears_from_every_handler
+run_case the_asio_example_has_a_critical_path
+for threads in 1 4; do run_case a_parallel_graph_has_its_true_work_and_span asio $threads random; done
+run_case a_parallel_graph_has_its_true_work_and_span asio 1 handlers
+run_case what_follows_a_wait_depends_on_what_was_awaited asio
+run_case an_incomplete_graph_has_no_span asio 2 one-is-silent
+run_case an_incomplete_graph_has_no_span asio 1 thread-hides-wait 'a thread that wraps callables also ran one'
+run_case an_incomplete_graph_has_no_span asio 1 timer 'a ProfiledExecutor was given a handler inside'
+run_case an_incomplete_graph_has_no_span asio 2 timer-on-pool 'a thread that wraps callables also ran one'
+run_case an_incomplete_graph_has_no_span asio 2 from-callback 'a callable was wrapped .* in a callback'
+run_case an_incomplete_graph_has_no_span asio 2 disabled-group 'a callable was left out'
