@@ -88,8 +88,8 @@ class BufferBuilder final : public capnp::MessageBuilder {
 template <class Root, class Build, class Consume>
 void build_message(std::size_t expected_words, Build&& build, Consume&& consume) {
   std::array<std::uint64_t, 256> on_stack;
-  std::unique_ptr<std::uint64_t[]>
-      on_heap;  // NOLINT(*-avoid-c-arrays): a vector would clear it a second time.
+  // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would clear it a second time.
+  std::unique_ptr<std::uint64_t[]> on_heap;
   std::span<std::uint64_t> buffer(on_stack.data(), std::min(expected_words, on_stack.size()));
   for (std::size_t heap_words = expected_words > 16 * on_stack.size() ? expected_words : 0;;) {
     if (heap_words != 0) {
