@@ -244,6 +244,7 @@ struct Launch {
   line @1 :UInt32;
   priority @2 :Int32;
   placement @3 :ProcessorId;  # Where it was allowed to run: one lane, a group or anyLane. Zero if that is not known.
+  isShare @4 :Bool;  # It is one thread's part of work that is divided among as many threads as there are.
 }
 
 struct Tags {
@@ -268,6 +269,7 @@ struct OffCpu {
 
   asleep @0 :Int64;     # Its thread slept in the kernel, as for a lock or I/O.
   preempted @1 :Int64;  # Its thread could have run, but had no core.
+  forLocks @2 :Int64;   # It waited for locks that its host knows of, spinning or asleep. This is not sampled.
 }
 
 struct CpuUsage {

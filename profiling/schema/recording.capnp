@@ -34,6 +34,7 @@ struct Process {
   # One recorder. It is the same in all of that recorder's chunks, except that `lanes` may grow.
 
   job @0 :UInt64;  # A random number that the nodes of one job share. Ids mean nothing outside their job.
+                  # It equals `identity` in a recorder of wrapped callables and regions.
   node @1 :UInt16;
   nodes @2 :UInt32;  # The number in the job.
   host @3 :Data;
@@ -55,6 +56,7 @@ struct Process {
   lanes @14 :List(Lane);  # All that the host has named so far, in the order that it named them.
   dependenciesUnknown @15 :Bool;  # The operations may depend on each other in ways that the host cannot see.
   startTime @16 :Debrief.Time = Debrief.never;  # When the host started, if the recorder is a host's.
+  notes @17 :List(Data);  # Sentences about what the host could not see. The list may grow, as `lanes` does.
 }
 
 struct Lane {

@@ -102,7 +102,8 @@ Json of(const OperationLaunch& launch) {
   return {{"file", has_source ? Json(launch.file) : Json()},
           {"line", has_source ? Json(launch.line) : Json()},
           {"placement", launch.placement == ANY_LANE ? Json("any") : of(launch.placement)},
-          {"priority", launch.priority}};
+          {"priority", launch.priority},
+          {"is_share", launch.is_share}};
 }
 Json of(const OperationTags& given) {
   const auto entry = [](const OperationTags::Entry& tag) {
@@ -112,7 +113,9 @@ Json of(const OperationTags& given) {
   return {{"size", given.size ? Json(*given.size) : Json()}, {"tags", list(given.tags, entry)}};
 }
 Json of(const OperationOffCpu& time) {
-  return {{"asleep", time.asleep.count()}, {"preempted", time.preempted.count()}};
+  return {{"asleep", time.asleep.count()},
+          {"preempted", time.preempted.count()},
+          {"for_locks", time.for_locks.count()}};
 }
 Json of(const OperationCpuUsage& usage) {
   return {{"cpu_time", usage.cpu_time.count()},

@@ -79,19 +79,19 @@ void BodyProbe::end_stretch(Timestamp now) {
   if (!body_sampling.window.is_due(now)) return;
   const OperationOffCpu sampled = body_sampling.window.sample(now);
   const Duration length(std::max<Timestamp>(now - running_since_, 0));
-  const OperationOffCpu before = off_cpu_.value_or(OperationOffCpu());
-  off_cpu_ = {before.asleep + std::min(sampled.asleep, length),
-              before.preempted + std::min(sampled.preempted, length)};
+  OperationOffCpu& sum = off_cpu_ ? *off_cpu_ : off_cpu_.emplace();
+  sum.asleep += std::min(sampled.asleep, length);
+  sum.preempted += std::min(sampled.preempted, length);
 }
 
-void BodyProbe::suspend() {
+void BodyProbe::suspend(Timestamp now) {
   stop_counting();
   current_ = nullptr;
-  if (running_since_ != INVALID_TIMESTAMP) end_stretch(Clock::now());
+  if (running_since_ != INVALID_TIMESTAMP) end_stretch(now != INVALID_TIMESTAMP ? now : Clock::now());
 }
 
-void BodyProbe::resume() {
-  if (running_since_ != INVALID_TIMESTAMP) begin_stretch(Clock::now());
+void BodyProbe::resume(Timestamp now) {
+  if (running_since_ != INVALID_TIMESTAMP) begin_stretch(now != INVALID_TIMESTAMP ? now : Clock::now());
   start_counting();
 }
 
@@ -142,12 +142,15 @@ void BodyProbe::report_as_nested(Timestamp start, Timestamp end) {
   };
   BodyProbe* outer = outer_;
   while (outer != nullptr && !is_recorded(*outer)) outer = outer->outer_;
-  if (outer == nullptr) return;
-  OperationEventWaits& waits = outer->waits();
-  if (waits.nested.size() < limits::recorded_waits &&
-      if_memory_allows([&] { waits.nested.push_back({.wait_start = start, .wait_end = end}); }))
+  if (outer != nullptr) outer->add_nested(start, end);
+}
+
+void BodyProbe::add_nested(Timestamp start, Timestamp end) {
+  OperationEventWaits& own = waits();
+  if (own.nested.size() < limits::recorded_waits &&
+      if_memory_allows([&] { own.nested.push_back({.wait_start = start, .wait_end = end}); }))
     return;
-  waits.unlisted_nested_time += Duration(end - start);
+  own.unlisted_nested_time += Duration(end - start);
 }
 
 double* BodyProbe::find_number(std::string_view name) {

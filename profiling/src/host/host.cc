@@ -14,6 +14,19 @@ namespace {
 
 constinit std::atomic<std::uint32_t> next_named_lane{first_named_lane};
 
+struct OutsideThread {
+  std::uint64_t recording = 0;
+  std::uint32_t number = 0;
+  OffCpuWindow window{};
+};
+
+/// The calling thread, which gets its number now if it has none in that recording.
+OutsideThread& outside_thread_of(HostRecording& recording) {
+  static constinit thread_local OutsideThread own;
+  if (own.recording != recording.serial()) own = {recording.serial(), recording.outside_threads++};
+  return own;
+}
+
 }  // namespace
 
 Host::Host(const HostDescription& description) {
@@ -94,6 +107,12 @@ void Host::describe_group(ProcessorId group, std::string_view name, std::span<co
   });
 }
 
+void Host::add_note(std::string_view sentence) {
+  constexpr std::size_t longest = 1024;
+  if (is_recording())
+    if_memory_allows([&] { recording_->recorder().add_note(clip_name(sentence, longest)); });
+}
+
 ProcessorId Host::lane_of_this_thread() {
   if (const ProcessorId bound = ThreadRegions::bound_lane(); bound.exists()) return bound;
   static constinit thread_local std::uint64_t named_in_recording = 0;
@@ -121,15 +140,13 @@ void Host::link(const EventLink& link) {
   if (wants_links()) recording_->recorder().add(link);
 }
 
+std::uint32_t Host::number_of_this_thread() {
+  return wants_links() ? outside_thread_of(*recording_).number : 0;
+}
+
 void Host::link_from_thread(EventLink link) {
   if (!wants_links()) return;
-  struct OutsideThread {
-    std::uint64_t recording = 0;
-    std::uint32_t number = 0;
-    OffCpuWindow window{};
-  };
-  static constinit thread_local OutsideThread own;
-  if (own.recording != recording_->serial()) own = {recording_->serial(), recording_->outside_threads++};
+  OutsideThread& own = outside_thread_of(*recording_);
   link.thread = own.number;
   if (own.window.is_due(link.time)) {
     const bool is_wait = link.kind == EventLink::WAIT || link.kind == EventLink::DRAIN;

@@ -42,7 +42,7 @@ HostRecording::HostRecording(const RecordingSettings& settings, const HostDescri
                                    .one_in = settings.one_in,
                                    .has_links = settings.one_in == 1,
                                    .knows_dependencies = description.knows_dependencies,
-                                   .start_time = Clock::now()},
+                                   .start_time = Clock::now() - description.age.count()},
                           .counts = description.counts};
   if (!options.counts) options.counts = [this] { return own_counts(); };
   const auto correct_counts = [this, is_implicit](RecordedProcess& process) {

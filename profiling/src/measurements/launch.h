@@ -9,10 +9,12 @@ inline void write_launch(wire::Launch::Builder out, const pm::OperationLaunch& l
   out.setLine(launch.line);
   out.setPriority(launch.priority);
   out.setPlacement(launch.placement.id);
+  out.setIsShare(launch.is_share);
 }
 
 inline pm::OperationLaunch read_launch(wire::Launch::Reader in) {
-  return {from_wire(in.getFile()), in.getLine(), ProcessorId{{in.getPlacement()}}, in.getPriority()};
+  return {from_wire(in.getFile()), in.getLine(), ProcessorId{{in.getPlacement()}}, in.getPriority(),
+          in.getIsShare()};
 }
 
 inline void write_tags(wire::Tags::Builder out, const pm::OperationTags& given) {
@@ -49,6 +51,7 @@ struct Codec<pm::OperationLaunch> : InEntry<wire::Entry::LAUNCH> {
   }
   static std::ostream& print(std::ostream& out, const pm::OperationLaunch& launch) {
     if (!launch.file.empty()) out << "at " << in_quotes(launch.file) << ':' << launch.line << ", ";
+    if (launch.is_share) out << "a thread's share, ";
     out << "priority " << launch.priority;
     if (launch.placement == ANY_LANE) return out << ", for any lane";
     return launch.placement.exists() ? out << ", for " << launch.placement : out;

@@ -219,13 +219,15 @@ struct Codec<pm::OperationOffCpu> : InEntry<wire::Entry::OFF_CPU> {
     auto out = entry.initOffCpu();
     out.setAsleep(time.asleep.count());
     out.setPreempted(time.preempted.count());
+    out.setForLocks(time.for_locks.count());
   }
   static pm::OperationOffCpu read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getOffCpu();
-    return {Duration(in.getAsleep()), Duration(in.getPreempted())};
+    return {Duration(in.getAsleep()), Duration(in.getPreempted()), Duration(in.getForLocks())};
   }
   static std::ostream& print(std::ostream& out, const pm::OperationOffCpu& time) {
-    return out << fmt::format("{} ns asleep, {} ns preempted", time.asleep.count(), time.preempted.count());
+    out << fmt::format("{} ns asleep, {} ns preempted", time.asleep.count(), time.preempted.count());
+    return time.for_locks != Duration() ? out << ", " << time.for_locks.count() << " ns for locks" : out;
   }
 };
 

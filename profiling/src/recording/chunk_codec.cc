@@ -37,6 +37,9 @@ void write_process(wire::Process::Builder out, const RecordedProcess& process, c
   for (unsigned i = 0; i < lanes.size(); ++i) write_lane(lanes[i], process.lanes[i]);
   out.setDependenciesUnknown(!process.knows_dependencies);
   out.setStartTime(process.start_time);
+  auto notes = out.initNotes(wire_size(process.notes));
+  for (unsigned i = 0; i < notes.size(); ++i)
+    notes.set(i, to_wire(bytes_of(std::string_view(process.notes[i]))));
 }
 
 void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {
@@ -161,6 +164,9 @@ void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& pro
   raise(process.region_faults.unmatched_ends, faults.unmatched_ends);
   raise(process.region_faults.unended, faults.unended);
   raise(process.region_faults.dropped, faults.dropped);
+  const auto notes = view.bounded(in.getProcess().getNotes());
+  for (auto i = process.notes.size(); i < std::min<std::size_t>(notes.size(), limits::host_notes); ++i)
+    process.notes.push_back(read_text(notes[static_cast<unsigned>(i)]));
   for (const wire::TaskKind::Reader kind : view.bounded(in.getTaskKinds()))
     process.task_kind_groups[read_text(kind.getName())] = read_text(kind.getGroups());
 }

@@ -104,6 +104,13 @@ void ChunkWriter::add_lane(RecordedLane lane) {
   is_announced_ = false;
 }
 
+void ChunkWriter::add_note(std::string note) {
+  const MutexLock lock(mutex_);
+  if (process_.notes.size() == limits::host_notes || std::ranges::count(process_.notes, note) != 0) return;
+  process_.notes.push_back(std::move(note));
+  is_announced_ = false;
+}
+
 void ChunkWriter::drop(const Dropped& dropped, std::string_view cause) {
   const MutexLock lock(mutex_);
   process_.received += dropped.responses;

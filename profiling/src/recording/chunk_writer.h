@@ -33,6 +33,8 @@ class ChunkWriter {
   void write(const Batch& batch);
   /// Lists the lane in all later chunks, unless it is listed or past the limit. Throws `std::bad_alloc`.
   void add_lane(RecordedLane lane);
+  /// Likewise for a note.
+  void add_note(std::string note);
 
   struct Dropped {
     std::uint64_t responses = 0;

@@ -226,6 +226,12 @@ void RecorderCore::add_lane(RecordedLane lane) {
   writer_.add_lane(std::move(lane));
 }
 
+void RecorderCore::add_note(std::string note) {
+  if (is_inherited()) return;
+  const InsideRecorder inside;
+  writer_.add_note(std::move(note));
+}
+
 void RecorderCore::warn_of_late_addition() {
   if (!is_exiting && !has_warned_.exchange(true))
     try_to_warn([] { return "what comes for a recorder after its closing is dropped"; });

@@ -36,6 +36,7 @@ class RecorderCore {
   void remove(hosting::RunningNote& note);
   /// Does nothing if the lane is listed already. Throws `std::bad_alloc`.
   void add_lane(RecordedLane lane);
+  void add_note(std::string note);
 
   void flush();
   void close();

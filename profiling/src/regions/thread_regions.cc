@@ -257,9 +257,26 @@ std::vector<OpenCall> ThreadRegions::suspend() {
   return std::exchange(calls_, {});
 }
 
+std::vector<OpenCall> ThreadRegions::suspend(const BodyProbe& body) {
+  const auto first = std::ranges::find(calls_, &body, &OpenCall::body);
+  if (first == calls_.end()) return {};
+  std::vector<OpenCall> own(static_cast<std::size_t>(calls_.end() - first));
+  split();
+  std::move(first, calls_.end(), own.begin());
+  calls_.erase(first, calls_.end());
+  return own;
+}
+
 void ThreadRegions::resume(std::vector<OpenCall> calls) {
-  calls_ = std::move(calls);
-  for (OpenCall& call : calls_) start(call);
+  for (OpenCall& call : calls) {
+    if (call.body != nullptr) call.body->regions.has_any = true;
+    start(call);
+  }
+  if (calls_.empty()) {
+    calls_ = std::move(calls);
+  } else {
+    std::ranges::move(calls, std::back_inserter(calls_));  // They came from there, so there is room.
+  }
 }
 
 void ThreadRegions::sample(const RegionName& region, RegionEvent event, bool is_from_host) {

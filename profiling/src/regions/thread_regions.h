@@ -61,6 +61,7 @@ class ThreadRegions {
   /// Splits the calling thread's open calls, and returns how many the other threads have open.
   static std::uint64_t split_own_and_count_others();
   std::vector<OpenCall> suspend();
+  std::vector<OpenCall> suspend(const BodyProbe& body);
   void resume(std::vector<OpenCall> calls);
 
   /// `event` has its kind, its value and any details. `is_from_host` is as for `RegionTrace::send`.

@@ -193,6 +193,14 @@ SuspendedRegions::SuspendedRegions() {
   if (ThreadRegions* thread = ThreadRegions::find()) calls_ = thread->suspend();
 }
 
+SuspendedRegions::SuspendedRegions(const BodyProbe& body) {
+  if (skipped_region != nullptr) stack_skipped_region();
+  unstacked_ = std::exchange(unstacked_calls, 0);
+  if (body.regions.has_any) if_memory_allows([&] { calls_ = ThreadRegions::get().suspend(body); });
+}
+
+bool SuspendedRegions::empty() const { return calls_.empty(); }
+
 SuspendedRegions::~SuspendedRegions() {
   unstacked_calls = unstacked_;
   if (!calls_.empty()) ThreadRegions::find()->resume(std::move(calls_));

@@ -76,6 +76,8 @@ inline constexpr std::size_t profiled_threads = 1024;
 /// its name, 8 bytes for each member, and 32 more.
 inline constexpr std::size_t lane_name_length = 256;
 inline constexpr std::size_t lane_bytes = std::size_t{256} << 10U;
+/// The notes of one host about what it could not see. Later ones are left out.
+inline constexpr std::size_t host_notes = 32;
 }  // namespace limits
 
 namespace detail {

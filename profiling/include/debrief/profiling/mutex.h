@@ -46,4 +46,9 @@ class DEBRIEF_DETAIL_THREAD_SAFETY(scoped_lockable) MutexLock : public std::uniq
 
 }  // namespace debrief::detail
 
+namespace debrief::hosting {
+using detail::Mutex;
+using detail::MutexLock;
+}  // namespace debrief::hosting
+
 #pragma GCC visibility pop

@@ -185,6 +185,7 @@ struct RecordedProcess : RecorderHost {
   RunningList running{};
   std::uint64_t callbacks = 0;  ///< The calls of callbacks.
   std::uint64_t callbacks_read = 0;
+  std::vector<std::string> notes{};  ///< Sentences about what its host could not see.
 
   /// The operations and instances that had not ended when it last wrote.
   std::uint64_t unfinished() const { return expected > received ? expected - received : 0; }

@@ -65,10 +65,11 @@ class BodyProbe {
   void resume_outer() {
     if (outer_ != nullptr) outer_->resume();
   }
-  /// Call it on the current probe before the thread switches to another stack.
-  void suspend();
+  /// Call it on the current probe before the thread switches to another stack. Giving the time,
+  /// here and in `resume`, saves a reading of the clock.
+  void suspend(Timestamp now = INVALID_TIMESTAMP);
   /// Call it when the thread is back on the probe's stack.
-  void resume();
+  void resume(Timestamp now = INVALID_TIMESTAMP);
   /// Adds what was gathered to the collection, without sending. Call it after `stop`.
   void finish();
   /// Why a body that has run lacks a measurement that it could have had.
@@ -79,6 +80,10 @@ class BodyProbe {
   bool wants_waits() const;
   /// Adds a wait that has ended to this body and to those that it runs inside, as it blocked them all.
   void add_wait(const WaitInterval& interval);
+  /// Says that other operations had this body's thread from `start` to `end`, and that it did not need them.
+  void add_nested(Timestamp start, Timestamp end);
+  /// Says that the body has waited for a lock, and held its thread meanwhile.
+  void add_lock_wait(Duration length) { (off_cpu_ ? *off_cpu_ : off_cpu_.emplace()).for_locks += length; }
   /// Tells the nearest recorded body around this one that this one ran inside it, from `start` to `end`.
   void report_as_nested(Timestamp start, Timestamp end);
   /// What `this_task::add_number` does.

@@ -37,6 +37,8 @@ struct HostDescription {
   /// For a host that attaches `recorder_request()` itself, and keeps its own ledger. It is asked at each
   /// write, on any thread, until the recording is closed.
   std::function<RecorderOptions::Counts()> counts{};
+  /// For a host that is made late: how long its program has run already. That counts as part of its life.
+  Duration age{};
 };
 
 /// One for each scheduler. It hands out ids, names lanes, and owns the recording, with the thread that writes
@@ -77,6 +79,10 @@ class Host {
   /// The lane that the calling thread is bound to, or else one of its own that is named "thread N".
   ProcessorId lane_of_this_thread();
 
+  /// Has reports say what the host could not see. `sentence` has no capital or full stop. A repeat is
+  /// harmless.
+  void add_note(std::string_view sentence);
+
   /// An id for an operation. A host may use ids of its own as well, if bit 47 of those is clear.
   EventId new_id() { return {next_id_.fetch_add(1, std::memory_order_relaxed)}; }
   /// An id that stands for all of `inputs`, to depend on or to wait for.
@@ -89,6 +95,8 @@ class Host {
   /// Like `link`, for what the calling thread did at `link.time` while it ran no operation. It adds the
   /// thread's number, and records how long the thread has slept since it last did something.
   void link_from_thread(EventLink link);
+  /// The number that `link_from_thread` gives the calling thread, for a link that another thread records.
+  std::uint32_t number_of_this_thread();
   /// Records a call of a callback, if `wants_links`. Its id can be that of `new_id`.
   void record(RecordedCallback call);
 

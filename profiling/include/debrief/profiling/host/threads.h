@@ -16,6 +16,8 @@ struct OpenCall;
 
 namespace debrief::hosting {
 
+class BodyProbe;
+
 /// Says that the calling thread is `lane` from now on. Its regions, and the operations that it runs, are
 /// shown there.
 void bind_thread_to_lane(ProcessorId lane);
@@ -25,9 +27,14 @@ void bind_thread_to_lane(ProcessorId lane);
 class SuspendedRegions {
  public:
   SuspendedRegions();
+  /// Suspends only the regions of `body`, which is the current probe, for a host that runs other work on top
+  /// of it. If another probe has taken its place in memory by the end, they go on in that one.
+  explicit SuspendedRegions(const BodyProbe& body);
   SuspendedRegions(const SuspendedRegions&) = delete;
   SuspendedRegions& operator=(const SuspendedRegions&) = delete;
   ~SuspendedRegions();
+
+  bool empty() const;
 
  private:
   std::vector<detail::OpenCall> calls_;

@@ -26,6 +26,9 @@ struct OperationLaunch {
   /// say.
   ProcessorId placement{};
   int priority = 0;
+  /// It is one thread's part of work that is divided among as many threads as there are, as in an OpenMP
+  /// parallel region. The shares of one piece of work become ready at the same time.
+  bool is_share = false;
 
   bool operator==(const OperationLaunch&) const = default;
 };

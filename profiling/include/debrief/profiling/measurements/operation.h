@@ -199,6 +199,9 @@ struct OperationOffCpu {
 
   Duration asleep{};     ///< In the kernel, as for a lock, a sleep or I/O. Waits on events do not count.
   Duration preempted{};  ///< It could have run, but other threads had the cores.
+  /// It waited for locks that its host knows of, such as OpenMP's. This is exact, and includes spinning.
+  /// Where the thread slept for them, it overlaps `asleep`.
+  Duration for_locks{};
 
   bool operator==(const OperationOffCpu&) const = default;
 };
