@@ -17,6 +17,7 @@ analysis_library = library(
   'src/graph/graph.cc',
   'src/graph/moment_graph.cc',
   'src/graph/parallelism.cc',
+  'src/graph/shares.cc',
   'src/loading/label_loader.cc',
   'src/loading/load_profile.cc',
   'src/loading/loader.cc',

@@ -217,6 +217,7 @@ Json critical_path_json(const Report& report) {
           {"span_ns", json_of(parallelism.span)},
           {"parallelism", json_of(parallelism.average)},
           {"speedup_bound", json_of(parallelism.speedup_bound)},
+          {"depends_on_threads", parallelism.depends_on_threads},
           {"unknown_dependencies", parallelism.unknown_dependencies},
           {"kinds", json_array(path.kinds, path_share)},
           {"span_kinds", json_array(parallelism.kinds, span_share)},

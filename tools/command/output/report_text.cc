@@ -285,7 +285,7 @@ void Printer::print_steps(const CriticalPath& path) const {
 
 void Printer::print_parallelism(const Parallelism& parallelism) const {
   constexpr std::size_t most_shares = 4;
-  if (!parallelism.speedup_bound) return;
+  if (!parallelism.average) return;
   Cells shares;
   for (const Parallelism::KindShare& share : parallelism.kinds) {
     if (shares.size() < most_shares)
@@ -294,10 +294,13 @@ void Printer::print_parallelism(const Parallelism& parallelism) const {
   }
   fmt::print(
       "\nWork: {}. Span, the longest chain of dependencies: {}{}.\n"
-      "Work / span is {:.2f}. More processors could make this run at most {:.2f} times as fast.\n",
+      "Work / span is {:.2f}. {}.\n",
       duration_text(parallelism.work), duration_text(parallelism.span),
       shares.empty() ? "" : fmt::format(" ({})", fmt::join(shares, ", ")), *parallelism.average,
-      *parallelism.speedup_bound);
+      parallelism.speedup_bound
+          ? fmt::format("More processors could make this run at most {:.2f} times as fast",
+                        *parallelism.speedup_bound)
+          : "The program divides its work among its threads, so more of them would give another span");
   if (parallelism.bound_work > parallelism.span)
     fmt::print("That counts {} of work which is bound to its processor.\n",
                duration_text(parallelism.bound_work));

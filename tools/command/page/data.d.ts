@@ -223,6 +223,7 @@ interface CriticalPath {
   span_ns: number;
   parallelism: number | null;
   speedup_bound: number | null;
+  depends_on_threads: boolean;
   kinds: { name: string; steps: number; running_ns: number; queued_ns: number }[];
   span_kinds: { name: string; running_ns: number }[];
 }

@@ -83,9 +83,15 @@ function headlineFigures(model) {
     figure(
       "Speed-up bound",
       times(path?.speedup_bound),
-      path ? "with unlimited processors" : "needs a critical path",
+      boundNote(path),
     ),
   );
+}
+
+/** @param {CriticalPath | null | undefined} path */
+function boundNote(path) {
+  if (!path) return "needs a critical path";
+  return path.depends_on_threads ? "more threads would change the span" : "with unlimited processors";
 }
 
 /** @param {CriticalPath} path @returns {(Part & {meaning: string})[]} */

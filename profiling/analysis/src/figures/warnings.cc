@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace debrief::analysis {
 
@@ -38,6 +39,15 @@ void warn_of_operations(const Profile& profile, std::vector<Warning>& warnings) 
     warnings.push_back(
         {Warning::DISABLED_GROUPS,
          "disabled groups left out " + counted(passed_over, "operation") + ", whose time counts as idle"});
+  }
+}
+
+void warn_of_the_unseen(const Profile& profile, std::vector<Warning>& warnings) {
+  std::set<std::string_view> said;
+  for (const RecordedProcess& process : profile.processes) {
+    for (const std::string& note : process.notes) {
+      if (said.insert(note).second) warnings.push_back({Warning::UNSEEN, valid_utf8(note)});
+    }
   }
 }
 
@@ -83,6 +93,7 @@ std::vector<Warning> warnings_about(const Profile& profile) {
   warnings.reserve(profile.gaps.size());
   for (const std::string& gap : profile.gaps)
     warnings.push_back({Warning::INCOMPLETE, "the recording is incomplete: " + gap});
+  warn_of_the_unseen(profile, warnings);
   warn_of_operations(profile, warnings);
   warn_of_regions(profile, warnings);
   warn_of_clocks(profile, warnings);

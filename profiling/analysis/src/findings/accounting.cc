@@ -3,6 +3,7 @@
 #include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include "figures/parts.h"
+#include "graph/shares.h"
 
 namespace debrief::analysis {
 
@@ -17,6 +18,7 @@ class Accountant {
         summary_(summary),
         habits_(habits),
         path_(path),
+        shares_(graph.moments()),
         is_main_(main_processors(profile_, summary)) {
     account_.processors = idle_ = static_cast<std::size_t>(std::ranges::count(is_main_, true));
     if (path) account_.launchers = find_launchers(graph.moments(), *path);
@@ -73,6 +75,7 @@ class Accountant {
   bool charge_obstacle(Index queued, double time);
   bool charge_launcher(const CriticalPath::Step& step, double time);
   void charge_running_step(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
+  void charge_share(Index share, double time);
   void charge_ends_of_life();
   void charge_lack_of_core(Index operation, double time);
   /// `operation` is `none` for the outside threads.
@@ -90,6 +93,7 @@ class Accountant {
   const Summary& summary_;
   const Habits& habits_;
   const std::optional<CriticalPath>& path_;
+  const Shares shares_;
   const std::vector<bool> is_main_;
   TimeAccount account_;
   std::vector<Lane> lanes_{profile_.tracks.size()};
@@ -405,6 +409,7 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
     return charge(Finding::UNFINISHED, step.operation, time_of(lanes));
   if (habits_.is_tiny(operation.kind) && now_ < operation.end)
     return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));
+  if (profile_.kinds[operation.kind].is_share) return charge_share(step.operation, time_of(lanes));
   if (is_overdue(step.operation)) return charge(Finding::STRAGGLER, step.operation, time_of(lanes));
 
   // Lanes that have run out of work beside this operation, while what follows waits for all of them.
@@ -421,6 +426,11 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
   }
   charge(Finding::IMBALANCE, step.operation, time_of(ran_dry));
   charge(Finding::DEPENDENCY_CHAIN, step.operation, time_of(lanes - ran_dry));
+}
+
+/// For time in which other lanes waited for this share.
+void Accountant::charge_share(Index share, double time) {
+  charge(shares_.phase_of(share).is_serial() ? Finding::SERIAL_SECTION : Finding::IMBALANCE, share, time);
 }
 
 void Accountant::charge_ends_of_life() {
@@ -442,6 +452,11 @@ TimeAccount Accountant::run() && {
     apply(change);
   }
   advance_to(profile_.end);
+  // What else a program depends on does not change that its threads wait for each other.
+  for (const auto& [key, phase] : shares_.phases()) {
+    if (!path_ && !phase.launches && !habits_.is_tiny(profile_.operations[phase.last].kind))
+      charge_share(phase.last, phase.time_waiting_for_last(profile_));
+  }
   charge_ends_of_life();
   return std::move(account_);
 }

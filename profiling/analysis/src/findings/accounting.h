@@ -33,7 +33,8 @@ struct TimeAccount {
   std::map<Index, Launcher> launchers;
 };
 
-/// Without a path, time in which nothing was ready is left out.
+/// Without a path, time in which nothing was ready is left out, unless threads waited for each other's
+/// shares.
 TimeAccount account_for_time(const Graph& graph, const Summary& summary, const Habits& habits,
                              const std::optional<CriticalPath>& path);
 

@@ -93,7 +93,8 @@ std::optional<std::pair<Scenario, std::string>> remedy_for(const Verdict& verdic
     case Finding::SLOW_CALLBACK:
       return remedy({.faster = {{verdict.kind, at_once}}}, "If the callback took no time");
     case Finding::SATURATED:
-      if (predictor.recorded_cpus() == 0 || predictor.recorded_cpus() > 1024) break;
+      if (predictor.recorded_cpus() == 0 || predictor.recorded_cpus() > 1024 || !predictor.allows_more_cpus())
+        break;
       return remedy({.cpus = 2 * predictor.recorded_cpus()},
                     fmt::format("With {} CPU processors", 2 * predictor.recorded_cpus()));
     default:

@@ -46,6 +46,14 @@ Wording::Sentences Wording::straggler(const Verdict& verdict) const {
 
 Wording::Sentences Wording::imbalance(const Verdict& verdict) const {
   const KindFigures& kind = figures_of(verdict.kind);
+  if (profile_.kinds[verdict.kind].is_share) {
+    return {
+        fmt::format("The threads got uneven shares of {}, so those that had finished waited for the others "
+                    "for {} of their time; the longest share took {}.",
+                    quoted_name(verdict.kind), share_text(verdict),
+                    duration_text(kind.maximum.value_or(Duration()))),
+        "Deal the iterations out as threads come free, as schedule(dynamic) does, or even out their costs."};
+  }
   return {
       fmt::format("The work of {} was spread unevenly, so processors that had finished waited for the others "
                   "for {} of their time; "
@@ -95,8 +103,18 @@ Wording::Sentences Wording::slow_launcher(const Verdict& verdict) const {
 
 Wording::Sentences Wording::off_cpu(const Verdict& verdict) const {
   TotalDuration asleep{};
+  TotalDuration for_locks{};
   for (const OffCpuTime& each : profile_.off_cpu_times) {
-    if (profile_.operations[each.operation].kind == verdict.kind) asleep += each.asleep;
+    if (profile_.operations[each.operation].kind != verdict.kind) continue;
+    asleep += each.asleep;
+    for_locks += each.for_locks;
+  }
+  if (2 * for_locks.count() >= verdict.charge.time) {
+    return {fmt::format("Operations of {} waited for locks or critical sections for {} of their {}.",
+                        quoted_name(verdict.kind), duration_text(for_locks),
+                        duration_text(figures_of(verdict.kind).time.running)),
+            "Do less while holding the lock, or give each thread data of its own, as a reduction does. The "
+            "counters say where the waits were."};
   }
   if (2 * asleep.count() < verdict.charge.time) {
     return {
@@ -140,6 +158,12 @@ Wording::Sentences Wording::slow_callback(const Verdict& verdict) const {
 
 Wording::Sentences Wording::serial_section(const Verdict& verdict) const {
   const TotalDuration alone(verdict.charge.time / static_cast<double>(account_.processors));
+  if (verdict.kind != none && profile_.kinds[verdict.kind].is_share) {
+    return {fmt::format(
+                "One thread had all the work of {} while the others had nothing to do, for {} of their time.",
+                quoted_name(verdict.kind), share_text(verdict)),
+            "Share that work among the threads, or turn it into tasks."};
+  }
   if (verdict.kind != none) {
     return {fmt::format("One operation at a time of {} ran while the other processors had nothing to do, for "
                         "{} of their time.",

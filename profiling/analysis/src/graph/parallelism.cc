@@ -1,6 +1,6 @@
 #include <debrief/analysis/critical_path.h>
 
-#include "graph/moment_graph.h"
+#include "graph/shares.h"
 
 namespace debrief::analysis {
 
@@ -88,8 +88,10 @@ std::optional<Parallelism> find_parallelism(const Graph& graph) {
                      .unknown_dependencies = moments.tables().not_recorded_count};
   const auto span = static_cast<double>(result.span.count());
   result.average = ratio_of(result.work.count(), span);
-  result.speedup_bound = ratio_of(static_cast<double>(graph.profile().end),
-                                  std::max(span, static_cast<double>(result.bound_work.count())));
+  result.depends_on_threads = Shares(moments).divide_much_work();
+  if (!result.depends_on_threads)
+    result.speedup_bound = ratio_of(static_cast<double>(graph.profile().end),
+                                    std::max(span, static_cast<double>(result.bound_work.count())));
   for (const auto& [kind, time] : running) result.kinds.push_back({unless_none(kind), time});
   std::ranges::stable_sort(result.kinds, std::greater(), &Parallelism::KindShare::running);
   return result;

@@ -41,6 +41,7 @@ void LabelLoader::label_last(const std::string& name, OperationKind type,
                   split_by_.empty() ? own : families_.try_emplace({name, type}, own).first->second};
     });
   }
+  if (launch.is_share) profile_.kinds[last_kind_].is_share = true;
   Operation& operation = profile_.operations.back();
   operation.kind = last_kind_;
   operation.source = source_of(launch);

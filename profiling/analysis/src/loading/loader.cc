@@ -126,9 +126,10 @@ void Loader::add_task(Index index, const ProfilingResponse& response) {
     add_suspensions(profile_, *waits, source_, is_named_lane, dependencies_.waits);
   if (const auto off_cpu = response.get<OperationOffCpu>(); off_cpu && *off_cpu != OperationOffCpu()) {
     const Duration running = std::max(profile_.running_time(index).value_or(Duration()), Duration());
-    const Duration asleep = std::clamp(off_cpu->asleep, Duration(), running);
+    const Duration for_locks = std::clamp(off_cpu->for_locks, Duration(), running);
+    const Duration asleep = std::clamp(off_cpu->asleep, for_locks, running);
     profile_.off_cpu_times.push_back(
-        {index, asleep, std::clamp(off_cpu->preempted, Duration(), running - asleep)});
+        {index, asleep, std::clamp(off_cpu->preempted, Duration(), running - asleep), for_locks});
     profile_.has_off_cpu_times = true;
   }
 }

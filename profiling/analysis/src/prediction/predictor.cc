@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/shares.h"
 #include "prediction/replay.h"
 
 namespace debrief::analysis {
@@ -59,6 +60,7 @@ Predictor::Predictor(const Graph& graph) : graph_(graph) {
   if (const std::optional<NoCriticalPath> absence = why_no_critical_path(graph.profile()))
     throw UsageError(fmt::format("nothing can be predicted, since {}", explain(*absence)));
   plan_ = std::make_shared<const detail::ReplayPlan>(graph.moments());
+  allows_more_cpus_ = !Shares(graph.moments()).divide_much_work();
 }
 
 std::uint32_t Predictor::recorded_cpus() const {
@@ -69,6 +71,12 @@ std::uint32_t Predictor::recorded_cpus() const {
 
 Duration Predictor::predict(const Scenario& scenario) const {
   check_scenario(graph_.profile(), scenario, plan_->cpus.size());
+  if (!allows_more_cpus_ && scenario.cpus > recorded_cpus()) {
+    throw UsageError(
+        fmt::format("nothing can be predicted for more than {}, since the program divides its work among as "
+                    "many threads as it has, as parallel loops do; record it with more threads",
+                    counted(recorded_cpus(), "CPU processor")));
+  }
   const bool has_other_cpus = scenario.cpus && *scenario.cpus != recorded_cpus();
   const double time = detail::replay(graph_.moments(), *plan_, scenario,
                                      scales_for(graph_.profile(), *plan_, scenario, has_other_cpus));
@@ -78,7 +86,8 @@ Duration Predictor::predict(const Scenario& scenario) const {
 std::vector<ScalingPoint> Predictor::scaling() const {
   const std::uint32_t recorded = std::min(recorded_cpus(), Scenario::most_cpus);
   if (recorded == 0) return {};
-  const std::uint32_t most = std::min<std::uint32_t>(1024, (1U << 20U) / plan_->cpus.size());
+  const std::uint32_t most =
+      std::min<std::uint32_t>(allows_more_cpus_ ? 1024 : recorded, (1U << 20U) / plan_->cpus.size());
   std::vector<ScalingPoint> points{{recorded, predict()}};
   Duration previous = Duration::max();
   for (std::uint32_t cpus = 1; cpus <= most; cpus *= 2) {

@@ -82,6 +82,9 @@ struct Parallelism {
   std::vector<KindShare> kinds{};  ///< The parts of the span, longest first.
   /// Dependencies on events that the recording says nothing of. The span leaves them out.
   std::uint64_t unknown_dependencies = 0;
+  /// Over a tenth of the work was divided among as many threads as there were, as by OpenMP's loops. More
+  /// threads would give another graph, with another span, so there is no `speedup_bound`.
+  bool depends_on_threads = false;
 };
 
 /// Absent where there is no critical path, with one exception: if one lane ran each operation as soon as it

@@ -50,7 +50,10 @@ class Predictor {
 
   /// The most CPU processors that a node of the recorded run had.
   std::uint32_t recorded_cpus() const;
-  /// The run time, to compare with `Profile::end`. Throws `UsageError` for a scenario that makes no sense.
+  /// Whether it can predict for more than that. It cannot where `Parallelism::depends_on_threads` is true.
+  bool allows_more_cpus() const { return allows_more_cpus_; }
+  /// The run time, to compare with `Profile::end`. Throws `UsageError` for a scenario that makes no sense, or
+  /// that has more CPU processors than are allowed.
   Duration predict(const Scenario& scenario = {}) const;
   /// For the recorded number of CPU processors, and for powers of two until more of them stop helping.
   std::vector<ScalingPoint> scaling() const;
@@ -63,6 +66,7 @@ class Predictor {
  private:
   Graph graph_;
   std::shared_ptr<const detail::ReplayPlan> plan_;
+  bool allows_more_cpus_ = true;
 };
 
 }  // namespace debrief::analysis

@@ -87,7 +87,8 @@ struct Kind {
 
   std::string name;  ///< Where a tag has split it, as in "tile, i = 11".
   OperationKind type = OperationKind::TASK;
-  Index family = 0;  ///< The first kind that has the same name and type, apart from that tag.
+  Index family = 0;       ///< The first kind that has the same name and type, apart from that tag.
+  bool is_share = false;  ///< As in `OperationLaunch`.
 };
 
 /// A job, together with any later jobs of the same processes. The profile numbers the nodes of all programs
@@ -138,8 +139,9 @@ struct Suspension {
 /// The part of an operation's running time in which its thread had no CPU. Short operations are only sampled.
 struct OffCpuTime {
   Index operation;
-  Duration asleep;     ///< In the kernel, as for a lock, a sleep or I/O.
-  Duration preempted;  ///< Other threads had the cores.
+  Duration asleep;       ///< In the kernel, as for a lock, a sleep or I/O. It includes `for_locks`.
+  Duration preempted;    ///< Other threads had the cores.
+  Duration for_locks{};  ///< It waited for locks that its host knows of, asleep or spinning.
 };
 
 /// A tag that an operation's launch gave. Its size is the tag "size".

@@ -20,6 +20,7 @@ struct Warning {
     CLOCK_ERROR,
     CALENDAR_CLOCKS,  ///< Jobs on different hosts are placed in time by clocks that were never compared.
     UNEXPLAINED_PATH,
+    UNSEEN,  ///< A host says that the program did something which it could not record.
   };
 
   Topic topic = INCOMPLETE;
