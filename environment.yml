@@ -12,6 +12,7 @@ dependencies:
   - capnproto
   - libboost-devel
   - cli11
+  - elfutils
   - fmt
   - libsodium
   - nlohmann_json

@@ -1,5 +1,5 @@
-# Defines debrief::debrief, debrief::profiling, debrief::analysis, debrief::transport and debrief::realm, from the
-# pkg-config files.
+# Defines debrief::debrief, debrief::profiling, debrief::analysis, debrief::transport, debrief::realm and, if it was
+# built, debrief::openmp, from the pkg-config files.
 include(CMakeFindDependencyMacro)
 find_dependency(PkgConfig)
 
@@ -31,3 +31,6 @@ debrief_import(profiling debrief-profiling)
 debrief_import(analysis debrief-analysis)
 debrief_import(transport debrief-transport)
 debrief_import(realm debrief-realm)
+if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/../../pkgconfig/debrief-openmp.pc")
+  debrief_import(openmp debrief-openmp)
+endif()

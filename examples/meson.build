@@ -43,3 +43,7 @@ tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief
 if opencl.found()
   gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
 endif
+gomp = dependency('openmp', required: false)
+if gomp.found()
+  openmp_example = executable('debrief-openmp', 'openmp/main.cc', dependencies: gomp, kwargs: common)
+endif

@@ -1,3 +1,4 @@
+subdir('openmp')
 subdir('command')
 subcommands = declare_dependency(
   link_with: static_library(
@@ -6,8 +7,11 @@ subcommands = declare_dependency(
     page_sources,
     include_directories: 'command',
     override_options: client_options,
-    cpp_args: '-DDEBRIEF_HAS_PERFETTO=@0@'.format(has_protozero.to_int()),
-    dependencies: [analysis, debrief, boost_headers, cli11, fmt, json, sodium, zlib],
+    cpp_args: [
+      '-DDEBRIEF_HAS_OPENMP=@0@'.format(has_openmp.to_int()),
+      '-DDEBRIEF_HAS_PERFETTO=@0@'.format(has_protozero.to_int()),
+    ],
+    dependencies: [analysis, debrief, openmp_hooks, boost_headers, cli11, fmt, json, sodium, zlib],
   ),
   include_directories: 'command',
   dependencies: [analysis, debrief, cli11, fmt, json],
@@ -27,11 +31,19 @@ if benchmarks.allowed()
   executable('debrief-prediction-errors', 'bench/prediction_errors.cc', dependencies: [analysis, debrief, fmt], override_options: ['optimization=1'])
 endif
 
+benchmark_programs = []
+if benchmarks.allowed() and has_openmp and gomp.found()
+  benchmark_programs += executable('debrief-bench-gomp', 'bench/openmp_tasks.cc', dependencies: gomp)
+  if has_clang_openmp
+    benchmark_programs += executable('debrief-bench-omp', with_clang.process('bench/openmp_tasks.cc'), link_language: 'cpp', dependencies: llvm_openmp)
+  endif
+endif
+
 bench_tbb = dependency('tbb', include_type: 'system', required: benchmarks)
 starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required: benchmarks)
 benchmarks.require(papi.found(), error_message: 'it needs PAPI')
 if bench_tbb.found() and starpu.found() and papi.found()
-  executable(
+  benchmark_programs += executable(
     'debrief-bench',
     'bench/bare_transport.cc',
     'bench/counter_workload.cc',
@@ -39,6 +51,7 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/embedded_workloads.cc',
     'bench/main.cc',
     'bench/node_workloads.cc',
+    'bench/openmp_workloads.cc',
     'bench/peers.cc',
     'bench/recording_workloads.cc',
     'bench/region_workloads.cc',
@@ -49,4 +62,5 @@ if bench_tbb.found() and starpu.found() and papi.found()
     cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
     dependencies: [realm, arguments, boost_headers, fmt, papi, starpu, bench_tbb],
   )
+  alias_target('benchmarks', benchmark_programs)
 endif

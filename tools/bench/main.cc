@@ -54,6 +54,14 @@ std::vector<Workload> all_workloads() {
       {"record", measure_recording, 1'000'000, 0, TBB_TASKS, true},
       {"report-1m", measure_recording, 1'000'000, 0, TBB_TASKS, true},
       {"report-10m", measure_recording, 10'000'000, 0, TBB_TASKS, true},
+      {"gomp", measure_openmp, 500'000, 0, TBB_TASKS_ADDED},
+      {"gomp-deps", measure_openmp, 300'000, 0, TBB_TASKS_ADDED},
+      {"gomp-50us", measure_openmp, 20'000, 0, BASELINES},
+      {"gomp-ez", measure_openmp, 500'000, 0, TBB_TASKS_ADDED},
+      {"omp", measure_openmp, 500'000, 0, TBB_TASKS_ADDED},
+      {"omp-deps", measure_openmp, 300'000, 0, TBB_TASKS_ADDED},
+      {"omp-50us", measure_openmp, 20'000, 0, BASELINES},
+      {"omp-ez", measure_openmp, 500'000, 0, TBB_TASKS_ADDED},
       {"tcp-fan", measure_nodes, 300'000, 0},
       {"tcp-echo", measure_nodes, 10'000, 0, TBB_TASKS_PAST_TWO_BASELINES},
       {"tcp-copy", measure_nodes, 8, 0, BASELINES},
@@ -132,7 +140,9 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       "PAPI_read or of steady_clock::now, or by streaming on the bare transport.\n"
       "For the stencils the cost is the shortest task that runs at 50% efficiency, and x is that of oneTBB.\n"
       "For tcp-echo and mpi-echo, the T are what is left after twice the peer, a bare ping-pong.\n"
-      "For counters, byhand, asio, tbb and meter the cost is what they add. The peer is the work without, or "
+      "gomp and omp record tasks on GCC's and LLVM's OpenMP; in the rows with -ez, EZTrace does.\n"
+      "For those, counters, byhand, asio, tbb and meter the cost is what they add. The peer is the work "
+      "without, or "
       "else StarPU.\n\n",
       median(units), std::ranges::min(units), std::ranges::max(units), rounds, rounds == 1 ? "" : "s");
   constexpr std::string_view layout = "{:11}{:>22}{:>22}{:>22}{}\n";
@@ -179,8 +189,9 @@ int main(int argc, char** argv) try {
     return 0;
   }
   for (const Workload& workload : workloads) {
-    fmt::print("{} {:.0f} {}\n", workload.name, workload.measure(workload.name, solo_count, 1).figure,
-               workload.unit == BYTES ? "bytes" : "ns");
+    const Result result = workload.measure(workload.name, solo_count, 1);
+    fmt::print("{} {:.0f} {}{}\n", workload.name, result.figure, workload.unit == BYTES ? "bytes" : "ns",
+               result.peak_bytes != 0 ? fmt::format(", in {:.0f} MiB", result.peak_bytes / (1U << 20U)) : "");
   }
   return 0;
 } catch (const std::exception& error) {

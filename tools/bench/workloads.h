@@ -19,9 +19,10 @@ struct Payload {
 };
 
 struct Result {
-  double figure = 0;    ///< Nanoseconds per operation, except that `pending` gives bytes.
-  double baseline = 0;  ///< The same for the workload's baseline, if it has one.
-  double bytes = 0;     ///< Bytes per operation, if the workload measures them too.
+  double figure = 0;      ///< Nanoseconds per operation, except that `pending` gives bytes.
+  double baseline = 0;    ///< The same for the workload's baseline, if it has one.
+  double bytes = 0;       ///< Bytes per operation, if the workload measures them too.
+  double peak_bytes = 0;  ///< The most memory that it had at once, if it measures that.
 };
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors);
@@ -36,6 +37,9 @@ Result measure_meter(std::string_view workload, long count, int utility_processo
 Result measure_stencil(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
+/// The figure is the cost of a task under `debrief run`, or under EZTrace, and the baseline is that without.
+/// The figure is zero if the program or the tool is missing, or the tool fails.
+Result measure_openmp(std::string_view workload, long count, int utility_processors);
 /// Starts a job of two processes, which each call `act_as_node`. For an MPI workload in a build without MPI,
 /// the figure is zero.
 Result measure_nodes(std::string_view workload, long count, int utility_processors);

@@ -1,13 +1,16 @@
 #include <debrief/debrief.h>
 #include <debrief/transport.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 
 #include "commands.h"
+#include "openmp.h"
 #include "output/text.h"
 
 using namespace debrief;
@@ -81,6 +84,26 @@ void examine_gpus(std::string_view subject, GpuApi api, std::string_view remedy)
     finding(subject, false, fmt::format("{}", fmt::join(search.obstacles, "; ")), remedy);
 }
 
+void examine_openmp() {
+  if (openmp_hooks().empty()) {
+    return finding("OpenMP", false, "this build of Debrief cannot record OpenMP programs",
+                   "Install elfutils' libdw (Debian: libdw-dev), and build Debrief with shared libraries.");
+  }
+  finding("OpenMP", true, "`debrief run` records OpenMP programs, by preloading " + one_line(openmp_hooks()));
+  const auto examine = [](std::string_view subject, std::initializer_list<const char*> libraries,
+                          std::string_view how) {
+    // They are not unloaded, which an OpenMP runtime does not always survive.
+    const auto found =
+        std::ranges::find_if(libraries, [](const char* name) { return dlopen(name, RTLD_LAZY) != nullptr; });
+    finding(subject, found != libraries.end(),
+            found != libraries.end()
+                ? fmt::format("{}, {}", *found, how)
+                : "it is not installed; a program that brings its own is still recorded");
+  };
+  examine("GCC's OpenMP", {"libgomp.so.1"}, "whose entry points are wrapped");
+  examine("LLVM's OpenMP", {"libomp.so.5", "libomp.so"}, "through its tools interface, OMPT");
+}
+
 void examine_transports() {
   try {
     close(listen_on_loopback().socket);
@@ -107,6 +130,7 @@ int doctor() {
                "It needs NVIDIA's driver, and a Debrief that was built with the CUDA toolkit.");
   examine_gpus("OpenCL", GpuApi::OPENCL,
                "It needs the device's OpenCL driver, and a Debrief that was built with ocl-icd-opencl-dev.");
+  examine_openmp();
   examine_transports();
   return 0;
 }

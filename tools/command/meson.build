@@ -26,6 +26,7 @@ command_sources = files(
   'export/tau_trace.cc',
   'export/trace.cc',
   'launch.cc',
+  'openmp.cc',
   'output/comparison_json.cc',
   'output/comparison_text.cc',
   'output/file.cc',

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "commands.h"
+#include "openmp.h"
 #include "output/progress.h"
 #include "output/text.h"
 
@@ -58,7 +59,8 @@ std::string shown_name(const std::filesystem::path& file, const std::filesystem:
 }
 
 /// Says what has become of the recording, and returns whether that is well.
-bool conclude(const hosting::RunLeader& run, const std::string& output) try {
+bool conclude(const hosting::RunLeader& run, const RunOptions& options) try {
+  const std::string& output = options.output;
   if (run.is_streamed()) {
     const bool is_taken = run.await_reader();
     say(is_taken ? fmt::format("the recording went to {}, where it cannot be checked", one_line(output))
@@ -66,9 +68,8 @@ bool conclude(const hosting::RunLeader& run, const std::string& output) try {
     return is_taken;
   }
   if (const std::optional<std::string> file = run.file()) return summarise(shown_name(*file, output));
-  say(fmt::format(
-      "nothing was recorded in {}: the program did not start, used no part of Debrief, or recorded elsewhere",
-      one_line(output)));
+  say(fmt::format("nothing was recorded in {}: {}", one_line(output),
+                  why_nothing_was_recorded(options.launch.command.front())));
   return false;
 } catch (const Error& error) {
   say(error.what());
@@ -102,8 +103,9 @@ int run(const RunOptions& options) {
   if (!options.counters.empty()) setenv("DEBRIEF_RECORD_COUNTERS", options.counters.c_str(), 1);
   if (!options.groups.empty()) setenv("DEBRIEF_PROFILE", options.groups.c_str(), 1);
   if (options.sample != 1) setenv("DEBRIEF_RECORD_SAMPLE", std::to_string(options.sample).c_str(), 1);
+  preload_openmp_hooks();
 
   const std::jthread heartbeat = start_heartbeat(leader);
   const int exit_code = launch(options.launch);
-  return conclude(leader, options.output) || exit_code != 0 ? exit_code : EXIT_ERROR;
+  return conclude(leader, options) || exit_code != 0 ? exit_code : EXIT_ERROR;
 }
