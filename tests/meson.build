@@ -321,6 +321,7 @@ if examples.allowed()
     )
   endif
 endif
+subdir('openmp')
 # QEMU cannot map a sanitizer's shadow memory.
 qemu = find_program('qemu-x86_64', required: false)
 if qemu.found() and host_machine.cpu_family() == 'x86_64' and get_option('b_sanitize') == 'none'

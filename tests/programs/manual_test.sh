@@ -148,6 +148,23 @@ a_cuda_client_builds_and_runs_or_says_why_not() {
   fi
 }
 
+an_openmp_client_gets_responses_from_either_compiler() {
+  enter_folder_of today docs/openmp.md
+  cp client.txt client.cc
+  compile debrief-openmp -g -fopenmp client.cc -o with-gcc
+  local compiler=(clang++) each
+  compile debrief-openmp -g -fopenmp -Wl,--as-needed client.cc -o with-clang
+  for each in with-gcc with-clang; do
+    "./$each" >output
+    expect output '^task in main \(client\.cc:[0-9]+\) ran for [0-9]+ ns$'
+    expect output '^2 responses$'
+  done
+  LD_PRELOAD=libgomp.so.1 exits_with 134 ./with-gcc
+  expect errors "cannot see the program's OpenMP tasks"
+  exits_with 0 "$debrief" run -- ./with-clang
+  expect errors 'recorded [0-9]+ responses'
+}
+
 run_case every_program_in_the_docs_is_built_here
 for edition in today 1.0.0; do
   run_case the_readme_client_builds_and_runs $edition
@@ -161,5 +178,8 @@ for edition in today 1.0.0; do
   [[ -z ${CUDA_DIR:-} ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not $edition
 done
 run_case the_guides_program_builds_and_runs
+if pkg-config --exists debrief-openmp && command -v clang++ >/dev/null; then
+  run_case an_openmp_client_gets_responses_from_either_compiler
+fi
 run_case a_host_is_recorded_and_the_analysis_library_reads_it
 [[ $LIBRARIES != shared ]] || run_case the_readme_client_is_small_and_links_only_our_libraries
