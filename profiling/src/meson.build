@@ -17,6 +17,7 @@ profiling_sources = files(
   'embedding/mailbox.cc',
   'embedding/profiled.cc',
   'errors.cc',
+  'host/block_pool.cc',
   'host/body_probe.cc',
   'host/host.cc',
   'host/host_recording.cc',

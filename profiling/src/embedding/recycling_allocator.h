@@ -1,8 +1,8 @@
 #pragma once
 
+#include <debrief/profiling/host/block_pool.h>
 #include <debrief/profiling/shortfalls.h>
 
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -10,8 +10,7 @@
 
 namespace debrief::detail {
 
-/// For single objects that one thread makes and another frees, which with malloc contend for one lock each
-/// time. Here blocks go back in batches. At most 4,096 are kept for the process, and 64 for each thread.
+/// Allocates single objects from a `BlockPool`, through a cache that lasts as long as the calling thread.
 template <class T>
 class RecyclingAllocator {
  public:
@@ -23,67 +22,40 @@ class RecyclingAllocator {
   bool operator==(const RecyclingAllocator&) const = default;
 
   static T* allocate(std::size_t /*one*/) {
-    Spares& spares = own_spares();
-    if (spares.count == 0 && spares.is_open) {
-      const MutexLock lock(process_locks.spare_blocks);
-      if (batches_ != 0) {
-        *spares.blocks = depot_[--batches_];
-        spares.count = batch_size;
-      }
-    }
-    return spares.count != 0 ? (*spares.blocks)[--spares.count] : std::allocator<T>().allocate(1);
+    static_assert(alignof(T) <= alignof(std::max_align_t));
+    Cache* const cache = own_cache();
+    return static_cast<T*>(cache != nullptr ? cache->allocate() : ::operator new(sizeof(T)));
   }
 
   static void deallocate(T* block, std::size_t /*one*/) {
-    Spares& spares = own_spares();
-    if (spares.count == batch_size) {
-      const MutexLock lock(process_locks.spare_blocks);
-      if (batches_ < batches_kept) {
-        depot_[batches_++] = *spares.blocks;
-        spares.count = 0;
-      }
-    }
-    if (spares.count == batch_size || !spares.is_open) return std::allocator<T>().deallocate(block, 1);
-    (*spares.blocks)[spares.count++] = block;
+    if (Cache* cache = own_cache()) return cache->deallocate(block);
+    ::operator delete(block);
   }
 
  private:
-  static constexpr std::size_t batch_size = 64;
-  static constexpr std::size_t batches_kept = 64;
-  using Batch = std::array<T*, batch_size>;
+  using Cache = hosting::BlockPool::Cache;
 
-  struct Spares {
-    Batch* blocks = nullptr;  // On the heap, as thread-local storage is scarce.
-    std::size_t count = 0;
-    bool is_open = false;    // The thread's end will free the blocks.
-    bool has_ended = false;  // Its other destructors may yet come here.
-  };
-
-  static Spares& own_spares() {
-    static constinit thread_local Spares spares;
+  /// Null without memory, and once the thread is ending, when its other destructors may yet come here.
+  static Cache* own_cache() {
+    static constinit hosting::BlockPool pool(sizeof(T));
+    static constinit thread_local Cache* cache = nullptr;  // On the heap, as thread-local storage is scarce.
+    static constinit thread_local bool has_ended = false;
     struct Closer {
       ~Closer() {
-        while (spares.count != 0) std::allocator<T>().deallocate((*spares.blocks)[--spares.count], 1);
-        spares.is_open = false;
-        spares.has_ended = true;
-        delete std::exchange(spares.blocks, nullptr);
+        has_ended = true;
+        delete std::exchange(cache, nullptr);
       }
     };
     const auto prepare = [] {
-      auto blocks = std::make_unique<Batch>();
+      auto made = std::make_unique<Cache>(pool);
       check_room_for_thread_destructor();
-      spares.blocks = blocks.release();
+      cache = made.release();
     };
-    if (!spares.is_open && !spares.has_ended && if_memory_allows(prepare)) {
+    if (cache == nullptr && !has_ended && if_memory_allows(prepare)) {
       static thread_local const Closer closer;
-      spares.is_open = true;
     }
-    return spares;
+    return cache;
   }
-
-  static inline constinit std::array<Batch, batches_kept> depot_
-      DEBRIEF_GUARDED_BY(process_locks.spare_blocks){};
-  static inline constinit std::size_t batches_ DEBRIEF_GUARDED_BY(process_locks.spare_blocks) = 0;
 };
 
 }  // namespace debrief::detail

@@ -34,10 +34,33 @@ void toggle(OperationCpuUsage& total) {
            now.major_faults - total.major_faults};
 }
 
-/// The sampling of the bodies that one thread runs.
+/// The sampling of the bodies that one thread runs. A sample costs a short task a few percent, so a window is
+/// skipped if it ends in the same kind of task, and is as long, as the last one that had no time off the CPU.
 struct BodySampling {
+  static constexpr Timestamp longest_skipped = 500'000;
+  static constexpr std::uint8_t most_skips = 7;
+
+  /// Nothing if it skips the window.
+  std::optional<OperationOffCpu> end_window(std::string_view task, Timestamp now) {
+    const Timestamp length = now - window.start();
+    const auto kind = static_cast<std::uint16_t>(std::hash<std::string_view>()(task));
+    if (skips_left != 0 && kind == clean_kind && std::abs(length - clean_length) < clean_length / 16) {
+      --skips_left;
+      window.skip(now);
+      return std::nullopt;
+    }
+    const OperationOffCpu sampled = window.sample(now);
+    skips_left = sampled == OperationOffCpu() && length <= longest_skipped && !task.empty() ? most_skips : 0;
+    clean_length = static_cast<std::int32_t>(std::min(length, longest_skipped));
+    clean_kind = kind;
+    return sampled;
+  }
+
   OffCpuWindow window;
   Timestamp last_stretch_end = INT64_MIN / 2;
+  std::int32_t clean_length = 0;
+  std::uint16_t clean_kind = 0;
+  std::uint8_t skips_left = 0;
 };
 constinit thread_local BodySampling body_sampling;
 
@@ -77,11 +100,12 @@ void BodyProbe::begin_stretch(Timestamp now) {
 void BodyProbe::end_stretch(Timestamp now) {
   body_sampling.last_stretch_end = now;
   if (!body_sampling.window.is_due(now)) return;
-  const OperationOffCpu sampled = body_sampling.window.sample(now);
+  const std::optional<OperationOffCpu> sampled = body_sampling.end_window(task_, now);
+  if (!sampled) return;
   const Duration length(std::max<Timestamp>(now - running_since_, 0));
   OperationOffCpu& sum = off_cpu_ ? *off_cpu_ : off_cpu_.emplace();
-  sum.asleep += std::min(sampled.asleep, length);
-  sum.preempted += std::min(sampled.preempted, length);
+  sum.asleep += std::min(sampled->asleep, length);
+  sum.preempted += std::min(sampled->preempted, length);
 }
 
 void BodyProbe::suspend(Timestamp now) {

@@ -37,6 +37,8 @@ std::string without_types(std::string text) {
     if (depth == 0 && name.ends_with("operator")) return name + text.substr(i, text.find('(', i + 1) - i);
     const char letter = text[i];
     if (letter == '(' && depth == 0) break;
+    if (letter == '{' && depth == 0 && name.ends_with("::"))
+      return name.substr(0, name.size() - 2);  // A lambda.
     depth += letter == '<' ? 1 : 0;
     if (depth == 0) name = letter == ' ' ? "" : name + letter;
     depth -= letter == '>' ? 1 : 0;

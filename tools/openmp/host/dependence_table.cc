@@ -38,11 +38,15 @@ void DependenceTable::add_one(const Ref<Milestone>& task, Dependence dependence,
   Entry& entry = entries_[dependence.address];
   if (!entry.current.empty() && entry.current.back() == task) return;
   if (entry.current.empty() || dependence.type == Dependence::OUT || dependence.type != entry.type) {
-    if (entry.current.size() > 1) {
+    entry.previous = entry.current.empty() ? writer_of_all_memory_ : nullptr;
+    if (dependence.type == Dependence::OUT) {  // No other task will follow the same ones.
+      predecessors.all.reserve(predecessors.all.size() + entry.current.size());
+      std::ranges::move(entry.current, std::back_inserter(predecessors.all));
+    } else if (entry.current.size() > 1) {
       entry.previous =
           make_ref<MilestoneSet>(linker.new_id(), Milestones(entry.current.begin(), entry.current.end()));
-    } else {
-      entry.previous = entry.current.empty() ? writer_of_all_memory_ : std::move(entry.current.front());
+    } else if (!entry.current.empty()) {
+      entry.previous = std::move(entry.current.front());
     }
     entry.current.clear();
     entry.type = dependence.type;
@@ -51,9 +55,7 @@ void DependenceTable::add_one(const Ref<Milestone>& task, Dependence dependence,
   if (entry.current.size() >= many && entry.current.size() == entry.current.capacity())
     fold_complete_tasks(entry, linker);
   entry.current.push_back(task);
-  // Nothing else will follow what an `OUT` task follows.
-  if (entry.previous)
-    predecessors.all.push_back(entry.type == Dependence::OUT ? std::move(entry.previous) : entry.previous);
+  if (entry.previous) predecessors.all.push_back(entry.previous);
   if (!entry.turn) return;
   predecessors.all.push_back(entry.turn);
   predecessors.turns.push_back(entry.turn);

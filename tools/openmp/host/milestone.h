@@ -65,7 +65,7 @@ class Milestone : public boost::intrusive_ref_counter<Milestone> {
 };
 
 using Milestones = std::vector<Ref<Milestone>>;
-using FewMilestones = boost::container::small_vector<Ref<Milestone>, 3>;
+using FewMilestones = boost::container::small_vector<Ref<Milestone>, 4>;
 
 /// What several milestones come to.
 struct Conjunction {

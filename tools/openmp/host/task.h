@@ -27,6 +27,9 @@ class Join final : public Milestone {
   }
   bool has_inputs() const { return has_inputs_.load(std::memory_order_relaxed); }
 
+  // Every task reads these, so they are kept off the cache line of the count and the time, which every task
+  // writes.
+  std::array<std::byte, 56> padding{};
   const Ref<Join> scope;                            ///< Of a batch.
   const std::shared_ptr<UnstartedTasks> unstarted;  ///< Of a scope, under libgomp.
 
@@ -84,6 +87,10 @@ struct Origin {
 /// An explicit task; a thread's implicit task in a parallel region; or, with no site, a thread outside any
 /// region. As a milestone it is the task's completion.
 struct Task final : Milestone {
+  /// These use the calling thread's cache of blocks, if it has one.
+  static void* operator new(std::size_t size);
+  static void operator delete(void* block);
+
   /// Throws `std::bad_alloc`.
   Family& family() {
     if (!own_family)

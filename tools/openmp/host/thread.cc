@@ -9,11 +9,11 @@ Thread* Thread::adopt() {
   // The destructor of a thread-local variable would run at `exit` too, while the runtime can still call.
   static const pthread_key_t key = [] {
     pthread_key_t made = 0;
-    pthread_key_create(&made, [](void* thread) {
-      const bool is_in_task =
-          thread != own_ || own_->depth_ > 1 || (own_->depth_ == 1 && !own_->top()->task->is_outside());
-      if (!is_in_task) delete own_;  // Otherwise the recording lists the task as unfinished.
-      own_ = nullptr;
+    pthread_key_create(&made, [](void* /*value*/) {
+      Thread* const thread = std::exchange(own_, nullptr);
+      const Frame* const frame = thread != nullptr ? thread->top() : nullptr;
+      // The recording lists a task that the thread is still in as unfinished, and reads its frame for that.
+      if (frame == nullptr || frame->task->is_outside()) delete thread;
     });
     pthread_atfork(nullptr, nullptr, [] { own_ = nullptr; });
     return made;

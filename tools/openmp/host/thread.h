@@ -5,6 +5,8 @@
 // and waits.
 #pragma once
 
+#include <debrief/profiling/host/block_pool.h>
+
 #include "host/stretch.h"
 #include "observer.h"
 
@@ -103,6 +105,8 @@ class Thread {
 
   /// The thread has got a lock that it asked for at `since`, by a call that returns to `caller`.
   void note_lock(Timestamp since, const void* caller);
+
+  hosting::BlockPool::Cache spare_tasks{task_blocks_};
   Timestamp lock_asked_at = INVALID_TIMESTAMP;  ///< For a runtime that reports the asking separately.
 
  private:
@@ -132,6 +136,7 @@ class Thread {
   void pause(Frame& frame, Timestamp now, bool is_blocking);
 
   static inline constinit thread_local Thread* own_ = nullptr;
+  static inline constinit hosting::BlockPool task_blocks_{sizeof(Task)};
 
   Session& session_;
   Linker linker_;

@@ -5,6 +5,16 @@
 
 namespace debrief::openmp {
 
+void* Task::operator new(std::size_t size) {
+  Thread* const thread = Thread::find();
+  return thread != nullptr ? thread->spare_tasks.allocate() : ::operator new(size);
+}
+
+void Task::operator delete(void* block) {
+  if (Thread* thread = Thread::find()) return thread->spare_tasks.deallocate(block);
+  ::operator delete(block);
+}
+
 Ref<Task> Thread::new_child(Frame& parent, const Site& site) {
   Task& creator = *parent.task;
   Family& family = creator.family();
