@@ -60,6 +60,7 @@ suites = {
       'profiling/tuner_test.cc',
     ),
   ],
+  'learning': [[profiling, threads], files('profiling/cost_model_test.cc', 'profiling/statistics_test.cc')],
   'runtime': [
     [harness],
     files(

@@ -64,4 +64,12 @@ profiling_sources = files(
   'tuning/history.cc',
   'tuning/meter.cc',
   'tuning/tuner.cc',
+  'saved_file.cc',
+  'learning/chooser.cc',
+  'learning/cost_curve.cc',
+  'learning/cost_model.cc',
+  'learning/histogram.cc',
+  'learning/model_file.cc',
+  'learning/snapshot.cc',
+  'learning/statistics.cc',
 )

@@ -2,13 +2,12 @@
 
 #include <debrief/profiling/errors.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "saved_file.h"
 
 namespace debrief::detail {
 namespace {
@@ -46,15 +45,8 @@ TunerPhase read_phase(const Json& in) {
 
 }  // namespace
 
-bool can_be_saved(const std::string& name) try {
-  return !Json(name).dump().empty();
-} catch (const Json::type_error&) {
-  return false;  // It is not UTF-8.
-}
-
 void write_history(const std::string& path, const std::vector<TunerPhase>& phases) {
-  const std::string draft = fmt::format("{}.{}.part", path, gettid());
-  std::ofstream out(draft);
+  std::ostringstream out;
   out << fmt::format(R"({{"{}": {}, "phases": [)", version_key, version);
   for (const char* separator = "\n"; const TunerPhase& phase : phases) {
     out << std::exchange(separator, ",\n")
@@ -64,17 +56,11 @@ void write_history(const std::string& path, const std::vector<TunerPhase>& phase
                 {"overhead_ratio", ratio_to_json(phase.overhead_ratio)}};
   }
   out << "\n]}\n";
-  out.close();
-  if (out && std::rename(draft.c_str(), path.c_str()) == 0) return;
-  const int cause = errno;
-  unlink(draft.c_str());
-  throw UsageError(fmt::format("cannot write {:?}: {}", path, std::strerror(cause)));
+  replace_file(path, out.view());
 }
 
 std::vector<TunerPhase> read_history(const std::string& path) {
-  std::ifstream in(path);
-  if (!in || std::filesystem::is_directory(path))
-    throw UsageError(fmt::format("cannot read {:?}: {}", path, std::strerror(in ? EISDIR : errno)));
+  std::ifstream in = open_saved_file(path);
   std::vector<TunerPhase> phases;
   try {
     const Json file = Json::parse(in);

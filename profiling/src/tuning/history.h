@@ -5,7 +5,6 @@
 
 namespace debrief::detail {
 
-bool can_be_saved(const std::string& name);
 
 /// These functions throw as `Tuner::save` and `Tuner::load` do.
 void write_history(const std::string& path, const std::vector<TunerPhase>& phases);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "internal_names.h"
+#include "saved_file.h"
 #include "tuning/history.h"
 
 namespace debrief {
@@ -56,7 +57,7 @@ void check(const Knob& knob) {
     if (!holds) throw UsageError(fmt::format("the knob {} needs {}", detail::in_quotes(knob.name), what));
   };
   const int start = knob.start.value_or(knob.low);
-  require(!knob.name.empty() && detail::can_be_saved(knob.name), "a name, in UTF-8");
+  require(!knob.name.empty() && detail::is_utf8(knob.name), "a name, in UTF-8");
   require(knob.low <= start && start <= knob.high, "low <= start <= high");
   require(!knob.geometric_steps || (*knob.geometric_steps >= 2 && knob.low > 0),
           "a positive low and at least two steps, to be geometric");
