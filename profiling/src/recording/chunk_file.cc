@@ -75,6 +75,7 @@ ChunkFile::ChunkFile(Descriptor file, std::string path)
     : file_(std::move(file)), path_(std::move(path)), is_stream_(!S_ISREG(file_.status().st_mode)) {}
 
 std::error_code ChunkFile::write(std::string_view& chunk) {
+  file_.recover(path_);
   return is_stream_ ? write_stream(chunk) : file_.append(std::exchange(chunk, {}));
 }
 
@@ -102,11 +103,13 @@ void ChunkFile::await_room() const {
 void ChunkFile::send_heartbeat() {
   const auto now = std::chrono::steady_clock::now();
   if (is_stream_ || now < next_heartbeat_) return;
+  file_.recover(path_);
   next_heartbeat_ = now + hosting::RunLeader::heartbeat_interval;
   futimens(file_.number(), nullptr);
 }
 
 std::error_code ChunkFile::close() {
+  file_.recover(path_);
   if (!file_.is_open()) return {};
   if (holds_pipe_lock_) flock(file_.number(), LOCK_UN);  // A forked child would keep it.
   const std::error_code unsynced =

@@ -55,10 +55,31 @@ auto despite_signals(Call call) {
 
 Descriptor::Descriptor(const std::string& path, int flags)
     : number_(despite_signals([&] { return open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666); })),
-      error_(number_ < 0 ? last_error() : std::error_code()) {}
+      flags_(flags),
+      error_(number_ < 0 ? last_error() : std::error_code()) {
+  const struct stat opened = status();
+  file_ = {opened.st_dev, opened.st_ino};
+}
+
+bool Descriptor::has_own_file() const {
+  const struct stat now = status();
+  return file_ == std::pair(now.st_dev, now.st_ino);
+}
+
+void Descriptor::recover(const std::string& path) {
+  if (!is_open() || has_own_file()) return;
+  number_ = -1;
+  error_ = std::make_error_code(std::errc::bad_file_descriptor);
+  Descriptor again(path, (flags_ & ~(O_CREAT | O_EXCL | O_TRUNC)) | O_NONBLOCK);
+  if (!again.is_open() || again.file_ != file_) return;
+  *this = std::move(again);
+  mark_in_use();
+}
 
 Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
   std::swap(number_, other.number_);
+  std::swap(flags_, other.flags_);
+  std::swap(file_, other.file_);
   error_ = other.error_;
   return *this;
 }
@@ -100,6 +121,7 @@ std::error_code Descriptor::append(std::string_view bytes) const {
 }
 
 std::error_code Descriptor::close() {
+  if (!has_own_file()) number_ = -1;
   if (!is_open()) return {};
   struct flock lock = writer_lock(F_UNLCK);
   fcntl(number_, F_OFD_SETLK, &lock);  // A forked child would keep it.

@@ -14,7 +14,7 @@ class Descriptor {
  public:
   Descriptor() = default;
   Descriptor(const std::string& path, int flags);
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)), error_(other.error_) {}
+  Descriptor(Descriptor&& other) noexcept { *this = std::move(other); }
   Descriptor& operator=(Descriptor&& other) noexcept;
   ~Descriptor() { std::ignore = close(); }
 
@@ -24,6 +24,11 @@ class Descriptor {
   struct stat status() const;
   /// Whether `path` still leads to it.
   bool is_at(const std::string& path) const;
+
+  /// A program may close descriptors that are not its own, and then get their numbers for its files. If that
+  /// has happened, this lets go of the number, and opens `path` again, provided that is the same file. Call
+  /// it before each write.
+  void recover(const std::string& path);
 
   /// One write, which takes off `bytes` what it wrote.
   std::error_code write(std::string_view& bytes) const;
@@ -38,7 +43,11 @@ class Descriptor {
   Use other_use() const;
 
  private:
+  bool has_own_file() const;
+
   int number_ = -1;
+  int flags_ = 0;
+  std::pair<dev_t, ino_t> file_{};
   std::error_code error_;
 };
 
