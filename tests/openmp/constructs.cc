@@ -1,4 +1,5 @@
 // Programs whose results a wrong wrapper would change, and those that end or start in odd ways.
+#include <fcntl.h>
 #include <omp.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -139,6 +140,48 @@ void waits_for_dependences() {
   std::printf("%d\n", std::reduce(cells.begin(), cells.end()));
 }
 
+/// libomp splits a loop this long by tasks of its own.
+void long_taskloop() {
+  std::atomic<int> count{0};
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp taskloop grainsize(1) shared(count)
+  for (int i = 0; i < 1000; ++i) ++count;
+  std::printf("%d\n", count.load());
+}
+
+void waits_for_each_reader() {
+  int cell = 0;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  for (int i = 0; i < 1000; ++i) {
+#pragma omp task depend(in : cell) shared(cell)
+    ++cell;
+#pragma omp taskwait depend(inout : cell)
+  }
+  std::printf("%d\n", cell);
+}
+
+void league() {
+  std::array<int, 2> seen{};
+#pragma omp teams num_teams(2)
+  seen.at(static_cast<std::size_t>(omp_get_team_num())) = 1;
+  std::printf("%d\n", seen[0]);
+}
+
+/// Its own files get the numbers of the descriptors that it has closed.
+void closes_descriptors() {
+  std::atomic<int> count{0};
+#pragma omp parallel num_threads(2)
+  ++count;
+  closefrom(3);
+  for (int i = 0; i < 8; ++i)
+    count += open(("own." + std::to_string(i)).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600) < 0 ? 100 : 0;
+#pragma omp parallel num_threads(2)
+  ++count;
+  std::printf("%d\n", count.load());
+}
+
 /// The first task cancels its group, and the others cannot start before it has ended.
 void cancelled() {
   std::atomic<int> ran{0};
@@ -229,6 +272,10 @@ void threads_of_its_own() {
 Scenarios construct_scenarios() {
   return {{"constructs", all_constructs},
           {"cancelled", cancelled},
+          {"long-taskloop", long_taskloop},
+          {"readers", waits_for_each_reader},
+          {"league", league},
+          {"closes", closes_descriptors},
           {"dependent-waits", waits_for_dependences},
           {"unseen", unseen_constructs},
           {"exit", exit_in_task},

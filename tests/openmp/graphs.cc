@@ -137,6 +137,16 @@ void waits() {
   part[0].then(part[1]).then(part[2]).then(loop).then(part[7]).then(part[8].beside(part[9])).print();
 }
 
+void undeferred_loop() {
+  std::array<Cost, 4> parts{};
+  Cost* const part = parts.data();
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp taskloop grainsize(1) if (false)
+  for (int i = 0; i < 4; ++i) part[i] = step(100);
+  part[0].then(part[1]).then(part[2]).then(part[3]).print();
+}
+
 void detached() {
   std::array<Cost, 2> parts{};
   Cost* const part = parts.data();
@@ -199,6 +209,7 @@ void flood() {
 }  // namespace
 
 Scenarios graph_scenarios() {
-  return {{"edges", edges},       {"tree", tree},           {"wavefront", wavefront}, {"waits", waits},
-          {"detached", detached}, {"nested", nested_teams}, {"flood", flood}};
+  return {{"edges", edges},         {"tree", tree},         {"wavefront", wavefront},
+          {"waits", waits},         {"detached", detached}, {"undeferred", undeferred_loop},
+          {"nested", nested_teams}, {"flood", flood}};
 }

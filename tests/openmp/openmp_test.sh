@@ -85,6 +85,29 @@ waits_for_dependences_can_be_nested() {
     "[row['count'] for row in report['kinds'] if row['name'].startswith('task')], path['unknown_dependencies'], report['complete']"
 }
 
+a_long_taskloop_has_all_its_tasks() {
+  gives_the_same "$subject" long-taskloop
+  figure_is '1000 0' "count('taskloop in long_taskloop'), path['unknown_dependencies']"
+}
+
+a_task_is_waited_for_once() {
+  gives_the_same "$subject" readers
+  "$debrief" export run.debrief -f csv --table dependencies
+  (($(wc -l <run.dependencies.csv) < 1100))
+  (($(stat --format=%s run.debrief) < 300000))
+}
+
+teams_on_the_host_are_recorded_or_named() {
+  gives_the_same "$subject" league
+  figure_is 'True True' "count('parallel in league') >= 2 or 'teams construct' in report['warnings'][0], report['complete']"
+}
+
+a_program_that_closes_all_descriptors_keeps_its_files() {
+  gives_the_same "$subject" closes
+  [[ -z $(cat own.*) ]]
+  figure_is '4 True' "count('parallel in closes_descriptors'), report['complete']"
+}
+
 a_flood_of_tasks_is_recorded_whole() {
   OMP_NUM_THREADS=$1 gives_the_same "$subject" flood
   figure_is '320001 0 True' "count('task in flood'), path['unknown_dependencies'], report['complete']"
@@ -175,7 +198,7 @@ for threads in 1 2; do
   run_case a_flood_of_tasks_is_recorded_whole $threads
 done
 run_case kinds_have_their_function_file_and_line
-for graph in 'tree 1' 'tree 4' 'wavefront 1' 'wavefront 3' 'waits 2' 'detached 2' 'nested 2'; do
+for graph in 'tree 1' 'tree 4' 'wavefront 1' 'wavefront 3' 'waits 2' 'undeferred 2' 'detached 2' 'nested 2'; do
   # shellcheck disable=SC2086 # It is two words.
   run_case work_and_span_are_within_a_tenth $graph
 done
@@ -183,6 +206,10 @@ run_case a_task_graph_is_predicted_for_more_threads
 run_case loops_are_not_predicted_for_more_threads
 run_case every_construct_keeps_its_result
 run_case waits_for_dependences_can_be_nested
+run_case a_long_taskloop_has_all_its_tasks
+run_case a_task_is_waited_for_once
+run_case teams_on_the_host_are_recorded_or_named
+run_case a_program_that_closes_all_descriptors_keeps_its_files
 run_case cancelled_tasks_are_listed
 run_case what_is_not_seen_passes_through_and_is_named
 run_case exit_in_a_task_keeps_the_code_and_the_recording

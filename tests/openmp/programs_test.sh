@@ -41,6 +41,28 @@ a_gcc_program_on_the_runtime_of_llvm_is_recorded_once() {
   figure_is 3 "count('task in sum_of_thread_numbers')"
 }
 
+a_lock_stays_with_the_library_that_made_it() {
+  cat >lock.c <<'END'
+#include <omp.h>
+int lock_twice(void) {
+  omp_lock_t lock;
+  omp_init_lock(&lock);
+  for (int i = 0; i < 2; ++i) omp_set_lock(&lock), omp_unset_lock(&lock);
+  return 3;
+}
+END
+  echo 'int lock_twice(void), sum_of_thread_numbers(void); int main(void) { return sum_of_thread_numbers() - lock_twice(); }' >main.c
+  clang -fopenmp -shared -fPIC lock.c -o liblock.so
+  gcc -fopenmp main.c "$sources/library.c" "$PWD/liblock.so" -o program
+  record -- timeout 60 ./program
+
+  echo 'void omp_init_lock(void* l) {} void omp_set_lock(void* l) {} void omp_unset_lock(void* l) {} int sum_of_thread_numbers(void) { return 3; }' >stubs.c
+  gcc -shared -fPIC stubs.c -o libstubs.so
+  gcc main.c lock.c "$PWD/libstubs.so" -o program
+  exits_with 1 "$debrief" run -o none.debrief -- timeout 60 ./program
+  ! grep 'exited with' errors
+}
+
 a_static_program_gets_a_clear_message() {
   program_from gcc -static 2>/dev/null
   exits_with 1 "$debrief" run -- ./program
@@ -115,6 +137,7 @@ run_case fortran_is_recorded
 run_case without_debug_information_kinds_have_a_module_and_an_offset gcc
 run_case without_debug_information_kinds_have_a_module_and_an_offset clang
 run_case a_gcc_program_on_the_runtime_of_llvm_is_recorded_once
+run_case a_lock_stays_with_the_library_that_made_it
 run_case a_static_program_gets_a_clear_message
 run_case a_program_with_a_sanitizer_still_starts
 run_case runtimes_that_come_by_dlopen_are_kept_apart

@@ -4,6 +4,7 @@
 // host, and with it the rest of Debrief, when the process first uses OpenMP.
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 
@@ -28,6 +29,12 @@ class FunctionRef<Result(Arguments...)> {
   Result (*call_)(const void*, Arguments...);
 };
 
+/// Restores `errno` at the end of its scope, for work that the program does not expect.
+struct KeptErrno {
+  ~KeptErrno() { errno = value; }
+  const int value = errno;
+};
+
 /// A function that the compiler has made of a construct's body.
 using Body = void (*)(void* data);
 
@@ -49,8 +56,28 @@ struct TaskCall {
   int priority;
 };
 
+/// Signed bounds are given as unsigned, with which differences still come out right.
+struct LoopBounds {
+  /// `from` is before `to`.
+  std::uint64_t iterations_between(std::uint64_t from, std::uint64_t to) const {
+    return goes_up ? (to - from - 1) / step + 1 : (from - to - 1) / -step + 1;
+  }
+
+  std::uint64_t start;
+  std::uint64_t end;
+  std::uint64_t step;
+  bool goes_up;
+};
+
+/// For a loop that has iterations.
+struct TaskloopCall {
+  TaskCode code;
+  unsigned flags;
+  LoopBounds bounds;
+};
+
 /// What is passed on to the runtime, and is missing from the recording.
-enum class Unseen : std::uint8_t { TARGET, DOACROSS, OLD_PARALLEL, TASKWAIT_NOWAIT };
+enum class Unseen : std::uint8_t { TARGET, TEAMS, DOACROSS, OLD_PARALLEL, TASKWAIT_NOWAIT };
 
 class Team;
 
@@ -68,7 +95,7 @@ class Observer {
   virtual void barrier(const void* caller, FunctionRef<bool()> real) = 0;
 
   virtual void task(const TaskCall& call, FunctionRef<void(const TaskCode&)> real) = 0;
-  virtual void taskloop(const TaskCode& code, unsigned flags, FunctionRef<void(const TaskCode&)> real) = 0;
+  virtual void taskloop(const TaskloopCall& call, FunctionRef<void(const TaskCode&)> real) = 0;
   /// `depend` is null for a wait for all the children.
   virtual void taskwait(void** depend, FunctionRef<void()> real) = 0;
   virtual void begin_taskgroup() = 0;

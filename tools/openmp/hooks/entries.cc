@@ -22,7 +22,8 @@ struct Route {
   Route(Entry called, const void* code)
       : entry(called),
         runtime(runtime_for(entry, code, membership.runtime)),
-        host(runtime.has_ompt || membership.is_hidden ? nullptr : observer()) {}
+        host(runtime.has_ompt || membership.is_hidden || !runtime.has("GOMP_parallel") ? nullptr
+                                                                                       : observer()) {}
   /// For a call that hands a body to the runtime.
   Route(Entry called, Body body) : Route(called, reinterpret_cast<const void*>(body)) {
     if (runtime.has_ompt) announced_body = body;
@@ -102,8 +103,11 @@ void run_taskloop(Entry entry, const TaskCode& code, unsigned flags, unsigned lo
     route.call(given.body, given.data, given.copy, given.size, given.alignment, flags, tasks, priority, start,
                end, step);
   };
-  if (route.host == nullptr) return real(code);
-  route.host->taskloop(code, flags, real);
+  constexpr unsigned up_flag = 0x100;
+  const bool goes_up = std::is_signed_v<Number> ? step > 0 : (flags & up_flag) != 0;
+  if (route.host == nullptr || (goes_up ? start >= end : start <= end)) return real(code);
+  const auto bits = [](Number number) { return static_cast<std::uint64_t>(number); };
+  route.host->taskloop({code, flags, {bits(start), bits(end), bits(step), goes_up}}, real);
 }
 
 // Passing on is a tail call, so that a runtime with OMPT still sees the program as its caller.
@@ -256,6 +260,10 @@ void GOMP_target_ext(int device, Body body, std::size_t count, void** addresses,
                      unsigned short* kinds, unsigned flags, void** depend, void** arguments) {
   pass_unseen(Unseen::TARGET, "GOMP_target_ext", reinterpret_cast<const void*>(body), device, body, count,
               addresses, sizes, kinds, flags, depend, arguments);
+}
+void GOMP_teams_reg(Body body, void* data, unsigned teams, unsigned thread_limit, unsigned flags) {
+  pass_unseen(Unseen::TEAMS, "GOMP_teams_reg", reinterpret_cast<const void*>(body), body, data, teams,
+              thread_limit, flags);
 }
 void GOMP_doacross_post(long* counts) {
   pass_unseen(Unseen::DOACROSS, "GOMP_doacross_post", DEBRIEF_CALLER, counts);

@@ -20,10 +20,14 @@ constinit std::atomic<Observer*> loaded_observer{nullptr};
 constinit std::atomic<bool> has_looked{false};
 constinit std::int64_t start_time = 0;
 
-[[gnu::constructor]] void note_start_time() {
+std::int64_t monotonic_time() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
-  if (start_time == 0) start_time = std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
+  return std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
+}
+
+[[gnu::constructor]] void note_start_time() {
+  if (start_time == 0) start_time = monotonic_time();
 }
 
 /// The host lies beside the hooks. Its libraries stay out of the program's scope.
@@ -51,13 +55,18 @@ void* load_host() {
 Observer* find_observer() {
   constexpr const char* name = "debrief_openmp_observer";
   note_start_time();  // Another library's constructor may have run before ours.
+  const std::int64_t age =
+      monotonic_time() - start_time;  // Loading the host is no part of the program's life.
+  const KeptErrno kept;
   void* entry = dlsym(RTLD_DEFAULT, name);
   if (const char* file = std::getenv("DEBRIEF_RECORD");
       entry == nullptr && file != nullptr && *file != '\0') {
     if (void* host = load_host()) entry = dlsym(host, name);
   }
   dlerror();
-  return entry != nullptr ? reinterpret_cast<decltype(&debrief_openmp_observer)>(entry)(start_time) : nullptr;
+  return entry != nullptr
+             ? reinterpret_cast<decltype(&debrief_openmp_observer)>(entry)(monotonic_time() - age)
+             : nullptr;
 }
 
 }  // namespace

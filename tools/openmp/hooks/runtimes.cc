@@ -53,7 +53,10 @@ void* find_in(void* scope, std::string_view name) {
 /// `find(name)` gives each entry. Null if there is none.
 template <class Find>
 const Runtime* make_runtime(Find find) {
-  if (find("GOMP_parallel") == nullptr && find("__kmpc_fork_call") == nullptr) return nullptr;
+  // A library of stubs, for serial programs, has only locks.
+  if (find("GOMP_parallel") == nullptr && find("__kmpc_fork_call") == nullptr &&
+      find("omp_set_lock") == nullptr && find("omp_set_lock_") == nullptr)
+    return nullptr;
   Runtime runtime;
   std::ranges::transform(entry_names, runtime.entries.begin(), find);
   for (const KnownRuntime* known = known_runtimes; known != nullptr; known = known->next) {

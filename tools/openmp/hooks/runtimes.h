@@ -45,6 +45,7 @@ inline constexpr auto entry_names = std::to_array<std::string_view>({
     "omp_set_nest_lock",
     "omp_set_nest_lock_",
     "GOMP_target_ext",
+    "GOMP_teams_reg",
     "GOMP_doacross_post",
     "GOMP_doacross_ull_post",
     "GOMP_parallel_end",

@@ -53,6 +53,7 @@ std::string function_of_symbol(const char* symbol) {
   name = name.substr(0, name.find('.'));
   if (name.starts_with("__omp_") || name.starts_with("_omp_")) return {};
   if (name.starts_with("_Z")) return without_types(boost::core::demangle(name.c_str()));
+  name = name.substr(0, name.find('<'));
   if (name == "MAIN__") return "the main program";
   constexpr std::string_view fortran_module = "_MOD_";
   if (const std::size_t at = name.find(fortran_module); name.starts_with("__") && at != std::string::npos)
@@ -100,6 +101,13 @@ const char* file_of(Dwarf_Die* function) {
 
 std::string plain_path(const char* path) { return std::filesystem::path(path).lexically_normal(); }
 
+/// Whether the function is an outlined body or a lambda. `symbol` may be null.
+bool is_part_of_another(std::string_view name, const char* symbol) {
+  if (name.substr(0, name.find('<')).find('.') != std::string_view::npos || name.starts_with("__omp_"))
+    return true;
+  return name.starts_with("operator(") && (symbol == nullptr || std::string_view(symbol).starts_with("_ZZ"));
+}
+
 /// The function that begins last before that line. It is right where code has been inlined or outlined, as
 /// the symbol at the address is not.
 std::string function_around(Dwarf_Die* unit, const CodePlace& place) {
@@ -115,16 +123,15 @@ std::string function_around(Dwarf_Die* unit, const CodePlace& place) {
     const char* const file = file_of(function);
     int line = 0;
     if (name == nullptr || file == nullptr || dwarf_decl_line(function, &line) != 0) return DWARF_CB_OK;
-    const std::string_view text = name;
-    const bool is_made_up = text.find('.') != std::string_view::npos || text.starts_with("operator(");
-    if (is_made_up || line <= own.line || std::cmp_greater(line, own.place.line) ||
+    Dwarf_Attribute attribute;
+    const char* const symbol =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    if (is_part_of_another(name, symbol) || line <= own.line || std::cmp_greater(line, own.place.line) ||
         own.place.file != plain_path(file))
       return DWARF_CB_OK;
-
-    Dwarf_Attribute attribute;
     own.line = line;
     own.name = name;
-    own.symbol = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    own.symbol = symbol;
     return DWARF_CB_OK;
   };
   dwarf_getfuncs(unit, visit, &search, 0);

@@ -79,19 +79,21 @@ void DependenceTable::add_everything_to(List& milestones) const {
     milestones.insert(milestones.end(), entry.current.begin(), entry.current.end());
 }
 
-Milestones DependenceTable::awaited_by(const Dependences& dependences) const {
+Milestones DependenceTable::take_awaited(const Dependences& dependences) {
   Milestones awaited;
   for (const Dependence dependence : dependences) {
     const auto found = entries_.find(dependence.address);
     if (is_on_all_memory(dependence)) {
       add_everything_to(awaited);
+      entries_.clear();
     } else if (found == entries_.end()) {
       if (writer_of_all_memory_) awaited.push_back(writer_of_all_memory_);
-    } else if (const Entry& entry = found->second;
+    } else if (Entry& entry = found->second;
                dependence.type != Dependence::IN || entry.type != Dependence::IN) {
       awaited.insert(awaited.end(), entry.current.begin(), entry.current.end());
+      entries_.erase(found);
     } else if (entry.previous) {
-      awaited.push_back(entry.previous);
+      awaited.push_back(std::move(entry.previous));
     }
   }
   remove_repeats(awaited);

@@ -35,8 +35,9 @@ class DependenceTable {
 
   /// Enters a new task. It reorders `dependences`.
   void add(const Ref<Milestone>& task, Dependences& dependences, Predecessors& predecessors, Linker& linker);
-  /// What a `taskwait` with these dependences waits for.
-  Milestones awaited_by(const Dependences& dependences) const;
+  /// What a `taskwait` with these dependences waits for. It forgets those tasks, as later ones follow the
+  /// wait.
+  Milestones take_awaited(const Dependences& dependences);
   bool has_forgotten() const { return has_forgotten_; }
 
  private:

@@ -12,6 +12,10 @@ struct Caller {
   Frame* const frame = thread != nullptr ? thread->running() : nullptr;
 };
 
+[[gnu::noinline]] Milestones awaited_by(Thread& thread, Frame& frame, void** depend) {
+  return thread.awaited_by(frame, read_dependences(depend, thread.session()));
+}
+
 class GompObserver final : public Observer {
  public:
   void* start_tool() override { return ompt_tool(); }
@@ -22,8 +26,9 @@ class GompObserver final : public Observer {
     const Site* const site =
         thread->site({reinterpret_cast<const void*>(body), nullptr, Construct::PARALLEL, CodeRole::BODY});
     std::shared_ptr<UnstartedTasks> unstarted;
-    if (site == nullptr ||
-        !thread->session().attempt([&] { unstarted = std::make_shared<UnstartedTasks>(may_cancel); }))
+    if (site == nullptr || !thread->session().attempt([&] {
+          if (may_cancel) unstarted = std::make_shared<UnstartedTasks>();
+        }))
       return nullptr;
     return thread->begin_region(*frame, *site, std::move(unstarted)).detach();
   }
@@ -54,18 +59,16 @@ class GompObserver final : public Observer {
     observe_task(*thread, *frame, call, real);
   }
 
-  void taskloop(const TaskCode& code, unsigned flags, FunctionRef<void(const TaskCode&)> real) override {
+  void taskloop(const TaskloopCall& call, FunctionRef<void(const TaskCode&)> real) override {
     const auto [thread, frame] = Caller();
-    if (frame == nullptr) return real(code);
-    observe_taskloop(*thread, *frame, code, flags, real);
+    if (frame == nullptr) return real(call.code);
+    observe_taskloop(*thread, *frame, call, real);
   }
 
   void taskwait(void** depend, FunctionRef<void()> real) override {
     const auto [thread, frame] = Caller();
     if (frame == nullptr) return real();
-    const Milestones awaited = depend != nullptr
-                                   ? thread->awaited_by(*frame, read_dependences(depend, thread->session()))
-                                   : Milestones();
+    const Milestones awaited = depend != nullptr ? awaited_by(*thread, *frame, depend) : Milestones();
     thread->begin_wait(*frame);
     real();
     if (depend == nullptr) return thread->end_wait_for_children(*frame);

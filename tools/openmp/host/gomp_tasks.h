@@ -10,7 +10,7 @@ namespace debrief::openmp {
 /// These do what the `Observer`'s members of the same names say, for a `frame` that is running.
 void observe_task(Thread& thread, Frame& frame, const TaskCall& call,
                   FunctionRef<void(const TaskCode&)> real);
-void observe_taskloop(Thread& thread, Frame& frame, const TaskCode& code, unsigned flags,
+void observe_taskloop(Thread& thread, Frame& frame, const TaskloopCall& call,
                       FunctionRef<void(const TaskCode&)> real);
 void observe_fulfill(std::uintptr_t event);
 

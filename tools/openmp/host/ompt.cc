@@ -65,12 +65,17 @@ void on_parallel_begin(Data* parent, const void* /*frame*/, Data* region, unsign
                        unsigned flags, const void* code) {
   const Body body = debrief_openmp_take_body();
   region->pointer = nullptr;
-  if ((flags & ompt::region_is_league) != 0 || hidden_regions != 0) return;
+  if (hidden_regions != 0) return;
   Thread* const thread = Thread::get();
   if (thread == nullptr || !thread->session().admits_region()) return;
   Frame* const frame = running_frame_of(parent);
-  const Site* const site = frame != nullptr ? site_of(Construct::PARALLEL, body, code) : nullptr;
-  if (site != nullptr) region->pointer = thread->begin_region(*frame, *site, nullptr).detach();
+  if (frame == nullptr) return;
+  // In each team of a league, the runtime begins a region of its own around the construct's body.
+  const bool is_in_league = frame->team && frame->team->is_league;
+  const Site* const site = is_in_league ? frame->team->site : site_of(Construct::PARALLEL, body, code);
+  Ref<Team> team = site != nullptr ? thread->begin_region(*frame, *site, nullptr) : nullptr;
+  if (team) team->is_league = (flags & ompt::region_is_league) != 0;
+  region->pointer = team.detach();
 }
 
 void on_parallel_end(Data* region, Data* /*parent*/, unsigned /*flags*/, const void* /*code*/) {
@@ -80,7 +85,15 @@ void on_parallel_end(Data* region, Data* /*parent*/, unsigned /*flags*/, const v
 
 void on_implicit_task(Endpoint endpoint, Data* region, Data* /*task*/, unsigned threads, unsigned /*index*/,
                       unsigned flags) {
-  if ((flags & ompt::task_is_initial) != 0) return;
+  // A thread's initial task has no frame until it needs one, unless the thread leads a team of a league.
+  if ((flags & ompt::task_is_initial) != 0) {
+    const Frame* const top =
+        Thread::find() != nullptr && hidden_regions == 0 ? Thread::find()->top() : nullptr;
+    const bool is_of_league = endpoint == Endpoint::BEGIN
+                                  ? region != nullptr && region->pointer != nullptr
+                                  : top != nullptr && top->team && top->team->is_league;
+    if (!is_of_league) return;
+  }
   if (endpoint == Endpoint::BEGIN) {
     Thread* const thread =
         hidden_regions == 0 && region != nullptr && region->pointer != nullptr ? Thread::get() : nullptr;
@@ -97,14 +110,25 @@ void on_implicit_task(Endpoint endpoint, Data* region, Data* /*task*/, unsigned 
   }
 }
 
-Ref<Task> create(Thread& thread, Frame& parent, Body body, const void* code) {
-  const Task& creator = *parent.task;
-  // The runtime has tasks of its own that create the parts of a large taskloop.
-  if (body == nullptr && parent.taskloop == nullptr && creator.is_taskloop && ompt_runtime.contains(code)) {
-    Ref<Task> part = thread.create_like(creator, {creator.operation, Clock::now()});
-    if (part) part->is_taskloop = true;
-    return part;
+/// The runtime has tasks of its own that create the parts of a large taskloop, and names the task that met
+/// the loop as their parent. Returns false unless the thread is running such a task.
+bool create_for_splitter(const Data* parent, Data& data) {
+  Thread* const thread = Thread::find();
+  Frame* const frame = thread != nullptr && hidden_regions == 0 ? thread->top() : nullptr;
+  if (frame == nullptr || frame->state != Frame::RUNNING || !frame->task->is_taskloop ||
+      is_frame_of(frame, parent))
+    return false;
+  const Task& splitter = *frame->task;
+  if (const Site* site = thread->site({nullptr, splitter.site, Construct::SPLITTER, CodeRole::BODY}))
+    frame->stretch.disown(*site);
+  if (Ref<Task> part = thread->create_like(splitter, {splitter.operation, Clock::now()})) {
+    part->is_taskloop = true;
+    data.pointer = part.detach();
   }
+  return true;
+}
+
+Ref<Task> create(Thread& thread, Frame& parent, Body body, const void* code) {
   const Site* const site =
       parent.taskloop != nullptr ? parent.taskloop : site_of(Construct::TASK, body, code);
   Ref<Task> task = site != nullptr ? thread.create_task(parent, *site) : nullptr;
@@ -117,6 +141,7 @@ void on_task_create(Data* parent, const void* /*frame*/, Data* data, unsigned fl
   Body body = debrief_openmp_take_body();
   const bool is_stand_in = (flags & ompt::task_is_taskwait) != 0;
   if (!is_stand_in) data->pointer = &hidden_task;
+  if (!is_stand_in && body == nullptr && create_for_splitter(parent, *data)) return;
   Frame* const frame = running_frame_of(parent);
   if (frame == nullptr) return;
   Thread& thread = *Thread::find();

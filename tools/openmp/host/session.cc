@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "host/callers.h"
+#include "observer.h"
 
 namespace debrief::openmp {
 namespace {
@@ -51,6 +52,7 @@ Session* Session::find() { return own_session.load(std::memory_order_acquire); }
 
 Session& Session::get() {
   if (Session* session = find()) return *session;
+  const KeptErrno kept;
   const hosting::MutexLock lock(session_mutex);
   if (own_session == nullptr) own_session = new Session;
   return *own_session;

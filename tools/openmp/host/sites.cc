@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "observer.h"
+
 namespace debrief::openmp {
 namespace {
 
@@ -28,6 +30,8 @@ std::string name_of(const Sites::Key& key, const CodePlace& place) {
       return placed("task");
     case Construct::TASKLOOP:
       return placed("taskloop");
+    case Construct::SPLITTER:
+      return "splitting " + key.whole->name;
     case Construct::RESUMED:
       return key.whole->name + ", resumed";
     case Construct::LOCK:
@@ -40,6 +44,7 @@ std::string name_of(const Sites::Key& key, const CodePlace& place) {
 
 const Site& Sites::look_up(const Key& key) {
   constexpr std::size_t longest_name = 512;
+  const KeptErrno kept;
   const hosting::MutexLock lock(mutex_);
   const Site*& site = by_key_[key];
   if (site != nullptr) return *site;

@@ -16,7 +16,8 @@ enum class Construct : std::uint8_t {
   AFTER_BARRIER,  ///< The part of a parallel region that follows one of its barriers.
   TASK,
   TASKLOOP,
-  RESUMED,  ///< A later stretch of an untied task.
+  SPLITTER,  ///< A task of the runtime's own, which creates some of a taskloop's tasks.
+  RESUMED,   ///< A later stretch of an untied task.
   LOCK,
 };
 
@@ -33,7 +34,7 @@ class Sites {
     auto operator<=>(const Key&) const = default;
 
     const void* address;
-    const Site* whole;  ///< For `AFTER_BARRIER` and `RESUMED`: the region or the task.
+    const Site* whole;  ///< For `AFTER_BARRIER`, `SPLITTER` and `RESUMED`: the construct that it is part of.
     Construct construct;
     CodeRole role;
   };

@@ -12,6 +12,7 @@ void Stretch::prepare(const Facts& facts, bool needs_probe) {
   }
   take_requests(facts);
   facts_ = facts;
+  is_disowned_ = false;
   const Origin& origin = facts.origin;
   record_.creator = origin.creator;
   record_.precondition = origin.dependencies.id;
@@ -76,6 +77,14 @@ void Stretch::end_regions() {
   probe_.emplace(collection_).enter();
   pause_.reset();
   probe_->leave();
+}
+
+void Stretch::disown(const Site& site) {
+  if (std::exchange(is_disowned_, true)) return;
+  session_.attempt([&] {
+    record_.name = ByteArray(site.name);
+    facts_.site = &site;
+  });
 }
 
 void Stretch::pause(Timestamp now, bool is_blocked) {
@@ -155,6 +164,7 @@ void Stretch::pass_to_program(const ProfilingRequest& request, Call call) {
 
 void Stretch::deliver(const ProfilingRequest& request, ByteSpan response) {
   if (&request == recorder_request_) return session_.host.record(response);
+  if (is_disowned_) return suppress(request);
   pass_to_program(request, [&](CountingSink sink) { sink.deliver(request, response); });
 }
 

@@ -42,6 +42,10 @@ class Stretch final : private ResponseSink {
   /// `start_time`, it is cancelled.
   void settle_unmeasured(Timestamp start_time, Timestamp end_time);
 
+  /// For one that turns out to be the runtime's own work: it is recorded as `site`, and the program's
+  /// requests are suppressed.
+  void disown(const Site& site);
+
   /// False if another host's operation is running inside it.
   bool is_innermost() const { return !probe_ || hosting::BodyProbe::current() == &*probe_; }
   void pause(Timestamp now, bool is_blocked);
@@ -82,6 +86,7 @@ class Stretch final : private ResponseSink {
   std::optional<Pause> pause_;
   std::optional<hosting::RunningNote> note_;
   bool is_blocked_ = false;
+  bool is_disowned_ = false;
 };
 
 }  // namespace debrief::openmp

@@ -24,8 +24,8 @@ Conjunction Family::end_batches(Linker& linker) {
 }
 
 void Family::begin_group(Linker& linker) {
-  std::shared_ptr<UnstartedTasks> unstarted = scope().unstarted;
-  if (unstarted && unstarted->may_cancel) unstarted = std::make_shared<UnstartedTasks>(true);
+  std::shared_ptr<UnstartedTasks> unstarted =
+      scope().unstarted ? std::make_shared<UnstartedTasks>() : nullptr;
   levels_.push_back({make_ref<Join>(linker.new_id(), nullptr, std::move(unstarted))});
 }
 

@@ -31,7 +31,7 @@ class Join final : public Milestone {
   // writes.
   std::array<std::byte, 56> padding{};
   const Ref<Join> scope;                            ///< Of a batch.
-  const std::shared_ptr<UnstartedTasks> unstarted;  ///< Of a scope, under libgomp.
+  const std::shared_ptr<UnstartedTasks> unstarted;  ///< Of a scope, under libgomp, if it can cancel.
 
  private:
   std::atomic<bool> has_inputs_{false};
@@ -131,17 +131,13 @@ struct Task final : Milestone {
 };
 
 /// libgomp discards cancelled tasks without a word, so they are those that are still listed here when their
-/// scope ends. It also keeps the patterns of taskloops alive until then. Thread-safe.
+/// scope ends. Thread-safe.
 class UnstartedTasks {
  public:
-  explicit UnstartedTasks(bool program_may_cancel) : may_cancel(program_may_cancel) {}
-
   /// Throws `std::bad_alloc`.
   void add(const Ref<Task>& task);
   void remove(const Task& task);
   std::unordered_map<const Task*, Ref<Task>> take_all();
-
-  const bool may_cancel;  ///< If false, only patterns are listed.
 
  private:
   hosting::Mutex mutex_;
@@ -162,6 +158,7 @@ class Team : public boost::intrusive_ref_counter<Team> {
   Origin origin;
   std::shared_ptr<const Subscription> request_scope;
   std::shared_ptr<UnstartedTasks> unstarted;
+  bool is_league = false;            ///< Of a `teams` construct.
   std::uint32_t outside_thread = 0;  ///< The `EventLink::thread` that started it, if no task did.
   bool is_recorded = false;
 

@@ -92,7 +92,7 @@ void Thread::pause(Frame& frame, Timestamp now, bool is_blocking) {
   if (!frame.task->is_outside()) frame.stretch.pause(now, is_blocking);
 }
 
-void Thread::end_wait(Frame& frame, const Conjunction& awaited) {
+[[gnu::noinline]] void Thread::end_wait(Frame& frame, const Conjunction& awaited) {
   constexpr std::size_t most_pauses_in_share = 4096;
   const Task& task = *frame.task;
   const Timestamp since = frame.paused_at;
@@ -146,7 +146,7 @@ void Thread::end_wait_for_children(Frame& frame) {
 
 Milestones Thread::awaited_by(Frame& frame, const Dependences& dependences) {
   Milestones awaited;
-  session_.attempt([&] { awaited = frame.task->family().dependences().awaited_by(dependences); });
+  session_.attempt([&] { awaited = frame.task->family().dependences().take_awaited(dependences); });
   return awaited;
 }
 
@@ -164,8 +164,7 @@ void Thread::end_group(Frame& frame) {
     --family->unseen_groups;
     return end_wait(frame, Conjunction());
   }
-  if (const auto& unstarted = family->scope().unstarted; unstarted && unstarted->may_cancel)
-    sweep(*unstarted);
+  if (const auto& unstarted = family->scope().unstarted) sweep(*unstarted);
   const Ref<Join> group = family->end_group(linker_for(*frame.task));
   end_wait(frame, only(group && group->has_inputs() ? group.get() : nullptr));
 }

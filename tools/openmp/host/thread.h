@@ -35,6 +35,8 @@ struct Frame {
   std::uint64_t phase = 0;
   std::size_t pauses = 0;
 
+  std::vector<std::byte> child_data;  ///< Under libgomp, the data of the task that it is creating.
+
   // For a runtime that reports the two ends of a construct in separate calls.
   const Site* taskloop = nullptr;       ///< The one whose tasks it is creating.
   std::optional<Milestones> awaited{};  ///< By the `taskwait depend` that it is in.

@@ -1,4 +1,7 @@
 // A thread's part in the lives of explicit tasks.
+//
+// The callers of these functions stay on the stack while a task runs, once for each level of a recursion. So
+// they are not inlined, which keeps their variables out of those frames.
 #include <fmt/format.h>
 
 #include "host/thread.h"
@@ -30,7 +33,7 @@ Ref<Task> Thread::new_child(Frame& parent, const Site& site) {
   return task;
 }
 
-void Thread::launch(Task& task) {
+[[gnu::noinline]] void Thread::launch(Task& task) {
   for (const auto* scope = &task.request_scope; *scope; scope = &(*scope)->outer)
     task.subscriptions.push_back(*scope);
   standing_.select(task.site->name, task.subscriptions);
@@ -57,18 +60,18 @@ void Thread::launch(Task& task) {
         {.kind = EventLink::THREAD_LAUNCH, .event = task.operation, .time = task.origin.create_time});
 }
 
-Ref<Task> Thread::create_pattern(Frame& parent, const Site& site) {
+[[gnu::noinline]] Ref<Task> Thread::create_pattern(Frame& parent, const Site& site) {
   Ref<Task> pattern;
   session_.attempt([&] { pattern = new_child(parent, site); });
   return pattern;
 }
 
-Ref<Task> Thread::create_task(Frame& parent, const Site& site) {
+[[gnu::noinline]] Ref<Task> Thread::create_task(Frame& parent, const Site& site) {
   Ref<Task> task = create_pattern(parent, site);
   return task && session_.attempt([&] { launch(*task); }) ? task : nullptr;
 }
 
-Ref<Task> Thread::create_like(const Task& pattern, const Origin& origin) {
+[[gnu::noinline]] Ref<Task> Thread::create_like(const Task& pattern, const Origin& origin) {
   Ref<Task> task;
   const bool is_made = session_.attempt([&] {
     task = make_ref<Task>();
@@ -98,7 +101,7 @@ void Thread::add_dependences(Frame& parent, const Ref<Task>& task, Dependences& 
   });
 }
 
-void Thread::enter_task(const Ref<Task>& task) {
+[[gnu::noinline]] void Thread::enter_task(const Ref<Task>& task) {
   if (!std::exchange(task->has_been_entered, true)) {
     task->origin.dependencies = conjoin(task->predecessors.all, linker_for(*task));
     task->predecessors.all.clear();
@@ -154,7 +157,7 @@ void Thread::leave_task(bool has_ended) {
   pop();
 }
 
-void Thread::end_task(Task& task, bool is_detached) {
+[[gnu::noinline]] void Thread::end_task(Task& task, bool is_detached) {
   Frame* const frame = top();
   const bool is_on_top = frame != nullptr && frame->task == &task;
   const Timestamp now = is_on_top ? frame->stretch.stop() : Clock::now();
@@ -172,7 +175,7 @@ void Thread::end_task(Task& task, bool is_detached) {
 }
 
 /// For a task that was discarded, or that the recording has in several stretches.
-void Thread::settle_unmeasured(Task& task, Timestamp now) {
+[[gnu::noinline]] void Thread::settle_unmeasured(Task& task, Timestamp now) {
   const bool has_run = task.left_at != INVALID_TIMESTAMP;
   if (has_run && task.subscriptions.empty()) return;
   if (!task.has_been_entered) task.origin.dependencies = conjoin(task.predecessors.all, linker_for(task));
@@ -238,7 +241,6 @@ void Thread::fulfill(Task& task) {
 // A discarded task keeps nothing waiting, so its scope is not reached any later for it.
 void Thread::sweep(UnstartedTasks& unstarted) {
   for (const auto& [address, task] : unstarted.take_all()) {
-    if (!task->operation.exists()) continue;  // It is a pattern.
     settle_unmeasured(*task, Clock::now());
     task->set_id(task->operation);
     task->batch->add_input(task->operation, linker_for(*task));

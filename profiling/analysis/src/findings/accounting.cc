@@ -409,7 +409,11 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
     return charge(Finding::UNFINISHED, step.operation, time_of(lanes));
   if (habits_.is_tiny(operation.kind) && now_ < operation.end)
     return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));
-  if (profile_.kinds[operation.kind].is_share) return charge_share(step.operation, time_of(lanes));
+  if (profile_.kinds[operation.kind].is_share) {
+    if (now_ < operation.start)
+      return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));  // Its thread is waking.
+    return charge_share(step.operation, time_of(lanes));
+  }
   if (is_overdue(step.operation)) return charge(Finding::STRAGGLER, step.operation, time_of(lanes));
 
   // Lanes that have run out of work beside this operation, while what follows waits for all of them.
@@ -454,8 +458,8 @@ TimeAccount Accountant::run() && {
   advance_to(profile_.end);
   // What else a program depends on does not change that its threads wait for each other.
   for (const auto& [key, phase] : shares_.phases()) {
-    if (!path_ && !phase.launches && !habits_.is_tiny(profile_.operations[phase.last].kind))
-      charge_share(phase.last, phase.time_waiting_for_last(profile_));
+    if (!path_ && !phase.launches && !habits_.is_tiny(profile_.operations[phase.longest_share].kind))
+      charge_share(phase.longest_share, phase.unevenness());
   }
   charge_ends_of_life();
   return std::move(account_);

@@ -27,8 +27,7 @@ Shares::Shares(const detail::MomentGraph& graph) : profile_(graph.profile()) {
     if (!is_share(row)) continue;
     Phase& phase = phases_[key_of(operation)];
     ++phase.threads;
-    if (phase.last == none || operation.end > profile_.operations[phase.last].end) phase.last = row;
-    phase.sum_of_ends += static_cast<double>(operation.end);
+    if (work >= phase.longest) phase.longest_share = row;
     phase.longest = std::max(phase.longest, work);
     phase.work += work;
     phase.work_of_launchers += launches[row] ? work : 0;

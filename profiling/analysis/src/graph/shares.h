@@ -11,14 +11,11 @@ class Shares {
   struct Phase {
     /// Whether one thread had all the work.
     bool is_serial() const;
-    /// The sum, over the shares, of the time from their ends to that of the last.
-    double time_waiting_for_last(const Profile& profile) const {
-      return static_cast<double>(threads) * static_cast<double>(profile.operations[last].end) - sum_of_ends;
-    }
+    /// The time by which the shares fell short of the longest, in all.
+    double unevenness() const { return static_cast<double>(threads) * longest - work; }
 
     std::size_t threads = 0;
-    Index last = none;  ///< The share that ended last.
-    double sum_of_ends = 0;
+    Index longest_share = none;
     // These leave out the time in which a thread had no core.
     double longest = 0;
     double work = 0;
