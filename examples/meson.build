@@ -40,6 +40,13 @@ endif
 counters_example = executable('debrief-counters', 'counters/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
 balance_example = executable('debrief-balance', 'balance/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
 tune_example = executable('debrief-tune', 'tune/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
+adapt_example = executable(
+  'debrief-adapt',
+  'adapt/main.cc',
+  link_with: static_library('sorts', 'adapt/sorts.cc', override_options: ['optimization=2'], build_by_default: false),
+  dependencies: [debrief, arguments, fmt],
+  kwargs: common,
+)
 if opencl.found()
   gpu_example = executable('debrief-gpu', 'gpu/main.cc', dependencies: [debrief, arguments, fmt], kwargs: common)
 endif

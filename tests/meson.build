@@ -330,6 +330,7 @@ if qemu.found() and host_machine.cpu_family() == 'x86_64' and get_option('b_sani
   test('old-processor', find_program('programs/old_processor_test.sh'), args: [qemu.full_path(), clock_reader], timeout: 600)
 endif
 test('tune', find_program('programs/tune_test.sh'), args: tune_example, timeout: 600)
+test('adapt', find_program('programs/adapt_test.sh'), args: adapt_example, timeout: 600)
 test('counters-example', find_program('programs/counters_test.sh'), args: counters_example, timeout: 600)
 if opencl.found()
   test('gpu-example', find_program('programs/gpu_test.sh'), args: gpu_example, env: test_environment, timeout: 600)

@@ -28,6 +28,7 @@ command = executable(
 meson.override_find_program('debrief', command)
 
 if benchmarks.allowed()
+  executable('debrief-model-errors', 'bench/model_errors.cc', dependencies: [profiling, fmt])
   executable('debrief-prediction-errors', 'bench/prediction_errors.cc', dependencies: [analysis, debrief, fmt], override_options: ['optimization=1'])
 endif
 
@@ -50,6 +51,7 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/data_workloads.cc',
     'bench/embedded_workloads.cc',
     'bench/main.cc',
+    'bench/model_workloads.cc',
     'bench/node_workloads.cc',
     'bench/openmp_workloads.cc',
     'bench/peers.cc',

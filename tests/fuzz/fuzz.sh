@@ -4,7 +4,7 @@ set -euo pipefail
 programs=$(realpath "$1")/tests/fuzz
 seconds=$2
 fuzzers=("${@:3}")
-((${#fuzzers[@]} > 0)) || fuzzers=(recordings responses requests frames)
+((${#fuzzers[@]} > 0)) || fuzzers=(recordings responses requests frames models)
 kept=$(realpath "$(dirname "$0")/../kept")
 
 fuzz() {

@@ -7,6 +7,7 @@ assert(not (get_option('fuzz') and has_shared_libraries), 'the fuzzers call priv
 fuzzers = {
   'responses': [profiling],
   'requests': [profiling],
+  'models': [profiling],
   'frames': [transport, declare_dependency(include_directories: '../../transport/src')],
   'recordings': [subcommands, zstd],
 }

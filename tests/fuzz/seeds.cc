@@ -93,6 +93,17 @@ void add_recording(const std::string& path) {
   add_seed("recordings", '\5' + file.substr(0, largest_seed));
 }
 
+void add_learnt_from(const std::string& recording) {
+  CostModel model;
+  LiveStatistics statistics;
+  model.add_recording(recording);
+  for (int size = 1; size < 100; size += 9) model.add("work", size, Duration(100 * size));
+  model.save("seed.json");
+  add_seed("models", (std::ostringstream() << std::ifstream("seed.json").rdbuf()).str());
+  RecordingReader(recording).read([&](const ProfilingResponse& response) { statistics.add(response); });
+  add_seed("models", statistics.whole().serialize());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -100,6 +111,7 @@ int main(int argc, char** argv) try {
   add_recording("seed.debrief");
   for (const char* recording : std::span(argv, static_cast<std::size_t>(argc)).subspan(1))
     add_recording(recording);
+  add_learnt_from("seed.debrief");
   add_seed("frames", "\5\0\0\0\0\0\0\0hello\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\2\0\0\0"sv);
 } catch (const std::exception& error) {
   std::cerr << "fuzz-seeds: " << error.what() << '\n';

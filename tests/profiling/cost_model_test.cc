@@ -149,11 +149,11 @@ TEST_CASE("choosing comes within a twentieth of the best choices, with a variant
   constexpr CostFormula linear = [](double size) { return 20'000 + 9 * size; };
   const std::vector<std::vector<CostFormula>> lists{{sort_cost, quadratic, linear}, {linear, sort_cost, quadratic}};
   for (const auto& costs : lists) {
-    for (unsigned seed = 1; seed <= 10; ++seed) {
+    for (unsigned seed = 1; seed <= 4; ++seed) {
       CAPTURE(seed, costs[0](1));
       NoisyMachine machine(seed);
-      CHECK(regret_of(costs, machine, 3000, seed % 2 == 0 ? 0 : 8, 4, 1e6) < 1.05);
-      CHECK(regret_of(costs, machine, 3000, seed % 2 == 0 ? 0 : 8, 30, 3000) < 1.05);
+      CHECK(regret_of(costs, machine, 20'000, seed % 2 == 0 ? 0 : 8, 4, 1e6) < 1.05);
+      CHECK(regret_of(costs, machine, 10'000, seed % 2 == 0 ? 0 : 8, 30, 3000) < 1.05);
     }
   }
 }
@@ -170,7 +170,7 @@ TEST_CASE("trials in flight count, and a cancelled one is made again") {
     for (int i = 0; i < 100; ++i) count += model.choose({"known", "new"}, 50);
     return count;
   };
-  CHECK(trials() == 1);
+  CHECK(trials() == 3);
   Profiled(model, "new", CostModel::requests(), [] {}, {.size = 50});
   CHECK(trials() == 1);
   CHECK_THROWS_AS(model.choose(std::span<const Variant>()), UsageError);

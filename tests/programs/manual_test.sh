@@ -165,6 +165,20 @@ an_openmp_client_gets_responses_from_either_compiler() {
   expect errors 'recorded [0-9]+ responses'
 }
 
+the_tutorials_steps_build_and_run() {
+  build debrief today docs/tutorial.md
+  ./client >output
+  expect output '^sorting 100000 numbers took [0-9]+ ns$'
+  build debrief today docs/tutorial.md 2
+  ./client >output
+  expect output '^ +300 +0 .*"std::sort"$'
+  build debrief today docs/tutorial.md 3
+  ./client >output
+  expect output '^the model is new$'
+  ./client >output
+  expect output '^counting sort of 50000 numbers will take about [0-9]+ ns$'
+}
+
 run_case every_program_in_the_docs_is_built_here
 for edition in today 1.0.0; do
   run_case the_readme_client_builds_and_runs $edition
@@ -177,6 +191,7 @@ for edition in today 1.0.0; do
   run_case a_job_of_several_nodes_builds_and_runs $edition
   [[ -z ${CUDA_DIR:-} ]] || run_case a_cuda_client_builds_and_runs_or_says_why_not $edition
 done
+run_case the_tutorials_steps_build_and_run
 run_case the_guides_program_builds_and_runs
 if pkg-config --exists debrief-openmp && command -v clang++ >/dev/null; then
   run_case an_openmp_client_gets_responses_from_either_compiler

@@ -35,6 +35,8 @@ Result measure_regions(std::string_view workload, long count, int utility_proces
 Result measure_meter(std::string_view workload, long count, int utility_processors);
 /// The figure is the shortest task that runs at 50% efficiency, and the baseline is that of oneTBB.
 Result measure_stencil(std::string_view workload, long count, int utility_processors);
+/// A prediction of a cost model, or a response's way into that or into live statistics.
+Result measure_learning(std::string_view workload, long count, int utility_processors);
 Result measure_realm(std::string_view workload, long count, int utility_processors);
 Result measure_embedded(std::string_view workload, long count, int utility_processors);
 /// The figure is the cost of a task under `debrief run`, or under EZTrace, and the baseline is that without.

@@ -7,6 +7,7 @@ namespace debrief::detail {
 namespace {
 
 constexpr std::size_t enough_samples = 3;
+constexpr std::uint64_t samples_for_a_slope = 5;
 constexpr unsigned too_many_failures = 3;
 constexpr double octave = 0.69;
 
@@ -36,8 +37,9 @@ class Choice {
     for (const std::size_t i : failing_) {
       if (++contenders_[i]->times_passed_over >= choices_between_retries) return try_out(i);
     }
-    leader_ = std::ranges::min(working_, {}, [this](std::size_t i) { return guesses_[i] ? guesses_[i]->y + 2 * guesses_[i]->doubt : HUGE_VAL; });
-    if (!guesses_[leader_]) return choose_blindly();
+    leader_ = std::ranges::min(working_, {}, [this](std::size_t i) {
+      return std::pair(!has_reached(i), guesses_[i] ? guesses_[i]->y + 2 * guesses_[i]->doubt : HUGE_VAL);
+    });
     for (const std::size_t i : working_) {
       if (i != leader_ && needs_trial(i) && !waits_for_cheaper_trial(i)) return try_out(i);
     }
@@ -54,38 +56,52 @@ class Choice {
     return i;
   }
 
-  /// No response has come yet. Each variant gets its few trials, and the first gets the rest.
-  std::size_t choose_blindly() {
-    const std::size_t least = std::ranges::min(working_, {}, [this](std::size_t i) { return contenders_[i]->in_flight.size(); });
-    return contenders_[least]->in_flight.size() < enough_samples ? try_out(least) : working_.front();
+  /// Whether it has run at about this size, or at a larger one.
+  bool has_reached(std::size_t i) const { return guesses_[i] && x_ <= contenders_[i]->curve.largest_x() + octave; }
+
+  /// Whether a trial would cost no more than a few of the leader's launches, even if its cost were quadratic from the largest size that it has run at.
+  bool is_affordable(std::size_t i) const {
+    constexpr double launches = 8;
+    constexpr double slowest_untried = 200;  // As a multiple of the leader.
+    if (!guesses_[leader_]) return false;
+    const CostCurve& curve = contenders_[i]->curve;
+    double usual = 0;
+    for (const double x : recent_) usual += std::exp(contenders_[leader_]->curve.guess(x)->y) / static_cast<double>(recent_.size());
+    if (!guesses_[i]) return guesses_[leader_]->y + std::log(slowest_untried) < std::log(launches * usual);
+    return curve.guess(curve.largest_x())->y + 2 * (x_ - curve.largest_x()) < std::log(launches * usual);
   }
 
   bool needs_trial(std::size_t i) const {
     constexpr double least_gain = 0.05;
     const Contender& contender = *contenders_[i];
-    const std::size_t samples = contender.curve.samples_near(x_);
-    if (samples + trials_near(contender, x_) >= enough_samples) return false;
     if (!guesses_[i]) return contender.in_flight.size() < enough_samples;
-    // A first run is often slow, as with cold caches, so a variant is not judged by that alone.
-    const double benefit = contender.curve.samples().size() == 1 ? 2 : 0;
-    const double at_best = guesses_[i]->y - 2 * guesses_[i]->doubt - guesses_[i]->noise - benefit;
-    return at_best < guesses_[leader_]->y - least_gain && trials_near(contender, x_) == 0;
+    if (contender.curve.samples_near(x_) >= enough_samples || trials_near(contender, x_) != 0) return false;
+    // A few samples may be outliers, as first runs often are. More are taken where they cost no more than those did.
+    if (contender.curve.count() < samples_for_a_slope && has_reached(i)) return true;
+    if (const double largest = contender.curve.largest_x(); std::abs(x_ - largest) < octave / 2 && contender.curve.samples_near(largest) == 1)
+      return true;  // All larger sizes are judged by that one.
+    return guesses_[i]->y - 2 * guesses_[i]->doubt - guesses_[i]->noise < guesses_[leader_]->y - least_gain;
+  }
+
+  bool rises_steeply(std::size_t i) const {
+    constexpr double steep = 1.6;
+    const CostCurve& curve = contenders_[i]->curve;
+    return curve.count() >= samples_for_a_slope && curve.slope_at_large_sizes() > steep;
   }
 
   /// Whether smaller sizes that it has not been tried at come up often enough to begin with those.
   bool waits_for_cheaper_trial(std::size_t i) {
     constexpr unsigned longest_wait = 64;
-    constexpr double steep = 1.6;
+    // Then it is more probably the leader that is far too slow.
+    if (rises_steeply(leader_) && contenders_[i]->curve.count() == 0) return false;
     Contender& contender = *contenders_[i];
-    // If the leader's cost rises steeply, it is more probably the leader that is far too slow.
-    const bool is_steep = contenders_[leader_]->curve.slope_at_large_sizes() > steep;
-    if (is_steep && (!guesses_[i] || contender.curve.slope_at_large_sizes() < steep)) return false;
     const double reached = guesses_[i] ? contender.curve.largest_x() : -HUGE_VAL;
-    if (x_ <= reached + octave) return false;
+    if (has_reached(i) || is_affordable(i)) return false;
     const auto cheaper = std::ranges::count_if(recent_, [&](double x) { return x > reached + octave && x < x_ - octave; });
     const auto [least, most] = std::ranges::minmax(recent_);
-    const bool knows_sizes = recent_.size() >= (most - least < octave ? 3 : 8);
-    return (!knows_sizes || 8 * cheaper > std::ssize(recent_)) && ++contender.times_passed_over < longest_wait;
+    const bool knows_sizes = recent_.size() >= (most - least < octave / 4 ? 3 : guesses_[i] ? 30 : 12);
+    const bool is_among_cheapest = cheaper <= (guesses_[i] ? 0 : std::ssize(recent_) / 8);
+    return (!knows_sizes || !is_among_cheapest) && ++contender.times_passed_over < longest_wait;
   }
 
   bool has_earned_retry(std::size_t i) {

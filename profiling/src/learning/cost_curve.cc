@@ -116,9 +116,12 @@ void CostCurve::add(Sample sample) {
     errors_.push_back(std::abs(height));
     if (errors_.size() > errors_kept) errors_.pop_front();
   }
-  if (!is_held_back) needs_fit = store(stored);
+  if (!is_held_back) {
+    needs_fit = store(stored);
+    cells_.at(cell_of(sample.x)).last_agreeing = stored.serial;
+  }
   if (residuals_.size() > residuals_kept) {
-    if (residuals_.front().is_held_back) needs_fit |= store(residuals_.front().sample);
+    if (residuals_.front().is_held_back) needs_fit |= doubt(residuals_.front());
     residuals_.pop_front();
   }
   if (residuals_.size() == residuals_kept) needs_fit |= follow_drift();
@@ -137,6 +140,18 @@ bool CostCurve::store(const Stored& sample) {
   return !was_full || sample.serial % 1024 == 0;
 }
 
+// Outliers are slow, so a cell believes fewer fast samples in a row than slow ones.
+bool CostCurve::doubt(const Residual& residual) {
+  const auto found = cells_.find(cell_of(residual.sample.x));
+  if (found == cells_.end()) return store(residual.sample);
+  Cell& cell = found->second;
+  cell.doubted.push_back(residual.sample);
+  std::erase_if(cell.doubted, [&](const Stored& each) { return each.serial < cell.last_agreeing; });
+  if (cell.doubted.size() < (residual.height < 0 ? 2 : 5)) return false;
+  cell.samples = std::exchange(cell.doubted, {});
+  return true;
+}
+
 bool CostCurve::follow_drift() {
   static constexpr double least_drift = 0.04;
   const double drift = median_of(residuals_, [](const Residual& each) { return each.height; });
@@ -146,6 +161,7 @@ bool CostCurve::follow_drift() {
   if (std::ranges::count_if(residuals_, agrees) + 2 < std::ssize(residuals_)) return false;
   const std::uint64_t first = std::ranges::find_if(residuals_, agrees)->sample.serial;
   for (auto& [number, cell] : cells_) {
+    cell.doubted.clear();
     for (Stored& sample : cell.samples) sample.y += sample.serial < first ? drift : 0;
   }
   for (const Residual& each : std::exchange(residuals_, {})) {
@@ -188,6 +204,7 @@ void CostCurve::fit_knot(Cells::iterator cell) {
 template <class Iterator>
 CostCurve::End CostCurve::fit_end(Iterator outermost, Iterator past_innermost) const {
   constexpr double enough_range = 2;
+  constexpr double steepest = 6;
   constexpr double doubt_of_any_slope = 0.1;
   std::vector<Sample> knots;
   double range = 0;
@@ -199,7 +216,7 @@ CostCurve::End CostCurve::fit_end(Iterator outermost, Iterator past_innermost) c
   if (!slope) return {};
   // A slope from a short stretch, or from two points, may not hold for long.
   const double doubt = doubt_of_any_slope * (knots.size() < 3 ? 2 : 1) + (noise() + 0.1) / range;
-  return {std::max(*slope, 0.0), std::min(doubt, End().doubt)};
+  return {std::clamp(*slope, 0.0, steepest), std::min(doubt, End().doubt)};
 }
 
 void CostCurve::fit_all() {

@@ -43,7 +43,9 @@ class CostCurve {
   void add(Sample sample);
   /// Adds samples of an earlier time, and looks for no drift among them.
   void restore(const std::vector<Sample>& samples, double noise);
+  /// Those that it keeps, and the number of all.
   std::vector<Sample> samples() const;
+  std::uint64_t count() const { return count_; }
   /// How far samples have lately been from the curve.
   double noise() const;
 
@@ -68,6 +70,9 @@ class CostCurve {
     double y = 0;
     double slope = 1;
     double noise = 0;
+    // The samples that lay far off the curve, since the last that did not.
+    std::vector<Stored> doubted{};
+    std::uint64_t last_agreeing = 0;
   };
   using Cells = std::map<int, Cell>;
   /// How the curve goes on past its first or its last knot.
@@ -91,6 +96,8 @@ class CostCurve {
 
   /// Returns whether the curve needs a whole new fit.
   bool store(const Stored& sample);
+  /// For a sample that was held back, and was no part of a drift. It returns the same.
+  bool doubt(const Residual& residual);
   /// Returns whether the recent samples agree that the whole curve has moved. If so, it has moved the older ones.
   bool follow_drift();
   void fit_all();

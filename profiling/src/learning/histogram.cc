@@ -24,7 +24,7 @@ void DurationHistogram::add_to(DurationDistribution& distribution) const {
   }
 }
 
-double DurationHistogram::middle_of(int bin) { return bin < 0 ? 0 : axis().value(std::min<double>(bin + 0.5, bin_count)); }
+double DurationHistogram::middle_of(int bin) { return axis().value(std::min<double>(bin + 0.5, bin_count)); }
 
 }  // namespace detail
 

@@ -69,7 +69,7 @@ StatisticsSnapshot StatisticsSnapshot::deserialize(ByteSpan bytes) try {
     times.most_ = Duration(detail::whole_number(in.at(2), 0, most));
     for (const json& bin : in.at(3).get_ref<const json::array_t&>()) {
       const auto count = static_cast<std::uint64_t>(detail::whole_number(bin.at(1), 1, most >> 16U));
-      times.bins_[static_cast<int>(detail::whole_number(bin.at(0), -1, detail::DurationHistogram::bin_count))] += count;
+      times.bins_[static_cast<int>(detail::whole_number(bin.at(0), 0, detail::DurationHistogram::bin_count))] += count;
       times.count_ += count;
     }
     if (times.count_ != 0 && times.least_ > times.most_) throw std::invalid_argument("times");
