@@ -28,6 +28,19 @@ struct Chunk {
 
   running @10 :List(Running);  # What had been running or blocked for half a second or more at `runningTime`.
   runningTime @11 :Debrief.Time = Debrief.never;  # If it is never, the chunk says nothing about what is running.
+
+  written @12 :Int64;  # In nanoseconds since 1970 by the calendar clock, or zero. `counts.time` drifts from that.
+  discarded @13 :Discarded;  # Only the chunks that a trimmed file begins with have it.
+}
+
+struct Discarded {
+  # The chunks of this process that were removed on purpose. A reader counts their contents as read.
+
+  until @0 :Int64;  # The file has all that ended later, in any process. It is Process.zeroTime plus a Time.
+  responses @1 :UInt64;
+  links @2 :UInt64;
+  callbacks @3 :UInt64;
+  regionEvents @4 :UInt64;
 }
 
 struct Process {

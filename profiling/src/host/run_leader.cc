@@ -1,6 +1,7 @@
 #include <debrief/profiling/host/run_leader.h>
 #include <debrief/profiling/recording.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include "recording/format.h"
 #include "recording/owner.h"
 #include "recording/run.h"
+#include "recording/trimmer.h"
 
 namespace debrief::hosting {
 namespace {
@@ -56,6 +58,19 @@ bool RunLeader::is_streamed() const { return is_stream(path_); }
 void RunLeader::send_heartbeat() const {
   if (const std::optional<std::string> own = find_file_of(id_, path_))
     utimensat(AT_FDCWD, own->c_str(), nullptr, 0);
+}
+
+void RunLeader::trim(const Retention& keep) {
+  const std::optional<std::string> own = find_file_of(id_, path_);
+  if (!own) return;
+  // Only one host may append to a file, and only one process may trim it.
+  const Owner owner = Owner::of(*own).value_or(Owner());
+  if (owner.host != own_host_name() || (owner.leader.exists() && owner.leader != ProcessName::of(getpid())))
+    throw UsageError(fmt::format("cannot trim {:?}: another host or launcher owns it", *own));
+  if (names_descriptor(*own))
+    throw UsageError(fmt::format("cannot trim {:?}: it is no file's own name", *own));
+  if (!trimmer_) trimmer_ = std::make_shared<Trimmer>();
+  trimmer_->trim(*own, keep);
 }
 
 std::optional<std::string> RunLeader::file() const {

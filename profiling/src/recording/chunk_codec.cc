@@ -95,6 +95,7 @@ void write_chunk(wire::Chunk::Builder out, const RecordedProcess& process, const
   write_process(out.initProcess(), process, leader);
   write_counts(out.initCounts(), process);
   out.setIsLast(process.has_ended);
+  out.setWritten(Duration(std::chrono::system_clock::now().time_since_epoch()).count());
   if (!batch.responses.empty()) out.setResponses(to_wire(batch.responses));
   auto links = out.initLinks(wire_size(batch.links));
   for (unsigned i = 0; i < links.size(); ++i) write_link(links[i], batch.links[i]);
@@ -160,6 +161,10 @@ void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& pro
   raise(process.ledger.lost, counts.getLedger().getLost());
   raise(process.ledger.threw, counts.getLedger().getThrew());
   raise(process.region_events, counts.getRegionEvents());
+  process.read += in.getDiscarded().getResponses();
+  process.links_read += in.getDiscarded().getLinks();
+  process.callbacks_read += in.getDiscarded().getCallbacks();
+  process.region_events_read += in.getDiscarded().getRegionEvents();
   const RegionFaults faults = read_faults(counts.getRegionFaults());
   raise(process.region_faults.unmatched_ends, faults.unmatched_ends);
   raise(process.region_faults.unended, faults.unended);

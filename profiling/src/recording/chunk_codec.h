@@ -36,7 +36,7 @@ RecordedProcess read_process(wire::Process::Reader in, MessageView& view);
 /// Extends `lanes`, which an earlier chunk of the same process filled, by those that it lacks.
 void read_new_lanes(wire::Process::Reader in, MessageView& view, std::vector<RecordedLane>& lanes);
 Owner read_owner(wire::Process::Reader in);
-/// Chunks may be out of order, so this never lowers a count.
+/// Chunks may be out of order, so this never lowers a count. What was discarded counts as read.
 void read_counts(wire::Chunk::Reader in, MessageView& view, RecordedProcess& process);
 EventLink read_link(wire::Link::Reader in);
 

@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "recording/format.h"
+#include "recording/owner.h"
 
 namespace debrief::detail {
 namespace {
@@ -71,11 +72,34 @@ std::string pack_chunk(ByteSpan message) {
   return chunk;
 }
 
-ChunkFile::ChunkFile(Descriptor file, std::string path)
-    : file_(std::move(file)), path_(std::move(path)), is_stream_(!S_ISREG(file_.status().st_mode)) {}
+ChunkFile::ChunkFile(Descriptor file, std::string path, std::uint64_t follows)
+    : file_(std::move(file)),
+      path_(std::move(path)),
+      follows_(follows),
+      is_stream_(!S_ISREG(file_.status().st_mode)) {}
 
 std::error_code ChunkFile::write(std::string_view& chunk) {
-  return is_stream_ ? write_stream(chunk) : file_.append(std::exchange(chunk, {}));
+  if (is_stream_) return write_stream(chunk);
+  follow_name();
+  return file_.append(std::exchange(chunk, {}));
+}
+
+// Staying loses nothing, for the trimmer carries over whatever comes to a file that is marked as in use.
+void ChunkFile::follow_name() try {
+  const auto is_named = [this](const Descriptor& file) {
+    struct stat named {};
+    const struct stat own = file.status();
+    return stat(path_.c_str(), &named) == 0 && named.st_ino == own.st_ino && named.st_dev == own.st_dev;
+  };
+  if (follows_ == 0 || is_named(file_)) return;
+  Descriptor successor(path_, O_RDWR | O_APPEND | O_NONBLOCK);
+  if (!successor.is_open() || Owner::of(path_).value_or(Owner()).key() != follows_) return;
+  successor.mark_in_use();
+  if (!is_named(successor)) return;
+  // An error would concern what has been copied already.
+  std::ignore = file_.close();
+  file_ = std::move(successor);
+} catch (const std::bad_alloc&) {
 }
 
 // A pipe takes a chunk in pieces, so its writers take turns. They are all on one host.
@@ -103,6 +127,7 @@ void ChunkFile::send_heartbeat() {
   const auto now = std::chrono::steady_clock::now();
   if (is_stream_ || now < next_heartbeat_) return;
   next_heartbeat_ = now + hosting::RunLeader::heartbeat_interval;
+  follow_name();
   futimens(file_.number(), nullptr);
 }
 

@@ -14,8 +14,9 @@ std::string pack_chunk(ByteSpan message);
 /// A file, pipe or device that chunks are written to, perhaps by other processes as well. Not thread-safe.
 class ChunkFile {
  public:
-  /// If `file` is not open, `path` is a FIFO that awaits its reader.
-  ChunkFile(Descriptor file, std::string path);
+  /// If `file` is not open, `path` is a FIFO that awaits its reader. When a file of the run `follows` takes
+  /// the name, as a trimmed one does, it moves to that. Zero stands for no run.
+  ChunkFile(Descriptor file, std::string path, std::uint64_t follows);
 
   /// Whether it is a pipe or a device, whose pace another process may set.
   bool is_stream() const { return is_stream_; }
@@ -30,9 +31,11 @@ class ChunkFile {
 
  private:
   std::error_code write_stream(std::string_view& chunk);
+  void follow_name();
 
   Descriptor file_;
   const std::string path_;
+  const std::uint64_t follows_;
   const bool is_stream_;
   bool holds_pipe_lock_ = false;  // It has written a part of a chunk to the pipe.
   std::chrono::steady_clock::time_point next_heartbeat_;

@@ -17,7 +17,9 @@ namespace debrief::detail {
 /// `push` throws.
 class ChunkQueue {
  public:
-  ChunkQueue(Descriptor file, const std::string& path) : path_(path), file_(std::move(file), path) {}
+  /// The arguments are those of `ChunkFile`.
+  ChunkQueue(Descriptor file, const std::string& path, std::uint64_t follows)
+      : path_(path), file_(std::move(file), path, follows) {}
 
   /// Drops the chunk if there is no room. Throws `std::bad_alloc`.
   void push(std::string chunk, std::uint64_t responses);

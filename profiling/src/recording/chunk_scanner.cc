@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <tuple>
 
 #include "recording/format.h"
 
@@ -24,13 +25,27 @@ constexpr std::uint64_t first_signature_within = std::uint64_t{16} << 20U;
 
 ChunkScanner::ChunkScanner(const std::string& path) : path_(path), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   std::error_code error;
-  size_ = std::filesystem::file_size(path, error);
+  std::ignore = std::filesystem::file_size(path, error);
   if (error == std::errc::not_supported) throw_unreadable(path, "it is not a regular file");
   if (error) throw_unreadable(path, error.message());
   file_.open(path, std::ios::binary);
   if (!file_) throw_unreadable(path, std::strerror(errno));
+  measure();  // The name may have led to another file a moment ago.
   if (!zstd_) throw std::bad_alloc();
   ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, max_window_log);
+}
+
+void ChunkScanner::measure() {
+  file_.clear();
+  size_ = static_cast<std::uint64_t>(std::max<std::streamoff>(file_.seekg(0, std::ios::end).tellg(), 0));
+  window_.clear();
+}
+
+void ChunkScanner::seek(std::uint64_t position) {
+  position_ = std::min(position, size_);
+  has_seen_signature_ |= position_ != 0;
+  damaged_bytes_ = 0;
+  is_cut_off_ = false;
 }
 
 std::string_view ChunkScanner::bytes_at(std::uint64_t offset) {
@@ -98,6 +113,7 @@ std::optional<ByteSpan> ChunkScanner::next() {
     const Outcome outcome = unpack(end);
     cut_off_at = outcome == Outcome::CUT_OFF ? start : size_;
     if (outcome != Outcome::INTACT) continue;
+    chunk_start_ = start;
     damaged_bytes_ += start - std::exchange(position_, end);
     return std::as_bytes(std::span(message_)).first(message_bytes_);
   }

@@ -21,6 +21,13 @@ class ChunkScanner {
   /// file does not look like a recording. Throws `UsageError` if the system cannot read it.
   std::optional<ByteSpan> next();
 
+  /// Makes `next` search from there, and forgets what has been passed over.
+  void seek(std::uint64_t position);
+  /// Takes the file's size anew. Throws `UsageError`.
+  void measure();
+
+  /// Where the chunk that `next` gave begins. It ends at `position`.
+  std::uint64_t chunk_start() const { return chunk_start_; }
   std::uint64_t size() const { return size_; }
   std::uint64_t position() const { return position_; }
   bool begins_with_signature();
@@ -49,6 +56,7 @@ class ChunkScanner {
   std::vector<std::uint64_t> message_;
   std::size_t message_bytes_ = 0;
 
+  std::uint64_t chunk_start_ = 0;
   std::uint64_t position_ = 0;
   std::uint64_t damaged_bytes_ = 0;
   std::uint32_t later_version_ = 0;

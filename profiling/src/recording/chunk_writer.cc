@@ -41,7 +41,8 @@ ChunkWriter::ChunkWriter(const RecorderSetup& setup)
                                                  pack(process_, {})});
   enter_run({claim.owner.key(), claim.owner.leader, run.path}, setup.query);
   path_ = claim.path;
-  chunks_.emplace(std::move(claim.file), path_);
+  const bool writes_part = claim.owner.host != process_.host_name;
+  chunks_.emplace(std::move(claim.file), path_, writes_part ? 0 : claim.owner.key());
   is_announced_ = claim.has_first_chunk;
   if (!is_announced_) write({});
   chunks_->keep_up();

@@ -1,14 +1,15 @@
 #include <debrief/profiling/recording.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <filesystem>
 #include <map>
 
 #include "recording/chunk_codec.h"
 #include "recording/chunk_scanner.h"
+#include "recording/chunk_times.h"
 #include "recording/file_names.h"
 #include "recording/format.h"
 #include "recording/region_codec.h"
@@ -18,15 +19,6 @@ namespace debrief {
 namespace {
 
 using namespace detail;
-
-/// Takes the first message off `stream`. Throws `DecodeError`.
-ProfilingResponse take_response(ByteSpan& stream) {
-  std::array<std::uint32_t, 2> frame{};  // The number of further segments, and the words in the first.
-  if (stream.size() >= sizeof frame) std::memcpy(frame.data(), stream.data(), sizeof frame);
-  const std::size_t size = (std::size_t{frame[1]} + 1) * sizeof(capnp::word);
-  if (size > stream.size()) throw_damaged("chunk", "a response is cut off");
-  return ProfilingResponse(std::exchange(stream, stream.subspan(size)).first(size));
-}
 
 /// Names the node only if there are others.
 std::string counted_on(std::uint64_t count, std::string_view noun, const RecordedProcess& process) {
@@ -71,7 +63,7 @@ void add_gaps(const RecordedProcess& process, std::vector<std::string>& gaps) {
 
 class RecordingReader::State {
  public:
-  explicit State(const std::string& path);
+  State(const std::string& path, std::optional<CalendarTime> since);
 
   void read(const Visitor& visitor);
   std::vector<std::string> gaps() const;
@@ -82,6 +74,7 @@ class RecordingReader::State {
 
   std::uint64_t size = 0;
   std::vector<RecordedProcess> processes;
+  std::optional<CalendarTime> discarded_until;
   std::uint64_t malformed_chunks = 0;  // Their checksums hold, so the writer was at fault.
 
  private:
@@ -105,11 +98,13 @@ class RecordingReader::State {
 
   [[noreturn]] void refuse(const std::string& path);
   Earlier so_far() const;
+  void skip_older(ChunkScanner& scanner) const;
   bool open_next_part();
   bool advance();
   Contents open(ByteSpan bytes);
   std::optional<ProfilingResponse> next_response();
 
+  const std::optional<CalendarTime> since_;
   std::unique_ptr<ChunkScanner> scanner_;
   Earlier earlier_;
   std::deque<std::string> parts_;  // Those that are yet to be read.
@@ -119,7 +114,8 @@ class RecordingReader::State {
   std::optional<Contents> contents_;
 };
 
-RecordingReader::State::State(const std::string& path) : scanner_(std::make_unique<ChunkScanner>(path)) {
+RecordingReader::State::State(const std::string& path, std::optional<CalendarTime> since)
+    : since_(since), scanner_(std::make_unique<ChunkScanner>(path)) {
   if (!advance()) refuse(path);
   size = scanner_->size();
   const Owner owner{processes.front().run, processes.front().job};
@@ -129,6 +125,15 @@ RecordingReader::State::State(const std::string& path) : scanner_(std::make_uniq
     size += error ? 0 : bytes;
     parts_.push_back(part);
   }
+  if (!since_) return;
+  processes.clear();
+  positions_.clear();
+  skip_older(*scanner_);
+  advance();
+}
+
+void RecordingReader::State::skip_older(ChunkScanner& scanner) const {
+  if (since_) scanner.seek(position_before(scanner, *since_));
 }
 
 void RecordingReader::State::refuse(const std::string& path) {
@@ -154,6 +159,7 @@ bool RecordingReader::State::open_next_part() {
     parts_.pop_front();
     try {
       auto next = std::make_unique<ChunkScanner>(part);
+      skip_older(*next);
       earlier_ = so_far();
       scanner_ = std::move(next);
       return true;
@@ -195,13 +201,17 @@ RecordingReader::State::Contents RecordingReader::State::open(ByteSpan bytes) {
     if (is_new) processes.push_back(std::move(process));
     read_new_lanes(chunk.getProcess(), view, processes[contents.process].lanes);
     read_counts(chunk, view, processes[contents.process]);
+    if (chunk.hasDiscarded()) {
+      discarded_until =
+          std::max(discarded_until.value_or(CalendarTime()), calendar_time(chunk.getDiscarded().getUntil()));
+    }
     return contents;
   });
 }
 
 std::optional<ProfilingResponse> RecordingReader::State::next_response() {
   try {
-    if (!contents_->responses.empty()) return take_response(contents_->responses);
+    if (!contents_->responses.empty()) return ProfilingResponse(take_response(contents_->responses));
   } catch (const DecodeError&) {
     ++malformed_chunks;
     contents_->responses = {};
@@ -243,6 +253,7 @@ std::vector<std::string> RecordingReader::State::gaps() const {
   if (malformed_chunks != 0)
     gaps.push_back(fmt::format("{} of the file's chunks are malformed", malformed_chunks));
   if (files.is_cut_off) gaps.emplace_back("the file is cut off in the middle of a chunk");
+  if (since_) return gaps;
   std::map<std::uint64_t, std::pair<std::uint32_t, std::uint32_t>>
       jobs;  // The nodes found, and those in all.
   for (const RecordedProcess& process : processes) {
@@ -259,7 +270,10 @@ std::vector<std::string> RecordingReader::State::gaps() const {
   return gaps;
 }
 
-RecordingReader::RecordingReader(const std::string& path) : state_(std::make_unique<State>(path)) {}
+RecordingReader::RecordingReader(const std::string& path)
+    : state_(std::make_unique<State>(path, std::nullopt)) {}
+RecordingReader::RecordingReader(const std::string& path, CalendarTime since)
+    : state_(std::make_unique<State>(path, since)) {}
 RecordingReader::RecordingReader(RecordingReader&& other) noexcept = default;
 RecordingReader& RecordingReader::operator=(RecordingReader&& other) noexcept = default;
 RecordingReader::~RecordingReader() = default;
@@ -280,6 +294,26 @@ std::vector<std::string> RecordingReader::gaps() const { return state_->gaps(); 
 bool RecordingReader::is_damaged() const {
   return state_->damaged_bytes() != 0 || state_->malformed_chunks != 0 ||
          std::ranges::any_of(state_->processes, has_repeats);
+}
+
+std::optional<CalendarTime> RecordingReader::discarded_until() const { return state_->discarded_until; }
+
+RecordingStatus RecordingStatus::of(const std::string& path) {
+  const RecordingReader check(path);
+  const std::string file = follow_links(path);
+  const Owner owner = Owner::of(file).value_or(Owner());
+  const CalendarTime now = std::chrono::system_clock::now();
+  // This comes first, so that a run which has ended is seen with its last chunk.
+  const bool is_live = detail::is_live(Descriptor(file, O_RDONLY | O_NONBLOCK), file, owner,
+                                       std::chrono::floor<std::chrono::seconds>(now.time_since_epoch()));
+  ChunkScanner scanner(path);
+  const CalendarTime start = start_of_file(scanner).value_or(now);
+  LastChunk last = last_chunk_of(scanner).value_or(LastChunk{start, start});
+  for (const std::string& name : part_files(file, owner.key())) {
+    ChunkScanner part(name);
+    if (const std::optional<LastChunk> own = last_chunk_of(part); own && own->time > last.time) last = *own;
+  }
+  return {is_live, start, last.time + (is_live ? std::max(now - last.written, Duration()) : Duration())};
 }
 
 }  // namespace debrief

@@ -208,12 +208,15 @@ std::optional<RunningList> RecorderCore::list_running(bool is_last) {
   keep_the_first();
 
   // A list that stays the same is written ever more seldom, so a task that hangs does not fill the disk.
+  // There is a limit, since a reader that begins near the end must find one.
+  const Timestamp pause =
+      std::min<Timestamp>((now - listed_.changed) / 16, Duration(RunningList::longest_pause).count());
   std::uint64_t digest = 0;
   for (const RunningOperation& each : list.operations)
     digest += static_cast<std::uint64_t>(each.start_time) + (each.blocked_since != INVALID_TIMESTAMP ? 1 : 0);
   if (std::exchange(listed_.digest, digest) != digest) {
     listed_.changed = now;
-  } else if (digest == 0 || (!is_last && now - listed_.written < (now - listed_.changed) / 16)) {
+  } else if (digest == 0 || (!is_last && now - listed_.written < pause)) {
     return std::nullopt;
   }
   listed_.written = now;

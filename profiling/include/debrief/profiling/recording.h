@@ -16,6 +16,9 @@
 
 namespace debrief {
 
+/// A process's `zero_time` plus one of its timestamps.
+using CalendarTime = std::chrono::sys_time<Duration>;
+
 /// A dependency that no response shows. Fields that a kind does not mention are zero.
 struct EventLink {
   enum Kind : std::uint16_t {
@@ -84,6 +87,9 @@ struct RunningOperation {
 
 /// What a process had been running for half a second or more, at one moment.
 struct RunningList {
+  /// A list that is not empty is written again after this long at most, if its recorder has a thread.
+  static constexpr std::chrono::seconds longest_pause{4};
+
   Timestamp time = INVALID_TIMESTAMP;
   std::vector<RunningOperation>
       operations{};  ///< At most the 1,000 oldest, with those that run before the blocked.
@@ -166,7 +172,7 @@ struct RecordedProcess : RecorderHost {
   std::uint64_t expected = 0;     ///< The operations and instances that were given the recorder's request.
   std::uint64_t received = 0;     ///< The responses that those operations gave.
   std::uint64_t dropped = 0;      ///< Those of them that could not be written.
-  std::uint64_t read = 0;         ///< Those of them that the reader has found.
+  std::uint64_t read = 0;         ///< Those of them that the reader has found, or that were trimmed away.
   std::uint64_t passed_over = 0;  ///< The operations that were left out since their groups were disabled.
   std::uint64_t links = 0;
   std::uint64_t links_read = 0;
@@ -191,6 +197,16 @@ struct RecordedProcess : RecorderHost {
   std::uint64_t unfinished() const { return expected > received ? expected - received : 0; }
 };
 
+/// How far a recording has got.
+struct RecordingStatus {
+  /// Reads only the two ends of the file and of its parts. Throws as `RecordingReader`'s constructor does.
+  static RecordingStatus of(const std::string& path);
+
+  bool is_live = false;  ///< Its run may still write to it.
+  CalendarTime start{};  ///< When its first recorder started, or what it has of a trimmed run begins.
+  CalendarTime end{};    ///< The present if it is live, and otherwise the time of its last chunk.
+};
+
 /// Reads a recording from start to end, with the parts that other hosts wrote beside it, in bounded memory,
 /// passing over whatever is damaged. Not thread-safe.
 class RecordingReader {
@@ -209,6 +225,9 @@ class RecordingReader {
   /// Throws `UsageError` if the file cannot be opened, and `DecodeError` if it is empty, is no recording, is
   /// of a later release's format or has nothing intact.
   explicit RecordingReader(const std::string& path);
+  /// Begins a little before the chunks that were written at `since`, at a cost that does not depend on what
+  /// precedes them. Its `gaps` then cover only the file itself, and not what the processes counted.
+  RecordingReader(const std::string& path, CalendarTime since);
   RecordingReader(RecordingReader&& other) noexcept;
   RecordingReader& operator=(RecordingReader&& other) noexcept;
   ~RecordingReader();
@@ -227,6 +246,9 @@ class RecordingReader {
   std::vector<std::string> gaps() const;
   /// Whether a part was passed over, other than an end that was cut off, or came twice.
   bool is_damaged() const;
+  /// If the older part was discarded on purpose, which is no gap: the time after which nothing is missing.
+  /// It is known from the start, unless files were joined.
+  std::optional<CalendarTime> discarded_until() const;
 
  private:
   class State;
