@@ -75,6 +75,12 @@ const Unfinished* Profile::find_unfinished(Index operation) const {
   return rows.empty() ? nullptr : &*rows.begin();
 }
 
+const CutOperation* Profile::find_cut(Index operation) const {
+  if (cut_operations.empty()) return nullptr;
+  const auto rows = rows_with(cut_operations, operation, &CutOperation::operation);
+  return rows.empty() ? nullptr : &*rows.begin();
+}
+
 const Failure* Profile::failure_of(Index operation) const {
   const auto rows = rows_with(failed_operations, operation, &FailedOperation::operation);
   return rows.empty() ? nullptr : &failures[rows.begin()->failure];

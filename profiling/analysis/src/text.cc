@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
 #include <span>
 
 namespace debrief::analysis {
@@ -13,8 +14,8 @@ namespace {
 /// To three digits, in the largest unit of which there is at least one.
 std::string scaled(double value, double base, std::span<const std::string_view> units) {
   std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= base;
-  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= base;
+  const int decimals = unit == 0 || std::abs(value) >= 99.95 ? 0 : std::abs(value) >= 9.995 ? 1 : 2;
   return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
 }
 

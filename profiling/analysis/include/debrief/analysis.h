@@ -17,6 +17,7 @@
 #include <debrief/analysis/graph.h>
 #include <debrief/analysis/prediction.h>
 #include <debrief/analysis/profile.h>
+#include <debrief/analysis/recent.h>
 #include <debrief/analysis/summary.h>
 #include <debrief/analysis/text.h>
 #include <debrief/analysis/warnings.h>

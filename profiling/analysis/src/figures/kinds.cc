@@ -34,6 +34,7 @@ std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sort
 /// The times of the operations of one kind that have ended.
 struct Samples {
   std::vector<Timestamp> durations, running, waiting, queued;
+  Duration longest{};
 };
 
 void add_distribution(Samples samples, KindFigures& figures) {
@@ -98,13 +99,19 @@ std::vector<Samples> add_times(const Profile& profile, std::vector<KindFigures>&
     kind.total += operation.duration();
     if (profile.is_on_device(operation)) kind.device_time += operation.duration();
     if (!profile.unfinished.empty() && profile.find_unfinished(row) != nullptr) continue;
-    if (kind.longest == none || operation.duration() > profile.operations[kind.longest].duration())
-      kind.longest = row;
+    const CutOperation* cut = profile.find_cut(row);
+    if (cut != nullptr && cut->ends_later) continue;
+    const Operation& whole = cut != nullptr ? cut->whole : operation;
+    if (cut != nullptr) running = cut->running.count();
     Samples& own = samples[operation.kind];
-    own.durations.push_back(operation.duration().count());
+    if (kind.longest == none || whole.duration() > own.longest) {
+      kind.longest = row;
+      own.longest = whole.duration();
+    }
+    own.durations.push_back(whole.duration().count());
     own.running.push_back(operation.is_work() ? running : 0);
-    own.waiting.push_back(operation.waiting_time().count());
-    own.queued.push_back(operation.queued_time().count());
+    own.waiting.push_back(whole.waiting_time().count());
+    own.queued.push_back(whole.queued_time().count());
   }
   return samples;
 }
@@ -116,6 +123,8 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
   for (const Kind& kind : profile.kinds)
     kinds.push_back({.kind = static_cast<Index>(kinds.size()), .name = kind.name, .type = kind.type});
   for (const Operation& operation : profile.operations) ++kinds[operation.kind].count;
+  for (const CutOperation& cut : profile.cut_operations)
+    kinds[cut.whole.kind].count -= cut.ends_later ? 1 : 0;
 
   std::vector<Samples> samples = add_times(profile, kinds);
   for (const FailedOperation& each : profile.failed_operations)

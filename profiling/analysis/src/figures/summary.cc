@@ -27,8 +27,10 @@ void summarize_processes(const Profile& profile, Summary& summary) {
 std::vector<std::optional<std::uint64_t>> count_pinned(const Profile& profile) {
   if (profile.placements.empty()) return std::vector<std::optional<std::uint64_t>>(profile.tracks.size());
   std::vector<std::optional<std::uint64_t>> counts(profile.tracks.size(), 0);
-  for (const Operation& operation : profile.operations) {
+  for (Index row = 0; row < profile.operations.size(); ++row) {
+    const Operation& operation = profile.operations[row];
     if (!operation.is_work() || profile.kinds[operation.kind].is_callback()) continue;
+    if (const CutOperation* cut = profile.find_cut(row); cut != nullptr && cut->ends_later) continue;
     std::optional<std::uint64_t>& count = counts[operation.track];
     if (operation.placement == none) count.reset();
     if (count && profile.placements[operation.placement].type == Placement::PINNED) ++*count;
@@ -59,6 +61,10 @@ void summarize_tracks(const Profile& profile, Summary& summary) {
     --activity.tracks[operation.track].operations;
     in_callbacks[operation.track] += profile.running_time(row).value_or(Duration());
   }
+  for (const CutOperation& cut : profile.cut_operations) {
+    if (cut.ends_later && cut.whole.is_work() && !profile.kinds[cut.whole.kind].is_callback())
+      --activity.tracks[cut.whole.track].operations;
+  }
   std::vector<bool> is_device(profile.tracks.size());
   for (Index index = 0; index < profile.tracks.size(); ++index) {
     const Track& track = profile.tracks[index];
@@ -76,7 +82,8 @@ void summarize_tracks(const Profile& profile, Summary& summary) {
 
 void summarize_unfinished(const Profile& profile, Summary& summary) {
   for (const auto [row, blocked_since] : profile.unfinished) {
-    const Operation& operation = profile.operations[row];
+    const CutOperation* cut = profile.find_cut(row);
+    const Operation& operation = cut != nullptr ? cut->whole : profile.operations[row];
     const Kind& kind = profile.kinds[operation.kind];
     summary.unfinished.push_back({row, kind.name, kind.type, blocked_since != never,
                                   profile.tracks[operation.track].name, source_of(profile, operation),

@@ -16,6 +16,21 @@ bool relies_on_calendar_clocks(const Profile& profile) {
   return std::ranges::any_of(hosts, [&](const auto& job) { return job.second != hosts.begin()->second; });
 }
 
+void warn_of_excerpt(const Excerpt& excerpt, std::vector<Warning>& warnings) {
+  if (excerpt.is_trimmed) {
+    warnings.push_back({Warning::EXCERPT,
+                        "the older part of the recording was discarded on purpose, by --keep, and times "
+                        "count from the start of what is kept"});
+  }
+  warnings.push_back(
+      {Warning::EXCERPT,
+       fmt::format(
+           "this covers only the window from {} to {}, so it has no critical path, span, lifetime or causes "
+           "of "
+           "slowness, which need the whole run; the counts of responses and requests are the whole run's",
+           duration_text(Duration(excerpt.window.from)), duration_text(Duration(excerpt.window.to)))});
+}
+
 void warn_of_operations(const Profile& profile, std::vector<Warning>& warnings) {
   if (profile.one_in != 1) {
     warnings.push_back(
@@ -93,6 +108,7 @@ std::vector<Warning> warnings_about(const Profile& profile) {
   warnings.reserve(profile.gaps.size());
   for (const std::string& gap : profile.gaps)
     warnings.push_back({Warning::INCOMPLETE, "the recording is incomplete: " + gap});
+  if (profile.excerpt) warn_of_excerpt(*profile.excerpt, warnings);
   warn_of_the_unseen(profile, warnings);
   warn_of_operations(profile, warnings);
   warn_of_regions(profile, warnings);

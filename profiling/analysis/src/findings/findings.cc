@@ -136,8 +136,10 @@ std::vector<Finding> find_findings(const Graph& graph, const Summary& summary,
                                    const std::optional<Predictor>& predictor) {
   const Profile& profile = graph.profile();
   const Habits habits(profile, summary);
-  // In a sample, a processor that looks idle may have been busy.
-  const bool can_account = profile.one_in == 1 && why_no_critical_path(profile) != NoCriticalPath::NO_WORK;
+  // In a sample, a processor that looks idle may have been busy. In an excerpt, what it waited for may lie
+  // outside.
+  const bool can_account =
+      profile.one_in == 1 && !profile.excerpt && why_no_critical_path(profile) != NoCriticalPath::NO_WORK;
   const TimeAccount account = can_account ? account_for_time(graph, summary, habits, path) : TimeAccount();
   const Wording wording(graph, summary, habits, account, path);
   std::vector<Finding> findings;

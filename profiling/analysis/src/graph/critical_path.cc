@@ -116,6 +116,7 @@ std::vector<CriticalPath::KindShare> sum_steps_by_kind(const Profile& profile, c
 }  // namespace
 
 std::optional<NoCriticalPath> why_no_critical_path(const Profile& profile) {
+  if (profile.excerpt) return NoCriticalPath::EXCERPT;
   if (profile.one_in != 1) return NoCriticalPath::SAMPLED;
   if (std::ranges::none_of(profile.operations, &Operation::is_work)) return NoCriticalPath::NO_WORK;
   if (!profile.knows_dependencies) return NoCriticalPath::DEPENDENCIES_UNKNOWN;
@@ -130,6 +131,8 @@ std::string_view explain(NoCriticalPath reason) {
       return "only a sample of the operations was recorded";
     case NoCriticalPath::DEPENDENCIES_UNKNOWN:
       return "the dependencies between the operations are not all known";
+    case NoCriticalPath::EXCERPT:
+      return "this is only a part of the run";
   }
   return {};
 }

@@ -41,15 +41,29 @@ ProcessorId gpu_of(MemoryId memory) {
 
 void Loader::begin(const RecordedProcess& process) {
   source_ = placer_.place(process);
-  tracks_.add_lanes(process, source_);
+  if (asked_window_ && !window_) window_.emplace(*asked_window_, profile_);
+  // A process that lived outside the window has no lanes in it, unless an operation shows otherwise.
+  const Timestamp last = time(process.last_time);
+  const bool is_absent =
+      window_ && (time(process.start_time) > window_->to || (last != never && last < window_->from));
+  without_lanes_ = is_absent ? &process : nullptr;
+  if (!is_absent) tracks_.add_lanes(process, source_);
   regions_.begin_chunk(source_);
   if (process.start_time != INVALID_TIMESTAMP) profile_.has_off_cpu_times = true;
+}
+
+bool Loader::is_wanted(const OperationTimeline& timeline) const {
+  if (!window_) return true;
+  Operation times;
+  set_times(times, timeline);
+  return window_->overlaps(times);
 }
 
 Operation& Loader::add_operation(const std::string& name, OperationKind type,
                                  const OperationTimeline& timeline, const OperationLaunch& launch,
                                  const OperationTags& tags) {
   if (profile_.operations.size() == none / 8) throw LimitError("a recording this large cannot be analysed");
+  if (without_lanes_ != nullptr) tracks_.add_lanes(*std::exchange(without_lanes_, nullptr), source_);
   Operation& operation = profile_.operations.emplace_back();
   set_times(operation, timeline);
   labels_.label_last(name, type, launch, tags);
@@ -84,14 +98,16 @@ void Loader::add(const ProfilingResponse& response) {
 
   const auto index = static_cast<Index>(profile_.operations.size());
   if (identity.kind == OperationKind::CALLBACK) throw DecodeError("no response is about a callback");
-  Operation& operation = add_operation(identity.name, identity.kind,
-                                       response.get<OperationTimeline>().value_or(OperationTimeline()),
+  const OperationTimeline timeline = response.get<OperationTimeline>().value_or(OperationTimeline());
+  if (!is_wanted(timeline)) return;
+  Operation& operation = add_operation(identity.name, identity.kind, timeline,
                                        response.get<OperationLaunch>().value_or(OperationLaunch()),
                                        response.get<OperationTags>().value_or(OperationTags()));
   operation.event = key(response.get<OperationFinishEvent>().value_or(OperationFinishEvent()).finish_event);
   operation.creator = key(identity.creator);
   operation.precondition = key(identity.precondition);
-  if (const auto status = response.get<OperationStatus>(); status && !status->succeeded()) {
+  if (const auto status = response.get<OperationStatus>();
+      status && !status->succeeded() && counts(operation)) {
     profile_.failed_operations.push_back(
         {index,
          add_failure(identity.name, status->error_code, status->error_details.text(), operation.complete)});
@@ -121,7 +137,7 @@ void Loader::add_task(Index index, const ProfilingResponse& response) {
   profile_.operations[index].track = tracks_.track_of(processor);
   // On a named lane of that kind, the operation is itself the device's work.
   if (processor.kind() == ProcessorKind::GPU && !is_named_lane) add_device_work(index, processor, response);
-  add_counters(index, response);
+  if (counts(profile_.operations[index])) add_counters(index, response);
   if (const auto waits = response.get<OperationEventWaits>())
     add_suspensions(profile_, *waits, source_, is_named_lane, dependencies_.waits);
   if (const auto off_cpu = response.get<OperationOffCpu>(); off_cpu && *off_cpu != OperationOffCpu()) {
@@ -148,14 +164,15 @@ void Loader::add_transfer(Index index, const ProfilingResponse& response) {
   for (const auto& [memories, bytes] : parts) all_bytes += static_cast<double>(bytes);
   ProcessorId gpu;
   for (const auto& [memories, bytes] : parts) {
+    for (const MemoryId memory : {memories.first, memories.second}) {
+      if (memory.kind() == MemoryKind::GPU) gpu = gpu_of(memory);
+    }
+    if (!counts(transfer)) continue;
     Traffic& traffic = profile_.traffic[memories];
     ++traffic.count;
     traffic.bytes += bytes;
     const double share = all_bytes > 0 ? static_cast<double>(bytes) / all_bytes : 1;
     traffic.time += share * TotalDuration(Duration(transfer.complete - transfer.start));
-    for (const MemoryId memory : {memories.first, memories.second}) {
-      if (memory.kind() == MemoryKind::GPU) gpu = gpu_of(memory);
-    }
   }
   if (const auto usage = response.get<OperationProcessorUsage>(); usage && usage->proc.exists()) {
     transfer.track = tracks_.track_of(tracks_.placed(usage->proc, source_));
@@ -174,6 +191,7 @@ void Loader::add_device_work(Index index, ProcessorId gpu, const ProfilingRespon
     if (time(start) == never || time(end) == never) return;
     const Timestamp from = std::clamp(time(start), operation.start, operation.complete);
     const Timestamp to = std::clamp(time(end), from, operation.complete);
+    if (window_ && !window_->overlaps(from, to)) return;
     profile_.device_work.push_back(
         {index, tracks_.device_track_of(gpu), device_work_names_.find(name, [&] { return name; }), from, to});
   };
@@ -221,17 +239,19 @@ void Loader::add_instance(const std::string& name, const ProfilingResponse& resp
   if (status.result != InstanceStatus::ALLOCATED && status.result != InstanceStatus::DESTROYED_SUCCESSFULLY) {
     const std::string details =
         status.error_details.empty() ? text_of(status) : std::string(status.error_details.text());
-    add_failure(name, status.error_code, details, time(timeline.create_time));
+    if (!window_ || window_->holds(time(timeline.create_time)))
+      add_failure(name, status.error_code, details, time(timeline.create_time));
   }
   const std::optional<InstanceMemoryUsage> usage = response.get<InstanceMemoryUsage>();
   const Timestamp ready = time(timeline.ready_time);
   if (!usage || ready == never || usage->bytes >= std::size_t{1} << 48U) return;
+  const Timestamp deleted = time(timeline.delete_time);
+  if (window_ && !window_->overlaps(ready, deleted != never ? deleted : INT64_MAX)) return;
   MemoryUse& use = profile_.memories[source_.placed(usage->memory)];
   ++use.instances;
   const auto bytes = static_cast<std::int64_t>(usage->bytes);
   use.levels.push_back({ready, bytes});  // These are changes until `sum_memory_levels`.
-  if (const Timestamp deleted = time(timeline.delete_time); deleted != never)
-    use.levels.push_back({std::max(deleted, ready + 1), -bytes});
+  if (deleted != never) use.levels.push_back({std::max(deleted, ready + 1), -bytes});
 }
 
 Index Loader::add_failure(const std::string& name, int code, std::string_view details, Timestamp when) {
@@ -291,8 +311,9 @@ void Loader::add(const EventLink& link) {
 
 void Loader::add(const RecordedCallback& call) {
   if (time(call.start) == never || time(call.end) == never) return;
-  Operation& operation = add_operation(valid_utf8(call.name), OperationKind::CALLBACK,
-                                       {call.queued, call.queued, call.start, call.end, call.end},
+  const OperationTimeline timeline{call.queued, call.queued, call.start, call.end, call.end};
+  if (!is_wanted(timeline)) return;
+  Operation& operation = add_operation(valid_utf8(call.name), OperationKind::CALLBACK, timeline,
                                        {.placement = call.placement, .priority = call.priority}, {});
   operation.event = source_.key_of_call(call.id);
   operation.creator = key(call.subject);
@@ -300,11 +321,11 @@ void Loader::add(const RecordedCallback& call) {
 }
 
 void Loader::add_unfinished(const RunningOperation& running, Timestamp seen) {
+  const OperationTimeline timeline{running.create_time, running.ready_time, running.start_time, seen, seen};
+  if (!is_wanted(timeline) || (window_ && time(running.start_time) > window_->to)) return;
   const auto index = static_cast<Index>(profile_.operations.size());
   Operation& operation =
-      add_operation(valid_utf8(running.name), running.kind,
-                    {running.create_time, running.ready_time, running.start_time, seen, seen}, running.launch,
-                    running.tags);
+      add_operation(valid_utf8(running.name), running.kind, timeline, running.launch, running.tags);
   operation.event = running.callback != 0 ? source_.key_of_call(running.callback) : key(running.event);
   operation.creator = key(running.creator);
   operation.precondition = key(running.precondition);
@@ -323,6 +344,18 @@ void Loader::add_unfinished(const RunningOperation& running, Timestamp seen) {
         {operation.event, 0, profile_.unfinished.back().blocked_since, operation.end});
 }
 
+// A list is written again at once if it changes, and now and then for as long as its process lives.
+Timestamp Loader::last_seen(const RecordedProcess& process) const {
+  constexpr Duration longest_silence = RunningList::longest_pause + std::chrono::seconds(1);
+  if (!window_) return process.running.time;
+  const Timestamp seen = time(process.last_time) != never ? std::max(process.running.time, process.last_time)
+                                                          : process.running.time;
+  const Timestamp silence = window_->to - time(seen);
+  const bool goes_on =
+      window_->is_live && !process.has_ended && silence > 0 && silence < longest_silence.count();
+  return goes_on && time(seen + silence) != never ? seen + silence : seen;
+}
+
 void Loader::add_unfinished() {
   std::map<EventKey, std::pair<const RecordedProcess*, const RunningOperation*>> listed;
   for (const RecordedProcess& process : profile_.processes) {
@@ -336,8 +369,8 @@ void Loader::add_unfinished() {
   for (const Operation& operation : profile_.operations)
     listed.erase(operation.event);  // It has ended since.
   for (const auto& [event, where] : listed) {
-    source_ = placer_.place(*where.first);
-    add_unfinished(*where.second, where.first->running.time);
+    begin(*where.first);
+    add_unfinished(*where.second, last_seen(*where.first));
   }
 }
 
@@ -345,7 +378,7 @@ void Loader::add(const RegionEvent& event) {
   if (time(event.start) == never || time(event.end) == never || event.start > event.end) {
     ++profile_.regions.invalid_times;
   } else {
-    regions_.add(event, time(event.start), time(event.end));
+    regions_.add(event, time(event.start), time(event.end), window_);
   }
 }
 
@@ -367,14 +400,22 @@ void Loader::sum_memory_levels() {
 }
 
 void Loader::finish() {
+  for (const RecordedProcess& process :
+       profile_.processes) {  // An idle one writes nothing, but has its lanes.
+    if (!window_ || process.has_ended) continue;
+    const Source& source = placer_.place(process);
+    if (source.time(process.start_time) <= window_->to) tracks_.add_lanes(process, source);
+  }
   add_unfinished();
   add_suspensions_from_waits(profile_, suspended_by_links_, dependencies_.waits);
   if (with_dependencies_) outside_threads_.add_waits(profile_, dependencies_.waits);
   tracks_.finish();
+  if (window_) cut_to_window(profile_, *window_);
   regions_.finish(profile_, tracks_);
   sum_memory_levels();
-  find_life(profile_, placer_);
-  count_from_start(profile_, dependencies_);
+  if (!window_) find_life(profile_, placer_);
+  count_from_start(profile_, dependencies_,
+                   window_ ? std::optional(Window{window_->from, window_->to}) : std::nullopt);
   if (!with_dependencies_) return;
   put_programs_in_sequence(profile_, dependencies_.waits);
   profile_.dependencies = std::make_shared<const detail::DependencyTables>(

@@ -11,13 +11,15 @@ namespace debrief::analysis {
 /// Fills a profile from the contents of a recording, which it does not trust to be sensible.
 class Loader {
  public:
-  Loader(Profile& profile, ProcessPlacer& placer, const LoadOptions& options)
+  Loader(Profile& profile, ProcessPlacer& placer, const LoadOptions& options,
+         const std::optional<CalendarWindow>& window)
       : profile_(profile),
         placer_(placer),
         with_dependencies_(options.with_dependencies),
+        asked_window_(window),
         labels_(profile, options.split_by) {}
 
-  /// Names the recorder of what is added next.
+  /// Names the recorder of what is added next. It must stay until the next call.
   void begin(const RecordedProcess& process);
   /// Throws `DecodeError` if it is malformed.
   void add(const ProfilingResponse& response);
@@ -32,6 +34,9 @@ class Loader {
   EventKey key(EventId event) const { return source_.key(event); }
   Timestamp time(Timestamp recorded) const { return source_.time(recorded); }
 
+  bool is_wanted(const ProfilingMeasurements::OperationTimeline& timeline) const;
+  bool counts(const Operation& operation) const { return !window_ || window_->counts(operation); }
+  Timestamp last_seen(const RecordedProcess& process) const;
   Operation& add_operation(const std::string& name, OperationKind type,
                            const ProfilingMeasurements::OperationTimeline& timeline,
                            const ProfilingMeasurements::OperationLaunch& launch,
@@ -51,6 +56,9 @@ class Loader {
   Profile& profile_;
   ProcessPlacer& placer_;
   const bool with_dependencies_;
+  const std::optional<CalendarWindow> asked_window_;
+  std::optional<LoadedWindow> window_;              // Known once the first process has set the time base.
+  const RecordedProcess* without_lanes_ = nullptr;  // The present process, unless its lanes have been added.
   Source source_;
   RecordedDependencies dependencies_;
   TrackLoader tracks_{profile_};

@@ -53,12 +53,19 @@ Index RegionLoader::row_of(const RegionPath& path) {  // NOLINT(misc-no-recursio
   });
 }
 
-void RegionLoader::add(const RegionEvent& event, Timestamp from, Timestamp to) {
+void RegionLoader::add(const RegionEvent& event, Timestamp from, Timestamp to,
+                       const std::optional<LoadedWindow>& window) {
+  const bool is_counted = !window || window->holds(to);
+  if (window) {
+    if (!window->overlaps(from, to)) return;
+    from = std::max(from, window->from);
+    to = std::min(to, window->to);
+  }
   const Index index = row_of(event.kind == RegionEvent::COUNT ? *event.path->parent : *event.path);
   RegionRow& row = tables_.rows[index];
   if (event.kind == RegionEvent::SPAN) {
-    row.calls += event.is_first ? 1 : 0;
-    row.child_calls += event.child_calls;
+    row.calls += is_counted && event.is_first ? 1 : 0;
+    row.child_calls += is_counted ? event.child_calls : 0;
     if (event.is_outermost) row.inclusive += Duration(to - from);
     row.exclusive += Duration(to - from - std::clamp<Timestamp>(event.child_time.count(), 0, to - from));
     tables_.spans.push_back({from, to, index, event.is_outermost});
@@ -107,9 +114,20 @@ void RegionLoader::estimate_unfinished_calls() {
   }
 }
 
+// A span that is cut does not say how much of its children's time lies inside the window.
+void RegionLoader::derive_exclusive_times() {
+  for (RegionRow& row : tables_.rows) {
+    if (row.is_root()) continue;
+    row.exclusive = row.inclusive;
+    TotalDuration& around = tables_.rows[row.parent].exclusive;
+    around = std::max(around - row.inclusive, TotalDuration());
+  }
+}
+
 void RegionLoader::finish(const Profile& profile, const TrackLoader& tracks) {
   name_threads(profile, tracks);
   estimate_unfinished_calls();
+  if (profile.excerpt) derive_exclusive_times();
 }
 
 }  // namespace debrief::analysis

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "loading/track_loader.h"
+#include "loading/window.h"
 
 namespace debrief::analysis {
 
@@ -13,7 +14,7 @@ class RegionLoader {
 
   void begin_chunk(const Source& source);
   /// `from` and `to` are the event's times on the profile's base.
-  void add(const RegionEvent& event, Timestamp from, Timestamp to);
+  void add(const RegionEvent& event, Timestamp from, Timestamp to, const std::optional<LoadedWindow>& window);
   /// The tracks must be finished.
   void finish(const Profile& profile, const TrackLoader& tracks);
 
@@ -25,6 +26,7 @@ class RegionLoader {
   Index row_of(const RegionPath& path);
   void name_threads(const Profile& profile, const TrackLoader& tracks);
   void estimate_unfinished_calls();
+  void derive_exclusive_times();
 
   RegionTables& tables_;
   Index process_ = 0;

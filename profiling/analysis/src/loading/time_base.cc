@@ -54,8 +54,8 @@ void find_life(Profile& profile, ProcessPlacer& placer) {
   }
 }
 
-void count_from_start(Profile& profile, RecordedDependencies& dependencies) {
-  const Window run = extent_of(profile, profile.life ? profile.life->from : 0);
+void count_from_start(Profile& profile, RecordedDependencies& dependencies, std::optional<Window> window) {
+  const Window run = window ? *window : extent_of(profile, profile.life ? profile.life->from : 0);
   profile.end = run.to - run.from;
   place_life(profile, run, dependencies.waits);
   const auto shift = [&run](auto&... times) {
@@ -76,6 +76,15 @@ void count_from_start(Profile& profile, RecordedDependencies& dependencies) {
   }
   for (RecordedWait& wait : dependencies.waits) shift(wait.since, wait.until);
   for (RecordedLink& link : dependencies.links) shift(link.time);
+  // A sample does not say when in an operation its time off the CPU was.
+  for (OffCpuTime& each : profile.off_cpu_times) {
+    const CutOperation* cut = profile.find_cut(each.operation);
+    if (cut == nullptr || cut->running <= Duration()) continue;
+    const double share =
+        TotalDuration(profile.running_time(each.operation).value_or(Duration())) / cut->running;
+    for (Duration* time : {&each.asleep, &each.preempted, &each.for_locks})
+      *time = std::chrono::duration_cast<Duration>(*time * share);
+  }
 }
 
 void put_programs_in_sequence(const Profile& profile, std::deque<RecordedWait>& waits) {

@@ -10,7 +10,8 @@ namespace debrief::analysis {
 void find_life(Profile& profile, ProcessPlacer& placer);
 
 /// Sets the profile's `end`, and makes every time count from the first launch or region.
-void count_from_start(Profile& profile, RecordedDependencies& dependencies);
+/// With a `window`, they count from its start, and are cut to it.
+void count_from_start(Profile& profile, RecordedDependencies& dependencies, std::optional<Window> window);
 
 /// Adds a wait for each program that began after another had ended, as if a script had run them in turn.
 void put_programs_in_sequence(const Profile& profile, std::deque<RecordedWait>& waits);

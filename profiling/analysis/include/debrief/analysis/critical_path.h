@@ -18,6 +18,7 @@ enum class NoCriticalPath : std::uint8_t {
   NO_WORK,               ///< No task or transfer has run.
   SAMPLED,               ///< Only a sample of the operations was recorded.
   DEPENDENCIES_UNKNOWN,  ///< A host says that it does not know all the dependencies of its operations.
+  EXCERPT,               ///< The profile has only a part of the run.
 };
 
 /// Why the profile has neither a critical path nor a span. Absent if it has both.

@@ -157,6 +157,20 @@ struct Unfinished {
   Timestamp blocked_since;  ///< `never` if it was running.
 };
 
+/// The part of a run that a profile has, if that is not all of it.
+struct Excerpt {
+  Window window;    ///< Counted from the start of the run, or of what is kept of it.
+  bool is_trimmed;  ///< The older part of the recording was discarded on purpose.
+};
+
+/// An operation whose life reaches beyond an excerpt. Its row has only what lies inside.
+struct CutOperation {
+  Index operation;
+  bool ends_later;   ///< So it adds its time to the figures, and is not counted.
+  Operation whole;   ///< With its true times, which may be negative.
+  Duration running;  ///< In all its life.
+};
+
 /// A kernel or a copy that a device ran as part of an operation. Device work that has an id and dependencies
 /// of its own is instead an operation on the device's track.
 struct DeviceWork {
@@ -323,6 +337,8 @@ struct Profile {
   const OffCpuTime* off_cpu_time_of(Index operation) const;
   /// Null unless it had not ended.
   const Unfinished* find_unfinished(Index operation) const;
+  /// Null unless the excerpt lacks a part of it.
+  const CutOperation* find_cut(Index operation) const;
   /// Null unless it failed.
   const Failure* failure_of(Index operation) const;
   /// The sum of its suspensions. These two are absent unless the operation `is_work`.
@@ -372,6 +388,9 @@ struct Profile {
   std::vector<Failure> failures;
   std::deque<FailedOperation> failed_operations;  ///< In order of operation.
   RegionTables regions;
+  /// With one, time zero and `end` are the ends of its window, and there is no `life`.
+  std::optional<Excerpt> excerpt;
+  std::deque<CutOperation> cut_operations;  ///< In order of operation.
   /// What a `Graph` reads. Null if the profile was loaded without dependencies.
   std::shared_ptr<const detail::DependencyTables> dependencies;
 };
@@ -387,10 +406,16 @@ struct LoadOptions {
   std::function<void(double fraction)> progress{};
   /// The name of a tag, or "size". Each value that it has in a kind becomes a kind of its own.
   std::string split_by{};
+  /// These load an `Excerpt`: between two times of the run, or its `last` part. The file is then read twice,
+  /// as a trimmed one always is, and memory holds only the operations of the excerpt.
+  std::optional<Duration> from{};
+  std::optional<Duration> to{};
+  std::optional<Duration> last{};
 };
 
-/// Reads what is intact of a recording. Throws `UsageError` if the file cannot be opened, `DecodeError` if it
-/// is no recording that this release can read, and `LimitError` if it is too large to analyse.
+/// Reads what is intact of a recording. Throws `UsageError` if the file cannot be opened or the run has no
+/// such window, `DecodeError` if it is no recording that this release can read, and `LimitError` if it is too
+/// large to analyse.
 std::shared_ptr<const Profile> load_profile(const std::string& path, const LoadOptions& options = {});
 
 }  // namespace debrief::analysis

@@ -20,7 +20,8 @@ struct Warning {
     CLOCK_ERROR,
     CALENDAR_CLOCKS,  ///< Jobs on different hosts are placed in time by clocks that were never compared.
     UNEXPLAINED_PATH,
-    UNSEEN,  ///< A host says that the program did something which it could not record.
+    UNSEEN,   ///< A host says that the program did something which it could not record.
+    EXCERPT,  ///< The profile is of a window, or of a trimmed recording.
   };
 
   Topic topic = INCOMPLETE;
