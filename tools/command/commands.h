@@ -1,6 +1,9 @@
 // The subcommands. Each returns its exit code, or throws with a message of one line.
 #pragma once
 
+#include <debrief/profiling/host/run_leader.h>
+
+#include <chrono>
 #include <optional>
 
 #include "launch.h"
@@ -13,6 +16,7 @@ struct RunOptions {
   std::string counters;
   std::string groups;
   int sample = 1;
+  std::optional<debrief::hosting::Retention> keep;
 };
 int run(const RunOptions& options);
 
@@ -23,8 +27,19 @@ struct ReportOptions {
   std::string by;  ///< The tag that splits kinds, if any.
   std::optional<std::string> html;
   std::size_t most_operations = 1'000'000;
+  std::optional<std::chrono::nanoseconds> from;
+  std::optional<std::chrono::nanoseconds> to;
+  std::optional<std::chrono::nanoseconds> last;
 };
 int report(const ReportOptions& options);
+
+struct TopOptions {
+  std::string file;
+  std::chrono::nanoseconds last = std::chrono::seconds(5);
+  std::chrono::nanoseconds interval = std::chrono::seconds(1);
+  bool once = false;
+};
+int top(const TopOptions& options);
 
 struct PredictOptions {
   std::string file;

@@ -12,7 +12,11 @@ namespace {
 std::vector<Summary> summarize_files(const std::vector<std::string>& paths) {
   std::vector<Summary> summaries;
   for (const std::string& path : paths) {
-    summaries.push_back(summarize(*read_profile(path, false)));
+    const std::shared_ptr<const Profile> profile = read_profile(path, false);
+    if (profile->excerpt)
+      throw std::runtime_error(one_line(path) +
+                               " was trimmed by --keep, so it has no run time or totals to compare");
+    summaries.push_back(summarize(*profile));
     for (const Warning& warning : summaries.back().warnings) {
       if (warning.topic != Warning::DEPENDENCIES_UNKNOWN) say(one_line(path) + ": " + warning.text);
     }

@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "export/formats.h"
 #include "output/text.h"
+#include "quantities.h"
 
 namespace {
 
@@ -36,6 +37,32 @@ CLI::Validator real_from_zero() {
           ""};
 }
 
+/// Adds an option whose value `take` parses and stores. That throws `std::invalid_argument` to refuse it.
+CLI::Option* add_parsed(CLI::App& command, const char* name, const char* description,
+                        std::function<void(const std::string&)> take) {
+  const auto parse = [name, take = std::move(take)](const std::string& text) {
+    try {
+      take(text);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+  };
+  return command.add_option_function<std::string>(name, parse, description);
+}
+
+template <class Target>
+CLI::Option* add_time(CLI::App& command, const char* name, Target& time, const char* description) {
+  return add_parsed(command, name, description,
+                    [&time](const std::string& text) {
+                      if constexpr (std::is_same_v<Target, double>) {
+                        time = std::chrono::duration<double>(parse_time(text)).count();
+                      } else {
+                        time = parse_time(text);
+                      }
+                    })
+      ->option_text("TIME");
+}
+
 class Arguments {
  public:
   Arguments(int argc, char** argv);
@@ -54,6 +81,7 @@ class Arguments {
   CLI::Option* add_launch_options(CLI::App& command);
   void add_run();
   void add_report();
+  void add_top();
   void add_predict();
   void add_export();
   void add_diff();
@@ -65,6 +93,7 @@ class Arguments {
   std::function<int()> action_;
   RunOptions run_;
   ReportOptions report_;
+  TopOptions top_;
   PredictOptions predict_;
   ExportOptions export_;
   DiffOptions diff_;
@@ -79,6 +108,7 @@ Arguments::Arguments(int argc, char** argv) : words_(argv, static_cast<std::size
       "run and launch pass on the program's own.");
   add_run();
   add_report();
+  add_top();
   add_predict();
   add_export();
   add_command("dump", "Print each response and region of a recording as one line of JSON",
@@ -128,6 +158,10 @@ void Arguments::add_run() {
       ->option_text("N")
       ->transform(decimal)
       ->check(CLI::Range(1, 999'999'999));
+  add_parsed(command, "--keep",
+             "Discard the older part of the recording, and keep this much, as in 5min or 500MB",
+             [this](const std::string& text) { run_.keep = parse_retention(text); })
+      ->option_text("TIME|SIZE");
   add_launch_options(command);
 }
 
@@ -148,6 +182,19 @@ void Arguments::add_report() {
       ->needs(html)
       ->transform(decimal)
       ->check(CLI::Range(1, 5'000'000));
+  CLI::Option* from =
+      add_time(command, "--from", report_.from, "Cover only what follows this time in the run, such as 1.5s");
+  CLI::Option* to = add_time(command, "--to", report_.to, "Cover only what precedes this time");
+  add_time(command, "--last", report_.last, "Cover only the end of the run, as in 30s")->excludes(from, to);
+}
+
+void Arguments::add_top() {
+  CLI::App& command =
+      add_command("top", "Follow a growing recording, until its run ends", [this] { return top(top_); });
+  command.add_option("FILE", top_.file, "The recording")->required();
+  add_time(command, "--last", top_.last, "The time that the figures cover (5s)");
+  add_time(command, "--interval", top_.interval, "The time between two displays (1s)");
+  command.add_flag("--once", top_.once, "Print the present figures, and exit");
 }
 
 void Arguments::add_predict() {
@@ -185,16 +232,9 @@ void Arguments::add_export() {
   command.add_option("--table", export_.table, "For csv: what each row is")
       ->transform(CLI::IsMember({"operations", "dependencies", "regions"}, CLI::ignore_case))
       ->capture_default_str();
-  const std::map<std::string, double> units{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
-                                            {"s", 1},     {"min", 60},  {"h", 3600}};
-  const auto add_time = [&](const char* name, double& seconds, const char* description) {
-    command.add_option(name, seconds, description)
-        ->option_text("TIME")
-        ->transform(CLI::AsNumberWithUnit(units))
-        ->check(real_from_zero());
-  };
-  add_time("--from", export_.from, "Leave out what ended before this time in the run, such as 1.5s or 200ms");
-  add_time("--to", export_.to, "Leave out what started after this time");
+  add_time(command, "--from", export_.from,
+           "Leave out what ended before this time in the run, such as 1.5s or 200ms");
+  add_time(command, "--to", export_.to, "Leave out what started after this time");
 }
 
 void Arguments::add_diff() {
@@ -239,6 +279,10 @@ void Arguments::parse() {
   if (!action_) throw CLI::RequiredError("A subcommand");
   if (report_.json && report_.html == "-")
     throw CLI::ValidationError("--json and --html cannot both go to stdout");
+  if (report_.to && report_.to <= report_.from.value_or(std::chrono::seconds(0)))
+    throw CLI::ValidationError("--to must be later than --from, and than zero");
+  if (report_.last == std::chrono::seconds(0) || top_.last.count() == 0 || top_.interval.count() == 0)
+    throw CLI::ValidationError("--last and --interval must be more than zero");
   const bool has_window = export_.from != 0 || export_.to != ExportOptions().to;
   if (has_window && !find_export_format(export_.format).takes_window) {
     throw CLI::ValidationError("--format " + export_.format +

@@ -38,6 +38,8 @@ command_sources = files(
   'output/text.cc',
   'predict.cc',
   'profile.cc',
+  'quantities.cc',
   'report.cc',
   'run.cc',
+  'top.cc',
 )

@@ -9,9 +9,14 @@
 
 std::shared_ptr<const Profile> read_profile(const std::string& path, bool with_dependencies,
                                             const std::string& split_by) {
+  return read_profile(path, {.with_dependencies = with_dependencies, .split_by = split_by});
+}
+
+std::shared_ptr<const Profile> read_profile(const std::string& path, debrief::analysis::LoadOptions options) {
   Progress progress("reading");
-  std::shared_ptr<const Profile> profile = debrief::analysis::load_profile(
-      path, {with_dependencies, [&](double fraction) { progress.show(fraction); }, split_by});
+  options.progress = [&](double fraction) { progress.show(fraction); };
+  std::shared_ptr<const Profile> profile = debrief::analysis::load_profile(path, options);
+  const std::string& split_by = options.split_by;
   if (split_by.empty() || std::ranges::count(profile->tag_names, split_by) != 0) return profile;
   constexpr std::size_t most_listed = 20;
   std::string known;

@@ -73,6 +73,7 @@ using debrief::analysis::Window;
 /// `load_profile`, with a progress bar.
 std::shared_ptr<const Profile> read_profile(const std::string& path, bool with_dependencies,
                                             const std::string& split_by = {});
+std::shared_ptr<const Profile> read_profile(const std::string& path, debrief::analysis::LoadOptions options);
 
 /// For each operation, whether it is on the critical path. None is if there is no such path.
 std::vector<bool> critical_operations(const Graph& graph);

@@ -37,7 +37,8 @@ Report analyse(const std::shared_ptr<const Profile>& profile) {
 
 int report(const ReportOptions& options) {
   constexpr std::size_t usual_rows = 24;
-  const std::shared_ptr<const Profile> profile = read_profile(options.file, true, options.by);
+  const std::shared_ptr<const Profile> profile = read_profile(
+      options.file, {.split_by = options.by, .from = options.from, .to = options.to, .last = options.last});
   std::optional<OutputFile> page;
   if (options.html) page.emplace(*options.html);
   const Report report = analyse(profile);

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <filesystem>
+#include <functional>
 #include <thread>
 
 #include "commands.h"
@@ -43,8 +44,8 @@ bool summarise(const std::string& path) {
   }
   const std::vector<std::string> gaps = reader.gaps();
   for (const std::string& gap : gaps) say("the recording is incomplete: " + gap);
-  say(fmt::format("recorded {} in {}; `debrief report` shows them", counted(responses, "response"),
-                  one_line(path)));
+  say(fmt::format("recorded {} in {}; `debrief report` shows {}", counted(responses, "response"),
+                  one_line(path), reader.discarded_until() ? "the latest, which --keep has left" : "them"));
   if (std::error_code ignored; reader.size() > std::filesystem::file_size(path, ignored))
     say(fmt::format("the files {}.*.part, which other hosts wrote, belong to it", one_line(path)));
   return gaps.size() == early_exits;
@@ -76,36 +77,63 @@ bool conclude(const hosting::RunLeader& run, const RunOptions& options) try {
   return false;
 }
 
-/// Keeps the run live for other hosts, also between two programs. It leaves all signals to the launcher.
-std::jthread start_heartbeat(const hosting::RunLeader& run) {
+/// Calls `act` at intervals, on a thread that leaves all signals to the launcher.
+std::jthread start_repeating(std::chrono::milliseconds interval, std::function<void()> act) {
   sigset_t all{};
   sigset_t before{};
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
-  std::jthread thread([&run](const std::stop_token& stop) {
+  std::jthread thread([interval, act = std::move(act)](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any sleep;
-    while (!sleep.wait_for(lock, stop, hosting::RunLeader::heartbeat_interval,
-                           [&] { return stop.stop_requested(); }))
-      run.send_heartbeat();
+    while (!sleep.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) act();
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
+}
+
+/// Runs the job, and meanwhile keeps its recording short. A failure to do that is reported once, and does not
+/// disturb the job.
+int launch_and_trim(const JobOptions& job, hosting::RunLeader& leader, const hosting::Retention& keep) {
+  constexpr std::chrono::seconds rest_after_failure{5};
+  std::optional<std::chrono::steady_clock::time_point> failed;
+  const auto trim = [&] {
+    try {
+      leader.trim(keep);
+    } catch (const std::exception& error) {
+      if (!std::exchange(failed, std::chrono::steady_clock::now()))
+        say(fmt::format("{}; the recording may outgrow --keep", error.what()));
+    }
+  };
+  std::jthread trimming = start_repeating(hosting::RunLeader::trim_interval, [&] {
+    if (!failed || std::chrono::steady_clock::now() > *failed + rest_after_failure) trim();
+  });
+  const int exit_code = launch(job);
+  trimming = {};
+  trim();
+  return exit_code;
 }
 
 }  // namespace
 
 int run(const RunOptions& options) {
   if (!check_counters(options.counters)) return EXIT_USAGE;
-  const hosting::RunLeader leader(options.output);
+  hosting::RunLeader leader(options.output);
+  if (options.keep && leader.is_streamed()) {
+    say(fmt::format("--keep needs a file, and {} is a pipe or a device", one_line(options.output)));
+    return EXIT_USAGE;
+  }
   unsetenv("DEBRIEF_RECORD_APPEND");
   if (!options.counters.empty()) setenv("DEBRIEF_RECORD_COUNTERS", options.counters.c_str(), 1);
   if (!options.groups.empty()) setenv("DEBRIEF_PROFILE", options.groups.c_str(), 1);
   if (options.sample != 1) setenv("DEBRIEF_RECORD_SAMPLE", std::to_string(options.sample).c_str(), 1);
   preload_openmp_hooks();
 
-  const std::jthread heartbeat = start_heartbeat(leader);
-  const int exit_code = launch(options.launch);
+  // It keeps the run live for other hosts, also between two programs.
+  const std::jthread heartbeat =
+      start_repeating(hosting::RunLeader::heartbeat_interval, [&] { leader.send_heartbeat(); });
+  const int exit_code =
+      options.keep ? launch_and_trim(options.launch, leader, *options.keep) : launch(options.launch);
   return conclude(leader, options) || exit_code != 0 ? exit_code : EXIT_ERROR;
 }

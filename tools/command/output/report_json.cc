@@ -44,6 +44,13 @@ Json process_json(const ProcessFigures& process) {
           {"started", utc_text(process.started)}};
 }
 
+Json window_json(const Profile& profile) {
+  if (!profile.excerpt) return nullptr;
+  return {{"from_ns", profile.excerpt->window.from},
+          {"to_ns", profile.excerpt->window.to},
+          {"trimmed", profile.excerpt->is_trimmed}};
+}
+
 Json finding_json(const Finding& finding) {
   return {{"id", name_of(finding.cause)},
           {"kind", json_of(finding.kind)},
@@ -235,6 +242,7 @@ Json report_json(const Report& report) {
           {"warnings", json_array(summary.warnings, [](const Warning& warning) { return warning.text; })},
           {"processes", json_array(summary.processes, process_json)},
           {"elapsed_ns", json_of(summary.elapsed)},
+          {"window", window_json(report.graph.profile())},
           {"lifetime_ns", json_of(summary.lifetime)},
           {"unfinished", json_array(summary.unfinished, unfinished_json)},
           {"clock_error_ns", json_of(summary.clock_error)},
