@@ -131,6 +131,7 @@ suites = {
       'analysis/graph_test.cc',
       'analysis/hosts_test.cc',
       'analysis/prediction_test.cc',
+      'analysis/window_test.cc',
       'command/script.cc',
     ),
   ],
@@ -300,6 +301,8 @@ guide = executable('guide', guide_source, dependencies: debrief, override_option
 causes = executable('causes', 'programs/causes.cc', dependencies: debrief, override_options: test_options)
 test('causes', find_program('programs/causes_test.sh'), args: [command, causes, guide], timeout: 600)
 test('ownership', find_program('programs/ownership_test.sh'), args: [command, steps], timeout: 600)
+service = executable('service', 'programs/service.cc', dependencies: debrief, override_options: test_options)
+test('watch', find_program('programs/watch_test.sh'), args: [command, service], timeout: 600)
 if examples.allowed()
   test('compress', find_program('programs/compress_test.sh'), args: compress, timeout: 600)
   test('cholesky', find_program('programs/cholesky_test.sh'), args: cholesky, timeout: 600)

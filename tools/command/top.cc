@@ -24,7 +24,11 @@ class TopFrame {
                                    counted(summary_.operations, "operation"), duration_text(summary_.elapsed),
                                    count_text(summary_.failed)));
     for (const Warning& warning : summary_.warnings) heading_.push_back("warning: " + warning.text);
-    if (summary_.elapsed == Duration()) return;
+    if (summary_.elapsed == Duration()) {
+      if (recent.is_live)
+        heading_.emplace_back("The file has less than a second of the run, which is too little.");
+      return;
+    }
     add_kinds();
     add_lanes();
     add_troubles();
