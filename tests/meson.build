@@ -149,6 +149,7 @@ suites = {
       'command/report_test.cc',
       'command/script.cc',
       'command/tau_files.cc',
+      'command/window_test.cc',
     ),
   ],
   'limits': [

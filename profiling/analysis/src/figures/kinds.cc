@@ -33,6 +33,17 @@ std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sort
 
 /// The times of the operations of one kind that have ended.
 struct Samples {
+  void add(Index row, const Operation& operation, Timestamp running_time, KindFigures& kind) {
+    if (kind.longest == none || operation.duration() > longest) {
+      kind.longest = row;
+      longest = operation.duration();
+    }
+    durations.push_back(operation.duration().count());
+    running.push_back(operation.is_work() ? running_time : 0);
+    waiting.push_back(operation.waiting_time().count());
+    queued.push_back(operation.queued_time().count());
+  }
+
   std::vector<Timestamp> durations, running, waiting, queued;
   Duration longest{};
 };
@@ -101,17 +112,8 @@ std::vector<Samples> add_times(const Profile& profile, std::vector<KindFigures>&
     if (!profile.unfinished.empty() && profile.find_unfinished(row) != nullptr) continue;
     const CutOperation* cut = profile.find_cut(row);
     if (cut != nullptr && cut->ends_later) continue;
-    const Operation& whole = cut != nullptr ? cut->whole : operation;
     if (cut != nullptr) running = cut->running.count();
-    Samples& own = samples[operation.kind];
-    if (kind.longest == none || whole.duration() > own.longest) {
-      kind.longest = row;
-      own.longest = whole.duration();
-    }
-    own.durations.push_back(whole.duration().count());
-    own.running.push_back(operation.is_work() ? running : 0);
-    own.waiting.push_back(whole.waiting_time().count());
-    own.queued.push_back(whole.queued_time().count());
+    samples[operation.kind].add(row, cut != nullptr ? cut->whole : operation, running, kind);
   }
   return samples;
 }
