@@ -37,7 +37,7 @@ TEST_CASE("the reports of two windows that meet add up to that of the run") {
                                {"regions", "inclusive_ns"},
                                {"regions", "exclusive_ns"}}) {
       const auto sum = [&](const Json& report) { return sum_of_column(report, figure.first, figure.second); };
-      INFO(file + " at " + time + ": " + figure.first + " " + figure.second);
+      CAPTURE(file, time, figure.first, figure.second);
       CHECK(sum(early) + sum(late) == sum(whole));
     }
   }
