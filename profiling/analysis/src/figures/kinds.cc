@@ -33,7 +33,19 @@ std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sort
 
 /// The times of the operations of one kind that have ended.
 struct Samples {
+  void add(Index row, const Operation& operation, Timestamp running_time, KindFigures& kind) {
+    if (kind.longest == none || operation.duration() > longest) {
+      kind.longest = row;
+      longest = operation.duration();
+    }
+    durations.push_back(operation.duration().count());
+    running.push_back(operation.is_work() ? running_time : 0);
+    waiting.push_back(operation.waiting_time().count());
+    queued.push_back(operation.queued_time().count());
+  }
+
   std::vector<Timestamp> durations, running, waiting, queued;
+  Duration longest{};
 };
 
 void add_distribution(Samples samples, KindFigures& figures) {
@@ -98,13 +110,10 @@ std::vector<Samples> add_times(const Profile& profile, std::vector<KindFigures>&
     kind.total += operation.duration();
     if (profile.is_on_device(operation)) kind.device_time += operation.duration();
     if (!profile.unfinished.empty() && profile.find_unfinished(row) != nullptr) continue;
-    if (kind.longest == none || operation.duration() > profile.operations[kind.longest].duration())
-      kind.longest = row;
-    Samples& own = samples[operation.kind];
-    own.durations.push_back(operation.duration().count());
-    own.running.push_back(operation.is_work() ? running : 0);
-    own.waiting.push_back(operation.waiting_time().count());
-    own.queued.push_back(operation.queued_time().count());
+    const CutOperation* cut = profile.find_cut(row);
+    if (cut != nullptr && cut->ends_later) continue;
+    if (cut != nullptr) running = cut->running.count();
+    samples[operation.kind].add(row, cut != nullptr ? cut->whole : operation, running, kind);
   }
   return samples;
 }
@@ -116,6 +125,8 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
   for (const Kind& kind : profile.kinds)
     kinds.push_back({.kind = static_cast<Index>(kinds.size()), .name = kind.name, .type = kind.type});
   for (const Operation& operation : profile.operations) ++kinds[operation.kind].count;
+  for (const CutOperation& cut : profile.cut_operations)
+    kinds[cut.whole.kind].count -= cut.ends_later ? 1 : 0;
 
   std::vector<Samples> samples = add_times(profile, kinds);
   for (const FailedOperation& each : profile.failed_operations)
