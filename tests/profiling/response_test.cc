@@ -46,6 +46,27 @@ TEST_CASE("durations are optional, so nobody subtracts a sentinel") {
   CHECK_FALSE(timeline.is_valid());
 }
 
+TEST_CASE("the running time leaves out waits and nested operations, each moment once") {
+  const auto running = [](const OperationEventWaits& waits) {
+    return response_with("", OperationTimeline{1, 2, 100, 200, 300}, waits).running_time();
+  };
+  CHECK(running({}) == Duration(100));
+  CHECK(running({.intervals = {{110, 115, 120}, {150, INVALID_TIMESTAMP, 155}}}) == Duration(85));
+  CHECK(running({.intervals = {{110, 115, 120}, {140, 141, 145}},
+                 .nested = {{.wait_start = 130, .wait_end = 160}}}) == Duration(60));
+  CHECK(running({.intervals = {{190, 240, 250}}}) == Duration(90));
+  CHECK(running({.unlisted_count = 3, .unlisted_time = Duration(7), .unlisted_nested_time = Duration(5)}) ==
+        Duration(88));
+  CHECK(running({.unlisted_count = 1, .unlisted_time = Duration::max()}) == Duration(0));
+}
+
+TEST_CASE("the running time is absent unless all of it is known") {
+  CHECK_FALSE(rich_response().running_time());
+  CHECK_FALSE(response_with("", OperationTimeline{1, 2, 3, 4, 5}).running_time());
+  CHECK_FALSE(response_with("", OperationEventWaits{}).running_time());
+  CHECK_FALSE(response_with("", OperationTimeline{1, 2, 4, 3, 5}, OperationEventWaits{}).running_time());
+}
+
 TEST_CASE("a response prints what it holds, with users' text kept on its line") {
   CHECK_THAT(text_of(rich_response()), mentions(R"(terminated early (code 3): "why\nnot")") &&
                                            mentions("end never") && mentions("solve()") &&

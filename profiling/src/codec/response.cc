@@ -41,6 +41,24 @@ bool is_present(const Root& root, MessageView& view) {
   }
 }
 
+/// What is left of the time from `start` to `end` outside all of `waits`. The difference must not overflow.
+Duration time_outside(ProfilingMeasurements::OperationEventWaits waits, Timestamp start, Timestamp end) {
+  // A wait of a nested operation is in both lists, so take their union.
+  auto& pauses = waits.intervals;
+  pauses.insert(pauses.end(), waits.nested.begin(), waits.nested.end());
+  std::ranges::sort(pauses, {}, &ProfilingMeasurements::OperationEventWaits::WaitInterval::wait_start);
+  Duration left(end - start);
+  for (Timestamp resumed = start; const auto& pause : pauses) {
+    if (!pause.duration()) continue;
+    const Timestamp from = std::clamp(pause.wait_start, resumed, end);
+    resumed = std::clamp(pause.wait_end, from, end);
+    left -= Duration(resumed - from);
+  }
+  for (const Duration unlisted : {waits.unlisted_time, waits.unlisted_nested_time})
+    left -= std::clamp(unlisted, Duration::zero(), left);
+  return left;
+}
+
 }  // namespace
 
 /// Calls `function(root, view)`. Flattened, as copying Cap'n Proto's readers between calls is most of the
@@ -153,6 +171,14 @@ void ProfilingResponse::throw_absent(ProfilingMeasurementID id) const {
   throw UsageError(fmt::format("the response lacks {} ({})",
                                name.empty() ? fmt::format("measurement {}", static_cast<int>(id)) : name,
                                detail::printed(why_absent(id))));
+}
+
+std::optional<Duration> ProfilingResponse::running_time() const {
+  const auto timeline = get<ProfilingMeasurements::OperationTimeline>();
+  if (!timeline || !timeline->run_time() || timeline->end_time < timeline->start_time) return std::nullopt;
+  auto waits = get<ProfilingMeasurements::OperationEventWaits>();
+  if (!waits) return std::nullopt;
+  return time_outside(*std::move(waits), timeline->start_time, timeline->end_time);
 }
 
 NodeId ProfilingResponse::node() const {

@@ -81,6 +81,11 @@ class ProfilingResponse {
   /// Each measurement that was asked for and is missing.
   std::vector<std::pair<ProfilingMeasurementID, Absence>> absences() const;
 
+  /// How long the operation itself ran: from its start to its end, less its waits and the operations nested
+  /// inside it. Absent unless the response has both `OperationTimeline` and `OperationEventWaits`, and the
+  /// operation ran to its end.
+  std::optional<Duration> running_time() const;
+
   /// The request's payload, 8-byte aligned.
   ByteSpan user_data() const;
   std::string_view user_text() const { return detail::text_of(user_data()); }
