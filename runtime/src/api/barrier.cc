@@ -20,7 +20,7 @@ Barrier Barrier::create(std::string_view name, std::uint32_t arrivals) {
   return Barrier(caller.node().barriers.create(name, arrivals));
 }
 
-void Barrier::arrive(std::uint32_t count, Event after) const {
+void Barrier::arrive(std::uint32_t count, Precondition after) const {
   const ApiCall caller;
   ThreadState& thread = caller.thread();
   if (!exists()) BarrierState::throw_unknown(*this);

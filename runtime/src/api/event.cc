@@ -100,7 +100,7 @@ UserEvent UserEvent::create() {
   return UserEvent(create_user_event(caller.thread()));
 }
 
-void UserEvent::trigger(Event after) const {
+void UserEvent::trigger(Precondition after) const {
   if (!exists())
     throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
@@ -110,7 +110,7 @@ void UserEvent::trigger(Event after) const {
   const EventId cause = current_task(caller.thread());
   if (own.self.is_foreign(*this)) {
     const bool follows = own.events.state(after) != EventState::TRIGGERED;
-    remote::trigger(*own.cluster, *this, follows ? after : Event(), cause);
+    remote::trigger(*own.cluster, *this, follows ? Event(after) : Event(), cause);
   } else {
     trigger_user_event(caller.thread(), *this, after, cause);
   }

@@ -84,7 +84,7 @@ InstanceLayout RegionInstance::layout() const {
                                     : own.memories.at(*this)->placement().layout();
 }
 
-void RegionInstance::destroy(Event after) const {
+void RegionInstance::destroy(Precondition after) const {
   const detail::ApiCall caller;
   caller.node().events.state(after);  // Throws if the event is unknown.
   if (caller.node().self.is_foreign(*this))

@@ -28,7 +28,7 @@ class Barrier : public Event {
   /// Adds `count` arrivals once `after` has fired. If `after` is poisoned, the phase is poisoned when it
   /// completes. Throws `UsageError` for more arrivals than the phase still needs. Arrivals at a phase that is
   /// already poisoned are ignored.
-  void arrive(std::uint32_t count = 1, Event after = {}) const;
+  void arrive(std::uint32_t count = 1, Precondition after = {}) const;
   /// Returns the following phase; every holder of this phase gets the same one. Throws `LimitError` past
   /// `limits::phases_per_barrier`. After the barrier has been destroyed, `next()` of a poisoned phase returns
   /// that same phase.

@@ -14,6 +14,8 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <iterator>
+#include <vector>
 
 #pragma GCC visibility push(default)
 
@@ -32,6 +34,17 @@ enum class WaitResult {
 
 std::ostream& operator<<(std::ostream& out, EventState state);
 std::ostream& operator<<(std::ostream& out, WaitResult result);
+
+class Event;
+
+namespace detail {
+/// Any range of events, futures or barrier phases.
+template <class Range>
+concept EventRange = requires(Range& events) {
+  { *std::ranges::begin(events) } -> std::convertible_to<const Event&>;
+  std::ranges::end(events);
+};
+}  // namespace detail
 
 /// Something that happens once. An event fires in one of two ways: it *triggers*, or it is *poisoned* because
 /// the work that it stands for failed. A default-constructed event counts as triggered.
@@ -75,13 +88,47 @@ class Event : public EventId {
   bool set_priority(int priority) const;
 
   /// Returns an event that triggers when all of `events` have triggered, and is poisoned as soon as any is.
+  /// They can be a list in braces, or any range of events or futures.
   static Event merge(std::span<const Event> events);
   static Event merge(std::initializer_list<Event> events) { return merge(std::span(events)); }
+  template <detail::EventRange Range>
+  static Event merge(Range&& events) {
+    return merge_range(events, merge);
+  }
   /// Returns an event that triggers when all of `events` have fired, whether or not they are poisoned.
   static Event merge_ignoring_faults(std::span<const Event> events);
   static Event merge_ignoring_faults(std::initializer_list<Event> events) {
     return merge_ignoring_faults(std::span(events));
   }
+  template <detail::EventRange Range>
+  static Event merge_ignoring_faults(Range&& events) {
+    return merge_range(events, merge_ignoring_faults);
+  }
+
+ private:
+  template <class Range>
+  static Event merge_range(Range& events, Event (*merge_span)(std::span<const Event>)) {
+    if constexpr (std::convertible_to<Range&, std::span<const Event>>) {
+      return merge_span(events);
+    } else {
+      std::vector<Event> copies;
+      for (const Event& event : events) copies.push_back(event);
+      return merge_span(copies);
+    }
+  }
+};
+
+/// What something waits for: nothing, an event, `{a, b}`, or a range of events or futures. It is itself one
+/// event, which for several is their `Event::merge`, so it refers to none of its arguments.
+class Precondition : public Event {
+ public:
+  constexpr Precondition() = default;
+  template <std::convertible_to<Event> One>
+  constexpr Precondition(const One& event) : Event(event) {}
+  constexpr Precondition(std::initializer_list<Event> events)
+      : Event(events.size() == 1 ? *events.begin() : merge(events)) {}
+  template <detail::EventRange Range>
+  Precondition(Range&& events) : Event(merge(events)) {}
 };
 
 /// An event that the program fires itself. If it is still pending at shutdown, it is poisoned.
@@ -92,7 +139,7 @@ class UserEvent : public Event {
 
   /// Triggers the event now, or with `after`, makes it fire when and how `after` does. Throws `UsageError` if
   /// it has been triggered or cancelled before.
-  void trigger(Event after = {}) const;
+  void trigger(Precondition after = {}) const;
 
  private:
   explicit constexpr UserEvent(EventId event) : Event(event) {}

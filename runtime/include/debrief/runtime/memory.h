@@ -70,7 +70,7 @@ class RegionInstance : public InstanceId {
   ///
   /// If `after` is poisoned, the instance stays and can be destroyed again. Otherwise a second call throws
   /// `UsageError`.
-  void destroy(Event after = {}) const;
+  void destroy(Precondition after = {}) const;
 };
 
 }  // namespace debrief

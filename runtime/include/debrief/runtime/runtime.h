@@ -56,7 +56,7 @@ std::ostream& operator<<(std::ostream& out, const DrainReport& report);
 
 /// The options of `Runtime::shutdown`.
 struct ShutdownOptions {
-  Event after{};                        ///< Shutdown begins when this has fired.
+  Precondition after{};                 ///< Shutdown begins when this has fired.
   std::optional<TimeLimit> deadline{};  ///< How long to wait, in all, before cancelling what is left.
 };
 

@@ -4,7 +4,7 @@
 ///     Event loaded = Transfer(Rect::of_size(128, 128))
 ///                        .copy({grid, DENSITY}, {tile, DENSITY})
 ///                        .fill({tile, FLAGS}, char{0})
-///                        .launch("load", {.after = Event::merge({grid.ready(), tile.ready()})});
+///                        .launch("load", {.after = {grid.ready(), tile.ready()}});
 #pragma once
 
 #include <debrief/runtime/memory.h>
