@@ -6,7 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("debrief::detail::messages");
 
-const protocolVersion :UInt32 = 3;
+const protocolVersion :UInt32 = 4;
 
 struct Message {
   time @0 :Int64;  # When it was sent. The receiver's clock is never behind this afterwards.
@@ -19,6 +19,7 @@ struct Message {
       outcome @4 :Outcome;
       position @5 :UInt32;  # Which request of the set has that outcome.
       operation @6 :UInt8;  # The EventState of the operation's finish event. Pending until its last report.
+      origin @25 :Data;  # If that is poisoned, a sentence on where the poison began. Empty if it is not known.
     }
     delivery :group {  # From the launcher to the callback's node. Tail: the response.
       processor @7 :UInt64;
@@ -37,6 +38,7 @@ struct Message {
       event @14 :UInt64;
       isPoisoned @15 :Bool;
       cause @16 :UInt64;
+      origin @26 :Data;  # As in `report`.
     }
     call @17 :Call;
     reply @18 :Reply;
@@ -216,6 +218,7 @@ struct Call {
       kind @42 :UInt8;
       cause @43 :Data;
     }
+    queueLength @44 :UInt64;
   }
 }
 
@@ -249,7 +252,10 @@ struct Reply {
       received @9 :UInt64;
     }
     members @10 :List(UInt64);
-    state @11 :UInt8;
+    state :group {
+      value @11 :UInt8;
+      origin @30 :Data;  # As in `Message.report`.
+    }
     hadEffect @12 :Bool;
     event @13 :UInt64;
     usage :group {
@@ -278,5 +284,6 @@ struct Reply {
       isDeferringWork @28 :Bool;
       sleeps @29 :UInt64;
     }
+    queueLength @31 :UInt64;
   }
 }

@@ -30,6 +30,22 @@ TEST_CASE("an event can be watched, triggered and poisoned from any node", "[.jo
                   "the job has shut down");
 }
 
+TEST_CASE("the origin of poison is known on every node", "[.job]") {
+  Job job;
+  const CapturedStderr errors;
+  const auto events = job.runtime.broadcast(std::array{UserEvent::create(), UserEvent::create()}, 1);
+  const Event subscribed = job.runtime.cpus().spawn("subscribed", nothing, {.after = events[0]});
+  job.runtime.rendezvous();
+  if (job.runtime.node() == 1) {
+    events[0].trigger(job.cpu(2).spawn(job.fail, {}));
+    events[1].cancel("enough");
+  }
+  job.runtime.rendezvous();
+  CHECK_REFUSED(subscribed.wait(), PoisonedEventError, "is poisoned: task \"fail\"");
+  CHECK_REFUSED(events[1].has_triggered(), PoisonedEventError, "was cancelled: \"enough\"");
+  job.finish();
+}
+
 TEST_CASE("a closure that another node's news discards may call that node from its destructor", "[.job]") {
   Job job;
   const auto events = job.runtime.broadcast(std::array{UserEvent::create(), UserEvent::create()}, 1);

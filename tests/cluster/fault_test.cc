@@ -141,6 +141,9 @@ TEST_CASE("what depended on a lost node is poisoned and answered, and the rest g
                          .launch("copy", {.requests = with_payload(status, "copy")});
   for (const Event event : {running, watcher, follower, late, copy, its_own})
     CHECK(event.wait_faultaware() == WaitResult::POISONED);
+  for (const Event event : {running, follower, late, its_own})
+    CHECK_REFUSED(event.wait(), PoisonedEventError, "node 2 was lost");
+  CHECK_REFUSED(job.cpu(victim).queue_length(), NodeLostError, "node 2 was lost");
   CHECK_REFUSED(instance.layout(), NodeLostError, "node 2 was lost");
   CHECK_REFUSED(memory.create_instance("too late", layout), NodeLostError, "node 2 was lost");
   instance.destroy();

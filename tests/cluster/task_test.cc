@@ -29,6 +29,20 @@ TEST_CASE("every node knows the machine, and values are shared in step", "[.job]
   CHECK_REFUSED(runtime.rendezvous(), UsageError, "shutting down");
 }
 
+TEST_CASE("another node's processor tells the length of its queue", "[.job]") {
+  Job job;
+  job.lead([&] {
+    const UserEvent gate = UserEvent::create();
+    Job::start(job.cpu(1), job.occupy, gate);
+    const Event queued = job.cpu(1).spawn(job.nothing, {});
+    CHECK(job.cpu(1).queue_length() == 1);
+    CHECK(job.cpu(2).queue_length() == 0);
+    gate.trigger();
+    queued.wait();
+    CHECK(job.cpu(1).queue_length() == 0);
+  });
+}
+
 TEST_CASE("a task on another node is measured like one here", "[.job]") {
   Job job;
   const auto measured = job.runtime.register_task<long>("measured", [](long argument) {

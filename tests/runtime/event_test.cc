@@ -1,4 +1,5 @@
 #include <atomic>
+#include <list>
 #include <thread>
 #include <unordered_set>
 
@@ -51,6 +52,71 @@ TEST_CASE("a merge waits for all of its inputs, but passes poison on at once") {
   CHECK(tolerant.state() == TRIGGERED);
   CHECK(Event::merge(events).state() == merged.state());
   CHECK(Event::merge_ignoring_faults(events).state() == TRIGGERED);
+}
+
+TEST_CASE("a merge takes any range of events or futures") {
+  Runtime runtime({.cpus = 1});
+  const UserEvent gate = UserEvent::create();
+  std::vector<Future<int>> futures;
+  for (const Event after : {Event(), Event(gate)})
+    futures.push_back(runtime.cpus().spawn("seven", [] { return 7; }, {.after = after}));
+  const std::array merges{Event::merge(futures), Event::merge(std::list<UserEvent>{gate}),
+                          Event::merge(std::span(futures).last(1))};
+  const Event tolerant = Event::merge_ignoring_faults(futures);
+  CHECK(futures[0].get() == 7);
+  for (const Event merged : merges) CHECK(merged.state() == PENDING);
+  CHECK(tolerant.state() == PENDING);
+  gate.cancel();
+  for (const Event merged : merges) CHECK(merged.wait_uncancellable() == POISONED);
+  CHECK(tolerant.wait_uncancellable() == TRIGGERED);
+  CHECK(Event::merge(std::vector<Future<int>>()).has_triggered());
+}
+
+TEST_CASE("every launch can wait for several events and futures") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  const UserEvent first = UserEvent::create();
+  const UserEvent last = UserEvent::create();
+  const Future<int> future = runtime.cpus().spawn("seven", [] { return 7; }, {.after = {first}});
+  const InstanceLayout layout{Rect::of_size(4), {Field::of<int>(0)}};
+  const RegionInstance instance = runtime.memory().create_instance("filled", layout);
+  const auto registered = runtime.register_task<int>("registered", [](int /*unused*/) {});
+  SubgraphDefinition<> definition;
+  definition.add_task(runtime.cpus(), "step", nothing);
+  const Subgraph subgraph("subgraph", definition);
+  const Barrier phase = Barrier::create("phase", 1);
+  phase.arrive(1, {future, last});
+  const UserEvent follower = UserEvent::create();
+  follower.trigger({last, future});
+  const LaunchOptions kept{.after = {future, last}};
+
+  const std::vector<Event> waiting{
+      runtime.cpus().spawn("closure", nothing, {.after = {future, last}}),
+      runtime.cpus().spawn("range", nothing, {.after = std::vector{first, last}}),
+      runtime.cpus().spawn("kept", nothing, kept),
+      runtime.cpus().spawn(registered, 1, {.after = {last, future, Event()}}),
+      Transfer(layout.bounds).fill({instance, 0}, 1).launch("fill", {.after = {instance.ready(), last}}),
+      runtime.memory().create_instance("late", layout, {.after = {future, last}}).ready(),
+      subgraph.instantiate({.after = {future, last}}),
+      phase,
+      follower};
+  first.trigger();
+  CHECK(future.get() == 7);
+  for (const Event event : waiting) CHECK(event.state() == PENDING);
+  const bool poison = GENERATE(false, true);
+  poison ? static_cast<void>(last.cancel("enough")) : last.trigger();
+  for (const Event event : waiting) {
+    CHECK(event.wait_uncancellable() == (poison ? POISONED : TRIGGERED));
+    if (poison) CHECK_REFUSED(event.wait(), PoisonedEventError, text_of(last) + " was cancelled: \"enough\"");
+  }
+  CHECK(runtime.shutdown({.after = {future, last}}) == (poison ? 1 : 0));
+}
+
+TEST_CASE("a precondition of one event or none makes no merge, and needs no runtime") {
+  const Event event = EventId{42};
+  CHECK(LaunchOptions{.after = event}.after == event);
+  CHECK(LaunchOptions{.after = {event}}.after == event);
+  CHECK(LaunchOptions{.after = EventId{42}}.after == event);
+  CHECK_FALSE(LaunchOptions{.after = {}}.after.exists());
 }
 
 TEST_CASE("a merge may be empty, or name an event twice") {

@@ -141,3 +141,73 @@ TEST_CASE("thrown text becomes the details") {
   for (int i = 0; i < 2; ++i)
     CHECK(collector.next().get<OperationStatus>().value().error_details.text() == "no pivot");
 }
+
+TEST_CASE("a poisoned event names the failure where the trouble began") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = EACH_SIZE()});
+  const Processor cpus = runtime.cpus();
+  const UserEvent gate = UserEvent::create();
+  const UserEvent pending = UserEvent::create();
+  const Event source = cpus.spawn("save", fail, {.after = gate});
+  const Event other =
+      cpus.spawn("check", [] { this_task::report_fault(7, ByteArray("two\nlines").bytes()); });
+  const Event dependent = cpus.spawn("dependent", nothing, {.after = {pending, source}});
+  const Future<int> waiter = cpus.spawn("waiter", [dependent] { return dependent.wait(), 0; });
+  SubgraphDefinition<> definition;
+  const Step step = definition.add_task(cpus, "step", fail);
+  definition.add_task(cpus, "next", nothing, {.after = {step}});
+  const Event instantiation = Subgraph("subgraph", definition).instantiate();
+  gate.trigger();
+
+  const std::string origin = "is poisoned: task \"save\" (" + text_of(source) + ") failed: \"disk on fire\"";
+  CHECK_REFUSED(waiter.get(), PoisonedEventError, origin);
+  CHECK_REFUSED(source.has_triggered(), PoisonedEventError, origin);
+  CHECK_REFUSED(cpus.spawn("late", nothing, {.after = waiter}).wait(), PoisonedEventError, origin);
+  CHECK_REFUSED(other.wait(), PoisonedEventError, R"(failed with code 7: "two\nlines")");
+  CHECK_REFUSED(instantiation.wait(), PoisonedEventError, "task \"step\"");
+  pending.trigger();
+}
+
+TEST_CASE("poison can begin at a cancellation, a phase or an instance") {
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = 1, .memory_size = mebibyte});
+  const auto wait_after = [&](Event after) {
+    runtime.cpus().spawn("after", nothing, {.after = after}).wait();
+  };
+  const Barrier phase = Barrier::create("step", 1);
+  const Event task = runtime.cpus().spawn("slow", nothing, {.after = phase});
+  task.cancel(std::string(100'000, 'x'));
+  CHECK_REFUSED(wait_after(task), PoisonedEventError, "was cancelled: \"" + std::string(300, 'x') + "\"...");
+  const Barrier unused = phase.next();
+  const Event waiting = runtime.cpus().spawn("waiting", nothing, {.after = phase});
+  phase.destroy();
+  CHECK_REFUSED(wait_after(unused), PoisonedEventError,
+                text_of(unused) + " is a phase of a destroyed barrier");
+  CHECK_REFUSED(waiting.wait(), PoisonedEventError,
+                R"(phase 0 of barrier "step" was cancelled: "the barrier was destroyed")");
+  const RegionInstance huge =
+      runtime.memory().create_instance("huge", {Rect::of_size(1 << 20), {Field::of<double>(0)}});
+  CHECK_REFUSED(wait_after(huge.ready()), PoisonedEventError, "was not allocated: there is no hole");
+}
+
+TEST_CASE("the origin of poison outlasts a large graph, but not any number of later failures") {
+  constexpr int many = 5000;
+  const CapturedStderr errors;
+  Runtime runtime({.cpus = 1});
+  const auto spawn_after = [&](Event after) {
+    return runtime.cpus().spawn("after", nothing, {.after = after});
+  };
+  const UserEvent gate = UserEvent::create();
+  const Event source = runtime.cpus().spawn("save", fail, {.after = gate});
+  std::vector<Event> ends(many);
+  for (Event& end : ends) end = spawn_after(spawn_after(source));
+  Event last = Event::merge(ends);
+  gate.trigger();
+  runtime.drain();
+  for (const Event event : {last, source, ends.front(), ends.back()})
+    CHECK_REFUSED(event.wait(), PoisonedEventError, "disk on fire");
+  for (int i = 0; i < 10 * many; ++i) last = spawn_after(last);
+  CHECK_REFUSED(last.wait(), PoisonedEventError, "disk on fire");
+  for (int i = 0; i < 10 * many; ++i) UserEvent::create().cancel();
+  CHECK_REFUSED(last.wait(), PoisonedEventError, "no longer known");
+}

@@ -196,3 +196,56 @@ TEST_CASE("a task keeps its floating-point mode across a wait, and others do not
   });
   CHECK(modes.get() == std::pair(FE_UPWARD, FE_TONEAREST));
 }
+
+TEST_CASE("a queue's length counts the operations that are ready and have not started") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  const Processor single = runtime.cpu(0);
+  const Processor group = runtime.create_group({single});
+  const auto lengths = [&] { return std::pair<int, int>(single.queue_length(), group.queue_length()); };
+  const UserEvent gate = UserEvent::create();
+  single.spawn("blocked", [gate] { gate.wait(); });
+  settle(single);
+  Hold hold(single);
+  CHECK(lengths() == std::pair(0, 0));
+
+  const Event first = single.spawn("plain", nothing);
+  single.spawn("urgent", nothing, {.priority = 1});
+  group.spawn("shared", nothing);
+  group.spawn("gated", nothing, {.after = gate});
+  CHECK(lengths() == std::pair(2, 1));
+  gate.trigger();
+  CHECK(lengths() == std::pair(2, 2));
+  first.cancel();
+  CHECK(runtime.utility().spawn("ask", lengths).get() == std::pair(1, 2));
+  hold.release();
+  runtime.drain();
+  CHECK(lengths() == std::pair(0, 0));
+  CHECK_REFUSED(Processor().queue_length(), UsageError, "no processor was named");
+}
+
+TEST_CASE("queue lengths can be read while work comes and goes, and groups are made") {
+  Runtime runtime({.cpus = 8});
+  constexpr std::size_t width = 20;
+  std::vector<Future<std::size_t>> longest;
+  std::set<Processor> groups;
+  const std::vector<Processor> cpus = runtime.processors(ProcessorKind::CPU);
+  for (unsigned mask = 1; mask < 128; ++mask) {
+    std::vector<Processor> members;
+    for (std::size_t i = 0; i < cpus.size(); ++i) {
+      if ((mask >> i & 1U) != 0) members.push_back(cpus[i]);
+    }
+    const Processor group = *groups.insert(runtime.create_group(members)).first;
+    longest.push_back(runtime.cpus().spawn("launcher", [group] {
+      std::size_t most = 0;
+      for (std::size_t i = 0; i < width; ++i) {
+        const Event task = group.spawn("brief", nothing);
+        if (i % 3 == 0) task.cancel();
+        most = std::max(most, group.queue_length());
+      }
+      return most;
+    }));
+  }
+  runtime.drain();
+  CHECK(std::ranges::all_of(longest, [](const Future<std::size_t>& most) { return most.get() <= width; }));
+  CHECK(std::ranges::none_of(groups, &Processor::queue_length));
+}

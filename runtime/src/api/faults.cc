@@ -21,8 +21,10 @@ std::string with_details(std::string_view what, ByteSpan details) {
 
 std::string cause_of_poison(EventId event) {
   detail::Node* node = detail::Node::find();
-  const std::string deadlock = node != nullptr ? node->blocked_threads.deadlock_behind(event) : "";
-  return deadlock.empty() ? "what it stands for failed or was cancelled" : deadlock;
+  std::string cause;
+  if (node != nullptr) cause = node->blocked_threads.deadlock_behind(event);
+  if (node != nullptr && cause.empty()) cause = node->events.origins().of(event);
+  return cause.empty() ? "something failed or was cancelled, and it is no longer known what" : cause;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <debrief/runtime/this_task.h>
 
 #include "api/api_call.h"
+#include "cluster/remote_handles.h"
 #include "cluster/remote_operation.h"
 #include "operations/activation.h"
 #include "operations/launch.h"
@@ -83,6 +84,12 @@ std::vector<Processor> Processor::members() const {
   const Node& own = Node::get();
   return own.self.is_foreign(*this) ? own.cluster->processors.members_of(*this)
                                     : own.scheduler.processors.members_of(*this);
+}
+
+std::size_t Processor::queue_length() const {
+  const Node& own = Node::get();
+  return own.self.is_foreign(*this) ? remote::queue_length(*own.cluster, *this)
+                                    : own.scheduler.processors.queue_length(*this);
 }
 
 }  // namespace debrief

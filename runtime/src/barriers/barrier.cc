@@ -1,6 +1,7 @@
 #include "barriers/barrier.h"
 
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
 
 #include "barriers/barriers.h"
@@ -64,11 +65,16 @@ BarrierState::Phase* BarrierState::pending(Number number) {
 
 EventState BarrierState::state(EventId phase) {
   const MutexLock lock(mutex_);
-  if (const Number number = number_of(phase); number >= first_open_) {
+  const Number number = number_of(phase);
+  if (number >= first_open_) {
     const auto found = phases_.find(number);
     if (found == phases_.end() || !found->second.has_fired) return EventState::PENDING;
   }
-  return table_.poisoned_.contains(phase) ? EventState::POISONED : EventState::TRIGGERED;
+  if (!table_.poisoned_.contains(phase)) return EventState::TRIGGERED;
+  if (is_destroyed_ || number < first_)
+    if_memory_allows(
+        [&] { table_.origins_.note(phase, printed(phase) + " is a phase of a destroyed barrier"); });
+  return EventState::POISONED;
 }
 
 bool BarrierState::add_waiter(EventId phase, Waiter& waiter) {
@@ -211,7 +217,13 @@ void BarrierState::advance(Propagation& propagation) {
 
 void BarrierState::fire(Number number, Phase& phase, const Status& status, Propagation& propagation) {
   if (!phase.requests.set.empty()) answer(number, phase, status, propagation);
-  if (!status.succeeded()) table_.poisoned_.insert(id_of(number));
+  if (!status.succeeded()) {
+    // Every destruction cancels an unused phase. Notes on those would crowd out real failures, so `state`
+    // makes one only if it is asked.
+    const bool is_unused = is_destroyed_ && phase.promised == 0 && phase.waiters.empty();
+    if (!is_unused) table_.origins_.note_ending(id_of(number), describe(number), status);
+    table_.poisoned_.insert(id_of(number));
+  }
   phase.has_fired = true;
   propagation.tell_later(std::exchange(phase.waiters, {}), !status.succeeded());
 }

@@ -33,8 +33,10 @@ class DeferredArrival final : public Waiter {
 
 }  // namespace
 
-Barriers::Barriers(NodeId node)
-    : node_(node), base_number_(last_number_ < limits::phases_per_barrier / 2 ? last_number_ : 0) {
+Barriers::Barriers(NodeId node, PoisonOrigins& origins)
+    : origins_(origins),
+      node_(node),
+      base_number_(last_number_ < limits::phases_per_barrier / 2 ? last_number_ : 0) {
   last_number_ = base_number_;
 }
 

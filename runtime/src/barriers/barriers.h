@@ -14,13 +14,14 @@
 namespace debrief::detail {
 
 class BarrierState;
+class PoisonOrigins;
 struct EventThread;
 
 /// A node's barriers, found by the ids of their phases. Thread-safe; a barrier's lock is taken before this
 /// table's.
 class Barriers final : public PhaseSource {
  public:
-  explicit Barriers(NodeId node);
+  Barriers(NodeId node, PoisonOrigins& origins);
   ~Barriers();
 
   /// Returns the first phase.
@@ -50,6 +51,7 @@ class Barriers final : public PhaseSource {
   // Each runtime continues the previous one's phase numbers, so that a phase kept from an earlier runtime is
   // refused and not taken for a new one.
   static inline constinit std::uint32_t last_number_ = 0;
+  PoisonOrigins& origins_;
   const NodeId node_;
   const std::uint32_t base_number_;
   StableArray<std::unique_ptr<BarrierState>> states_;  // Appended to under the lock, and read without it.

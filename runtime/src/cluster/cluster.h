@@ -71,7 +71,7 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   RemoteRequestTable remote_requests{links};
   HostedOperations hosted{*this};
   RemoteDeliveries deliveries{*this};
-  RemoteEvents remote_events{links};
+  RemoteEvents remote_events{links, local.events.origins()};
   RemotePins pins{local.memories, links.size()};
   RemoteInstanceReader reader{*this};
   TerminationDetector termination{*this, links.size()};

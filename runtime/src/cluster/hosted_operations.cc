@@ -178,7 +178,7 @@ void HostedOperations::HostedOperation::begin(ThreadState& thread) {
 void HostedOperations::HostedOperation::fired(bool poisoned, Propagation& /*propagation*/) {
   const std::unique_ptr<HostedOperation> self(this);
   const NodeId launcher = origin_.finish.node();
-  report_end(table_.cluster_.links, remote_requests_, origin_, poisoned);
+  report_end(table_.cluster_.links, remote_requests_, origin_, poisoned, local().events.origins());
   {
     decltype(operations_)::node_type freed_after_unlocking;
     const MutexLock lock(table_.mutex_);

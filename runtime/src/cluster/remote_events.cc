@@ -19,6 +19,7 @@ class Subscriber final : public Waiter {
     auto out = message->initFired();
     out.setEvent(event_.id);
     out.setIsPoisoned(poisoned);
+    if (poisoned) out.setOrigin(to_wire(propagation.thread().events.origins().of(event_)));
     out.setCause(propagation.cause().id);
     message.send(links_);
   }
@@ -54,6 +55,7 @@ EventState RemoteEvents::state(EventId event) {
   // If the event's node shut down in order, the event did fire, but this node cannot learn how. A client that
   // asks gets an error instead of a guess.
   if (!links_.is_lost(event.node()) && ThreadState::current() == nullptr) links_.throw_gone(event.node());
+  origins_.note(event, links_.peer(event.node()).gone_reason);
   return EventState::POISONED;
 }
 
@@ -102,6 +104,7 @@ void RemoteEvents::on_subscribe(const Incoming& incoming, ThreadState& thread) c
 void RemoteEvents::on_fired(const Incoming& incoming, ThreadState& thread) {
   const auto fired = incoming.message.getFired();
   Propagation propagation(thread, {fired.getCause()});
+  if (fired.getIsPoisoned()) origins_.note({fired.getEvent()}, text_from_wire(fired.getOrigin()));
   {
     const MutexLock lock(mutex_);
     remember({fired.getEvent()}, fired.getIsPoisoned());
@@ -116,9 +119,11 @@ void RemoteEvents::on_node_gone(NodeId node, Propagation& propagation) {
   std::erase_if(subscriptions_, [&](const auto& entry) {
     mutex_.assume_held();
     const EventId event{entry.first};
-    if (event.node() == node)
-      propagation.tell_later(entry.second.waiters, known(event) != EventState::TRIGGERED);
-    return event.node() == node;
+    if (event.node() != node) return false;
+    const EventState state = known(event);
+    if (state == EventState::PENDING) origins_.note(event, links_.peer(node).gone_reason);
+    propagation.tell_later(entry.second.waiters, state != EventState::TRIGGERED);
+    return true;
   });
 }
 

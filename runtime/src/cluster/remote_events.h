@@ -8,6 +8,7 @@
 
 #include "cluster/calls.h"
 #include "events/event_source.h"
+#include "events/poison_origins.h"
 #include "events/poison_set.h"
 #include "events/waiter.h"
 
@@ -19,7 +20,7 @@ struct ThreadState;
 /// waiters of an event. Thread-safe.
 class RemoteEvents final : public EventSource {
  public:
-  explicit RemoteEvents(Links& links) : links_(links) {}
+  RemoteEvents(Links& links, PoisonOrigins& origins) : links_(links), origins_(origins) {}
 
   /// The state as far as this node has been told; it sends no message. If the event's node has gone, an event
   /// that is not known to have triggered counts as poisoned.
@@ -47,6 +48,7 @@ class RemoteEvents final : public EventSource {
   void remember(EventId event, bool poisoned) DEBRIEF_REQUIRES(mutex_);
 
   Links& links_;
+  PoisonOrigins& origins_;
   Mutex mutex_;
   std::unordered_map<std::uint64_t, Subscription> subscriptions_ DEBRIEF_GUARDED_BY(mutex_);
   PoisonSet poisoned_ DEBRIEF_GUARDED_BY(mutex_);

@@ -43,10 +43,19 @@ bool ask_with_requests(
 
 }  // namespace
 
+std::size_t queue_length(Cluster& cluster, ProcessorId processor) {
+  std::size_t length = 0;
+  ask_or_throw(
+      cluster, processor.node(), Effect::NONE, [&](Call call) { call.setQueueLength(processor.id); },
+      [&](Reply reply) { length = reply.getQueueLength(); });
+  return length;
+}
+
 EventState state(Cluster& cluster, EventId event) {
   EventState state = EventState::PENDING;
   const auto read_reply = [&](Reply reply) {
-    state = static_cast<EventState>(reply.getState());
+    state = static_cast<EventState>(reply.getState().getValue());
+    cluster.local.events.origins().note(event, text_from_wire(reply.getState().getOrigin()));
     if (state != EventState::PENDING) cluster.remote_events.learn(event, state == EventState::POISONED);
   };
   const bool was_answered = ask(

@@ -1,5 +1,5 @@
-// Calls on the events, barriers, memories and instances of other nodes. Each has the contract of the public
-// call, and blocks its thread for a round trip. `serve.cc` is the other end.
+// Calls on the processors, events, barriers, memories and instances of other nodes. Each has the contract of
+// the public call, and blocks its thread for a round trip. `serve.cc` is the other end.
 #pragma once
 
 #include <debrief/profiling/measurements.h>
@@ -12,6 +12,9 @@ class Cluster;
 struct Launch;
 
 namespace remote {
+
+// Processors.
+std::size_t queue_length(Cluster& cluster, ProcessorId processor);
 
 // Events.
 EventState state(Cluster& cluster, EventId event);

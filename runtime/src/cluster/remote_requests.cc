@@ -22,13 +22,15 @@ Answer::Kind answer_from_wire(messages::Outcome outcome) {
 }
 
 void send_report(Links& links, RemoteRequestsId requests, messages::Outcome outcome, std::uint32_t position,
-                 ByteSpan response, EventState operation = EventState::PENDING) {
+                 ByteSpan response, EventState operation = EventState::PENDING,
+                 std::string_view poison_origin = {}) {
   Outgoing message(requests.launcher, Effect::WORK);
   auto out = message->initReport();
   out.setSetNumber(requests.number);
   out.setOutcome(outcome);
   out.setPosition(position);
   out.setOperation(static_cast<std::uint8_t>(operation));
+  if (!poison_origin.empty()) out.setOrigin(to_wire(poison_origin));
   message.send(links, response);
 }
 
@@ -38,6 +40,10 @@ struct LossSink final : RoutingSink {
   void suppress(const ProfilingRequest& request) override { settle(request, Answer::LOST); }
 };
 
+OperationStatus status_of_loss(std::string_view gone_reason) {
+  return {OperationStatus::TERMINATED_EARLY, Faults::ERROR_NODE_LOST, ByteArray(gone_reason)};
+}
+
 /// Adds the measurements that the launcher can supply after the host has gone.
 void add_loss(const RemoteRequests& sent, std::string_view gone_reason, const EventTable& events,
               ProfilingMeasurementCollection& collection) {
@@ -46,8 +52,7 @@ void add_loss(const RemoteRequests& sent, std::string_view gone_reason, const Ev
     collection.add_measurement(status, false);
     return collection.add_measurement(InstanceAbnormalStatus{status}, false);
   }
-  const OperationStatus status{OperationStatus::TERMINATED_EARLY, Faults::ERROR_NODE_LOST,
-                               ByteArray(gone_reason)};
+  const OperationStatus status = status_of_loss(gone_reason);
   if (sent.operation != nullptr) {
     const Ending ending{.status = status, .complete_time = Clock::now()};
     return sent.operation->record().add_measurements({sent.event, sent.kind}, ending, events, collection);
@@ -71,7 +76,10 @@ void settle_as_lost(const RemoteRequests& sent, std::string_view gone_reason, Pr
   collection.send_responses([&](ProfilingMeasurementID /*id*/) {
     return Explanation{AbsenceReason::NOT_REACHED, gone_reason};
   });
-  if (sent.operation != nullptr) sent.operation->finish(true, propagation);
+  if (sent.operation == nullptr) return;
+  thread.events.origins().note_ending(sent.event, sent.kind, sent.operation->name(),
+                                      status_of_loss(gone_reason));
+  sent.operation->finish(true, propagation);
 }
 
 }  // namespace
@@ -140,6 +148,7 @@ void RemoteRequestTable::on_report(const Incoming& incoming, ThreadState& thread
   RemoteOperation* ended = state != EventState::PENDING ? std::exchange(sent->operation, nullptr) : nullptr;
   if (sent->open == 0 && sent->operation == nullptr) erase(incoming.from, report.getSetNumber());
   if (ended == nullptr) return;
+  if (state == EventState::POISONED) thread.events.origins().note(event, text_from_wire(report.getOrigin()));
   Propagation propagation(thread, event);
   ended->finish(state == EventState::POISONED, propagation);
   propagation.run();
@@ -168,13 +177,15 @@ void report_answer(Links& links, Route route, const Answer& answer) {
                 earlier->response.bytes());
 }
 
-void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned) {
+void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned,
+                PoisonOrigins& origins) {
+  const std::string poison_origin = poisoned ? origins.of(origin.finish) : std::string();
   const EventState state = poisoned ? EventState::POISONED : EventState::TRIGGERED;
   if (const std::optional<DeferredAnswer>& answer = origin.final_answer) {
     send_report(links, requests, outcome_on_wire(answer->kind), answer->position, answer->response.bytes(),
-                state);
+                state, poison_origin);
   } else {
-    send_report(links, requests, messages::Outcome::NONE, 0, {}, state);
+    send_report(links, requests, messages::Outcome::NONE, 0, {}, state, poison_origin);
   }
 }
 

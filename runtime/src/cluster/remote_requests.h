@@ -11,6 +11,7 @@
 
 namespace debrief::detail {
 
+class PoisonOrigins;
 class Propagation;
 class RemoteOperation;
 struct Origin;
@@ -72,6 +73,7 @@ class RemoteRequestTable {
 /// Sends an answer along a route of the kind `LAUNCHER`, or defers it.
 void report_answer(Links& links, Route route, const Answer& answer);
 /// Tells the launcher that its operation has ended, with the answer that was deferred for this.
-void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned);
+void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned,
+                PoisonOrigins& origins);
 
 }  // namespace debrief::detail

@@ -28,6 +28,12 @@ void write_report(messages::Reply::Unfinished::Builder out, const DrainReport& r
     sentences.set(i, to_wire(report.stuck[i].substr(0, longest)));
 }
 
+void write_state(messages::Reply::State::Builder out, EventTable& events, EventId event) {
+  const EventState state = events.state(event);
+  out.setValue(static_cast<std::uint8_t>(state));
+  if (state == EventState::POISONED) out.setOrigin(to_wire(events.origins().of(event)));
+}
+
 void cancel_own(Cluster& cluster, EventId event, ByteSpan reason, const Replier& replier,
                 ThreadState& thread) {
   const Cancelled result = cancel_own_event(thread, event, reason, {});
@@ -113,10 +119,13 @@ void carry_out(Cluster& cluster, const Incoming& incoming, const Replier& replie
         const std::vector<Processor> members = local.scheduler.processors.members_of({{call.getMembers()}});
         write_ids(reply.initMembers(members.size()), members);
       });
-    case Call::STATE:
+    case Call::QUEUE_LENGTH:
       return replier.reply([&](Reply reply) {
-        reply.setState(static_cast<std::uint8_t>(local.events.state({call.getState()})));
+        reply.setQueueLength(local.scheduler.processors.queue_length({{call.getQueueLength()}}));
       });
+    case Call::STATE:
+      return replier.reply(
+          [&](Reply reply) { write_state(reply.initState(), local.events, {call.getState()}); });
     case Call::CANCEL:
       return cancel(cluster, call.getCancel(), replier);
     case Call::SET_PRIORITY:

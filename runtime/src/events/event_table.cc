@@ -86,6 +86,7 @@ void EventTable::refill(Cache& cache) {
           &slots_.emplace_back(static_cast<std::uint32_t>(slots_.size()), base_generation_));
     }
     std::ranges::reverse(free_slots_);  // So that they are taken in order of address.
+    origins_.keep_at_least(slots_.size());
   }
   std::copy(free_slots_.end() - Cache::batch, free_slots_.end(), cache.slots_.begin());
   free_slots_.resize(free_slots_.size() - Cache::batch);

@@ -12,6 +12,7 @@
 #include "base/stable_array.h"
 #include "events/event_producer.h"
 #include "events/event_source.h"
+#include "events/poison_origins.h"
 #include "events/poison_set.h"
 #include "events/waiter.h"
 
@@ -95,6 +96,7 @@ class EventTable {
     remote_ = remote;
   }
   PhaseSource& phases() const { return *phases_; }
+  PoisonOrigins& origins() { return origins_; }
 
   /// Constructs `T(event, arguments...)` for a new event, which does not exist for others until `publish`.
   /// `EventProducer` must be the first base of `T`.
@@ -204,6 +206,7 @@ class EventTable {
   alignas(no_false_sharing) Mutex free_slots_mutex_;
   std::vector<Slot*> free_slots_ DEBRIEF_GUARDED_BY(free_slots_mutex_);
   PoisonSet poisoned_;
+  PoisonOrigins origins_;
 };
 
 }  // namespace debrief::detail

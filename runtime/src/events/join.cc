@@ -1,6 +1,7 @@
 #include "events/join.h"
 
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/shortfalls.h>
 
 #include <fmt/format.h>
 
@@ -34,17 +35,25 @@ Event create_join(EventThread& thread, EventProducer::Role role, std::span<const
 
 Join::Join(EventId event, Role role, std::size_t input_count, Faults faults)
     : EventProducer(event), role_(role), faults_(faults), armed_(role == MERGE) {
-  if (input_count > few_inputs_.size()) many_inputs_.resize(input_count);
+  if (input_count > few_inputs_.size())
+    many_inputs_ = std::make_unique<Input[]>(input_count);  // NOLINT(modernize-avoid-c-arrays)
 }
 
 void Join::follow(std::span<const Event> inputs, Propagation& propagation) {
   holds_ += inputs.size();
-  Input* input = many_inputs_.empty() ? few_inputs_.data() : many_inputs_.data();
+  Input* input = many_inputs_ ? many_inputs_.get() : few_inputs_.data();
   for (const Event event : inputs) {
     input->join = this;
+    input->event = event;
     propagation.subscribe(event, *input++);
   }
   release(false, propagation);
+}
+
+void Join::Input::fired(bool poisoned, Propagation& propagation) {
+  const bool passes_on = poisoned && join->faults_ == PASS_ON;
+  if (passes_on) propagation.thread().events.origins().pass_on(event, join->event());
+  join->release(passes_on, propagation);
 }
 
 void Join::release(bool poison, Propagation& propagation) {
@@ -61,12 +70,20 @@ void Join::release(bool poison, Propagation& propagation) {
 
 std::string Join::describe() const { return (role_ == MERGE ? "merged " : "user ") + printed(event()); }
 
-Claim Join::claim(const Cancellation& cancellation, EventThread& /*thread*/) {
+Claim Join::claim(const Cancellation& cancellation, EventThread& thread) {
+  const auto claimed = [&] {
+    if_memory_allows([&] {
+      const PoisonOrigins::Status status{PoisonOrigins::Status::CANCELLED, debrief::Faults::ERROR_CANCELLED,
+                                         ByteArray(cancellation.reason)};
+      thread.events.origins().note_ending(event(), describe(), status);
+    });
+    return Claim::TO_SETTLE;
+  };
   // `follow` will never be called now, so `settle_claimed` releases the initial hold in its place.
-  if (try_arm()) return Claim::TO_SETTLE;
+  if (try_arm()) return claimed();
   if (cancellation.urgency != Cancellation::LAST_RESORT) return Claim::REFUSED;
   for (std::size_t holds = holds_.load(); holds != 0;) {
-    if (holds_.compare_exchange_weak(holds, holds + 1)) return Claim::TO_SETTLE;
+    if (holds_.compare_exchange_weak(holds, holds + 1)) return claimed();
   }
   return Claim::REFUSED;
 }

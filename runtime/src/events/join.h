@@ -5,7 +5,7 @@
 
 #include <array>
 #include <atomic>
-#include <vector>
+#include <memory>
 
 #include "events/event_producer.h"
 #include "events/waiter.h"
@@ -17,7 +17,7 @@ namespace debrief::detail {
 class Join final : public EventProducer {
  public:
   /// Whether a poisoned input poisons the join.
-  enum Faults { PASS_ON, IGNORE };
+  enum Faults : std::uint8_t { PASS_ON, IGNORE };
 
   Join(EventId event, Role role, std::size_t input_count, Faults faults);
 
@@ -33,12 +33,11 @@ class Join final : public EventProducer {
 
  private:
   struct Input final : Waiter {
-    void fired(bool poisoned, Propagation& propagation) override {
-      join->release(poisoned && join->faults_ == PASS_ON, propagation);
-    }
+    void fired(bool poisoned, Propagation& propagation) override;
     bool is_relay() const override { return true; }
     EventId holds_up() const override { return join->event(); }
     Join* join = nullptr;
+    EventId event;
   };
 
   /// Drops one hold. With `poison`, the event fires at once. The last hold fires it if that has not happened,
@@ -52,7 +51,7 @@ class Join final : public EventProducer {
   // A reference count: one for each input that has not fired, and one until `follow` has subscribed to them
   // all.
   std::atomic<std::size_t> holds_{1};
-  std::vector<Input> many_inputs_;
+  std::unique_ptr<Input[]> many_inputs_;  // A vector would not fit in the slot.
   std::array<Input, 8> few_inputs_;
 };
 

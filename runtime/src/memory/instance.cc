@@ -58,6 +58,7 @@ void Instance::Precondition::handle(bool poisoned, Propagation& propagation, Eve
 void Instance::submit(const Launch& launch, Propagation& propagation) {
   EventTable& events = launch.thread.events;
   const Event after = launch.options.after;
+  create_after_ = after;
   // `holds_up` reads `ready_` without our lock, so it must be set before the waiter is added.
   if (events.state(after) == EventState::PENDING) ensure_ready_event(launch.thread);
   const bool waits = after.exists() && events.add_waiter(after, creation_);
@@ -84,7 +85,8 @@ void Instance::ensure_ready_event(EventThread& thread) {
 
 void Instance::allocate(bool poisoned, Propagation& propagation) {
   store_.mutex.assume_held();
-  if (poisoned) return fail(Status::CANCELLED_ALLOCATION, "its precondition was poisoned", propagation);
+  if (poisoned)
+    return fail(Status::CANCELLED_ALLOCATION, "its precondition was poisoned", propagation, create_after_);
   const Allocator::Verdict verdict = store_.allocator.allocate(*this);
   if (verdict == Allocator::Verdict::REFUSED) {
     const std::string cause = fmt::format(
@@ -112,7 +114,8 @@ void Instance::become_ready(Propagation& propagation) {
   destroy_if_due();
 }
 
-void Instance::fail(Status::Result result, std::string_view cause, Propagation& propagation) {
+void Instance::fail(Status::Result result, std::string_view cause, Propagation& propagation,
+                    EventId poisoned) {
   EventThread& thread = propagation.thread();
   const bool began_here = result == Status::FAILED_ALLOCATION || state_ == State::PROMISED;
   state_ = State::FAILED;
@@ -122,6 +125,11 @@ void Instance::fail(Status::Result result, std::string_view cause, Propagation& 
     thread.scheduler.log.warn(Log::FAILED_INSTANCE, [&] { return std::string(details); });
   }
   ensure_ready_event(thread);
+  if (poisoned.exists()) {
+    thread.events.origins().pass_on(poisoned, ready_);
+  } else {
+    thread.events.origins().note(ready_, details);
+  }
   std::exchange(unfired_, nullptr)->settle_claimed(propagation);
   destroy_if_due();
 }
@@ -160,7 +168,7 @@ void Instance::keep(Propagation& propagation) {
   const std::string cause =
       fmt::format("it was promised room, but the destruction of {} was poisoned", printed(id_));
   for (Block* block : broken)
-    static_cast<Instance*>(block)->fail(Status::CANCELLED_ALLOCATION, cause, propagation);
+    static_cast<Instance*>(block)->fail(Status::CANCELLED_ALLOCATION, cause, propagation, destroy_after_);
 }
 
 void Instance::destroy_if_due() {

@@ -104,7 +104,9 @@ class Instance final : private Allocator::Block {
   /// Withdraws a destruction whose precondition was poisoned, and fails the instances that needed its room.
   void keep(Propagation& propagation);
   void become_ready(Propagation& propagation);
-  void fail(InstanceReport::Status::Result result, std::string_view cause, Propagation& propagation);
+  /// `poisoned` is the event whose poison is to blame, if any.
+  void fail(InstanceReport::Status::Result result, std::string_view cause, Propagation& propagation,
+            EventId poisoned = {});
   void destroy_if_due();
   void erase_self(bool has_room);
   /// Gives storage to every promised instance that can have it now. A recording says that they waited for
@@ -121,6 +123,7 @@ class Instance final : private Allocator::Block {
   Fate fate_ = Fate::KEEP;
   std::atomic<std::uint32_t> holds_{1};  // One for each pin, and one until it is destroyed.
   Event ready_;  // If it was allocated within the creating call: none or, when recorded, its precondition.
+  Event create_after_;
   Event destroy_after_;
   // The precondition of a second `destroy`, made after `destroy_after_` was poisoned but before
   // `destruction_` was told.

@@ -85,7 +85,7 @@ class Node final : private WorkerSetup {
   Memories memories{self, config, gpus};
   Operations operations{config, self, scheduler, events, profiler, delivery, blocked_threads};
   Transfers transfers{self, memories};
-  Barriers barriers{self.id};
+  Barriers barriers{self.id, events.origins()};
   WatchedParts watched{self,       blocked_threads, scheduler, events, delivery.callbacks,
                        operations, memories,        barriers};
   std::unique_ptr<Cluster> cluster;  ///< Null in a job of one node.

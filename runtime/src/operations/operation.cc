@@ -103,6 +103,11 @@ void Operation::publish_ready(ThreadState& thread, Timestamp create_time, Timest
   publish(thread, create_time);
 }
 
+void Operation::queue(ThreadState& thread) {
+  thread.queue_counts.of(destination_).entered.add();
+  destination_.post(*this, thread);
+}
+
 void Operation::fired(bool poisoned, Propagation& propagation) {
   ThreadState& thread = ThreadState::of(propagation.thread());
   if (poisoned && ClientCodeBan::is_in_force())
@@ -140,6 +145,7 @@ void Operation::run(SchedulerThread& worker) noexcept {
   ThreadState& thread = ThreadState::of(worker);
   worker_ = PackedWorker{static_cast<std::uint16_t>(thread.worker->id().index()), thread.worker->id().kind()};
   if (!start_running()) return release_hold(thread);
+  thread.queue_counts.of(destination_).left.add();
   RoutedCollection answers(thread, record_.requests, record_.routes);
   answers.sink.set_subject(public_event());
   Propagation propagation(thread, public_event());
@@ -190,6 +196,7 @@ Claim Operation::claim(const Cancellation& cancellation, EventThread& thread) {
 void Operation::settle_claimed(Propagation& propagation) {
   ThreadState& thread = ThreadState::of(propagation.thread());
   const bool was_ready = phase_.load() == Phase::CANCELLED_READY;
+  if (was_ready) thread.queue_counts.of(destination_).left.add();
   if (!was_ready && thread.events.remove_waiter(record_.precondition, *this)) release_hold(thread);
   settle_unstarted({Status::CANCELLED, Faults::ERROR_CANCELLED, *reason_}, was_ready, propagation);
   release_hold(thread);
@@ -233,6 +240,7 @@ void Operation::settle(const Ending& ending, bool was_ready, RoutedCollection& a
                          printed(worker_id()), printed(status));
     });
   }
+  if (!status.succeeded()) thread.events.origins().note_ending(public_event(), kind(), name(), status);
   propagation.fire(event(), !status.succeeded());
   propagation.count_ended();
 }

@@ -36,7 +36,7 @@ class Operation : public EventProducer, protected Job, public Waiter {
   void publish_ready(Propagation& propagation, Timestamp create_time);
   /// Publishes an operation that became ready on the node that launched it. Call `queue` next.
   void publish_ready(ThreadState& thread, Timestamp create_time, Timestamp ready_time, EventId enabler);
-  void queue(SchedulerThread& thread) { destination_.post(*this, thread); }
+  void queue(ThreadState& thread);
   void fired(bool poisoned, Propagation& propagation) final;
 
   Role role() const final { return OPERATION; }

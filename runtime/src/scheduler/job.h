@@ -61,7 +61,8 @@ class Destination {
   Destination(ProcessorId id, std::size_t position) : id_(id), position_(position) {}
 
   ProcessorId id() const { return id_; }
-  /// A dense index among all of the node's workers and groups.
+  /// A dense index among all of the node's workers and groups. Other destinations have zero, like the service
+  /// worker, which no client can name.
   std::size_t position() const { return position_; }
 
   /// Queues `job`, from any thread. The job may already have run and been destroyed when this returns.

@@ -31,6 +31,7 @@ void Processors::start(const Config& config, WorkerSetup& setup) {
 void Processors::start_worker(WorkerSetup& setup, ProcessorKind kind, std::string_view name,
                               std::size_t stack_bytes) {
   const auto index = static_cast<std::uint32_t>(table(kind).size());
+  queue_lengths_.add_destination(workers_.size());
   Worker& worker =
       workers_.emplace_back(setup, ProcessorId::make(self_.id, kind, index), workers_.size(), stack_bytes);
   table(kind).emplace_back(&worker);
@@ -90,7 +91,9 @@ Processor Processors::group_of(std::span<const Processor> members) {
   for (const Processor member : key) workers.push_back(&static_cast<Worker&>(find(member)));
   const auto id =
       ProcessorId::make(self_.id, ProcessorKind::GROUP, static_cast<std::uint32_t>(groups_.size()));
-  Group& group = groups_.emplace_back(id, workers_.size() + groups_.size(), workers);
+  const std::size_t position = workers_.size() + groups_.size();
+  queue_lengths_.add_destination(position);
+  Group& group = groups_.emplace_back(id, position, workers);
   for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->join_group(group.membership(i));
   table(ProcessorKind::GROUP).emplace_back(&group);
   return groups_by_members_[std::move(key)] = id;

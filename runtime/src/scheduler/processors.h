@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/node_rank.h"
+#include "scheduler/queue_lengths.h"
 #include "scheduler/worker.h"
 
 namespace debrief::detail {
@@ -47,6 +48,11 @@ class Processors {
   /// The runtime's own worker, for slow jobs such as looking up symbols. Clients cannot name it.
   Worker& service_worker() const { return workers_[0]; }
 
+  /// `Processor::queue_length` for a processor of this node.
+  std::size_t queue_length(ProcessorId id) const { return queue_lengths_.of(find(id)); }
+  /// Gives a new thread its share of the counts behind `queue_length`.
+  const QueueLengths::Row& add_counting_thread() { return queue_lengths_.add_thread(); }
+
   /// Wakes the workers that sleep at the ceiling of `BlockedTasks`. Call it when more tasks may be able to
   /// block.
   void wake_deferring_workers() const {
@@ -73,6 +79,7 @@ class Processors {
   StableArray<Destination*>& table(ProcessorKind kind) { return by_kind_[static_cast<std::size_t>(kind)]; }
 
   const NodeRank self_;
+  QueueLengths queue_lengths_;
   StableArray<Worker> workers_;
   StableArray<Group> groups_;  // Appended to under `groups_mutex_`, and read without it.
   std::array<StableArray<Destination*>, static_cast<std::size_t>(ProcessorKind::GROUP) + 1> by_kind_;

@@ -229,6 +229,8 @@ void Instantiation::finish(Propagation& propagation) {
       thread.events, answers.collection);
   answers.sink.set_subject(event());
   answers.collection.send_responses(explain_inapplicable);
+  if (!end.status.succeeded())
+    thread.events.origins().note_ending(event(), OperationKind::SUBGRAPH, record_.name.text(), end.status);
   propagation.fire(event(), !end.status.succeeded());
   propagation.count_ended();
   thread.events.recycle(thread.slots, *this);

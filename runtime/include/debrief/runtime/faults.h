@@ -27,7 +27,8 @@ class ExecutionError : public Error {
   std::shared_ptr<const ByteArray> details_;  // Shared, so that copying the exception cannot throw.
 };
 
-/// Thrown by `Event::wait`, `Event::has_triggered` and `Future::get` when the event is poisoned.
+/// Thrown by `Event::wait`, `Event::has_triggered` and `Future::get` when the event is poisoned. The message
+/// names the operation where the poison began and its reason, however many events lie between.
 class PoisonedEventError : public ExecutionError {
  public:
   explicit PoisonedEventError(EventId event);

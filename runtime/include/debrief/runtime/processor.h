@@ -70,6 +70,10 @@ class Processor : public ProcessorId {
   static Processor current();
   /// Returns the members of a group, or for a single processor, just that processor.
   std::vector<Processor> members() const;
+  /// Returns how many operations that were launched on this processor or group are ready and have not
+  /// started. A group's are not counted for its members, nor theirs for the group. Those that come or go
+  /// during the call may be left out. It takes no lock, but for another node's processor it asks that node.
+  std::size_t queue_length() const;
 
   /// Launches a task that runs `body()`. The closure is destroyed before the finish event fires. Returns a
   /// `Future` if `body` returns a value, and otherwise an `Event`. A closure cannot run on another node.
