@@ -31,9 +31,9 @@ concept TaskBody = std::invocable<std::add_lvalue_reference_t<std::decay_t<Body>
 /// struct only refers to the requests and the tags.
 struct LaunchOptions {
   const ProfilingRequestSet& requests = detail::no_requests;  ///< Copied by the launch.
-  Event after{};                      ///< The precondition. If it is poisoned, the operation is cancelled.
-  int priority = 0;                   ///< Among ready work, higher runs first.
-  std::optional<double> size{};       ///< How much work it is, in a unit of your choice. See `OperationTags`.
+  Precondition after{};          ///< An event, or `{a, b}`. If one is poisoned, the operation is cancelled.
+  int priority = 0;              ///< Among ready work, higher runs first.
+  std::optional<double> size{};  ///< How much work it is, in a unit of your choice. See `OperationTags`.
   std::initializer_list<Tag> tags{};  ///< What tells it from others of its name, as in `{{"i", i}}`.
   SourceLocation source = SourceLocation::current();  ///< Pass your caller's, if you wrap the launch.
 };
@@ -70,6 +70,10 @@ class Processor : public ProcessorId {
   static Processor current();
   /// Returns the members of a group, or for a single processor, just that processor.
   std::vector<Processor> members() const;
+  /// Returns how many operations that were launched on this processor or group are ready and have not
+  /// started. A group's are not counted for its members, nor theirs for the group. Those that come or go
+  /// during the call may be left out. It takes no lock, but for another node's processor it asks that node.
+  std::size_t queue_length() const;
 
   /// Launches a task that runs `body()`. The closure is destroyed before the finish event fires. Returns a
   /// `Future` if `body` returns a value, and otherwise an `Event`. A closure cannot run on another node.
