@@ -18,5 +18,6 @@
 #include <debrief/analysis/prediction.h>
 #include <debrief/analysis/profile.h>
 #include <debrief/analysis/summary.h>
+#include <debrief/analysis/tables.h>
 #include <debrief/analysis/text.h>
 #include <debrief/analysis/warnings.h>

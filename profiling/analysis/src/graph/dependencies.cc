@@ -7,8 +7,8 @@ namespace {
 
 class DependencyFinder {
  public:
-  DependencyFinder(const detail::MomentGraph& graph, Window window)
-      : graph_(graph), window_(window), is_expanded_(graph.size()) {}
+  DependencyFinder(const detail::MomentGraph& graph, Window window, std::uint64_t spare_pairs)
+      : graph_(graph), window_(window), spare_pairs_(spare_pairs), last_search_(graph.size(), none) {}
 
   bool is_in_window(detail::Actor actor) const {
     if (!graph_.is_work(actor)) return false;
@@ -37,16 +37,19 @@ class DependencyFinder {
   static constexpr std::size_t most_repeated = 64;
 
   /// Gives up, and returns false, once it has met more than `most_repeated` inputs that an earlier call
-  /// found.
+  /// found, and no spare pairs are left.
   bool find_producers(detail::Moment start) {
     producers_.clear();
     std::size_t repeated = 0;
     for (open_ = {start}; !open_.empty();) {
       const detail::Moment moment = open_.back();
       open_.pop_back();
-      if (is_expanded_[moment] && (repeated += graph_.link_count(moment) + 1) > most_repeated + 1)
-        return false;
-      is_expanded_[moment] = true;
+      const detail::Moment earlier = std::exchange(last_search_[moment], start);
+      if (earlier == start) continue;
+      if (earlier != none) {
+        const std::size_t inputs = graph_.link_count(moment) + 1;
+        if ((repeated += inputs) > most_repeated + 1 && !take_spare_pairs(inputs)) return false;
+      }
       graph_.list_edges(moment, edges_);
       for (const detail::MomentGraph::Edge& edge : edges_) {
         if (edge.via == Via::LAUNCH || edge.via == Via::OUTSIDE) continue;
@@ -62,9 +65,16 @@ class DependencyFinder {
     return true;
   }
 
+  bool take_spare_pairs(std::uint64_t count) {
+    if (count > spare_pairs_) return false;
+    spare_pairs_ -= count;
+    return true;
+  }
+
   const detail::MomentGraph& graph_;
   const Window window_;
-  std::vector<bool> is_expanded_;
+  std::uint64_t spare_pairs_;
+  std::vector<detail::Moment> last_search_;  // For each moment, the start of the last search that met it.
   std::vector<detail::Moment> open_;
   std::vector<detail::MomentGraph::Edge> edges_;
   std::vector<detail::Actor> producers_;
@@ -72,9 +82,9 @@ class DependencyFinder {
 
 }  // namespace
 
-Dependencies find_dependencies(const Graph& graph, Window window) {
+Dependencies find_dependencies(const Graph& graph, Window window, std::uint64_t spare_pairs) {
   const std::deque<Suspension>& suspensions = graph.profile().suspensions;
-  DependencyFinder finder(graph.moments(), window);
+  DependencyFinder finder(graph.moments(), window, spare_pairs);
   for (Index operation = 0, row = 0; operation < graph.profile().operations.size(); ++operation) {
     const bool is_wanted = finder.is_in_window(operation);
     if (is_wanted) finder.add_dependencies_of(detail::ready_moment(operation), none);

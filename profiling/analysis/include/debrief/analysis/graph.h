@@ -80,8 +80,9 @@ struct Dependencies {
 };
 
 /// The dependencies between the operations that reach into the window. It looks through merged events, user
-/// events, barriers and subgraphs. Launching an operation is no dependency.
-Dependencies find_dependencies(const Graph& graph, Window window = {});
+/// events, barriers and subgraphs. Launching an operation is no dependency. Nothing is `thinned` until
+/// events with many inputs have added about `spare_pairs` dependencies.
+Dependencies find_dependencies(const Graph& graph, Window window = {}, std::uint64_t spare_pairs = 0);
 
 }  // namespace debrief::analysis
 
