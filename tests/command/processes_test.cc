@@ -53,7 +53,9 @@ TEST_CASE("each process has lanes and memories of its own, which its later runti
   CHECK(report["memories"][0]["peak_bytes"] == 100);
   CHECK(report["processes"][1]["name"] == "process 2");
   CHECK(route_of(report) == "parent, later (outside)");
-  CHECK_THAT(printed_by({"export", file, "--format", "csv", "-o", "-"}), mentions("process 2 cpu 0\",0x1,"));
+  CHECK_THAT(printed_by({"export", file, "--format", "csv", "-o", "-"}),
+             mentions("process 1 cpu 0\",0x1,") && !mentions("process 2 cpu 0\",0x1,") &&
+                 mentions(",local_event\r\n") && mentions(",0x1\r\n\"later\""));
   CHECK_THAT(printed_by({"export", file, "--format", "chrome", "-o", "-"}), mentions("\"process 2 on "));
 }
 

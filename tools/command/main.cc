@@ -183,7 +183,8 @@ void Arguments::add_export() {
                   "format's extension")
       ->type_name("OUT");
   command.add_option("--table", export_.table, "For csv: what each row is")
-      ->transform(CLI::IsMember({"operations", "dependencies", "regions"}, CLI::ignore_case))
+      ->transform(
+          CLI::IsMember({"operations", "dependencies", "regions", "kinds", "findings"}, CLI::ignore_case))
       ->capture_default_str();
   const std::map<std::string, double> units{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
                                             {"s", 1},     {"min", 60},  {"h", 3600}};

@@ -16,7 +16,6 @@ command_sources = files(
   'export.cc',
   'export/chrome.cc',
   'export/csv.cc',
-  'export/csv_operations.cc',
   'export/formats.cc',
   'export/nesting.cc',
   has_protozero ? 'export/perfetto.cc' : [],

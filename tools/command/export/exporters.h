@@ -7,7 +7,7 @@ struct ExportJob {
   std::shared_ptr<const Profile> profile;
   Window window;       ///< Only the operations that reach into it are exported.
   std::string output;  ///< A file, or "-" for stdout. For TAU's formats, a directory.
-  std::string table;   ///< For CSV: "operations", "dependencies" or "regions".
+  std::string table;   ///< For CSV: one of the analysis library's `table_names`.
 };
 
 void export_perfetto(const ExportJob& job);
