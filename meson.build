@@ -32,6 +32,7 @@ foreach name, number : {'MAJOR': version_parts[0], 'MINOR': version_parts[1], 'P
   assert(version_header.contains(f'#define DEBRIEF_VERSION_@name@ @number@\n'), 'debrief/version.h has another version')
 endforeach
 
+is_wheel = get_option('wheel')
 has_shared_libraries = get_option('default_library') != 'static'
 has_static_libraries = get_option('default_library') != 'shared'
 
@@ -43,7 +44,7 @@ library_code_options = {
   'cpp_args': has_static_libraries ? [] : cpp.get_supported_arguments('-ftls-model=initial-exec', '-fno-plt'),
 }
 # For every installed library.
-library_options = library_code_options + {'install': true}
+library_options = library_code_options + {'install': not is_wheel}
 if has_shared_libraries
   library_options += {
     'version': meson.project_version(),
@@ -73,7 +74,6 @@ installed_libraries = []
 threads = dependency('threads')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
 json = dependency('nlohmann_json', version: '>=3.11', include_type: 'system')
-cli11 = dependency('CLI11', include_type: 'system')
 boost_headers = dependency('boost', version: '>=1.74', include_type: 'system')
 
 define_sources = '-DDEBRIEF_SOURCES="@0@"'.format(meson.project_source_root())
@@ -86,13 +86,18 @@ benchmarks = get_option('benchmarks').disable_auto_if(meson.is_subproject())
 # Sanitized code is slow to optimise, and the tests give the command and the examples little to do.
 client_options = get_option('b_sanitize') == 'none' or get_option('fuzz') ? [] : ['optimization=0']
 
-subdir('cmake')
 subdir('profiling')
 subdir('profiling/analysis')
+subdir('tools/python')
+if is_wheel
+  subdir_done()
+endif
+cli11 = dependency('CLI11', include_type: 'system')
+subdir('cmake')
 subdir('transport')
 subdir('runtime')
 subdir('examples')
 subdir('tools')
 subdir('tests')
 
-alias_target('installed', installed_libraries, command)
+alias_target('installed', installed_libraries, command, has_python ? python_module : [])

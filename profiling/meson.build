@@ -34,6 +34,9 @@ endif
 profiling = declare_dependency(link_with: profiling_library, include_directories: profiling_include)
 meson.override_dependency('debrief-profiling', profiling)
 
+if is_wheel
+  subdir_done()
+endif
 install_subdir('include/debrief', install_dir: get_option('includedir'))
 install_data(schema_files, install_dir: get_option('datadir') / 'debrief')
 # Spelled out, as the library's own list would give clients the compile flags of its private dependencies.

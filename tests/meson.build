@@ -322,6 +322,7 @@ if examples.allowed()
   endif
 endif
 subdir('openmp')
+subdir('python')
 # QEMU cannot map a sanitizer's shadow memory.
 qemu = find_program('qemu-x86_64', required: false)
 if qemu.found() and host_machine.cpu_family() == 'x86_64' and get_option('b_sanitize') == 'none'
@@ -361,7 +362,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_subproject()
     client_environment += {'MPIRUN': ' '.join([mpirun.full_path()] + on_this_machine), 'OMPI_MCA_oob_tcp_if_include': 'lo'}
   endif
   foreach name : ['install', 'manual'] + (has_shared_libraries ? ['plugin'] : [])
-    test(name, find_program(f'programs/@name@_test.sh'), env: client_environment, depends: [installed_libraries, command], timeout: 600)
+    test(name, find_program(f'programs/@name@_test.sh'), env: client_environment, depends: [installed_libraries, command, has_python ? python_module : []], timeout: 600)
   endforeach
   # Never linked: the test builds these itself, and this lets the linters see them.
   static_library(

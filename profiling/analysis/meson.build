@@ -48,6 +48,9 @@ installed_libraries += analysis_library
 analysis = declare_dependency(link_with: analysis_library, include_directories: analysis_include, dependencies: profiling)
 meson.override_dependency('debrief-analysis', analysis)
 
+if is_wheel
+  subdir_done()
+endif
 install_subdir('include/debrief', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'debrief-analysis',

@@ -2,7 +2,7 @@
 # so they also show that an installation can be moved. The environment gives SOURCE_DIR, BUILD_DIR and CXX.
 # shellcheck shell=bash disable=SC2034
 # shellcheck source=tests/programs/cases.sh
-source "$(dirname "$0")/cases.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/cases.sh"
 
 meson install -C "$BUILD_DIR" --no-rebuild --quiet --destdir "$scratch/root"
 debrief=$(find "$scratch/root" -type f -name debrief)
