@@ -20,6 +20,9 @@ dependencies:
   - zstd
   - papi
   - openmpi
+  - pybind11
+  - numpy
+  - pandas
   - tbb-devel
   - catch2
   - rapidcheck
