@@ -63,6 +63,8 @@ the_path_goes_through_callbacks() {
   figure_is '0 callback True' "path['unknown_ns'], kind('after task')['type'], kind('after phase')['blocked_ns'] >= 2e7"
   figure_is True "sum(row['callbacks_ns'] for row in report['processors']) >= 2e7"
   figure_is 4 "report['operations']"
+  exits_with 0 "$debrief" export run.debrief -f csv -o -
+  expect output "^\"last\",.*,$(grep '^"first"' output | cut -d, -f4),callback,"
 }
 
 # kill_once_listed PATTERN... -- ARGUMENT...: records the program until its live report has matched each pattern.

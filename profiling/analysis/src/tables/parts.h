@@ -65,9 +65,12 @@ inline bool has_row(const Profile& profile, Index operation, Window window) {
 
 /// The operation itself; or for the call of a callback, which has no row, what that heard of. May be `none`.
 inline Index listed_operation(const Graph& graph, Index operation) {
-  if (!is_call(graph.profile(), operation)) return operation;
-  const Index subject = graph.cause_of_start(operation).operation.value_or(none);
-  return subject != none && !is_call(graph.profile(), subject) ? subject : none;
+  constexpr int most_hops = 64;  // One call can lead to another, and a damaged file can hold a cycle.
+  for (int hop = 0; hop < most_hops && operation != none; ++hop) {
+    if (!is_call(graph.profile(), operation)) return operation;
+    operation = graph.cause_of_start(operation).operation.value_or(none);
+  }
+  return none;
 }
 
 }  // namespace debrief::analysis
