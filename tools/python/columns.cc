@@ -58,7 +58,7 @@ class alignas(64) ColumnArrays {
     for (std::size_t row = first; row < past_last; ++row) {
       const Column::Cell cell = column_.cell(row);
       is_absent_data_[row] = std::holds_alternative<std::monostate>(cell);
-      bits_data_[row] = std::visit([this](auto value) { return bits_of(value); }, cell);
+      bits_data_[row] = std::visit([this](auto value) { return this->bits_of(value); }, cell);
     }
   }
 

@@ -6,7 +6,7 @@ python = import('python').find_installation(required: python_option, pure: false
 if not python.found()
   subdir_done()
 endif
-python_headers = python.dependency(required: python_option).as_system()
+python_headers = python.dependency(required: python_option)
 pybind11 = dependency('pybind11', version: '>=2.10', include_type: 'system', required: python_option)
 if not (python_headers.found() and pybind11.found() and cpp.has_header('Python.h', dependencies: python_headers, required: python_option))
   subdir_done()

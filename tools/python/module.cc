@@ -92,14 +92,13 @@ class Recording {
   std::optional<analysis::Predictor> predictor_;
 };
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
 void translate_error(std::exception_ptr thrown) {
   const auto raise = [](const char* type, const debrief::Error& error) {
     const py::object python_type = py::module_::import("debrief").attr(type);
     PyErr_SetObject(python_type.ptr(), py::str(analysis::valid_utf8(error.what())).ptr());
   };
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const debrief::LimitError& error) {
     raise("LimitError", error);
   } catch (const debrief::UsageError& error) {

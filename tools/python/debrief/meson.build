@@ -10,7 +10,7 @@ python_module = python.extension_module(
   '_core',
   files('../columns.cc', '../module.cc', '../responses.cc'),
   include_directories: include_directories('../..'),
-  dependencies: [analysis, fmt, json, pybind11, python_headers, threads],
+  dependencies: [analysis, fmt, json, pybind11, python_headers.as_system(), threads],
   # Static libraries inside the module must not meet another Debrief in the process.
   link_args: '-Wl,--exclude-libs,ALL',
   link_depends: package_copies,
