@@ -59,7 +59,7 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/task_workloads.cc',
     # Apart, since Realm's names are the same as ours.
     link_with: static_library('realm-workload', 'bench/realm_workload.cc', dependencies: [realm, fmt]),
-    cpp_args: '-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()),
+    cpp_args: ['-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()), '-DDEBRIEF_PYTHON="@0@"'.format(has_python ? python.full_path() : '')],
     dependencies: [realm, arguments, boost_headers, fmt, papi, starpu, bench_tbb],
   )
   alias_target('benchmarks', benchmark_programs)

@@ -1,9 +1,34 @@
-// What it costs to record `bare`, and to report on that recording.
+// What it costs to record `bare`, to report on that recording, and to load it in Python.
 #include <sys/resource.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "child.h"
+
+namespace {
+
+/// Nanoseconds for each operation, as Python itself times them; or zero without the module or NumPy.
+double measure_python_load(const std::filesystem::path& file, long count) {
+  static constexpr const char* script = R"(
+import sys, time
+try:
+    from debrief import load
+except ImportError:
+    sys.exit()
+start = time.perf_counter_ns()
+profile = load(sys.argv[1])
+tables = profile.operations, profile.dependencies
+print(time.perf_counter_ns() - start)
+assert len(profile.operations["event"]) >= int(sys.argv[2]))";
+  const std::string output = output_of([&] {
+    setenv("PYTHONPATH", (own_program().parent_path() / "python").c_str(), 1);
+    execl(DEBRIEF_PYTHON, DEBRIEF_PYTHON, "-c", script, file.c_str(), std::to_string(count).c_str(), nullptr);
+  });
+  return output.empty() ? 0 : std::stod(output) / static_cast<double>(count);
+}
+
+}  // namespace
 
 Result measure_recording(std::string_view workload, long count, int utility_processors) {
   const bool is_report = workload != "record";
@@ -30,6 +55,8 @@ Result measure_recording(std::string_view workload, long count, int utility_proc
     for (const std::string& part : {"\"count\": " + std::to_string(count), std::string("\"complete\": true")})
       require(report.find(part) != std::string::npos, "a report of every task");
   }
+  if (workload == "python-load")
+    result.baseline = std::exchange(result.figure, measure_python_load(file, count));
   std::filesystem::remove(file);
   return result;
 }
