@@ -35,6 +35,11 @@ analysis_library = library(
   'src/prediction/replay.cc',
   'src/prediction/replay_plan.cc',
   'src/profile.cc',
+  'src/tables/dependencies_table.cc',
+  'src/tables/operations_table.cc',
+  'src/tables/regions_table.cc',
+  'src/tables/report_tables.cc',
+  'src/tables/tables.cc',
   'src/text.cc',
   include_directories: [analysis_include, include_directories('src')],
   override_options: client_options,
@@ -45,6 +50,9 @@ installed_libraries += analysis_library
 analysis = declare_dependency(link_with: analysis_library, include_directories: analysis_include, dependencies: profiling)
 meson.override_dependency('debrief-analysis', analysis)
 
+if is_wheel
+  subdir_done()
+endif
 install_subdir('include/debrief', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'debrief-analysis',

@@ -230,7 +230,8 @@ void Arguments::add_export() {
                   "format's extension")
       ->type_name("OUT");
   command.add_option("--table", export_.table, "For csv: what each row is")
-      ->transform(CLI::IsMember({"operations", "dependencies", "regions"}, CLI::ignore_case))
+      ->transform(
+          CLI::IsMember({"operations", "dependencies", "regions", "kinds", "findings"}, CLI::ignore_case))
       ->capture_default_str();
   add_time(command, "--from", export_.from,
            "Leave out what ended before this time in the run, such as 1.5s or 200ms");

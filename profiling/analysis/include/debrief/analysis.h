@@ -19,5 +19,6 @@
 #include <debrief/analysis/profile.h>
 #include <debrief/analysis/recent.h>
 #include <debrief/analysis/summary.h>
+#include <debrief/analysis/tables.h>
 #include <debrief/analysis/text.h>
 #include <debrief/analysis/warnings.h>
