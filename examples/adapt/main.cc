@@ -1,7 +1,8 @@
 // Sorts tables whose rows have from 2 to 8,192 numbers, and lets a cost model choose the algorithm for each.
 //
-// To judge the model, each table is also sorted as an oracle would, which knows the fastest algorithm for each length,
-// and by the best single algorithm. The three take turns, so that the machine's changes of speed affect them alike.
+// To judge the model, each table is also sorted as an oracle would, which knows the fastest algorithm for
+// each length, and by the best single algorithm. The three take turns, so that the machine's changes of speed
+// affect them alike.
 #include <debrief/debrief.h>
 #include <fmt/format.h>
 
@@ -23,14 +24,17 @@ constexpr std::size_t numbers_in_table = 16'384;
 constexpr std::size_t length_count = 25;
 
 /// The lengths of rows are half an octave apart.
-std::size_t length_of(std::size_t step) { return static_cast<std::size_t>(std::lround(std::exp2(1 + static_cast<double>(step) / 2))); }
+std::size_t length_of(std::size_t step) {
+  return static_cast<std::size_t>(std::lround(std::exp2(1 + static_cast<double>(step) / 2)));
+}
 
 /// Makes a table, and returns how long it took to sort its rows.
 Duration sort_table(std::size_t variant, std::size_t length, std::uint32_t seed) {
   static thread_local std::vector<std::uint32_t> table(numbers_in_table);
   for (std::uint32_t& number : table) number = seed = seed * 1'664'525 + 1'013'904'223;
   const Timestamp start = Clock::now();
-  for (std::size_t first = 0; first + length <= table.size(); first += length) sorts.at(variant)(Row(table).subspan(first, length));
+  for (std::size_t first = 0; first + length <= table.size(); first += length)
+    sorts.at(variant)(Row(table).subspan(first, length));
   const Duration time(Clock::now() - start);
   if (!std::ranges::is_sorted(Row(table).first(length))) throw std::logic_error("a row is not sorted");
   return time;
@@ -73,7 +77,8 @@ int main(int argc, char** argv) try {
 
   std::mt19937 random(1);
   std::array<std::array<int, sorts.size()>, length_count> choices{};
-  std::array<Duration, 3> totals{};  // Of the model, the oracle and the best fixed sort. One processor adds to them.
+  std::array<Duration, 3>
+      totals{};  // Of the model, the oracle and the best fixed sort. One processor adds to them.
   Duration choosing{};
   for (std::uint32_t table = 0; table < tables; ++table) {
     const std::size_t step = random() % length_count;
@@ -102,9 +107,11 @@ int main(int argc, char** argv) try {
     fmt::print(layout, length_of(step), counts[0], counts[1], counts[2], names.at(known.fastest.at(step)));
   }
   const double own = milliseconds(totals[0] + choosing);
-  fmt::print("\nthe model's choices took {:.0f} ms: {:.3f} times the oracle's {:.0f} ms, and {:.3f} times the {:.0f} ms of the best fixed variant, {}\n",
-             own, own / milliseconds(totals[1]), milliseconds(totals[1]), own / milliseconds(totals[2]), milliseconds(totals[2]),
-             names.at(known.best_fixed));
+  fmt::print(
+      "\nthe model's choices took {:.0f} ms: {:.3f} times the oracle's {:.0f} ms, and {:.3f} times the "
+      "{:.0f} ms of the best fixed variant, {}\n",
+      own, own / milliseconds(totals[1]), milliseconds(totals[1]), own / milliseconds(totals[2]),
+      milliseconds(totals[2]), names.at(known.best_fixed));
 } catch (const std::exception& error) {
   std::cerr << "debrief-adapt: " << error.what() << '\n';
   return 2;

@@ -20,7 +20,8 @@ void replace_file(const std::string& path, std::string_view text) {
   std::error_code ignored;
   const std::filesystem::path linked = std::filesystem::canonical(path, ignored);
   const std::string target = linked.empty() ? path : linked.string();
-  if (std::filesystem::is_other(target, ignored)) throw UsageError(fmt::format("cannot write {:?}: it is no regular file", path));
+  if (std::filesystem::is_other(target, ignored))
+    throw UsageError(fmt::format("cannot write {:?}: it is no regular file", path));
   const std::string draft = fmt::format("{}.{}.part", target, gettid());
   std::FILE* const file = std::fopen(draft.c_str(), "we");
   bool is_written = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&

@@ -37,12 +37,14 @@ class NoisyMachine {
     }
   }
   /// At the median, on sizes that it has not seen.
-  double error(const CostModel& model, CostFormula cost, double factor = 1, double least = 100, double most = 1e6) {
+  double error(const CostModel& model, CostFormula cost, double factor = 1, double least = 100,
+               double most = 1e6) {
     std::vector<double> errors(101);
     for (double& each : errors) {
       const double at = size(least, most);
       const std::optional<CostEstimate> estimate = model.predict("kernel", at);
-      each = estimate ? std::abs(static_cast<double>(estimate->duration.count()) / (factor * cost(at)) - 1) : 1;
+      each =
+          estimate ? std::abs(static_cast<double>(estimate->duration.count()) / (factor * cost(at)) - 1) : 1;
     }
     std::ranges::sort(errors);
     return errors[50];
@@ -54,8 +56,10 @@ class NoisyMachine {
   std::mt19937_64 random_;
 };
 
-/// The time of `rounds` chosen launches over that of the best choices. A response comes `delay` launches late.
-double regret_of(std::span<const CostFormula> costs, NoisyMachine& machine, int rounds, std::size_t delay, double least, double most) {
+/// The time of `rounds` chosen launches over that of the best choices. A response comes `delay` launches
+/// late.
+double regret_of(std::span<const CostFormula> costs, NoisyMachine& machine, int rounds, std::size_t delay,
+                 double least, double most) {
   const std::vector<std::string> names{"a", "b", "c"};
   CostModel model;
   std::deque<std::pair<std::size_t, double>> in_flight;
@@ -135,7 +139,8 @@ TEST_CASE("a cost model learns from responses: by processor, without waits or fa
     MadeUp{.length = 1, .fails = true, .tags = {.size = 10}}.give_to(model);
     MadeUp{.length = 700, .tags = {.size = 10}, .processor = ProcessorKind::GPU}.give_to(model);
     MadeUp{.length = 50}.give_to(model);
-    MadeUp{.length = static_cast<Timestamp>(i * i * 100), .moved = {{host, device, i * i * 1000}}}.give_to(model);
+    MadeUp{.length = static_cast<Timestamp>(i * i * 100), .moved = {{host, device, i * i * 1000}}}.give_to(
+        model);
   }
   CHECK(model.predict("task", 10)->duration == 4000ns);
   CHECK(model.predict({"task", ProcessorKind::GPU}, 10)->duration == 700ns);
@@ -144,10 +149,12 @@ TEST_CASE("a cost model learns from responses: by processor, without waits or fa
   CHECK(!model.predict_transfer(device, host, 123'450));
 }
 
-TEST_CASE("choosing comes within a twentieth of the best choices, with a variant that is ruinous at large sizes") {
+TEST_CASE(
+    "choosing comes within a twentieth of the best choices, with a variant that is ruinous at large sizes") {
   constexpr CostFormula quadratic = [](double size) { return size * size / 4; };
   constexpr CostFormula linear = [](double size) { return 20'000 + 9 * size; };
-  const std::vector<std::vector<CostFormula>> lists{{sort_cost, quadratic, linear}, {linear, sort_cost, quadratic}};
+  const std::vector<std::vector<CostFormula>> lists{{sort_cost, quadratic, linear},
+                                                    {linear, sort_cost, quadratic}};
   for (const auto& costs : lists) {
     for (unsigned seed = 1; seed <= 4; ++seed) {
       CAPTURE(seed, costs[0](1));
@@ -183,7 +190,9 @@ TEST_CASE("choosing notices that a variant has become the faster, and avoids one
     for (int i = 0; i < rounds; ++i) {
       const bool is_other = model.choose({"usual", "other"}) == 1;
       others += is_other ? 1 : 0;
-      (is_other ? MadeUp{.name = "other", .length = other_length, .fails = other_fails} : MadeUp{.name = "usual"}).give_to(model);
+      (is_other ? MadeUp{.name = "other", .length = other_length, .fails = other_fails}
+                : MadeUp{.name = "usual"})
+          .give_to(model);
     }
     return others;
   };
@@ -210,11 +219,14 @@ TEST_CASE("a saved cost model predicts as it did, and bad files are refused in o
   const std::vector<std::pair<std::string, std::string>> bad{
       {whole.substr(0, whole.size() - 9), "cut off"},
       {"", "not JSON"},
-      {"\x7f" "ELF\n\n", "not JSON"},
+      {"\x7f"
+       "ELF\n\n",
+       "not JSON"},
       {R"({"debrief_tuner_history": 1, "phases": []})", "other JSON"},
       {R"({"debrief_cost_model": 2})", "newer Debrief"},
       {R"({"debrief_cost_model": 1, "curves": [{}]})", "missing"},
-      {R"({"debrief_cost_model": 1, "curves": [{"task": "a", "processor": "cpu", "has_size": true, "noise": 0, "samples": [[1, -1]]}]})", "out of range"}};
+      {R"({"debrief_cost_model": 1, "curves": [{"task": "a", "processor": "cpu", "has_size": true, "noise": 0, "samples": [[1, -1]]}]})",
+       "out of range"}};
   CostModel untouched;
   for (const auto& [text, cause] : bad) {
     write_file(path, text);
@@ -229,7 +241,10 @@ TEST_CASE("a cost model of format 1 opens") {
   CostModel model;
   model.load(DEBRIEF_SOURCES "/tests/kept/cost-model-1.json");
   CHECK(std::abs(model.predict("sort", 3000)->duration.count() - 30'000) < 10);
-  CHECK(model.predict_transfer(MemoryId::make(0, MemoryKind::SYSTEM, 0), MemoryId::make(0, MemoryKind::GPU, 0), 4096)->duration == 900ns);
+  CHECK(model
+            .predict_transfer(MemoryId::make(0, MemoryKind::SYSTEM, 0), MemoryId::make(0, MemoryKind::GPU, 0),
+                              4096)
+            ->duration == 900ns);
 }
 
 TEST_CASE("a cost model is seeded from a recording") {
@@ -237,7 +252,8 @@ TEST_CASE("a cost model is seeded from a recording") {
   {
     Recorder recorder(folder / "run.debrief");
     for (Timestamp size = 10; size < 1000; size += 30)
-      MadeUp{.length = 100 * size, .tags = {.size = static_cast<double>(size)}}.answer(recorder, Recorder::requests());
+      MadeUp{.length = 100 * size, .tags = {.size = static_cast<double>(size)}}.answer(recorder,
+                                                                                       Recorder::requests());
   }
   CostModel model;
   model.add_recording(folder / "run.debrief");
@@ -250,7 +266,9 @@ TEST_CASE("a cost model is read while other threads teach it new kinds") {
   {
     const std::jthread reader([&](const std::stop_token& stop) {
       for (int i = 0; !stop.stop_requested(); i = (i + 1) % 50) {
-        if (const auto estimate = model.predict(std::to_string(i), 8); estimate && estimate->duration != Duration(100 + i)) ++wrong;
+        if (const auto estimate = model.predict(std::to_string(i), 8);
+            estimate && estimate->duration != Duration(100 + i))
+          ++wrong;
       }
     });
     for (int i = 0; i < 500; ++i) model.add(std::to_string(i % 50), 8, Duration(100 + i % 50));

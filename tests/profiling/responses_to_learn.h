@@ -21,9 +21,14 @@ struct MadeUp {
     ProfilingMeasurementCollection collection(sink);
     collection.import_requests(requests);
     const Timestamp end = start + length + blocked;
-    collection.add_measurement(OperationIdentity{name, moved ? OperationKind::TRANSFER : OperationKind::TASK}, false);
-    collection.add_measurement(OperationStatus{fails ? OperationStatus::TERMINATED_EARLY : OperationStatus::COMPLETED_SUCCESSFULLY}, false);
-    collection.add_measurement(OperationTimeline{start - queued, start - queued, start, fails ? INVALID_TIMESTAMP : end, end}, false);
+    collection.add_measurement(OperationIdentity{name, moved ? OperationKind::TRANSFER : OperationKind::TASK},
+                               false);
+    collection.add_measurement(
+        OperationStatus{fails ? OperationStatus::TERMINATED_EARLY : OperationStatus::COMPLETED_SUCCESSFULLY},
+        false);
+    collection.add_measurement(
+        OperationTimeline{start - queued, start - queued, start, fails ? INVALID_TIMESTAMP : end, end},
+        false);
     collection.add_measurement(OperationEventWaits{{{start, start + blocked, start + blocked}}}, false);
     collection.add_measurement(OperationProcessorUsage{ProcessorId::make(0, processor, 0)}, false);
     collection.add_measurement(tags, false);

@@ -31,7 +31,8 @@ TEST_CASE("live statistics give quantiles within a percent, and the mean exactly
     const auto exact = static_cast<double>(lengths[rank - 1]);
     const double fraction = static_cast<double>(rank) / 5000;
     REQUIRE(std::abs(static_cast<double>(kind.running.quantile(fraction)->count()) - exact) <= exact / 100);
-    REQUIRE(std::abs(static_cast<double>(kind.queueing.quantile(fraction)->count()) - 2 * exact) <= exact / 50);
+    REQUIRE(std::abs(static_cast<double>(kind.queueing.quantile(fraction)->count()) - 2 * exact) <=
+            exact / 50);
   }
   CHECK_THROWS_AS(kind.running.quantile(99), UsageError);
 }
@@ -40,7 +41,8 @@ TEST_CASE("recent statistics forget what is older than their window") {
   const LiveStatistics statistics({.window = 1s});
   const Timestamp start = (Clock::now() / 1'000'000'000 + 1) * 1'000'000'000;
   for (Timestamp i = 0; i < 5000; ++i)
-    MadeUp{.start = start + i * 1'000'000, .length = i < 3000 ? 900 : 30, .fails = i % 10 == 0}.give_to(statistics);
+    MadeUp{.start = start + i * 1'000'000, .length = i < 3000 ? 900 : 30, .fails = i % 10 == 0}.give_to(
+        statistics);
   const Timestamp now = start + 5'000'000'000;
   const KindStatistics recent = statistics.recent(now).kinds.at(0);
   CHECK(recent.count == 1000);
@@ -69,7 +71,9 @@ TEST_CASE("snapshots travel as bytes, and merge to what one object would have gi
   const LiveStatistics both;
   const std::array<LiveStatistics, 2> halves{LiveStatistics(), LiveStatistics()};
   for (std::size_t i = 0; i < 999; ++i) {
-    const MadeUp task{.name = i % 3 == 0 ? "line\n\xff" : "b", .length = static_cast<Timestamp>(i * i), .fails = i % 7 == 0};
+    const MadeUp task{.name = i % 3 == 0 ? "line\n\xff" : "b",
+                      .length = static_cast<Timestamp>(i * i),
+                      .fails = i % 7 == 0};
     task.give_to(both);
     task.give_to(halves.at(i % 2));
   }

@@ -55,6 +55,31 @@ TEST_CASE_METHOD(StandingFixture, "a standing request can take one in N of the t
   CHECK(runtime.ledger().requested == expected);
 }
 
+TEST_CASE("the runtime feeds live statistics and a cost model, which may go before it") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  {
+    const LiveStatistics statistics;
+    const CostModel model;
+    runtime.feed(statistics);
+    runtime.feed(model, {.name = "sized"});
+    for (int i = 0; i < 20; ++i) {
+      runtime.cpus().spawn("sized", [] {}, {.size = 7});
+      runtime.cpus().spawn("other", [i] {
+        if (i < 2) this_task::report_fault(1, "planted");
+      });
+    }
+    runtime.drain();
+    const StatisticsSnapshot snapshot = statistics.whole();
+    CHECK(snapshot.find("sized")->running.count() == 20);
+    CHECK(snapshot.find("other")->failures == 2);
+    CHECK(model.predict("sized", 7));
+    CHECK(!model.predict("other"));
+  }
+  runtime.cpus().spawn("sized", [] {});
+  runtime.drain();
+  CHECK(runtime.ledger() == Ledger{.requested = 62, .delivered = 62});
+}
+
 TEST_CASE("a sample has the first and one of each run, and no period hides from it") {
   constexpr std::size_t runs = 1500;
   const std::size_t one_in = GENERATE(2, 3, 8, 10);

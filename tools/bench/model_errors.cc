@@ -28,7 +28,8 @@ void multiply(std::size_t side, std::vector<double>& data) {
   double* const product = data.data() + 2 * side * side;
   for (std::size_t i = 0; i < side; ++i) {
     for (std::size_t k = 0; k < side; ++k) {
-      for (std::size_t j = 0; j < side; ++j) product[i * side + j] += left[i * side + k] * right[k * side + j];
+      for (std::size_t j = 0; j < side; ++j)
+        product[i * side + j] += left[i * side + k] * right[k * side + j];
     }
   }
 }
@@ -55,15 +56,19 @@ class Trial {
     std::vector<double> errors(41);
     for (double& each : errors) {
       const std::size_t size = next_size();
-      const Duration predicted = model_.predict(kernel_.name, static_cast<double>(size)).value_or(CostEstimate()).duration;
-      each = std::abs(static_cast<double>(predicted.count()) / static_cast<double>(run(size, slowdown).count()) - 1);
+      const Duration predicted =
+          model_.predict(kernel_.name, static_cast<double>(size)).value_or(CostEstimate()).duration;
+      each = std::abs(
+          static_cast<double>(predicted.count()) / static_cast<double>(run(size, slowdown).count()) - 1);
     }
     return median(errors);
   }
 
  private:
   double uniform() { return std::uniform_real_distribution<double>()(random_); }
-  std::size_t next_size() { return static_cast<std::size_t>(kernel_.least * std::pow(kernel_.most / kernel_.least, uniform())); }
+  std::size_t next_size() {
+    return static_cast<std::size_t>(kernel_.least * std::pow(kernel_.most / kernel_.least, uniform()));
+  }
 
   Duration run(std::size_t size, int times) {
     Duration total{};
@@ -87,7 +92,8 @@ class Trial {
 int main(int argc, char** argv) try {
   std::mt19937_64 random(argc > 1 ? std::stoul(argv[1]) : 1);
   fmt::print("The cost model's median error on new sizes: the median and the worst of {} rounds.\n", rounds);
-  for (const Kernel& kernel : {Kernel{"sort", 200, 200'000, sort}, Kernel{"matrix product", 16, 256, multiply}}) {
+  for (const Kernel& kernel :
+       {Kernel{"sort", 200, 200'000, sort}, Kernel{"matrix product", 16, 256, multiply}}) {
     std::vector<double> learnt;
     std::vector<double> slowed;
     for (int round = 0; round < rounds; ++round) {
@@ -97,8 +103,10 @@ int main(int argc, char** argv) try {
       trial.teach(50, 3);
       slowed.push_back(100 * trial.error(3));
     }
-    fmt::print("{}: {:.1f}% and {:.1f}% after 30 samples; {:.1f}% and {:.1f}% at 50 samples after a threefold slowdown\n",
-               kernel.name, median(learnt), std::ranges::max(learnt), median(slowed), std::ranges::max(slowed));
+    fmt::print(
+        "{}: {:.1f}% and {:.1f}% after 30 samples; {:.1f}% and {:.1f}% at 50 samples after a threefold "
+        "slowdown\n",
+        kernel.name, median(learnt), std::ranges::max(learnt), median(slowed), std::ranges::max(slowed));
   }
 } catch (const std::exception& error) {
   std::cerr << "debrief-model-errors: " << error.what() << '\n';

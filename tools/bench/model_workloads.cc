@@ -28,10 +28,13 @@ Result measure_learning(std::string_view workload, long count, int utility_proce
     })};
   };
   if (workload == "predict")
-    return time([&](std::size_t i) { require(model.predict("merge sort", sizes[i]).has_value(), "a prediction"); });
-  if (workload == "choose") return time([&](std::size_t i) { model.choose({"merge sort", "radix sort"}, sizes[i]); });
+    return time(
+        [&](std::size_t i) { require(model.predict("merge sort", sizes[i]).has_value(), "a prediction"); });
+  if (workload == "choose")
+    return time([&](std::size_t i) { model.choose({"merge sort", "radix sort"}, sizes[i]); });
   if (workload == "learn") return time([&](std::size_t i) { model.add(responses[i]); });
   const Result result = time([&](std::size_t i) { statistics.add(responses[i]); });
-  require(statistics.whole().find("empty")->count == static_cast<std::uint64_t>(count), "each response to be counted");
+  require(statistics.whole().find("empty")->count == static_cast<std::uint64_t>(count),
+          "each response to be counted");
   return result;
 }

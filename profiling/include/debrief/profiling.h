@@ -12,6 +12,7 @@
 
 #include <debrief/profiling/clock.h>
 #include <debrief/profiling/collection.h>
+#include <debrief/profiling/cost_model.h>
 #include <debrief/profiling/counter_events.h>
 #include <debrief/profiling/counters.h>
 #include <debrief/profiling/errors.h>
@@ -27,6 +28,7 @@
 #include <debrief/profiling/request.h>
 #include <debrief/profiling/response.h>
 #include <debrief/profiling/shortfalls.h>
+#include <debrief/profiling/statistics.h>
 #include <debrief/profiling/tags.h>
 #include <debrief/profiling/this_task.h>
 #include <debrief/profiling/tuner.h>

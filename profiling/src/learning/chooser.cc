@@ -12,21 +12,25 @@ constexpr unsigned too_many_failures = 3;
 constexpr double octave = 0.69;
 
 std::size_t trials_near(const Contender& contender, double x) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(contender.in_flight, [x](Contender::Trial trial) { return std::abs(trial.x - x) < 2 * octave; }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      contender.in_flight, [x](Contender::Trial trial) { return std::abs(trial.x - x) < 2 * octave; }));
 }
 
 class Choice {
  public:
-  Choice(std::span<Contender* const> contenders, double x, Timestamp now) : contenders_(contenders), x_(x), now_(now) {
-    constexpr Timestamp longest_trial = 600'000'000'000;  // One that takes longer was probably never launched.
+  Choice(std::span<Contender* const> contenders, double x, Timestamp now)
+      : contenders_(contenders), x_(x), now_(now) {
+    constexpr Timestamp longest_trial =
+        600'000'000'000;  // One that takes longer was probably never launched.
     constexpr std::size_t sizes_kept = 32;
     recent_.push_back(x);
     if (recent_.size() > sizes_kept) recent_.pop_front();
-    const bool do_all_fail = std::ranges::all_of(contenders, [](auto* each) { return each->failures_in_a_row >= too_many_failures; });
+    const bool do_all_fail = std::ranges::all_of(
+        contenders, [](auto* each) { return each->failures_in_a_row >= too_many_failures; });
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       Contender& each = *contenders[i];
-      std::erase_if(each.in_flight, [now](Contender::Trial trial) { return now - trial.start > longest_trial; });
+      std::erase_if(each.in_flight,
+                    [now](Contender::Trial trial) { return now - trial.start > longest_trial; });
       guesses_.push_back(each.curve.guess(x));
       (each.failures_in_a_row < too_many_failures || do_all_fail ? working_ : failing_).push_back(i);
     }
@@ -57,16 +61,20 @@ class Choice {
   }
 
   /// Whether it has run at about this size, or at a larger one.
-  bool has_reached(std::size_t i) const { return guesses_[i] && x_ <= contenders_[i]->curve.largest_x() + octave; }
+  bool has_reached(std::size_t i) const {
+    return guesses_[i] && x_ <= contenders_[i]->curve.largest_x() + octave;
+  }
 
-  /// Whether a trial would cost no more than a few of the leader's launches, even if its cost were quadratic from the largest size that it has run at.
+  /// Whether a trial would cost no more than a few of the leader's launches, even if its cost were quadratic
+  /// from the largest size that it has run at.
   bool is_affordable(std::size_t i) const {
     constexpr double launches = 8;
     constexpr double slowest_untried = 200;  // As a multiple of the leader.
     if (!guesses_[leader_]) return false;
     const CostCurve& curve = contenders_[i]->curve;
     double usual = 0;
-    for (const double x : recent_) usual += std::exp(contenders_[leader_]->curve.guess(x)->y) / static_cast<double>(recent_.size());
+    for (const double x : recent_)
+      usual += std::exp(contenders_[leader_]->curve.guess(x)->y) / static_cast<double>(recent_.size());
     if (!guesses_[i]) return guesses_[leader_]->y + std::log(slowest_untried) < std::log(launches * usual);
     return curve.guess(curve.largest_x())->y + 2 * (x_ - curve.largest_x()) < std::log(launches * usual);
   }
@@ -76,9 +84,11 @@ class Choice {
     const Contender& contender = *contenders_[i];
     if (!guesses_[i]) return contender.in_flight.size() < enough_samples;
     if (contender.curve.samples_near(x_) >= enough_samples || trials_near(contender, x_) != 0) return false;
-    // A few samples may be outliers, as first runs often are. More are taken where they cost no more than those did.
+    // A few samples may be outliers, as first runs often are. More are taken where they cost no more than
+    // those did.
     if (contender.curve.count() < samples_for_a_slope && has_reached(i)) return true;
-    if (const double largest = contender.curve.largest_x(); std::abs(x_ - largest) < octave / 2 && contender.curve.samples_near(largest) == 1)
+    if (const double largest = contender.curve.largest_x();
+        std::abs(x_ - largest) < octave / 2 && contender.curve.samples_near(largest) == 1)
       return true;  // All larger sizes are judged by that one.
     return guesses_[i]->y - 2 * guesses_[i]->doubt - guesses_[i]->noise < guesses_[leader_]->y - least_gain;
   }
@@ -97,7 +107,8 @@ class Choice {
     Contender& contender = *contenders_[i];
     const double reached = guesses_[i] ? contender.curve.largest_x() : -HUGE_VAL;
     if (has_reached(i) || is_affordable(i)) return false;
-    const auto cheaper = std::ranges::count_if(recent_, [&](double x) { return x > reached + octave && x < x_ - octave; });
+    const auto cheaper =
+        std::ranges::count_if(recent_, [&](double x) { return x > reached + octave && x < x_ - octave; });
     const auto [least, most] = std::ranges::minmax(recent_);
     const bool knows_sizes = recent_.size() >= (most - least < octave / 4 ? 3 : guesses_[i] ? 30 : 12);
     const bool is_among_cheapest = cheaper <= (guesses_[i] ? 0 : std::ssize(recent_) / 8);
@@ -128,7 +139,8 @@ class Choice {
 }  // namespace
 
 void Contender::forget_trial(double x) {
-  const auto trial = std::ranges::find_if(in_flight, [x](Trial each) { return std::abs(each.x - x) < octave / 2; });
+  const auto trial =
+      std::ranges::find_if(in_flight, [x](Trial each) { return std::abs(each.x - x) < octave / 2; });
   if (trial != in_flight.end()) in_flight.erase(trial);
 }
 

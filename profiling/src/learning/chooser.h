@@ -1,9 +1,9 @@
 // Choosing among variants whose costs are still being learnt.
 //
-// The *leader* is the variant that is surest to be fast at the size. Another gets a *trial* if the curves leave room for
-// it to be faster, and it has too few samples near that size. A variant that is far too slow at large sizes must not be
-// tried there, so trials climb from the small sizes to the large. After that, half a percent of the time goes to trying
-// the others again, in case they have changed.
+// The *leader* is the variant that is surest to be fast at the size. Another gets a *trial* if the curves
+// leave room for it to be faster, and it has too few samples near that size. A variant that is far too slow
+// at large sizes must not be tried there, so trials climb from the small sizes to the large. After that, half
+// a percent of the time goes to trying the others again, in case they have changed.
 #pragma once
 
 #include <debrief/profiling/clock.h>

@@ -28,14 +28,16 @@ double median_of(const Items& items, Value value) {
   return median_of(std::move(values));
 }
 
-/// Siegel's repeated median, which bears almost half of the points being wrong. Nothing if they all have about one size.
+/// Siegel's repeated median, which bears almost half of the points being wrong. Nothing if they all have
+/// about one size.
 std::optional<double> slope_through(const std::vector<CostCurve::Sample>& points) {
   constexpr double least_distance = 0.1;
   std::vector<double> medians;
   for (const CostCurve::Sample one : points) {
     std::vector<double> slopes;
     for (const CostCurve::Sample other : points) {
-      if (std::abs(other.x - one.x) >= least_distance) slopes.push_back((other.y - one.y) / (other.x - one.x));
+      if (std::abs(other.x - one.x) >= least_distance)
+        slopes.push_back((other.y - one.y) / (other.x - one.x));
     }
     if (!slopes.empty()) medians.push_back(median_of(std::move(slopes)));
   }
@@ -44,23 +46,33 @@ std::optional<double> slope_through(const std::vector<CostCurve::Sample>& points
 
 }  // namespace
 
-double CostCurve::x_of(double size) { return std::clamp(std::log(size), lowest_x, lowest_x + (cell_count - 0.001) * cell_width); }
+double CostCurve::x_of(double size) {
+  return std::clamp(std::log(size), lowest_x, lowest_x + (cell_count - 0.001) * cell_width);
+}
 
-int CostCurve::cell_of(double x) { return std::clamp(static_cast<int>((x - lowest_x) * (1 / cell_width)), 0, cell_count - 1); }
+int CostCurve::cell_of(double x) {
+  return std::clamp(static_cast<int>((x - lowest_x) * (1 / cell_width)), 0, cell_count - 1);
+}
 
 // The two knots may be of different fits, which does no harm: each is a point of a recent curve.
 std::optional<CostCurve::Estimate> CostCurve::estimate(double x) const {
-  const auto knot_of = [this](int cell) { return published_[static_cast<std::size_t>(cell)].load(std::memory_order_relaxed); };
-  const auto x_of_knot = [](int cell, Knot knot) { return lowest_x + (cell + knot.offset / 65536.0) * cell_width; };
+  const auto knot_of = [this](int cell) {
+    return published_[static_cast<std::size_t>(cell)].load(std::memory_order_relaxed);
+  };
+  const auto x_of_knot = [](int cell, Knot knot) {
+    return lowest_x + (cell + knot.offset / 65536.0) * cell_width;
+  };
   const int cell = cell_of(x);
   const Knot own = knot_of(cell);
   if (own.uncertainty == 0) return std::nullopt;
   const double past = x - x_of_knot(cell, own);
   const int beside = std::clamp(cell + (past < 0 ? -1 : 1), 0, cell_count - 1);
   const Knot other = knot_of(beside);
-  if (other.uncertainty == 0 || beside == cell) return Estimate{own.y, own.uncertainty / 1000.0 + std::abs(past)};
+  if (other.uncertainty == 0 || beside == cell)
+    return Estimate{own.y, own.uncertainty / 1000.0 + std::abs(past)};
   const double share = past / (x_of_knot(beside, other) - x_of_knot(cell, own));
-  return Estimate{own.y + share * (other.y - own.y), (own.uncertainty + share * (other.uncertainty - own.uncertainty)) / 1000};
+  return Estimate{own.y + share * (other.y - own.y),
+                  (own.uncertainty + share * (other.uncertainty - own.uncertainty)) / 1000};
 }
 
 double CostCurve::noise() const {
@@ -83,7 +95,8 @@ CostCurve::Guess CostCurve::guess(double x, double least_noise) const {
     const bool is_past = above == cells_.end();
     const Cell& knot = is_past ? cells_.rbegin()->second : above->second;
     const End& end = ends_[is_past ? 1 : 0];
-    return {knot.y + end.slope * (x - knot.x), std::max(knot.noise, least_noise), end.doubt * std::abs(x - knot.x)};
+    return {knot.y + end.slope * (x - knot.x), std::max(knot.noise, least_noise),
+            end.doubt * std::abs(x - knot.x)};
   }
   const Cell& left = std::prev(above)->second;
   const Cell& right = above->second;
@@ -94,9 +107,11 @@ CostCurve::Guess CostCurve::guess(double x, double least_noise) const {
 
 std::size_t CostCurve::samples_near(double x) const {
   std::size_t count = 0;
-  for (auto cell = cells_.lower_bound(cell_of(x) - 1); cell != cells_.end() && cell->first <= cell_of(x) + 1; ++cell)
+  for (auto cell = cells_.lower_bound(cell_of(x) - 1); cell != cells_.end() && cell->first <= cell_of(x) + 1;
+       ++cell)
     count += cell->second.samples.size();
-  for (const Residual& each : residuals_) count += each.is_held_back && std::abs(cell_of(each.sample.x) - cell_of(x)) <= 1 ? 1 : 0;
+  for (const Residual& each : residuals_)
+    count += each.is_held_back && std::abs(cell_of(each.sample.x) - cell_of(x)) <= 1 ? 1 : 0;
   return count;
 }
 
@@ -111,7 +126,8 @@ void CostCurve::add(Sample sample) {
   if (expected && expected->doubt <= most_doubt_for_a_residual) {
     const double height = sample.y - expected->y;
     // Where there are few samples, it may be the curve that is wrong.
-    is_held_back = std::abs(height) > std::max(0.15, 3 * expected->noise) && count_ > residuals_kept && samples_near(sample.x) >= 2;
+    is_held_back = std::abs(height) > std::max(0.15, 3 * expected->noise) && count_ > residuals_kept &&
+                   samples_near(sample.x) >= 2;
     residuals_.push_back({stored, height, is_held_back});
     errors_.push_back(std::abs(height));
     if (errors_.size() > errors_kept) errors_.pop_front();
@@ -131,7 +147,8 @@ void CostCurve::add(Sample sample) {
 
 bool CostCurve::store(const Stored& sample) {
   std::vector<Stored> room;
-  if (!cells_.contains(cell_of(sample.x))) room.reserve(samples_in_cell);  // First, so that no cell is left empty.
+  if (!cells_.contains(cell_of(sample.x)))
+    room.reserve(samples_in_cell);  // First, so that no cell is left empty.
   Cell& cell = cells_.try_emplace(cell_of(sample.x), Cell{std::move(room), sample.x, sample.y}).first->second;
   const bool was_full = cell.samples.size() == samples_in_cell;
   if (was_full) cell.samples.erase(cell.samples.begin());
@@ -168,7 +185,8 @@ bool CostCurve::follow_drift() {
     if (each.is_held_back && each.sample.serial >= first) store(each.sample);
     if (!agrees(each)) continue;
     // The drift is no part of the noise.
-    if (const auto error = std::ranges::find(errors_, std::abs(each.height)); error != errors_.end()) *error = std::abs(each.height - drift);
+    if (const auto error = std::ranges::find(errors_, std::abs(each.height)); error != errors_.end())
+      *error = std::abs(each.height - drift);
   }
   return true;
 }
@@ -177,17 +195,21 @@ void CostCurve::fit_to_own_samples(Cell& cell) {
   cell.x = median_of(cell.samples, [](const Sample& each) { return each.x; });
   const auto at_knot = [&cell](const Sample& each) { return each.y - cell.slope * (each.x - cell.x); };
   cell.y = median_of(cell.samples, at_knot);
-  cell.noise = deviations_in_median * median_of(cell.samples, [&](const Sample& each) { return std::abs(at_knot(each) - cell.y); });
+  cell.noise = deviations_in_median *
+               median_of(cell.samples, [&](const Sample& each) { return std::abs(at_knot(each) - cell.y); });
 }
 
-// A cell with three samples can outvote an outlier by itself, and so can follow a step such as a cache's size.
+// A cell with three samples can outvote an outlier by itself, and so can follow a step such as a cache's
+// size.
 void CostCurve::fit_knot(Cells::iterator cell) {
   Cell& own = cell->second;
   std::vector<Sample> nearby(own.samples.begin(), own.samples.end());
   auto first = cell;
   auto last = cell;
-  for (std::size_t cells = 1; cells < cells_.size() && (cells < 3 || nearby.size() < samples_in_cell); ++cells) {
-    const bool goes_down = first != cells_.begin() && (std::next(last) == cells_.end() ||
+  for (std::size_t cells = 1; cells < cells_.size() && (cells < 3 || nearby.size() < samples_in_cell);
+       ++cells) {
+    const bool goes_down = first != cells_.begin() &&
+                           (std::next(last) == cells_.end() ||
                             cell->first - std::prev(first)->first <= std::next(last)->first - cell->first);
     const Cell& added = (goes_down ? --first : ++last)->second;
     nearby.insert(nearby.end(), added.samples.begin(), added.samples.end());
@@ -197,7 +219,8 @@ void CostCurve::fit_knot(Cells::iterator cell) {
   if (own.samples.size() >= 3) return;
   const auto at_knot = [&own](const Sample& each) { return each.y - own.slope * (each.x - own.x); };
   const double smooth = median_of(nearby, at_knot);
-  own.noise = deviations_in_median * median_of(nearby, [&](const Sample& each) { return std::abs(at_knot(each) - smooth); });
+  own.noise = deviations_in_median *
+              median_of(nearby, [&](const Sample& each) { return std::abs(at_knot(each) - smooth); });
   own.y = smooth;
 }
 
@@ -234,11 +257,14 @@ void CostCurve::publish() {
     const double start = lowest_x + number * cell_width;
     const double x = cell != cells_.end() ? cell->second.x : start + cell_width / 2;
     const Guess there = guess(x, least_noise);
-    const bool has_slope = ends_[0].doubt < End().doubt || (cells_.begin()->first < number && number < cells_.rbegin()->first);
+    const bool has_slope =
+        ends_[0].doubt < End().doubt || (cells_.begin()->first < number && number < cells_.rbegin()->first);
     Knot knot;
     if (cell != cells_.end() || (has_slope && there.doubt <= most_doubt)) {
-      knot = {static_cast<float>(there.y), static_cast<std::uint16_t>(std::clamp((x - start) / cell_width * 65536, 0.0, 65535.0)),
-              static_cast<std::uint16_t>(std::clamp(1000 * std::hypot(there.noise, there.doubt), 1.0, 10'000.0))};
+      knot = {
+          static_cast<float>(there.y),
+          static_cast<std::uint16_t>(std::clamp((x - start) / cell_width * 65536, 0.0, 65535.0)),
+          static_cast<std::uint16_t>(std::clamp(1000 * std::hypot(there.noise, there.doubt), 1.0, 10'000.0))};
     }
     published_[static_cast<std::size_t>(number)].store(knot, std::memory_order_relaxed);
   }

@@ -1,8 +1,8 @@
 // The duration of one kind of operation as a function of its size.
 //
-// Both are taken as logarithms, x and y, so that a power law is a line and noise is relative. The sizes are cut into
-// *cells* of half an octave, each of which keeps its latest samples and has one *knot*. The curve joins the knots. They
-// are fitted by medians, which outliers do not move.
+// Both are taken as logarithms, x and y, so that a power law is a line and noise is relative. The sizes are
+// cut into *cells* of half an octave, each of which keeps its latest samples and has one *knot*. The curve
+// joins the knots. They are fitted by medians, which outliers do not move.
 #pragma once
 
 #include <array>
@@ -80,8 +80,8 @@ class CostCurve {
     double slope = 1;
     double doubt = 1;  // Of the slope.
   };
-  /// A recent sample, and how far it lay above the curve. One that lay far off is held back from its cell for a while,
-  /// so that an outlier, or the start of a drift, does not bend the curve.
+  /// A recent sample, and how far it lay above the curve. One that lay far off is held back from its cell for
+  /// a while, so that an outlier, or the start of a drift, does not bend the curve.
   struct Residual {
     Stored sample;
     double height;
@@ -98,7 +98,8 @@ class CostCurve {
   bool store(const Stored& sample);
   /// For a sample that was held back, and was no part of a drift. It returns the same.
   bool doubt(const Residual& residual);
-  /// Returns whether the recent samples agree that the whole curve has moved. If so, it has moved the older ones.
+  /// Returns whether the recent samples agree that the whole curve has moved. If so, it has moved the older
+  /// ones.
   bool follow_drift();
   void fit_all();
   void fit_knot(Cells::iterator cell);

@@ -16,17 +16,23 @@ namespace {
 
 /// A curve, and a place on it.
 struct CurvePlace {
-  CurvePlace(CurveKey<std::string_view> its_key, double size) : key(its_key), x(size > 0 ? CostCurve::x_of(size) : 0) {
+  CurvePlace(CurveKey<std::string_view> its_key, double size)
+      : key(its_key), x(size > 0 ? CostCurve::x_of(size) : 0) {
     key.has_size = size > 0;
   }
   CurvePlace(Variant kind, double size)
-      : CurvePlace(CurveKey<std::string_view>{kind.name, kind.processor != ProcessorKind::NONE ? kind.processor : ProcessorKind::CPU}, size) {}
+      : CurvePlace(
+            CurveKey<std::string_view>{
+                kind.name, kind.processor != ProcessorKind::NONE ? kind.processor : ProcessorKind::CPU},
+            size) {}
 
   CurveKey<std::string_view> key;
   double x;
 };
 
-Duration duration_from_log(double y) { return Duration(static_cast<Duration::rep>(std::min(std::exp(y) + 0.5, 9e18))); }  // NOLINT(bugprone-incorrect-roundings): it is positive.
+Duration duration_from_log(double y) {
+  return Duration(static_cast<Duration::rep>(std::min(std::exp(y) + 0.5, 9e18)));
+}  // NOLINT(bugprone-incorrect-roundings): it is positive.
 
 }  // namespace
 
@@ -34,7 +40,9 @@ class CostModelCore final : public ResponseSink {
  public:
   using Key = CurveKey<std::string_view>;
 
-  void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override { add(hosting::view_own_response(response)); }
+  void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override {
+    add(hosting::view_own_response(response));
+  }
 
   void add(const ProfilingResponse& response) {
     if_memory_allows([&] { learn_from(response); });
@@ -46,13 +54,16 @@ class CostModelCore final : public ResponseSink {
     Contender* const contender = find_or_add(place.key);
     if (contender == nullptr) return;
     contender->end_trial(place.x, !has_failed);
-    if (time) contender->curve.add({place.x, std::log(static_cast<double>(std::max<Duration::rep>(time->count(), 1)))});
+    if (time)
+      contender->curve.add(
+          {place.x, std::log(static_cast<double>(std::max<Duration::rep>(time->count(), 1)))});
   }
 
   std::optional<CostEstimate> predict(const CurvePlace& place) const {
     const Entry* const entry = slots_[slot_of(place.key)].load(std::memory_order_acquire);
     // Another kind may have taken the slot since it was found empty.
-    const auto estimate = entry != nullptr && entry->has(place.key) ? entry->contender.curve.estimate(place.x) : std::nullopt;
+    const auto estimate =
+        entry != nullptr && entry->has(place.key) ? entry->contender.curve.estimate(place.x) : std::nullopt;
     if (!estimate) return std::nullopt;
     return CostEstimate{duration_from_log(estimate->y), estimate->uncertainty};
   }
@@ -68,7 +79,8 @@ class CostModelCore final : public ResponseSink {
   std::vector<SavedCurve> curves() const {
     std::vector<SavedCurve> saved;
     const MutexLock lock(mutex_);
-    for (const Entry& entry : entries_) saved.push_back({entry.key, entry.contender.curve.noise(), entry.contender.curve.samples()});
+    for (const Entry& entry : entries_)
+      saved.push_back({entry.key, entry.contender.curve.noise(), entry.contender.curve.samples()});
     return saved;
   }
 
@@ -82,7 +94,8 @@ class CostModelCore final : public ResponseSink {
 
  private:
   struct Entry {
-    explicit Entry(const Key& given) : key{std::string(given.name), given.processor, given.has_size, given.source, given.target} {}
+    explicit Entry(const Key& given)
+        : key{std::string(given.name), given.processor, given.has_size, given.source, given.target} {}
     bool has(const Key& other) const {
       return key.name == other.name && key.processor == other.processor && key.has_size == other.has_size &&
              key.source == other.source && key.target == other.target;
@@ -95,7 +108,8 @@ class CostModelCore final : public ResponseSink {
   /// The slot that has the key, or else the empty one that it would get. Half of them are always empty.
   std::size_t slot_of(const Key& key) const {
     constexpr std::uint64_t scatter = 0x9e3779b97f4a7c15;
-    const std::uint64_t rest = key.source.id * scatter + key.target.id + static_cast<std::uint64_t>(key.processor);
+    const std::uint64_t rest =
+        key.source.id * scatter + key.target.id + static_cast<std::uint64_t>(key.processor);
     for (std::size_t slot = std::hash<std::string_view>()(key.name) + (rest * scatter >> 48U);; ++slot) {
       const Entry* const entry = slots_[slot % slots_.size()].load(std::memory_order_acquire);
       if (entry == nullptr || entry->has(key)) return slot % slots_.size();
@@ -108,7 +122,9 @@ class CostModelCore final : public ResponseSink {
     if (slot.load() == nullptr && entries_.size() < CostModel::most_kinds) slot = &entries_.emplace_back(key);
     if (slot.load() != nullptr) return &slot.load()->contender;
     if (!std::exchange(has_warned_, true))
-      hosting::warn("a cost model is full, and learns no further kinds; give an operation's index as a tag, and not in its name");
+      hosting::warn(
+          "a cost model is full, and learns no further kinds; give an operation's index as a tag, and not in "
+          "its name");
     return nullptr;
   }
 
@@ -117,33 +133,41 @@ class CostModelCore final : public ResponseSink {
     const std::optional<OperationIdentity> identity = response.get<OperationIdentity>();
     const std::optional<OperationTimeline> timeline = response.get<OperationTimeline>();
     if (!identity || !timeline) return;
-    const bool has_succeeded = timeline->is_valid() && response.get<OperationStatus>().value_or(OperationStatus()).succeeded();
-    const std::optional<Duration> until_complete = has_succeeded ? elapsed(timeline->start_time, timeline->complete_time) : std::nullopt;
+    const bool has_succeeded =
+        timeline->is_valid() && response.get<OperationStatus>().value_or(OperationStatus()).succeeded();
+    const std::optional<Duration> until_complete =
+        has_succeeded ? elapsed(timeline->start_time, timeline->complete_time) : std::nullopt;
     if (const auto moved = response.get<OperationMemoryUsage>())
-      return add({Key{.source = moved->source, .target = moved->target}, static_cast<double>(moved->size)}, until_complete);
+      return add({Key{.source = moved->source, .target = moved->target}, static_cast<double>(moved->size)},
+                 until_complete);
     if (identity->kind != OperationKind::TASK) return;
 
-    const ProcessorKind processor = response.get<OperationProcessorUsage>().value_or(OperationProcessorUsage()).proc.kind();
+    const ProcessorKind processor =
+        response.get<OperationProcessorUsage>().value_or(OperationProcessorUsage()).proc.kind();
     std::optional<Duration> time = until_complete;
-    if (time && processor != ProcessorKind::GPU) time = response.running_time().value_or(*timeline->run_time());
+    if (time && processor != ProcessorKind::GPU)
+      time = response.running_time().value_or(*timeline->run_time());
     // The time until completion would include that of the kernels that were ahead of it on the device.
     if (const auto device = response.get<OperationTimelineGPU>(); time && device && device->is_valid())
       time = std::max(*device->run_time(), response.running_time().value_or(Duration()));
     const double size = response.get<OperationTags>().value_or(OperationTags()).size.value_or(0);
-    if (timeline->start_time != INVALID_TIMESTAMP) return add({Variant(identity->name, processor), size}, time, !has_succeeded);
+    if (timeline->start_time != INVALID_TIMESTAMP)
+      return add({Variant(identity->name, processor), size}, time, !has_succeeded);
     forget_trial(identity->name, size);
   }
 
   /// A task that never started has no processor, and says nothing about its variant.
   void forget_trial(std::string_view name, double size) {
     const MutexLock lock(mutex_);
-    for (const ProcessorKind kind : {ProcessorKind::CPU, ProcessorKind::UTILITY, ProcessorKind::IO, ProcessorKind::GPU}) {
+    for (const ProcessorKind kind :
+         {ProcessorKind::CPU, ProcessorKind::UTILITY, ProcessorKind::IO, ProcessorKind::GPU}) {
       const CurvePlace place(Variant(name, kind), size);
       if (Entry* entry = slots_[slot_of(place.key)]) entry->contender.forget_trial(place.x);
     }
   }
 
-  std::array<std::atomic<Entry*>, 2 * CostModel::most_kinds> slots_{};  // Filled under the lock, and never emptied.
+  std::array<std::atomic<Entry*>, 2 * CostModel::most_kinds>
+      slots_{};  // Filled under the lock, and never emptied.
   mutable Mutex mutex_;
   std::deque<Entry> entries_ DEBRIEF_GUARDED_BY(mutex_);
   bool has_warned_ DEBRIEF_GUARDED_BY(mutex_) = false;
@@ -151,8 +175,12 @@ class CostModelCore final : public ResponseSink {
 
 }  // namespace detail
 
-Duration CostEstimate::low() const { return detail::duration_from_log(std::log(static_cast<double>(duration.count())) - 2 * uncertainty); }
-Duration CostEstimate::high() const { return detail::duration_from_log(std::log(static_cast<double>(duration.count())) + 2 * uncertainty); }
+Duration CostEstimate::low() const {
+  return detail::duration_from_log(std::log(static_cast<double>(duration.count())) - 2 * uncertainty);
+}
+Duration CostEstimate::high() const {
+  return detail::duration_from_log(std::log(static_cast<double>(duration.count())) + 2 * uncertainty);
+}
 
 CostModel::CostModel() : core_(std::make_shared<detail::CostModelCore>()) {}
 CostModel::~CostModel() = default;
@@ -160,7 +188,8 @@ CostModel::~CostModel() = default;
 ProfilingRequest CostModel::request() {
   using namespace ProfilingMeasurements;
   return Mailbox::request()
-      .add_measurement<OperationIdentity, OperationStatus, OperationTimeline, OperationEventWaits, OperationTags>()
+      .add_measurement<OperationIdentity, OperationStatus, OperationTimeline, OperationEventWaits,
+                       OperationTags>()
       .add_measurement<OperationProcessorUsage, OperationMemoryUsage, OperationTimelineGPU>();
 }
 
@@ -179,10 +208,14 @@ void CostModel::add(Variant kind, double size, Duration time) {
   detail::if_memory_allows([&] { core_->add({kind, size}, time); });
 }
 
-std::optional<CostEstimate> CostModel::predict(Variant kind, double size) const { return core_->predict({kind, size}); }
+std::optional<CostEstimate> CostModel::predict(Variant kind, double size) const {
+  return core_->predict({kind, size});
+}
 
-std::optional<CostEstimate> CostModel::predict_transfer(MemoryId source, MemoryId target, std::size_t bytes) const {
-  return core_->predict({detail::CostModelCore::Key{.source = source, .target = target}, static_cast<double>(bytes)});
+std::optional<CostEstimate> CostModel::predict_transfer(MemoryId source, MemoryId target,
+                                                        std::size_t bytes) const {
+  return core_->predict(
+      {detail::CostModelCore::Key{.source = source, .target = target}, static_cast<double>(bytes)});
 }
 
 std::size_t CostModel::choose(std::span<const Variant> variants, double size) {

@@ -20,7 +20,8 @@ void DurationHistogram::add_to(DurationDistribution& distribution) const {
   distribution.merge(totals_);
   const int last = counts_->axis().index(static_cast<double>(totals_.most_.count()));
   for (int bin = counts_->axis().index(static_cast<double>(totals_.least_.count())); bin <= last; ++bin) {
-    if (const auto count = static_cast<std::uint64_t>(static_cast<double>(counts_->at(bin)))) distribution.bins_[bin] += count;
+    if (const auto count = static_cast<std::uint64_t>(static_cast<double>(counts_->at(bin))))
+      distribution.bins_[bin] += count;
   }
 }
 
@@ -34,7 +35,8 @@ std::optional<Duration> DurationDistribution::mean() const {
 }
 
 std::optional<Duration> DurationDistribution::quantile(double fraction) const {
-  if (std::isnan(fraction) || fraction < 0 || fraction > 1) throw UsageError("a quantile is from 0 to 1, as in 0.99");
+  if (std::isnan(fraction) || fraction < 0 || fraction > 1)
+    throw UsageError("a quantile is from 0 to 1, as in 0.99");
   if (count_ == 0) return std::nullopt;
   // Without the margin, rounding could make 0.07 of 100 a little more than 7.
   const double rank = std::ceil(fraction * static_cast<double>(count_) * (1 - 1e-12));

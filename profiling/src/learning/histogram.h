@@ -9,8 +9,8 @@
 
 namespace debrief::detail {
 
-/// Counts durations in bins whose middles are within 1% of all that they hold. A count takes one byte until it needs more.
-/// Its members throw `std::bad_alloc`.
+/// Counts durations in bins whose middles are within 1% of all that they hold. A count takes one byte until
+/// it needs more. Its members throw `std::bad_alloc`.
 class DurationHistogram {
  public:
   static constexpr int bin_count = 2190;
@@ -26,7 +26,9 @@ class DurationHistogram {
     static constexpr double knee = 255.5;
     static constexpr double growth = 0.015;
     static double forward(double time) { return time < knee ? time : knee + std::log(time / knee) / growth; }
-    static double inverse(double place) { return place < knee ? place : knee * std::exp((place - knee) * growth); }
+    static double inverse(double place) {
+      return place < knee ? place : knee * std::exp((place - knee) * growth);
+    }
   };
   using Axis = boost::histogram::axis::regular<double, Scale, boost::histogram::axis::null_type>;
   using Counts = boost::histogram::histogram<std::tuple<Axis>, boost::histogram::unlimited_storage<>>;

@@ -15,7 +15,8 @@ namespace {
 constexpr const char* model_key = "debrief_cost_model";
 constexpr std::uintmax_t largest_model_bytes = std::uintmax_t{256} << 20U;
 // By `ProcessorKind`. A transfer has none.
-constexpr auto processor_names = std::to_array<std::string_view>({"", "cpu", "utility", "io", "gpu", "channel", "group"});
+constexpr auto processor_names =
+    std::to_array<std::string_view>({"", "cpu", "utility", "io", "gpu", "channel", "group"});
 
 double number_between(const nlohmann::json& in, double least, double most) {
   if (!in.is_number() || in.get<double>() < least || in.get<double>() > most)
@@ -51,7 +52,8 @@ void write_model(const std::string& path, const std::vector<SavedCurve>& curves)
     if (key.is_transfer()) {
       out.update({{"source", key.source.id}, {"target", key.target.id}});
     } else {
-      out.update({{"task", store_text(key.name)}, {"processor", processor_names.at(static_cast<std::size_t>(key.processor))}});
+      out.update({{"task", store_text(key.name)},
+                  {"processor", processor_names.at(static_cast<std::size_t>(key.processor))}});
     }
     for (const auto& [x, y] : samples) out["samples"].push_back({std::exp(x), std::exp(y)});
     text += std::exchange(separator, ",\n") + out.dump();
@@ -61,8 +63,11 @@ void write_model(const std::string& path, const std::vector<SavedCurve>& curves)
 
 std::vector<SavedCurve> read_model(const std::string& path) {
   std::ifstream in = open_saved_file(path);
-  const auto refusal = [&path](std::string_view cause) { return DecodeError(fmt::format("{:?} is not a cost model: {}", path, cause)); };
-  if (std::error_code error; std::filesystem::file_size(path, error) > largest_model_bytes && !error) throw refusal("it is over 256 MiB");
+  const auto refusal = [&path](std::string_view cause) {
+    return DecodeError(fmt::format("{:?} is not a cost model: {}", path, cause));
+  };
+  if (std::error_code error; std::filesystem::file_size(path, error) > largest_model_bytes && !error)
+    throw refusal("it is over 256 MiB");
   try {
     const nlohmann::json file = nlohmann::json::parse(in);
     if (!file.contains(model_key)) throw std::invalid_argument("it is some other JSON");

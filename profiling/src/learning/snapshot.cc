@@ -21,8 +21,10 @@ std::string microseconds_text(std::optional<Duration> time) {
 
 }  // namespace
 
-const KindStatistics* StatisticsSnapshot::find(std::string_view name, std::optional<std::string_view> tag) const {
-  const auto found = std::ranges::find_if(kinds, [&](const KindStatistics& kind) { return kind.name == name && kind.tag == tag; });
+const KindStatistics* StatisticsSnapshot::find(std::string_view name,
+                                               std::optional<std::string_view> tag) const {
+  const auto found = std::ranges::find_if(
+      kinds, [&](const KindStatistics& kind) { return kind.name == name && kind.tag == tag; });
   return found != kinds.end() ? &*found : nullptr;
 }
 
@@ -51,8 +53,9 @@ std::vector<std::byte> StatisticsSnapshot::serialize() const {
   };
   json rows = json::array();
   for (const KindStatistics& kind : kinds) {
-    rows.push_back(json::array({detail::store_text(kind.name), kind.tag ? detail::store_text(*kind.tag) : json(), kind.count,
-                                kind.failures, kind.rate, write(kind.running), write(kind.queueing)}));
+    rows.push_back(
+        json::array({detail::store_text(kind.name), kind.tag ? detail::store_text(*kind.tag) : json(),
+                     kind.count, kind.failures, kind.rate, write(kind.running), write(kind.queueing)}));
   }
   const std::string text = json{{snapshot_key, 1}, {"from", from}, {"to", to}, {"kinds", rows}}.dump();
   const ByteSpan bytes = detail::bytes_of(std::string_view(text));
@@ -69,7 +72,8 @@ StatisticsSnapshot StatisticsSnapshot::deserialize(ByteSpan bytes) try {
     times.most_ = Duration(detail::whole_number(in.at(2), 0, most));
     for (const json& bin : in.at(3).get_ref<const json::array_t&>()) {
       const auto count = static_cast<std::uint64_t>(detail::whole_number(bin.at(1), 1, most >> 16U));
-      times.bins_[static_cast<int>(detail::whole_number(bin.at(0), 0, detail::DurationHistogram::bin_count))] += count;
+      times.bins_[static_cast<int>(
+          detail::whole_number(bin.at(0), 0, detail::DurationHistogram::bin_count))] += count;
       times.count_ += count;
     }
     if (times.count_ != 0 && times.least_ > times.most_) throw std::invalid_argument("times");
@@ -77,13 +81,15 @@ StatisticsSnapshot StatisticsSnapshot::deserialize(ByteSpan bytes) try {
   };
   const json in = json::parse(detail::text_of(bytes));
   detail::whole_number(in.at(snapshot_key), 1, 1);
-  StatisticsSnapshot snapshot{detail::whole_number(in.at("from"), -most, most), detail::whole_number(in.at("to"), -most, most)};
+  StatisticsSnapshot snapshot{detail::whole_number(in.at("from"), -most, most),
+                              detail::whole_number(in.at("to"), -most, most)};
   for (const json& row : in.at("kinds").get_ref<const json::array_t&>()) {
-    snapshot.kinds.push_back({detail::stored_text(row.at(0)),
-                              row.at(1).is_null() ? std::nullopt : std::optional(detail::stored_text(row.at(1))),
-                              static_cast<std::uint64_t>(detail::whole_number(row.at(2), 0, most)),
-                              static_cast<std::uint64_t>(detail::whole_number(row.at(3), 0, most)), row.at(4).get<double>(),
-                              read(row.at(5)), read(row.at(6))});
+    snapshot.kinds.push_back(
+        {detail::stored_text(row.at(0)),
+         row.at(1).is_null() ? std::nullopt : std::optional(detail::stored_text(row.at(1))),
+         static_cast<std::uint64_t>(detail::whole_number(row.at(2), 0, most)),
+         static_cast<std::uint64_t>(detail::whole_number(row.at(3), 0, most)), row.at(4).get<double>(),
+         read(row.at(5)), read(row.at(6))});
   }
   std::ranges::stable_sort(snapshot.kinds, {}, order_of);
   return snapshot;
@@ -95,12 +101,14 @@ StatisticsSnapshot StatisticsSnapshot::deserialize(ByteSpan bytes) try {
 
 std::ostream& operator<<(std::ostream& out, const StatisticsSnapshot& snapshot) {
   constexpr std::string_view layout = "{:>10}{:>9}{:>12}{:>12}{:>12}{:>12}{:>12}  {}\n";
-  out << fmt::format(layout, "count", "failed", "per second", "mean µs", "median µs", "p99 µs", "queued µs", "kind");
+  out << fmt::format(layout, "count", "failed", "per second", "mean µs", "median µs", "p99 µs", "queued µs",
+                     "kind");
   for (const KindStatistics& kind : snapshot.kinds) {
-    out << fmt::format(layout, kind.count, kind.failures, fmt::format("{:.1f}", kind.rate), microseconds_text(kind.running.mean()),
-                       microseconds_text(kind.running.quantile(0.5)), microseconds_text(kind.running.quantile(0.99)),
-                       microseconds_text(kind.queueing.quantile(0.5)),
-                       hosting::in_quotes(kind.name) + (kind.tag ? ", " + hosting::in_quotes(*kind.tag) : ""));
+    out << fmt::format(
+        layout, kind.count, kind.failures, fmt::format("{:.1f}", kind.rate),
+        microseconds_text(kind.running.mean()), microseconds_text(kind.running.quantile(0.5)),
+        microseconds_text(kind.running.quantile(0.99)), microseconds_text(kind.queueing.quantile(0.5)),
+        hosting::in_quotes(kind.name) + (kind.tag ? ", " + hosting::in_quotes(*kind.tag) : ""));
   }
   return out;
 }

@@ -14,11 +14,14 @@ class StatisticsCore final : public ResponseSink {
   explicit StatisticsCore(StatisticsOptions options)
       : options_(std::move(options)), slice_length_(options_.window.count() / slices_in_window) {}
 
-  void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override { add(hosting::view_own_response(response)); }
+  void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override {
+    add(hosting::view_own_response(response));
+  }
 
   void add(const ProfilingResponse& response) {
     if_memory_allows([&] {
-      if (const auto timeline = response.get<ProfilingMeasurements::OperationTimeline>()) add(response, *timeline);
+      if (const auto timeline = response.get<ProfilingMeasurements::OperationTimeline>())
+        add(response, *timeline);
     });
   }
 
@@ -26,14 +29,16 @@ class StatisticsCore final : public ResponseSink {
     const std::int64_t newest = slice_of(now);
     const std::int64_t oldest = newest - slices_in_window;
     const MutexLock lock(mutex_);
-    StatisticsSnapshot snapshot{std::min(is_recent ? std::max<Timestamp>(start_, oldest * slice_length_) : start_, now), now};
+    StatisticsSnapshot snapshot{
+        std::min(is_recent ? std::max<Timestamp>(start_, oldest * slice_length_) : start_, now), now};
     for (const auto& [key, kind] : kinds_) {
       KindStatistics figures{key.first, key.second};
       if (!is_recent) kind.whole.add_to(figures);
       for (const auto& [number, tally] : kind.slices) {
         if (is_recent && number >= oldest && number <= newest) tally.add_to(figures);
       }
-      figures.rate = 1e9 * static_cast<double>(figures.count) / std::max(static_cast<double>(now) - static_cast<double>(snapshot.from), 1.0);
+      figures.rate = 1e9 * static_cast<double>(figures.count) /
+                     std::max(static_cast<double>(now) - static_cast<double>(snapshot.from), 1.0);
       if (figures.count != 0) snapshot.kinds.push_back(std::move(figures));
     }
     return snapshot;
@@ -74,13 +79,17 @@ class StatisticsCore final : public ResponseSink {
     std::map<std::int64_t, Tally> slices;  // The latest, by their numbers.
   };
 
-  std::int64_t slice_of(Timestamp time) const { return time / slice_length_ - (time % slice_length_ < 0 ? 1 : 0); }
+  std::int64_t slice_of(Timestamp time) const {
+    return time / slice_length_ - (time % slice_length_ < 0 ? 1 : 0);
+  }
 
   Key key_of(const ProfilingResponse& response) const {
     using namespace ProfilingMeasurements;
     const std::optional<OperationIdentity> identity = response.get<OperationIdentity>();
-    Key key(identity ? hosting::kept_name(identity->name, limits::region_name_length) : "(unnamed)", std::nullopt);
-    const std::optional<OperationTags> tags = options_.by_tag.empty() ? std::nullopt : response.get<OperationTags>();
+    Key key(identity ? hosting::kept_name(identity->name, limits::region_name_length) : "(unnamed)",
+            std::nullopt);
+    const std::optional<OperationTags> tags =
+        options_.by_tag.empty() ? std::nullopt : response.get<OperationTags>();
     if (tags && tags->size && options_.by_tag == "size") {
       key.second = fmt::to_string(*tags->size);
     } else if (const OperationTags::Value* value = tags ? tags->find(options_.by_tag) : nullptr) {
@@ -92,7 +101,8 @@ class StatisticsCore final : public ResponseSink {
   void add(const ProfilingResponse& response, const ProfilingMeasurements::OperationTimeline& timeline) {
     const auto status = response.get<ProfilingMeasurements::OperationStatus>();
     const std::optional<Duration> running = response.running_time();
-    const Observation seen{status ? !status->succeeded() : !timeline.run_time(), running ? running : timeline.run_time(), timeline.queue_delay()};
+    const Observation seen{status ? !status->succeeded() : !timeline.run_time(),
+                           running ? running : timeline.run_time(), timeline.queue_delay()};
     const Timestamp end = timeline.complete_time != INVALID_TIMESTAMP ? timeline.complete_time : Clock::now();
     Key key = key_of(response);
     const MutexLock lock(mutex_);
@@ -124,7 +134,9 @@ LiveStatistics::~LiveStatistics() = default;
 
 ProfilingRequest LiveStatistics::request() {
   using namespace ProfilingMeasurements;
-  return Mailbox::request().add_measurement<OperationIdentity, OperationStatus, OperationTimeline, OperationEventWaits, OperationTags>();
+  return Mailbox::request()
+      .add_measurement<OperationIdentity, OperationStatus, OperationTimeline, OperationEventWaits,
+                       OperationTags>();
 }
 
 ProfilingRequestSet LiveStatistics::requests() {

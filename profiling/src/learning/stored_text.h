@@ -22,7 +22,8 @@ inline std::int64_t whole_number(const nlohmann::json& in, std::int64_t least, s
 inline std::string stored_text(const nlohmann::json& in) {
   if (in.is_string()) return in;
   std::string text;
-  for (const nlohmann::json& byte : in.get_ref<const nlohmann::json::array_t&>()) text += static_cast<char>(whole_number(byte, 0, 255));
+  for (const nlohmann::json& byte : in.get_ref<const nlohmann::json::array_t&>())
+    text += static_cast<char>(whole_number(byte, 0, 255));
   return text;
 }
 

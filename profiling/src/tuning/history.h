@@ -5,7 +5,6 @@
 
 namespace debrief::detail {
 
-
 /// These functions throw as `Tuner::save` and `Tuner::load` do.
 void write_history(const std::string& path, const std::vector<TunerPhase>& phases);
 std::vector<TunerPhase> read_history(const std::string& path);

@@ -28,8 +28,8 @@ class DurationDistribution {
   std::uint64_t count() const { return count_; }
   /// Exact. Like `quantile`, it is absent if there are no durations.
   std::optional<Duration> mean() const;
-  /// By nearest rank, and within 1% for durations of up to a week; 0 and 1 give the extremes exactly. Throws `UsageError` unless
-  /// `fraction` is from 0 to 1.
+  /// By nearest rank, and within 1% for durations of up to a week; 0 and 1 give the extremes exactly. Throws
+  /// `UsageError` unless `fraction` is from 0 to 1.
   std::optional<Duration> quantile(double fraction) const;
   void merge(const DurationDistribution& other);
   bool operator==(const DurationDistribution&) const = default;
@@ -47,8 +47,9 @@ class DurationDistribution {
 
 struct KindStatistics {
   std::string name{};
-  std::optional<std::string> tag{};  ///< The value of the tag that splits the kinds, for operations that have it.
-  std::uint64_t count = 0;           ///< The operations that ended, with the failed ones.
+  std::optional<std::string>
+      tag{};                ///< The value of the tag that splits the kinds, for operations that have it.
+  std::uint64_t count = 0;  ///< The operations that ended, with the failed ones.
   std::uint64_t failures = 0;
   double rate = 0;                  ///< Operations in a second.
   DurationDistribution running{};   ///< Without waits, of those that ran to their ends.
@@ -79,13 +80,13 @@ struct StatisticsSnapshot {
 std::ostream& operator<<(std::ostream& out, const StatisticsSnapshot& snapshot);
 
 struct StatisticsOptions {
-  std::string by_tag{};                              ///< The name of a tag, or "size". Each of its values gets a kind of its own.
-  TimeLimit window = std::chrono::seconds(10);       ///< How far back `recent` looks.
-  std::size_t most_kinds = 1024;                     ///< Further ones share the name "(other kinds)".
+  std::string by_tag{};  ///< The name of a tag, or "size". Each of its values gets a kind of its own.
+  TimeLimit window = std::chrono::seconds(10);  ///< How far back `recent` looks.
+  std::size_t most_kinds = 1024;                ///< Further ones share the name "(other kinds)".
 };
 
-/// Keeps histograms of the responses that it is given. Any thread may call any member. As a sink it may be destroyed
-/// before its operations have ended.
+/// Keeps histograms of the responses that it is given. Any thread may call any member. As a sink it may be
+/// destroyed before its operations have ended.
 class LiveStatistics {
  public:
   /// Throws `UsageError` unless the window is from a millisecond to a year.

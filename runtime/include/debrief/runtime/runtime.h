@@ -180,6 +180,16 @@ class Runtime {
   /// removed or its callback is unregistered. If it names a measurement of instances, it is attached to new
   /// instances too. To hear only of slow operations, use `ProfilingRequest::only_if_slower_than`.
   StandingRequestId add_standing_request(const ProfilingRequest& request, const StandingFilter& filter = {});
+  /// Gives a `LiveStatistics` or a `CostModel` the responses that it needs, by a standing request whose
+  /// callback runs on `utility()`. The object may be destroyed at any time.
+  template <std::convertible_to<SinkRef> Learner>
+  StandingRequestId feed(const Learner& learner, const StandingFilter& filter = {}) {
+    const auto pass_on = [sink = static_cast<SinkRef>(learner)](const ProfilingResponse& response) {
+      sink.get().deliver({}, response.bytes());
+    };
+    return add_standing_request(
+        Learner::request().set_target(utility(), register_callback("feed", pass_on).release()), filter);
+  }
   /// Stops attaching a standing request; operations that already carry it still answer it. Returns false if
   /// there is no such request.
   bool remove_standing_request(StandingRequestId id);
