@@ -14,6 +14,7 @@
 
 #include <debrief/profiling/ledger.h>
 #include <debrief/profiling/meter.h>
+#include <debrief/profiling/profiled.h>
 #include <debrief/profiling/response.h>
 #include <debrief/runtime/callback.h>
 #include <debrief/runtime/config.h>
