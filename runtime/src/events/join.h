@@ -51,7 +51,7 @@ class Join final : public EventProducer {
   // A reference count: one for each input that has not fired, and one until `follow` has subscribed to them
   // all.
   std::atomic<std::size_t> holds_{1};
-  std::unique_ptr<Input[]> many_inputs_;  // A vector would not fit in the slot.
+  std::unique_ptr<Input[]> many_inputs_;  // NOLINT(modernize-avoid-c-arrays): a vector overfills the slot.
   std::array<Input, 8> few_inputs_;
 };
 

@@ -77,7 +77,10 @@ void PoisonOrigins::insert(EventId event, const Sentence& sentence) {
     recent_.swap(older_);
     recent_.clear();
   }
-  if_memory_allows([&, &recent = recent_] { recent.emplace(event.id, sentence); });
+  if_memory_allows([&] {
+    mutex_.assume_held();
+    recent_.emplace(event.id, sentence);
+  });
 }
 
 }  // namespace debrief::detail

@@ -112,6 +112,7 @@ class Event : public EventId {
       return merge_span(events);
     } else {
       std::vector<Event> copies;
+      if constexpr (requires { std::ranges::size(events); }) copies.reserve(std::ranges::size(events));
       for (const Event& event : events) copies.push_back(event);
       return merge_span(copies);
     }
