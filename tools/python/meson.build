@@ -7,7 +7,15 @@ if not python.found()
   subdir_done()
 endif
 python_headers = python.dependency(required: python_option)
-pybind11 = dependency('pybind11', version: '>=2.10', include_type: 'system', required: python_option)
+# The copy that pip has installed suits its Python, where the system's can be too old.
+has_own_pybind11 = is_wheel and meson.version().version_compare('>=1.1') and find_program('pybind11-config', required: false).found()
+pybind11 = dependency(
+  'pybind11',
+  version: '>=2.10',
+  method: has_own_pybind11 ? 'config-tool' : 'auto',
+  include_type: 'system',
+  required: python_option,
+)
 if not (python_headers.found() and pybind11.found() and cpp.has_header('Python.h', dependencies: python_headers, required: python_option))
   subdir_done()
 endif
