@@ -41,7 +41,7 @@ TEST_CASE("recent statistics forget what is older than their window") {
   const LiveStatistics statistics({.window = 1s});
   const Timestamp start = (Clock::now() / 1'000'000'000 + 1) * 1'000'000'000;
   for (Timestamp i = 0; i < 5000; ++i)
-    MadeUp{.start = start + i * 1'000'000, .length = i < 3000 ? 900 : 30, .fails = i % 10 == 0}.give_to(
+    MadeUp{.start = start + i * 1'000'000, .length = i < 3000 ? 200 : 30, .fails = i % 10 == 0}.give_to(
         statistics);
   const Timestamp now = start + 5'000'000'000;
   const KindStatistics recent = statistics.recent(now).kinds.at(0);
@@ -50,7 +50,7 @@ TEST_CASE("recent statistics forget what is older than their window") {
   CHECK(recent.rate == 1000);
   CHECK(recent.running.count() == 900);
   CHECK(recent.running.quantile(0.99) == 30ns);
-  CHECK(statistics.whole(now).kinds.at(0).running.quantile(0.5) == 900ns);
+  CHECK(statistics.whole(now).kinds.at(0).running.quantile(0.5) == 200ns);
   CHECK(statistics.recent(now + 2'000'000'000).kinds.empty());
   CHECK_THROWS_AS(LiveStatistics({.window = 0s}), UsageError);
 }

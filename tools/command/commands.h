@@ -27,9 +27,9 @@ struct ReportOptions {
   std::string by;  ///< The tag that splits kinds, if any.
   std::optional<std::string> html;
   std::size_t most_operations = 1'000'000;
-  std::optional<std::chrono::nanoseconds> from;
-  std::optional<std::chrono::nanoseconds> to;
-  std::optional<std::chrono::nanoseconds> last;
+  std::optional<std::chrono::nanoseconds> from{};
+  std::optional<std::chrono::nanoseconds> to{};
+  std::optional<std::chrono::nanoseconds> last{};
 };
 int report(const ReportOptions& options);
 
