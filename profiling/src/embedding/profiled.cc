@@ -13,19 +13,19 @@ namespace {
 
 /// A thread, for the time in which it runs no callable.
 struct OutsideCaller {
-  Caller caller;
+  CallableCaller caller;
   // These two count only callables that are recorded with their dependencies.
   bool has_wrapped = false;
   bool has_run_outside_wait = false;
 };
 constinit thread_local OutsideCaller outside_caller;
 /// The callables that the thread has started and not ended, linked by `older`.
-constinit thread_local Caller* newest_caller = nullptr;
+constinit thread_local CallableCaller* newest_caller = nullptr;
 
 /// Whose code the thread is running. Null for a host's operation, and for the sink of a callable that ends.
-Caller* current_caller() {
+CallableCaller* current_caller() {
   BodyProbe* const probe = BodyProbe::current();
-  Caller* caller = newest_caller;
+  CallableCaller* caller = newest_caller;
   if (probe == nullptr) {
     if (caller == nullptr) return &outside_caller.caller;
     return caller->is_waiting() ? caller : nullptr;
@@ -50,7 +50,7 @@ void check_outside_caller(Host& host) {
 }
 
 /// Makes the callable one of those that its creator's next wait is for.
-void record_wrapping(CallableState& state, Caller* creator) {
+void record_wrapping(CallableState& state, CallableCaller* creator) {
   Host& host = state.host;
   if (creator == nullptr)
     return mark_graph_incomplete(host, "a callable was wrapped in a host's operation or in a callback");
@@ -71,7 +71,7 @@ void record_wrapping(CallableState& state, Caller* creator) {
 // It joins its siblings only now, as nobody waits for a callable that never runs.
 void record_start(CallableState& state) {
   state.host.link({.kind = EventLink::MERGE, .event = state.siblings, .after = state.operation.id()});
-  const Caller* const caller = current_caller();
+  const CallableCaller* const caller = current_caller();
   if (caller != nullptr && caller->is_waiting()) return;
   if (caller != &outside_caller.caller)
     return mark_graph_incomplete(state.host,
@@ -117,7 +117,7 @@ std::shared_ptr<CallableState> make_callable_state(SinkRef sink, std::string_vie
                                                    const CallableOptions& options) {
   Host& host = ImplicitRecording::host_for(requests);
   if (requests.empty() && !host.is_recording()) return nullptr;
-  Caller* const creator = current_caller();
+  CallableCaller* const creator = current_caller();
   const bool is_in_callable = creator != nullptr && creator->state != nullptr;
   std::shared_ptr<CallableState> state =
       allocate_callable(host, std::move(sink), name, requests, options,
@@ -136,7 +136,7 @@ bool claim_first_call(CallableState& state) { return state.claim_first_call(); }
 CallableId id_of_callable(CallableState* state) { return CallableState::id(state); }
 
 void check_handler_origin() {
-  if (const Caller* const caller = current_caller(); caller != nullptr && caller->is_waiting()) {
+  if (const CallableCaller* const caller = current_caller(); caller != nullptr && caller->is_waiting()) {
     mark_graph_incomplete(
         ImplicitRecording::host_for({}),
         "a ProfiledExecutor was given a handler inside profiled_wait, as by a timer or a socket");
@@ -155,7 +155,7 @@ CallableCall::~CallableCall() {
     state_->publish_end(execution_.stop());
     execution_.end();
   }
-  Caller** link = &newest_caller;
+  CallableCaller** link = &newest_caller;
   while (*link != nullptr && *link != &caller_) link = &(*link)->older;
   if (*link != nullptr) *link = caller_.older;
 }

@@ -66,12 +66,13 @@ CallableId id_of_callable(CallableState* state);
 void check_handler_origin();
 
 /// Something that wraps callables and waits for them: a running callable, or a thread outside any.
-struct Caller {
+struct CallableCaller {
   bool is_waiting() const { return wait_start != INVALID_TIMESTAMP; }
 
   CallableState* state = nullptr;  ///< These three are null for a thread.
   hosting::Execution* execution = nullptr;
-  Caller* older = nullptr;  ///< The callable that started before this one on the thread, and has not ended.
+  CallableCaller* older =
+      nullptr;  ///< The callable that started before this one on the thread, and has not ended.
   /// In a recording, the merge of the callables that it has wrapped since it last waited for them all, and of
   /// those that they wrap.
   EventId wrapped{};
@@ -92,7 +93,7 @@ class CallableCall {
  private:
   const std::shared_ptr<CallableState> state_;  // The call may destroy the wrapper.
   hosting::Execution execution_;
-  Caller caller_;
+  CallableCaller caller_;
   bool has_thrown_ = false;
 };
 
@@ -107,7 +108,7 @@ class CallableWait {
 
  private:
   const CallableIds* awaited_;
-  Caller* caller_;  // Null if the wait is not measured.
+  CallableCaller* caller_;  // Null if the wait is not measured.
   hosting::Host* host_ = nullptr;
 };
 
