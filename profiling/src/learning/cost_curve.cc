@@ -121,6 +121,7 @@ void CostCurve::add(Sample sample) {
   constexpr double most_doubt_for_a_residual = 0.1;
   const Stored stored{sample, count_++};
   const std::optional<Guess> expected = guess(sample.x);
+  const std::size_t cells_before = cells_.size();
   bool needs_fit = false;
   bool is_held_back = false;
   if (expected && expected->doubt <= most_doubt_for_a_residual) {
@@ -141,8 +142,13 @@ void CostCurve::add(Sample sample) {
     residuals_.pop_front();
   }
   if (residuals_.size() == residuals_kept) needs_fit |= follow_drift();
-  if (needs_fit) fit_all();
-  if (needs_fit || count_ < 64 || count_ % 8 == 0) publish();
+  // A whole fit is dear, so once there are many samples, a knot makes do with those of its own cell for a
+  // while.
+  is_stale_ = is_stale_ || needs_fit;
+  if (is_stale_ &&
+      (cells_.size() != cells_before || count_ - fitted_at_ > std::min<std::uint64_t>(count_ / 64, 512)))
+    fit_all();
+  if (needs_fit || count_ < 64 || count_ % 16 == 0) publish();
 }
 
 bool CostCurve::store(const Stored& sample) {
@@ -153,7 +159,7 @@ bool CostCurve::store(const Stored& sample) {
   const bool was_full = cell.samples.size() == samples_in_cell;
   if (was_full) cell.samples.erase(cell.samples.begin());
   cell.samples.push_back(sample);
-  if (was_full) fit_to_own_samples(cell);
+  if (cell.samples.size() >= 3) fit_to_own_samples(cell);
   return !was_full || sample.serial % 1024 == 0;
 }
 
@@ -166,6 +172,7 @@ bool CostCurve::doubt(const Residual& residual) {
   std::erase_if(cell.doubted, [&](const Stored& each) { return each.serial < cell.last_agreeing; });
   if (cell.doubted.size() < (residual.height < 0 ? 2 : 5)) return false;
   cell.samples = std::exchange(cell.doubted, {});
+  fit_to_own_samples(cell);
   return true;
 }
 
@@ -179,6 +186,7 @@ bool CostCurve::follow_drift() {
   const std::uint64_t first = std::ranges::find_if(residuals_, agrees)->sample.serial;
   for (auto& [number, cell] : cells_) {
     cell.doubted.clear();
+    cell.y += drift;
     for (Stored& sample : cell.samples) sample.y += sample.serial < first ? drift : 0;
   }
   for (const Residual& each : std::exchange(residuals_, {})) {
@@ -243,6 +251,8 @@ CostCurve::End CostCurve::fit_end(Iterator outermost, Iterator past_innermost) c
 }
 
 void CostCurve::fit_all() {
+  is_stale_ = false;
+  fitted_at_ = count_;
   for (auto cell = cells_.begin(); cell != cells_.end(); ++cell) fit_knot(cell);
   ends_ = {fit_end(cells_.begin(), cells_.end()), fit_end(cells_.rbegin(), cells_.rend())};
 }

@@ -114,6 +114,8 @@ class CostCurve {
   std::deque<Residual> residuals_;
   std::deque<double> errors_;  // The sizes of more residuals than those.
   std::uint64_t count_ = 0;
+  std::uint64_t fitted_at_ = 0;  // The count at the last whole fit.
+  bool is_stale_ = false;
   std::array<std::atomic<Knot>, cell_count> published_{};
 };
 
