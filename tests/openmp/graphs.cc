@@ -13,7 +13,7 @@ namespace {
 
 // Each makes one task, which is named after it.
 #define TASK(name, clauses, statement) \
-  [[gnu::noinline]] void name() { _Pragma(clauses) statement; }
+  [[gnu::noinline]] void name() { _Pragma(clauses)(statement); }
 
 int left = 0;
 int right = 0;
@@ -154,7 +154,7 @@ void detached() {
 #pragma omp parallel num_threads(2)
 #pragma omp single
   {
-    omp_event_handle_t event{};
+    auto event = static_cast<omp_event_handle_t>(0);
 #pragma omp task detach(event) depend(out : part[0])
     ++done;
 #pragma omp task depend(in : part[0])

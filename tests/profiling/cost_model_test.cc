@@ -178,7 +178,9 @@ TEST_CASE("trials in flight count, and a cancelled one is made again") {
     return count;
   };
   CHECK(trials() == 3);
-  Profiled(model, "new", CostModel::requests(), [] {}, {.size = 50});
+  {
+    const Profiled never_called(model, "new", CostModel::requests(), [] {}, {.size = 50});
+  }
   CHECK(trials() == 1);
   CHECK_THROWS_AS(model.choose(std::span<const Variant>()), UsageError);
 }

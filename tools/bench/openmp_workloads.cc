@@ -23,7 +23,7 @@ Printed run_in(const std::filesystem::path& folder, std::vector<std::string> wor
       std::vector<char*> argv(words.size() + 1);
       std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
       std::filesystem::current_path(folder);
-      dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+      if (const int nowhere = open("/dev/null", O_WRONLY); nowhere >= 0) dup2(nowhere, STDERR_FILENO);
       execvp(argv[0], argv.data());
       std::_Exit(1);
     }

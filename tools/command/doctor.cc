@@ -93,7 +93,7 @@ void examine_openmp() {
   const auto examine = [](std::string_view subject, std::initializer_list<const char*> libraries,
                           std::string_view how) {
     // They are not unloaded, which an OpenMP runtime does not always survive.
-    const auto found =
+    const auto* const found =
         std::ranges::find_if(libraries, [](const char* name) { return dlopen(name, RTLD_LAZY) != nullptr; });
     finding(subject, found != libraries.end(),
             found != libraries.end()

@@ -102,6 +102,17 @@ std::shared_ptr<CallableState> allocate_callable(Host& host, SinkRef sink, std::
   return nullptr;
 }
 
+/// An execution refuses a step that is out of turn, which must not throw into the program. Its destructor
+/// then ends it.
+template <class Step>
+void unless_stacks_were_switched(Host& host, Step step) {
+  try {
+    step();
+  } catch (const UsageError&) {
+    mark_graph_incomplete(host, "a callable ended or waited while its thread was running another operation");
+  }
+}
+
 }  // namespace
 
 ResponseSink& no_sink() {
@@ -152,8 +163,10 @@ CallableCall::CallableCall(std::shared_ptr<CallableState> state)
 
 CallableCall::~CallableCall() {
   if (!has_thrown_) {
-    state_->publish_end(execution_.stop());
-    execution_.end();
+    unless_stacks_were_switched(state_->host, [this] {
+      state_->publish_end(execution_.stop());
+      execution_.end();
+    });
   }
   CallableCaller** link = &newest_caller;
   while (*link != nullptr && *link != &caller_) link = &(*link)->older;
@@ -162,8 +175,10 @@ CallableCall::~CallableCall() {
 
 void CallableCall::end_with_exception() {
   has_thrown_ = true;
-  state_->publish_end(execution_.stop());
-  execution_.end_with_exception();
+  unless_stacks_were_switched(state_->host, [this] {
+    state_->publish_end(execution_.stop());
+    execution_.end_with_exception();
+  });
 }
 
 CallableWait::CallableWait(const CallableIds* awaited) : awaited_(awaited), caller_(current_caller()) {
@@ -177,7 +192,8 @@ CallableWait::CallableWait(const CallableIds* awaited) : awaited_(awaited), call
   if (awaited != nullptr && !awaited->is_complete())
     mark_graph_incomplete(*host_, "profiled_wait was for a callable that is not recorded");
   caller_->wait_start = Clock::now();
-  if (caller_->execution != nullptr) caller_->execution->suspend();
+  if (caller_->execution != nullptr)
+    unless_stacks_were_switched(*host_, [this] { caller_->execution->suspend(); });
 }
 
 CallableWait::~CallableWait() {
@@ -186,8 +202,9 @@ CallableWait::~CallableWait() {
   const EventId event =
       awaited_ != nullptr ? CallableState::merge(*host_, *awaited_) : std::exchange(caller_->wrapped, {});
   if (caller_->execution != nullptr) {
-    caller_->execution->resume(
-        awaited_ != nullptr ? CallableState::last_end_of(*awaited_).time : INVALID_TIMESTAMP, event);
+    const Timestamp ready =
+        awaited_ != nullptr ? CallableState::last_end_of(*awaited_).time : INVALID_TIMESTAMP;
+    unless_stacks_were_switched(*host_, [&] { caller_->execution->resume(ready, event); });
   } else if (host_->wants_links()) {
     host_->link_from_thread({.kind = EventLink::WAIT, .after = event, .time = Clock::now(), .since = since});
   }

@@ -233,7 +233,7 @@ void CostCurve::fit_knot(Cells::iterator cell) {
 }
 
 template <class Iterator>
-CostCurve::End CostCurve::fit_end(Iterator outermost, Iterator past_innermost) const {
+CostCurve::End CostCurve::fit_end(const Iterator& outermost, const Iterator& past_innermost) const {
   constexpr double enough_range = 2;
   constexpr double steepest = 6;
   constexpr double doubt_of_any_slope = 0.1;

@@ -105,7 +105,7 @@ class CostCurve {
   void fit_knot(Cells::iterator cell);
   static void fit_to_own_samples(Cell& cell);
   template <class Iterator>
-  End fit_end(Iterator outermost, Iterator past_innermost) const;
+  End fit_end(const Iterator& outermost, const Iterator& past_innermost) const;
   Guess guess(double x, double least_noise) const;
   void publish();
 

@@ -70,6 +70,7 @@ class CostModelCore final : public ResponseSink {
 
   std::size_t choose(std::span<const Variant> variants, double size) {
     std::vector<Contender*> contenders;
+    contenders.reserve(variants.size());
     const MutexLock lock(mutex_);
     for (const Variant variant : variants) contenders.push_back(find_or_add(CurvePlace(variant, size).key));
     if (std::ranges::count(contenders, nullptr) != 0) return 0;

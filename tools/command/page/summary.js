@@ -80,11 +80,7 @@ function headlineFigures(model) {
     device_utilisation !== null &&
       figure("GPU utilisation", formatShare(device_utilisation), `of ${formatCount(gpus.length, "GPU")}`),
     figure("Parallelism", times(path?.parallelism), path ? "work over span" : "needs a critical path"),
-    figure(
-      "Speed-up bound",
-      times(path?.speedup_bound),
-      boundNote(path),
-    ),
+    figure("Speed-up bound", times(path?.speedup_bound), boundNote(path)),
   );
 }
 

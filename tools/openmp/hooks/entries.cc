@@ -112,16 +112,16 @@ void run_taskloop(Entry entry, const TaskCode& code, unsigned flags, unsigned lo
 
 // Passing on is a tail call, so that a runtime with OMPT still sees the program as its caller.
 template <class... Arguments>
-[[gnu::noinline]] void observe_lock(Entry entry, const void* caller, Arguments... arguments) {
-  const Route route(entry, caller);
-  route.host->lock(caller, [&] { route.call(arguments...); });
+[[gnu::noinline]] void observe_lock(Observer& host, const Runtime& runtime, Entry entry, const void* caller,
+                                    Arguments... arguments) {
+  host.lock(caller, [&] { runtime.call<void>(entry, arguments...); });
 }
 
 template <class... Arguments>
 void take_lock(Entry entry, const void* caller, Arguments... arguments) {
   const Route route(entry, caller);
   if (route.host == nullptr) return route.call(arguments...);
-  observe_lock(entry, caller, arguments...);
+  observe_lock(*route.host, route.runtime, entry, caller, arguments...);
 }
 
 void fulfill(Entry entry, const void* caller, std::uintptr_t event) {

@@ -40,7 +40,8 @@ std::string without_types(std::string text) {
     if (letter == '{' && depth == 0 && name.ends_with("::"))
       return name.substr(0, name.size() - 2);  // A lambda.
     depth += letter == '<' ? 1 : 0;
-    if (depth == 0) name = letter == ' ' ? "" : name + letter;
+    if (depth == 0) name += letter;
+    if (depth == 0 && letter == ' ') name.clear();  // That was the type of the result.
     depth -= letter == '>' ? 1 : 0;
   }
   return name;

@@ -135,7 +135,7 @@ class Thread {
   EventId fulfilment_of(Task& task);
   void sweep(UnstartedTasks& unstarted);
 
-  void pause(Frame& frame, Timestamp now, bool is_blocking);
+  static void pause(Frame& frame, Timestamp now, bool is_blocking);
 
   static inline constinit thread_local Thread* own_ = nullptr;
   static inline constinit hosting::BlockPool task_blocks_{sizeof(Task)};
