@@ -93,7 +93,7 @@ a_long_taskloop_has_all_its_tasks() {
 a_task_is_waited_for_once() {
   gives_the_same "$subject" readers
   "$debrief" export run.debrief -f csv --table dependencies
-  (($(wc -l <run.dependencies.csv) < 2100))
+  (($(wc -l <run.dependencies.csv) < 3100)) # Each task leads to its wait, and through the barrier to both threads.
   (($(stat --format=%s run.debrief) < 300000))
 }
 

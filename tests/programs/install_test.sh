@@ -74,7 +74,7 @@ the_libraries_have_versioned_names() {
 
 the_libraries_export_only_what_the_public_headers_declare() {
   nm --dynamic --defined-only --just-symbols "$libdir"/libdebrief*.so | grep -v -e ':$' -e '^$' >exported
-  sed -Ei '/^(GOMP_|omp_|ompt_start_tool$|__kmpc_|debrief_openmp_)/d' exported # The hooks take OpenMP's names.
+  sed -Ei '/^(GOMP_|OMP_|omp_|ompt_start_tool$|__kmpc_|debrief_openmp_)/d' exported # The hooks take OpenMP's names.
   expect exported '^_ZN7debrief7Runtime5drainEv$'
   grep -vE '^_Z[A-Za-z]*([0-9n_]+_NK?)?(7debrief|5Realm)' exported | c++filt >foreign || true
   expect_none . foreign
