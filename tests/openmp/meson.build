@@ -3,7 +3,7 @@ if not (has_openmp and gomp.found())
 endif
 
 # OpenMP's runtimes keep memory to the end, and a process that exits inside a region leaves more behind.
-openmp_environment = test_environment + {'ASAN_OPTIONS': 'detect_leaks=0'}
+openmp_environment = test_environment + {'ASAN_OPTIONS': 'detect_leaks=0', 'SANITIZERS': get_option('b_sanitize')}
 if mpi.found()
   openmp_environment += {'MPIRUN': ' '.join([mpirun.full_path()] + on_this_machine), 'OMPI_MCA_oob_tcp_if_include': 'lo'}
 endif

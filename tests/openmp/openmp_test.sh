@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # OpenMP programs from one compiler, on its runtime. usage: openmp_test.sh DEBRIEF SUBJECT MARKED REQUESTS
+# The environment gives SANITIZERS, which is Meson's b_sanitize, and MPIRUN if there is one.
 debrief=$(realpath "$1")
 subject=$(realpath "$2")
 marked=$(realpath "$3")
@@ -110,6 +111,8 @@ a_program_that_closes_all_descriptors_keeps_its_files() {
 
 a_flood_of_tasks_is_recorded_whole() {
   OMP_NUM_THREADS=$1 gives_the_same "$subject" flood
+  expect errors 'recorded 320,[0-9]+ responses'
+  [[ $SANITIZERS == none ]] || return 0 # A sanitizer's report on so many would take minutes.
   figure_is '320001 0 True' "count('task in flood'), path['unknown_dependencies'], report['complete']"
   figure_is True "'over 262144 addresses' in report['warnings'][0]"
 }
@@ -218,7 +221,11 @@ run_case a_script_around_the_program_changes_nothing
 run_case the_planted_cause_leads uneven imbalance 'in uneven_loop'
 run_case the_planted_cause_leads serial serial_section 'between launches'
 run_case the_planted_cause_leads single serial_section 'in single_thread_in_region'
-run_case the_planted_cause_leads tiny fine_grain 'in tiny_tasks'
+if [[ $SANITIZERS == none ]]; then
+  run_case the_planted_cause_leads tiny fine_grain 'in tiny_tasks'
+else
+  skip_case the_planted_cause_leads_for_tiny_tasks 'a sanitizer makes no task tiny'
+fi
 run_case the_planted_cause_leads critical off_cpu 'waited for locks'
 run_case the_planted_cause_leads lock off_cpu 'waited for locks'
 run_case the_counters_say_where_a_lock_was_awaited
