@@ -80,6 +80,7 @@ class CostModelCore final : public ResponseSink {
   std::vector<SavedCurve> curves() const {
     std::vector<SavedCurve> saved;
     const MutexLock lock(mutex_);
+    saved.reserve(entries_.size());
     for (const Entry& entry : entries_)
       saved.push_back({entry.key, entry.contender.curve.noise(), entry.contender.curve.samples()});
     return saved;
