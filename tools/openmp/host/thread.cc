@@ -128,6 +128,7 @@ void Thread::pause(Frame& frame, Timestamp now, bool is_blocking) {
   }
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): only the frame's thread may call it.
 void Thread::begin_wait(Frame& frame, bool is_blocking) {
   pause(frame, Clock::now(), is_blocking);
   frame.state = Frame::WAITING;
