@@ -61,7 +61,11 @@ if has_shared_libraries
   }
 endif
 # For the pkg-config files, ahead of the library's name. The run path spares clients an LD_LIBRARY_PATH.
-library_search_flags = ['-L${libdir}', has_shared_libraries ? '-Wl,-rpath,${libdir}' : []]
+# Those files must suit nvcc too, which refuses -Wl, -pthread and -f options. And pkgconf drops a repeated -Xlinker
+# without regard to its argument, so this pair, which is repeated only as a whole, must stay their only use of it.
+# The final slash keeps Meson from taking the run path for its own, which it removes when it installs a client.
+library_search_flags = ['-L${libdir}', has_shared_libraries ? ['-Xlinker', '-rpath=${libdir}/'] : []]
+thread_flags = '-lpthread'
 # The `install_rpath` of an installed program. It is relative, so that the installation can be moved.
 program_rpath = '$ORIGIN'
 foreach _ : get_option('bindir').split('/')

@@ -42,7 +42,7 @@ install_data(schema_files, install_dir: get_option('datadir') / 'debrief')
 # Spelled out, as the library's own list would give clients the compile flags of its private dependencies.
 pkgconfig.generate(
   name: 'debrief-profiling',
-  libraries: [library_search_flags, '-ldebrief-profiling', threads, has_static_libraries ? [capnp_library, fmt, papi, zstd] : []],
+  libraries: [library_search_flags, '-ldebrief-profiling', thread_flags, has_static_libraries ? [capnp_library, fmt, papi, zstd] : []],
   description: 'Profiling requests, measurements and responses, without a runtime',
   variables: ['schema=${prefix}' / get_option('datadir') / 'debrief' / 'debrief.capnp'],
 )

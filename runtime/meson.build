@@ -1,7 +1,9 @@
-boost = dependency('boost', modules: ['context', 'stacktrace_backtrace'], include_type: 'system', required: false)
+boost_modules = ['context', 'stacktrace_backtrace']
+boost = dependency('boost', modules: boost_modules, include_type: 'system', required: false)
 if not boost.found()
   # As on conda-forge. It is much slower, since it runs a program for each frame.
-  boost = dependency('boost', modules: ['context', 'stacktrace_addr2line'], include_type: 'system')
+  boost_modules = ['context', 'stacktrace_addr2line']
+  boost = dependency('boost', modules: boost_modules, include_type: 'system')
 endif
 
 stacktrace = declare_dependency(compile_args: '-DBOOST_STACKTRACE_LINK', dependencies: boost)
@@ -18,6 +20,8 @@ messages = custom_target(
 
 # A task's frame that is larger than the guard below its stack must not step over it.
 stack_probes = cpp.get_supported_arguments('-fstack-clash-protection')
+# For pkg-config it is a variable and not a flag, since no spelling of it suits both nvcc and the other compilers.
+stack_probe_variables = stack_probes.length() > 0 ? {'stack_probes': stack_probes[0]} : {}
 
 runtime_include = include_directories('include')
 runtime_options = {
@@ -45,12 +49,23 @@ meson.override_dependency('debrief', debrief)
 
 install_subdir('include/debrief', install_dir: get_option('includedir'))
 if has_static_libraries
-  runtime_needs = [boost.partial_dependency(link_args: true), dl, gpu_libraries]
+  # Boost goes by name, since Meson would give paths that end in a version, which nvcc refuses.
+  boost_root = meson.get_external_property('boost_root', '')
+  boost_folder = meson.get_external_property('boost_librarydir', boost_root == '' ? '' : boost_root / 'lib')
+  runtime_needs = boost_folder == '' ? [] : ['-L' + boost_folder]
+  foreach module : boost_modules
+    runtime_needs += '-lboost_' + module
+  endforeach
+  runtime_needs += [dl, gpu_libraries]
 elif opencl.found()
   # A client of <debrief/opencl.h> calls OpenCL itself. Any other client does not come to depend on it.
-  runtime_needs = '-Wl,--push-state,--as-needed,-L@0@,-lOpenCL,--pop-state'.format(
-    opencl.get_variable(pkgconfig: 'libdir', default_value: '${libdir}'),
+  configure_file(
+    input: 'opencl-for-debrief.ld.in',
+    output: 'libopencl-for-debrief.so',
+    configuration: {'LOADER': opencl.get_variable(pkgconfig: 'libdir', default_value: '') / 'libOpenCL.so'},
+    install_dir: get_option('libdir'),
   )
+  runtime_needs = '-lopencl-for-debrief'
 else
   runtime_needs = []
 endif
@@ -59,8 +74,8 @@ pkgconfig.generate(
   description: 'A task runtime built around request/response profiling',
   requires: ['debrief-profiling', 'debrief-transport'],
   requires_private: opencl.found() ? opencl : [],
-  libraries: [library_search_flags, '-ldebrief', threads, runtime_needs],
-  extra_cflags: stack_probes,
+  libraries: [library_search_flags, '-ldebrief', thread_flags, runtime_needs],
+  variables: stack_probe_variables,
 )
 
 subdir('realm')

@@ -32,5 +32,5 @@ install_subdir('include/debrief', install_dir: get_option('includedir'))
 pkgconfig.generate(
   name: 'debrief-transport',
   description: 'Frames of bytes between the processes of a job, over TCP or MPI',
-  libraries: [library_search_flags, '-ldebrief-transport', threads, has_static_libraries ? transport_needs : []],
+  libraries: [library_search_flags, '-ldebrief-transport', thread_flags, has_static_libraries ? transport_needs : []],
 )

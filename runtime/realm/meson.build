@@ -35,4 +35,5 @@ pkgconfig.generate(
   libraries: [library_search_flags, '-ldebrief-realm'],
   subdirs: 'debrief-realm',
   extra_cflags: realm_defines,
+  variables: stack_probe_variables,
 )

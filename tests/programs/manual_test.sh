@@ -4,6 +4,7 @@
 script=$(realpath "$0")
 # shellcheck source=tests/programs/installed.sh
 source "$(dirname "$0")/installed.sh"
+export -n LIBRARIES # nvcc would add this variable to its linker's arguments.
 
 # program_of EDITION PAGE [NUMBER]: prints a page's complete program, by default its first. EDITION is "today", or the
 # number of a release.
@@ -131,15 +132,19 @@ a_job_of_several_nodes_builds_and_runs() {
 }
 
 a_cuda_client_builds_and_runs_or_says_why_not() {
-  local includes linker_flags
+  local flags includes
   enter_folder_of "$1" docs/gpus.md
-  if [[ ! -f $program ]]; then
+  # NVIDIA's own namespace must not clash with ours.
+  { echo '#include <cuda/std/array>' && cat client.txt; } >client.cu
+  rm client # Each edition has its own commands, even if the text is the same.
+  if [[ $1 == 1.0.0 ]]; then
     read -ra includes <<<"$(pkg-config --cflags-only-I debrief)"
-    read -ra linker_flags <<<"$(pkg-config --libs debrief)"
-    # NVIDIA's own namespace must not clash with ours.
-    { echo '#include <cuda/std/array>' && cat client.txt; } >client.cu
+    read -ra flags <<<"$(pkg-config --libs debrief)"
     "$CUDA_DIR/bin/nvcc" -std=c++20 "${includes[@]}" -c client.cu
-    "${compiler[@]}" client.o "${linker_flags[@]}" "-L$CUDA_DIR/lib64" "-L$CUDA_DIR/lib" -lcudart_static -o "$program"
+    "${compiler[@]}" client.o "${flags[@]}" "-L$CUDA_DIR/lib64" "-L$CUDA_DIR/lib" -lcudart_static -o client
+  else
+    read -ra flags <<<"$(pkg-config --cflags --libs debrief)"
+    "$CUDA_DIR/bin/nvcc" -std=c++20 client.cu "${flags[@]}" -o client
   fi
   if ./client >output 2>&1; then
     expect output '^  kernel "scale\(float\*\)": start [0-9]+ ns'
