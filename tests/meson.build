@@ -198,7 +198,26 @@ if has_cuda
     command: [nvcc, '-arch=all-major', '-Xcompiler=-fPIC', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
   cudart = cpp.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])
-  suites += {'cuda': [[gpu_cases, cuda_headers, cudart, dl], [files('gpu/cuda_kernels.cc'), launches], ['error', 'realm']]}
+  cuda_cases = static_library(
+    'cuda-cases',
+    'gpu/cuda_capture_test.cc',
+    'gpu/cuda_kernels.cc',
+    'gpu/cuda_lookahead_test.cc',
+    'gpu/cuda_request_test.cc',
+    'gpu/cuda_stream_test.cc',
+    dependencies: [catch2, debrief, cuda_headers],
+    override_options: test_options,
+  )
+  cuda_dependencies = [gpu_cases, cuda_headers, declare_dependency(link_whole: cuda_cases)]
+  subdir('gpu/stand_in')
+  suites += {
+    'cuda': [[cuda_dependencies, cudart, dl], [launches], ['error', 'realm']],
+    'cuda-stand-in': [
+      [cuda_dependencies, cuda_stand_in],
+      [files('gpu/cuda_stand_in_test.cc'), launches],
+      ['error', 'realm', 'local-rank', 'visible-devices'],
+    ],
+  }
 endif
 
 scenarios = executable(
@@ -230,9 +249,13 @@ foreach name, suite : suites
     override_options: test_options,
   )
   programs += {name: program}
-  test(name, program, args: strict, env: test_environment, timeout: 1800)
+  options = {'env': test_environment, 'timeout': 1800}
+  if name == 'cuda-stand-in'
+    options += {'env': test_environment + stand_in_environment, 'depends': stand_in_cupti}
+  endif
+  test(name, program, args: strict, kwargs: options)
   foreach tag : suite.get(2, [])
-    test(f'@name@-@tag@', program, args: [strict, f'[@tag@]'], env: test_environment, timeout: 1800)
+    test(f'@name@-@tag@', program, args: [strict, f'[@tag@]'], kwargs: options)
   endforeach
 endforeach
 

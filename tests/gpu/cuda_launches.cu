@@ -7,6 +7,8 @@ __global__ void add(char* first, long stride, std::size_t count, int amount) {
   if (position < count) *reinterpret_cast<int*>(first + position * stride) += amount;
 }
 
+__global__ void copy(int* target, const int* source) { *target = *source; }
+
 __device__ long now() {
   long time = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
@@ -31,6 +33,12 @@ void launch_add(cudaStream_t stream, int* first, long stride, std::size_t count,
 }
 
 void launch_spin(cudaStream_t stream, long nanoseconds) { spin<<<1, 1, 0, stream>>>(nanoseconds); }
+
+void launch_too_wide(cudaStream_t stream) { spin<<<1, 4096, 0, stream>>>(0); }
+
+void launch_copy(cudaStream_t stream, int* target, const int* source) {
+  copy<<<1, 1, 0, stream>>>(target, source);
+}
 
 void launch_gated(cudaStream_t stream, const volatile int* gate, bool fails) {
   gated<<<1, 1, 0, stream>>>(gate, fails);

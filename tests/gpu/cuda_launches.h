@@ -7,5 +7,8 @@
 
 void launch_add(cudaStream_t stream, int* first, long stride, std::size_t count, int amount);
 void launch_spin(cudaStream_t stream, long nanoseconds);
+/// CUDA refuses this launch, whose block has too many threads.
+void launch_too_wide(cudaStream_t stream);
+void launch_copy(cudaStream_t stream, int* target, const int* source);
 /// Spins until the host has set `*gate`, and then faults if it `fails`.
 void launch_gated(cudaStream_t stream, const volatile int* gate, bool fails);
