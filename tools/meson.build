@@ -40,6 +40,39 @@ if benchmarks.allowed() and has_openmp and gomp.found()
   endif
 endif
 
+# The GPU benchmarks need none of the peers below, so that they can be carried to a machine with a GPU.
+gpu_benchmarks = []
+if benchmarks.allowed() and (opencl.found() or has_cuda)
+  gpu_bench_driver = declare_dependency(
+    link_with: static_library(
+      'gpu-bench',
+      'bench/gpu/main.cc',
+      'bench/gpu/measures.cc',
+      include_directories: 'bench',
+      dependencies: [debrief, arguments, fmt],
+    ),
+    dependencies: [debrief, arguments, fmt],
+  )
+  if opencl.found()
+    gpu_benchmarks += executable('debrief-bench-opencl', 'bench/gpu/opencl.cc', dependencies: gpu_bench_driver)
+  endif
+  if has_cuda
+    bench_kernels = custom_target(
+      input: 'bench/gpu/kernels.cu',
+      output: 'bench_kernels.o',
+      depend_files: 'bench/gpu/kernels.h',
+      command: [nvcc, '-arch=all-major', '-Xcompiler=-fPIC', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    )
+    bench_cudart = cpp.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])
+    gpu_benchmarks += executable(
+      'debrief-bench-cuda',
+      'bench/gpu/cuda.cc',
+      bench_kernels,
+      dependencies: [gpu_bench_driver, cuda_headers, bench_cudart, dl],
+    )
+  endif
+endif
+
 bench_tbb = dependency('tbb', include_type: 'system', required: benchmarks)
 starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required: benchmarks)
 benchmarks.require(papi.found(), error_message: 'it needs PAPI')
