@@ -181,14 +181,14 @@ if opencl.found() or has_cuda
   gpu_options = {'dependencies': [catch2, realm], 'override_options': test_options}
   gpu_cases = declare_dependency(
     link_whole: [
-      static_library('gpu-cases', 'gpu/task_test.cc', 'gpu/transfer_test.cc', kwargs: gpu_options),
+      static_library('gpu-cases', 'gpu/lookahead_test.cc', 'gpu/task_test.cc', 'gpu/transfer_test.cc', kwargs: gpu_options),
       static_library('gpu-realm', 'gpu/realm_test.cc', kwargs: gpu_options),
     ],
     dependencies: [realm, harness],
   )
 endif
 if opencl.found()
-  suites += {'opencl': [[gpu_cases], files('gpu/opencl_kernels.cc'), ['error', 'realm']]}
+  suites += {'opencl': [[gpu_cases], files('gpu/opencl_kernels.cc'), ['error', 'error-ahead', 'realm']]}
 endif
 if has_cuda
   launches = custom_target(
@@ -211,11 +211,11 @@ if has_cuda
   cuda_dependencies = [gpu_cases, cuda_headers, declare_dependency(link_whole: cuda_cases)]
   subdir('gpu/stand_in')
   suites += {
-    'cuda': [[cuda_dependencies, cudart, dl], [launches], ['error', 'realm']],
+    'cuda': [[cuda_dependencies, cudart, dl], [launches], ['error', 'error-ahead', 'realm']],
     'cuda-stand-in': [
       [cuda_dependencies, cuda_stand_in],
       [files('gpu/cuda_stand_in_test.cc'), launches],
-      ['error', 'realm', 'local-rank', 'visible-devices'],
+      ['error', 'error-ahead', 'realm', 'local-rank', 'visible-devices'],
     ],
   }
 endif
@@ -362,6 +362,21 @@ test('adapt', find_program('programs/adapt_test.sh'), args: adapt_example, timeo
 test('counters-example', find_program('programs/counters_test.sh'), args: counters_example, timeout: 600)
 if opencl.found()
   test('gpu-example', find_program('programs/gpu_test.sh'), args: gpu_example, env: test_environment, timeout: 600)
+endif
+if has_cuda
+  cuda_client = executable(
+    'cuda-client',
+    ['programs/cuda_client.cc', launches],
+    dependencies: [debrief, cuda_headers, cuda_stand_in],
+    override_options: test_options,
+  )
+  test(
+    'cuda-set-up',
+    find_program('programs/cuda_set_up_test.sh'),
+    args: [command, cuda_client, stand_in_driver, stand_in_cupti],
+    env: test_environment + stand_in_environment,
+    timeout: 600,
+  )
 endif
 if tbb.found()
   graphs = executable(

@@ -200,6 +200,7 @@ struct GpuTimeline {
   endTime @1 :Time = .never;    # The last one ended.
   clockError @2 :Int64;         # Nanoseconds by which both may be shifted against the host's times.
   loose @3 :Bool;               # The two only enclose the work, and perhaps host code and idleness too.
+  partial @4 :Bool;             # There may have been other work outside the two, which could not be seen.
 }
 
 struct GpuActivities {

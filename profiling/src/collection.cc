@@ -73,11 +73,12 @@ void ProfilingMeasurementCollection::send_responses(const Explainer& explain) {
   for (const ProfilingRequest& request : *requests_) settle(position++, request, explain);
 }
 
-void ProfilingMeasurementCollection::send_responses_except_to_recorders(const Explainer& explain) {
+void ProfilingMeasurementCollection::send_responses_except(bool (*is_left)(const ProfilingRequest&),
+                                                           const Explainer& explain) {
   if (requests_ == nullptr) return;
   std::size_t position = 0;
   for (const ProfilingRequest& request : *requests_) {
-    if (!request.is_for_recorder()) settle(position, request, explain);
+    if (!is_left(request)) settle(position, request, explain);
     ++position;
   }
 }

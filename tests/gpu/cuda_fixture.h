@@ -3,7 +3,6 @@
 
 #include <debrief/cuda.h>
 
-#include <cstdlib>
 #include <semaphore>
 
 #include "gpu/cuda_launches.h"
@@ -11,18 +10,6 @@
 
 /// How long a test waits for something that should come at once, before it fails instead of hanging.
 inline constexpr auto patience = 20s;
-
-/// Sets an environment variable for a scope. It must outlive any runtime, whose threads may read others.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
 
 /// One `int`, at first zero. Freeing it waits for all the device's work.
 class CudaInt {

@@ -15,19 +15,26 @@ int device_of_task(const Runtime& runtime) {
 
 }  // namespace
 
-TEST_CASE("a large transfer leaves the system memory pinned until shutdown") {
+TEST_CASE("the system memory is pinned until shutdown, if it is within the setting") {
   SKIP_IF(lack_of_gpus());
   // This keeps the context alive, whose end would unpin the memory anyway.
   const CudaInt held(CudaInt::DEVICE);
   const char* address = nullptr;
   {
-    Runtime runtime(gpu_config());
+    const CapturedStderr errors;
+    Config config = gpu_config();
+    config.gpu_pinned_size = config.memory_size + mebibyte;
+    Runtime runtime(config);
     const InstanceLayout layout{Rect::of_size(mebibyte), {Field::of<char>(0)}};
     const RegionInstance on_host = runtime.memory().create_instance("on the host", layout);
     const RegionInstance on_gpu = runtime.gpu_memory(0).create_instance("on the GPU", layout);
     address = &AffineAccessor<char>(on_host, 0)[0];
     Transfer(layout.bounds).copy({on_host, 0}, {on_gpu, 0}).launch("in").wait();
     CHECK((stand_in::is_pinned(address) && stand_in::is_pinned(address + mebibyte - 1)));
+    const RegionInstance beyond = runtime.create_memory(2 * mebibyte).create_instance("beyond", layout);
+    Transfer(layout.bounds).copy({on_gpu, 0}, {beyond, 0}).launch("out").wait();
+    CHECK_FALSE(stand_in::is_pinned(&AffineAccessor<char>(beyond, 0)[0]));
+    CHECK_THAT(errors.text(), mentions("gpu_pinned_size"));
   }
   CHECK_FALSE(stand_in::is_pinned(address));
 }

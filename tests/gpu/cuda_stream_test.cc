@@ -152,14 +152,24 @@ TEST_CASE("a task waits for its host function, and does not call its timeline co
   }
 }
 
-TEST_CASE("without CUPTI, a task still waits for the default stream, and its timeline is loose") {
+TEST_CASE("without CUPTI, a task still waits for the default stream, and its timeline is loose and partial") {
   SKIP_IF(lack_of_gpus());
   Config config = gpu_config();
   config.cupti = false;
   OnCuda gpu(config);
-  gpu.check_held_by_gate(gpu.spawn([&] { gpu.add_after_gate(nullptr, 1); }));
+  // No other task can show that the body has returned, since each would wait for the default stream too.
+  std::latch launched(1);
+  const Event task = gpu.spawn([&] {
+    gpu.add_after_gate(nullptr, 1);
+    launched.count_down();
+  });
+  launched.wait();
+  CHECK(task.wait_for(50ms) == WaitResult::TIMED_OUT);
+  gpu.open_gate();
+  task.wait();
   CHECK(gpu.value.get() == 1);
-  CHECK(gpu.collector.only().get<OperationTimelineGPU>().value().is_loose);
+  const OperationTimelineGPU timeline = gpu.collector.only().at<OperationTimelineGPU>();
+  CHECK((timeline.is_loose && timeline.is_partial));
 }
 
 TEST_CASE("a launch that CUDA refuses fails its task, and no other") {

@@ -3,6 +3,7 @@
 
 #include "gpu/tested_api.h"
 #include "support/harness.h"
+#include "support/scoped_variable.h"
 
 /// For the runtime's first GPU. Unless they say otherwise, calls are for tasks on it, and only queue work.
 class Kernels {

@@ -211,6 +211,38 @@ TEST_CASE("GPU settings that cannot be met are refused by name") {
   CHECK(runtime.memories() == std::vector{runtime.memory(), runtime.gpu_memory(0)});
 }
 
+TEST_CASE("a callback that goes out of scope after a GPU task has completed still gets its response") {
+  SKIP_IF(lack_of_gpus());
+  OnGpu gpu;
+  int timelines = 0;
+  for (int round = 0; round < 20; ++round) {
+    const Callback count = gpu.runtime.register_callback("count", [&](const ProfilingResponse& response) {
+      timelines += response.at<OperationTimelineGPU>().is_loose ? 0 : 1;
+    });
+    ProfilingRequestSet requests;
+    requests.add_request(gpu.runtime.utility(), count).add_measurement<OperationTimelineGPU>();
+    gpu.runtime.gpu(0).spawn("task", [&] { gpu.kernels.spin(0ns); }, {.requests = requests}).wait();
+  }
+  CHECK(timelines == 20);
+}
+
+TEST_CASE("the processes of a host are dealt different devices") {
+  SKIP_IF(lack_of_gpus(2));
+  const char* launcher = GENERATE("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID");
+  const int devices = static_cast<int>(find_gpus(tested_api()).gpus.size());
+  for (const int rank : {0, 1, devices}) {
+    const ScopedVariable variable(launcher, std::to_string(rank).c_str());
+    CHECK(Runtime(gpu_config()).gpu_info(0).ordinal == rank % devices);
+  }
+  Config config = gpu_config();
+  config.transport = TransportKind::NONE;
+  config.peers = "near:1, far:1, far:2, near:2";
+  for (const auto& [node, ordinal] : {std::pair(0, 0), {1, 0}, {2, 1}, {3, 1}}) {
+    config.node = node;
+    CHECK(Runtime(config).gpu_info(0).ordinal == ordinal);
+  }
+}
+
 // Hidden, and run by its tag in a process of its own: CUDA's context does not survive an error.
 TEST_CASE("a device error gives COMPLETED_WITH_ERRORS with the driver's message", "[.error]") {
   SKIP_IF(lack_of_gpus());

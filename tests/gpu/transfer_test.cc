@@ -127,3 +127,35 @@ TEST_CASE("the host cannot reach a GPU's instance, and a bad index there fails i
   CHECK_THAT(text_of(*collector.only().get<OperationStatus>()), mentions("holds the index (2, 0, 0)"));
   CHECK(values_of(on_host) == std::vector{5, 6});
 }
+
+TEST_CASE("a fill happens on the device, whatever its value and its stride") {
+  SKIP_IF(lack_of_gpus());
+  Runtime runtime(gpu_config());
+  Collector collector(runtime);
+  const Arrangement arrangement = GENERATE(Arrangement::STRUCT_OF_ARRAYS, Arrangement::ARRAY_OF_STRUCTS);
+  const auto check_fill = [&]<class T>(const T& value) {
+    constexpr Coordinate length = 5001;
+    const InstanceLayout layout{Rect::of_size(length), {Field::of<char>(1), Field::of<T>(0)}, arrangement};
+    const RegionInstance line = runtime.gpu_memory(0).create_instance("line", layout);
+    const RegionInstance back = runtime.memory().create_instance("back", {layout.bounds, {Field::of<T>(0)}});
+    Transfer(layout.bounds)
+        .fill({line, 0}, value)
+        .launch("fill", {.requests = collector.requests<OperationGpuActivities>()});
+    const auto steps = collector.only().at<OperationGpuActivities>().activities;
+    CHECK(std::ranges::count(steps, "host to device", &OperationGpuActivities::Activity::name) <= 1);
+    CHECK(steps.size() <= 14);  // One value, doubled until it covers the line.
+    if (std::is_arithmetic_v<T> && sizeof value <= 4 && arrangement == Arrangement::STRUCT_OF_ARRAYS)
+      CHECK((steps.size() == 1 && steps[0].kind == OperationGpuActivities::FILL));
+    Transfer(layout.bounds).copy({line, 0}, {back, 0}).launch("out").wait();
+    const AffineAccessor<T> values(back, 0);
+    CHECK(std::count(&values[0], &values[0] + length, value) == length);
+  };
+  check_fill('x');
+  check_fill(short{0x1234});
+  check_fill(1.5F);
+  check_fill(0.0);
+  check_fill(1.0);
+  check_fill(std::array<char, 3>{1, 2, 3});
+  check_fill(std::array<int, 3>{7, 7, 7});
+  check_fill(std::array<double, 20>{1, 2, 3});
+}

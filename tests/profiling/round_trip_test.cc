@@ -108,7 +108,9 @@ void fill(BranchPredictionPerfCounters& m) {
   fill_all(m.total_branches, m.taken_branches, m.mispredictions);
   fill_all(m.status.total_branches, m.status.taken_branches, m.status.mispredictions);
 }
-void fill(OperationTimelineGPU& m) { fill_all(m.start_time, m.end_time, m.clock_error, m.is_loose); }
+void fill(OperationTimelineGPU& m) {
+  fill_all(m.start_time, m.end_time, m.clock_error, m.is_loose, m.is_partial);
+}
 void fill(OperationSubgraphInfo& m) { fill(m.subgraph_finish_events); }
 void fill(OperationFinishEvent& m) { fill(m.finish_event); }
 void fill(OperationCopyInfo& m) { fill(m.inst_info); }

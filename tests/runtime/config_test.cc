@@ -4,20 +4,12 @@
 #include <filesystem>
 
 #include "support/harness.h"
+#include "support/scoped_variable.h"
 #include "support/scratch.h"
 
 namespace {
 
 using Words = std::vector<std::string>;
-
-class Variable {
- public:
-  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  ~Variable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
 
 /// Starts a runtime with these arguments, and leaves in `words` those that it did not take.
 Config start_with(Words& words, const Config& defaults = {}) {
@@ -37,9 +29,9 @@ Config config_for(Words words, const Config& defaults = {}) { return start_with(
 }  // namespace
 
 TEST_CASE("flags override variables, which override the program's defaults") {
-  const Variable utility("DEBRIEF_UTILITY", "3");
-  const Variable io("DEBRIEF_IO", "3");
-  const Variable unset("DEBRIEF_CPUS", "");
+  const ScopedVariable utility("DEBRIEF_UTILITY", "3");
+  const ScopedVariable io("DEBRIEF_IO", "3");
+  const ScopedVariable unset("DEBRIEF_CPUS", "");
   const Config config = config_for({"--debrief-io=4"}, {.cpus = 2, .utility = 2, .io = 2});
   CHECK(config.cpus == 2);
   CHECK(config.utility == 3);
@@ -48,7 +40,7 @@ TEST_CASE("flags override variables, which override the program's defaults") {
 }
 
 TEST_CASE("the number of channels is a setting") {
-  const Variable channels("DEBRIEF_CHANNELS", "3");
+  const ScopedVariable channels("DEBRIEF_CHANNELS", "3");
   CHECK(Runtime().processors(ProcessorKind::CHANNEL).size() == 3);
   CHECK(config_for({"--debrief-channels=0"}).channels == 0);
   CHECK_REFUSED(config_for({"--debrief-channels=-1"}), UsageError, "--debrief-channels");
@@ -60,6 +52,11 @@ TEST_CASE("the GPU settings are read as users type them") {
   CHECK((config.gpu_api == GpuApi::OPENCL && config.gpu_memory_size == std::size_t{2} << 30U));
   for (const char* off : {"off", "OFF", "false", "no", "0"})
     CHECK_FALSE(config_for({"--debrief-cupti", off}).cupti);
+  CHECK(config_for({"--debrief-gpu-lookahead=No"}).gpu_lookahead == GpuLookahead::OFF);
+  CHECK(config_for({"--debrief-gpu-lookahead=on"}).gpu_lookahead == GpuLookahead::ON);
+  CHECK(config_for({"--debrief-gpu-lookahead", "AUTO"}, {.gpu_lookahead = GpuLookahead::OFF}).gpu_lookahead ==
+        GpuLookahead::AUTO);
+  CHECK(config_for({"--debrief-gpu-pinned-size=0"}).gpu_pinned_size == 0);
   CHECK(config_for({"--debrief-cupti=on"}, {.cupti = false}).cupti);
   CHECK_REFUSED(config_for({"--debrief-cupti=perhaps"}), UsageError, "on or off");
   CHECK_REFUSED(config_for({"--debrief-gpu-api=hip"}), UsageError, "any, cuda or opencl");
@@ -89,7 +86,7 @@ TEST_CASE("a value may be written as people do") {
 TEST_CASE("a size is decimal, and may have a fraction and quotes") {
   for (const char* size : {"0512M", "0.5 GiB", ".5g", "512 MB", "512Mi", "\"512M\"", " ' 512 m ' ",
                            "0536870912", "536870912 B", "0x20000000"}) {
-    const Variable variable("DEBRIEF_MEMORY_SIZE", size);
+    const ScopedVariable variable("DEBRIEF_MEMORY_SIZE", size);
     CHECK(Runtime().config().memory_size == std::size_t{512} << 20U);
   }
   CHECK(config_for({"--debrief-memory-size=1.5G"}).memory_size == std::size_t{1536} << 20U);
@@ -103,7 +100,7 @@ TEST_CASE("a recording can be switched off, and on if it has a name") {
   const std::string file = scratch / "file";
   for (const char* off : {"off", "OFF", "no", "False", "0", "None", "'off'"}) {
     CHECK(config_for({"--debrief-record", off}, {.record = file}).record.empty());
-    const Variable variable("DEBRIEF_RECORD", off);
+    const ScopedVariable variable("DEBRIEF_RECORD", off);
     CHECK(Runtime({.record = file}).config().record.empty());
   }
   CHECK_FALSE(std::filesystem::exists(file));
@@ -132,13 +129,13 @@ TEST_CASE("a bad setting is named, with its value and what was expected") {
   CHECK_REFUSED(config_for({"--debrief-cpu=2"}), UsageError,
                 "\"--debrief-cpu\" is not a setting; they are --debrief-cpus");
   CHECK_REFUSED(Runtime({.utility = -1}), UsageError, "Config::utility must be");
-  const Variable bad("DEBRIEF_RESPONSE_BUDGET", "lots");
+  const ScopedVariable bad("DEBRIEF_RESPONSE_BUDGET", "lots");
   CHECK_REFUSED(Runtime(), UsageError, "DEBRIEF_RESPONSE_BUDGET is \"lots\"");
 }
 
 TEST_CASE("an unknown variable gets a warning") {
   const CapturedStderr errors;
-  const Variable typo("DEBRIEF_CPU", "2");
+  const ScopedVariable typo("DEBRIEF_CPU", "2");
   const Runtime runtime;
   CHECK_THAT(errors.text(), mentions("\"DEBRIEF_CPU\" is not a setting; they are DEBRIEF_CPUS"));
 }

@@ -81,7 +81,14 @@ void examine_gpus(std::string_view subject, GpuApi api, std::string_view remedy)
         subject, true,
         fmt::format("{}, with {}", one_line(gpu.name), bytes_text(static_cast<double>(gpu.memory_bytes))));
   if (search.gpus.empty())
-    finding(subject, false, fmt::format("{}", fmt::join(search.obstacles, "; ")), remedy);
+    return finding(subject, false, fmt::format("{}", fmt::join(search.obstacles, "; ")), remedy);
+  if (api != GpuApi::CUDA) return;
+  finding("CUDA driver", true, "it supports " + search.driver);
+  if (search.cupti_obstacle.empty())
+    return finding("CUPTI", true, "tasks own and time whatever their bodies launch");
+  finding("CUPTI", false, one_line(search.cupti_obstacle),
+          "Without it, GPU timelines are loose bounds, and a task does not wait for a library's non-blocking "
+          "streams.");
 }
 
 void examine_openmp() {
@@ -126,8 +133,9 @@ int doctor() {
   examine_counters("hardware counters",
                    {"PAPI_TOT_CYC", "PAPI_TOT_INS", "PAPI_L1_DCM", "PAPI_BR_MSP", "PAPI_TLB_DM"});
   examine_counters("software counters", {"perf::TASK-CLOCK", "perf::PAGE-FAULTS"});
-  examine_gpus("CUDA", GpuApi::CUDA,
-               "It needs NVIDIA's driver, and a Debrief that was built with the CUDA toolkit.");
+  examine_gpus(
+      "CUDA", GpuApi::CUDA,
+      "It needs NVIDIA's driver for CUDA 12 or later, and a Debrief that was built with the CUDA toolkit.");
   examine_gpus("OpenCL", GpuApi::OPENCL,
                "It needs the device's OpenCL driver, and a Debrief that was built with ocl-icd-opencl-dev.");
   examine_openmp();

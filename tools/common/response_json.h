@@ -222,7 +222,8 @@ struct Converter {
     return {{"start_time", moment_or_null(timeline.start_time)},
             {"end_time", moment_or_null(timeline.end_time)},
             {"clock_error", timeline.clock_error.count()},
-            {"is_loose", timeline.is_loose}};
+            {"is_loose", timeline.is_loose},
+            {"is_partial", timeline.is_partial}};
   }
   static Json of(const OperationGpuActivities& listed) {
     const auto entry = [](const OperationGpuActivities::Activity& each) {

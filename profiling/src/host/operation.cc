@@ -161,7 +161,8 @@ void ProfiledOperation::settle(const Ending& ending, ProcessorId lane,
   record_.add_measurements({.id = id_, .placement = placement_, .priority = priority_}, ending, collection);
   if (is_anonymous_) {
     if (!has_recorder()) return collection.send_responses(explain);
-    collection.send_responses_except_to_recorders(explain);
+    collection.send_responses_except(
+        [](const ProfilingRequest& request) { return request.is_for_recorder(); }, explain);
     const auto recorders = std::ranges::count_if(record_.requests, &ProfilingRequest::is_for_recorder);
     if (hides_precondition || recorders > (is_recorded() ? 1 : 0)) {
       collection.make_measurement([this] {

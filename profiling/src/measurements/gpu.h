@@ -12,15 +12,17 @@ struct Codec<pm::OperationTimelineGPU> : InEntry<wire::Entry::GPU_TIMELINE> {
     out.setEndTime(timeline.end_time);
     out.setClockError(timeline.clock_error.count());
     out.setLoose(timeline.is_loose);
+    out.setPartial(timeline.is_partial);
   }
   static pm::OperationTimelineGPU read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getGpuTimeline();
-    return {in.getStartTime(), in.getEndTime(), Duration(in.getClockError()), in.getLoose()};
+    return {in.getStartTime(), in.getEndTime(), Duration(in.getClockError()), in.getLoose(), in.getPartial()};
   }
   static std::ostream& print(std::ostream& out, const pm::OperationTimelineGPU& timeline) {
-    return out << fmt::format("start {}, end {}, to within {} ns{}", moment(timeline.start_time),
+    return out << fmt::format("start {}, end {}, to within {} ns{}{}", moment(timeline.start_time),
                               moment(timeline.end_time), timeline.clock_error.count(),
-                              timeline.is_loose ? "; a loose bound" : "");
+                              timeline.is_loose ? "; a loose bound" : "",
+                              timeline.is_partial ? "; there may have been other work" : "");
   }
 };
 

@@ -27,6 +27,7 @@ void Barrier::arrive(std::uint32_t count, Precondition after) const {
   if (count == 0) throw UsageError("an arrival must count for at least one");
   if (after == *this)
     throw UsageError(fmt::format("an arrival at {} cannot follow that phase", printed(*this)));
+  after = after_own_precondition(thread, after);
   const BarrierState::Arrival arrival{{current_task(thread), Processor::current(), after}, count};
   const bool is_foreign = thread.self.is_foreign(*this);
   if (!is_foreign && thread.operations.standing.any(thread.standing_cache))

@@ -21,13 +21,17 @@ Callback::~Callback() {
     record->abandon();
     return;
   }
-  node->operations.waits.wait_until_told(
-      [record](Waiter& waiter) { return record->close(&waiter); },
-      [node, id = id_] {
-        return fmt::format(
-            "callback {} is going out of scope, and still waiting for its queued responses to be handled",
-            in_quotes(node->delivery.callbacks.name_of(id).value_or(CallbackName()).text));
-      });
+  const auto describe = [node, id = id_] {
+    return fmt::format(
+        "callback {} is going out of scope, and still waiting for its queued responses to be handled",
+        in_quotes(node->delivery.callbacks.name_of(id).value_or(CallbackName()).text));
+  };
+  Operations& operations = node->operations;
+  // A response that waits for device times counts as queued, since its operation has completed.
+  if (operations.has_gpus)
+    operations.waits.wait_until_told(
+        [&](Waiter& waiter) { return operations.late_answers.subscribe(id_, waiter); }, describe);
+  operations.waits.wait_until_told([record](Waiter& waiter) { return record->close(&waiter); }, describe);
 }
 
 }  // namespace debrief

@@ -18,6 +18,7 @@ using namespace detail;
 
 WaitResult detail::wait_for_event(Event event, Deadline deadline, WaitMode mode) {
   if (!event.exists() && Node::find() == nullptr) return WaitResult::TRIGGERED;
+  catch_up_with_precondition();
   // There is no time to subscribe to another node's event, so ask that node for its state.
   if (has_passed(deadline)) event.state();
   return Node::get().operations.waits.wait(event, deadline, mode);
@@ -35,9 +36,9 @@ std::ostream& operator<<(std::ostream& out, WaitResult result) {
 EventState Event::state() const {
   if (!exists()) return EventState::TRIGGERED;
   const Node& own = Node::get();
-  const EventState known = own.events.state(*this);
-  return known == EventState::PENDING && own.self.is_foreign(*this) ? remote::state(*own.cluster, *this)
-                                                                    : known;
+  if (const EventState known = own.events.state(*this); known != EventState::PENDING) return known;
+  catch_up_with_precondition();
+  return own.self.is_foreign(*this) ? remote::state(*own.cluster, *this) : own.events.state(*this);
 }
 
 bool Event::has_triggered() const {
@@ -105,6 +106,7 @@ void UserEvent::trigger(Precondition after) const {
     throw UsageError("this user event cannot be triggered: it was not made by UserEvent::create");
   if (after == *this) throw UsageError(fmt::format("user {} cannot follow itself", printed(*this)));
   const ApiCall caller;
+  after = after_own_precondition(caller.thread(), after);
   const EventLink link{EventLink::TRIGGER, *this, after, {}, link_time(caller.thread().profiler)};
   Node& own = caller.node();
   const EventId cause = current_task(caller.thread());

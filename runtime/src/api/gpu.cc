@@ -17,11 +17,9 @@ namespace detail {
 namespace {
 
 GpuWork& current_work() {
-  TaskActivation* task = TaskActivation::current();
-  if (task == nullptr || task->has_body_ended || ThreadState::current()->device == nullptr)
-    throw UsageError("only the body of a task on a GPU processor has device work");
-  if (!task->device_work) task->device_work = std::make_unique<GpuWork>(task->collection);
-  return static_cast<GpuWork&>(*task->device_work);
+  GpuWork* work = GpuWork::of_running_body();
+  if (work == nullptr) throw UsageError("only the body of a task on a GPU processor has device work");
+  return *work;
 }
 
 }  // namespace
@@ -45,8 +43,7 @@ std::size_t begin_gpu_region(const RegionName& region) {
 }
 
 void end_gpu_region(std::size_t call) {
-  const TaskActivation* task = TaskActivation::current();
-  if (task != nullptr && task->device_work && !task->has_body_ended) current_work().regions().end(call);
+  if (GpuWork* work = GpuWork::of_running_body()) work->regions().end(call);
 }
 
 void* buffer_of(InstanceId instance, GpuApi api) {
@@ -69,6 +66,10 @@ GpuField locate_gpu_field(InstanceId instance, FieldID field, std::optional<std:
 
 GpuSearch find_gpus(GpuApi api) { return detail::search_for_gpus(api); }
 
-void this_task::wait_for_gpu() { detail::current_work().wait(); }
+void this_task::wait_for_gpu() {
+  detail::GpuWork& work = detail::current_work();
+  work.wait();
+  if (!work.catch_up()) throw PoisonedEventError(detail::current_operation()->precondition());
+}
 
 }  // namespace debrief

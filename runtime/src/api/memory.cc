@@ -8,6 +8,7 @@
 #include "base/profiler.h"
 #include "cluster/remote_handles.h"
 #include "memory/memory_state.h"
+#include "operations/activation.h"
 #include "operations/launch.h"
 
 namespace debrief {
@@ -87,6 +88,7 @@ InstanceLayout RegionInstance::layout() const {
 void RegionInstance::destroy(Precondition after) const {
   const detail::ApiCall caller;
   caller.node().events.state(after);  // Throws if the event is unknown.
+  after = detail::after_own_precondition(caller.thread(), after);
   if (caller.node().self.is_foreign(*this))
     return detail::remote::destroy_instance(*caller.node().cluster, *this, after);
   caller.node().memories.destroy(*this, after, caller.thread());

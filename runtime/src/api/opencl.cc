@@ -4,6 +4,7 @@
 #include "api/gpu.h"
 #include "base/profiler.h"
 #include "gpu/opencl/device.h"
+#include "operations/activation.h"
 
 namespace debrief {
 namespace detail::cl {
@@ -18,7 +19,10 @@ Queue& current_queue() { return static_cast<Queue&>(detail::current_queue(GpuApi
 }  // namespace
 }  // namespace detail::cl
 
-cl_context opencl::context(Processor gpu) { return detail::cl::device_of(gpu).context(); }
+cl_context opencl::context(Processor gpu) {
+  detail::catch_up_with_precondition();  // The caller may make a queue of its own, which nothing holds back.
+  return detail::cl::device_of(gpu).context();
+}
 
 cl_device_id opencl::device(Processor gpu) { return detail::cl::device_of(gpu).id(); }
 

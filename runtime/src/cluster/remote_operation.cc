@@ -117,9 +117,7 @@ void RemoteOperation::interrupt(EventThread& /*thread*/, bool insist) {
 }
 
 // No worker is ever given a remote operation.
-Ending RemoteOperation::execute(ThreadState& /*thread*/, ProfilingMeasurementCollection& /*collection*/) {
-  std::abort();
-}
+Ending RemoteOperation::execute(ThreadState& /*thread*/, OperationRun& /*run*/) { std::abort(); }
 
 void RemoteOperation::discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) {
   collection.add_measurement(OperationEventWaits(), false);

@@ -32,7 +32,7 @@ class RemoteOperation final : public Operation {
   void queue_launch(ThreadState& thread);
 
   void interrupt(EventThread& thread, bool insist) override;
-  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  Ending execute(ThreadState& thread, OperationRun& run) override;
   void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
   OperationKind kind() const override { return transfer_ ? OperationKind::TRANSFER : OperationKind::TASK; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;

@@ -30,8 +30,8 @@ struct Selection {
   void send_packed(const Replier& replier, ThreadState& thread) const {
     std::vector<std::byte> packed(piece.volume() * bytes);
     const RoutedRequests none;
-    RoutedCollection unasked(thread, none);
-    GpuWork work(unasked.collection);
+    OperationRun unasked(thread, none);
+    GpuWork work(unasked, Client::RUNTIME);
     std::optional<DeviceError> failure;
     try {
       Mover mover({&instance, 1}, work);
@@ -41,7 +41,7 @@ struct Selection {
     } catch (const DeviceError& error) {
       failure = error;
     }
-    if (work.exists()) work.finish(nullptr);
+    if (work.close()) work.finish(nullptr, false);
     if (failure) {
       replier.refuse(*failure);
     } else {

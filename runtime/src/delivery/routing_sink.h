@@ -5,17 +5,28 @@
 
 namespace debrief::detail {
 
+inline bool wants_operation_status(const ProfilingRequest& request) {
+  using namespace ProfilingMeasurements;
+  return request.wants_measurement<OperationStatus>() || request.wants_measurement<OperationAbnormalStatus>();
+}
+
 /// Takes the outcomes of one collection's requests to the router, each with its route.
 class RoutingSink : public ResponseSink {
  public:
   /// The collection must import `requests` itself, and not a copy.
   RoutingSink(DeliveryThread& thread, const ProfilingRequestSet& requests, const Routes& routes)
-      : thread_(thread), requests_(requests), routes_(routes) {}
+      : thread_(&thread), requests_(requests), routes_(routes) {}
 
   /// See `Answer::subject`.
   void set_subject(EventId subject) { subject_ = subject; }
   /// Says that the remaining answers report the end of a hosted operation. See `Answer::deferred`.
   void allow_deferring(std::optional<DeferredAnswer>& deferred) { deferred_ = &deferred; }
+
+  /// Says that `thread` gives the remaining answers, after the operation's end has been reported.
+  void continue_on(DeliveryThread& thread) {
+    thread_ = &thread;
+    deferred_ = nullptr;
+  }
 
   /// Whether a response with the status of an operation or an instance is on its way to the client. If not,
   /// the caller reports any failure on stderr.
@@ -26,8 +37,7 @@ class RoutingSink : public ResponseSink {
   void deliver(const ProfilingRequest& request, ByteSpan response) override {
     using namespace ProfilingMeasurements;
     if (!settle(request, Answer::RESPONSE, response) || request.is_for_recorder()) return;
-    has_sent_operation_status_ |=
-        request.wants_measurement<OperationStatus>() || request.wants_measurement<OperationAbnormalStatus>();
+    has_sent_operation_status_ |= wants_operation_status(request);
     has_sent_instance_status_ |=
         request.wants_measurement<InstanceStatus>() || request.wants_measurement<InstanceAbnormalStatus>();
     has_sent_allocation_result_ |= request.wants_measurement<InstanceAllocResult>();
@@ -37,13 +47,13 @@ class RoutingSink : public ResponseSink {
 
  protected:
   bool settle(const ProfilingRequest& request, Answer::Kind kind, ByteSpan response = {}) {
-    return thread_.delivery.router.settle(
-        thread_, routes_.of(requests_, request), request,
+    return thread_->delivery.router.settle(
+        *thread_, routes_.of(requests_, request), request,
         {.kind = kind, .response = response, .subject = subject_, .deferred = deferred_});
   }
 
  private:
-  DeliveryThread& thread_;
+  DeliveryThread* thread_;
   const ProfilingRequestSet& requests_;
   const Routes& routes_;
   EventId subject_{};
@@ -53,8 +63,7 @@ class RoutingSink : public ResponseSink {
   bool has_sent_allocation_result_ = false;
 };
 
-/// A collection that answers `requests` along their routes. It lives on a stack, for one step of an
-/// operation.
+/// A collection that answers `requests` along their routes. It lives for one step of an operation.
 struct RoutedCollection {
   RoutedCollection(DeliveryThread& thread, const ProfilingRequestSet& requests, const Routes& routes)
       : sink(thread, requests, routes) {

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace debrief::detail {
 
@@ -44,7 +45,7 @@ class EventProducer {
 
   EventId event() const { return event_; }
 
-  // These five are called with the event locked, which keeps the producer alive.
+  // These six are called with the event locked, which keeps the producer alive.
   virtual Role role() const = 0;
   virtual std::string describe() const = 0;
   /// The first half of a cancellation: wins or loses the race with the producer's own progress.
@@ -52,6 +53,10 @@ class EventProducer {
   virtual bool set_priority(int /*priority*/) { return false; }
   /// The node that the operation has been sent to, if any.
   virtual std::optional<NodeId> host() const { return std::nullopt; }
+
+  /// If this is a merge that triggers exactly when all its inputs have, and `inputs` would not grow past
+  /// `limit`, appends them and returns true.
+  virtual bool list_inputs(std::vector<EventId>& /*inputs*/, std::size_t /*limit*/) const { return false; }
 
   /// The subgraph instantiation that this is a step of, if any. It never changes, so it needs no lock.
   virtual EventId enclosing_subgraph() const { return {}; }

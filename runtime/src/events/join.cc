@@ -34,7 +34,11 @@ Event create_join(EventThread& thread, EventProducer::Role role, std::span<const
 }  // namespace
 
 Join::Join(EventId event, Role role, std::size_t input_count, Faults faults)
-    : EventProducer(event), role_(role), faults_(faults), armed_(role == MERGE) {
+    : EventProducer(event),
+      role_(role),
+      faults_(faults),
+      armed_(role == MERGE),
+      few_count_(static_cast<std::uint8_t>(std::min<std::size_t>(input_count, UINT8_MAX))) {
   if (input_count > few_inputs_.size())
     many_inputs_ = std::make_unique<Input[]>(input_count);  // NOLINT(modernize-avoid-c-arrays)
 }
@@ -69,6 +73,15 @@ void Join::release(bool poison, Propagation& propagation) {
 }
 
 std::string Join::describe() const { return (role_ == MERGE ? "merged " : "user ") + printed(event()); }
+
+// An instance's ready event is a merge without inputs.
+bool Join::list_inputs(std::vector<EventId>& inputs, std::size_t limit) const {
+  const bool fits = few_count_ != UINT8_MAX && inputs.size() + few_count_ <= limit;
+  if (role_ != MERGE || faults_ != PASS_ON || few_count_ == 0 || !fits) return false;
+  for (const Input& input : std::span(many_inputs_ ? many_inputs_.get() : few_inputs_.data(), few_count_))
+    inputs.push_back(input.event);
+  return true;
+}
 
 Claim Join::claim(const Cancellation& cancellation, EventThread& thread) {
   const auto claimed = [&] {

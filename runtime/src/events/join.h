@@ -29,6 +29,7 @@ class Join final : public EventProducer {
   Role role() const override { return role_; }
   std::string describe() const override;
   Claim claim(const Cancellation& cancellation, EventThread& thread) override;
+  bool list_inputs(std::vector<EventId>& inputs, std::size_t limit) const override;
   void settle_claimed(Propagation& propagation) override;
 
  private:
@@ -48,6 +49,7 @@ class Join final : public EventProducer {
   const Faults faults_;
   bool armed_;  // Guarded by the event's lock.
   std::atomic<bool> fired_{false};
+  const std::uint8_t few_count_;  // The number of inputs, or 255 if there are more.
   // A reference count: one for each input that has not fired, and one until `follow` has subscribed to them
   // all.
   std::atomic<std::size_t> holds_{1};

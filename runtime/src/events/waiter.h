@@ -26,7 +26,7 @@ class Waiter {
 
  private:
   friend class WaiterList;
-  Waiter* previous_ = nullptr;  // Null until the waiter is first added to a list.
+  Waiter* previous_ = nullptr;  // Null unless the waiter is in a list.
   Waiter* next_ = nullptr;
 };
 
@@ -63,11 +63,12 @@ class WaiterList {
     link(*other_last, *first_);
   }
 
-  /// Returns false if the waiter has never been added to a list. Otherwise it must be in this one.
+  /// Returns false if the waiter is in no list. Otherwise it must be in this one.
   bool remove(Waiter& waiter) {
     if (waiter.previous_ == nullptr) return false;
     link(*waiter.previous_, *waiter.next_);
     if (first_ == &waiter) first_ = waiter.next_ == &waiter ? nullptr : waiter.next_;
+    waiter.previous_ = nullptr;
     return true;
   }
 

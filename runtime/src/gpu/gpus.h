@@ -18,8 +18,13 @@ class Gpus {
   std::size_t size() const { return devices_.size(); }
   /// Throws `UsageError` if `index` is out of range.
   Device& at(std::size_t index) const;
+  /// Pins a system memory's pages, if the devices gain from that and the settings allow it. They stay pinned
+  /// while the result lives, which is null otherwise. Calls must not overlap.
+  std::shared_ptr<void> pin(std::span<std::byte> memory, MemoryId id);
 
  private:
+  const std::size_t pinnable_bytes_;
+  std::size_t pinned_bytes_ = 0;
   std::vector<std::unique_ptr<Device>> devices_;
 };
 

@@ -1,4 +1,4 @@
-gpu_sources = files('gpus.cc', 'regions.cc', 'trace.cc', 'work.cc')
+gpu_sources = files('gpus.cc', 'local_rank.cc', 'polling.cc', 'regions.cc', 'times.cc', 'trace.cc', 'work.cc')
 gpu_dependencies = []
 gpu_libraries = []
 
@@ -32,6 +32,17 @@ if nvcc.found()
 endif
 if has_cuda
   cuda_headers = declare_dependency(compile_args: cuda_flags)
-  gpu_sources += files('cuda/cupti.cc', 'cuda/device.cc')
-  gpu_dependencies += declare_dependency(compile_args: '-DDEBRIEF_HAS_CUDA', dependencies: cuda_headers)
+  gpu_sources += files(
+    'cuda/call_table.cc',
+    'cuda/call_watch.cc',
+    'cuda/cupti.cc',
+    'cuda/device.cc',
+    'cuda/driver.cc',
+    'cuda/queue.cc',
+    'cuda/records.cc',
+  )
+  gpu_dependencies += declare_dependency(
+    compile_args: ['-DDEBRIEF_HAS_CUDA', f'-DDEBRIEF_CUDA_ROOT="@cuda_root@"'],
+    dependencies: cuda_headers,
+  )
 endif

@@ -35,6 +35,7 @@ void DeviceTrace::enclose(Timestamp start, Timestamp end) {
 
 void add_on_job_clock(const DeviceTrace& trace, Timestamp opened, Timestamp finished, DeviceTrace& all) {
   all.lacks_times |= trace.lacks_times;
+  if (trace.span.is_partial) all.mark_partial();
   if (!trace.span.is_valid()) return;
   const auto [device, earliest, latest] = trace.anchor;
   const Timestamp start = trace.span.start_time;

@@ -3,6 +3,8 @@
 
 #include <debrief/profiling/measurements/gpu.h>
 
+#include <memory>
+
 namespace debrief::detail {
 
 using GpuActivity = ProfilingMeasurements::OperationGpuActivities::Activity;
@@ -13,6 +15,8 @@ struct DeviceTrace {
   void add(GpuActivity activity);
   /// Widens the span to enclose work that could not be seen.
   void enclose(Timestamp start, Timestamp end);
+  /// Says that there may have been other work, even outside the span.
+  void mark_partial() { span.is_partial = listed.is_partial = true; }
 
   ProfilingMeasurements::OperationTimelineGPU span{};
   ProfilingMeasurements::OperationGpuActivities listed{};
@@ -25,6 +29,26 @@ struct DeviceTrace {
     Timestamp earliest = 0;
     Timestamp latest = 0;
   } anchor{};
+};
+
+/// The exact times of a queue's work, which a driver delivers some time after that work has ended.
+class LateRecords {
+ public:
+  LateRecords() = default;
+  LateRecords(const LateRecords&) = delete;
+  LateRecords& operator=(const LateRecords&) = delete;
+  virtual ~LateRecords() = default;
+
+  /// Asks for the records of every queue. `waited` is how long ago this one's work ended.
+  virtual void request_all(Duration waited) = 0;
+  virtual bool have_arrived() = 0;
+  /// Replaces a loose bound by the exact times, if they have all arrived.
+  virtual void improve(DeviceTrace& bound) = 0;
+};
+
+struct QueueTrace {
+  DeviceTrace known{};
+  std::shared_ptr<LateRecords> records{};  ///< Null if nothing more is to come.
 };
 
 /// Converts `trace` to the job's clock, and adds it to `all`. The work must have run between `opened` and

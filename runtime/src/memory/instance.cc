@@ -30,7 +30,7 @@ void link_call(Host& profiler, EventId ready, EventId after) {
 
 Instance::Instance(InstanceId id, std::string_view name, MemoryState& store, Placement&& placement,
                    std::optional<std::byte*> external)
-    : Block(external ? 0 : (placement.bytes() + granule - 1) / granule * granule),
+    : Block(external ? 0 : store.room_for(placement.bytes())),
       id_(id),
       name_(name),
       store_(store),
@@ -42,6 +42,8 @@ Instance::~Instance() = default;
 MemoryId Instance::memory() const { return store_.id; }
 
 Device* Instance::device() const { return store_.device; }
+
+bool Instance::is_in_pinned_pages() const { return store_.page_lock && !external_; }
 
 void Instance::Precondition::fired(bool poisoned, Propagation& propagation) {
   const MutexLock lock(instance.store_.mutex);

@@ -37,7 +37,8 @@ class Instance final : private Allocator::Block {
   /// On a GPU, these addresses and those in views must not be dereferenced. They encode offsets into the
   /// device buffer.
   std::span<std::byte> storage() const;
-  Device* device() const;  ///< Null in a system memory.
+  Device* device() const;           ///< Null in a system memory.
+  bool is_in_pinned_pages() const;  ///< See `MemoryState::page_lock`.
   /// Throws `DeviceError` if the driver refused to create the buffer.
   const DeviceBuffer& device_buffer() const;
 

@@ -39,9 +39,9 @@ MemoryId memory_of(InstanceId id) {
                         (id.id >> serial_bits) % limits::memories);
 }
 
-Memories::Memories(NodeRank self, const Config& config, const Gpus& gpus) : self_(self) {
+Memories::Memories(NodeRank self, const Config& config, Gpus& gpus) : self_(self), gpus_(gpus) {
   add(config.memory_size);
-  for (std::size_t i = 0; i < gpus.size(); ++i) add(config.gpu_memory_size, &gpus.at(i));
+  for (std::size_t i = 0; i < gpus.size(); ++i) add(in_gpu_granules(config.gpu_memory_size), &gpus.at(i));
 }
 
 Memories::~Memories() = default;
@@ -58,7 +58,9 @@ Memory Memories::add(std::size_t capacity, Device* device) {
   const auto id = MemoryId::make(self_.id, device != nullptr ? MemoryKind::GPU : MemoryKind::SYSTEM,
                                  static_cast<std::uint32_t>(stores.size()));
   try {
-    stores.emplace_back(std::make_unique<MemoryState>(id, capacity, device));
+    auto store = std::make_unique<MemoryState>(id, capacity, device);
+    if (device == nullptr) store->page_lock = gpus_.pin(store->pages.bytes(), id);
+    stores.emplace_back(std::move(store));
   } catch (const std::bad_alloc&) {
     throw LimitError(
         fmt::format("the system refuses {} bytes of address space for {}", capacity, printed(id)));

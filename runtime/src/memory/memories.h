@@ -36,7 +36,7 @@ struct LockedInstance {
 /// memory. Thread-safe.
 class Memories {
  public:
-  Memories(NodeRank self, const Config& config, const Gpus& gpus);
+  Memories(NodeRank self, const Config& config, Gpus& gpus);
   ~Memories();
 
   /// Throws `UsageError` for an invalid capacity, and `LimitError` if there are too many memories or the
@@ -78,6 +78,7 @@ class Memories {
   }
 
   const NodeRank self_;
+  Gpus& gpus_;
   Mutex append_mutex_;  // Serializes appends to the two arrays. Reading them needs no lock.
   MemoryStates system_stores_;
   MemoryStates gpu_stores_;

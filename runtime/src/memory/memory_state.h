@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/mapping.h"
+#include "gpu/device.h"
 #include "memory/instance.h"
 
 namespace debrief::detail {
@@ -15,6 +16,10 @@ struct MemoryState {
       : id(memory), device(its_device), pages(capacity, Mapping::DATA), allocator(capacity) {}
 
   std::size_t capacity() const { return pages.bytes().size(); }
+  /// What an instance of that size takes of the capacity. That is also what aligns the next one.
+  std::size_t room_for(std::size_t bytes) const {
+    return device != nullptr ? in_gpu_granules(bytes) : (bytes + granule - 1) / granule * granule;
+  }
   /// Takes the lock.
   std::size_t used() {
     const MutexLock lock(mutex);
@@ -25,6 +30,8 @@ struct MemoryState {
   Device* const device;  ///< Null for a system memory.
   /// For a GPU's memory the pages are never touched. They only give each instance a distinct address range.
   const Mapping pages;
+  /// Set if a GPU's driver has locked the pages in memory, before anything used them.
+  std::shared_ptr<void> page_lock;
   Mutex mutex;  ///< Also guards the state of every instance in this memory.
   Allocator allocator DEBRIEF_GUARDED_BY(mutex);
   /// By id. Each instance erases itself.

@@ -132,6 +132,11 @@ GpuApi parse_gpu_api(std::string_view text) {
   return parse_word<GpuApi>(text, {{"any", GpuApi::ANY}, {"cuda", GpuApi::CUDA}, {"opencl", GpuApi::OPENCL}});
 }
 
+GpuLookahead parse_lookahead(std::string_view text) {
+  if (in_lower_case(text) == "auto") return GpuLookahead::AUTO;
+  return parse_switch(text) ? GpuLookahead::ON : GpuLookahead::OFF;
+}
+
 TransportKind parse_transport(std::string_view text) {
   return parse_word<TransportKind>(text, {{"auto", TransportKind::AUTO},
                                           {"none", TransportKind::NONE},
@@ -148,7 +153,7 @@ struct Setting {
   bool (*is_valid)(const Config&);
 };
 
-constexpr std::array<Setting, 24> settings{{
+constexpr std::array<Setting, 26> settings{{
     {"cpus", "a whole number from 1 to 1024",
      [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
      [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
@@ -192,6 +197,14 @@ constexpr std::array<Setting, 24> settings{{
      [](Config& config, const std::string& text) { config.gpu_memory_size = parse_size(text); },
      [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
     {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse_switch(text); },
+     [](const Config& /*config*/) { return true; }},
+    {"gpu_lookahead", "auto, on or off",
+     [](Config& config, const std::string& text) { config.gpu_lookahead = parse_lookahead(text); },
+     [](const Config& config) {
+       return config.gpu_lookahead >= GpuLookahead::AUTO && config.gpu_lookahead <= GpuLookahead::OFF;
+     }},
+    {"gpu_pinned_size", "a size of zero or more, in bytes or with a unit such as K, M or G",
+     [](Config& config, const std::string& text) { config.gpu_pinned_size = parse_size(text); },
      [](const Config& /*config*/) { return true; }},
     {"record", "a path, such as run.debrief, or off",
      [](Config& config, const std::string& text) { config.record = parse_switchable(text, config.record); },

@@ -5,15 +5,15 @@
 #include "base/profiler.h"
 #include "operations/device_work.h"
 #include "operations/operation.h"
+#include "operations/operation_run.h"
 #include "operations/thread_state.h"
 
 namespace debrief::detail {
 
 /// The `Activation` of a running task.
 struct TaskActivation final : Activation {
-  TaskActivation(ThreadState& owner, int its_priority, Operation& task,
-                 ProfilingMeasurementCollection& its_collection)
-      : Activation(owner, TASK, its_priority, task.name()), operation(task), collection(its_collection) {}
+  TaskActivation(ThreadState& owner, int its_priority, Operation& task)
+      : Activation(owner, TASK, its_priority, task.name()), operation(task) {}
 
   /// Null unless `activation` is a task's.
   static TaskActivation* of(Activation* activation) {
@@ -23,9 +23,9 @@ struct TaskActivation final : Activation {
   static TaskActivation* current() { return of(Activation::current()); }
 
   Operation& operation;
-  ProfilingMeasurementCollection& collection;
+  bool has_started_early = false;  ///< See `Lookahead`.
   bool has_body_ended = false;
-  std::unique_ptr<DeviceWork> device_work;    ///< Made when the body first uses its GPU.
+  std::unique_ptr<DeviceWork> device_work;    ///< Set on a GPU processor.
   std::optional<std::size_t> argument_bytes;  ///< Set for a registered task, if the meter runs.
   std::vector<Event> asynchronous_work;
   std::vector<std::uintptr_t> throw_site;  ///< The return addresses at the throw that left the body.
@@ -42,6 +42,23 @@ inline EventId current_task(const SchedulerThread& thread) {
   const TaskActivation* task = TaskActivation::of(thread.activation);
   return task != nullptr ? task->operation.public_event() : EventId();
 }
+
+/// Waits, if need be, for the precondition of an operation that has started early. Returns whether it
+/// triggered.
+inline bool await_precondition(ThreadState& thread, const Operation& operation) {
+  const EventId event = operation.precondition();
+  if (thread.events.state(event) == EventState::PENDING)
+    thread.operations.waits.wait(event, std::nullopt, WaitMode::UNCANCELLABLE);
+  return thread.events.state(event) == EventState::TRIGGERED;
+}
+
+/// The task whose body the thread is running, if it has started early and its precondition has not triggered.
+const Operation* task_ahead_of_precondition(const ThreadState& thread);
+/// Has such a task wait for its precondition. Call it before the task can observe that it is early.
+void catch_up_with_precondition();
+/// Returns an event that follows `after`, and the precondition of such a task. What the task launches,
+/// triggers or destroys takes this as its precondition, so that nothing else can observe that it is early.
+Event after_own_precondition(ThreadState& thread, Event after);
 
 /// Records a link for something that the calling thread has done, and names the task, the callback or the
 /// outside thread that did it.

@@ -46,6 +46,7 @@ Launch::Launch(ThreadState& launcher, std::string_view given_name, const LaunchO
       options(launch_options),
       creator(current_task(launcher)) {
   thread.events.state(options.after);  // Throws if the precondition is not an event of this runtime.
+  if (thread.device != nullptr) after = after_own_precondition(thread, options.after);
   for (const ProfilingRequest& request : options.requests) thread.delivery.router.check(request);
   has_standing_requests = thread.operations.standing.any(thread.standing_cache);
   if (has_requests()) thread.delivery.budget.pace(thread);

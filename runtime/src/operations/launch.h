@@ -34,6 +34,8 @@ struct Launch {
   const std::string_view name;
   const LaunchOptions& options;
   EventId creator;
+  /// The precondition of an operation. It differs from `options.after` if the launcher has started early.
+  EventId after = options.after;
   const OperationLabel* label = nullptr;  ///< If set, it replaces the source, size and tags of `options`.
   RemoteRequestsId remote_requests{};     ///< Set if another node launched it.
   const bool is_step = false;

@@ -8,7 +8,7 @@ namespace debrief::detail {
 using namespace ProfilingMeasurements;
 
 LaunchRecord::LaunchRecord(const Launch& launch)
-    : OperationRecord(launch.name, launch.creator, launch.options.after),
+    : OperationRecord(launch.name, launch.creator, launch.after),
       is_step(launch.is_step),
       joins_steps(launch.joins_steps),
       is_hosted(launch.remote_requests.exists()) {

@@ -1,16 +1,17 @@
 #include "operations/operation.h"
 
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/shortfalls.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/profiler.h"
 #include "base/thread_bans.h"
-#include "delivery/routing_sink.h"
 #include "events/propagation.h"
 #include "operations/activation.h"
 #include "operations/launch.h"
+#include "operations/operation_run.h"
 #include "operations/wait.h"
 
 namespace debrief::detail {
@@ -22,6 +23,11 @@ namespace {
 /// Whether the operation itself failed, as opposed to being cancelled or inheriting poison.
 bool is_source_of_failure(const OperationStatus& status) {
   return !status.succeeded() && status.error_code != Faults::ERROR_CANCELLED && !status.poisoned_event();
+}
+
+bool reports_status_late(const ProfilingRequest& request) {
+  return wants_device_times(request) && wants_operation_status(request) && !request.is_for_recorder() &&
+         !request.slower_than();
 }
 
 /// The depth for a new operation's rank: see `BlockedTasks`.
@@ -73,9 +79,12 @@ void Operation::submit(ThreadState& thread) {
   if (ready) {
     queue(thread);
   } else {
+    Lookahead& lookahead = thread.operations.lookahead;
+    const EventId follower = lookahead.is_on() && needs_as_follower(thread) ? event() : EventId();
     Propagation propagation(thread, {});
     propagation.subscribe(record_.precondition, *this);
     propagation.run();
+    if (follower.exists()) lookahead.consider(follower, thread);
   }
 }
 
@@ -109,20 +118,33 @@ void Operation::queue(ThreadState& thread) {
 }
 
 void Operation::fired(bool poisoned, Propagation& propagation) {
-  ThreadState& thread = ThreadState::of(propagation.thread());
-  if (poisoned && ClientCodeBan::is_in_force())
+  if (!poisoned) return become_ready(propagation);
+  if (ClientCodeBan::is_in_force())
     return propagation.continue_on_service_worker([this](Propagation& later) { fired(true, later); });
-  if (!poisoned) {
-    record_.become_ready(propagation);
-    acquire(thread);
-  }
-  if (!stop_waiting(poisoned ? Phase::ENDED : Phase::READY)) {
-    if (!poisoned) relinquish(propagation);
-    return release_hold(thread);
-  }
-  if (!poisoned) return queue(thread);
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  if (!stop_waiting(Phase::ENDED)) return release_hold(thread);
   settle_unstarted(record_.poisoned_precondition(), false, propagation);
   thread.events.recycle(thread.slots, *this);
+}
+
+void Operation::become_ready(Propagation& propagation) {
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  record_.become_ready(propagation);
+  acquire(thread);
+  if (stop_waiting(Phase::READY)) return queue(thread);
+  relinquish(propagation);
+  release_hold(thread);
+}
+
+std::optional<FollowerNeeds> Operation::needs_as_follower(const ThreadState& thread) const {
+  // These two kinds are created only once their preconditions have triggered.
+  return record_.is_hosted || record_.is_step ? std::nullopt : needs_of_leaders(thread);
+}
+
+void Operation::start_early(EventId enabler, ThreadState& thread) {
+  Propagation propagation(thread, enabler);
+  become_ready(propagation);
+  propagation.run();
 }
 
 bool Operation::stop_waiting(Phase next) {
@@ -143,19 +165,82 @@ bool Operation::set_priority(int priority) {
 
 void Operation::run(SchedulerThread& worker) noexcept {
   ThreadState& thread = ThreadState::of(worker);
-  worker_ = PackedWorker{static_cast<std::uint16_t>(thread.worker->id().index()), thread.worker->id().kind()};
-  if (!start_running()) return release_hold(thread);
-  thread.queue_counts.of(destination_).left.add();
-  RoutedCollection answers(thread, record_.requests, record_.routes);
-  answers.sink.set_subject(public_event());
+  if (thread.operations.has_gpus && (thread.device != nullptr || kind() == OperationKind::TRANSFER))
+    return run_beside_gpus(thread);
+  if (!begin_run(thread)) return;
+  OperationRun run(thread, record_.requests, record_.routes);
   Propagation propagation(thread, public_event());
-  if (thread.meter != nullptr) thread.meter->begin_task();
-  const Ending ending = execute(thread, answers.collection);
-  if (thread.meter != nullptr) thread.meter->end_task(ending.argument_bytes);
-  propagation.cause_time = ending.complete_time;
-  settle(ending, true, answers, propagation);
+  execute_and_settle(run, false, propagation);
   thread.events.recycle(thread.slots, *this);
   propagation.run();
+}
+
+[[gnu::noinline]] void Operation::run_beside_gpus(ThreadState& thread) {
+  std::vector<Leader> leaders;
+  const std::optional<FollowerNeeds> needs = needs_as_follower(thread);
+  if (needs && thread.events.state(precondition()) != EventState::TRIGGERED) {
+    leaders = thread.operations.lookahead.leaders_of(precondition(), *needs);
+    // A leader may have ended, failed or been cancelled since this operation was queued.
+    if (leaders.empty() && !await_precondition(thread, *this)) {
+      if (!advance(Phase::READY, Phase::ENDED)) return release_hold(thread);
+      thread.queue_counts.of(destination_).left.add();
+      Propagation propagation(thread, public_event());
+      settle_unstarted(record_.poisoned_precondition(), true, propagation);
+      thread.events.recycle(thread.slots, *this);
+      return propagation.run();
+    }
+  }
+  if (!begin_run(thread)) return;
+
+  // A run that may have to outlive this call is on the heap.
+  LateAnswers::Runs lasting;
+  std::optional<OperationRun> brief;
+  if (std::ranges::any_of(record_.requests, wants_device_times))
+    if_memory_allows([&] { lasting.emplace_back(thread, record_.requests, record_.routes); });
+  OperationRun& run =
+      lasting.empty() ? brief.emplace(thread, record_.requests, record_.routes) : lasting.front();
+  run.leaders = std::move(leaders);
+  Propagation propagation(thread, public_event());
+  execute_and_settle(run, !lasting.empty(), propagation);
+  if (run.late_times) {
+    thread.operations.late_answers.add(lasting, thread);
+  } else {
+    thread.events.recycle(thread.slots, *this);
+  }
+  propagation.run();
+}
+
+bool Operation::begin_run(ThreadState& thread) {
+  worker_ = PackedWorker{static_cast<std::uint16_t>(thread.worker->id().index()), thread.worker->id().kind()};
+  if (!start_running()) {
+    release_hold(thread);
+    return false;
+  }
+  thread.queue_counts.of(destination_).left.add();
+  return true;
+}
+
+void Operation::execute_and_settle(OperationRun& run, bool may_answer_late, Propagation& propagation) {
+  ThreadState& thread = ThreadState::of(propagation.thread());
+  run.operation = this;
+  run.sink.set_subject(public_event());
+  if (thread.meter != nullptr) thread.meter->begin_task();
+  Ending ending = execute(thread, run);
+  if (thread.meter != nullptr) thread.meter->end_task(ending.argument_bytes);
+  if (!run.leaders.empty() && !await_precondition(thread, *this))
+    ending.status = record_.poisoned_precondition();
+  if (run.late_times && !may_answer_late) std::exchange(run.late_times, nullptr)->add_to(run.collection);
+  if (run.late_times && !record_.is_hosted) thread.operations.late_answers.expect(run);
+  run.outcome = ending.outcome;
+  propagation.cause_time = ending.complete_time;
+  settle(ending, true, run, propagation);
+}
+
+void Operation::answer_late(OperationRun& run, ThreadState& thread) {
+  run.sink.continue_on(thread);
+  run.late_times->add_to(run.collection);
+  run.collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, run.outcome); });
+  thread.events.recycle(thread.slots, *this);
 }
 
 void Operation::begin_note(RunningNote& note, ThreadState& thread, Timestamp start_time) const {
@@ -208,7 +293,7 @@ void Operation::release_hold(EventThread& thread) {
 
 void Operation::settle_unstarted(Status status, bool was_ready, Propagation& propagation) {
   ThreadState& thread = ThreadState::of(propagation.thread());
-  RoutedCollection answers(thread, record_.requests, record_.routes);
+  OperationRun answers(thread, record_.requests, record_.routes);
   answers.sink.set_subject(public_event());
   if (was_ready) relinquish(propagation);
   discard(thread, answers.collection);
@@ -221,20 +306,25 @@ void Operation::settle_unstarted(Status status, bool was_ready, Propagation& pro
       was_ready, answers, propagation);
 }
 
-void Operation::settle(const Ending& ending, bool was_ready, RoutedCollection& answers,
-                       Propagation& propagation) {
+void Operation::settle(const Ending& ending, bool was_ready, OperationRun& run, Propagation& propagation) {
   ThreadState& thread = ThreadState::of(propagation.thread());
   const Status& status = ending.status;
   if (!record_.requests.empty()) {
-    ProfilingMeasurementCollection& collection = answers.collection;
+    ProfilingMeasurementCollection& collection = run.collection;
     record_.add_measurements({public_event(), kind(), destination_.id(), was_ready, priority()}, ending,
                              thread.events, collection);
     if (record_.is_hosted && !origin()->subgraphs.empty())
       collection.make_measurement([this] { return OperationSubgraphInfo{origin()->subgraphs}; });
-    if (record_.is_hosted) answers.sink.allow_deferring(origin()->final_answer);
-    collection.send_responses([&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); });
+    if (record_.is_hosted) run.sink.allow_deferring(origin()->final_answer);
+    const Explainer explain = [&](ProfilingMeasurementID id) { return explain_absence(id, ending.outcome); };
+    if (run.late_times) {
+      collection.send_responses_except(wants_device_times, explain);
+    } else {
+      collection.send_responses(explain);
+    }
   }
-  if (is_source_of_failure(status) && !answers.sink.has_sent_operation_status()) {
+  if (is_source_of_failure(status) && !run.sink.has_sent_operation_status() &&
+      !(run.late_times && std::ranges::any_of(record_.requests, reports_status_late))) {
     thread.scheduler.log.warn(Log::FAILED_OPERATION, [&] {
       return fmt::format("{} {} on {} {}", printed(kind()), in_quotes(record_.name.text()),
                          printed(worker_id()), printed(status));

@@ -8,13 +8,14 @@
 #include "events/event_thread.h"
 #include "events/waiter.h"
 #include "operations/launch_record.h"
+#include "operations/lookahead.h"
 #include "operations/origin.h"
 #include "scheduler/job.h"
 
 namespace debrief::detail {
 
 class Interruptible;
-struct RoutedCollection;
+struct OperationRun;
 struct ThreadState;
 struct Launch;
 
@@ -39,6 +40,14 @@ class Operation : public EventProducer, protected Job, public Waiter {
   void queue(ThreadState& thread);
   void fired(bool poisoned, Propagation& propagation) final;
 
+  // For `Lookahead`.
+  /// Nothing unless the operation could be queued behind other work on a GPU.
+  std::optional<FollowerNeeds> needs_as_follower(const ThreadState& thread) const;
+  /// In place of `fired`, for an operation that has been taken off its precondition's list.
+  void start_early(EventId enabler, ThreadState& thread);
+  /// For `LateAnswers`: answers the requests that are left, and destroys the operation.
+  void answer_late(OperationRun& run, ThreadState& thread);
+
   Role role() const final { return OPERATION; }
   std::string describe() const final;
   Claim claim(const Cancellation& cancellation, EventThread& thread) final;
@@ -48,13 +57,15 @@ class Operation : public EventProducer, protected Job, public Waiter {
   EventId holds_up() const final { return event(); }
 
   std::string_view name() const { return record_.name.text(); }
+  EventId precondition() const { return record_.precondition; }
   int depth() const { return depth_of(rank); }
   /// The finish event that clients see. For an operation that another node launched, this is that node's
   /// event.
   EventId public_event() const { return record_.is_hosted ? origin()->finish : event(); }
 
-  // Only the thread that is running the operation calls these.
   bool is_interrupted() const { return phase_.load(std::memory_order_acquire) == Phase::INTERRUPTED; }
+
+  // Only the thread that is running the operation calls these.
   ByteSpan cancellation_reason() const { return reason_->bytes(); }
   /// Records the wait that the operation is blocked in, so that a cancellation can end it. Null clears it.
   void set_blocked(Interruptible* wait, EventTable& events);
@@ -70,13 +81,17 @@ class Operation : public EventProducer, protected Job, public Waiter {
   virtual void relinquish(Propagation& /*propagation*/) {}
   /// Does the work, on a worker, adding the measurements that are particular to it. It must call
   /// `stop_running` before it decides on the ending.
-  virtual Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
+  virtual Ending execute(ThreadState& thread, OperationRun& run) = 0;
   /// Called instead of `execute` if the operation never starts. Releases what the work would have used, and
   /// adds the measurements that still apply.
   virtual void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) = 0;
   virtual OperationKind kind() const = 0;
   virtual Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const = 0;
 
+  /// Implements `needs_as_follower`. It is called with the event locked, so it must take no lock.
+  virtual std::optional<FollowerNeeds> needs_of_leaders(const ThreadState& /*thread*/) const {
+    return std::nullopt;
+  }
   /// Null unless another node launched the operation.
   virtual const Origin* origin() const { return nullptr; }
   /// Tells running work that it has been cancelled. For `insist`, see `Interruptible::interrupt`. Called with
@@ -90,6 +105,8 @@ class Operation : public EventProducer, protected Job, public Waiter {
   /// Lets the recording name this operation while it runs, if it is one of those that are recorded.
   void begin_note(RunningNote& note, ThreadState& thread, Timestamp start_time) const;
   const LaunchRecord& record() const { return record_; }
+  /// Not while a `RunningNote` refers to the record.
+  void correct_ready_time(Timestamp time) { record_.ready_time = time; }
   Destination& destination() const { return destination_; }
   /// After this, the operation can no longer be cancelled. Returns false if it was cancelled while it ran.
   bool stop_running() { return phase_.exchange(Phase::ENDED) == Phase::RUNNING; }
@@ -116,12 +133,18 @@ class Operation : public EventProducer, protected Job, public Waiter {
   static_assert(sizeof(PackedWorker) == 2);
 
   void run(SchedulerThread& worker) noexcept final;
+  void run_beside_gpus(ThreadState& thread);
+  /// Returns false if the operation was cancelled first, in which case it may have been destroyed.
+  bool begin_run(ThreadState& thread);
+  /// Executes and settles the operation. The caller then disposes of it, and runs the propagation.
+  void execute_and_settle(OperationRun& run, bool may_answer_late, Propagation& propagation);
+  void become_ready(Propagation& propagation);
   bool advance(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
   /// Moves from WAITING to `next`. Returns false if the operation has been cancelled.
   bool stop_waiting(Phase next);
   void settle_unstarted(Status status, bool was_ready, Propagation& propagation);
   /// Answers the requests, logs a failure that no response reports, and fires the finish event.
-  void settle(const Ending& ending, bool was_ready, RoutedCollection& answers, Propagation& propagation);
+  void settle(const Ending& ending, bool was_ready, OperationRun& run, Propagation& propagation);
   ProcessorId worker_id() const { return ProcessorId::make(event().node(), worker_.kind, worker_.index); }
 
   Destination& destination_;

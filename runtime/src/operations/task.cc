@@ -19,7 +19,7 @@ using namespace ProfilingMeasurements;
 class TaskBase : public Operation {
  protected:
   using Operation::Operation;
-  Ending run_body(Closure& body, ThreadState& thread, ProfilingMeasurementCollection& collection);
+  Ending run_body(Closure& body, ThreadState& thread, OperationRun& run);
   void discard(ThreadState& /*thread*/, ProfilingMeasurementCollection& collection) override {
     collection.add_measurement(OperationEventWaits(), false);
   }
@@ -38,12 +38,17 @@ class Task final : public TaskBase {
       : TaskBase(event, launch, destination), body_(std::move(body)) {}
 
  private:
-  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override {
-    return run_body(body_, thread, collection);
-  }
+  Ending execute(ThreadState& thread, OperationRun& run) override { return run_body(body_, thread, run); }
   void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override {
     body_.reset();
     TaskBase::discard(thread, collection);
+  }
+  std::optional<FollowerNeeds> needs_of_leaders(const ThreadState& thread) const override {
+    const ProcessorId place = destination().id();
+    if (place.kind() == ProcessorKind::GPU) return FollowerNeeds{place.index()};
+    const bool is_only_gpu =
+        thread.operations.lookahead.gpu_count() == 1 && place == thread.scheduler.processors.gpu_group();
+    return is_only_gpu ? std::optional(FollowerNeeds{0}) : std::nullopt;
   }
   std::size_t footprint() const override { return sizeof(Task); }
 
@@ -59,9 +64,7 @@ class HostedTask final : public TaskBase {
       : TaskBase(event, launch, destination), body_(body), origin_(origin) {}
 
  private:
-  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override {
-    return run_body(body_, thread, collection);
-  }
+  Ending execute(ThreadState& thread, OperationRun& run) override { return run_body(body_, thread, run); }
   const Origin* origin() const override { return &origin_; }
   std::size_t footprint() const override { return sizeof(HostedTask); }
 
@@ -80,12 +83,16 @@ OperationStatus await_asynchronous_work(ThreadState& thread, const std::vector<E
   return status;
 }
 
-Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasurementCollection& collection) {
+Ending TaskBase::run_body(Closure& body, ThreadState& thread, OperationRun& run) {
+  ProfilingMeasurementCollection& collection = run.collection;
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection, record().name.text());
   probe.prepare();
-  TaskActivation activation(thread, priority(), *this, collection);
-  if (thread.device != nullptr) thread.device->attach_thread();
+  TaskActivation activation(thread, priority(), *this);
+  if (thread.device != nullptr) {
+    activation.has_started_early = !run.leaders.empty();
+    activation.device_work = thread.device->begin_task(run);
+  }
   Ending ending;
   ending.start_time = stamp();
   if (thread.profiler.is_recording()) begin_note(activation.note, thread, ending.start_time);
@@ -93,7 +100,7 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasureme
   std::optional<Status> failure = call_catching(body);
   activation.check_process();
   activation.has_body_ended = true;
-  const bool has_device_work = activation.device_work && activation.device_work->exists();
+  const bool has_device_work = activation.device_work && activation.device_work->close();
   // With device work, the closure is destroyed later, as the device may still be using what it captured.
   if (!has_device_work) body.reset();
   probe.leave();
@@ -113,7 +120,8 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, ProfilingMeasureme
     ending.end_time = ending.complete_time;
   }
   if (has_device_work) {
-    Status status = activation.device_work->finish(&probe);
+    Status status =
+        activation.device_work->finish(&probe, has_asynchronous_work && activation.asynchronous_work.empty());
     if (has_asynchronous_work) ending.status = std::move(status);
     body.reset();
     ending.complete_time = stamp();

@@ -3,13 +3,14 @@
 #include <debrief/profiling/ledger.h>
 #include <debrief/profiling/mutex.h>
 #include "delivery/delivery_thread.h"
+#include "operations/late_answers.h"
+#include "operations/lookahead.h"
 #include "operations/standing_requests.h"
 #include "operations/task_registry.h"
 #include "operations/wait.h"
 
 namespace debrief::detail {
 
-class TaskDevice;
 struct Operations;
 
 /// The pools and counts that let a thread launch and settle operations without taking a lock. Each worker has
@@ -61,7 +62,10 @@ struct Operations {
         events(table),
         profiler(host),
         delivery(its_delivery),
-        waits(its_scheduler.activity, table, host, blocked_threads, config.budget_patience) {}
+        waits(its_scheduler.activity, table, host, blocked_threads, config.budget_patience),
+        has_gpus(config.gpus > 0),
+        lookahead(rank, table,
+                  config.gpu_lookahead != GpuLookahead::OFF ? static_cast<std::size_t>(config.gpus) : 0) {}
 
   const NodeRank self;
   Scheduler& scheduler;
@@ -71,6 +75,9 @@ struct Operations {
   TaskRegistry tasks;
   StandingRequests standing;
   Waits waits;
+  const bool has_gpus;
+  Lookahead lookahead;
+  LateAnswers late_answers;
   ThreadStates threads{*this};
 };
 

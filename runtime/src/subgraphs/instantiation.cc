@@ -274,7 +274,7 @@ Event launch_instantiation(ThreadState& thread, const std::shared_ptr<const Plan
   instantiation.publish(thread, instantiation.record().stamp());
   link_launch(finish, instantiation.record().create_time, thread);
   Propagation propagation(thread, {});
-  propagation.subscribe(options.after, instantiation);
+  propagation.subscribe(launch.after, instantiation);
   propagation.run();
   return finish;
 }

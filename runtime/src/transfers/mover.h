@@ -6,6 +6,7 @@
 
 namespace debrief::detail {
 
+class DeviceQueue;
 class GpuWork;
 class Instance;
 
@@ -15,7 +16,8 @@ class Instance;
 class Mover {
  public:
   /// `instances` lists every instance that the runs will touch. They must be pinned. Nulls are skipped.
-  Mover(std::span<Instance* const> instances, GpuWork& work);
+  /// With `may_suspend`, the worker runs other jobs while this waits for a device.
+  Mover(std::span<Instance* const> instances, GpuWork& work, bool may_suspend = false);
   Mover(const Mover&) = delete;
   Mover& operator=(const Mover&) = delete;
   /// Waits for the devices, so destroy it before the host memory that it was given.
@@ -26,19 +28,26 @@ class Mover {
   void copy(const Run& run, std::size_t bytes);
   /// The source must be on the host. A target on a device is fetched, reduced on the host and written back.
   void reduce(const Run& run, const Reducer& reducer);
-  /// Blocks until the queued device commands have ended.
+  /// Waits until the queued device commands have ended.
   void settle();
+  /// Leaves it to the caller to finish the `GpuWork`, before the host memory that this was given is freed.
+  void leave_unsettled() { unsettled_ = 0; }
 
  private:
   /// The GPU instance that contains `address`, or null for a host address.
   const Instance* holder_of(const std::byte* address) const;
-  void fill(const Run& run, std::size_t bytes);
+  /// A null instance stands for the host.
+  void queue_copy(const Run& run, std::size_t bytes, const Instance* target, const Instance* source);
+  /// Counts one more command.
+  DeviceQueue& queue_for(const Instance& instance);
+  void fill(const Run& run, std::size_t bytes, const Instance& target);
 
   std::vector<const Instance*> on_devices_;
   GpuWork& work_;
-  std::vector<std::byte> repeated_;  // A fill's value, many times over.
-  std::vector<std::byte> fetched_;   // A reduction's targets.
-  std::size_t unsettled_ = 0;        // Device commands queued since the last `settle`.
+  const bool may_suspend_;
+  Run filled_{};  // The first run of the last fill that took several commands. Its other runs copy this one.
+  std::vector<std::byte> fetched_;  // A reduction's targets.
+  std::size_t unsettled_ = 0;       // Device commands queued since the last `settle`.
 };
 
 }  // namespace debrief::detail

@@ -43,7 +43,10 @@ class TransferOperation final : public Operation {
       : Operation(event, launch, destination_for(*details, transfers, launch.thread)),
         transfers_(transfers),
         details_(std::move(details)),
-        origin_(origin) {}
+        origin_(origin) {
+    if (launch.thread.operations.lookahead.is_on() && launch.after.exists() && origin == nullptr)
+      needs_ = find_needs(launch.thread.self);
+  }
 
  private:
   static Destination& destination_for(const Details& details, const Transfers& transfers,
@@ -58,20 +61,54 @@ class TransferOperation final : public Operation {
 
   void acquire(ThreadState& thread) override;
   void relinquish(Propagation& propagation) override;
-  Ending execute(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
+  std::optional<FollowerNeeds> needs_of_leaders(const ThreadState& /*thread*/) const override {
+    return needs_;
+  }
+  Ending execute(ThreadState& thread, OperationRun& run) override;
   void discard(ThreadState& thread, ProfilingMeasurementCollection& collection) override;
   const Origin* origin() const override { return origin_; }
   std::size_t footprint() const override { return sizeof(TransferOperation); }
   OperationKind kind() const override { return OperationKind::TRANSFER; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const override;
 
+  /// Nothing unless the transfer can be queued on one GPU without blocking, and all its instances are ready.
+  std::optional<FollowerNeeds> find_needs(NodeRank self) const;
   Ending move(Timestamp start_time, GpuWork& gpu_work, ProfilingMeasurementCollection& collection);
   std::string describe_intent() const;
 
   Transfers& transfers_;
   const EventTable::ExtraSlot<Details> details_;
   const Origin* const origin_;
+  std::optional<FollowerNeeds> needs_;
 };
+
+std::optional<FollowerNeeds> TransferOperation::find_needs(NodeRank self) const {
+  const Device* gpu = nullptr;
+  bool is_simple = true;
+  bool reads_host = false;
+  bool is_all_pinned = true;
+  for (const TransferPart& part : details_->parts) {
+    if (part.reduction || !part.source.choices.empty() || !part.target.choices.empty()) return std::nullopt;
+    bool is_on_gpu = false;
+    for_each_field(part, [&](const FieldRef& field) {
+      const LockedInstance found =
+          self.is_foreign(field.instance) ? LockedInstance() : transfers_.memories.find(field.instance);
+      if (!found || !found->has_storage()) {
+        is_simple = false;
+      } else if (const Device* device = found->device()) {
+        is_simple &= gpu == nullptr || gpu == device;
+        gpu = device;
+        is_on_gpu = true;
+      } else {
+        reads_host |= &field == &part.source.field;
+        is_all_pinned &= found->is_in_pinned_pages();
+      }
+    });
+    if (!is_simple || !is_on_gpu) return std::nullopt;
+  }
+  if (gpu == nullptr || (gpu->needs_pinned_memory() && !is_all_pinned)) return std::nullopt;
+  return FollowerNeeds{gpu->index, reads_host};
+}
 
 void TransferOperation::acquire(ThreadState& thread) {
   Details& details = *details_;
@@ -97,7 +134,8 @@ void TransferOperation::relinquish(Propagation& propagation) {
   }
 }
 
-Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementCollection& collection) {
+Ending TransferOperation::execute(ThreadState& thread, OperationRun& run) {
+  ProfilingMeasurementCollection& collection = run.collection;
   prefetch_for_writing(details_.get(), sizeof(Details));
   Ending ending;
   if (stop_running()) {  // Once it has begun, cancelling has no effect.
@@ -107,10 +145,10 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
     const Timestamp start_time = stamp();
     RunningNote note;
     if (thread.profiler.is_recording()) begin_note(note, thread, start_time);
-    GpuWork gpu_work(collection);
+    GpuWork gpu_work(run, Client::RUNTIME);
     ending = move(start_time, gpu_work, collection);
-    if (gpu_work.exists()) {
-      Status status = gpu_work.finish(nullptr);
+    if (gpu_work.close()) {
+      Status status = gpu_work.finish(nullptr, false);
       if (ending.status.succeeded()) ending.status = std::move(status);
       ending.complete_time = stamp();
     }
@@ -122,6 +160,7 @@ Ending TransferOperation::execute(ThreadState& thread, ProfilingMeasurementColle
               now,
               now};
   }
+  if (!run.leaders.empty() && ending.start_time != INVALID_TIMESTAMP) correct_ready_time(ending.start_time);
   if (!ending.status.succeeded()) discard(thread, collection);
   Propagation propagation(thread, public_event());
   relinquish(propagation);
@@ -144,11 +183,26 @@ Ending TransferOperation::move(Timestamp start_time, GpuWork& gpu_work,
     RemoteSources remote(transfers_.remote_reader);
     TransferPlan plan(details.domain, {details.parts.data(), details.parts.size()},
                       {details.pinned.data(), details.pinned.size()}, transfers_.reductions, remote);
-    plan.move(gpu_work);
-    const Timestamp end_time = stamp();
+    Ending ending{.start_time = start_time};
+    if (Device* device = plan.sole_device()) {
+      gpu_work.follow_leaders(*device);
+      plan.move(gpu_work);
+      if (gpu_work.close()) ending.status = gpu_work.finish(nullptr, true);
+      // The time behind other work is no part of the transfer, and would understate its bandwidth.
+      if (start_time != INVALID_TIMESTAMP)
+        ending.start_time = std::max(start_time, gpu_work.held_back_until());
+    } else if (gpu_work.catch_up()) {
+      plan.move(gpu_work);
+    }
+    ending.end_time = ending.complete_time = stamp();
+    if (!gpu_work.catch_up()) ending.status = record().poisoned_precondition();
+    if (!ending.status.succeeded()) {
+      ending.outcome = Outcome::FAILED_OTHERWISE;
+      return ending;
+    }
     collection.make_measurement([&] { return plan.copy_info(); });
     collection.add_measurement(plan.memory_usage(), false);
-    return {.start_time = start_time, .end_time = end_time, .complete_time = end_time};
+    return ending;
   } catch (const BadTransfer& error) {
     return failure(Faults::ERROR_BAD_TRANSFER, error.what());
   } catch (const NodeLostError& error) {

@@ -204,11 +204,26 @@ std::string TransferPlan::describe(const End& end) {
   return fmt::format("field {} of {}", end.field, end.describe_instance());
 }
 
+Device* TransferPlan::sole_device() const {
+  Device* sole = nullptr;
+  for (const Leg& leg : legs_) {
+    const bool is_fill = leg.source.values.empty() && leg.reducer == nullptr && leg.target.indices == nullptr;
+    if (leg.is_staged || (!is_fill && (!leg.is_plain_copy() || leg.source.values.front().remote != nullptr)))
+      return nullptr;
+    Device* device = leg.target.values.front().device();
+    if (device == nullptr && !is_fill) device = leg.source.values.front().device();
+    if (device == nullptr || (sole != nullptr && device != sole)) return nullptr;
+    sole = device;
+  }
+  return sole;
+}
+
 void TransferPlan::move(GpuWork& work) {
   if (volume_ == 0) return;
   boost::container::small_vector<Snapshot, 2> snapshots;
   snapshots.reserve(legs_.size());
-  Mover mover(instances_, work);
+  const bool only_queues = sole_device() != nullptr;
+  Mover mover(instances_, work, only_queues);
   try {
     mirror_reads(mover);
     for (const Leg& leg : legs_) {
@@ -219,7 +234,11 @@ void TransferPlan::move(GpuWork& work) {
   } catch (const std::bad_alloc&) {
     throw BadTransfer("the system has no memory for staging it");
   }
-  for (std::size_t i = 0; i < legs_.size(); ++i) write(legs_[i], snapshots[i], mover);
+  for (std::size_t i = 0; i < legs_.size(); ++i) {
+    write(legs_[i], snapshots[i], mover);
+    if (!only_queues) mover.settle();
+  }
+  mover.leave_unsettled();
 }
 
 void TransferPlan::mirror_reads(Mover& mover) {
@@ -286,10 +305,8 @@ void TransferPlan::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const
     source = {leg.source.values.front().view, snapshot.sources};
   }
   const Places target{leg.target.values.front().view, snapshot.targets};
-  if (leg.reducer == nullptr) {
-    pair_up(domain_, source, target, [&](const Run& run) { mover.copy(run, leg.bytes); });
-    return mover.settle();
-  }
+  if (leg.reducer == nullptr)
+    return pair_up(domain_, source, target, [&](const Run& run) { mover.copy(run, leg.bytes); });
 
   std::uint64_t locks = 0;
   for (const End& end : leg.target.values) locks |= Reductions::Exclusion::lock_for(end.id());

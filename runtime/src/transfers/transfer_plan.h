@@ -41,8 +41,11 @@ class TransferPlan {
   TransferPlan(const Rect& domain, std::span<const TransferPart> parts, std::span<Instance* const> instances,
                Reductions& reductions, RemoteSources& remote);
 
-  /// Moves the data; call it once. All device work has ended when it returns. A bad index or a lack of
-  /// staging memory throws `BadTransfer` before anything is written. It may also throw what
+  /// The device, if the transfer is nothing but commands on that one's queue. Otherwise null.
+  Device* sole_device() const;
+  /// Moves the data; call it once. With a `sole_device`, it only queues the commands, and the plan must live
+  /// until the caller has finished `work`. Otherwise all device work has ended when it returns. A bad index
+  /// or a lack of staging memory throws `BadTransfer` before anything is written. It may also throw what
   /// `RemoteReader::fetch`, a device or a reduction throws.
   void move(GpuWork& work);
 

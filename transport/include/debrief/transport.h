@@ -111,6 +111,8 @@ struct TcpOptions {
   /// from `DEBRIEF_SECRET`, and uses the listening socket that `debrief launch` passed on, if there is one.
   /// Throws `Error` if there are no peers or no secret.
   static TcpOptions for_job(std::string peers, Peer self);
+  /// The addresses in such a list.
+  static std::vector<std::string> split_addresses(std::string peers);
 
   /// Each process's `host:port`, with an IPv6 address in brackets. Every process gives the same list.
   std::vector<std::string> addresses{};

@@ -165,11 +165,15 @@ void Tcp::stop() {
 
 }  // namespace
 
-TcpOptions TcpOptions::for_job(std::string peers, Peer self) {
+std::vector<std::string> TcpOptions::split_addresses(std::string peers) {
   std::ranges::replace_if(
       peers, [](char letter) { return letter == ',' || letter == '"' || letter == '\''; }, ' ');
   std::istringstream words(peers);
-  TcpOptions options{.addresses = {std::istream_iterator<std::string>(words), {}}, .self = self};
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+TcpOptions TcpOptions::for_job(std::string peers, Peer self) {
+  TcpOptions options{.addresses = split_addresses(std::move(peers)), .self = self};
   if (options.addresses.empty())
     throw Error("TCP needs the nodes' addresses: use `debrief launch`, or set DEBRIEF_PEERS");
   const char* secret = std::getenv("DEBRIEF_SECRET");

@@ -101,8 +101,8 @@ class ProfilingMeasurementCollection {
   /// Settles every request that is still open, in order, with whatever has been measured. `explain` is asked
   /// about each measurement that a response lacks. A second call finds nothing to do.
   void send_responses(const Explainer& explain = {});
-  /// Like `send_responses`, but leaves the requests of recorders open.
-  void send_responses_except_to_recorders(const Explainer& explain = {});
+  /// Like `send_responses`, but leaves those requests open for which `is_left` is true.
+  void send_responses_except(bool (*is_left)(const ProfilingRequest&), const Explainer& explain = {});
 
   /// Forgets the measurements and opens the requests again, for another run of the operation.
   void clear_measurements();

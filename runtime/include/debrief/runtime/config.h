@@ -18,6 +18,8 @@ namespace debrief {
 namespace detail {
 /// Returns the main thread's stack limit, clamped to between 8 MiB and 1 GiB.
 std::size_t default_stack_size();
+/// Returns an eighth of the machine's memory.
+std::size_t default_pinned_size();
 }  // namespace detail
 
 /// What happens when undelivered responses exceed `Config::response_budget`.
@@ -33,6 +35,13 @@ enum class GpuApi {
   ANY,  ///< CUDA if it finds a device, and otherwise OpenCL.
   CUDA,
   OPENCL,
+};
+
+/// Whether an operation may start early, to queue its work on a GPU behind that of its precondition.
+enum class GpuLookahead {
+  AUTO,  ///< Unless the earlier work may touch memory that the host uses.
+  ON,    ///< Also while the process has pinned or managed memory, which any CUDA kernel could write.
+  OFF,
 };
 
 /// How the processes of a job reach each other.
@@ -59,7 +68,10 @@ struct Config {
   int gpus = 0;  ///< GPU processors, each with a device and a memory of its own.
   GpuApi gpu_api = GpuApi::ANY;
   std::size_t gpu_memory_size = std::size_t{256} << 20U;  ///< Bytes, for the instances on each GPU.
-  bool cupti = true;  ///< Whether CUDA's kernels are timed by CUPTI, which only one tool can use at a time.
+  bool cupti = true;  ///< Whether CUPTI, which only one tool can use at a time, follows CUDA's launches.
+  GpuLookahead gpu_lookahead = GpuLookahead::AUTO;
+  /// The most bytes of system memories that are pinned for CUDA. A memory is pinned whole or not at all.
+  std::size_t gpu_pinned_size = detail::default_pinned_size();
 
   std::string record{};           ///< A file in which to record every operation, for `debrief report`.
   std::string record_counters{};  ///< PAPI events to record for each task and region, as for `add_counters`.
@@ -97,6 +109,8 @@ inline constexpr std::size_t memories = 1024;
 inline constexpr int gpu_queues = 128;
 /// Uses of `ScopedGpuRegion` in one task. Further uses are counted as dropped.
 inline constexpr std::size_t gpu_regions = 32768;
+/// Completed operations whose responses wait for CUPTI's times. Past it, the oldest report a loose bound.
+inline constexpr std::size_t late_gpu_responses = 4096;
 inline constexpr std::size_t parts_per_transfer = 1024;
 /// The total bytes of payloads and fill values in one launch on another node. Also the bytes of one response
 /// that is sent to another node.

@@ -24,12 +24,16 @@ struct GpuInfo {
   GpuApi api = GpuApi::ANY;
   std::string name{};
   std::size_t memory_bytes = 0;  ///< The device's total memory.
+  int ordinal =
+      0;  ///< Its position among the devices that the process sees. For CUDA, what `cudaSetDevice` takes.
 };
 
 /// The result of `find_gpus`.
 struct GpuSearch {
-  std::vector<GpuInfo> gpus{};           ///< In the order in which a runtime would use them.
+  std::vector<GpuInfo> gpus{};           ///< By `ordinal`.
   std::vector<std::string> obstacles{};  ///< For each API that gave no device, the reason.
+  std::string driver{};  ///< For CUDA, the newest version that the driver supports, such as "CUDA 12.4".
+  std::string cupti_obstacle{};  ///< For CUDA, why CUPTI cannot be used. Empty if it can.
 };
 
 /// Lists the devices of `api`; for `GpuApi::ANY`, those of the first API that has any. It loads the drivers,

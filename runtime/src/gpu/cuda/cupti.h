@@ -1,35 +1,31 @@
 #pragma once
 
-#include <cuda.h>
+#include <cupti.h>
 
-#include <memory>
-#include <optional>
-#include <utility>
-
-#include "gpu/trace.h"
+#include "gpu/cuda/library.h"
 
 namespace debrief::detail::cu {
 
-/// Gathers CUPTI's records of the kernels, copies and fills on one stream, from now on.
-class StreamWatch {
- public:
-  /// Returns null if CUPTI cannot be loaded or started. The first such call prints the reason to stderr.
-  static std::unique_ptr<StreamWatch> start(CUcontext context, CUstream stream);
+/// CUPTI, NVIDIA's tracing library. Loading it changes nothing: `CallWatch` and `Records` turn its parts on.
+struct Cupti : Library {
+  /// Throws `DeviceError` if it cannot be loaded, or needs a newer driver.
+  static const Cupti& get();
 
-  using Key = std::pair<std::uint32_t, std::uint32_t>;  ///< The ids of a context and of a stream in it.
-  explicit StreamWatch(Key key);
-  StreamWatch(const StreamWatch&) = delete;
-  StreamWatch& operator=(const StreamWatch&) = delete;
-  ~StreamWatch();
+  void check(CUptiResult result) const;
 
-  /// Call this once the stream has finished. Returns nothing while CUPTI may still hold some of its records:
-  /// CUPTI returns a buffer only when all the work in it has ended, including that of other streams.
-  std::optional<DeviceTrace> take_trace();
+  DEBRIEF_IMPORT(cuptiGetResultString);
+  DEBRIEF_IMPORT(cuptiSubscribe);
+  DEBRIEF_IMPORT(cuptiEnableCallback);
+  DEBRIEF_IMPORT(cuptiGetCallbackName);
+  DEBRIEF_IMPORT(cuptiGetTimestamp);
+  DEBRIEF_IMPORT(cuptiActivityRegisterCallbacks);
+  DEBRIEF_IMPORT(cuptiActivityEnable);
+  DEBRIEF_IMPORT(cuptiActivityFlushAll);
+  DEBRIEF_IMPORT(cuptiActivityGetNextRecord);
+  DEBRIEF_IMPORT(cuptiActivityGetNumDroppedRecords);
 
  private:
-  const Key key_;
-  /// How many buffers CUPTI had been given at the first `take_trace`. Later ones cannot hold our records.
-  std::optional<std::uint64_t> buffers_at_finish_;
+  Cupti();
 };
 
 }  // namespace debrief::detail::cu

@@ -9,24 +9,17 @@ namespace debrief::detail::cu {
 /// CUDA's driver API. We use each device's primary context, which the client's runtime API calls share.
 struct Driver : Library {
   /// Throws `DeviceError` if there is no driver, and tries again at the next call.
-  static const Driver& get() {
-    static const Driver driver;
-    return driver;
-  }
+  static const Driver& get();
 
-  std::string describe(CUresult result) const {
-    const char* name = nullptr;
-    const char* text = nullptr;
-    cuGetErrorName(result, &name);
-    cuGetErrorString(result, &text);
-    if (name == nullptr || text == nullptr) return "CUDA error " + std::to_string(result);
-    return std::string(name) + ": " + text;
-  }
+  std::string describe(CUresult result) const;
+  /// Whether the process has begun to use any device.
+  bool has_active_context() const;
   void check(CUresult result, std::string_view what) const {
     if (result != CUDA_SUCCESS) throw DeviceError(std::string(what) + " failed with " + describe(result));
   }
 
   DEBRIEF_IMPORT(cuInit);
+  DEBRIEF_IMPORT(cuDriverGetVersion);
   DEBRIEF_IMPORT(cuGetErrorName);
   DEBRIEF_IMPORT(cuGetErrorString);
   DEBRIEF_IMPORT(cuDeviceGetCount);
@@ -35,41 +28,67 @@ struct Driver : Library {
   DEBRIEF_IMPORT(cuDeviceTotalMem);
   DEBRIEF_IMPORT(cuDevicePrimaryCtxRetain);
   DEBRIEF_IMPORT(cuDevicePrimaryCtxRelease);
+  DEBRIEF_IMPORT(cuDevicePrimaryCtxGetState);
   DEBRIEF_IMPORT(cuCtxSetCurrent);
   DEBRIEF_IMPORT(cuCtxPushCurrent);
   DEBRIEF_IMPORT(cuCtxPopCurrent);
+  DEBRIEF_IMPORT(cuThreadExchangeStreamCaptureMode);
   DEBRIEF_IMPORT(cuMemAlloc);
   DEBRIEF_IMPORT(cuMemFree);
+  DEBRIEF_IMPORT(cuMemHostRegister);
+  DEBRIEF_IMPORT(cuMemHostUnregister);
   DEBRIEF_IMPORT(cuMemcpyAsync);
   DEBRIEF_IMPORT(cuMemcpy2DAsync);
+  DEBRIEF_IMPORT(cuMemsetD8Async);
+  DEBRIEF_IMPORT(cuMemsetD16Async);
+  DEBRIEF_IMPORT(cuMemsetD32Async);
+  DEBRIEF_IMPORT(cuMemsetD2D8Async);
+  DEBRIEF_IMPORT(cuMemsetD2D16Async);
+  DEBRIEF_IMPORT(cuMemsetD2D32Async);
   DEBRIEF_IMPORT(cuStreamCreate);
   DEBRIEF_IMPORT(cuStreamDestroy);
-  DEBRIEF_IMPORT(cuStreamQuery);
   DEBRIEF_IMPORT(cuStreamSynchronize);
+  DEBRIEF_IMPORT(cuStreamWaitEvent);
+  DEBRIEF_IMPORT(cuStreamIsCapturing);
   DEBRIEF_IMPORT(cuEventCreate);
   DEBRIEF_IMPORT(cuEventDestroy);
   DEBRIEF_IMPORT(cuEventRecord);
-  DEBRIEF_IMPORT(cuEventElapsedTime);
+  DEBRIEF_IMPORT(cuEventQuery);
+  DEBRIEF_IMPORT(cuEventSynchronize);
+  /// The first version of the call. CUDA 13's header names the second, which drivers before 12.8 lack.
+  decltype(&::cuEventElapsedTime) elapsed_time = find<decltype(elapsed_time)>("cuEventElapsedTime");
+
+  int version = 0;  ///< The newest CUDA that it supports, in the form of `CUDA_VERSION`.
 
  private:
-  Driver() : Library("libcuda.so.1") { check(cuInit(0), "starting the driver"); }
+  Driver();
 };
 
-/// Makes a context the thread's current one for a scope.
-class InContext {
+/// Gives "CUDA 12.4" for 12040.
+std::string describe_version(int version);
+
+class Records;
+
+/// A scope for the runtime's own calls to the driver, in which the thread must not be suspended. The calls
+/// use `context`, count as no task's, and neither spoil a graph capture by another task nor fail because of
+/// one.
+class OwnCalls {
  public:
-  InContext(const Driver& driver, CUcontext context)
-      : driver_(driver), is_pushed_(driver.cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
-  InContext(const InContext&) = delete;
-  InContext& operator=(const InContext&) = delete;
-  ~InContext() {
-    CUcontext popped = nullptr;
-    if (is_pushed_) driver_.cuCtxPopCurrent(&popped);
-  }
+  /// `its_records` gathers the times of the work that the calls start.
+  explicit OwnCalls(CUcontext context, Records* its_records = nullptr);
+  OwnCalls(const OwnCalls&) = delete;
+  OwnCalls& operator=(const OwnCalls&) = delete;
+  ~OwnCalls();
+
+  /// The calling thread's innermost scope, or null.
+  static const OwnCalls* current();
+
+  Records* const records;
 
  private:
-  const Driver& driver_;
+  const OwnCalls* const outer_;
   const bool is_pushed_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;  // Within the scope, the mode to restore.
 };
 
 }  // namespace debrief::detail::cu

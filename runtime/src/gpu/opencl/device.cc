@@ -15,7 +15,8 @@ T property(cl_device_id device, cl_device_info name) {
 
 }  // namespace
 
-OpenClDevice::OpenClDevice(GpuInfo its_info, cl_device_id id) : Device(std::move(its_info)), id_(id) {
+OpenClDevice::OpenClDevice(GpuInfo its_info, std::size_t its_index, cl_device_id id)
+    : Device(std::move(its_info), its_index), id_(id) {
   cl_int result = CL_SUCCESS;
   context_.reset(clCreateContext(nullptr, 1, &id, nullptr, nullptr, &result));
   check(result, "creating an OpenCL context");
@@ -28,15 +29,18 @@ DeviceBuffer OpenClDevice::create_buffer(std::size_t /*offset*/, std::size_t byt
   return {std::shared_ptr<void>(memory, Releaser<clReleaseMemObject>())};
 }
 
-std::unique_ptr<DeviceQueue> OpenClDevice::open_queue(bool is_timed) {
-  CommandQueue queue = spares_.take();
-  if (!queue) {
+std::unique_ptr<DeviceQueue> OpenClDevice::open_queue(Client /*client*/, bool is_timed) {
+  return std::make_unique<Queue>(*this, is_timed);
+}
+
+std::shared_ptr<Borrowed<CommandQueue>> OpenClDevice::borrow_queue() {
+  return std::make_shared<Borrowed<CommandQueue>>(spares_, [this] {
     cl_int result = CL_SUCCESS;
     // Profiling is on even for an untimed queue, since its task may begin a region later.
-    queue.reset(clCreateCommandQueue(context(), id_, CL_QUEUE_PROFILING_ENABLE, &result));
+    CommandQueue queue(clCreateCommandQueue(context(), id_, CL_QUEUE_PROFILING_ENABLE, &result));
     check(result, "creating an OpenCL queue");
-  }
-  return std::make_unique<Queue>(std::move(queue), spares_, is_timed);
+    return queue;
+  });
 }
 
 }  // namespace cl
@@ -54,16 +58,18 @@ std::vector<DeviceOffer> find_opencl_devices() {
     cl::check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data() + ids.size() - count, nullptr),
               "listing devices");
   }
-  std::stable_partition(ids.begin(), ids.end(), [](cl_device_id id) {
+  const auto is_gpu = [](cl_device_id id) {
     return (cl::property<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-  });
+  };
+  std::stable_partition(ids.begin(), ids.end(), is_gpu);
 
   std::vector<DeviceOffer> offers;
   for (cl_device_id id : ids) {
     const GpuInfo info{GpuApi::OPENCL, cl::text_of(clGetDeviceInfo, id, CL_DEVICE_NAME),
-                       cl::property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE)};
-    offers.push_back({info, [info, id](const Config& /*config*/) {
-                        return std::make_unique<cl::OpenClDevice>(info, id);
+                       cl::property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+                       static_cast<int>(offers.size())};
+    offers.push_back({info, is_gpu(id), [info, id](std::size_t index, const Config& /*config*/) {
+                        return std::make_unique<cl::OpenClDevice>(info, index, id);
                       }});
   }
   return offers;

@@ -3,18 +3,44 @@
 #include <debrief/profiling/host/text.h>
 
 #include <array>
+#include <bit>
 
 #include "base/profiler.h"
+#include "gpu/opencl/device.h"
 
 namespace debrief::detail::cl {
 namespace {
 
 using Activities = ProfilingMeasurements::OperationGpuActivities;
 
-Activities::Kind kind_of(cl_event event) {
+cl_command_type type_of(cl_event event) {
   cl_command_type type = 0;
   clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr);
-  switch (type) {
+  return type;
+}
+
+bool stays_on_device(cl_command_type type) {
+  constexpr std::array<cl_command_type, 11> types{CL_COMMAND_NDRANGE_KERNEL,
+                                                  CL_COMMAND_TASK,
+                                                  CL_COMMAND_FILL_BUFFER,
+                                                  CL_COMMAND_FILL_IMAGE,
+                                                  CL_COMMAND_COPY_BUFFER,
+                                                  CL_COMMAND_COPY_BUFFER_RECT,
+                                                  CL_COMMAND_COPY_IMAGE,
+                                                  CL_COMMAND_COPY_IMAGE_TO_BUFFER,
+                                                  CL_COMMAND_COPY_BUFFER_TO_IMAGE,
+                                                  CL_COMMAND_MARKER,
+                                                  CL_COMMAND_BARRIER};
+  return std::ranges::count(types, type) != 0;
+}
+
+Event retained(cl_event event) {
+  clRetainEvent(event);
+  return Event(event);
+}
+
+Activities::Kind kind_of(cl_event event) {
+  switch (const cl_command_type type = type_of(event)) {
     case CL_COMMAND_NDRANGE_KERNEL:
     case CL_COMMAND_TASK:
     case CL_COMMAND_NATIVE_KERNEL:
@@ -67,15 +93,48 @@ cl_int enqueue_rows(cl_command_queue queue, const DevicePlace& target, const Dev
 
 }  // namespace
 
+struct Queue::Mark final : DeviceMark {
+  Mark(std::shared_ptr<Borrowed<CommandQueue>> its_queue, Event its_event)
+      : queue(std::move(its_queue)), event(std::move(its_event)) {}
+
+  const std::shared_ptr<Borrowed<CommandQueue>> queue;
+  const Event event;
+};
+
 Queue::~Queue() {
-  if (!error()) spares_.give(std::move(queue_));
+  if (error() && queue_) queue_->mark_failed();
+}
+
+cl_command_queue Queue::handle() {
+  if (!queue_) queue_ = device_.borrow_queue();
+  return queue_->get();
+}
+
+void Queue::follow(DeviceMark& leader) {
+  auto& mark = static_cast<Mark&>(leader);
+  if (!queue_ && mark.claim_queue()) {
+    queue_ = mark.queue;
+  } else {
+    cl_event event = mark.event.get();
+    check(clEnqueueBarrierWithWaitList(handle(), 1, &event, nullptr), "waiting for an event");
+  }
+}
+
+std::shared_ptr<DeviceMark> Queue::share_mark() {
+  return mark_ ? std::make_shared<Mark>(queue_, retained(mark_.get())) : nullptr;
 }
 
 void Queue::enqueue(std::string_view name,
                     const std::function<cl_int(cl_command_queue, cl_event*)>& command) {
+  enqueue_own(name, command);
+  touches_host_ |= !stays_on_device(type_of(pending_.back().event.get()));
+}
+
+void Queue::enqueue_own(std::string_view name,
+                        const std::function<cl_int(cl_command_queue, cl_event*)>& command) {
   mark_.reset();
   cl_event event = nullptr;
-  if (const cl_int result = command(queue_.get(), &event); result != CL_SUCCESS)
+  if (const cl_int result = command(handle(), &event); result != CL_SUCCESS)
     throw DeviceError(describe_failure("enqueuing " + in_quotes(name), result));
   if (event == nullptr)
     throw UsageError("the command " + in_quotes(name) + " did not pass its event to OpenCL");
@@ -83,22 +142,44 @@ void Queue::enqueue(std::string_view name,
 }
 
 cl_command_queue Queue::expose() {
+  cl_command_queue queue = handle();
   if (!exposed_) exposed_ = enqueue_marker();
-  return queue_.get();
+  touches_host_ = true;
+  return queue;
 }
 
 void Queue::copy(const DevicePlace& target, const DevicePlace& source, std::size_t bytes, std::size_t count) {
-  enqueue(copy_name(source.buffer != nullptr, target.buffer != nullptr),
-          [&](cl_command_queue queue, cl_event* event) {
-            return count == 1 ? enqueue_block(queue, target, source, bytes, event)
-                              : enqueue_rows(queue, target, source, bytes, count, event);
-          });
+  enqueue_own(copy_name(source.buffer != nullptr, target.buffer != nullptr),
+              [&](cl_command_queue queue, cl_event* event) {
+                return count == 1 ? enqueue_block(queue, target, source, bytes, event)
+                                  : enqueue_rows(queue, target, source, bytes, count, event);
+              });
+}
+
+bool Queue::fill(const DevicePlace& target, ByteSpan value, std::size_t count) {
+  constexpr std::size_t longest_pattern = 128;
+  // A longer pattern is faster, on devices that write one at a time.
+  const std::size_t unit = std::has_single_bit(value.size()) && value.size() <= longest_pattern &&
+                                   target.offset % value.size() == 0
+                               ? value.size()
+                               : period_of(value);
+  const bool is_packed = count == 1 || target.pitch == value.size();
+  if (!is_packed || !std::has_single_bit(unit) || unit > longest_pattern || target.offset % unit != 0)
+    return false;
+  enqueue_own("fill", [&](cl_command_queue queue, cl_event* event) {
+    return clEnqueueFillBuffer(queue, memory_of(target), value.data(), unit, target.offset,
+                               count * value.size(), 0, nullptr, event);
+  });
+  return true;
 }
 
 Event Queue::enqueue_marker() {
   cl_event event = nullptr;
-  const cl_int result = clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event);
-  if (result != CL_SUCCESS) fail(describe_failure("the queue", result));
+  try {
+    check(clEnqueueMarkerWithWaitList(handle(), 0, nullptr, &event), "the queue");
+  } catch (const DeviceError& refusal) {
+    fail(refusal.what());
+  }
   return Event(event);
 }
 
@@ -106,12 +187,17 @@ Event Queue::enqueue_marker() {
 // records the device's time at which a command was queued.
 void Queue::mark() {
   if (mark_ && !exposed_) return;
-  trace_.anchor.earliest = Clock::now();
-  mark_ = enqueue_marker();
-  trace_.anchor.latest = Clock::now();
-  if (const cl_int result = clFlush(queue_.get()); result != CL_SUCCESS)
+  if (is_timed_ || exposed_ || !stamps_.empty() || pending_.empty()) {
+    trace_.anchor.earliest = Clock::now();
+    mark_ = enqueue_marker();
+    trace_.anchor.latest = Clock::now();
+  } else {
+    mark_ = retained(pending_.back().event.get());
+  }
+  if (!queue_) return;
+  if (const cl_int result = clFlush(handle()); result != CL_SUCCESS)
     fail(describe_failure("the queue", result));
-  if (!mark_) clFinish(queue_.get());
+  if (!mark_) clFinish(handle());
 }
 
 void Queue::record_failure(cl_event event, std::string_view name) {
@@ -140,8 +226,9 @@ bool Queue::has_reached_mark() {
 }
 
 void Queue::block_until_mark() {
-  if (const cl_int result = clFinish(queue_.get()); !has_reached_mark() || result != CL_SUCCESS)
-    fail(describe_failure("the queue", result));
+  cl_event mark = mark_.get();
+  const cl_int result = mark != nullptr ? clWaitForEvents(1, &mark) : CL_SUCCESS;
+  if (!has_reached_mark() || result != CL_SUCCESS) fail(describe_failure("the queue", result));
 }
 
 Timestamp Queue::time_of(const Event& event, cl_profiling_info moment) {
@@ -151,11 +238,11 @@ Timestamp Queue::time_of(const Event& event, cl_profiling_info moment) {
   return static_cast<Timestamp>(time);
 }
 
-std::optional<DeviceTrace> Queue::take_trace() {
+QueueTrace Queue::take_trace() {
   trace_.anchor.device = time_of(mark_, CL_PROFILING_COMMAND_QUEUED);
   if (exposed_)
     trace_.enclose(time_of(exposed_, CL_PROFILING_COMMAND_END), time_of(mark_, CL_PROFILING_COMMAND_END));
-  return std::move(trace_);
+  return {std::move(trace_)};
 }
 
 void Queue::stamp() {
