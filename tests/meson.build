@@ -161,6 +161,19 @@ suites = {
   'no-memory': [[profiling, own_operator_new], files('profiling/no_memory_test.cc')],
   'allocation': [[debrief], files('runtime/allocation_test.cc')],
 }
+# The test counts in the calls that ThreadSanitizer's compiler puts in place of atomic operations.
+if get_option('b_sanitize') == 'thread' and get_option('default_library') == 'static'
+  counted_calls = ['-Wl,--wrap=pthread_mutex_lock']
+  foreach bits : ['8', '32', '64']
+    foreach call : ['exchange', 'fetch_add', 'fetch_sub', 'fetch_or', 'compare_exchange_val']
+      counted_calls += f'-Wl,--wrap=__tsan_atomic@bits@_@call@'
+    endforeach
+  endforeach
+  suites += {'shared-writes': [[harness, declare_dependency(link_args: counted_calls)], files('runtime/shared_writes_test.cc')]}
+else
+  # Never linked. This lets the linters see it.
+  static_library('shared-writes', 'runtime/shared_writes_test.cc', dependencies: [catch2, debrief], override_options: test_options)
+endif
 if papi.found()
   suites += {
     'counters': [

@@ -7,6 +7,8 @@
 #include <set>
 #include <thread>
 
+#include <random>
+
 #include "support/harness.h"
 
 namespace {
@@ -30,6 +32,36 @@ char thread_state(pid_t thread) {
 }
 
 }  // namespace
+
+TEST_CASE("a processor starts work in order of arrival, whichever threads launch it in turn") {
+  const int launchers = GENERATE(2, 5);
+  const bool is_held = GENERATE(false, true);
+  Runtime runtime({.cpus = launchers});
+  constexpr int turns = 3000;
+  std::vector<int> order;
+  int launched = 0;
+  std::optional<Hold> hold;
+  if (is_held) hold.emplace(runtime.utility());
+  std::minstd_rand random(7);
+  Event last;
+  for (int turn = 0; turn < turns; ++turn) {
+    // A long burst now and then makes a lane stream, and lets the others go stale.
+    const int burst = turn % 500 == 0 ? 2000 : 1 + static_cast<int>(random() % 3);
+    last = runtime.cpu(static_cast<int>(random() % 64) % launchers)
+               .spawn("launcher",
+                      [&, burst] {
+                        for (int i = 0; i < burst; ++i)
+                          runtime.utility().spawn("numbered",
+                                                  [&order, number = launched++] { order.push_back(number); });
+                      },
+                      {.after = last});
+  }
+  last.wait();
+  hold.reset();
+  runtime.drain();
+  CHECK(std::ssize(order) == launched);
+  CHECK(std::ranges::is_sorted(order));
+}
 
 TEST_CASE("higher priorities run first, and equal ones in order of launch") {
   Runtime runtime({.cpus = EACH_SIZE()});

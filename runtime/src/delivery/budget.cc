@@ -17,9 +17,20 @@ std::size_t portion_for(const Config& config) {
   return std::min(std::size_t{32} << 10U, config.response_budget / 16 / static_cast<std::size_t>(threads));
 }
 
-std::uint64_t backlog_of(const Destination& destination) {
-  const std::uint64_t handled = destination.response_bytes_handled.load();
-  return std::max(destination.response_bytes_queued.load(), handled) - handled;
+std::uint64_t bytes_handled(const Destination& destination, const DeliveryThread& thread) {
+  const std::uint64_t elsewhere = destination.response_bytes_handled.load();
+  if (thread.self.is_foreign(destination.id())) return elsewhere;
+  return elsewhere +
+         thread.scheduler.processors.queue_lengths().sum(destination, &QueueLengths::Counts::bytes_handled);
+}
+
+std::uint64_t backlog_of(const Destination& destination, const DeliveryThread& thread) {
+  const std::uint64_t handled = bytes_handled(destination, thread);
+  std::uint64_t queued = destination.response_bytes_queued.load();
+  if (!thread.self.is_foreign(destination.id()))
+    queued +=
+        thread.scheduler.processors.queue_lengths().sum(destination, &QueueLengths::Counts::bytes_queued);
+  return std::max(queued, handled) - handled;
 }
 
 }  // namespace
@@ -45,7 +56,7 @@ bool Budget::reserve(std::size_t& credit, std::size_t bytes, std::size_t most) {
 }
 
 void Budget::pause(DeliveryThread& thread) {
-  thread.queue.return_credit();
+  thread.queue.give_back_reserves();
   // Set before looking at the other workers, so that no two workers pause for each other, and none pauses for
   // its own backlog.
   if (thread.worker != nullptr) thread.worker->set_paused(true);
@@ -65,7 +76,7 @@ bool Budget::is_worth_pausing(const DeliveryThread& thread) {
   // backlogs are then ignored, so that two nodes never wait for each other.
   bool holds_others_up = false;
   thread.scheduler.processors.for_each([&](const Destination& destination) {
-    holds_others_up |= backlog_of(destination) != 0 && !destination.has_unpaused_worker();
+    holds_others_up |= backlog_of(destination, thread) != 0 && !destination.has_unpaused_worker();
   });
   const auto for_each_destination = [&](const std::function<void(const Destination&)>& visit) {
     thread.scheduler.processors.for_each(visit);
@@ -74,7 +85,7 @@ bool Budget::is_worth_pausing(const DeliveryThread& thread) {
   std::uint64_t total = 0;
   std::uint64_t workable = 0;
   for_each_destination([&](const Destination& destination) {
-    const std::uint64_t backlog = backlog_of(destination);
+    const std::uint64_t backlog = backlog_of(destination, thread);
     total += backlog;
     if (destination.has_unpaused_worker()) workable += backlog;
   });
@@ -82,14 +93,14 @@ bool Budget::is_worth_pausing(const DeliveryThread& thread) {
   if (workable <= total / 8) return false;
   bool progressing = false;
   for_each_destination([&](const Destination& destination) {
-    if (backlog_of(destination) != 0 && destination.has_unpaused_worker())
-      progressing |= is_progressing(destination, thread.self);
+    if (backlog_of(destination, thread) != 0 && destination.has_unpaused_worker())
+      progressing |= is_progressing(destination, thread);
   });
   return progressing;
 }
 
-bool Budget::is_progressing(const Destination& destination, NodeRank self) {
-  const std::uint64_t handled = destination.response_bytes_handled.load();
+bool Budget::is_progressing(const Destination& destination, const DeliveryThread& thread) {
+  const std::uint64_t handled = bytes_handled(destination, thread);
   const MutexLock lock(progress_mutex_);
   const Timestamp now = Clock::now();
   Progress& progress = progress_[&destination];
@@ -99,8 +110,8 @@ bool Budget::is_progressing(const Destination& destination, NodeRank self) {
     warn(fmt::format(
         "callbacks on {} have made no progress for {} s, so launches go on, and what exceeds the response "
         "budget of {} bytes waits in a temporary file",
-        self.is_foreign(destination.id()) ? fmt::format("node {}", destination.id().node())
-                                          : printed(destination.id()),
+        thread.self.is_foreign(destination.id()) ? fmt::format("node {}", destination.id().node())
+                                                 : printed(destination.id()),
         std::chrono::duration<double>(patience_).count(), limit_));
   }
   return false;

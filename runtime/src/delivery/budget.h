@@ -7,7 +7,6 @@
 #include <map>
 #include <utility>
 
-#include "base/node_rank.h"
 #include "delivery/chunk.h"
 
 namespace debrief::detail {
@@ -77,7 +76,7 @@ class Budget {
   bool reserve(std::size_t& credit, std::size_t bytes, std::size_t most);
   void pause(DeliveryThread& thread);
   bool is_worth_pausing(const DeliveryThread& thread);
-  bool is_progressing(const Destination& destination, NodeRank self);
+  bool is_progressing(const Destination& destination, const DeliveryThread& thread);
 
   const ChunkPool& chunks_;
   const std::size_t limit_;

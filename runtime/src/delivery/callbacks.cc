@@ -1,9 +1,11 @@
 #include "delivery/callbacks.h"
 
 #include <debrief/profiling/host/text.h>
+#include <debrief/profiling/shortfalls.h>
 #include <debrief/runtime/callback.h>
 #include <fmt/format.h>
 
+#include "base/fences.h"
 #include "base/profiler.h"
 #include "delivery/delivery_thread.h"
 #include "events/propagation.h"
@@ -21,11 +23,31 @@ constexpr std::size_t retired_callbacks_remembered = 1024;
 
 }  // namespace
 
-// Finishing the last response destroys the client's function. This thread may hold a lock, so the service
-// worker does it.
-void CallbackRecord::take_back_acceptance(DeliveryThread& thread) {
+void CallbackRecord::count(std::int64_t change, DeliveryThread& thread) {
+  CallbackCounts& counts = thread.callback_counts;
+  const auto extend = [&] {
+    while (counts.size() <= position_) counts.emplace_back(0);
+  };
+  if (position_ < counts.size() || if_memory_allows(extend)) {
+    std::atomic<std::int64_t>& own = counts[position_];
+    own.store(own.load(std::memory_order_relaxed) + change, std::memory_order_release);
+  } else {
+    shared_count_ += change;
+  }
+  // Either the thread that closes the callback sees the new count, or this one then sees that it is closed.
+  light_fence();
+}
+
+bool CallbackRecord::accept(CallbackId id, DeliveryThread& thread) {
+  if (open_id_.load(std::memory_order_relaxed) != id.id) return false;
+  count(1, thread);
+  if (open_id_.load(std::memory_order_acquire) == id.id) return true;
+  // The count may have put off the retirement. That destroys the client's function, and this thread may hold
+  // a lock, so the service worker sees to it.
+  count(-1, thread);
   post_function(thread.scheduler.processors.service_worker(), thread,
-                [this](DeliveryThread& service) { finish(service); });
+                [this](DeliveryThread& service) { retire_and_notify(service); });
+  return false;
 }
 
 bool CallbackRecord::call(const ProfilingResponse& response, DeliveryThread& thread) const {
@@ -46,39 +68,56 @@ void CallbackRecord::abandon() {
 }
 
 void CallbackRecord::finish(DeliveryThread& thread) {
-  if (balance_.fetch_sub(1) != 1) return;
-  Waiter* const waiter = close_waiter_;
-  retire();
-  if (waiter == nullptr) return;
+  count(-1, thread);
+  if (open_id_.load(std::memory_order_relaxed) == 0) retire_and_notify(thread);
+}
+
+void CallbackRecord::retire_and_notify(DeliveryThread& thread) {
+  Waiter* waiter = nullptr;
+  if (!retire_if_finished(waiter) || waiter == nullptr) return;
   Propagation propagation(thread, {});
   waiter->fired(false, propagation);
 }
 
-void CallbackRecord::retire() {
+bool CallbackRecord::retire_if_finished(Waiter*& waiter) {
+  MutexLock lock(table_->mutex_);
+  if (!is_retiring_ || backlog() != 0) return false;
+  is_retiring_ = false;
+  waiter = close_waiter_;
+  lock.unlock();
   function_ = nullptr;
-  const MutexLock lock(table_->mutex_);
-  try {
+  lock.lock();
+  // Without memory, the only loss is that the record is never reused.
+  if_memory_allows([this] {
+    table_->mutex_.assume_held();
     table_->retired_.push_back(this);
-  } catch (const std::bad_alloc&) {
-    // The only loss is that the record is never reused.
-  }
+  });
+  return true;
 }
 
 bool CallbackRecord::close(Waiter* waiter) {
-  const std::uint64_t accepted = accepted_.fetch_or(closed_flag);
-  if ((accepted & closed_flag) != 0) return false;
-  // Read by the thread that brings the balance down to zero, which cannot happen before the next statement.
-  close_waiter_ = waiter;
-  if ((balance_ += static_cast<std::int64_t>(accepted)) != 0) return true;
-  retire();
-  return false;
+  if (open_id_.exchange(0) == 0) return false;
+  heavy_fence();  // No sum is trusted before this.
+  {
+    const MutexLock lock(table_->mutex_);
+    is_retiring_ = true;
+    close_waiter_ = waiter;
+  }
+  // If another thread retires the callback first, it notifies the waiter.
+  return !retire_if_finished(waiter);
 }
 
-std::uint64_t CallbackRecord::backlog() const {
-  const std::int64_t balance = balance_.load();
-  const std::uint64_t accepted = accepted_.load();
-  const std::int64_t unclosed = (accepted & closed_flag) == 0 ? static_cast<std::int64_t>(accepted) : 0;
-  return static_cast<std::uint64_t>(std::max<std::int64_t>(balance + unclosed, 0));
+std::int64_t CallbackRecord::backlog() const {
+  std::int64_t sum = shared_count_.load();
+  table_->counts_.for_each([&](const CallbackCounts& counts) {
+    if (position_ < counts.size()) sum += counts[position_].load(std::memory_order_acquire);
+  });
+  return sum;
+}
+
+CallbackCounts& Callbacks::add_thread() {
+  const MutexLock lock(mutex_);
+  return counts_.emplace_back();
 }
 
 Callbacks::Callbacks(bool finds_by_name) : finds_by_name_(finds_by_name) {
@@ -100,14 +139,10 @@ CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function functi
     record.name_.ordinal = registrations_[record.name_.text]++;
     ids_by_name_[record.name_] = id;
   }
-  record.table_ = this;
   record.function_ = std::move(function);
-  record.close_waiter_ = nullptr;
   record.abandoned_ = false;
   record.id_ = id.id;
-  // Opens the record. This follows the store of the id, so a sender that finds the record open sees the new
-  // id.
-  record.accepted_ = 0;
+  record.open_id_ = id.id;
   place_of(id.id) = &record;
   return id;
 }
@@ -115,7 +150,10 @@ CallbackId Callbacks::add(std::string_view name, CallbackRecord::Function functi
 CallbackRecord& Callbacks::take_record() {
   if (retired_.size() <= retired_callbacks_remembered) {
     if (2 * records_.size() >= indexes_.back().size()) grow_index();
-    return records_.emplace_back();
+    CallbackRecord& fresh = records_.emplace_back();
+    fresh.table_ = this;
+    fresh.position_ = records_.size() - 1;
+    return fresh;
   }
   CallbackRecord& record = *retired_.front();
   retired_.pop_front();
@@ -181,8 +219,8 @@ std::vector<std::string> Callbacks::describe_backlogs(std::size_t limit) const {
   std::vector<std::string> sentences;
   const MutexLock lock(mutex_);
   for (const CallbackRecord& record : records_) {
-    const std::uint64_t backlog = record.backlog();
-    if (backlog == 0 || sentences.size() == limit) continue;
+    const std::int64_t backlog = record.backlog();
+    if (backlog <= 0 || sentences.size() == limit) continue;
     sentences.push_back(fmt::format("callback {} has {} response{} to handle", in_quotes(record.name()),
                                     backlog, backlog == 1 ? "" : "s"));
   }

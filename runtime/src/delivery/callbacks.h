@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/cpu.h"
+#include "base/stable_array.h"
 
 namespace debrief::detail {
 
@@ -30,11 +31,18 @@ struct CallbackName {
   std::uint32_t ordinal = 0;
 };
 
+/// For each callback's record, the responses that one thread has accepted less those that it has finished.
+/// Only that thread changes them, with plain stores.
+using CallbackCounts = StableArray<std::atomic<std::int64_t>, no_false_sharing / sizeof(std::int64_t) * 4>;
+
 /// A client's callback, with a count of the responses that it has yet to handle. Thread-safe.
 ///
 /// A sender calls `accept` for each response, and the receiver calls `finish`. Once the callback is closed
 /// and the last accepted response has finished, it *retires*: its function is destroyed. The record is later
 /// reused for another callback.
+///
+/// The two calls write only the calling thread's own count. The counts are summed once the callback is
+/// closed, when they can only fall.
 class CallbackRecord {
  public:
   using Function = std::function<void(const ProfilingResponse&)>;
@@ -44,12 +52,7 @@ class CallbackRecord {
   const std::string& name() const { return name_.text; }
 
   /// Keeps the function alive for one more response. Returns false if the callback `id` has been closed.
-  bool accept(CallbackId id, DeliveryThread& thread) {
-    if ((accepted_.fetch_add(1) & closed_flag) != 0) return false;
-    if (id_.load(std::memory_order_relaxed) == id.id) return true;
-    take_back_acceptance(thread);
-    return false;
-  }
+  bool accept(CallbackId id, DeliveryThread& thread);
   /// Whether accepted responses are to be dropped without calling the function.
   bool is_abandoned() const { return abandoned_.load(); }
   /// Calls the function for an accepted response. Returns false if it threw, which is logged.
@@ -66,24 +69,26 @@ class CallbackRecord {
 
  private:
   friend class Callbacks;
-  static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63U;
 
-  /// Undoes an `accept` that counted on this record after it had been reused for another callback.
-  void take_back_acceptance(DeliveryThread& thread);
-  void retire();
-  /// Roughly, the responses accepted and not finished.
-  std::uint64_t backlog() const;
+  void count(std::int64_t change, DeliveryThread& thread);
+  /// The responses accepted and not finished. It is exact or too high once the callback is closed.
+  std::int64_t backlog() const;
+  /// Retires a closed callback that has no response left. Returns whether this call did, and then sets
+  /// `waiter`.
+  bool retire_if_finished(Waiter*& waiter);
+  void retire_and_notify(DeliveryThread& thread);
 
   Callbacks* table_ = nullptr;
+  std::size_t position_ = 0;  // In each thread's counts.
   std::atomic<std::uint32_t> id_{0};
-  CallbackName name_;  // Written under the table's lock.
-  Function function_;
-  Waiter* close_waiter_ = nullptr;
+  std::atomic<std::uint32_t> open_id_{0};  // The id until the callback is closed, and then zero.
   std::atomic<bool> abandoned_{false};
-  // Senders increment `accepted_`, and receivers decrement `balance_` from zero, so they share no cache line.
-  // Closing adds `accepted_` to `balance_`, which from then on is the number of unfinished responses.
-  alignas(cache_line) std::atomic<std::uint64_t> accepted_{closed_flag};
-  alignas(cache_line) std::atomic<std::int64_t> balance_{0};
+  std::atomic<std::int64_t> shared_count_{0};  // For threads that have no memory for a count of their own.
+  Function function_;
+  // The table's lock guards these.
+  CallbackName name_;
+  bool is_retiring_ = false;  // It is closed, and still has its function.
+  Waiter* close_waiter_ = nullptr;
 };
 
 /// The callbacks of a node. Ids count up across all of the process's runtimes, so an id can be recognised as
@@ -94,6 +99,9 @@ class Callbacks {
   explicit Callbacks(bool finds_by_name);
 
   CallbackId add(std::string_view name, CallbackRecord::Function function);
+
+  /// Returns the counts for a new thread.
+  CallbackCounts& add_thread();
 
   /// Null if the callback's record has been reused, or the id is not from this runtime. Takes no lock.
   CallbackRecord* find(CallbackId id) const {
@@ -138,6 +146,7 @@ class Callbacks {
   const bool finds_by_name_;
   std::atomic<const Index*> index_{nullptr};
 
+  StableArray<CallbackCounts> counts_;  // Appended to under `mutex_`, and read without it.
   mutable Mutex mutex_;
   // The last is the current index. Outgrown ones are kept, as `find` may still be reading them.
   std::deque<Index> indexes_ DEBRIEF_GUARDED_BY(mutex_);

@@ -26,6 +26,8 @@ struct alignas(no_false_sharing) Chunk {
 /// Keeps a few empty chunks for reuse, and gives the rest back to the system. Thread-safe.
 class ChunkPool {
  public:
+  static constexpr std::size_t usual_bytes = std::size_t{64} << 10U;
+
   ChunkPool() { spares_.reserve(spares_kept); }
 
   /// An open chunk with room for at least `bytes` after its header. Throws `std::bad_alloc`.
@@ -44,7 +46,6 @@ class ChunkPool {
   std::size_t closed_bytes() const { return closed_bytes_.load(std::memory_order_relaxed); }
 
  private:
-  static constexpr std::size_t usual_bytes = std::size_t{64} << 10U;
   static constexpr std::size_t spares_kept = 32;
 
   void give_back(Chunk& chunk);

@@ -33,9 +33,11 @@ struct DeliveryThread : EventThread {
       : EventThread(its_scheduler, rank, own_worker, table, host), delivery(parts) {}
 
   static DeliveryThread& of(SchedulerThread& thread) { return static_cast<DeliveryThread&>(thread); }
-  void before_idle() final { queue.return_credit(); }
+  void before_idle() final { queue.give_back_reserves(); }
 
   DeliveryParts& delivery;
+  const QueueLengths::Row& queue_counts = scheduler.processors.add_counting_thread();
+  CallbackCounts& callback_counts = delivery.callbacks.add_thread();
   ResponseQueue queue{*this};
 
  protected:

@@ -21,10 +21,10 @@ class ResponseJob final : public Job {
   void run(SchedulerThread& worker) noexcept override {
     DeliveryThread& thread = DeliveryThread::of(worker);
     // A response that needs symbols is charged again when it is forwarded, so release this charge first.
-    if (delivery_.needs_symbols) thread.queue.discharge(*thread.worker, footprint_for(size_));
+    if (delivery_.needs_symbols) thread.queue.discharge_own(*thread.worker, footprint_for(size_));
     delivery_.complete({bytes(), size_}, thread);
-    if (!delivery_.needs_symbols) thread.queue.discharge(*delivery_.destination, footprint_for(size_));
-    thread.delivery.chunks.release(chunk_, 1);
+    if (!delivery_.needs_symbols) thread.queue.discharge_own(*delivery_.destination, footprint_for(size_));
+    thread.queue.release(chunk_);
     thread.tally.ended.add();
   }
 
@@ -48,7 +48,7 @@ bool ResponseQueue::push(const Delivery& delivery, CallbackId unaccepted, ByteSp
   // Accept only once nothing else can fail. Undoing an acceptance can destroy the client's function, which
   // must not happen here, as the caller may hold a lock.
   if (unaccepted.exists() && !delivery.callback->accept(unaccepted, thread_)) {
-    discharge(stop, footprint);
+    discharge_own(stop, footprint);
     thread_.delivery.chunks.release(*room.chunk, 1);
     thread_.delivery.callbacks.warn_of_drop(unaccepted, thread_);
     return false;
@@ -60,12 +60,12 @@ bool ResponseQueue::push(const Delivery& delivery, CallbackId unaccepted, ByteSp
 
 Outbox::Room ResponseQueue::allocate(Destination& destination, std::size_t bytes) {
   if (!thread_.delivery.budget.charge(credit_, bytes)) return {};
-  destination.response_bytes_queued.fetch_add(bytes, std::memory_order_relaxed);
+  thread_.queue_counts.of(destination).bytes_queued.add(bytes);
   try {
     while (outboxes_.size() <= destination.position()) outboxes_.emplace_back(thread_.delivery.chunks);
     return outboxes_[destination.position()].allocate(bytes);
   } catch (const std::bad_alloc&) {
-    discharge(destination, bytes);
+    discharge_own(destination, bytes);
     return {};
   }
 }
@@ -90,11 +90,35 @@ bool ResponseQueue::charge_remote(Destination& peer, std::size_t bytes) {
   return true;
 }
 
-void ResponseQueue::discharge(Destination& destination, std::size_t bytes) {
+void ResponseQueue::discharge(Destination& peer, std::size_t bytes) {
   thread_.delivery.budget.refund(credit_, bytes);
-  destination.response_bytes_handled.fetch_add(bytes, std::memory_order_relaxed);
+  peer.response_bytes_handled.fetch_add(bytes, std::memory_order_relaxed);
 }
 
-void ResponseQueue::return_credit() { thread_.delivery.budget.give_back(credit_); }
+void ResponseQueue::discharge_own(Destination& destination, std::size_t bytes) {
+  thread_.delivery.budget.refund(credit_, bytes);
+  thread_.queue_counts.of(destination).bytes_handled.add(bytes);
+}
+
+void ResponseQueue::release(Chunk& chunk) {
+  if (&chunk != last_chunk_) release_last_chunk();
+  last_chunk_ = &chunk;
+  ++last_chunk_holds_;
+  // A chunk with a very large response must not linger.
+  if (chunk.mapping.bytes().size() > ChunkPool::usual_bytes) release_last_chunk();
+}
+
+void ResponseQueue::release_last_chunk() {
+  if (last_chunk_ != nullptr)
+    thread_.delivery.chunks.release(*std::exchange(last_chunk_, nullptr),
+                                    std::exchange(last_chunk_holds_, 0));
+}
+
+void ResponseQueue::give_back_reserves() {
+  thread_.delivery.budget.give_back(credit_);
+  release_last_chunk();
+}
+
+ResponseQueue::~ResponseQueue() { release_last_chunk(); }
 
 }  // namespace debrief::detail

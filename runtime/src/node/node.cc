@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "base/affinity.h"
+#include "base/fences.h"
 #include "base/profiler.h"
 #include "gpu/device.h"
 #include "node/process_end.h"
@@ -16,7 +17,9 @@
 namespace debrief::detail {
 namespace {
 
-Config select_groups(Config config) {
+/// Runs before the node has any thread.
+Config prepare_process(Config config) {
+  set_up_fences();
   if (!config.profile.empty()) ProfileGroup::select(config.profile);
   return config;
 }
@@ -31,7 +34,7 @@ Node::Place::Place(Node* node) {
 }
 
 Node::Node(Config settings)
-    : config(select_groups(std::move(settings))),
+    : config(prepare_process(std::move(settings))),
       profiler(RecordingSettings{config.record, config.record_counters,
                                  static_cast<std::uint64_t>(config.record_sample), config.record_append}),
       transport_(connect_to_job()),

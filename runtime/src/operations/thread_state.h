@@ -23,7 +23,6 @@ struct ThreadState final : DeliveryThread {
   static ThreadState* current() { return static_cast<ThreadState*>(current_thread); }
 
   Operations& operations;
-  const QueueLengths::Row& queue_counts = scheduler.processors.add_counting_thread();
   TaskDevice* device = nullptr;  ///< Set for a GPU processor.
   std::atomic<bool> borrowed{false};
   StandingRequests::Cache standing_cache;

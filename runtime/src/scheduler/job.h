@@ -1,6 +1,7 @@
 // The scheduler's basic types: ranks, jobs, and the destinations that jobs are posted to.
 #pragma once
 
+#include <debrief/profiling/clock.h>
 #include <debrief/profiling/ids.h>
 
 #include <atomic>
@@ -47,9 +48,9 @@ class Job {
   /// Whether this resumes a suspended job, which already has a stack.
   virtual bool is_resumption() const { return false; }
 
-  Job* next = nullptr;                ///< For the queue that holds the job.
-  const Job* sent_earlier = nullptr;  ///< Only ever prefetched: see `Inbox`.
-  Rank rank;                          ///< Fixed once the job has been posted.
+  Job* next = nullptr;   ///< For the queue that holds the job.
+  Timestamp posted = 0;  ///< For `Inbox`.
+  Rank rank;             ///< Fixed once the job has been posted.
 
  protected:
   ~Job() = default;
@@ -81,8 +82,8 @@ class Destination {
 
  public:
   std::atomic<int> overflowing_lanes{0};  ///< How many of its queues in the `Overflow` are not empty.
-  // Running totals for the response budget, whose difference is the backlog. Senders write the first and
-  // receivers the second.
+  // Running totals for the response budget, of the responses that are in a file or on their way to another
+  // node. Each thread counts the others by itself: see `QueueLengths`.
   alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_queued{0};
   alignas(no_false_sharing) std::atomic<std::uint64_t> response_bytes_handled{0};
 };

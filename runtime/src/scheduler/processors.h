@@ -49,6 +49,7 @@ class Processors {
   Worker& service_worker() const { return workers_[0]; }
 
   /// `Processor::queue_length` for a processor of this node.
+  const QueueLengths& queue_lengths() const { return queue_lengths_; }
   std::size_t queue_length(ProcessorId id) const { return queue_lengths_.of(find(id)); }
   /// Gives a new thread its share of the counts behind `queue_length`.
   const QueueLengths::Row& add_counting_thread() { return queue_lengths_.add_thread(); }

@@ -17,14 +17,15 @@ void QueueLengths::add_destination(std::size_t position) {
   rows_.for_each([position](const std::unique_ptr<Row>& row) { row->extend(position + 1); });
 }
 
+std::uint64_t QueueLengths::sum(const Destination& destination, TallyCount Counts::*count) const {
+  std::uint64_t total = 0;
+  rows_.for_each([&](const std::unique_ptr<Row>& row) { total += (row->of(destination).*count).read(); });
+  return total;
+}
+
 std::size_t QueueLengths::of(const Destination& destination) const {
-  const auto sum = [&](TallyCount Counts::*count) {
-    std::uint64_t total = 0;
-    rows_.for_each([&](const std::unique_ptr<Row>& row) { total += (row->of(destination).*count).read(); });
-    return total;
-  };
-  const std::uint64_t entered = sum(&Counts::entered);
-  return entered - std::min(entered, sum(&Counts::left));
+  const std::uint64_t entered = sum(destination, &Counts::entered);
+  return entered - std::min(entered, sum(destination, &Counts::left));
 }
 
 }  // namespace debrief::detail

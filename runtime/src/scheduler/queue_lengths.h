@@ -8,13 +8,16 @@
 
 namespace debrief::detail {
 
-/// Counts the ready operations of each destination. Every thread has counts of its own, so counting is a
-/// plain store, and whoever asks for a length adds them up. Thread-safe.
+/// Counts the ready operations of each destination, and the bytes of its responses in memory. Every thread
+/// has counts of its own, so counting is a plain store, and whoever asks for a length adds them up.
+/// Thread-safe.
 class QueueLengths {
  public:
   struct Counts {
     TallyCount entered;
     TallyCount left;  ///< Started, or cancelled while ready.
+    TallyCount bytes_queued;
+    TallyCount bytes_handled;
   };
 
   /// One thread's counts. Only that thread raises them.
@@ -45,6 +48,7 @@ class QueueLengths {
 
   /// Operations that enter or leave during the call may be left out, so the result is never too high.
   std::size_t of(const Destination& destination) const;
+  std::uint64_t sum(const Destination& destination, TallyCount Counts::*count) const;
 
  private:
   Mutex mutex_;

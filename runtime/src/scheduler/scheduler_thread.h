@@ -32,7 +32,7 @@ struct alignas(no_false_sharing) SchedulerThread {
   Activation* activation = nullptr;  ///< The task or callback that the thread is running.
   ProcessorMeter* meter = nullptr;   ///< Set for a processor, if the meter runs.
   Tally tally;
-  RecentJobs recent_jobs;
+  Inbox::Lanes lanes;
 
  protected:
   ~SchedulerThread() = default;

@@ -57,9 +57,9 @@ void Worker::post(Job& job, SchedulerThread& sender) {
     urgent_inbox_.move_to(ready_);
     ready_.push(job);
   } else {
-    Inbox& inbox = job.rank > 0 ? urgent_inbox_ : inbox_;
-    inbox.push(job, sender.recent_jobs);
-    wake();
+    const bool is_urgent = job.rank > 0;
+    Inbox::Lane* lane = sender.lanes.to(2 * position() + (is_urgent ? 1 : 0));
+    if ((is_urgent ? urgent_inbox_ : inbox_).push(job, lane)) wake();
   }
 }
 
@@ -226,6 +226,8 @@ void Worker::await_jobs() {
 void Worker::sleep() {
   Activity& activity = state_.scheduler.activity;
   state_.before_idle();
+  inbox_.close_idle_lanes();
+  urgent_inbox_.close_idle_lanes();
   MutexLock lock(sleep_mutex_);
   const std::size_t group_count = memberships_.size();
   const Rank least = is_held() ? no_job : least_admitted_rank();
