@@ -14,6 +14,7 @@ void ProfilingMeasurementCollection::import_requests(const ProfilingRequestSet& 
 }
 
 void ProfilingMeasurementCollection::clear_measurements() {
+  held_back_until_ = INVALID_TIMESTAMP;
   store_.clear();
   if (requests_ == nullptr) return;
   wanted_ = 0;
@@ -48,7 +49,9 @@ bool ProfilingMeasurementCollection::is_due_an_answer(const ProfilingRequest& re
   if (request.has_threshold()) {
     const auto* timeline = store_.find<OperationTimeline>();
     if (timeline == nullptr) return false;
-    if (elapsed(timeline->start_time, timeline->complete_time) <= request.slower_than_) return false;
+    if (elapsed(std::max(timeline->start_time, held_back_until_), timeline->complete_time) <=
+        request.slower_than_)
+      return false;
   }
   return true;
 }

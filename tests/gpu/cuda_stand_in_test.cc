@@ -39,6 +39,18 @@ TEST_CASE("the system memory is pinned until shutdown, if it is within the setti
   CHECK_FALSE(stand_in::is_pinned(address));
 }
 
+TEST_CASE("a body resumes on its own device, whichever another task has chosen meanwhile") {
+  SKIP_IF(lack_of_gpus(2));
+  const Runtime runtime(gpu_config());
+  const auto body = [&] {
+    runtime.gpu(0).spawn("other", [] { cudaSetDevice(1); }).wait();
+    int device = -1;
+    cudaGetDevice(&device);
+    return device;
+  };
+  CHECK(runtime.gpu(0).spawn("waits", body).get() == 0);
+}
+
 // These two are hidden, and run by their tags in processes of their own: the driver reads its list once.
 TEST_CASE("the ranks of a host take its devices in turn", "[.local-rank]") {
   unsetenv("CUDA_VISIBLE_DEVICES");

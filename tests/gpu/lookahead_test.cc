@@ -172,6 +172,10 @@ TEST_CASE(
   Behind gpu(is_off ? GpuLookahead::OFF : GpuLookahead::ON);
   const Event first = gpu.gated();
   const Event downloaded = gpu.download(first);
+  const Event uploaded = Transfer(Rect::of_size(1))
+                             .copy({gpu.spare, 0}, {gpu.zeroed_counter(), 0})
+                             .launch("upload", {.after = first});
+  gpu.runtime.gpu(0).spawn("may write the source", [&] { ++gpu.bodies; }, {.after = uploaded});
   std::atomic<int> read = 0;
   gpu.runtime.gpu(0).spawn("reads the host", [&] { read = values_of(gpu.seen).at(0); },
                            {.after = downloaded});
@@ -224,6 +228,37 @@ TEST_CASE("what an early task launches, triggers, destroys or asks does not over
   CHECK_REFUSED(doomed.layout(), UsageError, "destroyed");
 }
 
+TEST_CASE("an early task cannot cancel its precondition, and gets the room that is freed after it") {
+  SKIP_IF(lack_of_gpus());
+  Behind gpu;
+  const InstanceLayout most{Rect::of_size(24 << 20), {Field::of<char>(0)}};
+  const Event first = gpu.gated();
+  gpu.runtime.gpu_memory(0).create_instance("old", most).destroy(first);
+  const Future<bool> cancelled =
+      gpu.runtime.gpu(0).spawn("cancels", [=] { return first.cancel("too late"); }, {.after = first});
+  const Event allocated = gpu.runtime.gpu(0).spawn(
+      "allocates", [&] { gpu_field(gpu.runtime.gpu_memory(0).create_instance("new", most), 0); },
+      {.after = first});
+  gpu.let_start();
+  gpu.kernels.open_gate();
+  CHECK_FALSE(cancelled.get());
+  CHECK(allocated.wait_faultaware() == WaitResult::TRIGGERED);
+}
+
+TEST_CASE("the time behind other work does not make a task slower than a threshold") {
+  SKIP_IF(lack_of_gpus());
+  Behind gpu;
+  const auto slow = [&](int number) {
+    return Collector::set_of(
+        gpu.collector.request<OperationStatus>().only_if_slower_than(400ms).add_user_data(number));
+  };
+  const Event last = gpu.add(1, gpu.gated(slow(1)), slow(2));
+  gpu.let_start();
+  CHECK(last.wait_for(500ms) == WaitResult::TIMED_OUT);
+  gpu.kernels.open_gate();
+  CHECK(gpu.collector.only().user_data<int>() == 1);
+}
+
 namespace {
 
 /// Queues a task, its child and a transfer behind `first`, which `poison` dooms.
@@ -244,6 +279,7 @@ void check_poison_reaches_followers(Behind& gpu, Event first, const std::functio
   poison();
   const auto responses = gpu.collector.all();
   CHECK((second.state() == EventState::POISONED && third.state() == EventState::POISONED && !has_child_run));
+  CHECK(values_of(gpu.seen) == std::vector{-1});
   CHECK(responses.size() == 3);
   for (const auto& response : responses) {
     const OperationStatus status = response.at<OperationStatus>();

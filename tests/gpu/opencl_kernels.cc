@@ -1,5 +1,7 @@
 #include <debrief/opencl.h>
 
+#include <future>
+
 #include "gpu/kernels.h"
 
 namespace {
@@ -177,4 +179,27 @@ TEST_CASE("a processor that is full goes on when any of its work ends, and not o
   gpu.kernels.open_gate();
   CHECK(last.wait_faultaware() == WaitResult::TRIGGERED);
   clReleaseEvent(late);
+}
+
+// For one API only, since the report takes five seconds.
+TEST_CASE("an early body that blocks its processor until its own precondition ends is named on stderr") {
+  SKIP_IF(lack_of_gpus());
+  const CapturedStderr errors;
+  OnGpu gpu;
+  std::promise<void> may_go_on;
+  std::latch has_started(1);
+  const Event first = gpu.runtime.gpu(0).spawn("first", [&] { gpu.kernels.wait_at_gate(); });
+  gpu.runtime.gpu(0).spawn("blocks",
+                           [&] {
+                             has_started.count_down();
+                             may_go_on.get_future().wait();
+                           },
+                           {.after = first});
+  has_started.wait();
+  gpu.kernels.open_gate();
+  const std::future<void> waiter = std::async(std::launch::async, [=] { first.wait(); });
+  for (int second = 0; second < 60 && errors.lines() == 0; ++second) waiter.wait_for(1s);
+  may_go_on.set_value();
+  waiter.wait();
+  CHECK_THAT(errors.text(), mentions("must call this_task::wait_for_gpu() before it blocks"));
 }

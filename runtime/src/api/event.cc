@@ -66,6 +66,7 @@ WaitResult Event::wait_holding_processor(TimeLimit timeout) const {
 
 bool Event::cancel(ByteSpan reason) const {
   check_data_size("a cancellation's reason", reason.size());
+  catch_up_with_precondition();
   if (!exists() || Node::get().events.state(*this) != EventState::PENDING) return false;
   const ApiCall caller;
   const EventLink link{EventLink::POISON, *this, {}, {}, link_time(caller.thread().profiler)};

@@ -25,7 +25,12 @@ std::pair<InstanceId, Event> create_instance(MemoryId memory, std::string_view n
   if (caller.node().self.is_foreign(memory))
     return remote::create_instance(*caller.node().cluster, {caller.thread(), name, options}, memory, layout);
   MemoryState& store = caller.node().memories.at(memory);
-  return launch_instance({caller.thread(), name, options}, store, std::move(placement), std::nullopt);
+  const auto created =
+      launch_instance({caller.thread(), name, options}, store, std::move(placement), std::nullopt);
+  // Its room may be that of an instance which is destroyed after an early task's precondition.
+  if (created.second.exists() && caller.node().events.state(created.second) == EventState::PENDING)
+    catch_up_with_precondition();
+  return created;
 }
 
 }  // namespace detail

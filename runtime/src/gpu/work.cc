@@ -119,6 +119,7 @@ bool GpuWork::close() {
 
 OperationStatus GpuWork::finish(BodyProbe* task, bool may_lead) {
   await_marks(may_lead);
+  run_.collection.set_held_back_until(held_back_until());
   if (task != nullptr && regions_) regions_->log(*task, opened_);
   OperationStatus status;
   if (const std::string* message = error()) {

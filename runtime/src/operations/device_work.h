@@ -67,6 +67,9 @@ class TaskDevice {
  public:
   /// Readies the calling thread for a task's own calls to the device's API.
   virtual std::unique_ptr<DeviceWork> begin_task(OperationRun& run) = 0;
+  // A body may choose another device, and so may those that run while it is suspended.
+  virtual void* save_thread_state() { return nullptr; }
+  virtual void restore_thread_state(void* /*saved*/) {}
 
  protected:
   ~TaskDevice() = default;

@@ -43,10 +43,12 @@ class WorkerWait final : public Waiter, private Suspension, private Interruptibl
     if (probe_ != nullptr) probe_->suspend();
     if (activation_ != nullptr) activation_->note.set_blocked(true);
     thread_.activation = nullptr;
+    void* const device_state = thread_.device != nullptr ? thread_.device->save_thread_state() : nullptr;
     {
       const SuspendedCounters counters;
       thread_.worker->suspend(*this, activation_ != nullptr ? activation_->priority : 0, deadline);
     }
+    if (device_state != nullptr) thread_.device->restore_thread_state(device_state);
     thread_.activation = activation_;
     if (activation_ != nullptr) activation_->note.set_blocked(false);
     if (probe_ != nullptr) probe_->resume();
@@ -220,7 +222,7 @@ void Waits::wait_or_throw(EventId event) {
 void pause_worker(Duration time, WaitMode mode) {
   WorkerWait wait(*ThreadState::current(), {}, false, mode == WaitMode::HOLDING);
   if (mode != WaitMode::HOLDING) wait.resume_in_turn();
-  std::atomic<int>& pauses = ThreadState::current()->operations.waits.polling_tasks_;
+  std::atomic<int>& pauses = ThreadState::current()->worker->polling_jobs;
   ++pauses;
   wait.block(deadline_after(time));
   --pauses;

@@ -43,15 +43,12 @@ class Waits {
   void wait_until_told(const std::function<bool(Waiter&)>& subscribe,
                        const std::function<std::string()>& describe);
 
-  /// Whether a task is in `pause_worker`, and so will run again by itself.
-  bool is_any_task_polling() const { return polling_tasks_.load() != 0; }
   /// Returns when every thread that is not a worker has left its wait. Shutdown has woken them by then.
   void await_outside_threads() const {
     spin_until([this] { return outside_waiters_.load() == 0; });
   }
 
  private:
-  friend void pause_worker(Duration time, WaitMode mode);
   class ThreadWait;
 
   WaitResult wait_for_pending(EventId event, Deadline deadline, bool cancellable, bool holding);
@@ -62,7 +59,6 @@ class Waits {
   BlockedThreads& blocked_threads_;
   const Duration patience_;
   std::atomic<int> outside_waiters_{0};
-  std::atomic<int> polling_tasks_{0};
 };
 
 /// Suspends the calling job for `time`. Its worker runs other jobs meanwhile, unless `mode` is `HOLDING`.

@@ -84,6 +84,8 @@ class Worker final : public Destination {
   /// Whether it is asleep with work that it may not start, as too many tasks are blocked.
   bool is_deferring_work();
   pid_t thread_id() const { return thread_id_.load(); }
+  /// Its suspended jobs that will run again by themselves, unless a running one blocks the thread.
+  std::atomic<int> polling_jobs{0};
 
   // Only the worker's own thread calls these.
   const Mapping& running_stack() const { return fibers_.running().stack(); }

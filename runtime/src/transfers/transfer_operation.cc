@@ -100,7 +100,9 @@ std::optional<FollowerNeeds> TransferOperation::find_needs(NodeRank self) const 
         gpu = device;
         is_on_gpu = true;
       } else {
-        reads_host |= &field == &part.source.field;
+        // A precondition that turns out to be poisoned must find the host's data untouched.
+        is_simple &= &field == &part.source.field;
+        reads_host = true;
         is_all_pinned &= found->is_in_pinned_pages();
       }
     });

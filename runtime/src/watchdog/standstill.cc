@@ -18,11 +18,13 @@ struct WorkersAtRest {
 };
 
 WorkersAtRest look_at_workers(const WatchedParts& parts) {
-  WorkersAtRest workers{.is_any_running = parts.operations.waits.is_any_task_polling()};
+  WorkersAtRest workers;
   parts.scheduler.processors.for_each_worker([&](Worker& worker) {
     workers.is_any_deferring_work |= worker.is_deferring_work();
-    if (workers.is_any_running || worker.rest() != Worker::Rest::AWAKE) return;
-    if (waits_on_futex(worker.thread_id())) {
+    if (workers.is_any_running) return;
+    if (worker.rest() != Worker::Rest::AWAKE) {
+      workers.is_any_running = worker.polling_jobs.load() != 0;
+    } else if (waits_on_futex(worker.thread_id())) {
       workers.on_locks.push_back(worker.id());
     } else {
       workers.is_any_running = true;
@@ -117,6 +119,10 @@ std::vector<std::string> explain_standstill(const WatchedParts& parts) {
         fmt::format("{} is blocked on a mutex, a future or the like. If it is a mutex, no task may hold that "
                     "across a wait",
                     printed(processor)));
+    if (processor.kind() == ProcessorKind::GPU && parts.operations.lookahead.is_on())
+      sentences.back() +=
+          ". Its earlier tasks cannot complete meanwhile, so a body that may have started early must call "
+          "this_task::wait_for_gpu() before it blocks; see the setting gpu_lookahead";
   }
   for (std::string& sentence : report_unfinished(parts).stuck) sentences.push_back(std::move(sentence));
   return sentences;

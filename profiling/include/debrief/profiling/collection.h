@@ -94,6 +94,10 @@ class ProfilingMeasurementCollection {
     if (wants_measurement(id)) store_.put_absence(id, explanation);
   }
 
+  /// Says that the operation's work was queued behind other work until then. The time before that does not
+  /// count toward `only_if_slower_than`.
+  void set_held_back_until(Timestamp time) { held_back_until_ = time; }
+
   /// Whether the request could be answered now, having all its measurements.
   bool is_complete(const ProfilingRequest& request) const;
   /// Answers each open request that is complete.
@@ -118,6 +122,7 @@ class ProfilingMeasurementCollection {
   ResponseSink& sink_;
   const ProfilingRequestSet* requests_ = nullptr;
   detail::MeasurementMask wanted_ = 0;
+  Timestamp held_back_until_ = INVALID_TIMESTAMP;
   // A bit for each request. Only the words in use are ever cleared, since this is made for each operation.
   std::array<std::uint64_t, limits::requests_per_set / 64> settled_;
   detail::MeasurementStore store_;

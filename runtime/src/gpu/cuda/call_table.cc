@@ -74,11 +74,17 @@ WatchedCall::Kind kind_without_stream(std::string_view name) {
       name.ends_with("BatchAsync") || name.ends_with("DecompressAsync"))
     return WatchedCall::UNKNOWN_WORK;
   if (name == "cuCtxDestroy_v2") return WatchedCall::CONTEXT_DESTRUCTION;
-  if (name == "cuMemHostAlloc" || name == "cuMemAllocHost_v2" || name == "cuMemAllocManaged")
+  if (name.starts_with("cuMemHostAlloc") || name == "cuMemAllocHost_v2" || name == "cuMemAllocManaged")
     return WatchedCall::SHARED_ALLOCATION;
   if (name == "cuMemHostRegister_v2") return WatchedCall::SHARED_REGISTRATION;
   if (name == "cuMemFree_v2" || name == "cuMemFreeHost" || name == "cuMemHostUnregister")
     return WatchedCall::RELEASE;
+  for (const char* prefix : {"cuTexObjectDestroy", "cuSurfObjectDestroy", "cuArrayDestroy",
+                             "cuMipmappedArrayDestroy", "cuMemUnmap", "cuMemRelease", "cuMemAddressFree",
+                             "cuMemPoolDestroy", "cuModuleUnload", "cuLibraryUnload", "cuIpcCloseMemHandle",
+                             "cuCtxDisablePeerAccess", "cuDestroyExternal", "cuGraphicsUn"}) {
+    if (name.starts_with(prefix)) return WatchedCall::CLEAN_UP;
+  }
   return WatchedCall::IGNORED;
 }
 

@@ -11,7 +11,7 @@ struct WatchedCall {
   enum Kind : std::uint8_t {
     IGNORED,
     // These five put work on a stream.
-    KERNEL_OR_FILL,  ///< It has exactly one record.
+    KERNEL_OR_FILL,
     COPY_ON_DEVICE,
     COPY_OR_GRAPH,  ///< It may touch the host's memory.
     UNTIMED_WORK,   ///< It has no record, and may touch the host's memory: a host function, for example.
@@ -23,6 +23,7 @@ struct WatchedCall {
     SHARED_ALLOCATION,    ///< Of memory that kernels and the host can both reach.
     SHARED_REGISTRATION,  ///< The same for memory that the caller supplies.
     RELEASE,              ///< Of any memory.
+    CLEAN_UP,             ///< Of something else that earlier work may be using.
   };
 
   bool is_work() const { return kind >= KERNEL_OR_FILL && kind <= UNKNOWN_WORK; }

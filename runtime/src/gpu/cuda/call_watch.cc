@@ -65,7 +65,9 @@ class CallObserver {
     }
     const WatchedCall& call = observer.calls_[id];
     if (const OwnCalls* own = OwnCalls::current()) {
-      if (is_entering && call.is_work() && own->records != nullptr) expect(*own->records, call, data);
+      // Our own copies stay within one device, and each has one record.
+      if (is_entering && call.is_work() && own->records != nullptr)
+        own->records->expect(data.correlationId, true);
     } else if (is_entering) {
       observer.on_entry(call, data);
     } else if (call.is_work()) {

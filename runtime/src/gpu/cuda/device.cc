@@ -53,6 +53,13 @@ class CudaDevice final : public Device {
     return std::make_unique<Queue>(streams_, client, is_timed);
   }
 
+  void* save_thread_state() override {
+    CUcontext current = nullptr;
+    driver_.cuCtxGetCurrent(&current);
+    return current;
+  }
+  void restore_thread_state(void* saved) override { driver_.cuCtxSetCurrent(static_cast<CUcontext>(saved)); }
+
   bool needs_pinned_memory() const override { return true; }
 
   std::shared_ptr<void> pin(std::span<std::byte> memory) override {

@@ -29,6 +29,7 @@ struct Driver : Library {
   DEBRIEF_IMPORT(cuDevicePrimaryCtxRetain);
   DEBRIEF_IMPORT(cuDevicePrimaryCtxRelease);
   DEBRIEF_IMPORT(cuDevicePrimaryCtxGetState);
+  DEBRIEF_IMPORT(cuCtxGetCurrent);
   DEBRIEF_IMPORT(cuCtxSetCurrent);
   DEBRIEF_IMPORT(cuCtxPushCurrent);
   DEBRIEF_IMPORT(cuCtxPopCurrent);

@@ -160,30 +160,39 @@ bool Queue::close() {
   return stream_ || findings.has_work || findings.refusal || (findings.is_partial && records_);
 }
 
-void Queue::join(const CallWatch::OtherStream& other) {
+bool Queue::join(const CallWatch::OtherStream& other) {
   CUstream own_stream = stream();
-  if (other.end)
-    return driver_.check(driver_.cuStreamWaitEvent(own_stream, other.end.get(), 0), "waiting for an event");
-  const OwnCalls own(other.context);
-  // Work on a stream that is being captured has gone into a graph, and is not running.
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  const CUresult asked = driver_.cuStreamIsCapturing(other.handle, &capture);
-  if (asked == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != CU_STREAM_CAPTURE_STATUS_NONE) return;
-  const OwnedEvent event = create_event(other.context, CU_EVENT_DISABLE_TIMING);
-  // A copy can name the stream of another context, which refuses this one's event.
-  if (driver_.cuEventRecord(event.get(), other.handle) != CUDA_SUCCESS)
-    return driver_.check(driver_.cuStreamSynchronize(other.handle), "the device work");
-  driver_.check(driver_.cuStreamWaitEvent(own_stream, event.get(), 0), "waiting for an event");
+  OwnedEvent event;
+  if (!other.end) {
+    const OwnCalls own(other.context);
+    // Work on a stream that is being captured has gone into a graph, and is not running.
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult asked = driver_.cuStreamIsCapturing(other.handle, &capture);
+    if (asked == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != CU_STREAM_CAPTURE_STATUS_NONE) return true;
+    event = create_event(other.context, CU_EVENT_DISABLE_TIMING);
+    if (driver_.cuEventRecord(event.get(), other.handle) != CUDA_SUCCESS) return false;
+  }
+  driver_.check(driver_.cuStreamWaitEvent(own_stream, other.end ? other.end.get() : event.get(), 0),
+                "waiting for an event");
+  return true;
 }
 
 void Queue::join_other_streams() {
   try {
     stream();  // Outside the watch's lock, which taking a stream needs.
+    std::vector<CallWatch::OtherStream> unjoined;
+    const auto try_to_join = [&](const CallWatch::OtherStream& other) {
+      if (!join(other)) unjoined.push_back(other);
+    };
     if (watch_) {
-      watch_->hand_over_streams([this](const CallWatch::OtherStream& other) { join(other); });
+      watch_->hand_over_streams(try_to_join);
     } else if (client_ == Client::TASK) {
       // The legacy default stream waits for every stream that is not non-blocking.
-      join({CU_STREAM_LEGACY, streams_.context, {}});
+      try_to_join({CU_STREAM_LEGACY, streams_.context, {}});
+    }
+    for (const CallWatch::OtherStream& other : unjoined) {
+      const OwnCalls own(other.context);
+      driver_.check(driver_.cuStreamSynchronize(other.handle), "the device work");
     }
   } catch (const DeviceError& error) {
     fail_for_good(error.what());

@@ -35,7 +35,9 @@ class Queue final : public DeviceQueue {
 
   /// Needs the context to be current. Throws `DeviceError`.
   CUstream stream();
-  void join(const CallWatch::OtherStream& other);
+  /// Makes the own stream wait for the other's work. Returns false if the other refuses an event, as when a
+  /// copy has named the stream of another context.
+  bool join(const CallWatch::OtherStream& other);
   void join_other_streams();
   OwnedEvent record_time();
   void note_end(CUresult result);
