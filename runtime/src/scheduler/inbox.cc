@@ -64,30 +64,25 @@ void Inbox::list_opened_lanes() {
 }
 
 template <class Take>
-void Inbox::take_from(Lane& lane, Timestamp latest, Take&& take) {
+bool Inbox::take_from(Lane& lane, Timestamp latest, Take&& take) {
   std::uint32_t taken = 0;
-  for (Job* job = nullptr; (job = lane.ring_.front()) != nullptr; ++taken) {
-    prefetch_for_writing(job, 3 * cache_line);  // Overlaps with the cache miss on its first line.
-    if (job->posted > latest) break;
-    prefetch_for_writing(job, job->footprint());
-    lane.ring_.pop();
-    take(*job);
+  bool has_later = false;
+  const auto is_due = [&](const Job& job) { return !(has_later = job.posted > latest); };
+  for (; Job* job = lane.ring_.pop_if(is_due); ++taken) take(*job);
+  if (taken != 0) lane.idle_periods_ = 0;
+  if (lane.jobs_taken_ < jobs_before_streaming && (lane.jobs_taken_ += taken) >= jobs_before_streaming &&
+      has_remote_fences) {
+    Lane::State open = Lane::OPEN;
+    lane.state_.compare_exchange_strong(open, Lane::STREAMING);
   }
-  if (taken == 0) return;
-  lane.idle_periods_ = 0;
-  if (lane.jobs_taken_ >= jobs_before_streaming || (lane.jobs_taken_ += taken) < jobs_before_streaming)
-    return;
-  Lane::State open = Lane::OPEN;
-  if (has_remote_fences) lane.state_.compare_exchange_strong(open, Lane::STREAMING);
+  return has_later;
 }
 
 void Inbox::move_all(RankedQueue& queue) {
   list_opened_lanes();
   // No other lane had a job when one without a stamp was posted.
   const bool has_one_lane = open_ != nullptr && open_->next_open_ == nullptr;
-  if (has_one_lane) take_from(*open_, unstamped, [&](Job& job) { queue.push(job); });
-  const Job* rest = has_one_lane ? open_->ring_.front() : nullptr;
-  if (!has_one_lane || (rest != nullptr && rest->posted != unstamped)) merge_lanes(queue);
+  if (!has_one_lane || take_from(*open_, unstamped, [&](Job& job) { queue.push(job); })) merge_lanes(queue);
   if (laneless_.load() == nullptr) return;
   Job* oldest = nullptr;
   for (Job* job = laneless_.exchange(nullptr); job != nullptr;)
@@ -136,8 +131,7 @@ void Inbox::close_lanes(std::uint32_t least_idle) {
   bool has_closed = false;
   bool was_streaming = false;
   for (Lane* lane = open_; lane != nullptr; lane = lane->next_open_) {
-    lane->is_closing_ =
-        lane->idle_periods_ >= least_idle && lane->ring_.front() == nullptr && !lane->is_reopening_;
+    lane->is_closing_ = lane->idle_periods_ >= least_idle && lane->ring_.empty() && !lane->is_reopening_;
     if (!lane->is_closing_) continue;
     has_closed = true;
     lane->jobs_taken_ = 0;
@@ -151,7 +145,7 @@ void Inbox::close_lanes(std::uint32_t least_idle) {
   }
   for (Lane** link = &open_; *link != nullptr;) {
     Lane& lane = **link;
-    if (lane.is_closing_ && lane.ring_.front() == nullptr) {
+    if (lane.is_closing_ && lane.ring_.empty()) {
       *link = lane.next_open_;
       lane.is_listed_ = false;
       --open_count_;

@@ -74,7 +74,7 @@ class Inbox {
   /// Until `close_idle_lanes`, it can miss a job that is being pushed.
   bool empty() const {
     for (Lane* lane = open_; lane != nullptr; lane = lane->next_open_) {
-      if (lane->ring_.front() != nullptr) return false;
+      if (!lane->ring_.empty()) return false;
     }
     return opened_.load() == nullptr && laneless_.load() == nullptr;
   }
@@ -96,9 +96,9 @@ class Inbox {
   bool open_if_closed(Lane& lane);
   bool push_without_lane(Job& job);
   void list_opened_lanes();
-  /// Hands the lane's jobs with stamps up to `latest` to `take`.
+  /// Hands the lane's jobs with stamps up to `latest` to `take`. Returns whether it stopped at a later one.
   template <class Take>
-  static void take_from(Lane& lane, Timestamp latest, Take&& take);
+  static bool take_from(Lane& lane, Timestamp latest, Take&& take);
   void move_all(RankedQueue& queue);
   void merge_lanes(RankedQueue& queue);
   /// Closes the lanes that have been empty since the last call.

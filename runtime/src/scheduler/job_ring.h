@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -26,29 +27,51 @@ class JobRing {
   /// For the sender. Returns false if there is no memory for the job.
   bool push(Job& job) {
     if (written_ == Segment::length && !extend()) return false;
-    writing_->cells[written_++].store(&job, std::memory_order_release);
+    writing_->cells[written_++].store(cell_for(job), std::memory_order_release);
     return true;
   }
 
   // For the receiver.
-  /// The oldest job, or null.
-  Job* front() {
-    if (read_ == Segment::length && !advance()) return nullptr;
-    return reading_->cells[read_].load(std::memory_order_acquire);
-  }
-  /// Removes the job that `front` has returned, and starts to fetch one that comes later.
-  void pop() {
+  bool empty() { return front_cell() == 0; }
+  /// Removes the oldest job and returns it, unless there is none or `is_due(job)` is false.
+  template <class IsDue>
+  Job* pop_if(IsDue&& is_due) {
     constexpr std::size_t lookahead = 6;
-    if (++read_ + lookahead >= Segment::length) return;
-    if (const Job* later = reading_->cells[read_ + lookahead].load(std::memory_order_relaxed))
-      prefetch_for_writing(later, cache_line);
+    const Cell cell = front_cell();
+    if (cell == 0) return nullptr;
+    Job* job = prefetched(cell);
+    if (!is_due(*job)) return nullptr;
+    if (++read_ + lookahead < Segment::length) {
+      if (const Cell later = reading_->cells[read_ + lookahead].load(std::memory_order_relaxed))
+        prefetched(later);
+    }
+    return job;
   }
 
  private:
+  /// A job's address, or zero. Its low bits count the job's further cache lines, so that the receiver can
+  /// fetch them all at once.
+  using Cell = std::uintptr_t;
+  static constexpr Cell line_bits = alignof(Job) - 1;
+
+  static Cell cell_for(const Job& job) {
+    return reinterpret_cast<Cell>(&job) | std::min<Cell>((job.footprint() - 1) / cache_line, line_bits);
+  }
+  static Job* prefetched(Cell cell) {
+    auto* job = reinterpret_cast<Job*>(cell & ~line_bits);  // NOLINT(performance-no-int-to-ptr)
+    prefetch_for_writing(job, ((cell & line_bits) + 1) * cache_line);
+    return job;
+  }
+
+  Cell front_cell() {
+    if (read_ == Segment::length && !advance()) return 0;
+    return reading_->cells[read_].load(std::memory_order_acquire);
+  }
+
   struct alignas(cache_line) Segment {
     static constexpr std::size_t length = 127;
 
-    std::array<std::atomic<Job*>, length> cells{};
+    std::array<std::atomic<Cell>, length> cells{};
     std::atomic<Segment*> next{nullptr};
   };
   // A ring that outgrows its first segment is a busy one. Growing by many at once lets it soon stop
