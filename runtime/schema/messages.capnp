@@ -6,7 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("debrief::detail::messages");
 
-const protocolVersion :UInt32 = 4;
+const protocolVersion :UInt32 = 5;
 
 struct Message {
   time @0 :Int64;  # When it was sent. The receiver's clock is never behind this afterwards.
@@ -42,10 +42,10 @@ struct Message {
     }
     call @17 :Call;
     reply @18 :Reply;
-    contribution @19 :Data;  # The name of a collective call. Tail: the sender's value for that all-gather.
-    stage @20 :UInt8;  # A Stage: how far the sender's shutdown has come.
+    values @19 :SharedValues;
+    stage @20 :ShutdownStage;
     lost @21 :UInt16;  # A node that the sender has lost, and the receiver must drop too. Tail: the reason.
-    hasClaimed @22 :Void;  # The sender's shutdown has claimed all its unstarted operations for cancellation.
+    survey @22 :Survey;
   }
 }
 
@@ -54,6 +54,45 @@ enum Outcome {
   response @1;
   suppressed @2;
   dropped @3;
+}
+
+struct SharedValues {  # Of one all-gather, to a neighbour in the tree.
+  struct Entry {
+    node @0 :UInt16;
+    bytes @1 :Data;
+  }
+
+  round @0 :UInt64;
+  isResult @1 :Bool;  # Whether they are the whole job's values, and not only those of the sender's subtree.
+  isLast @2 :Bool;  # If not, more of them follow in the next message.
+  calls @3 :List(Entry);  # The name of each different collective call, with one node that made it.
+  values @4 :List(Entry);
+}
+
+struct ShutdownStage {
+  # To a neighbour in the tree:
+  least @0 :UInt8;  # The least JobStages::Progress on the sender's side of their edge.
+  isAnyCancelling @1 :Bool;
+  # To every node, as the last frame of their connection:
+  hasStopped @2 :Bool;
+}
+
+struct Survey {  # To a neighbour in the tree. A set of conditions has a bit for each Surveys::Condition.
+  losses @0 :UInt16;  # How many nodes the sender has lost.
+
+  union {
+    ask @1 :Void;  # Upward: the sender's subtree wants a survey.
+    wave :group {  # Downward. The answer is `counts`.
+      isFirst @2 :Bool;
+    }
+    counts :group {  # Upward: the totals of the sender's subtree.
+      holding @3 :UInt8;
+      awaited @4 :UInt8;
+      sent @5 :UInt64;
+      received @6 :UInt64;
+    }
+    verdict @7 :UInt8;  # Downward: the conditions that held everywhere at once.
+  }
 }
 
 struct Introduction {  # A node's contribution to the first all-gather.
@@ -158,7 +197,7 @@ struct Call {
 
   union {
     time @1 :Void;
-    counts @2 :Void;
+    queueLength @2 :UInt64;
     members @3 :UInt64;
     state @4 :UInt64;
     cancel :group {
@@ -218,7 +257,6 @@ struct Call {
       kind @42 :UInt8;
       cause @43 :Data;
     }
-    queueLength @44 :UInt64;
   }
 }
 
@@ -243,18 +281,16 @@ struct Reply {
       isLimit @2 :Bool;
       text @3 :Data;
     }
-    time @4 :Int64;
-    counts :group {
-      isQuiet @5 :Bool;
-      isSwept @6 :Bool;  # Shutdown has found nothing pending here, and no work has arrived since.
-      unfinished @7 :UInt64;
-      sent @8 :UInt64;
-      received @9 :UInt64;
+    time :group {
+      value @4 :Int64;  # The sender's estimate of the job's time.
+      error @5 :Float64;
+      reference @6 :UInt16;  # The node whose clock that is an estimate of.
     }
+    queueLength @7 :UInt64;
     members @10 :List(UInt64);
     state :group {
       value @11 :UInt8;
-      origin @30 :Data;  # As in `Message.report`.
+      origin @8 :Data;  # As in `Message.report`.
     }
     hadEffect @12 :Bool;
     event @13 :UInt64;
@@ -282,8 +318,7 @@ struct Reply {
       isWaiting @26 :Bool;
       hasUnreportedWait @27 :Bool;
       isDeferringWork @28 :Bool;
-      sleeps @29 :UInt64;
+      sleeps @9 :UInt64;
     }
-    queueLength @31 :UInt64;
   }
 }

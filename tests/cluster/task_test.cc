@@ -368,5 +368,5 @@ TEST_CASE("on every node a recording has the regions that the program saw, and t
   Duration seen{};
   for (const ThreadProfile& thread : thread_profiles()) seen += thread.totals("outer").inclusive;
   CHECK(recorded == seen);
-  CHECK(sent == job.runtime.nodes().size() - 1);
+  CHECK(sent == (job.runtime.node() == 0 ? job.runtime.nodes().size() - 1 : 1));
 }

@@ -21,7 +21,6 @@ Cluster::Cluster(const LocalParts& parts, std::unique_ptr<transport::Transport> 
     : local(parts),
       links(*this, std::move(transport)),
       unregistered(local.operations.threads, local.config.node_timeout),
-      all_gather(links, local.scheduler.activity, termination),
       is_loss_settled_(links.size()) {}
 
 void Cluster::start(const NodeInfo& own) {
@@ -56,14 +55,20 @@ void Cluster::leave() {
   links.for_each_present([this](NodeId peer) {
     on_node_gone(peer, fmt::format("node {} was lost: this node left the job", peer), true);
   });
+  move_in_tree();
   unregistered.review(true);
 }
 
 void Cluster::stop() {
   stop_timer_thread();
-  termination.announce(Stage::STOPPED);
+  // These are not flushed, so each travels with the frame that closes its connection.
+  links.for_each_present([this](NodeId peer) {
+    Outgoing message(peer, Effect::NONE);
+    message->initStage().setHasStopped(true);
+    message.queue(links);
+  });
   links.transport().close();
-  links.for_each_present([this](NodeId peer) { on_stage(peer, Stage::STOPPED); });
+  links.for_each_present([this](NodeId peer) { on_stopped(peer); });
   JobClock::leave();
 }
 
@@ -136,22 +141,35 @@ void Cluster::dispatch(const Incoming& incoming) {
       return serve(*this, incoming);
     case Message::REPLY:
       return calls.on_reply(incoming);
-    case Message::CONTRIBUTION:
-      return all_gather.on_contribution(incoming);
+    case Message::VALUES:
+      return all_gather.on_values(incoming);
     case Message::STAGE:
-      return on_stage(incoming.from, static_cast<Stage>(incoming.message.getStage()));
-    case Message::HAS_CLAIMED:
-      return termination.on_claimed(incoming.from);
+      return on_stage(incoming);
+    case Message::SURVEY:
+      return termination.surveys.on_message(incoming);
     case Message::LOST:
       return give_up(incoming.message.getLost(), std::string(text_of(incoming.tail)));
   }
   throw DecodeError("a message is of no known kind");
 }
 
-void Cluster::on_stage(NodeId peer, Stage stage) {
-  if (stage == Stage::STOPPED)
-    on_node_gone(peer, fmt::format("node {} cannot be asked: the job has shut down", peer), false);
-  termination.on_stage(peer, stage);
+void Cluster::on_stage(const Incoming& incoming) {
+  if (incoming.message.getStage().getHasStopped()) return on_stopped(incoming.from);
+  stages.on_stage(incoming);
+  all_gather.on_closing();
+}
+
+void Cluster::on_stopped(NodeId peer) {
+  on_node_gone(peer, fmt::format("node {} cannot be asked: the job has shut down", peer), false);
+  stages.on_one_stopped();
+}
+
+void Cluster::move_in_tree() {
+  const TreePlace place(links);
+  // A new neighbour must get the values that this side has shared before it hears that this side has closed.
+  all_gather.move_to(place);
+  stages.move_to(place);
+  termination.surveys.move_to(place);
 }
 
 void Cluster::lose(transport::Peer peer, std::string_view cause) {
@@ -172,6 +190,7 @@ void Cluster::give_up(NodeId peer, std::string gone_reason) {
   });
   warn(gone_reason);
   on_node_gone(peer, std::move(gone_reason), true);
+  move_in_tree();
 }
 
 void Cluster::on_node_gone(NodeId peer, std::string gone_reason, bool is_lost) {
@@ -196,8 +215,6 @@ void Cluster::on_node_gone(NodeId peer, std::string gone_reason, bool is_lost) {
   }
   if (is_lost) termination.count_remote_work();
   is_loss_settled_[peer] = true;
-  termination.on_stage(peer, Stage::CLOSING);
-  termination.on_claimed(peer);
 }
 
 void Cluster::watch_losses(std::function<void(NodeId)> function) {

@@ -6,6 +6,7 @@
 
 #include "base/thread_bans.h"
 #include "cluster/all_gather.h"
+#include "cluster/calls.h"
 #include "cluster/clock_sync.h"
 #include "cluster/hosted_operations.h"
 #include "cluster/job_meter.h"
@@ -74,8 +75,9 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   RemoteEvents remote_events{links, local.events.origins()};
   RemotePins pins{local.memories, links.size()};
   RemoteInstanceReader reader{*this};
-  TerminationDetector termination{*this, links.size()};
-  AllGather all_gather;
+  JobStages stages{links, local.scheduler.activity};
+  TerminationDetector termination{*this, links, local.scheduler.activity};
+  AllGather all_gather{links, local.scheduler.activity, stages};
   RemoteProcessors processors{*this};
   ClockSync clock{*this};
   JobWatch watch{*this};
@@ -111,7 +113,10 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   void poll() override { links.transport().poll(); }
 
   void dispatch(const Incoming& incoming);
-  void on_stage(NodeId peer, Stage stage);
+  void on_stage(const Incoming& incoming);
+  void on_stopped(NodeId peer);
+  /// Mends the tree, once a loss has been settled.
+  void move_in_tree();
   /// Treats `peer` as lost, here and on all the other nodes.
   void give_up(NodeId peer, std::string gone_reason);
   /// Settles all that depends on `peer`. `is_lost` is false if it has shut down in order.

@@ -98,9 +98,7 @@ void carry_out(Cluster& cluster, const Incoming& incoming, const Replier& replie
   const Call::Reader call = incoming.message.getCall();
   switch (call.which()) {
     case Call::TIME:
-      return replier.reply([&](Reply reply) { reply.setTime(cluster.clock.job_time()); });
-    case Call::COUNTS:
-      return cluster.termination.report_counts(replier);
+      return cluster.clock.serve_time(replier);
     case Call::UNFINISHED:
       return replier.reply(
           [&](Reply reply) { write_report(reply.initUnfinished(), report_unfinished(local.watched)); });

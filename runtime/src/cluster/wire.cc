@@ -11,9 +11,9 @@ namespace {
 /// Whether the message only synchronizes clocks or detects termination. Those are sent whatever the program
 /// does, so they are not traced.
 bool is_housekeeping(messages::Message::Reader message) {
-  if (message.isCall()) return message.getCall().isTime() || message.getCall().isCounts();
-  if (message.isReply()) return message.getReply().isTime() || message.getReply().isCounts();
-  return message.isStage() || message.isHasClaimed();
+  if (message.isCall()) return message.getCall().isTime();
+  if (message.isReply()) return message.getReply().isTime();
+  return message.isStage() || message.isSurvey();
 }
 
 }  // namespace
@@ -43,15 +43,6 @@ void Outgoing::queue(Links& links, ByteSpan tail) {
   // first.
   scratch_[0] = std::uint64_t{segments[0].size()} << 32U;
   links.transport().queue(to_, std::as_bytes(std::span(scratch_).first(segments[0].size() + 1)), tail);
-}
-
-void tell_all(Links& links, const std::function<void(messages::Message::Builder)>& write_message,
-              ByteSpan tail) {
-  links.for_each_present([&](NodeId node) {
-    Outgoing message(node, Effect::NONE);
-    write_message(*message);
-    message.send(links, tail);
-  });
 }
 
 void write(messages::Rect::Builder out, const Rect& rect) {

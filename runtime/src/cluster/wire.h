@@ -69,10 +69,6 @@ class Outgoing {
   messages::Message::Builder root_;
 };
 
-/// Sends an `Effect::NONE` message to each other node that has not gone.
-void tell_all(Links& links, const std::function<void(messages::Message::Builder)>& write_message,
-              ByteSpan tail = {});
-
 inline ByteSpan from_wire(capnp::Data::Reader data) {
   return std::as_bytes(std::span(data.begin(), data.size()));
 }
