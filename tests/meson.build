@@ -119,6 +119,7 @@ suites = {
       'cluster/fault_test.cc',
       'cluster/job.cc',
       'cluster/task_test.cc',
+      'cluster/tree_test.cc',
       mpi.found() ? 'cluster/mpi_test.cc' : [],
     ),
     ['realm-loss', 'realm-forsaken'],
@@ -283,6 +284,23 @@ foreach job : jobs
     timeout: 1800,
   )
 endforeach
+foreach nodes : ['4', '16', '64']
+  test(
+    'tcp-traffic-' + nodes,
+    command,
+    args: ['launch', '--fail-fast', '-n', nodes, '--', programs['cluster'], strict, '[traffic]'],
+    env: test_environment,
+    timeout: 600,
+  )
+endforeach
+network_switch = executable('network-switch', 'programs/network_switch.cc', override_options: test_options)
+test(
+  'network',
+  find_program('programs/network_test.sh'),
+  args: [programs['cluster'], network_switch],
+  env: test_environment,
+  timeout: 600,
+)
 # ThreadSanitizer cannot see the synchronisation inside MPI's library.
 if mpi.found() and get_option('b_sanitize') != 'thread'
   mpirun = find_program('mpirun')

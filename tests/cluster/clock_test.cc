@@ -1,6 +1,7 @@
 // Nodes whose clocks disagree. This program's `clock_gettime` is skewed as its environment says.
 #include <sys/syscall.h>
 
+#include <csignal>
 #include <thread>
 
 #include "crew.h"
@@ -10,16 +11,18 @@ namespace {
 
 constexpr long second = 1'000'000'000;
 
-/// The machine's own clock, which all the nodes share and none is shown.
-long true_time() {
-  timespec time{};
-  syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
-  return time.tv_sec * second + time.tv_nsec;
-}
-
 long number_in(const char* variable) {
   const char* text = std::getenv(variable);
   return text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+}
+
+/// The machine's own clock, which all the nodes share and none is shown. `CLOCK_OFFSET` gives the seconds
+/// that this process's time namespace adds to it.
+long true_time() {
+  static const long offset = number_in("CLOCK_OFFSET");
+  timespec time{};
+  syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return (time.tv_sec - offset) * second + time.tv_nsec;
 }
 
 /// What a node's `Clock` said, at some true time between two.
@@ -112,4 +115,68 @@ TEST_CASE("clocks with an offset and a drift agree within the bound that respons
   job.finish();
   CHECK(crew.has_passed(1));
   CHECK(crew.has_passed(2));
+}
+
+namespace {
+
+/// Every node reads its clock. Requires that no two differ by more than their responses allow. Returns which
+/// nodes took part.
+std::vector<NodeId> compare_all(Watched& job) {
+  struct Sample {
+    Reading reading;
+    Duration bound;
+    long end;
+  };
+  job.runtime.cpus().spawn(job.read_clock, {}, {.requests = job.collector.requests<Reading>()});
+  const OwnedProfilingResponse response = job.collector.next();
+  const Sample own{response.get<Reading>().value(), response.clock_error(), true_time()};
+  const auto samples = job.runtime.all_gather(own);
+  std::vector<NodeId> present;
+  for (const NodeInfo& node : job.runtime.nodes()) {
+    if (!samples[node.id]) continue;
+    present.push_back(node.id);
+    const Sample& other = *samples[node.id];
+    const long ahead = own.reading.time - own.reading.after - (other.reading.time - other.reading.before);
+    // The readings and their bounds are from different moments, between which a clock may be 0.3% off in
+    // rate.
+    const long span = std::max(own.end, other.end) - std::min(own.reading.before, other.reading.before);
+    CAPTURE(job.runtime.node(), node.id, own.bound.count(), other.bound.count());
+    REQUIRE(ahead <= (own.bound + other.bound + 10us).count() + span * 3 / 1000);
+  }
+  return present;
+}
+
+}  // namespace
+
+// programs/network_test.sh runs it on seven nodes. Node 1 is the parent of nodes 5 and 6.
+TEST_CASE("across a slow network the clocks keep their bound, and each side of a partition goes on",
+          "[.network]") {
+  if (number_in("DEBRIEF_NODE") != 0) {
+    // The skew is zero now, so that the clock does not jump.
+    const long now = true_time() + number_in("CLOCK_OFFSET") * second;
+    setenv("SKEW_SINCE", std::to_string(now + 5'000'000L * 2500).c_str(), 1);
+  }
+  Watched job;
+  Runtime& runtime = job.runtime;
+  for (int i = 0; i < 200; ++i) REQUIRE(compare_all(job).size() == 7);
+  runtime.drain();
+  runtime.rendezvous();
+
+  const std::vector<NodeId> cut_off{1, 6};
+  const std::vector<NodeId> rest{0, 2, 3, 4, 5};
+  const bool is_cut_off = std::ranges::count(cut_off, runtime.node()) != 0;
+  if (runtime.node() == 0) {
+    REQUIRE(kill(static_cast<pid_t>(number_in("SWITCH")), SIGUSR1) == 0);
+    const std::string report = text_of(runtime.drain_for(0s));
+    if (!runtime.is_lost(1) && !runtime.is_lost(6)) {
+      CHECK_THAT(report, mentions("node 1 is not answering") && mentions("node 6 is not answering"));
+      CHECK_THAT(report, !mentions("node 5"));
+    }
+  }
+  runtime.rendezvous();
+  runtime.drain();
+  for (const NodeId node : is_cut_off ? rest : cut_off)
+    CHECK_REFUSED(job.cpu(node).queue_length(), NodeLostError, "was lost");
+  for (int i = 0; i < 200; ++i) REQUIRE(compare_all(job) == (is_cut_off ? cut_off : rest));
+  job.finish();
 }
