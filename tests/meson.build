@@ -133,6 +133,7 @@ suites = {
       'analysis/graph_test.cc',
       'analysis/hosts_test.cc',
       'analysis/prediction_test.cc',
+      'analysis/size_test.cc',
       'analysis/window_test.cc',
       'command/script.cc',
     ),

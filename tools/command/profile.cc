@@ -32,6 +32,10 @@ std::vector<bool> critical_operations(const Graph& graph) {
               : std::vector<bool>(graph.profile().operations.size());
 }
 
+std::optional<Operation> operation_of(const Profile& profile, const CriticalPath::Step& step) {
+  return step.operation != none ? std::optional(profile.operations[step.operation]) : std::nullopt;
+}
+
 std::string event_text(const Profile& profile, const Operation& operation, EventKey event) {
   return event != 0 ? fmt::format("{:#x}", profile.id_of(event, operation).id) : "";
 }

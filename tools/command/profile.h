@@ -78,5 +78,8 @@ std::shared_ptr<const Profile> read_profile(const std::string& path, debrief::an
 /// For each operation, whether it is on the critical path. None is if there is no such path.
 std::vector<bool> critical_operations(const Graph& graph);
 
+/// Absent for a step between operations.
+std::optional<Operation> operation_of(const Profile& profile, const CriticalPath::Step& step);
+
 /// The id by which the process of `operation` knew `event`, in hexadecimal. Empty for no event.
 std::string event_text(const Profile& profile, const Operation& operation, EventKey event);

@@ -24,18 +24,38 @@ RowRange<typename Table::const_iterator> rows_with(const Table& table, const Val
 }
 
 /// Calls `visit(row, from, to)` for each stretch in which a task, a transfer or a callback ran and was not
-/// suspended.
+/// suspended, for the rows from `first` to before `last`.
 template <class Visit>
-void for_each_running_piece(const Profile& profile, Visit visit) {
-  auto suspension = profile.suspensions.begin();
-  for (Index row = 0; const Operation& operation : profile.operations) {
+void for_each_running_piece(const Profile& profile, Index first, Index last, Visit visit) {
+  auto suspension = std::ranges::lower_bound(profile.suspensions, first, {}, &Suspension::operation);
+  for (Index row = first; row < last; ++row) {
+    const Operation operation = profile.operations[row];
     Timestamp resumed = operation.start;
     for (; suspension != profile.suspensions.end() && suspension->operation == row; ++suspension)
       visit(row, std::exchange(resumed, suspension->to), suspension->from);
     if (operation.is_work()) visit(row, resumed, operation.end);
-    ++row;
   }
 }
+
+template <class Visit>
+void for_each_running_piece(const Profile& profile, Visit visit) {
+  for_each_running_piece(profile, 0, static_cast<Index>(profile.operations.size()), visit);
+}
+
+/// A packed table of one column.
+template <class Value>
+class PackedValues {
+ public:
+  std::size_t size() const { return rows_.size(); }
+  [[gnu::always_inline]] Value operator[](std::size_t index) const { return rows_[index].value; }
+  void push_back(Value value) { rows_.push_back({value}); }
+
+ private:
+  struct Row {
+    Value value;
+  };
+  PackedRows<Row, &Row::value> rows_;
+};
 
 /// Absent unless `whole` is positive.
 inline std::optional<double> ratio_of(double part, double whole) {

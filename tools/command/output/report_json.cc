@@ -185,10 +185,10 @@ Json accounts_json(const Accounts& accounts) {
 }
 
 Json step_json(const Profile& profile, const CriticalPath::Step& step) {
-  const Operation* operation = step.operation != none ? &profile.operations[step.operation] : nullptr;
-  const bool is_work = operation != nullptr && operation->is_work();
-  return {{"name", operation != nullptr ? Json(profile.kinds[operation->kind].name) : Json()},
-          {"event", operation != nullptr ? Json(event_text(profile, *operation, operation->event)) : Json()},
+  const std::optional<Operation> operation = operation_of(profile, step);
+  const bool is_work = operation && operation->is_work();
+  return {{"name", operation ? Json(profile.kinds[operation->kind].name) : Json()},
+          {"event", operation ? Json(event_text(profile, *operation, operation->event)) : Json()},
           {"track", is_work ? Json(profile.tracks[operation->track].name) : Json()},
           {"from_ns", step.from},
           {"to_ns", step.to},

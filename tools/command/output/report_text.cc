@@ -273,12 +273,11 @@ void Printer::print_steps(const CriticalPath& path) const {
                "queued", "running", "on<", "reached by<"});
   for (const Index index : shown) {
     const CriticalPath::Step& step = path.steps[index];
-    const Operation* operation = step.operation != none ? &profile_.operations[step.operation] : nullptr;
-    table.add(
-        {operation != nullptr ? one_line(profile_.kinds[operation->kind].name) : "(between operations)",
-         moment_text(step.from), time_if_any(step.queued), time_if_any(step.running),
-         operation != nullptr && operation->is_work() ? one_line(profile_.tracks[operation->track].name) : "",
-         std::string(operation == nullptr && step.via == Via::OUTSIDE ? "" : name_of(step.via))});
+    const std::optional<Operation> operation = operation_of(profile_, step);
+    table.add({operation ? one_line(profile_.kinds[operation->kind].name) : "(between operations)",
+               moment_text(step.from), time_if_any(step.queued), time_if_any(step.running),
+               operation && operation->is_work() ? one_line(profile_.tracks[operation->track].name) : "",
+               std::string(!operation && step.via == Via::OUTSIDE ? "" : name_of(step.via))});
   }
   table.print();
 }

@@ -1,5 +1,5 @@
 /// @file
-/// Turns a recording into figures. It prints nothing and starts no thread. docs/analysis.md is its guide.
+/// Turns a recording into figures. It prints nothing. docs/analysis.md is its guide.
 ///
 ///     namespace analysis = debrief::analysis;
 ///     const std::shared_ptr<const analysis::Profile> profile = analysis::load_profile("run.debrief");

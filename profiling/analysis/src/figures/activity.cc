@@ -1,10 +1,10 @@
 #include <debrief/analysis/activity.h>
 
 #include <algorithm>
-#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <numeric>
 
 #include "helpers.h"
+#include "time_order.h"
 
 namespace debrief::analysis {
 
@@ -42,20 +42,34 @@ class Bins {
   std::vector<double> changes_;
 };
 
-using Pieces = std::deque<std::pair<Timestamp, Timestamp>>;
+struct BusyPiece {
+  bool operator<(const BusyPiece& other) const { return std::tie(time, to) < std::tie(other.time, other.to); }
+
+  Timestamp time;
+  Timestamp to;
+  Index track;
+};
 
 /// Counts the time that any piece covers once. Pieces overlap on a channel, on a device, and where a task's
 /// waits are not all listed.
-void add_union(Pieces pieces, Bins bins, Activity::OfTrack& track) {
-  if (!std::ranges::is_sorted(pieces)) boost::sort::pdqsort(pieces.begin(), pieces.end());
-  Timestamp covered = 0;
-  for (const auto& [from, to] : pieces) {
-    if (to <= covered) continue;
-    bins.add(std::max(from, covered), to);
-    track.busy_time += Duration(to - std::max(from, covered));
-    covered = to;
-  }
-  track.busy = bins.means();
+void add_busy_times(const Profile& profile, std::size_t bins, std::vector<Activity::OfTrack>& tracks) {
+  std::vector<Bins> busy(tracks.size(), Bins(bins, profile.end));
+  std::vector<Timestamp> covered(tracks.size());
+  std::vector<BusyPiece> on_devices;
+  on_devices.reserve(profile.device_work.size());
+  for (const DeviceWork& work : profile.device_work) on_devices.push_back({work.from, work.to, work.track});
+  const auto add = [&](Index first, Index last, std::vector<BusyPiece>& pieces) {
+    for_each_running_piece(profile, first, last, [&](Index row, Timestamp from, Timestamp to) {
+      pieces.push_back({from, to, profile.operations[row].track});
+    });
+  };
+  visit_in_time_order<&Operation::start>(profile, std::move(on_devices), add, [&](const BusyPiece& piece) {
+    if (piece.to <= covered[piece.track]) return;
+    const Timestamp from = std::max(piece.time, std::exchange(covered[piece.track], piece.to));
+    busy[piece.track].add(from, piece.to);
+    tracks[piece.track].busy_time += Duration(piece.to - from);
+  });
+  for (std::size_t track = 0; track < tracks.size(); ++track) tracks[track].busy = busy[track].means();
 }
 
 }  // namespace
@@ -65,22 +79,14 @@ Activity find_activity(const Profile& profile, std::size_t most_bins) {
   const std::size_t bins =
       std::max<std::size_t>(std::min(most_values / (profile.tracks.size() + 1), most_bins), 1);
   Activity activity{std::vector<Activity::OfTrack>(profile.tracks.size()), {}, {}};
-  std::vector<Pieces> pieces(profile.tracks.size());
   Bins queued(bins, profile.end);
   for (const Operation& operation : profile.operations) {
     if (!operation.is_work()) continue;
     ++activity.tracks[operation.track].operations;
     queued.add(operation.ready, operation.start);
   }
-  for_each_running_piece(profile, [&](Index row, Timestamp from, Timestamp to) {
-    pieces[profile.operations[row].track].emplace_back(from, to);
-  });
-  for (const DeviceWork& work : profile.device_work) {
-    ++activity.tracks[work.track].operations;
-    pieces[work.track].emplace_back(work.from, work.to);
-  }
-  for (std::size_t track = 0; track < pieces.size(); ++track)
-    add_union(std::move(pieces[track]), Bins(bins, profile.end), activity.tracks[track]);
+  for (const DeviceWork& work : profile.device_work) ++activity.tracks[work.track].operations;
+  add_busy_times(profile, bins, activity.tracks);
   activity.queued = queued.means();
   for (std::size_t track = 0; track < profile.tracks.size(); ++track) {
     if (profile.tracks[track].group != Track::PROCESSOR) continue;

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <bit>
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <numeric>
+#include <span>
 #include <utility>
 
 #include "figures/parts.h"
@@ -11,14 +13,14 @@ namespace debrief::analysis {
 namespace {
 
 /// By nearest rank, so that it is always one of the values. It reorders them.
-std::optional<Duration> percentile(std::vector<Timestamp>& values, std::size_t percent) {
+std::optional<Duration> percentile(std::span<Timestamp> values, std::size_t percent) {
   if (values.empty()) return std::nullopt;
   const auto place = values.begin() + static_cast<std::ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
-  std::ranges::nth_element(values, place);
+  if (!std::ranges::is_sorted(values)) std::ranges::nth_element(values, place);
   return Duration(*place);
 }
 
-std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sorted) {
+std::vector<KindFigures::Bucket> histogram_of(std::span<const Timestamp> sorted) {
   std::vector<KindFigures::Bucket> buckets;
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto width = static_cast<Timestamp>(
@@ -31,50 +33,105 @@ std::vector<KindFigures::Bucket> histogram_of(const std::vector<Timestamp>& sort
   return buckets;
 }
 
-/// The times of the operations of one kind that have ended.
-struct Samples {
-  void add(Index row, const Operation& operation, Timestamp running_time, KindFigures& kind) {
-    if (kind.longest == none || operation.duration() > longest) {
-      kind.longest = row;
-      longest = operation.duration();
+/// Calls `visit(row, operation, running_time)` for each operation that has ended, with its whole times.
+template <class Visit>
+[[gnu::flatten]] void for_each_ended(const Profile& profile, Visit visit) {
+  auto suspension = profile.suspensions.begin();
+  auto unfinished = profile.unfinished.begin();
+  auto cut = profile.cut_operations.begin();
+  for (Index row = 0; row < profile.operations.size(); ++row) {
+    const Operation operation = profile.operations[row];
+    Duration blocked{};
+    for (; suspension != profile.suspensions.end() && suspension->operation == row; ++suspension)
+      blocked += Duration(suspension->to - suspension->from);
+    bool has_ended = operation.has_run();
+    for (; unfinished != profile.unfinished.end() && unfinished->operation == row; ++unfinished)
+      has_ended = false;
+    if (cut != profile.cut_operations.end() && cut->operation == row) {
+      if (has_ended && !cut->ends_later) visit(row, cut->whole, cut->running);
+      ++cut;
+    } else if (has_ended) {
+      visit(row, operation, operation.is_work() ? operation.duration() - blocked : Duration());
     }
-    durations.push_back(operation.duration().count());
-    running.push_back(operation.is_work() ? running_time : 0);
-    waiting.push_back(operation.waiting_time().count());
-    queued.push_back(operation.queued_time().count());
+  }
+}
+
+/// One time of each operation that has ended, by kind. The same memory serves for each time in turn.
+class Samples {
+ public:
+  explicit Samples(const Profile& profile) : profile_(profile), firsts_(profile.kinds.size() + 1) {
+    for_each_ended(profile, [this](Index /*row*/, const Operation& each, Duration /*running*/) {
+      ++firsts_[each.kind + 1];
+    });
+    std::partial_sum(firsts_.begin(), firsts_.end(), firsts_.begin());
+    values_.resize(firsts_.back());
   }
 
-  std::vector<Timestamp> durations, running, waiting, queued;
-  Duration longest{};
+  /// Replaces the values by `time_of(row, operation, running_time)`.
+  template <class TimeOf>
+  void collect(TimeOf time_of) {
+    std::vector<Index> next = firsts_;
+    for_each_ended(profile_, [&](Index row, const Operation& each, Duration running) {
+      values_[next[each.kind]++] = time_of(row, each, running).count();
+    });
+  }
+  std::span<Timestamp> of(const KindFigures& kind) {
+    return std::span(values_).subspan(firsts_[kind.kind], firsts_[kind.kind + 1] - firsts_[kind.kind]);
+  }
+
+ private:
+  const Profile& profile_;
+  std::vector<Index> firsts_;
+  std::vector<Timestamp> values_;
 };
 
-void add_distribution(Samples samples, KindFigures& figures) {
-  std::vector<Timestamp>& durations = samples.durations;
-  figures.median = percentile(durations, 50);
-  figures.p99 = percentile(durations, 99);
-  figures.maximum = percentile(durations, 100);
-  boost::sort::pdqsort(durations.begin(), durations.end());
-  figures.histogram = histogram_of(durations);
-  figures.running_median = percentile(samples.running, 50);
-  figures.running_p99 = percentile(samples.running, 99);
-  figures.waiting_median = percentile(samples.waiting, 50);
-  figures.queued_median = percentile(samples.queued, 50);
+void add_distributions(const Profile& profile, std::vector<KindFigures>& kinds) {
+  Samples samples(profile);
+  samples.collect([&](Index row, const Operation& each, Duration /*running*/) {
+    KindFigures& kind = kinds[each.kind];
+    if (each.duration() > kind.maximum) {
+      kind.maximum = each.duration();
+      kind.longest = row;
+    }
+    return each.duration();
+  });
+  for (KindFigures& kind : kinds) {
+    const std::span<Timestamp> durations = samples.of(kind);
+    boost::sort::pdqsort(durations.begin(), durations.end());
+    kind.median = percentile(durations, 50);
+    kind.p99 = percentile(durations, 99);
+    kind.histogram = histogram_of(durations);
+  }
+  samples.collect([](Index /*row*/, const Operation& /*each*/, Duration running) { return running; });
+  for (KindFigures& kind : kinds) {
+    kind.running_median = percentile(samples.of(kind), 50);
+    kind.running_p99 = percentile(samples.of(kind), 99);
+  }
+  samples.collect(
+      [](Index /*row*/, const Operation& each, Duration /*running*/) { return each.waiting_time(); });
+  for (KindFigures& kind : kinds) kind.waiting_median = percentile(samples.of(kind), 50);
+  samples.collect(
+      [](Index /*row*/, const Operation& each, Duration /*running*/) { return each.queued_time(); });
+  for (KindFigures& kind : kinds) kind.queued_median = percentile(samples.of(kind), 50);
 }
 
 void add_sources(const Profile& profile, std::vector<KindFigures>& kinds) {
-  std::map<std::pair<Index, Index>, TotalDuration> times;  // By kind and source.
-  auto last = times.end();
+  // Most kinds have one source, so only the others need a map.
+  std::vector<std::pair<Index, TotalDuration>> best(kinds.size(), {none, {}});
+  std::map<std::pair<Index, Index>, TotalDuration> others;  // By kind and source.
   for (const Operation& operation : profile.operations) {
     if (operation.source == none) continue;
-    const std::pair key(operation.kind, operation.source);
-    if (last == times.end() || last->first != key) last = times.try_emplace(key).first;
-    if (operation.has_run()) last->second += operation.duration();
+    auto& [source, time] = best[operation.kind];
+    if (source == none) source = operation.source;
+    TotalDuration& sum = source == operation.source ? time : others[{operation.kind, operation.source}];
+    if (operation.has_run()) sum += operation.duration();
   }
-  std::vector<TotalDuration> most(kinds.size(), TotalDuration(-1));
-  for (const auto& [key, time] : times) {
-    if (time <= most[key.first]) continue;
-    most[key.first] = time;
-    kinds[key.first].source = profile.sources[key.second];
+  for (const auto& [key, time] : others) {
+    auto& [source, most] = best[key.first];
+    if (time > most || (time == most && key.second < source)) best[key.first] = {key.second, time};
+  }
+  for (KindFigures& kind : kinds) {
+    if (best[kind.kind].first != none) kind.source = profile.sources[best[kind.kind].first];
   }
 }
 
@@ -89,33 +146,16 @@ void add_off_cpu_times(const Profile& profile, std::vector<KindFigures>& kinds) 
   }
 }
 
-/// Adds up the times of each kind, whose count is known, and returns those of its single operations.
-std::vector<Samples> add_times(const Profile& profile, std::vector<KindFigures>& kinds) {
-  std::vector<Samples> samples(kinds.size());
-  for (const KindFigures& kind : kinds) {
-    Samples& own = samples[kind.kind];
-    for (auto* values : {&own.durations, &own.running, &own.waiting, &own.queued})
-      values->reserve(kind.count);
-  }
-  auto suspension = profile.suspensions.begin();
-  for (Index row = 0; row < profile.operations.size(); ++row) {
-    const Operation& operation = profile.operations[row];
+void add_counts_and_times(const Profile& profile, std::vector<KindFigures>& kinds) {
+  for (const Operation& operation : profile.operations) {
     KindFigures& kind = kinds[operation.kind];
-    Timestamp running = operation.has_run() ? operation.duration().count() : 0;
-    for (; suspension != profile.suspensions.end() && suspension->operation == row; ++suspension)
-      running -= suspension->to - suspension->from;
+    ++kind.count;
     if (!operation.has_run()) continue;
     kind.time.waiting += operation.waiting_time();
     kind.time.queued += operation.queued_time();
     kind.total += operation.duration();
     if (profile.is_on_device(operation)) kind.device_time += operation.duration();
-    if (!profile.unfinished.empty() && profile.find_unfinished(row) != nullptr) continue;
-    const CutOperation* cut = profile.find_cut(row);
-    if (cut != nullptr && cut->ends_later) continue;
-    if (cut != nullptr) running = cut->running.count();
-    samples[operation.kind].add(row, cut != nullptr ? cut->whole : operation, running, kind);
   }
-  return samples;
 }
 
 /// In the order of the profile's kinds.
@@ -124,11 +164,10 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
   kinds.reserve(profile.kinds.size());
   for (const Kind& kind : profile.kinds)
     kinds.push_back({.kind = static_cast<Index>(kinds.size()), .name = kind.name, .type = kind.type});
-  for (const Operation& operation : profile.operations) ++kinds[operation.kind].count;
+  add_counts_and_times(profile, kinds);
   for (const CutOperation& cut : profile.cut_operations)
     kinds[cut.whole.kind].count -= cut.ends_later ? 1 : 0;
 
-  std::vector<Samples> samples = add_times(profile, kinds);
   for (const FailedOperation& each : profile.failed_operations)
     ++kinds[profile.operations[each.operation].kind].failed;
   for (const Suspension& each : profile.suspensions)
@@ -140,8 +179,8 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
     // A phase or an instantiation only waits for others, from its start to its end.
     if (!profile.kinds[kind.kind].does_work()) kind.time.blocked = kind.total;
     kind.time.running = kind.total - kind.time.blocked;
-    add_distribution(std::move(samples[kind.kind]), kind);
   }
+  add_distributions(profile, kinds);
   add_sources(profile, kinds);
   add_off_cpu_times(profile, kinds);
   return kinds;
@@ -151,8 +190,11 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
 
 void summarize_kinds(const Profile& profile, Summary& summary) {
   summary.kinds = figures_by_kind(profile);
-  std::ranges::stable_sort(summary.kinds, std::greater(),
-                           [](const KindFigures& kind) { return std::pair(kind.time.running, kind.total); });
+  // A stable sort would need a copy of half of them.
+  std::ranges::sort(summary.kinds, [](const KindFigures& one, const KindFigures& other) {
+    return std::tie(other.time.running, other.total, one.kind) <
+           std::tie(one.time.running, one.total, other.kind);
+  });
   for (const KindFigures& kind : summary.kinds) {
     summary.failed += kind.failed;
     if (profile.kinds[kind.kind].is_callback()) continue;

@@ -1,9 +1,8 @@
 #include "findings/accounting.h"
 
-#include <boost/sort/pdqsort/pdqsort.hpp>
-
 #include "figures/parts.h"
 #include "graph/shares.h"
+#include "time_order.h"
 
 namespace debrief::analysis {
 
@@ -36,6 +35,10 @@ class Accountant {
       RESUME,
       VANISH
     };  // In the order to apply those of one time.
+    bool operator<(const Change& other) const {
+      return std::tie(time, type, operation) < std::tie(other.time, other.type, other.operation);
+    }
+
     Timestamp time;
     Index operation;  // For `APPEAR` and `VANISH`, a track.
     Type type;
@@ -62,17 +65,19 @@ class Accountant {
     return is_known ? operation.placement : static_cast<Index>(profile_.placements.size()) + operation.track;
   }
   void make_queues();
-  std::vector<Change> list_changes();
-  void add_lives_of_lanes(std::vector<Change>& changes);
+  void account_for_busy_time();
+  void add_changes(Index first, Index last, std::vector<Change>& changes) const;
+  std::vector<Change> list_lives_of_lanes();
   void occupy(Lane& lane);
   void vacate(Lane& lane);
   void apply(const Change& change);
+  void begin_step(std::size_t index);
   void advance_to(Timestamp time);
   void charge_idle(Timestamp length);
   std::size_t charge_queues(Timestamp length);
   void charge_queue(Queue& queue, std::size_t lanes, Timestamp length);
   void charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
-  bool charge_obstacle(Index queued, double time);
+  bool charge_obstacle(double time);
   bool charge_launcher(const CriticalPath::Step& step, double time);
   void charge_running_step(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
   void charge_share(Index share, double time);
@@ -103,31 +108,35 @@ class Accountant {
   std::size_t existing_ = 0;  // Counted only for several programs.
   Timestamp now_ = 0;
 
-  std::size_t step_ = 0;
+  std::size_t step_index_ = 0;
+  const CriticalPath::Step* step_ = nullptr;  // Null without a path, and after its end.
+  Operation step_operation_;                  // If the step has none, it is no work.
   // Since the present step of the path began:
   std::size_t least_idle_ = SIZE_MAX;
   std::size_t ended_ = 0;
   Index last_ended_ = none;
 
-  std::map<std::pair<Finding::Cause, Index>, std::pair<Index, double>>
-      last_charged_;  // An operation and its time.
+  // The time only moves on, and each stretch is much like the one before, so these save searching again.
+  std::map<Index, std::size_t> launches_made_;  // For each launcher.
+  std::pair<const std::pair<Finding::Cause, Index>, TimeAccount::Charge>* last_charge_ = nullptr;
 };
 
 void Accountant::charge(Finding::Cause cause, Index operation, double time) {
   if (time <= 0) return;
   const Index kind = operation != none ? profile_.operations[operation].kind : none;
   if (cause == Finding::SLOW_CALLBACK && habits_.is_tiny(kind)) cause = Finding::FINE_GRAIN;
-  TimeAccount::Charge& total = account_.charges[{cause, kind}];
-  auto& [last, its_time] = last_charged_.try_emplace({cause, kind}, none, 0).first->second;
+  if (last_charge_ == nullptr || last_charge_->first != std::pair(cause, kind))
+    last_charge_ = &*account_.charges.try_emplace({cause, kind}).first;
+  TimeAccount::Charge& total = last_charge_->second;
   total.time += time;
-  if (std::exchange(last, operation) != operation) {
-    its_time = 0;
+  if (std::exchange(total.last, operation) != operation) {
+    total.time_of_last = 0;
     ++total.operations;
   }
-  its_time += time;
-  if (its_time < total.time_of_example) return;
+  total.time_of_last += time;
+  if (total.time_of_last < total.time_of_example) return;
   total.example = operation;
-  total.time_of_example = its_time;
+  total.time_of_example = total.time_of_last;
 }
 
 void Accountant::charge_lack_of_core(Index operation, double time) {
@@ -150,25 +159,30 @@ void Accountant::make_queues() {
   for (Index track = 0; track < lanes_.size(); ++track) serve(queue++, track);
 }
 
-/// It also accounts for the time in which the processors were busy.
-std::vector<Accountant::Change> Accountant::list_changes() {
-  std::vector<Change> changes;
-  changes.reserve(3 * profile_.operations.size() + 2 * profile_.suspensions.size());
+// Those of one type are listed together, since they are nearly in order.
+void Accountant::add_changes(Index first, Index last, std::vector<Change>& changes) const {
+  for (Index row = first; row < last; ++row) {
+    const Operation operation = profile_.operations[row];
+    if (operation.is_work() && is_main_[operation.track])
+      changes.emplace_back() = {operation.ready, row, Change::QUEUE};
+  }
+  Index started = none;
+  for_each_running_piece(profile_, first, last, [&](Index row, Timestamp from, Timestamp to) {
+    changes.emplace_back() = {from, row, std::exchange(started, row) != row ? Change::START : Change::RESUME};
+    changes.emplace_back() = {std::max(to, from + 1), row, Change::STOP};
+  });
+}
+
+void Accountant::account_for_busy_time() {
   std::vector<double> useful(profile_.kinds.size());
-  Index last = none;
   for_each_running_piece(profile_, [&](Index row, Timestamp from, Timestamp to) {
     const Operation& operation = profile_.operations[row];
-    const bool is_first = std::exchange(last, row) != row;
-    changes.push_back({from, row, is_first ? Change::START : Change::RESUME});
-    changes.push_back({std::max(to, from + 1), row, Change::STOP});
     if (!is_main_[operation.track]) return;
-    if (is_first) changes.push_back({operation.ready, row, Change::QUEUE});
     if (is_callback(row)) return charge(Finding::SLOW_CALLBACK, row, static_cast<double>(to - from));
     account_.useful += static_cast<double>(to - from);
     useful[operation.kind] += static_cast<double>(to - from);
   });
   account_.most_useful_kind = static_cast<Index>(std::ranges::max_element(useful) - useful.begin());
-  add_lives_of_lanes(changes);
   for (const OffCpuTime& each : profile_.off_cpu_times) {
     if (!is_main_[profile_.operations[each.operation].track]) continue;
     charge(Finding::OFF_CPU, each.operation, static_cast<double>(each.asleep.count()));
@@ -181,16 +195,13 @@ std::vector<Accountant::Change> Accountant::list_changes() {
     }
     account_.useful -= static_cast<double>((each.asleep + each.preempted).count());
   }
-  boost::sort::pdqsort(changes.begin(), changes.end(), [](const Change& one, const Change& other) {
-    return std::tie(one.time, one.type) < std::tie(other.time, other.type);
-  });
-  return changes;
 }
 
 /// A lane that does not exist counts as occupied, so that it is not idle.
-void Accountant::add_lives_of_lanes(std::vector<Change>& changes) {
+std::vector<Accountant::Change> Accountant::list_lives_of_lanes() {
+  std::vector<Change> changes;
   account_.whole = static_cast<double>(account_.processors) * static_cast<double>(profile_.end);
-  if (profile_.programs.size() == 1) return;
+  if (profile_.programs.size() == 1) return changes;
   std::map<const Program*, Window> lives;
   for (const Operation& operation : profile_.operations) {
     if (!operation.is_work()) continue;
@@ -211,6 +222,7 @@ void Accountant::add_lives_of_lanes(std::vector<Change>& changes) {
     changes.push_back({life->second.to, track, Change::VANISH});
     account_.whole += static_cast<double>(life->second.to - life->second.from);
   }
+  return changes;
 }
 
 void Accountant::occupy(Lane& lane) {
@@ -245,8 +257,7 @@ void Accountant::apply(const Change& change) {
     queue.last = change.operation;
     if (!std::exchange(queue.is_listed, true)) waiting_queues_.push_back(queue_of(operation));
   } else if (change.type == Change::STOP) {
-    const bool is_of_path =
-        path_ && step_ < path_->steps.size() && path_->steps[step_].operation == change.operation;
+    const bool is_of_path = step_ != nullptr && step_->operation == change.operation;
     if (!is_of_path && !is_callback(change.operation)) {
       ++ended_;
       last_ended_ = change.operation;
@@ -259,25 +270,27 @@ void Accountant::apply(const Change& change) {
   }
 }
 
+void Accountant::begin_step(std::size_t index) {
+  step_index_ = index;
+  step_ = path_ && index < path_->steps.size() ? &path_->steps[index] : nullptr;
+  step_operation_ =
+      step_ != nullptr && step_->operation != none ? profile_.operations[step_->operation] : Operation();
+  least_idle_ = SIZE_MAX;
+  ended_ = 0;
+  last_ended_ = none;
+}
+
 void Accountant::advance_to(Timestamp time) {
   while (now_ < time) {
-    for (; path_ && step_ < path_->steps.size() && path_->steps[step_].to <= now_; ++step_) {
-      least_idle_ = SIZE_MAX;
-      ended_ = 0;
-      last_ended_ = none;
-    }
+    while (step_ != nullptr && step_->to <= now_) begin_step(step_index_ + 1);
     // The blame can change within a step, so no stretch crosses the moments at which it does.
     Timestamp until = time;
     const auto stop_at = [&](Timestamp moment) { until = moment > now_ ? std::min(until, moment) : until; };
-    if (path_ && step_ < path_->steps.size()) {
-      const CriticalPath::Step& step = path_->steps[step_];
-      stop_at(step.to);
-      if (step.operation != none && profile_.operations[step.operation].is_work()) {
-        const Operation& operation = profile_.operations[step.operation];
-        stop_at(operation.start);
-        stop_at(operation.start + (3 * habits_.median(operation.kind).count() + 1) / 2);
-        stop_at(operation.end);
-      }
+    if (step_ != nullptr) stop_at(step_->to);
+    if (step_operation_.is_work()) {
+      stop_at(step_operation_.start);
+      stop_at(step_operation_.start + (3 * habits_.median(step_operation_.kind).count() + 1) / 2);
+      stop_at(step_operation_.end);
     }
     least_idle_ = std::min(least_idle_, idle_);
     if (idle_ != 0) charge_idle(until - now_);
@@ -287,7 +300,7 @@ void Accountant::advance_to(Timestamp time) {
 
 void Accountant::charge_idle(Timestamp length) {
   const std::size_t left = charge_queues(length);
-  if (left != 0 && path_ && step_ < path_->steps.size()) charge_path(path_->steps[step_], left, length);
+  if (left != 0 && step_ != nullptr) charge_path(*step_, left, length);
 }
 
 /// Returns the number of idle lanes for which no work was ready.
@@ -334,16 +347,16 @@ void Accountant::charge_queue(Queue& queue, std::size_t lanes, Timestamp length)
 
 void Accountant::charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length) {
   const double time = static_cast<double>(lanes) * static_cast<double>(length);
-  if (step.operation == none || !profile_.operations[step.operation].is_work()) {
+  if (!step_operation_.is_work()) {
     const bool is_outside = step.operation == none && 2 * step.running.count() >= step.to - step.from;
     if (is_outside && !charge_launcher(step, time)) charge(Finding::SERIAL_SECTION, none, time);
     return;
   }
-  if (charge_obstacle(step.operation, time)) return;
-  const Operation& operation = profile_.operations[step.operation];
+  if (charge_obstacle(time)) return;
+  const Operation& operation = step_operation_;
   const bool is_bound = operation.placement != none && !profile_.placements[operation.placement].has_all_cpus;
   const bool waits_for_device = now_ >= operation.end || profile_.is_on_device(operation);
-  if (is_callback(step.operation)) {
+  if (profile_.kinds[operation.kind].is_callback()) {
     charge(Finding::SLOW_CALLBACK, step.operation, time);
   } else if (waits_for_device && summary_.device_utilisation >= 0.75) {
     account_.useful += time;
@@ -354,10 +367,11 @@ void Accountant::charge_path(const CriticalPath::Step& step, std::size_t lanes, 
   }
 }
 
-/// Returns false, and charges nothing, unless another operation has the processor that `queued` is waiting
-/// for, and is more to blame.
-bool Accountant::charge_obstacle(Index queued, double time) {
-  const Operation& operation = profile_.operations[queued];
+/// Returns false, and charges nothing, unless another operation has the processor that the present step is
+/// waiting for, and is more to blame.
+bool Accountant::charge_obstacle(double time) {
+  const Index queued = step_->operation;
+  const Operation& operation = step_operation_;
   const Lane& lane = lanes_[operation.track];
   const bool is_queued =
       operation.ready <= now_ && now_ < operation.end && lane.depth != 0 && lane.operation != queued;
@@ -381,17 +395,19 @@ bool Accountant::charge_launcher(const CriticalPath::Step& step, double time) {
   const auto found = account_.launchers.find(step.operation);
   if (found == account_.launchers.end()) return false;
   const auto& [launches, median_gap] = found->second;
-  const auto next = std::ranges::upper_bound(launches, now_, {}, &Launcher::Launch::time);
-  if (next == launches.begin() || next == launches.end()) return false;
-  const Timestamp previous = std::prev(next)->time;
-  const Timestamp gap = next->time - previous;
+  std::size_t& made = launches_made_[step.operation];
+  while (made < launches.size() && profile_.operations[launches[made]].create <= now_) ++made;
+  if (made == 0 || made == launches.size()) return false;
+  const Index next = launches[made];
+  const Timestamp previous = profile_.operations[launches[made - 1]].create;
+  const Timestamp gap = profile_.operations[next].create - previous;
   const bool follows_wait = step.from > previous;
   if (follows_wait || (10 * gap > profile_.end && gap > 4 * median_gap.count())) {
     charge(Finding::SERIAL_SECTION, step.operation, time);
-  } else if (median_gap < Habits::tiny && habits_.is_tiny(profile_.operations[next->operation].kind)) {
-    charge(Finding::FINE_GRAIN, next->operation, time);
+  } else if (median_gap < Habits::tiny && habits_.is_tiny(profile_.operations[next].kind)) {
+    charge(Finding::FINE_GRAIN, next, time);
   } else {
-    charge(Finding::SLOW_LAUNCHER, next->operation, time);
+    charge(Finding::SLOW_LAUNCHER, next, time);
   }
   return true;
 }
@@ -400,7 +416,7 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
   const auto time_of = [length](std::size_t count) {
     return static_cast<double>(count) * static_cast<double>(length);
   };
-  const Operation& operation = profile_.operations[step.operation];
+  const Operation& operation = step_operation_;
   const bool is_blocked =
       operation.start <= now_ && now_ < operation.end && lanes_[operation.track].depth == 0;
   // If what it waits for were running, the path would be there. So it waits in vain, as in a deadlock.
@@ -417,7 +433,7 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
   if (is_overdue(step.operation)) return charge(Finding::STRAGGLER, step.operation, time_of(lanes));
 
   // Lanes that have run out of work beside this operation, while what follows waits for all of them.
-  const Via next = step_ + 1 < path_->steps.size() ? path_->steps[step_ + 1].via : Via::DRAIN;
+  const Via next = step_index_ + 1 < path_->steps.size() ? path_->steps[step_index_ + 1].via : Via::DRAIN;
   const bool leads_to_join =
       next != Via::PRECONDITION && next != Via::LAUNCH && next != Via::USER_EVENT && next != Via::CALLBACK;
   std::size_t ran_dry = 0;
@@ -451,10 +467,15 @@ void Accountant::charge_ends_of_life() {
 
 TimeAccount Accountant::run() && {
   make_queues();
-  for (const Change& change : list_changes()) {
-    advance_to(std::min(change.time, profile_.end));
-    apply(change);
-  }
+  begin_step(0);
+  account_for_busy_time();
+  visit_in_time_order<&Operation::ready>(
+      profile_, list_lives_of_lanes(),
+      [this](Index first, Index last, std::vector<Change>& changes) { add_changes(first, last, changes); },
+      [this](const Change& change) {
+        advance_to(std::min(change.time, profile_.end));
+        apply(change);
+      });
   advance_to(profile_.end);
   // What else a program depends on does not change that its threads wait for each other.
   for (const auto& [key, phase] : shares_.phases()) {

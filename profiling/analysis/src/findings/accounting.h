@@ -17,7 +17,9 @@ struct TimeAccount {
   struct Charge {
     double time = 0;
     Index example = none;  ///< The operation that is most to blame.
+    Index last = none;     ///< The one that was charged last.
     double time_of_example = 0;
+    double time_of_last = 0;
     std::uint64_t operations = 0;  ///< Roughly how many were charged.
   };
 

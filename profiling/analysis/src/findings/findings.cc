@@ -1,6 +1,7 @@
 // Chooses the findings from the account of time, and asks the predictor what mending each would gain.
 #include <debrief/analysis/text.h>
 
+#include "background.h"
 #include "findings/wording.h"
 
 namespace debrief::analysis {
@@ -107,17 +108,28 @@ void add_predicted_gains(const std::vector<Verdict>& verdicts, const Profile& pr
                          const Predictor& predictor, std::span<Finding> findings) {
   constexpr std::size_t most_replayed = 2;  // Each takes a tenth as long as the rest of a report.
   const Duration elapsed(profile.end);
-  std::optional<Duration> unchanged;
+  struct Trial {
+    std::size_t finding;
+    std::string words;
+    std::future<Duration> predicted;
+  };
+  std::vector<Trial> trials;
   for (std::size_t i = 0; i < std::min(verdicts.size(), most_replayed); ++i) {
-    const auto remedy = remedy_for(verdicts[i], profile, habits, predictor);
-    if (!remedy) continue;
-    if (!unchanged) unchanged = predictor.predict();
-    const Duration gain = std::clamp(*unchanged - predictor.predict(remedy->first), Duration(), elapsed);
+    if (const auto remedy = remedy_for(verdicts[i], profile, habits, predictor)) {
+      trials.push_back({i, remedy->second, in_background([&predictor, scenario = remedy->first] {
+                          return predictor.predict(scenario);
+                        })});
+    }
+  }
+  if (trials.empty()) return;
+  const Duration unchanged = predictor.predict();
+  for (auto& [i, words, predicted] : trials) {
+    const Duration gain = std::clamp(unchanged - predicted.get(), Duration(), elapsed);
     findings[i].predicted_gain = gain;
     const bool is_slight = 50 * gain.count() < elapsed.count();
-    findings[i].advice +=
-        is_slight ? fmt::format(" {}, the run would be hardly faster.", remedy->second)
-                  : fmt::format(" {}, the run would take {} less.", remedy->second, duration_text(gain));
+    findings[i].advice += is_slight
+                              ? fmt::format(" {}, the run would be hardly faster.", words)
+                              : fmt::format(" {}, the run would take {} less.", words, duration_text(gain));
   }
 }
 
@@ -140,7 +152,10 @@ std::vector<Finding> find_findings(const Graph& graph, const Summary& summary,
   // outside.
   const bool can_account =
       profile.one_in == 1 && !profile.excerpt && why_no_critical_path(profile) != NoCriticalPath::NO_WORK;
-  const TimeAccount account = can_account ? account_for_time(graph, summary, habits, path) : TimeAccount();
+  // Most reports predict something, and laying the graph out for that takes about as long as the account.
+  std::future<void> preparation;
+  if (predictor) preparation = in_background([&] { predictor->prepare(); });
+  TimeAccount account = can_account ? account_for_time(graph, summary, habits, path) : TimeAccount();
   const Wording wording(graph, summary, habits, account, path);
   std::vector<Finding> findings;
   if (!summary.unfinished.empty()) findings.push_back(wording.describe_unfinished());
@@ -160,6 +175,7 @@ std::vector<Finding> find_findings(const Graph& graph, const Summary& summary,
   }
   verdicts.resize(std::min(verdicts.size(), most_findings - findings.size()));
   for (const Verdict& verdict : verdicts) findings.push_back(wording.describe(verdict));
+  account = {};  // The predictions can use its memory.
   if (predictor)
     add_predicted_gains(verdicts, profile, habits, *predictor, std::span(findings).last(verdicts.size()));
   return findings;

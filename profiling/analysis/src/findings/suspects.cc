@@ -1,17 +1,23 @@
 #include "findings/suspects.h"
 
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <span>
 
 namespace debrief::analysis {
 
 Habits::Habits(const Profile& profile, const Summary& summary)
     : profile_(profile), families_(profile.kinds.size()) {
-  std::map<Index, std::vector<const KindFigures*>> members;
+  const auto family_of = [&](const KindFigures* kind) { return profile.kinds[kind->kind].family; };
+  std::vector<const KindFigures*> members;
   for (const KindFigures& kind : summary.kinds) {
-    if (kind.running_median) members[profile.kinds[kind.kind].family].push_back(&kind);
+    if (kind.running_median) members.push_back(&kind);
   }
-  for (auto& [row, kinds] : members) {
-    Family& family = families_[row];
+  std::ranges::stable_sort(members, {}, family_of);
+  for (auto first = members.begin(); first != members.end();) {
+    const std::span kinds(first,
+                          std::ranges::upper_bound(first, members.end(), family_of(*first), {}, family_of));
+    first += std::ssize(kinds);
+    Family& family = families_[family_of(kinds.front())];
     std::uint64_t count = 0;
     for (const KindFigures* kind : kinds) {
       count += kind->count;
@@ -41,7 +47,8 @@ bool Habits::is_straggler(Index operation) const {
          profile_.running_time(operation) >= least;
 }
 
-std::map<Index, Launcher> find_launchers(const detail::MomentGraph& graph, const CriticalPath& path) {
+[[gnu::flatten]] std::map<Index, Launcher> find_launchers(const detail::MomentGraph& graph,
+                                                          const CriticalPath& path) {
   const Profile& profile = graph.profile();
   const std::size_t outside = profile.operations.size();
   const auto launcher_of = [&](Index row) -> std::size_t {
@@ -53,23 +60,28 @@ std::map<Index, Launcher> find_launchers(const detail::MomentGraph& graph, const
     return is_launch && creator < detail::kernel_sleep ? std::min<std::size_t>(creator, outside)
                                                        : outside + 1;
   };
-  std::vector<Index> counts(outside + 2);
-  for (Index row = 0; row < outside; ++row) ++counts[launcher_of(row)];
   const std::vector<bool> is_on_path = path.operations_on_it(profile);
+  constexpr std::uint8_t fewest_launches = 3;
+  std::vector<std::uint8_t> counts(outside + 2);  // They stop at `fewest_launches`.
+  for (Index row = 0; row < outside; ++row) {
+    if (std::uint8_t& count = counts[launcher_of(row)]; count < fewest_launches) ++count;
+  }
 
   std::map<Index, Launcher> launchers;
   for (Index row = 0; row < outside; ++row) {
     const std::size_t launcher = launcher_of(row);
-    if (launcher > outside || counts[launcher] < 3 || (launcher < outside && !is_on_path[launcher])) continue;
-    launchers[launcher < outside ? static_cast<Index>(launcher) : none].launches.push_back(
-        {profile.operations[row].create, row});
+    if (launcher > outside || counts[launcher] < fewest_launches ||
+        (launcher < outside && !is_on_path[launcher]))
+      continue;
+    launchers[launcher < outside ? static_cast<Index>(launcher) : none].launches.push_back(row);
   }
+  const auto time_of = [&](Index row) { return profile.operations[row].create; };
   for (auto& [row, launcher] : launchers) {
-    auto& launches = launcher.launches;
+    std::vector<Index>& launches = launcher.launches;
     boost::sort::pdqsort(launches.begin(), launches.end(),
-                         [](auto one, auto other) { return one.time < other.time; });
-    std::vector<Timestamp> gaps;
-    for (std::size_t i = 1; i < launches.size(); ++i) gaps.push_back(launches[i].time - launches[i - 1].time);
+                         [&](Index one, Index other) { return time_of(one) < time_of(other); });
+    std::vector<Timestamp> gaps(launches.size() - 1);
+    for (std::size_t i = 0; i < gaps.size(); ++i) gaps[i] = time_of(launches[i + 1]) - time_of(launches[i]);
     const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
     std::ranges::nth_element(gaps, middle);
     launcher.median_gap = Duration(*middle);

@@ -35,12 +35,7 @@ class Habits {
 
 /// The launches that one task made, or all the outside threads together.
 struct Launcher {
-  struct Launch {
-    Timestamp time;
-    Index operation;
-  };
-
-  std::vector<Launch> launches;  ///< In order of time.
+  std::vector<Index> launches;  ///< The rows of the operations, in order of their launch.
   Duration median_gap{};
 };
 

@@ -88,7 +88,8 @@ Wording::Sentences Wording::slow_launcher(const Verdict& verdict) const {
   double gap = 0;
   if (launcher != account_.launchers.end()) {
     const auto& launches = launcher->second.launches;
-    gap = static_cast<double>(launches.back().time - launches.front().time) /
+    gap = static_cast<double>(profile_.operations[launches.back()].create -
+                              profile_.operations[launches.front()].create) /
           static_cast<double>(launches.size() - 1);
   }
   return {

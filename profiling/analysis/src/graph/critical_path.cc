@@ -108,6 +108,7 @@ std::vector<CriticalPath::KindShare> sum_steps_by_kind(const Profile& profile, c
     share.queued += step.queued;
   }
   std::erase_if(shares, [](const Share& share) { return share.steps == 0; });
+  shares.shrink_to_fit();
   std::ranges::stable_sort(shares, std::greater(),
                            [](const Share& share) { return share.running + share.queued; });
   return shares;
@@ -140,7 +141,7 @@ std::string_view explain(NoCriticalPath reason) {
 std::optional<CriticalPath> find_critical_path(const Graph& graph) {
   if (why_no_critical_path(graph.profile())) return std::nullopt;
   const MomentGraph& moments = graph.moments();
-  CriticalPath path = BackwardWalk(moments).from(moments.last_completion(&MomentGraph::time_of));
+  CriticalPath path = BackwardWalk(moments).from(moments.last_completion());
   path.kinds = sum_steps_by_kind(graph.profile(), path);
   return path;
 }

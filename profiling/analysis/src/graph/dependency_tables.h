@@ -7,6 +7,8 @@
 
 #include <debrief/analysis/graph.h>
 
+#include "helpers.h"
+
 namespace debrief::analysis::detail {
 
 /// Each operation has two, then come the ends of the waits, and then the joins.
@@ -49,13 +51,18 @@ struct DependencyTables {
     Timestamp until;
   };
 
+  using Links = PackedRows<Link, &Link::target, &Link::after, &Link::actor, &Link::via, &Link::time>;
+  using Waits = PackedRows<Wait, &Wait::actor, &Wait::after, &Wait::since, &Wait::until>;
+
   Moment first_wait = 0;
   Moment first_join = 0;
   Index joins = 0;
-  std::vector<Origin> origins;  ///< One for each operation.
-  std::vector<bool> has_waits;  ///< Likewise.
-  std::deque<Link> links;       ///< In order of target.
-  std::deque<Wait> waits;       ///< In order of actor, and then of time.
+  PackedRows<Origin, &Origin::creator, &Origin::precondition> origins;  ///< One for each operation.
+  std::vector<bool> has_waits;                                          ///< Likewise.
+  Links links;                                                          ///< In order of target.
+  /// For each moment, its first link. One more follows, where the links end.
+  PackedValues<Index> first_links;
+  Waits waits;  ///< In order of actor, and then of time.
   /// The number of dependencies on events that the recording says nothing of.
   std::uint64_t not_recorded_count = 0;
 };

@@ -3,21 +3,9 @@
 namespace debrief::analysis::detail {
 
 MomentGraph::MomentGraph(const Profile& profile)
-    : profile_(profile),
-      tables_(*profile.dependencies),
-      last_edges_of_joins_(tables_.joins),
-      earliest_(size()) {
-  find_earliest_times();
-}
-
-MomentGraph::Type MomentGraph::type_of(Moment moment) const {
-  if (moment >= tables_.first_wait) return moment >= tables_.first_join ? Type::JOIN : Type::RESUMED;
-  return moment % 2 == 0 ? Type::READY : Type::COMPLETE;
-}
-
-Actor MomentGraph::actor_of(Moment moment) const {
-  if (moment < tables_.first_wait) return moment / 2;
-  return moment < tables_.first_join ? wait_at(moment).actor : none;
+    : profile_(profile), tables_(*profile.dependencies), last_edges_of_joins_(tables_.joins) {
+  for (const Timestamp time : find_earliest_times()) earliest_.push_back(time);
+  find_last_completions();
 }
 
 Timestamp MomentGraph::time_of(Moment moment) const {
@@ -28,25 +16,30 @@ Timestamp MomentGraph::time_of(Moment moment) const {
   return std::max<Timestamp>(is_ready ? operation.ready : operation.complete, 0);
 }
 
-Moment MomentGraph::last_completion(Timestamp (MomentGraph::*time)(Moment) const) const {
-  Moment last = none;
+void MomentGraph::find_last_completions() {
   Timestamp latest = never;
+  Timestamp span = never;
   for (Index index = 0; const Operation& operation : profile_.operations) {
     const Moment moment = complete_moment(index++);
-    if (!operation.is_work() || (this->*time)(moment) < latest) continue;
-    last = moment;
-    latest = (this->*time)(moment);
+    if (!operation.is_work()) continue;
+    if (operation.complete >= latest) {
+      last_completion_ = moment;
+      latest = operation.complete;
+    }
+    if (earliest(moment) >= span) {
+      end_of_span_ = moment;
+      span = earliest(moment);
+    }
   }
-  return last;
 }
 
 Moment MomentGraph::resumption_of(const Suspension& suspension) const {
-  const std::deque<Wait>& waits = tables_.waits;
+  const DependencyTables::Waits& waits = tables_.waits;
   const auto wait =
       std::ranges::lower_bound(waits, std::pair(suspension.operation, suspension.to), {},
                                [](const Wait& each) { return std::pair(each.actor, each.until); });
   const bool is_it =
-      wait != waits.end() && wait->actor == suspension.operation && wait->since <= suspension.to;
+      wait != waits.end() && (*wait).actor == suspension.operation && (*wait).since <= suspension.to;
   return is_it ? tables_.first_wait + static_cast<Moment>(wait - waits.begin()) : none;
 }
 
@@ -54,14 +47,21 @@ MomentGraph::Edge MomentGraph::edge_from(Moment moment, Via via) const {
   return moment != not_recorded ? Edge{.from = moment, .time = time_of(moment), .via = via} : Edge();
 }
 
+[[gnu::noinline, gnu::flatten]] std::size_t MomentGraph::search_waits(Actor actor, Timestamp time) const {
+  const auto later =
+      std::ranges::upper_bound(tables_.waits, std::pair(actor, time), {},
+                               [](const Wait& each) { return std::pair(each.actor, each.until); });
+  return static_cast<std::size_t>(later - tables_.waits.begin());
+}
+
 std::size_t MomentGraph::waits_until(Actor actor, Timestamp time) const {
-  const std::deque<Wait>& waits = tables_.waits;
+  const DependencyTables::Waits& waits = tables_.waits;
   const auto is_past = [&](const Wait& wait) {
     return std::pair(wait.actor, wait.until) <= std::pair(actor, time);
   };
   std::size_t count = waits_hint_.load(std::memory_order_relaxed);
   if ((count != 0 && !is_past(waits[count - 1])) || (count != waits.size() && is_past(waits[count]))) {
-    count = static_cast<std::size_t>(std::ranges::partition_point(waits, is_past) - waits.begin());
+    count = search_waits(actor, time);
     waits_hint_.store(count, std::memory_order_relaxed);
   }
   return count;
@@ -81,7 +81,7 @@ MomentGraph::Edge MomentGraph::progress(Actor actor, Timestamp time, Via via,
   }
   Timestamp stopped = time;
   if (!is_operation(actor) || tables_.has_waits[actor]) {
-    const std::deque<Wait>& waits = tables_.waits;
+    const DependencyTables::Waits& waits = tables_.waits;
     const std::size_t next = waits_before != SIZE_MAX ? waits_before : waits_until(actor, time);
     if (next != 0 && waits[next - 1].actor == actor) {
       edge.from = tables_.first_wait + static_cast<Moment>(next - 1);
@@ -124,8 +124,9 @@ void MomentGraph::visit_edges(Moment moment, Visit visit) const {
   }
   const auto links = links_to(moment);
   // Poison triggers an event at once, whatever else it was to wait for.
-  if (const auto poison = std::ranges::find(links, Via::POISON, &Link::via); poison != links.end())
-    return visit(progress(poison->actor, poison->time, Via::POISON));
+  for (const Link& link : links) {
+    if (link.via == Via::POISON) return visit(progress(link.actor, link.time, Via::POISON));
+  }
   if (type == Type::READY) visit_origin(actor, visit);
   for (const Link& link : links) {
     if (link.via == Via::CALLBACK && link.actor != none) {
@@ -173,33 +174,35 @@ Cause MomentGraph::cause_of(Moment moment) const {
 
 // Depth first, with a stack of its own because a chain can be as long as the recording. Clocks that disagree
 // can make a cycle, which is cut where it closes.
-void MomentGraph::find_earliest_times() {
+[[gnu::flatten]] std::vector<Timestamp> MomentGraph::find_earliest_times() {
   enum State : std::uint8_t { NEW, OPEN, DONE };
   std::vector<State> states(size());
-  std::deque<Moment> stack;
-  std::vector<Edge> edges;
+  std::vector<Timestamp> times(size());
+  std::vector<Moment> stack;
+  // Pushes the new moments that this one follows; or if there are none, finishes it.
+  const auto examine = [&](Moment moment) {
+    states[moment] = OPEN;
+    const std::size_t height = stack.size();
+    const bool is_join = moment >= tables_.first_join;
+    std::optional<Edge> last;
+    Timestamp time = 0;
+    visit_edges(moment, [&](const Edge& edge) {
+      if (edge.from != none && states[edge.from] == NEW) stack.push_back(edge.from);
+      time = std::max(time, (edge.from != none ? times[edge.from] : 0) + edge.running);
+      if (is_join && (!last || edge.time > last->time)) last = edge;
+    });
+    if (stack.size() != height) return;
+    if (last) last_edges_of_joins_[moment - tables_.first_join] = *last;
+    times[moment] = std::min(time, time_of(moment));
+    states[moment] = DONE;
+  };
   for (Moment root = 0; root < size(); ++root) {
     for (stack.push_back(root); !stack.empty();) {
-      const Moment moment = stack.back();
-      const std::size_t height = stack.size();
-      if (states[moment] == DONE) {
-        stack.pop_back();
-        continue;
-      }
-      states[moment] = OPEN;
-      list_edges(moment, edges);
-      for (const Edge& edge : edges) {
-        if (edge.from != none && states[edge.from] == NEW) stack.push_back(edge.from);
-      }
-      if (stack.size() != height) continue;
-      if (moment >= tables_.first_join && !edges.empty())
-        last_edges_of_joins_[moment - tables_.first_join] = std::ranges::max(edges, {}, &Edge::time);
-      for (const Edge& edge : edges)
-        earliest_[moment] = std::max(earliest_[moment], earliest(edge.from) + edge.running);
-      earliest_[moment] = std::min(earliest_[moment], time_of(moment));
-      states[moment] = DONE;
+      if (states[stack.back()] != DONE) examine(stack.back());
+      if (states[stack.back()] == DONE) stack.pop_back();
     }
   }
+  return times;
 }
 
 }  // namespace debrief::analysis::detail

@@ -28,9 +28,15 @@ class MomentGraph {
   const Profile& profile() const { return profile_; }
   const DependencyTables& tables() const { return tables_; }
   std::size_t size() const { return std::size_t{tables_.first_join} + tables_.joins; }
-  Type type_of(Moment moment) const;
+  Type type_of(Moment moment) const {
+    if (moment >= tables_.first_wait) return moment >= tables_.first_join ? Type::JOIN : Type::RESUMED;
+    return moment % 2 == 0 ? Type::READY : Type::COMPLETE;
+  }
   /// `none` for a join.
-  Actor actor_of(Moment moment) const;
+  Actor actor_of(Moment moment) const {
+    if (moment < tables_.first_wait) return moment / 2;
+    return moment < tables_.first_join ? wait_at(moment).actor : none;
+  }
   bool is_operation(Actor actor) const { return actor < profile_.operations.size(); }
   bool is_work(Actor actor) const { return is_operation(actor) && profile_.operations[actor].is_work(); }
   /// The moment at which the suspension ended, or `none` if no wait was recorded for it.
@@ -45,8 +51,10 @@ class MomentGraph {
   Timestamp time_of(Moment moment) const;
   /// When it could have happened, had each operation got a processor as soon as it was ready.
   Timestamp earliest(Moment moment) const { return moment != none ? earliest_[moment] : 0; }
-  /// The completion of the task or transfer that is latest by `time`, or `none` if none has run.
-  Moment last_completion(Timestamp (MomentGraph::*time)(Moment) const) const;
+  /// The completion of a task or transfer that came last, and the one whose earliest time is last. They are
+  /// `none` if none has run.
+  Moment last_completion() const { return last_completion_; }
+  Moment end_of_span() const { return end_of_span_; }
 
   /// The number of recorded links that lead to it.
   std::size_t link_count(Moment moment) const { return links_to(moment).size(); }
@@ -61,12 +69,17 @@ class MomentGraph {
   using Link = DependencyTables::Link;
   using Wait = DependencyTables::Wait;
 
-  const Wait& wait_at(Moment moment) const { return tables_.waits[moment - tables_.first_wait]; }
-  RowRange<std::deque<Link>::const_iterator> links_to(Moment moment) const {
-    return rows_with(tables_.links, moment, &Link::target);
+  [[gnu::always_inline]] Wait wait_at(Moment moment) const {
+    return tables_.waits[moment - tables_.first_wait];
+  }
+  RowRange<DependencyTables::Links::const_iterator> links_to(Moment moment) const {
+    return {tables_.links.begin() + tables_.first_links[moment],
+            tables_.links.begin() + tables_.first_links[moment + 1]};
   }
   /// The number of waits of earlier actors, and of this one that had ended by `time`.
   std::size_t waits_until(Actor actor, Timestamp time) const;
+  /// The same, without the hint.
+  std::size_t search_waits(Actor actor, Timestamp time) const;
   /// The edge for the actor's getting as far as `time`. `waits_before` is `waits_until`, if the caller knows.
   Edge progress(Actor actor, Timestamp time, Via via, std::size_t waits_before = SIZE_MAX) const;
   Edge edge_from(Moment moment, Via via) const;
@@ -75,12 +88,15 @@ class MomentGraph {
   void visit_origin(Index operation, Visit& visit) const;
   template <class Visit>
   void visit_edges(Moment moment, Visit visit) const;
-  void find_earliest_times();
+  std::vector<Timestamp> find_earliest_times();
+  void find_last_completions();
 
   const Profile& profile_;
   const DependencyTables& tables_;
   std::vector<Edge> last_edges_of_joins_;
-  std::vector<Timestamp> earliest_;
+  PackedValues<Timestamp> earliest_;
+  Moment last_completion_ = none;
+  Moment end_of_span_ = none;
   /// The last answer of `waits_until`, which operations that were launched together share. It is checked
   /// before each use, so threads may overwrite each other's.
   mutable std::atomic<std::size_t> waits_hint_ = 0;

@@ -74,10 +74,9 @@ std::optional<Parallelism> find_parallelism(const Graph& graph) {
     return absence == NoCriticalPath::DEPENDENCIES_UNKNOWN ? parallelism_of_direct_calls(graph)
                                                            : std::nullopt;
   const detail::MomentGraph& moments = graph.moments();
-  const detail::Moment last = moments.last_completion(&detail::MomentGraph::earliest);
+  const detail::Moment last = moments.end_of_span();
   // A region may outlast the operations.
-  const Duration tail(graph.profile().end -
-                      moments.time_of(moments.last_completion(&detail::MomentGraph::time_of)));
+  const Duration tail(graph.profile().end - moments.time_of(moments.last_completion()));
   std::map<Index, Duration> running;
   if (tail.count() != 0) running[none] = tail;
   add_chain(moments, last, running);

@@ -13,8 +13,10 @@ class Catalogue {
   /// Calls `make()` for the row of a key that is new.
   template <class Make>
   Index find(const RowKey& key, Make&& make) {
+    if (last_ != nullptr && last_->first == key) return last_->second;
     const auto [entry, is_new] = rows_.try_emplace(key, static_cast<Index>(table_.size()));
     if (is_new) table_.push_back(make());
+    last_ = &*entry;
     return entry->second;
   }
 
@@ -36,6 +38,7 @@ class Catalogue {
  private:
   std::vector<Row>& table_;
   std::map<RowKey, Index> rows_;
+  const std::pair<const RowKey, Index>* last_ = nullptr;  // The same key tends to come many times in a row.
 };
 
 }  // namespace debrief::analysis

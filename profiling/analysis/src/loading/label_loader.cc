@@ -15,11 +15,11 @@ Index LabelLoader::source_of(const ProfilingMeasurements::OperationLaunch& launc
   return last_source_;
 }
 
-void LabelLoader::label_last(const std::string& name, OperationKind type,
-                             const ProfilingMeasurements::OperationLaunch& launch,
-                             const ProfilingMeasurements::OperationTags& tags) {
+void LabelLoader::label(Operation& operation, const std::string& name, OperationKind type,
+                        const ProfilingMeasurements::OperationLaunch& launch,
+                        const ProfilingMeasurements::OperationTags& tags) {
   using Value = ProfilingMeasurements::OperationTags::Value;
-  const auto row = static_cast<Index>(profile_.operations.size() - 1);
+  const auto row = static_cast<Index>(profile_.operations.size());
   std::string suffix;
   const auto add_tag = [&](const std::string& tag, Value value) {
     if (auto* text = std::get_if<std::string>(&value)) *text = valid_utf8(std::move(*text));
@@ -42,7 +42,6 @@ void LabelLoader::label_last(const std::string& name, OperationKind type,
     });
   }
   if (launch.is_share) profile_.kinds[last_kind_].is_share = true;
-  Operation& operation = profile_.operations.back();
   operation.kind = last_kind_;
   operation.source = source_of(launch);
   operation.priority = launch.priority;

@@ -10,10 +10,11 @@ class LabelLoader {
  public:
   LabelLoader(Profile& profile, std::string split_by) : profile_(profile), split_by_(std::move(split_by)) {}
 
-  /// Sets the kind and the source of the profile's last operation, and adds its tags. `name` is valid UTF-8.
-  void label_last(const std::string& name, OperationKind type,
-                  const ProfilingMeasurements::OperationLaunch& launch,
-                  const ProfilingMeasurements::OperationTags& tags);
+  /// Sets the kind and the source of what will be the profile's next operation, and adds its tags. `name` is
+  /// valid UTF-8.
+  void label(Operation& operation, const std::string& name, OperationKind type,
+             const ProfilingMeasurements::OperationLaunch& launch,
+             const ProfilingMeasurements::OperationTags& tags);
 
  private:
   Index source_of(const ProfilingMeasurements::OperationLaunch& launch);

@@ -3,41 +3,18 @@
 
 #include <algorithm>
 
-#include "loading/loader.h"
+#include "loading/pipeline.h"
 
 namespace debrief::analysis {
 
 namespace {
 
-/// Each real row takes some bytes of the file, if only for its times. Refusing more keeps a small file from
-/// filling the memory.
-void check_size(const Profile& profile, std::size_t rows, std::uintmax_t file_bytes) {
-  if (rows > 1'000'000 + 8 * file_bytes)
-    throw DecodeError(fmt::format("{:?} unpacks to more than any real run of its size could", profile.path));
-}
-
 void read_into(Profile& profile, const std::string& path, RecordingReader& reader, ProcessPlacer& placer,
                const LoadOptions& options, const std::optional<CalendarWindow>& window) {
   profile.path = valid_utf8(path);
   Loader loader(profile, placer, options, window);
-  std::uint64_t malformed = 0;
-  const auto add_response = [&](const ProfilingResponse& response) {
-    try {
-      loader.add(response);
-    } catch (const DecodeError&) {
-      ++malformed;
-    }
-  };
-  const auto begin_chunk = [&](const RecordedProcess& process) {
-    if (options.progress) options.progress(reader.fraction_read());
-    check_size(profile, loader.row_count(), reader.size());
-    loader.begin(process);
-  };
-  reader.read({.response = add_response,
-               .link = [&](const EventLink& link) { loader.add(link); },
-               .region = [&](const RegionEvent& event) { loader.add(event); },
-               .process = begin_chunk,
-               .callback = [&](const RecordedCallback& call) { loader.add(call); }});
+  Pipeline pipeline(reader, loader);
+  const std::uint64_t malformed = pipeline.run(options.progress);
   placer.finish(reader.processes());
   loader.finish();
   profile.gaps = reader.gaps();

@@ -1,6 +1,7 @@
 #include "loading/loader.h"
 
 #include <debrief/analysis/text.h>
+#include <debrief/profiling/host/responses.h>
 
 #include <cmath>
 
@@ -59,14 +60,14 @@ bool Loader::is_wanted(const OperationTimeline& timeline) const {
   return window_->overlaps(times);
 }
 
-Operation& Loader::add_operation(const std::string& name, OperationKind type,
+Operation Loader::make_operation(const std::string& name, OperationKind type,
                                  const OperationTimeline& timeline, const OperationLaunch& launch,
                                  const OperationTags& tags) {
   if (profile_.operations.size() == none / 8) throw LimitError("a recording this large cannot be analysed");
   if (without_lanes_ != nullptr) tracks_.add_lanes(*std::exchange(without_lanes_, nullptr), source_);
-  Operation& operation = profile_.operations.emplace_back();
+  Operation operation;
   set_times(operation, timeline);
-  labels_.label_last(name, type, launch, tags);
+  labels_.label(operation, name, type, launch, tags);
   operation.process = source_.process;
   operation.placement = tracks_.placement_of(launch.placement, source_);
   return operation;
@@ -87,54 +88,59 @@ void Loader::set_times(Operation& operation, const OperationTimeline& timeline) 
   }
 }
 
-void Loader::add(const ProfilingResponse& response) {
-  OperationIdentity identity =
-      response.get<OperationIdentity>().value_or(OperationIdentity{.name = "(unnamed)"});
-  identity.name = valid_utf8(std::move(identity.name));
-  profile_.clock_error = std::clamp(response.clock_error(), profile_.clock_error, Duration(longest_run));
-  const bool is_about_instance = response.has_measurement<InstanceStatus>();
-  if (identity.kind == OperationKind::INSTANCE || is_about_instance)
-    return add_instance(identity.name, response);
+void Loader::add(const DecodedResponse& decoded) {
+  if (decoded.label == nullptr) throw DecodeError("the response could not be decoded");
+  const auto& [name, type, launch] = *decoded.label;
+  profile_.clock_error = std::clamp(decoded.clock_error, profile_.clock_error, Duration(longest_run));
+  std::optional<ProfilingResponse> rest;
+  if (!decoded.rest.empty()) rest = hosting::view_own_response(decoded.rest);
+  if (rest && (type == OperationKind::INSTANCE || rest->has_measurement<InstanceStatus>()))
+    return add_instance(name, *rest);
 
+  if (type == OperationKind::CALLBACK) throw DecodeError("no response is about a callback");
+  if (!is_wanted(decoded.timeline)) return;
   const auto index = static_cast<Index>(profile_.operations.size());
-  if (identity.kind == OperationKind::CALLBACK) throw DecodeError("no response is about a callback");
-  const OperationTimeline timeline = response.get<OperationTimeline>().value_or(OperationTimeline());
-  if (!is_wanted(timeline)) return;
-  Operation& operation = add_operation(identity.name, identity.kind, timeline,
-                                       response.get<OperationLaunch>().value_or(OperationLaunch()),
-                                       response.get<OperationTags>().value_or(OperationTags()));
-  operation.event = key(response.get<OperationFinishEvent>().value_or(OperationFinishEvent()).finish_event);
-  operation.creator = key(identity.creator);
-  operation.precondition = key(identity.precondition);
-  if (const auto status = response.get<OperationStatus>();
-      status && !status->succeeded() && counts(operation)) {
-    profile_.failed_operations.push_back(
-        {index,
-         add_failure(identity.name, status->error_code, status->error_details.text(), operation.complete)});
-  }
-
-  if (!source_.knows_dependencies || identity.precondition == UNKNOWN_EVENT)
+  Operation operation =
+      make_operation(name, type, decoded.timeline, launch,
+                     rest ? rest->get<OperationTags>().value_or(OperationTags()) : OperationTags());
+  operation.event = key(decoded.event);
+  operation.creator = key(decoded.creator);
+  operation.precondition = key(decoded.precondition);
+  const bool is_task = type == OperationKind::TASK && operation.has_run();
+  const ProcessorId processor = is_task ? processor_of_task(decoded.processor) : ProcessorId();
+  if (is_task) operation.track = tracks_.track_of(processor);
+  profile_.operations.push_back(operation);
+  if (!source_.knows_dependencies || decoded.precondition == UNKNOWN_EVENT)
     profile_.knows_dependencies = false;
-  if (!operation.has_run()) return;
-  if (identity.kind == OperationKind::TASK) add_task(index, response);
-  if (identity.kind == OperationKind::TRANSFER) add_transfer(index, response);
+
+  if (rest) {
+    if (const auto status = rest->get<OperationStatus>();
+        status && !status->succeeded() && counts(operation)) {
+      profile_.failed_operations.push_back(
+          {index, add_failure(name, status->error_code, status->error_details.text(), operation.complete)});
+    }
+    if (is_task) add_rest_of_task(index, processor, *rest);
+    if (type == OperationKind::TRANSFER && operation.has_run()) add_transfer(index, *rest);
+  }
   // Without links, this is all that is known of a merged or a user event.
-  if (with_dependencies_ && !source_.has_links && identity.enabler.exists() &&
-      identity.enabler != identity.precondition) {
+  if (with_dependencies_ && !source_.has_links && operation.has_run() && decoded.enabler.exists() &&
+      decoded.enabler != decoded.precondition) {
     dependencies_.links.push_back(
-        {operation.precondition, 0, key(identity.enabler), operation.ready, EventLink::MERGE});
+        {operation.precondition, 0, key(decoded.enabler), operation.ready, EventLink::MERGE});
   }
 }
 
-void Loader::add_task(Index index, const ProfilingResponse& response) {
-  const std::optional<OperationProcessorUsage> usage = response.get<OperationProcessorUsage>();
-  const ProcessorId processor = usage && usage->proc.exists()
-                                    ? tracks_.placed(usage->proc, source_)
-                                    : ProcessorId::make(source_.node, ProcessorKind::NONE, 0);
+ProcessorId Loader::processor_of_task(ProcessorId recorded) {
+  const ProcessorId processor = recorded.exists() ? tracks_.placed(recorded, source_)
+                                                  : ProcessorId::make(source_.node, ProcessorKind::NONE, 0);
   // Only a wrapped callable of release 1.0.0 has none, and nobody knows what that depends on.
   if (processor.kind() == ProcessorKind::NONE) profile_.knows_dependencies = false;
+  return processor;
+}
+
+// `decode_response` passes the response on only if it has one of the measurements that this reads.
+void Loader::add_rest_of_task(Index index, ProcessorId processor, const ProfilingResponse& response) {
   const bool is_named_lane = tracks_.is_named_lane(processor);
-  profile_.operations[index].track = tracks_.track_of(processor);
   // On a named lane of that kind, the operation is itself the device's work.
   if (processor.kind() == ProcessorKind::GPU && !is_named_lane) add_device_work(index, processor, response);
   if (counts(profile_.operations[index])) add_counters(index, response);
@@ -151,7 +157,7 @@ void Loader::add_task(Index index, const ProfilingResponse& response) {
 }
 
 void Loader::add_transfer(Index index, const ProfilingResponse& response) {
-  Operation& transfer = profile_.operations[index];
+  Operation transfer = profile_.operations[index];
   std::map<TrackLoader::MemoryPair, std::uint64_t> parts;
   if (const auto info = response.get<OperationCopyInfo>()) {
     for (const OperationCopyInfo::InstInfo& entry : info->inst_info)
@@ -181,6 +187,7 @@ void Loader::add_transfer(Index index, const ProfilingResponse& response) {
     transfer.track =
         tracks_.channel_of(largest != parts.end() ? largest->first : TrackLoader::MemoryPair(), source_.node);
   }
+  profile_.operations.replace_back(transfer);
   if (gpu.exists()) add_device_work(index, gpu, response);
 }
 
@@ -313,19 +320,20 @@ void Loader::add(const RecordedCallback& call) {
   if (time(call.start) == never || time(call.end) == never) return;
   const OperationTimeline timeline{call.queued, call.queued, call.start, call.end, call.end};
   if (!is_wanted(timeline)) return;
-  Operation& operation = add_operation(valid_utf8(call.name), OperationKind::CALLBACK, timeline,
+  Operation operation = make_operation(valid_utf8(call.name), OperationKind::CALLBACK, timeline,
                                        {.placement = call.placement, .priority = call.priority}, {});
   operation.event = source_.key_of_call(call.id);
   operation.creator = key(call.subject);
   operation.track = tracks_.track_of(tracks_.placed(call.processor, source_));
+  profile_.operations.push_back(operation);
 }
 
 void Loader::add_unfinished(const RunningOperation& running, Timestamp seen) {
   const OperationTimeline timeline{running.create_time, running.ready_time, running.start_time, seen, seen};
   if (!is_wanted(timeline) || (window_ && time(running.start_time) > window_->to)) return;
   const auto index = static_cast<Index>(profile_.operations.size());
-  Operation& operation =
-      add_operation(valid_utf8(running.name), running.kind, timeline, running.launch, running.tags);
+  Operation operation =
+      make_operation(valid_utf8(running.name), running.kind, timeline, running.launch, running.tags);
   operation.event = running.callback != 0 ? source_.key_of_call(running.callback) : key(running.event);
   operation.creator = key(running.creator);
   operation.precondition = key(running.precondition);
@@ -333,6 +341,7 @@ void Loader::add_unfinished(const RunningOperation& running, Timestamp seen) {
       running.kind == OperationKind::TRANSFER && running.processor.kind() != ProcessorKind::CPU;
   operation.track = is_on_channel ? tracks_.channel_of({}, source_.node)
                                   : tracks_.track_of(tracks_.placed(running.processor, source_));
+  profile_.operations.push_back(operation);
   if (!source_.knows_dependencies || running.precondition == UNKNOWN_EVENT)
     profile_.knows_dependencies = false;
   const Timestamp since = time(running.blocked_since);
@@ -382,10 +391,14 @@ void Loader::add(const RegionEvent& event) {
   }
 }
 
-std::size_t Loader::row_count() const {
-  return profile_.operations.size() + dependencies_.links.size() + dependencies_.waits.size() +
-         profile_.suspensions.size() + profile_.device_work.size() + profile_.counter_values.size() +
-         profile_.tags.size() + profile_.regions.spans.size() + profile_.regions.points.size();
+// Each real row takes some bytes of the file, if only for its times.
+void Loader::check_size(std::uint64_t file_bytes) const {
+  const std::size_t rows =
+      profile_.operations.size() + dependencies_.links.size() + dependencies_.waits.size() +
+      profile_.suspensions.size() + profile_.device_work.size() + profile_.counter_values.size() +
+      profile_.tags.size() + profile_.regions.spans.size() + profile_.regions.points.size();
+  if (rows > 1'000'000 + 8 * file_bytes)
+    throw DecodeError(fmt::format("{:?} unpacks to more than any real run of its size could", profile_.path));
 }
 
 void Loader::sum_memory_levels() {

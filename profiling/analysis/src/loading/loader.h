@@ -1,5 +1,6 @@
 #pragma once
 
+#include "loading/decoded_response.h"
 #include "loading/label_loader.h"
 #include "loading/outside_threads.h"
 #include "loading/region_loader.h"
@@ -22,12 +23,13 @@ class Loader {
   /// Names the recorder of what is added next. It must stay until the next call.
   void begin(const RecordedProcess& process);
   /// Throws `DecodeError` if it is malformed.
-  void add(const ProfilingResponse& response);
+  void add(const DecodedResponse& decoded);
   void add(const EventLink& link);
   void add(const RegionEvent& event);
   void add(const RecordedCallback& call);
-  /// The rows in all the tables that grow with the run.
-  std::size_t row_count() const;
+  /// Throws `DecodeError` if there are more rows than a real file of that size could have, which keeps a
+  /// small one from filling the memory.
+  void check_size(std::uint64_t file_bytes) const;
   void finish();
 
  private:
@@ -37,7 +39,8 @@ class Loader {
   bool is_wanted(const ProfilingMeasurements::OperationTimeline& timeline) const;
   bool counts(const Operation& operation) const { return !window_ || window_->counts(operation); }
   Timestamp last_seen(const RecordedProcess& process) const;
-  Operation& add_operation(const std::string& name, OperationKind type,
+  /// The caller completes it, and makes it the profile's next.
+  Operation make_operation(const std::string& name, OperationKind type,
                            const ProfilingMeasurements::OperationTimeline& timeline,
                            const ProfilingMeasurements::OperationLaunch& launch,
                            const ProfilingMeasurements::OperationTags& tags);
@@ -45,7 +48,8 @@ class Loader {
   EventKey actor_of(const EventLink& link);
   void add_unfinished();
   void add_unfinished(const RunningOperation& running, Timestamp seen);
-  void add_task(Index index, const ProfilingResponse& response);
+  ProcessorId processor_of_task(ProcessorId recorded);
+  void add_rest_of_task(Index index, ProcessorId processor, const ProfilingResponse& response);
   void add_transfer(Index index, const ProfilingResponse& response);
   void add_device_work(Index index, ProcessorId gpu, const ProfilingResponse& response);
   void add_counters(Index index, const ProfilingResponse& response);

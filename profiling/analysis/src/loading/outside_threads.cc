@@ -1,38 +1,42 @@
 #include "loading/outside_threads.h"
 
 #include <algorithm>
-#include <boost/sort/pdqsort/pdqsort.hpp>
 
 namespace debrief::analysis {
 
 namespace {
 
-/// Answers when all the work that a program had launched by some time had completed.
+/// Answers when all the work that a program had launched before some time had completed.
 class LaunchedWork {
  public:
-  explicit LaunchedWork(const Profile& profile) {
+  using Question = std::pair<Index, Timestamp>;  ///< The program and the time.
+
+  LaunchedWork(const Profile& profile, std::vector<Question> questions)
+      : questions_(std::move(questions)), answers_(questions_.size(), never) {
+    std::ranges::sort(questions_);
     for (const Operation& each : profile.operations) {
-      if (each.is_work())
-        rows_.push_back({{profile.places[each.process].program, each.create}, each.complete});
+      if (!each.is_work()) continue;
+      const Index program = profile.places[each.process].program;
+      const auto next = std::ranges::upper_bound(questions_, Question(program, each.create));
+      if (next == questions_.end() || next->first != program) continue;
+      Timestamp& answer = answers_[static_cast<std::size_t>(next - questions_.begin())];
+      answer = std::max(answer, each.complete);
     }
-    boost::sort::pdqsort(rows_.begin(), rows_.end());
-    for (std::size_t row = 1; row < rows_.size(); ++row) {
-      if (rows_[row].first.first == rows_[row - 1].first.first)
-        rows_[row].second = std::max(rows_[row].second, rows_[row - 1].second);
+    for (std::size_t row = 1; row < answers_.size(); ++row) {
+      if (questions_[row].first == questions_[row - 1].first)
+        answers_[row] = std::max(answers_[row], answers_[row - 1]);
     }
   }
 
-  /// `never` if it had launched none before `time`.
+  /// For one of the questions. `never` if the program had launched none before `time`.
   Timestamp completion(Index program, Timestamp time) const {
-    const auto later = std::ranges::lower_bound(rows_, Launch(program, time), {}, &Row::first);
-    return later != rows_.begin() && std::prev(later)->first.first == program ? std::prev(later)->second
-                                                                              : never;
+    const auto question = std::ranges::lower_bound(questions_, Question(program, time));
+    return answers_[static_cast<std::size_t>(question - questions_.begin())];
   }
 
  private:
-  using Launch = std::pair<Index, Timestamp>;
-  using Row = std::pair<Launch, Timestamp>;
-  std::vector<Row> rows_;
+  std::vector<Question> questions_;
+  std::vector<Timestamp> answers_;
 };
 
 }  // namespace
@@ -54,9 +58,14 @@ void OutsideThreads::add_sleep(const Source& source, EventKey thread, Timestamp 
     sleeps_.push_back({source.program, thread, from, to, std::min<Timestamp>(length.count(), to - from)});
 }
 
-void OutsideThreads::add_waits(const Profile& profile, std::deque<RecordedWait>& waits) const {
+void OutsideThreads::add_waits(const Profile& profile, RecordedWaits& waits) const {
   if (sleeps_.empty() && later_threads_.empty()) return;
-  const LaunchedWork work(profile);
+  std::vector<LaunchedWork::Question> questions;
+  questions.reserve(sleeps_.size() + later_threads_.size());
+  for (const Sleep& sleep : sleeps_) questions.emplace_back(sleep.program, sleep.to);
+  for (const auto& [name, thread] : later_threads_)
+    questions.emplace_back(thread.program, thread.first_action);
+  const LaunchedWork work(profile, std::move(questions));
   const auto explain = [&](const Sleep& sleep) {
     // Waking a thread takes time, and a task may signal a little before its end.
     const Timestamp slack = 200'000 + std::min<Timestamp>(sleep.length / 10, 20'000'000);

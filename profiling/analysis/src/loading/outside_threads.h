@@ -17,7 +17,7 @@ class OutsideThreads {
   /// Between `from` and `to` the thread slept for `length`.
   void add_sleep(const Source& source, EventKey thread, Timestamp from, Timestamp to, Duration length);
   /// Adds a wait for each sleep that is not the thread's own time. Call it before the times are shifted.
-  void add_waits(const Profile& profile, std::deque<RecordedWait>& waits) const;
+  void add_waits(const Profile& profile, RecordedWaits& waits) const;
 
  private:
   struct Sleep {

@@ -14,14 +14,15 @@ namespace {
 class Resolver {
  public:
   Resolver(const Profile& profile, RecordedDependencies recorded)
-      : profile_(profile), recorded_(std::move(recorded)), events_(most_events()) {}
+      : profile_(profile), recorded_(std::move(recorded)), events_(profile.operations, most_events()) {}
 
   detail::DependencyTables resolve() && {
     index_events();
     resolve_origins();
     resolve_links();
+    pack_origins();
     resolve_waits();
-    std::ranges::sort(tables_.links, {}, &detail::DependencyTables::Link::target);
+    pack_links();
     return std::move(tables_);
   }
 
@@ -37,18 +38,17 @@ class Resolver {
 
   Moment moment_for(EventKey event) {
     if (event == 0) return none;
-    const Entry* entry = events_.find(event);
-    if (entry == nullptr) ++tables_.not_recorded_count;
-    return entry != nullptr ? entry->moment : detail::not_recorded;
+    const std::optional<Entry> entry = events_.find(event);
+    if (!entry) ++tables_.not_recorded_count;
+    return entry ? entry->moment : detail::not_recorded;
   }
 
   Actor actor_for(EventKey task) {
     if (task > RecordedWait::outside(RecordedWait::most_outside_threads))
       return operation_count() + static_cast<Index>(UINT64_MAX - task);
     if (task != last_task_.first) {  // One task often launches many operations in a row.
-      const Entry* entry = events_.find(task);
-      last_task_ = {task,
-                    entry != nullptr && entry->operation != none ? entry->operation : detail::not_recorded};
+      const std::optional<Entry> entry = events_.find(task);
+      last_task_ = {task, entry && entry->operation != none ? entry->operation : detail::not_recorded};
     }
     return last_task_.second;
   }
@@ -64,9 +64,12 @@ class Resolver {
   void index_events();
   void resolve_origins();
   void resolve_links();
+  void resolve_link(const RecordedLink& link);
   void link_call(Index call);
   Index last_to_complete_by(Timestamp time);
   void link_to_callback(Index launched, const RecordedLink& link);
+  void pack_origins();
+  void pack_links();
   void resolve_waits();
   Moment join_drains(const std::vector<Drain>& drains, const std::map<Drain, Timestamp>& early_ends);
 
@@ -74,6 +77,9 @@ class Resolver {
   RecordedDependencies recorded_;
   EventIndex events_;
   detail::DependencyTables tables_;
+  // These two are packed into the tables once they no longer change.
+  std::vector<detail::DependencyTables::Origin> origins_;
+  std::deque<detail::DependencyTables::Link> links_;
   std::pair<EventKey, Actor> last_task_{0, none};
   std::vector<std::pair<Timestamp, Index>>
       completions_;  // In order, once `last_to_complete_by` has needed them.
@@ -92,29 +98,30 @@ void Resolver::index_events() {
   tables_.first_wait = 2 * operation_count();
   tables_.first_join = tables_.first_wait + static_cast<Moment>(recorded_.waits.size());
   for (Index index = 0; const Operation& operation : profile_.operations) {
-    events_.prefetch(profile_.operations, index, &Operation::event);
+    events_.prefetch<&Operation::event>(profile_.operations, index);
     // The event of a barrier phase or an instantiation follows those of its arrivals or its last steps.
     const bool is_join = operation.has_run() && !operation.is_work();
     const Moment moment = is_join ? new_join() : detail::complete_moment(index);
     if (is_join && profile_.kinds[operation.kind].type == OperationKind::SUBGRAPH)
-      tables_.links.push_back({moment, detail::ready_moment(index), none, Via::SUBGRAPH, 0});
-    if (operation.event != 0) events_.add({operation.event, moment, index});
+      links_.push_back({moment, detail::ready_moment(index), none, Via::SUBGRAPH, 0});
+    if (operation.event != 0 && is_join) events_.add_join(operation.event, {moment, index});
+    if (operation.event != 0 && !is_join) events_.add_completion(index);
     ++index;
   }
   for (const RecordedLink& link : recorded_.links) {
     const bool is_launch = link.kind == EventLink::CALLBACK || link.kind == EventLink::THREAD_LAUNCH;
-    if (link.event != 0 && !is_launch && events_.find(link.event) == nullptr)
-      events_.add({link.event, new_join(), none});
+    if (link.event != 0 && !is_launch && !events_.find(link.event))
+      events_.add_join(link.event, {new_join(), none});
   }
 }
 
 void Resolver::resolve_origins() {
-  tables_.origins.reserve(operation_count());
+  origins_.reserve(operation_count());
   for (const Operation& operation : profile_.operations) {
-    events_.prefetch(profile_.operations, tables_.origins.size(), &Operation::precondition);
+    events_.prefetch<&Operation::precondition>(profile_.operations, origins_.size());
     if (profile_.kinds[operation.kind].is_callback()) {
-      tables_.origins.push_back({none, none});
-      link_call(static_cast<Index>(tables_.origins.size() - 1));
+      origins_.push_back({none, none});
+      link_call(static_cast<Index>(origins_.size() - 1));
       continue;
     }
     const EventKey creator = operation.creator != 0
@@ -123,9 +130,9 @@ void Resolver::resolve_origins() {
     // An event that was not recorded matters only if the operation had to wait for it.
     const bool matters =
         operation.precondition != 0 && ((operation.has_run() && operation.ready != operation.create) ||
-                                        events_.find(operation.precondition) != nullptr);
-    tables_.origins.push_back({actor_for(creator), matters ? moment_for(operation.precondition) : none});
-    if (tables_.origins.back().creator == detail::not_recorded) ++tables_.not_recorded_count;
+                                        events_.find(operation.precondition));
+    origins_.push_back({actor_for(creator), matters ? moment_for(operation.precondition) : none});
+    if (origins_.back().creator == detail::not_recorded) ++tables_.not_recorded_count;
   }
 }
 
@@ -134,10 +141,10 @@ void Resolver::link_call(Index call) {
   constexpr Timestamp longest_handover = 200'000;
   const Operation& operation = profile_.operations[call];
   const auto follow = [&](Moment after, Actor actor) {
-    tables_.links.push_back({detail::ready_moment(call), after, actor,
-                             actor == none ? Via::CALLBACK : Via::LAUNCH, operation.ready});
+    links_.push_back({detail::ready_moment(call), after, actor, actor == none ? Via::CALLBACK : Via::LAUNCH,
+                      operation.ready});
   };
-  if (const Entry* subject = operation.creator != 0 ? events_.find(operation.creator) : nullptr) {
+  if (const std::optional<Entry> subject = events_.find(operation.creator)) {
     const bool is_running = subject->operation != none && profile_.operations[subject->operation].is_work() &&
                             operation.ready < profile_.operations[subject->operation].complete;
     return is_running ? follow(none, subject->operation) : follow(subject->moment, none);
@@ -147,7 +154,7 @@ void Resolver::link_call(Index call) {
   const Index last = last_to_complete_by(operation.ready);
   if (last != none && last != call && operation.ready - profile_.operations[last].complete < longest_handover)
     return follow(detail::complete_moment(last), none);
-  tables_.origins[call].creator = actor_for(RecordedWait::outside(profile_.places[operation.process].node));
+  origins_[call].creator = actor_for(RecordedWait::outside(profile_.places[operation.process].node));
 }
 
 Index Resolver::last_to_complete_by(Timestamp time) {
@@ -163,43 +170,60 @@ Index Resolver::last_to_complete_by(Timestamp time) {
 }
 
 void Resolver::resolve_links() {
+  recorded_.links.consume([this, index = std::size_t{0}](const RecordedLink& link) mutable {
+    events_.prefetch<&RecordedLink::after>(recorded_.links, index++);
+    resolve_link(link);
+  });
+}
+
+void Resolver::resolve_link(const RecordedLink& link) {
   // By `EventLink::Kind`.
   constexpr std::array vias{Via::MERGE, Via::USER_EVENT, Via::BARRIER, Via::SUBGRAPH, Via::SUBGRAPH,
                             Via::WAIT,  Via::DRAIN,      Via::BARRIER, Via::POISON};
-  for (; !recorded_.links.empty(); recorded_.links.pop_front()) {
-    events_.prefetch(recorded_.links, 0, &RecordedLink::after);
-    const RecordedLink& link = recorded_.links.front();
-    const Entry* entry = events_.find(link.event);
-    if (entry == nullptr) continue;
-    const bool is_operation = entry->operation != none;
-    if (link.kind == EventLink::CALLBACK) {
-      if (is_operation) link_to_callback(entry->operation, link);
-      continue;
-    }
-    if (link.kind == EventLink::THREAD_LAUNCH) {
-      if (is_operation) tables_.origins[entry->operation].creator = actor_for(link.task);
-      continue;
-    }
-    const bool is_unstarted = is_operation && !profile_.operations[entry->operation].has_run();
-    const bool leads_to_ready =
-        link.kind == EventLink::POISON ? is_unstarted : link.kind == EventLink::STEP && is_operation;
-    if (!leads_to_ready && entry->moment < tables_.first_join) continue;
-    tables_.links.push_back({leads_to_ready ? detail::ready_moment(entry->operation) : entry->moment,
-                             moment_for(link.after), link.task != 0 ? actor_for(link.task) : none,
-                             vias.at(link.kind), link.time});
+  const std::optional<Entry> entry = events_.find(link.event);
+  if (!entry) return;
+  const bool is_operation = entry->operation != none;
+  if (link.kind == EventLink::CALLBACK) {
+    if (is_operation) link_to_callback(entry->operation, link);
+    return;
+  }
+  if (link.kind == EventLink::THREAD_LAUNCH) {
+    if (is_operation) origins_[entry->operation].creator = actor_for(link.task);
+    return;
+  }
+  const bool is_unstarted = is_operation && !profile_.operations[entry->operation].has_run();
+  const bool leads_to_ready =
+      link.kind == EventLink::POISON ? is_unstarted : link.kind == EventLink::STEP && is_operation;
+  if (!leads_to_ready && entry->moment < tables_.first_join) return;
+  links_.push_back({leads_to_ready ? detail::ready_moment(entry->operation) : entry->moment,
+                    moment_for(link.after), link.task != 0 ? actor_for(link.task) : none, vias.at(link.kind),
+                    link.time});
+}
+
+void Resolver::pack_origins() {
+  for (const detail::DependencyTables::Origin origin : std::exchange(origins_, {}))
+    tables_.origins.push_back(origin);
+}
+
+void Resolver::pack_links() {
+  std::ranges::sort(links_, {}, &detail::DependencyTables::Link::target);
+  for (Moment moment = 0; moment <= tables_.first_join + tables_.joins; ++moment) {
+    tables_.first_links.push_back(static_cast<Index>(tables_.links.size()));
+    for (; !links_.empty() && links_.front().target == moment; links_.pop_front())
+      tables_.links.push_back(links_.front());
   }
 }
 
 void Resolver::link_to_callback(Index launched, const RecordedLink& link) {
   if (const Actor call = link.after != 0 ? actor_for(link.after) : none; call < operation_count()) {
-    tables_.origins[launched].creator = call;
+    origins_[launched].creator = call;
     return;
   }
   // The recording lacks the call, and has only the operation that it heard of.
   const Actor actor = link.task != 0 ? actor_for(link.task) : none;
   if (actor >= operation_count()) return;
-  tables_.origins[launched].creator = none;
-  tables_.links.push_back(
+  origins_[launched].creator = none;
+  links_.push_back(
       {detail::ready_moment(launched), none, actor, Via::CALLBACK, profile_.operations[launched].create});
 }
 
@@ -215,9 +239,10 @@ void Resolver::resolve_waits() {
   const Moment first_drain = join_drains(drains, early_ends);
 
   tables_.has_waits.resize(operation_count());
-  for (; !recorded_.waits.empty(); recorded_.waits.pop_front()) {
-    events_.prefetch(recorded_.waits, 0, &RecordedWait::after);
-    const RecordedWait& recorded = recorded_.waits.front();
+  std::vector<Wait> waits;
+  waits.reserve(recorded_.waits.size());
+  recorded_.waits.consume([&](const RecordedWait& recorded) {
+    events_.prefetch<&RecordedWait::after>(recorded_.waits, waits.size());
     Wait wait{actor_for(recorded.task), none, recorded.since, recorded.until};
     if (wait.actor < operation_count()) tables_.has_waits[wait.actor] = true;
     if (recorded.is_drain()) {
@@ -227,15 +252,16 @@ void Resolver::resolve_waits() {
       wait.after = detail::processor_free;
     } else if (recorded.after == RecordedWait::unknown_waker) {
       wait.after = detail::kernel_sleep;
-    } else if (wait.since != wait.until || events_.find(recorded.after) != nullptr) {
+    } else if (wait.since != wait.until || events_.find(recorded.after)) {
       wait.after = moment_for(recorded.after);
     }
-    tables_.waits.push_back(wait);
-  }
+    waits.push_back(wait);
+  });
   // They are nearly in order, which is the worst case of std::sort.
-  boost::sort::pdqsort(tables_.waits.begin(), tables_.waits.end(), [](const Wait& one, const Wait& other) {
+  boost::sort::pdqsort(waits.begin(), waits.end(), [](const Wait& one, const Wait& other) {
     return std::tie(one.actor, one.until, one.since) < std::tie(other.actor, other.until, other.since);
   });
+  for (const Wait& wait : waits) tables_.waits.push_back(wait);
 }
 
 /// Makes a join for each drain, and returns the first. Each follows its program's previous drain, and
@@ -246,7 +272,7 @@ Resolver::Moment Resolver::join_drains(const std::vector<Drain>& drains,
   for (std::size_t i = 0; i < drains.size(); ++i) {
     const Moment join = new_join();
     if (i != 0 && drains[i - 1].first == drains[i].first)
-      tables_.links.push_back({join, join - 1, none, Via::DRAIN, 0});
+      links_.push_back({join, join - 1, none, Via::DRAIN, 0});
   }
   for (Index index = 0; !drains.empty() && index < operation_count(); ++index) {
     const Operation& operation = profile_.operations[index];
@@ -256,7 +282,7 @@ Resolver::Moment Resolver::join_drains(const std::vector<Drain>& drains,
         early != early_ends.end() && operation.create >= early->second)
       drain = next_drain(drains, {drains[drain].first, drains[drain].second + 1});
     if (operation.is_work() && drain != none)
-      tables_.links.push_back({first + drain, detail::complete_moment(index), none, Via::DRAIN, 0});
+      links_.push_back({first + drain, detail::complete_moment(index), none, Via::DRAIN, 0});
   }
   return first;
 }

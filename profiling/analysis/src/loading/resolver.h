@@ -30,6 +30,9 @@ struct RecordedWait {
   std::uint32_t overlap = 0;
 };
 
+using RecordedWaits = PackedRows<RecordedWait, &RecordedWait::task, &RecordedWait::after,
+                                 &RecordedWait::since, &RecordedWait::until, &RecordedWait::overlap>;
+
 /// Any other `EventLink`.
 struct RecordedLink {
   EventKey event;
@@ -40,8 +43,10 @@ struct RecordedLink {
 };
 
 struct RecordedDependencies {
-  std::deque<RecordedWait> waits;
-  std::deque<RecordedLink> links;
+  RecordedWaits waits;
+  PackedRows<RecordedLink, &RecordedLink::event, &RecordedLink::after, &RecordedLink::task,
+             &RecordedLink::time, &RecordedLink::kind>
+      links;
 };
 
 /// It frees `recorded` as it goes, so that both forms are never held whole. Throws `LimitError`.

@@ -5,7 +5,7 @@
 namespace debrief::analysis {
 
 void add_suspensions(Profile& profile, const ProfilingMeasurements::OperationEventWaits& waits,
-                     const Source& source, bool is_on_named_lane, std::deque<RecordedWait>& unlinked) {
+                     const Source& source, bool is_on_named_lane, RecordedWaits& unlinked) {
   const Operation& task = profile.operations.back();
   const auto row = static_cast<Index>(profile.operations.size() - 1);
   Timestamp resumed = task.start;
@@ -57,7 +57,7 @@ void add_suspensions(Profile& profile, const ProfilingMeasurements::OperationEve
 }
 
 void add_suspensions_from_waits(Profile& profile, const std::set<EventKey>& keys,
-                                const std::deque<RecordedWait>& waits) {
+                                const RecordedWaits& waits) {
   if (keys.empty()) return;
   std::map<EventKey, std::vector<std::pair<Timestamp, Timestamp>>> blocked;
   for (const RecordedWait& wait : waits) {

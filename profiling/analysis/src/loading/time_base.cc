@@ -28,16 +28,16 @@ Window extent_of(const Profile& profile, Timestamp if_empty) {
 }
 
 /// Makes the profile's life hold the run and count from its start, and sets `shutting_down`.
-void place_life(Profile& profile, Window run, const std::deque<RecordedWait>& waits) {
+void place_life(Profile& profile, Window run, const RecordedWaits& waits) {
   if (!profile.life) return;
   const Timestamp last = std::max(profile.life->to, run.to);
   profile.life = {std::min(profile.life->from, run.from) - run.from, last - run.from};
   // A host's last act is to wait for all its work, and to stop.
-  const RecordedWait* last_drain = nullptr;
+  std::optional<RecordedWait> last_drain;
   for (const RecordedWait& wait : waits) {
-    if (wait.is_drain() && (last_drain == nullptr || wait.until > last_drain->until)) last_drain = &wait;
+    if (wait.is_drain() && (!last_drain || wait.until > last_drain->until)) last_drain = wait;
   }
-  if (last_drain == nullptr) return;
+  if (!last_drain) return;
   profile.shutting_down =
       Duration(std::clamp(last_drain->until, run.to, last) - std::clamp(last_drain->since, run.to, last));
 }
@@ -61,8 +61,8 @@ void count_from_start(Profile& profile, RecordedDependencies& dependencies, std:
   const auto shift = [&run](auto&... times) {
     ((times = times == never ? never : std::clamp(times, run.from, run.to) - run.from), ...);
   };
-  for (Operation& each : profile.operations)
-    shift(each.create, each.ready, each.start, each.end, each.complete);
+  profile.operations.change_each(
+      [&](Operation& each) { shift(each.create, each.ready, each.start, each.end, each.complete); });
   for (Suspension& suspension : profile.suspensions) shift(suspension.from, suspension.to);
   for (Unfinished& each : profile.unfinished) shift(each.blocked_since);
   for (DeviceWork& work : profile.device_work) shift(work.from, work.to);
@@ -74,8 +74,8 @@ void count_from_start(Profile& profile, RecordedDependencies& dependencies, std:
   for (auto& [memory, use] : profile.memories) {
     for (MemoryUse::Level& level : use.levels) shift(level.from);
   }
-  for (RecordedWait& wait : dependencies.waits) shift(wait.since, wait.until);
-  for (RecordedLink& link : dependencies.links) shift(link.time);
+  dependencies.waits.change_each([&](RecordedWait& wait) { shift(wait.since, wait.until); });
+  dependencies.links.change_each([&](RecordedLink& link) { shift(link.time); });
   // A sample does not say when in an operation its time off the CPU was.
   for (OffCpuTime& each : profile.off_cpu_times) {
     const CutOperation* cut = profile.find_cut(each.operation);
@@ -87,7 +87,7 @@ void count_from_start(Profile& profile, RecordedDependencies& dependencies, std:
   }
 }
 
-void put_programs_in_sequence(const Profile& profile, std::deque<RecordedWait>& waits) {
+void put_programs_in_sequence(const Profile& profile, RecordedWaits& waits) {
   if (profile.programs.size() == 1) return;
   std::vector<Timestamp> starts(profile.programs.size(), never);
   std::vector<std::pair<Timestamp, Index>> ends(starts.size(), {never, none});

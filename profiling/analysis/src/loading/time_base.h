@@ -14,6 +14,6 @@ void find_life(Profile& profile, ProcessPlacer& placer);
 void count_from_start(Profile& profile, RecordedDependencies& dependencies, std::optional<Window> window);
 
 /// Adds a wait for each program that began after another had ended, as if a script had run them in turn.
-void put_programs_in_sequence(const Profile& profile, std::deque<RecordedWait>& waits);
+void put_programs_in_sequence(const Profile& profile, RecordedWaits& waits);
 
 }  // namespace debrief::analysis

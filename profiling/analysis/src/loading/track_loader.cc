@@ -152,8 +152,10 @@ void TrackLoader::fill_placement(ProcessorId id, Index process, Placement& place
 
 void TrackLoader::finish() {
   const std::vector<Index> rows = tracks_.sort();
-  for (Operation& operation : profile_.operations) {
-    if (operation.is_work()) operation.track = rows[operation.track];
+  if (!std::ranges::is_sorted(rows)) {
+    profile_.operations.change_each([&](Operation& operation) {
+      if (operation.is_work()) operation.track = rows[operation.track];
+    });
   }
   for (DeviceWork& work : profile_.device_work) work.track = rows[work.track];
   name_tracks();

@@ -1,5 +1,6 @@
 #include <debrief/analysis/text.h>
 
+#include <bit>
 #include <cmath>
 
 #include "graph/shares.h"
@@ -25,31 +26,30 @@ void check_scenario(const Profile& profile, const Scenario& scenario, std::size_
 }
 
 /// What the running time of each operation is multiplied by.
-std::vector<float> scales_for(const Profile& profile, const detail::ReplayPlan& plan,
-                              const Scenario& scenario, bool has_other_cpus) {
+detail::Scales scales_for(const Profile& profile, const Scenario& scenario, bool has_other_cpus) {
   std::vector<float> of_kind(profile.kinds.size(), 1);
   for (const auto& [kind, factor] : scenario.faster) of_kind[kind] = static_cast<float>(1 / factor);
-  std::vector<float> scales;
-  scales.reserve(plan.work.size());
-  for (const detail::ReplayPlan::Work& work : plan.work) scales.push_back(of_kind[work.kind]);
   const auto running_of = [&](Index row) {
     return static_cast<double>(profile.running_time(row).value_or(Duration()).count());
   };
 
-  // Other processors are taken to have cores of their own, so they lose no time to other threads.
-  for (const OffCpuTime& each : profile.off_cpu_times) {
-    if (!has_other_cpus && !scenario.stays_on_cpu) break;
-    const Duration saved = each.preempted + (scenario.stays_on_cpu ? each.asleep : Duration());
-    if (saved.count() != 0)
-      scales[each.operation] *= static_cast<float>(
-          std::max(1 - static_cast<double>(saved.count()) / running_of(each.operation), 0.0));
-  }
-  for (Index row = 0; !scenario.longest.empty() && row < scales.size(); ++row) {
-    const auto longest = scenario.longest.find(plan.work[row].kind);
-    if (longest == scenario.longest.end() || running_of(row) <= 0) continue;
-    scales[row] =
-        std::clamp(static_cast<float>(static_cast<double>(longest->second.count()) / running_of(row)), 0.0F,
-                   scales[row]);
+  detail::Scales scales;
+  auto off_cpu = profile.off_cpu_times.begin();
+  for (Index row = 0; row < profile.operations.size(); ++row) {
+    const Index kind = profile.operations[row].kind;
+    float scale = of_kind[kind];
+    for (; off_cpu != profile.off_cpu_times.end() && off_cpu->operation == row; ++off_cpu) {
+      // Other processors are taken to have cores of their own, so they lose no time to other threads.
+      const Duration saved = off_cpu->preempted + (scenario.stays_on_cpu ? off_cpu->asleep : Duration());
+      if ((has_other_cpus || scenario.stays_on_cpu) && saved.count() != 0)
+        scale *= static_cast<float>(std::max(1 - static_cast<double>(saved.count()) / running_of(row), 0.0));
+    }
+    if (const auto longest = scenario.longest.find(kind);
+        longest != scenario.longest.end() && running_of(row) > 0) {
+      scale = std::clamp(static_cast<float>(static_cast<double>(longest->second.count()) / running_of(row)),
+                         0.0F, scale);
+    }
+    scales.push_back(std::bit_cast<std::uint32_t>(scale));
   }
   return scales;
 }
@@ -59,18 +59,20 @@ std::vector<float> scales_for(const Profile& profile, const detail::ReplayPlan& 
 Predictor::Predictor(const Graph& graph) : graph_(graph) {
   if (const std::optional<NoCriticalPath> absence = why_no_critical_path(graph.profile()))
     throw UsageError(fmt::format("nothing can be predicted, since {}", explain(*absence)));
-  plan_ = std::make_shared<const detail::ReplayPlan>(graph.moments());
+  plan_ = std::make_shared<const detail::LazyPlan>(graph.moments());
   allows_more_cpus_ = !Shares(graph.moments()).divide_much_work();
 }
 
 std::uint32_t Predictor::recorded_cpus() const {
   std::size_t most = 0;
-  for (const auto& [node, cpus] : plan_->cpus) most = std::max(most, cpus.size());
+  for (const auto& [node, cpus] : detail::cpus_by_node(graph_.profile())) most = std::max(most, cpus.size());
   return static_cast<std::uint32_t>(most);
 }
 
+void Predictor::prepare() const { plan_->get(); }
+
 Duration Predictor::predict(const Scenario& scenario) const {
-  check_scenario(graph_.profile(), scenario, plan_->cpus.size());
+  check_scenario(graph_.profile(), scenario, detail::cpus_by_node(graph_.profile()).size());
   if (!allows_more_cpus_ && scenario.cpus > recorded_cpus()) {
     throw UsageError(
         fmt::format("nothing can be predicted for more than {}, since the program divides its work among as "
@@ -78,16 +80,16 @@ Duration Predictor::predict(const Scenario& scenario) const {
                     counted(recorded_cpus(), "CPU processor")));
   }
   const bool has_other_cpus = scenario.cpus && *scenario.cpus != recorded_cpus();
-  const double time = detail::replay(graph_.moments(), *plan_, scenario,
-                                     scales_for(graph_.profile(), *plan_, scenario, has_other_cpus));
+  const double time =
+      detail::replay(plan_->get(), scenario, scales_for(graph_.profile(), scenario, has_other_cpus));
   return Duration(std::llround(std::min(time, 9e18)));
 }
 
 std::vector<ScalingPoint> Predictor::scaling() const {
   const std::uint32_t recorded = std::min(recorded_cpus(), Scenario::most_cpus);
   if (recorded == 0) return {};
-  const std::uint32_t most =
-      std::min<std::uint32_t>(allows_more_cpus_ ? 1024 : recorded, (1U << 20U) / plan_->cpus.size());
+  const std::uint32_t most = std::min<std::uint32_t>(
+      allows_more_cpus_ ? 1024 : recorded, (1U << 20U) / detail::cpus_by_node(graph_.profile()).size());
   std::vector<ScalingPoint> points{{recorded, predict()}};
   Duration previous = Duration::max();
   for (std::uint32_t cpus = 1; cpus <= most; cpus *= 2) {
@@ -126,8 +128,8 @@ std::vector<std::string> Predictor::assumptions(const Scenario& scenario) const 
       "memory bandwidth",
       fmt::format(
           "starting an operation costs {}, or {} on a processor that is asleep, as it did in the recording",
-          duration_text(TotalDuration(plan_->overheads.back_to_back)),
-          duration_text(TotalDuration(plan_->overheads.asleep)))};
+          duration_text(TotalDuration(plan_->get().overheads.back_to_back)),
+          duration_text(TotalDuration(plan_->get().overheads.asleep)))};
   const auto is_bound = [](const Placement& each) {
     return !each.has_all_cpus && !each.processors.empty() &&
            each.processors.front().kind() == ProcessorKind::CPU;

@@ -6,9 +6,10 @@
 
 namespace debrief::analysis::detail {
 
-/// The run time of the plan in a scenario that has been checked. `scales` has a factor for the running time
-/// of each operation.
-double replay(const MomentGraph& graph, const ReplayPlan& plan, const Scenario& scenario,
-              const std::vector<float>& scales);
+/// A factor for the running time of each operation, as the bits of a `float`.
+using Scales = PackedValues<std::uint32_t>;
+
+/// The run time of the plan in a scenario that has been checked.
+double replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales);
 
 }  // namespace debrief::analysis::detail

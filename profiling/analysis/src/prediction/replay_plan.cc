@@ -1,10 +1,18 @@
 #include "prediction/replay_plan.h"
 
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <numeric>
+#include <span>
+
+#include "background.h"
+#include "time_order.h"
 
 namespace debrief::analysis::detail {
 
 namespace {
+
+/// Lengths are kept to single precision, which is ample for them.
+Timestamp rounded(Timestamp length) { return static_cast<Timestamp>(static_cast<float>(length)); }
 
 /// When the stretch that begins at this moment of an operation began in the recording.
 Timestamp start_of_stretch(const MomentGraph& graph, Moment moment, const Operation& operation) {
@@ -12,9 +20,6 @@ Timestamp start_of_stretch(const MomentGraph& graph, Moment moment, const Operat
 }
 
 void add_places(const Profile& profile, ReplayPlan& plan) {
-  for (const Track& track : profile.tracks) {
-    if (track.processor.kind() == ProcessorKind::CPU) plan.cpus[track.node].push_back(track.processor);
-  }
   for (const Placement& placement : profile.placements) {
     // Only the runtime's groups steal, and only the runtime has processors of its own.
     const bool steals = placement.type == Placement::GROUP && !placement.processors.empty() &&
@@ -38,14 +43,13 @@ void add_places(const Profile& profile, ReplayPlan& plan) {
                                    : ProcessorId::make(track.node, ProcessorKind::CHANNEL, 0)}});
     return next;
   };
-  plan.work.reserve(profile.operations.size());
   for (const Operation& operation : profile.operations) {
     Index place = operation.placement;
     if (operation.is_work() && (place == none || plan.places[place].processors.empty())) {
       if (of_track[operation.track] == none) of_track[operation.track] = guess_place(operation.track);
       place = of_track[operation.track];
     }
-    plan.work.push_back({operation.kind, place, operation.priority});
+    plan.work.push_back({place, operation.priority});
   }
 }
 
@@ -67,114 +71,151 @@ Timestamp delay_of(const MomentGraph& graph, Moment moment, const std::vector<Mo
   return std::max<Timestamp>(graph.time_of(moment) - last_input, 0);
 }
 
-void add_effects(const MomentGraph& graph, ReplayPlan& plan) {
-  const Profile& profile = graph.profile();
-  struct Found {
-    Moment source;
-    ReplayPlan::Effect effect;
-  };
-  std::deque<Found> found;
+/// An edge of the graph, as an effect of its source.
+struct FoundEffect {
+  Moment source;
+  Moment target;
+  Timestamp offset;
+};
+/// The effects of so many moments are sorted at a time, so that all others can stay packed.
+constexpr Moment bucket_moments = 8192;
+using EffectBucket =
+    PackedRows<FoundEffect, &FoundEffect::source, &FoundEffect::target, &FoundEffect::offset>;
+
+/// Returns the effects, in buckets by their sources.
+std::vector<EffectBucket> add_nodes(const MomentGraph& graph, ReplayPlan& plan) {
+  const auto origin = static_cast<Moment>(graph.size());
+  std::vector<EffectBucket> buckets(origin / bucket_moments + 1);
   std::vector<MomentGraph::Edge> edges;
-  for (Moment moment = 0; moment < graph.size(); ++moment) {
+  for (Moment moment = 0; moment < origin; ++moment) {
     graph.list_edges(moment, edges);
-    ReplayPlan::Node& node = plan.nodes[moment];
-    node.delay = static_cast<float>(delay_of(graph, moment, edges));
-    const Actor actor = graph.actor_of(moment);
-    if (graph.is_work(actor) && graph.type_of(moment) != MomentGraph::Type::COMPLETE) node.work = actor;
+    Index inputs = 0;
     for (const MomentGraph::Edge& edge : edges) {
       if (edge.from == none && edge.actor == none) continue;
-      const Moment source = edge.from != none ? edge.from : plan.origin();
-      ++node.inputs;
-      ++plan.nodes[source].first_effect;
-      found.push_back(
-          {source,
-           {moment, edge.actor != none ? static_cast<float>(edge.running) : ReplayPlan::Effect::at_once}});
-      if (!graph.is_work(edge.actor) || edge.from == none) continue;
-      const Operation& operation = profile.operations[edge.actor];
-      const Timestamp held =
-          std::min(operation.end - start_of_stretch(graph, source, operation), edge.running);
-      plan.nodes[source].occupancy = std::max(plan.nodes[source].occupancy, static_cast<float>(held));
+      ++inputs;
+      const Moment source = edge.from != none ? edge.from : origin;
+      buckets[source / bucket_moments].push_back(
+          {source, moment, edge.actor != none ? rounded(edge.running) : ReplayPlan::Effect::at_once});
     }
+    plan.nodes.push_back({inputs, rounded(delay_of(graph, moment, edges))});
   }
-  // A counting sort. Each count becomes the end of its moment's effects, and the placing takes it back to
-  // their start.
-  for (Index sum = 0; ReplayPlan::Node & node : plan.nodes) node.first_effect = sum += node.first_effect;
-  plan.effects.resize(found.size());
-  for (; !found.empty(); found.pop_back())
-    plan.effects[--plan.nodes[found.back().source].first_effect] = found.back().effect;
+  plan.nodes.push_back({});
+  return buckets;
 }
 
 /// An event tells its waiters in the order in which they were launched. Last in a stretch comes its own end.
-void sort_effects(const MomentGraph& graph, ReplayPlan& plan) {
-  for (Moment moment = 0; moment <= plan.origin(); ++moment) {
-    const auto first = plan.effects.begin() + plan.nodes[moment].first_effect;
-    const auto last = plan.effects.begin() + plan.nodes[moment + 1].first_effect;
-    if (last - first < 2) continue;
-    const auto order = [&, own = plan.nodes[moment].work](Moment target) {
-      const Actor actor = graph.actor_of(target);
-      const bool is_launch = graph.type_of(target) == MomentGraph::Type::READY;
-      return std::tuple(own != none && actor == own,
-                        is_launch ? graph.profile().operations[actor].create : INT64_MAX, target);
-    };
-    boost::sort::pdqsort(first, last, [&](ReplayPlan::Effect one, ReplayPlan::Effect other) {
-      return one.offset != other.offset ? one.offset < other.offset : order(one.target) < order(other.target);
-    });
+void sort_effects(const MomentGraph& graph, Index own, std::span<ReplayPlan::Effect> effects) {
+  const auto order = [&](Moment target) {
+    const Actor actor = graph.actor_of(target);
+    const bool is_launch = graph.type_of(target) == MomentGraph::Type::READY;
+    return std::tuple(own != none && actor == own,
+                      is_launch ? graph.profile().operations[actor].create : INT64_MAX, target);
+  };
+  boost::sort::pdqsort(effects.begin(), effects.end(), [&](ReplayPlan::Effect one, ReplayPlan::Effect other) {
+    return one.offset != other.offset ? one.offset < other.offset : order(one.target) < order(other.target);
+  });
+}
+
+void add_sequel(Moment moment, std::span<ReplayPlan::Effect> effects, ReplayPlan& plan) {
+  const Index work = plan.work_at(moment);
+  if (effects.size() > 1) sort_effects(plan.graph, work, effects);
+  Timestamp occupancy = 0;
+  if (work != none && !effects.empty()) {
+    const Operation operation = plan.graph.profile().operations[work];
+    const Timestamp until_end = rounded(operation.end - start_of_stretch(plan.graph, moment, operation));
+    occupancy = std::max<Timestamp>(std::min(until_end, effects.back().offset), 0);
   }
+  plan.sequels.push_back({static_cast<Index>(plan.effects.size()), occupancy});
+  for (const ReplayPlan::Effect& effect : effects) plan.effects.push_back(effect);
+}
+
+void add_sequels(std::vector<EffectBucket> buckets, ReplayPlan& plan) {
+  std::vector<ReplayPlan::Effect> effects;
+  for (Moment moment = 0; EffectBucket & bucket : buckets) {
+    // A counting sort. The placing takes each moment's entry from the start of its effects to their end.
+    std::vector<Index> places(bucket_moments + 1);
+    for (const FoundEffect& each : bucket) ++places[each.source % bucket_moments + 1];
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    effects.resize(bucket.size());
+    bucket.consume([&](const FoundEffect& each) {
+      effects[places[each.source % bucket_moments]++] = {each.target, each.offset};
+    });
+    for (Index first = 0, i = 0; i < bucket_moments && moment <= plan.origin(); first = places[i++])
+      add_sequel(moment++, std::span(effects).subspan(first, places[i] - first), plan);
+  }
+  plan.sequels.push_back({static_cast<Index>(plan.effects.size())});
 }
 
 ReplayPlan::Overheads measure_overheads(const Profile& profile) {
   struct Piece {
-    Timestamp from;
+    bool operator<(const Piece& other) const { return time < other.time; }
+
+    Timestamp time;
     Timestamp to;
     Timestamp ready;  // `never` for a resumption.
+    Index track;
   };
-  std::vector<std::vector<Piece>> tracks(profile.tracks.size());
-  for_each_running_piece(profile, [&](Index row, Timestamp from, Timestamp to) {
-    const Operation& operation = profile.operations[row];
-    if (profile.tracks[operation.track].group == Track::PROCESSOR)
-      tracks[operation.track].push_back({from, to, from == operation.start ? operation.ready : never});
-  });
+  const auto add = [&](Index first, Index last, std::vector<Piece>& pieces) {
+    for_each_running_piece(profile, first, last, [&](Index row, Timestamp from, Timestamp to) {
+      const Operation& operation = profile.operations[row];
+      if (profile.tracks[operation.track].group == Track::PROCESSOR)
+        pieces.push_back({from, to, from == operation.start ? operation.ready : never, operation.track});
+    });
+  };
   struct Mean {
-    void add(Timestamp value) { mean += (static_cast<double>(value) - mean) / ++count; }
-    double mean = 0;
+    void add(Timestamp value) {
+      sum += static_cast<double>(value);
+      ++count;
+    }
+    double value() const { return count != 0 ? sum / count : 0; }
+    double sum = 0;
     double count = 0;
   };
   Mean back_to_back;
   Mean spinning;
   std::vector<Timestamp> asleep;
-  for (std::vector<Piece>& pieces : tracks) {
-    boost::sort::pdqsort(pieces.begin(), pieces.end(),
-                         [](const Piece& one, const Piece& other) { return one.from < other.from; });
-    for (Timestamp free = INT64_MIN / 2; const Piece& piece : pieces) {
-      if (piece.ready != never && piece.from >= free) {
-        if (piece.ready <= free) {
-          back_to_back.add(piece.from - free);
-        } else if (static_cast<double>(piece.ready - free) <= ReplayPlan::Overheads::longest_spin) {
-          spinning.add(piece.from - piece.ready);
-        } else {
-          asleep.push_back(piece.from - piece.ready);
-        }
+  std::vector<Timestamp> free_since(profile.tracks.size(), INT64_MIN / 2);
+  visit_in_time_order<&Operation::start>(profile, std::vector<Piece>(), add, [&](const Piece& piece) {
+    Timestamp& free = free_since[piece.track];
+    if (piece.ready != never && piece.time >= free) {
+      if (piece.ready <= free) {
+        back_to_back.add(piece.time - free);
+      } else if (static_cast<double>(piece.ready - free) <= ReplayPlan::Overheads::longest_spin) {
+        spinning.add(piece.time - piece.ready);
+      } else {
+        asleep.push_back(piece.time - piece.ready);
       }
-      free = std::max(free, piece.to);
     }
-  }
+    free = std::max(free, piece.to);
+  });
   // Wake-ups are few and now and then very slow, so theirs is a median. The others add up to the run time.
   const auto middle = asleep.begin() + (std::max<std::ptrdiff_t>(std::ssize(asleep), 1) - 1) / 2;
   std::ranges::nth_element(asleep, middle);
-  return {back_to_back.count != 0 ? back_to_back.mean : spinning.mean,
-          spinning.count != 0 ? spinning.mean : back_to_back.mean,
+  return {back_to_back.count != 0 ? back_to_back.value() : spinning.value(),
+          spinning.count != 0 ? spinning.value() : back_to_back.value(),
           asleep.empty() ? 0 : static_cast<double>(*middle)};
 }
 
 }  // namespace
 
-ReplayPlan::ReplayPlan(const MomentGraph& graph)
-    : overheads(measure_overheads(graph.profile())),
-      tail(graph.profile().end - graph.time_of(graph.last_completion(&MomentGraph::time_of))) {
-  nodes.resize(graph.size() + 2);
-  add_places(graph.profile(), *this);
-  add_effects(graph, *this);
-  sort_effects(graph, *this);
+CpusByNode cpus_by_node(const Profile& profile) {
+  CpusByNode cpus;
+  for (const Track& track : profile.tracks) {
+    if (track.processor.kind() == ProcessorKind::CPU) cpus[track.node].push_back(track.processor);
+  }
+  return cpus;
+}
+
+ReplayPlan::ReplayPlan(const MomentGraph& moments)
+    : graph(moments),
+      cpus(cpus_by_node(graph.profile())),
+      tail(graph.profile().end - graph.time_of(graph.last_completion())) {
+  std::future<void> rest = in_background([this] {
+    overheads = measure_overheads(graph.profile());
+    add_places(graph.profile(), *this);
+  });
+  add_sequels(add_nodes(graph, *this), *this);
+  rest.get();
 }
 
 }  // namespace debrief::analysis::detail

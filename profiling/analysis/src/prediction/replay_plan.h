@@ -5,24 +5,33 @@
 // that begins there.
 #pragma once
 
+#include <mutex>
+
 #include "graph/moment_graph.h"
 
 namespace debrief::analysis::detail {
 
+using CpusByNode = std::map<NodeId, std::vector<ProcessorId>>;
+CpusByNode cpus_by_node(const Profile& profile);
+
 struct ReplayPlan {
-  /// Counts one input of `target`. Times are single-precision nanoseconds, which is ample for lengths.
+  /// Counts one input of `target`.
   struct Effect {
-    static constexpr float at_once = -1;
+    static constexpr Timestamp at_once = -1;
     Moment target;
-    float offset;  ///< How far into the stretch it comes, or `at_once`.
+    Timestamp offset;  ///< How far into the stretch it comes, or `at_once`.
   };
 
+  /// What leads to a moment.
   struct Node {
-    Index first_effect = 0;  ///< They end where those of the next moment begin, and are in order of offset.
     Index inputs = 0;
-    float delay = 0;      ///< From its last input until the moment, as recorded. Queueing is no part of it.
-    float occupancy = 0;  ///< How long its stretch holds a processor. Device work can go on for longer.
-    Index work = none;    ///< The operation that needs a processor at this moment.
+    Timestamp delay = 0;  ///< From its last input until the moment, as recorded. Queueing is no part of it.
+  };
+
+  /// What follows from a moment.
+  struct Sequel {
+    Index first_effect = 0;   ///< They end where those of the next moment begin, and are in order of offset.
+    Timestamp occupancy = 0;  ///< How long its stretch holds a processor. Device work can go on for longer.
   };
 
   /// The processors that an operation may run on. With none, it never waits for one.
@@ -34,7 +43,6 @@ struct ReplayPlan {
   };
 
   struct Work {
-    Index kind = 0;
     Index place = 0;
     int priority = 0;
   };
@@ -47,18 +55,44 @@ struct ReplayPlan {
     double asleep = 0;
   };
 
-  explicit ReplayPlan(const MomentGraph& graph);
+  /// The graph must outlive it.
+  explicit ReplayPlan(const MomentGraph& moments);
 
   /// Not a moment of the graph: the stretches of the outside threads begin there, at time zero.
-  Moment origin() const { return static_cast<Moment>(nodes.size() - 2); }
+  Moment origin() const { return static_cast<Moment>(nodes.size() - 1); }
+  /// The operation that needs a processor at this moment, or `none`.
+  Index work_at(Moment moment) const {
+    const Actor actor = graph.actor_of(moment);
+    return graph.type_of(moment) != MomentGraph::Type::COMPLETE && graph.is_work(actor) ? actor : none;
+  }
 
-  std::vector<Node> nodes;  ///< One for each moment, one for the origin, and one that ends the effects.
-  std::vector<Effect> effects;
-  std::vector<Work> work;  ///< One for each operation.
+  const MomentGraph& graph;
+  PackedRows<Node, &Node::inputs, &Node::delay> nodes;  ///< One for each moment, and one for the origin.
+  PackedRows<Sequel, &Sequel::first_effect, &Sequel::occupancy>
+      sequels;  ///< Likewise, and one that ends the effects.
+  PackedRows<Effect, &Effect::target, &Effect::offset> effects;
+  PackedRows<Work, &Work::place, &Work::priority> work;  ///< One for each operation.
   std::vector<Place> places;
-  std::map<NodeId, std::vector<ProcessorId>> cpus;
+  CpusByNode cpus;
   Overheads overheads;
   Timestamp tail = 0;  ///< How long regions outlasted the last operation.
+};
+
+/// Makes the plan when it is first needed. Any thread may call it.
+class LazyPlan {
+ public:
+  explicit LazyPlan(const MomentGraph& graph) : graph_(graph) {}
+
+  const ReplayPlan& get() const {
+    const std::lock_guard lock(mutex_);
+    if (!plan_) plan_.emplace(graph_);
+    return *plan_;
+  }
+
+ private:
+  const MomentGraph& graph_;
+  mutable std::mutex mutex_;
+  mutable std::optional<ReplayPlan> plan_;
 };
 
 }  // namespace debrief::analysis::detail

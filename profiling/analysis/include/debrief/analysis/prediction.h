@@ -38,7 +38,7 @@ struct KindGain {
 };
 
 namespace detail {
-struct ReplayPlan;
+class LazyPlan;
 }
 
 /// Replays a recorded graph under the scheduler's rules. It is immutable, copies are cheap, and any number of
@@ -52,6 +52,9 @@ class Predictor {
   std::uint32_t recorded_cpus() const;
   /// Whether it can predict for more than that. It cannot where `Parallelism::depends_on_threads` is true.
   bool allows_more_cpus() const { return allows_more_cpus_; }
+  /// Lays the graph out for replaying, which the first prediction otherwise does. Another thread can so do it
+  /// ahead of time.
+  void prepare() const;
   /// The run time, to compare with `Profile::end`. Throws `UsageError` for a scenario that makes no sense, or
   /// that has more CPU processors than are allowed.
   Duration predict(const Scenario& scenario = {}) const;
@@ -65,7 +68,7 @@ class Predictor {
 
  private:
   Graph graph_;
-  std::shared_ptr<const detail::ReplayPlan> plan_;
+  std::shared_ptr<const detail::LazyPlan> plan_;
   bool allows_more_cpus_ = true;
 };
 

@@ -10,6 +10,7 @@
 /// `none` or `never`, where the results in the other headers use `std::optional`.
 #pragma once
 
+#include <debrief/analysis/packed_rows.h>
 #include <debrief/profiling/recording.h>
 
 #include <deque>
@@ -76,6 +77,13 @@ struct Operation {
   Index source = none;     ///< In `Profile::sources`; `none` if it is not known.
   int priority = 0;
 };
+
+/// It gives each row by value.
+using OperationRows =
+    PackedRows<Operation, &Operation::create, &Operation::ready, &Operation::start, &Operation::end,
+               &Operation::complete, &Operation::event, &Operation::creator, &Operation::precondition,
+               &Operation::kind, &Operation::track, &Operation::process, &Operation::placement,
+               &Operation::source, &Operation::priority>;
 
 /// The operations of one name and type.
 struct Kind {
@@ -314,7 +322,7 @@ struct DependencyTables;
 
 /// All that a recording says. `load_profile` hands out only constant ones, which any number of threads may
 /// read at once. All its own text is valid UTF-8; that of `processes` is as it was recorded. The large tables
-/// are deques, which grow without a second copy.
+/// are packed or deques, which grow without a second copy.
 struct Profile {
   /// As in "node 1", "process 2" or "job 2 node 1".
   std::string name_of(NodeId node) const;
@@ -368,7 +376,7 @@ struct Profile {
       shutting_down{};  ///< The part of `life` after `end` in which the program only waited for its host.
   bool has_off_cpu_times = false;  ///< Whether its hosts sample them.
 
-  std::deque<Operation> operations;
+  OperationRows operations;
   std::vector<Kind> kinds;
   std::vector<Track> tracks;  ///< In the order to show them.
   std::vector<Placement> placements;
