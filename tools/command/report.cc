@@ -2,9 +2,9 @@
 #include "output/report.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <future>
-#include <nlohmann/json.hpp>
 
 #include "commands.h"
 #include "output/progress.h"
@@ -12,24 +12,33 @@
 
 namespace {
 
-/// The summary does not need the graph, so a second thread makes it meanwhile.
+/// Left to itself, glibc keeps what a thread has freed for that thread, and after a while keeps large blocks
+/// too. The steps of a report run on several threads, so it would hold the sum of their peaks.
+void share_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
+}
+
+/// The summary does not need the graph, so a second thread makes it meanwhile. Nothing needs the parallelism.
 Report analyse(const std::shared_ptr<const Profile>& profile) {
   Progress progress("analysing");
   std::future<Summary> summary = std::async(std::launch::async, [&] { return summarize(*profile); });
   const Graph graph(profile);
-  progress.show(0.6);
-  std::optional<Parallelism> parallelism = find_parallelism(graph);
-  Report report{.graph = graph, .summary = summary.get(), .parallelism = std::move(parallelism)};
+  progress.show(0.3);
+  std::future<std::optional<Parallelism>> parallelism =
+      std::async(std::launch::async, [&] { return find_parallelism(graph); });
   // The path can have a step for each operation, so it waits until the summary has freed its memory.
-  std::future<std::optional<Predictor>> predictor = std::async(std::launch::async, [&] {
-    return why_no_critical_path(*profile) ? std::nullopt : std::optional<Predictor>(graph);
-  });
-  report.path = find_critical_path(graph);
-  if (report.path)
+  Report report{.graph = graph, .summary = summary.get(), .path = find_critical_path(graph)};
+  if (report.path) {
     std::ranges::move(warnings_about(*report.path), std::back_inserter(report.summary.warnings));
-  report.predictor = predictor.get();
-  progress.show(0.8);
+    report.predictor.emplace(graph);
+  }
+  progress.show(0.5);
   report.findings = find_findings(graph, report.summary, report.path, report.predictor);
+  report.parallelism = parallelism.get();
   return report;
 }
 
@@ -37,6 +46,7 @@ Report analyse(const std::shared_ptr<const Profile>& profile) {
 
 int report(const ReportOptions& options) {
   constexpr std::size_t usual_rows = 24;
+  share_freed_memory();
   const std::shared_ptr<const Profile> profile = read_profile(
       options.file, {.split_by = options.by, .from = options.from, .to = options.to, .last = options.last});
   std::optional<OutputFile> page;
@@ -44,7 +54,7 @@ int report(const ReportOptions& options) {
   const Report report = analyse(profile);
 
   if (options.json) {
-    fmt::print("{}\n", report_json(report).dump(2));
+    print_report_json(report);
   } else if (!page) {
     print_report(report, options.all ? SIZE_MAX : usual_rows);
   }

@@ -41,5 +41,7 @@ struct Report {
 void print_report(const Report& report, std::size_t most_rows);
 /// docs/formats.md lists the fields.
 Json report_json(const Report& report);
+/// Prints the same, without ever holding the whole of a long list.
+void print_report_json(const Report& report);
 /// Writes it as one page. Beyond `most_operations`, the page lists only the critical and the longest.
 void write_page(const Report& report, std::size_t most_operations, OutputFile& out);

@@ -1,4 +1,6 @@
 // The report as JSON, which `--json` prints and the page embeds.
+#include <fmt/format.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -199,21 +201,10 @@ Json step_json(const Profile& profile, const CriticalPath::Step& step) {
 
 Json critical_path_json(const Report& report) {
   if (!report.parallelism) return nullptr;
-  const Profile& profile = report.graph.profile();
   const CriticalPath absent;
   const CriticalPath& path = report.path ? *report.path : absent;
   const auto part = [&](Duration time) { return report.path ? json_of(time) : Json(); };
   const Parallelism& parallelism = *report.parallelism;
-  const auto path_share = [&](const CriticalPath::KindShare& share) {
-    return Json{{"name", profile.kinds[share.kind].name},
-                {"steps", share.steps},
-                {"running_ns", json_of(share.running)},
-                {"queued_ns", json_of(share.queued)}};
-  };
-  const auto span_share = [&](const Parallelism::KindShare& share) {
-    return Json{{"name", report.name_of(share)}, {"running_ns", json_of(share.running)}};
-  };
-  const std::vector<Index> listed = path.longest_steps(Report::most_steps);
   return {{"length_ns", json_of(report.summary.elapsed)},
           {"running_ns", part(path.running)},
           {"queued_ns", part(path.queued)},
@@ -226,15 +217,75 @@ Json critical_path_json(const Report& report) {
           {"speedup_bound", json_of(parallelism.speedup_bound)},
           {"depends_on_threads", parallelism.depends_on_threads},
           {"unknown_dependencies", parallelism.unknown_dependencies},
-          {"kinds", json_array(path.kinds, path_share)},
-          {"span_kinds", json_array(parallelism.kinds, span_share)},
-          {"steps", json_array(listed, [&](Index step) { return step_json(profile, path.steps[step]); })},
-          {"unlisted_steps", path.steps.size() - listed.size()}};
+          {"kinds", Json::array()},
+          {"span_kinds", Json::array()},
+          {"steps", Json::array()},
+          {"unlisted_steps", path.steps.size() - std::min(path.steps.size(), Report::most_steps)}};
 }
 
-}  // namespace
+/// A list that can have an element for each kind, or many thousands for another reason.
+struct LongList {
+  std::size_t size = 0;
+  std::function<Json(std::size_t)> element;
+};
+/// By their JSON pointers.
+using LongLists = std::map<std::string, LongList>;
 
-Json report_json(const Report& report) {
+template <class Rows, class Convert>
+LongList long_list(const Rows& rows, Convert convert) {
+  return {rows.size(), [&rows, convert](std::size_t row) { return convert(rows[row]); }};
+}
+
+LongLists long_lists(const Report& report) {
+  const Profile& profile = report.graph.profile();
+  LongLists lists{{"/kinds", long_list(report.summary.kinds, kind_json)},
+                  {"/counters", long_list(report.summary.counters, counter_json)}};
+  if (!report.parallelism) return lists;
+  lists["/critical_path/span_kinds"] =
+      long_list(report.parallelism->kinds, [&](const Parallelism::KindShare& share) {
+        return Json{{"name", report.name_of(share)}, {"running_ns", json_of(share.running)}};
+      });
+  if (!report.path) return lists;
+  lists["/critical_path/kinds"] = long_list(report.path->kinds, [&](const CriticalPath::KindShare& share) {
+    return Json{{"name", profile.kinds[share.kind].name},
+                {"steps", share.steps},
+                {"running_ns", json_of(share.running)},
+                {"queued_ns", json_of(share.queued)}};
+  });
+  const std::vector<Index> listed = report.path->longest_steps(Report::most_steps);
+  lists["/critical_path/steps"] = {listed.size(), [&, listed](std::size_t row) {
+                                     return step_json(profile, report.path->steps[listed[row]]);
+                                   }};
+  return lists;
+}
+
+/// Prints what `value.dump(2)` would, with the long lists in their places. `place` is the value's pointer,
+/// and `margin` what begins a new line at its depth.
+void print_json(const Json& value, const LongLists& lists, const std::string& place,
+                const std::string& margin) {
+  const auto indented = [](const Json& json, std::string_view line_break) {
+    std::string text;
+    for (const char each : json.dump(2)) each == '\n' ? text += line_break : text += each;
+    return text;
+  };
+  const std::string inner = margin + "  ";
+  if (const auto list = lists.find(place); list != lists.end() && list->second.size != 0) {
+    for (std::size_t row = 0; row < list->second.size; ++row)
+      fmt::print("{}{}{}", row == 0 ? '[' : ',', inner, indented(list->second.element(row), inner));
+    fmt::print("{}]", margin);
+  } else if (value.is_object() && !value.empty()) {
+    for (char opener = '{'; const auto& member : value.items()) {
+      fmt::print("{}{}{}: ", std::exchange(opener, ','), inner, Json(member.key()).dump());
+      print_json(member.value(), lists, place + '/' + member.key(), inner);
+    }
+    fmt::print("{}}}", margin);
+  } else {
+    fmt::print("{}", indented(value, margin));
+  }
+}
+
+/// The report, with its long lists left empty.
+Json outline_json(const Report& report) {
   const Summary& summary = report.summary;
   return {{"findings", json_array(report.findings, finding_json)},
           {"file", summary.file},
@@ -248,11 +299,11 @@ Json report_json(const Report& report) {
           {"clock_error_ns", json_of(summary.clock_error)},
           {"operations", summary.operations},
           {"time", json_of(summary.time)},
-          {"kinds", json_array(summary.kinds, kind_json)},
+          {"kinds", Json::array()},
           {"processors", json_array(summary.tracks, track_json)},
           {"transfers", json_array(summary.transfers, transfers_json)},
           {"memories", json_array(summary.memories, memory_json)},
-          {"counters", json_array(summary.counters, counter_json)},
+          {"counters", Json::array()},
           {"regions", json_array(summary.regions, region_json)},
           {"call_paths", json_array(summary.call_paths, call_path_json)},
           {"samples", json_array(summary.samples, sample_json)},
@@ -261,4 +312,20 @@ Json report_json(const Report& report) {
           {"unlisted_failures", report.unlisted_failures()},
           {"accounts", accounts_json(summary.accounts)},
           {"critical_path", critical_path_json(report)}};
+}
+
+}  // namespace
+
+Json report_json(const Report& report) {
+  Json json = outline_json(report);
+  for (const auto& [place, list] : long_lists(report)) {
+    Json& array = json[Json::json_pointer(place)];
+    for (std::size_t row = 0; row < list.size; ++row) array.push_back(list.element(row));
+  }
+  return json;
+}
+
+void print_report_json(const Report& report) {
+  print_json(outline_json(report), long_lists(report), "", "\n");
+  fmt::print("\n");
 }
