@@ -58,6 +58,7 @@ std::vector<Workload> all_workloads() {
       {"record", measure_recording, 1'000'000, 0, TBB_TASKS, true},
       {"report-1m", measure_recording, 1'000'000, 0, TBB_TASKS, true},
       {"report-10m", measure_recording, 10'000'000, 0, TBB_TASKS, true},
+      {"report-200k", measure_recording, 200'000, 0, TBB_TASKS, true},
       {"python-load", measure_recording, 1'000'000, 0, BASELINES},
       {"gomp", measure_openmp, 500'000, 0, TBB_TASKS_ADDED},
       {"gomp-deps", measure_openmp, 300'000, 0, TBB_TASKS_ADDED},
@@ -144,6 +145,7 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       "x, the cost of the same work done plainly: by memcpy, by spawning each task, by two calls of "
       "PAPI_read or of steady_clock::now, or by streaming on the bare transport.\n"
       "For the stencils the cost is the shortest task that runs at 50% efficiency, and x is that of oneTBB.\n"
+      "In report-200k, each operation is of a kind of its own.\n"
       "For python-load, x is the report on the same recording.\n"
       "For tcp-echo and mpi-echo, the T are what is left after twice the peer, a bare ping-pong.\n"
       "gomp and omp record tasks on GCC's and LLVM's OpenMP; in the rows with -ez, EZTrace does.\n"

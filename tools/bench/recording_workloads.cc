@@ -1,4 +1,6 @@
-// What it costs to record `bare`, to report on that recording, and to load it in Python.
+// What it costs to record `bare`, to report on that recording, and to load it in Python; and to
+// report on a recording of very many kinds.
+#include <debrief/debrief.h>
 #include <sys/resource.h>
 
 #include <filesystem>
@@ -28,10 +30,21 @@ assert len(profile.operations["event"]) >= int(sys.argv[2]))";
   return output.empty() ? 0 : std::stod(output) / static_cast<double>(count);
 }
 
+std::string name_of_kind(long serial) { return "kind " + std::to_string(serial); }
+
+void run_one_task_of_each_kind(long count, int utility_processors) {
+  debrief::Runtime runtime({.cpus = 2, .utility = utility_processors});
+  for (long serial = 0; serial < count; ++serial) {
+    const debrief::Event done = runtime.cpu(1).spawn(name_of_kind(serial), [] {});
+    if ((serial + 1) % window == 0) done.wait();
+  }
+}
+
 }  // namespace
 
 Result measure_recording(std::string_view workload, long count, int utility_processors) {
   const bool is_report = workload != "record";
+  const bool has_many_kinds = workload == "report-200k";
   if (is_report && utility_processors == 0) return {};  // A report uses no runtime: measure it once.
   const std::filesystem::path file =
       std::filesystem::temp_directory_path() / ("debrief-bench-" + std::to_string(getpid()));
@@ -39,7 +52,10 @@ Result measure_recording(std::string_view workload, long count, int utility_proc
   Result result;
   setenv("DEBRIEF_RECORD", file.c_str(), 1);
   // The runtime's whole life is timed, so that the figure includes writing and closing the file.
-  result.figure = nanoseconds_each(count, [&] { measure_tasks("bare", count, utility_processors); });
+  result.figure = nanoseconds_each(count, [&] {
+    if (has_many_kinds) return run_one_task_of_each_kind(count, utility_processors);
+    measure_tasks("bare", count, utility_processors);
+  });
   unsetenv("DEBRIEF_RECORD");
   result.bytes = each(std::filesystem::file_size(file));
 
@@ -52,7 +68,9 @@ Result measure_recording(std::string_view workload, long count, int utility_proc
     rusage usage{};
     getrusage(RUSAGE_CHILDREN, &usage);
     result.bytes = each(1024 * usage.ru_maxrss);
-    for (const std::string& part : {"\"count\": " + std::to_string(count), std::string("\"complete\": true")})
+    const std::string counted =
+        has_many_kinds ? '"' + name_of_kind(count - 1) + '"' : "\"count\": " + std::to_string(count);
+    for (const std::string& part : {counted, std::string("\"complete\": true")})
       require(report.find(part) != std::string::npos, "a report of every task");
   }
   if (workload == "python-load")
