@@ -94,6 +94,24 @@ MomentGraph::Edge MomentGraph::progress(Actor actor, Timestamp time, Via via,
   return edge;
 }
 
+bool MomentGraph::ends_wait_on_device(Moment moment) const {
+  if (type_of(moment) != Type::RESUMED) return false;
+  const Wait wait = wait_at(moment);
+  return is_work(wait.actor) && wait.after < not_recorded && wait.until > wait.since &&
+         wait.after == tables_.origins[wait.actor].precondition &&
+         wait.since >= profile_.operations[wait.actor].end;
+}
+
+bool MomentGraph::has_waited_on_device(Index operation) const {
+  if (!tables_.has_waits[operation]) return false;
+  for (std::size_t count = search_waits(operation, INT64_MAX);
+       count != 0 && tables_.waits[count - 1].actor == operation; --count) {
+    if (ends_wait_on_device(tables_.first_wait + static_cast<Moment>(count - 1))) return true;
+    if (tables_.waits[count - 1].since < profile_.operations[operation].end) break;
+  }
+  return false;
+}
+
 Via MomentGraph::via_launch_by(Actor creator) const {
   if (!is_operation(creator)) return Via::OUTSIDE;
   return profile_.kinds[profile_.operations[creator].kind].is_callback() ? Via::CALLBACK : Via::LAUNCH;

@@ -47,6 +47,12 @@ class MomentGraph {
   /// For the end of a wait: whether an outside thread slept in the kernel, for an unknown reason.
   bool slept_in_kernel(Moment moment) const { return wait_at(moment).after == kernel_sleep; }
 
+  /// Whether it ends the wait of a task that started early, between its body and its precondition. The task's
+  /// device work was queued meanwhile, and went on without a processor.
+  bool ends_wait_on_device(Moment moment) const;
+  /// Whether the operation has such a wait.
+  bool has_waited_on_device(Index operation) const;
+
   /// When it happened.
   Timestamp time_of(Moment moment) const;
   /// When it could have happened, had each operation got a processor as soon as it was ready.

@@ -135,6 +135,7 @@ void Replay::settle_arrivals(Lane poster) {
     if (effect != last_effect) begin(moment, none);
     return;
   }
+  if (graph_.ends_wait_on_device(moment)) return begin(moment, none);
   const ReplayPlan::Work work = plan_.work[row];
   if (machine_.is_unlimited(work.place)) return schedule({now_ + overheads_.spinning, Step::BEGIN, moment});
   const auto own = has_waits(row) ? lane_of_work_.find(row) : lane_of_work_.end();

@@ -57,7 +57,8 @@ Timestamp delay_of(const MomentGraph& graph, Moment moment, const std::vector<Mo
   const MomentGraph::Type type = graph.type_of(moment);
   if (graph.is_work(graph.actor_of(moment))) {
     // Once its event has come, a wait lasts only until the operation has its processor back.
-    const bool is_queueing = type == MomentGraph::Type::RESUMED && !graph.waited_for_unknown(moment);
+    const bool is_queueing = type == MomentGraph::Type::RESUMED && !graph.waited_for_unknown(moment) &&
+                             !graph.ends_wait_on_device(moment);
     if (type == MomentGraph::Type::COMPLETE || is_queueing) return 0;
   }
   Timestamp last_input = 0;
@@ -69,6 +70,25 @@ Timestamp delay_of(const MomentGraph& graph, Moment moment, const std::vector<Mo
     }
   }
   return std::max<Timestamp>(graph.time_of(moment) - last_input, 0);
+}
+
+/// A task that started early was ready once the unfinished operations of its precondition had started, and
+/// only its later wait is for their completion. `edges` lead to that moment, at the time `ready`.
+void follow_starts(const MomentGraph& graph, Timestamp ready, std::vector<MomentGraph::Edge>& edges) {
+  constexpr std::size_t most_edges =
+      256;  // More than the runtime looks through. A damaged file can hold a cycle.
+  std::vector<MomentGraph::Edge> inputs;
+  for (std::size_t i = 0; i < std::min(edges.size(), most_edges); ++i) {
+    const MomentGraph::Edge edge = edges[i];
+    if (edge.actor != none || edge.from == none || edge.time <= ready) continue;
+    if (graph.type_of(edge.from) == MomentGraph::Type::JOIN) {
+      graph.list_edges(edge.from, inputs);
+      edges[i] = {};
+      edges.insert(edges.end(), inputs.begin(), inputs.end());
+    } else if (graph.type_of(edge.from) == MomentGraph::Type::COMPLETE && graph.is_work(edge.from / 2)) {
+      edges[i] = {.from = ready_moment(edge.from / 2), .actor = edge.from / 2};
+    }
+  }
 }
 
 /// An edge of the graph, as an effect of its source.
@@ -89,6 +109,9 @@ std::vector<EffectBucket> add_nodes(const MomentGraph& graph, ReplayPlan& plan) 
   std::vector<MomentGraph::Edge> edges;
   for (Moment moment = 0; moment < origin; ++moment) {
     graph.list_edges(moment, edges);
+    const bool is_early =
+        graph.type_of(moment) == MomentGraph::Type::READY && graph.has_waited_on_device(moment / 2);
+    if (is_early) follow_starts(graph, graph.time_of(moment), edges);
     Index inputs = 0;
     for (const MomentGraph::Edge& edge : edges) {
       if (edge.from == none && edge.actor == none) continue;
@@ -97,7 +120,7 @@ std::vector<EffectBucket> add_nodes(const MomentGraph& graph, ReplayPlan& plan) 
       buckets[source / bucket_moments].push_back(
           {source, moment, edge.actor != none ? rounded(edge.running) : ReplayPlan::Effect::at_once});
     }
-    plan.nodes.push_back({inputs, rounded(delay_of(graph, moment, edges))});
+    plan.nodes.push_back({inputs, is_early ? 0 : rounded(delay_of(graph, moment, edges))});
   }
   plan.nodes.push_back({});
   return buckets;
