@@ -118,7 +118,7 @@ void fill(OperationIdentity& m) {
   pick(m.kind, OperationKind::INSTANCE);
   fill_all(m.name, m.creator, m.precondition, m.enabler);
 }
-void fill(OperationLaunch& m) { fill_all(m.file, m.line, m.placement, m.priority); }
+void fill(OperationLaunch& m) { fill_all(m.file, m.line, m.placement, m.priority, m.is_share); }
 void fill(OperationTags::Entry& tag) {
   fill(tag.name);
   tag.value = *rc::gen::element<OperationTags::Value>(std::int64_t{}, 0.0, std::string());
@@ -128,7 +128,7 @@ void fill(OperationTags& m) {
   fill(m.tags);
   if (*rc::gen::arbitrary<bool>()) fill(m.size.emplace());
 }
-void fill(OperationOffCpu& m) { fill_all(m.asleep, m.preempted); }
+void fill(OperationOffCpu& m) { fill_all(m.asleep, m.preempted, m.for_locks); }
 void fill(OperationBarrierArrivals& m) {
   fill_all(m.phase, m.expected, m.arrived, m.last.task, m.last.proc, m.last.precondition, m.last.time,
            m.previous_time);

@@ -1,10 +1,10 @@
 #include "encode.h"
 
-#include <capnp/any.h>
 #include <debrief/profiling/host/job_clock.h>
 #include <debrief/profiling/host/responses.h>
 
 #include <bit>
+#include <limits>
 
 #include "internal_names.h"
 #include "measurements/codecs.h"
@@ -26,140 +26,88 @@ Explanation explain_absence(ProfilingMeasurementID id, const ResponseContents& c
   return contents.explain ? contents.explain(id) : Explanation();
 }
 
-void write_absence(wire::Entry::Builder entry, Explanation explanation) {
-  auto out = entry.initAbsent();
-  out.setReason(static_cast<wire::Absence::Reason>(explanation.reason));
-  std::ranges::copy(explanation.text, out.initExplanation(wire_size(explanation.text)).begin());
+using Entries = StructWriter::Elements<wire::Entry>;
+
+StructWriter next_entry(Entries& entries, ProfilingMeasurementID id, wire::Entry::Which which) {
+  const StructWriter entry = entries.next();
+  entry.set<0, 32>(id);
+  entry.set<32, 48>(which);
+  return entry;
 }
 
-[[gnu::noinline, gnu::flatten]] void write_entries(wire::Response::Builder root,
-                                                   const ResponseContents& contents, MeasurementMask listed) {
-  auto entries =
-      root.initEntries(static_cast<unsigned>(std::popcount(listed)) + wire_size(contents.other_ids));
-  unsigned used = 0;
-  const auto next_entry = [&](ProfilingMeasurementID id) {
-    auto entry = entries[used++];
-    entry.setId(id);
-    return entry;
-  };
-  const MeasurementMask present = listed & contents.store.present();
-  for_each_measurement([&]<class T>(std::type_identity<T>) {
-    if ((present & bit_of(T::ID)) == 0) return;
-    if constexpr (std::same_as<T, pm::OperationCounters>) {
-      Codec<T>::write(next_entry(T::ID), *contents.store.find<T>(), contents.request.counter_events());
-    } else if constexpr (!StoredInRoot<T>) {
-      Codec<T>::write(next_entry(T::ID), *contents.store.find<T>());
-    }
-  });
-  for (MeasurementMask absent = listed & ~present; absent != 0; absent &= absent - 1) {
-    const ProfilingMeasurementID id = id_of_bit(std::countr_zero(absent));
-    write_absence(next_entry(id), explain_absence(id, contents));
+[[gnu::noinline]] void write_absence(Entries& entries, ProfilingMeasurementID id,
+                                     const ResponseContents& contents) {
+  const Explanation explanation = explain_absence(id, contents);
+  const StructWriter out = next_entry(entries, id, wire::Entry::ABSENT).init<0, wire::Absence>();
+  out.set<0, 16>(explanation.reason);
+  out.set_text<0>(explanation.text);
+}
+
+template <class T>
+[[gnu::noinline, gnu::flatten]] void write_entry(Entries& entries, const ResponseContents& contents) {
+  const StructWriter entry = next_entry(entries, T::ID, Codec<T>::which);
+  if constexpr (std::same_as<T, pm::OperationCounters>) {
+    Codec<T>::write(entry, *contents.store.find<T>(), contents.request.counter_events());
+  } else {
+    Codec<T>::write(entry, *contents.store.find<T>());
   }
+}
+
+/// The `write_entry` of each measurement that is not in the root, by the position of its bit.
+constexpr auto entry_writers = [] {
+  std::array<void (*)(Entries&, const ResponseContents&), std::numeric_limits<MeasurementMask>::digits>
+      writers{};
+  for_each_measurement([&]<class T>(std::type_identity<T>) {
+    if constexpr (!StoredInRoot<T>)
+      writers.at(static_cast<std::size_t>(std::countr_zero(bit_of(T::ID)))) = write_entry<T>;
+  });
+  return writers;
+}();
+
+void write_entries(StructWriter root, const ResponseContents& contents, MeasurementMask listed) {
+  std::size_t count = contents.other_ids.size();
+  for (MeasurementMask rest = listed; rest != 0; rest &= rest - 1) ++count;  // `popcount` would be a call.
+  Entries entries = root.init_list<1, wire::Entry>(count);
+  const MeasurementMask present = listed & contents.store.present();
+  for (MeasurementMask rest = present; rest != 0; rest &= rest - 1)
+    entry_writers[static_cast<std::size_t>(std::countr_zero(rest))](entries, contents);
+  for (MeasurementMask rest = listed & ~present; rest != 0; rest &= rest - 1)
+    write_absence(entries, id_of_bit(std::countr_zero(rest)), contents);
   for (const ProfilingMeasurementID id : contents.other_ids) {
     if (const ByteArray* value = contents.store.find_client(id)) {
-      next_entry(id).setClient(to_wire(value->bytes()));
+      next_entry(entries, id, wire::Entry::CLIENT).set_data<0>(value->bytes());
     } else {
-      write_absence(next_entry(id), explain_absence(id, contents));
+      write_absence(entries, id, contents);
     }
   }
 }
 
-/// Returns the measurements that it wrote.
-MeasurementMask write_root(wire::Response::Builder root, const ResponseContents& contents) {
-  root.setMarker(wire::RESPONSE_MARKER);
-  root.setForRecorder(contents.request.is_for_recorder());
+void write_response(MessageWriter& message, const ResponseContents& contents) {
   const JobClock::Standing standing = JobClock::standing().value_or(JobClock::Standing());
-  root.setNode(standing.node);
-  root.setClockError(standing.error.count());
+  const StructWriter root = message.init_root<wire::Response>();
+  root.set<0, 32>(wire::RESPONSE_MARKER);
+  root.set<480, 496>(standing.node);
+  root.set<496, 497>(contents.request.is_for_recorder());
+  root.set<640, 704>(standing.error.count());
   const MeasurementMask in_root = contents.requested & contents.store.present() & stored_in_root;
   for_each_measurement([&]<class T>(std::type_identity<T>) {
     if constexpr (StoredInRoot<T>) {
       if ((in_root & bit_of(T::ID)) != 0) Codec<T>::write(root, *contents.store.find<T>());
     }
   });
-  return in_root;
-}
-
-void write_response(wire::Response::Builder root, const ResponseContents& contents) {
-  const MeasurementMask in_root = write_root(root, contents);
-  if (const ByteSpan payload = contents.request.user_data(); !payload.empty())
-    root.setPayload(to_wire(payload));
+  if (const ByteSpan payload = contents.request.user_data(); !payload.empty()) root.set_data<0>(payload);
   const MeasurementMask listed = contents.requested & ~in_root;
   if (listed != 0 || !contents.other_ids.empty()) write_entries(root, contents, listed);
 }
 
-/// A message with only the root's own fields and a small payload. Setting up a builder costs more than
-/// filling in those, so each thread keeps one and writes over it. It owns no heap, and is never destroyed.
-class PlainResponse {
- public:
-  static bool suits(const ResponseContents& contents) {
-    const auto* status = contents.store.find<pm::OperationStatus>();
-    const auto* waits = contents.store.find<pm::OperationEventWaits>();
-    return (contents.requested & ~(stored_in_root & contents.store.present())) == 0 &&
-           contents.other_ids.empty() && contents.request.user_data().size() <= most_payload_bytes &&
-           (status == nullptr || status->error_details.empty()) &&
-           (waits == nullptr || *waits == pm::OperationEventWaits());
-  }
-
-  static PlainResponse& for_payload(std::size_t bytes) {
-    alignas(PlainResponse) static constinit thread_local std::array<std::byte, sizeof(PlainResponse)>
-        storage{};
-    static constinit thread_local PlainResponse* own = nullptr;
-    if (own == nullptr || own->payload_.size() != bytes) own = ::new (storage.data()) PlainResponse(bytes);
-    return *own;
-  }
-
-  void deliver(const ResponseContents& contents, ResponseSink& sink) {
-    // With the same measurements as last time, every field that is set will be set again.
-    if (std::exchange(written_, contents.requested) != contents.requested)
-      std::ranges::fill(capnp::AnyStruct::Builder(kj::cp(root_)).getDataSection(), 0);
-    write_root(root_, contents);
-    std::copy_n(to_wire(contents.request.user_data()).begin(), payload_.size(), payload_.begin());
-    const auto copy = words_;  // The sink may cause another response.
-    sink.deliver(contents.request, std::as_bytes(std::span(copy)).first(size_));
-  }
-
- private:
-  static constexpr std::size_t most_payload_bytes = 64;
-
-  explicit PlainResponse(std::size_t payload_bytes)
-      : payload_(payload_bytes != 0 ? root_.initPayload(static_cast<unsigned>(payload_bytes)) : nullptr),
-        size_(message_.finish().size()) {}
-
-  // The segment table and the root's pointer come first.
-  std::array<std::uint64_t, 2 + capnp::sizeInWords<wire::Response>() + most_payload_bytes / 8> words_{};
-  BufferBuilder message_{words_};
-  wire::Response::Builder root_ = message_.initRoot<wire::Response>();
-  capnp::Data::Builder payload_;
-  const std::size_t size_;
-  MeasurementMask written_ = 0;
-};
-
 }  // namespace
 
-// Flattened, as copying Cap'n Proto's builders between calls would be most of the cost.
+// Flattened, so that the compiler can gather the fields of a word into one store.
 [[gnu::flatten]] bool encode_response(const ResponseContents& contents, ResponseSink& sink) {
-  if (PlainResponse::suits(contents)) {
-    PlainResponse::for_payload(contents.request.user_data().size()).deliver(contents, sink);
-    return true;
-  }
-  const auto entries = static_cast<std::size_t>(std::popcount(contents.requested & ~stored_in_root));
-  bool is_encoded = false;  // What is thrown after that is the sink's own.
-  try {
-    build_message<wire::Response>(
-        40 + 16 * (entries + contents.other_ids.size() + contents.request.counter_events().size()),
-        [&](wire::Response::Builder root) { write_response(root, contents); },
-        [&](ByteSpan bytes) {
-          is_encoded = true;
-          sink.deliver(contents.request, bytes);
-        });
-  } catch (const std::bad_alloc&) {
-    if (is_encoded) throw;
-  } catch (const kj::Exception&) {  // It is larger than a message can be.
-    if (is_encoded) throw;
-  }
-  if (!is_encoded) count_shortfall(Shortfall::MEMORY);
-  return is_encoded;
+  MessageWriter message;
+  if (!if_memory_allows([&] { write_response(message, contents); })) return false;
+  sink.deliver(contents.request, message.finish());
+  return true;
 }
 
 }  // namespace debrief::detail
@@ -171,7 +119,12 @@ std::vector<std::byte> with_backtrace(const ProfilingResponse& response,
   capnp::MallocMessageBuilder amended;
   amended.setRoot(MessageView(response.bytes(), "response").root<wire::Response>());
   for (auto entry : amended.getRoot<wire::Response>().getEntries()) {
-    if (entry.isBacktrace()) Codec<pm::OperationBacktrace>::write(entry, backtrace);
+    if (!entry.isBacktrace()) continue;
+    auto frames = entry.initBacktrace(wire_size(backtrace.pcs));
+    for (unsigned i = 0; i < frames.size(); ++i) {
+      frames[i].setPc(backtrace.pcs[i]);
+      if (i < backtrace.symbols.size()) frames[i].setSymbol(to_wire(backtrace.symbols[i]));
+    }
   }
   return flatten(amended);
 }

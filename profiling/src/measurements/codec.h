@@ -4,6 +4,7 @@
 #include <debrief/profiling/measurements.h>
 
 #include "codec/message.h"
+#include "codec/message_writer.h"
 #include "debrief.capnp.h"
 #include "measurements/phrases.h"
 
@@ -17,13 +18,13 @@ template <class T>
 struct Codec;
 
 /// The base of a codec whose measurement is part of the root struct. It has
-///     static void write(wire::Response::Builder, const T&);
+///     static void write(StructWriter root, const T&);
 ///     static bool present(wire::Response::Reader);
 ///     static T read(wire::Response::Reader, MessageView&);
 struct InRoot {};
 
 /// The base of a codec whose measurement is the member `Which` of an `Entry`. It has
-///     static void write(wire::Entry::Builder, const T&);
+///     static void write(StructWriter entry, const T&);  // The entry has its id and its tag.
 ///     static T read(wire::Entry::Reader, MessageView&);
 template <wire::Entry::Which Which>
 struct InEntry {
@@ -33,14 +34,15 @@ struct InEntry {
 template <class T>
 concept StoredInRoot = std::is_base_of_v<InRoot, Codec<T>>;
 
-/// For the schema's three statuses, whose fields have the same names.
-template <class Builder, class Status>
-void write_status(Builder out, const Status& status) {
-  out.setResult(static_cast<decltype(out.getResult())>(status.result));
-  out.setErrorCode(status.error_code);
-  if (!status.error_details.empty()) out.setErrorDetails(to_wire(status.error_details.bytes()));
+/// For `Status` and `InstanceStatus`, whose fields are in the same places.
+template <class Status>
+void write_status(StructWriter out, const Status& status) {
+  out.set<0, 16>(status.result);
+  out.set<32, 64>(status.error_code);
+  if (!status.error_details.empty()) out.set_data<0>(status.error_details.bytes());
 }
 
+/// For the schema's three statuses, whose fields have the same names.
 template <class Status, class Reader>
 Status read_status(Reader in) {
   Status status;
@@ -48,11 +50,6 @@ Status read_status(Reader in) {
   status.error_code = in.getErrorCode();
   if (in.hasErrorDetails()) status.error_details = ByteArray(from_wire(in.getErrorDetails()));
   return status;
-}
-
-template <class List, class Id>
-void write_ids(List out, const std::vector<Id>& ids) {
-  for (unsigned i = 0; i < ids.size(); ++i) out.set(i, ids[i].id);
 }
 
 template <class Id, class List>

@@ -7,7 +7,6 @@
 
 namespace debrief::detail {
 
-inline wire::CountStatus to_wire(CountStatus status) { return static_cast<wire::CountStatus>(status); }
 inline CountStatus from_wire(wire::CountStatus status) { return static_cast<CountStatus>(status); }
 
 template <class T>
@@ -23,12 +22,12 @@ std::ostream& print_fields(std::ostream& out, const T& counters) {
 
 template <ProfilingMeasurementID Level>
 struct Codec<pm::CachePerfCounters<Level>> : InEntry<wire::Entry::CACHE> {
-  static void write(wire::Entry::Builder entry, const pm::CachePerfCounters<Level>& counters) {
-    auto out = entry.initCache();
-    out.setAccesses(counters.accesses);
-    out.setMisses(counters.misses);
-    out.setAccessesStatus(to_wire(counters.status.accesses));
-    out.setMissesStatus(to_wire(counters.status.misses));
+  static void write(StructWriter entry, const pm::CachePerfCounters<Level>& counters) {
+    const StructWriter out = entry.init<0, wire::CacheCounters>();
+    out.set_count<0, 64>(counters.accesses);
+    out.set_count<64, 128>(counters.misses);
+    out.set<128, 144>(counters.status.accesses);
+    out.set<144, 160>(counters.status.misses);
   }
   static pm::CachePerfCounters<Level> read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getCache();
@@ -43,20 +42,20 @@ struct Codec<pm::CachePerfCounters<Level>> : InEntry<wire::Entry::CACHE> {
 
 template <>
 struct Codec<pm::IPCPerfCounters> : InEntry<wire::Entry::IPC> {
-  static void write(wire::Entry::Builder entry, const pm::IPCPerfCounters& counters) {
-    auto out = entry.initIpc();
-    out.setInstructions(counters.total_insts);
-    out.setCycles(counters.total_cycles);
-    out.setFloatingPointInstructions(counters.fp_insts);
-    out.setLoadInstructions(counters.ld_insts);
-    out.setStoreInstructions(counters.st_insts);
-    out.setBranchInstructions(counters.br_insts);
-    out.setInstructionsStatus(to_wire(counters.status.total_insts));
-    out.setCyclesStatus(to_wire(counters.status.total_cycles));
-    out.setFloatingPointStatus(to_wire(counters.status.fp_insts));
-    out.setLoadStatus(to_wire(counters.status.ld_insts));
-    out.setStoreStatus(to_wire(counters.status.st_insts));
-    out.setBranchStatus(to_wire(counters.status.br_insts));
+  static void write(StructWriter entry, const pm::IPCPerfCounters& counters) {
+    const StructWriter out = entry.init<0, wire::IpcCounters>();
+    out.set_count<0, 64>(counters.total_insts);
+    out.set_count<64, 128>(counters.total_cycles);
+    out.set_count<128, 192>(counters.fp_insts);
+    out.set_count<192, 256>(counters.ld_insts);
+    out.set_count<256, 320>(counters.st_insts);
+    out.set_count<320, 384>(counters.br_insts);
+    out.set<384, 400>(counters.status.total_insts);
+    out.set<400, 416>(counters.status.total_cycles);
+    out.set<416, 432>(counters.status.fp_insts);
+    out.set<432, 448>(counters.status.ld_insts);
+    out.set<448, 464>(counters.status.st_insts);
+    out.set<464, 480>(counters.status.br_insts);
   }
   static pm::IPCPerfCounters read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getIpc();
@@ -77,12 +76,12 @@ struct Codec<pm::IPCPerfCounters> : InEntry<wire::Entry::IPC> {
 
 template <>
 struct Codec<pm::TLBPerfCounters> : InEntry<wire::Entry::TLB> {
-  static void write(wire::Entry::Builder entry, const pm::TLBPerfCounters& counters) {
-    auto out = entry.initTlb();
-    out.setInstructionMisses(counters.inst_misses);
-    out.setDataMisses(counters.data_misses);
-    out.setInstructionStatus(to_wire(counters.status.inst_misses));
-    out.setDataStatus(to_wire(counters.status.data_misses));
+  static void write(StructWriter entry, const pm::TLBPerfCounters& counters) {
+    const StructWriter out = entry.init<0, wire::TlbCounters>();
+    out.set_count<0, 64>(counters.inst_misses);
+    out.set_count<64, 128>(counters.data_misses);
+    out.set<128, 144>(counters.status.inst_misses);
+    out.set<144, 160>(counters.status.data_misses);
   }
   static pm::TLBPerfCounters read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getTlb();
@@ -97,14 +96,14 @@ struct Codec<pm::TLBPerfCounters> : InEntry<wire::Entry::TLB> {
 
 template <>
 struct Codec<pm::BranchPredictionPerfCounters> : InEntry<wire::Entry::BRANCHES> {
-  static void write(wire::Entry::Builder entry, const pm::BranchPredictionPerfCounters& counters) {
-    auto out = entry.initBranches();
-    out.setConditionalBranches(counters.total_branches);
-    out.setTakenBranches(counters.taken_branches);
-    out.setMispredictions(counters.mispredictions);
-    out.setConditionalStatus(to_wire(counters.status.total_branches));
-    out.setTakenStatus(to_wire(counters.status.taken_branches));
-    out.setMispredictionsStatus(to_wire(counters.status.mispredictions));
+  static void write(StructWriter entry, const pm::BranchPredictionPerfCounters& counters) {
+    const StructWriter out = entry.init<0, wire::BranchCounters>();
+    out.set_count<0, 64>(counters.total_branches);
+    out.set_count<64, 128>(counters.taken_branches);
+    out.set_count<128, 192>(counters.mispredictions);
+    out.set<192, 208>(counters.status.total_branches);
+    out.set<208, 224>(counters.status.taken_branches);
+    out.set<224, 240>(counters.status.mispredictions);
   }
   static pm::BranchPredictionPerfCounters read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getBranches();
@@ -124,18 +123,19 @@ struct Codec<pm::OperationCounters> : InEntry<wire::Entry::COUNTERS> {
   using Count = pm::OperationCounters::Count;
 
   /// Writes the events that the request `named`, or all if it named none.
-  static void write(wire::Entry::Builder entry, const pm::OperationCounters& counters,
+  static void write(StructWriter entry, const pm::OperationCounters& counters,
                     std::span<const std::string> named) {
-    auto out = entry.initCounters(named.empty() ? wire_size(counters.counts) : wire_size(named));
-    for (unsigned i = 0; i < out.size(); ++i) {
-      const std::string& event = named.empty() ? counters.counts[i].event : named[i];
-      const auto count = named.empty() ? counters.counts.begin() + i
-                                       : std::ranges::find(counters.counts, event, &Count::event);
-      out[i].setEvent(to_wire(event));
-      if (count == counters.counts.end()) continue;
-      out[i].setValue(count->value.value_or(pm::NOT_COUNTED));
-      out[i].setStatus(to_wire(count->status));
-    }
+    const auto write_count = [](StructWriter out, const Count& count) {
+      out.set_count<0, 64>(count.value.value_or(pm::NOT_COUNTED));
+      out.set<64, 80>(count.status);
+      out.set_text<0>(count.event);
+    };
+    if (named.empty()) return entry.set_list<0, wire::EventCount>(counters.counts, write_count);
+    entry.set_list<0, wire::EventCount>(named, [&](StructWriter out, const std::string& event) {
+      const auto count = std::ranges::find(counters.counts, event, &Count::event);
+      if (count == counters.counts.end()) return out.set_text<0>(event);
+      write_count(out, *count);
+    });
   }
   static pm::OperationCounters read(wire::Entry::Reader entry, MessageView& view) {
     return {view.to_vector(entry.getCounters(), [](wire::EventCount::Reader in) {

@@ -6,11 +6,11 @@ namespace debrief::detail {
 
 template <>
 struct Codec<pm::OperationMemoryUsage> : InEntry<wire::Entry::MEMORY_USAGE> {
-  static void write(wire::Entry::Builder entry, const pm::OperationMemoryUsage& usage) {
-    auto out = entry.initMemoryUsage();
-    out.setSource(usage.source.id);
-    out.setTarget(usage.target.id);
-    out.setSize(usage.size);
+  static void write(StructWriter entry, const pm::OperationMemoryUsage& usage) {
+    const StructWriter out = entry.init<0, wire::MemoryUsage>();
+    out.set<0, 64>(usage.source.id);
+    out.set<64, 128>(usage.target.id);
+    out.set<128, 192>(usage.size);
   }
   static pm::OperationMemoryUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getMemoryUsage();
@@ -25,9 +25,8 @@ template <>
 struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
   using Info = pm::OperationCopyInfo::InstInfo;
 
-  static void write(wire::Entry::Builder entry, const pm::OperationCopyInfo& copy) {
-    auto list = entry.initCopyInfo(wire_size(copy.inst_info));
-    for (unsigned i = 0; i < list.size(); ++i) write_info(list[i], copy.inst_info[i]);
+  static void write(StructWriter entry, const pm::OperationCopyInfo& copy) {
+    entry.set_list<0, wire::CopyEntry>(copy.inst_info, write_info);
   }
   static pm::OperationCopyInfo read(wire::Entry::Reader entry, MessageView& view) {
     return {
@@ -55,20 +54,20 @@ struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
   }
 
  private:
-  static void write_info(wire::CopyEntry::Builder out, const Info& info) {
-    write_ids(out.initSourceInstances(wire_size(info.src_insts)), info.src_insts);
-    write_ids(out.initTargetInstances(wire_size(info.dst_insts)), info.dst_insts);
-    out.setSourceFields(kj::arrayPtr(info.src_fields.data(), info.src_fields.size()));
-    out.setTargetFields(kj::arrayPtr(info.dst_fields.data(), info.dst_fields.size()));
-    out.setSourceIndexInstance(info.src_indirection_inst.id);
-    out.setTargetIndexInstance(info.dst_indirection_inst.id);
-    out.setSourceIndexField(info.src_indirection_field);
-    out.setTargetIndexField(info.dst_indirection_field);
-    out.setType(static_cast<wire::CopyEntry::Type>(info.request_type));
-    out.setHops(info.num_hops);
-    write_ids(out.initSourceMemories(wire_size(info.src_memories)), info.src_memories);
-    write_ids(out.initTargetMemories(wire_size(info.dst_memories)), info.dst_memories);
-    out.setSize(info.bytes);
+  static void write_info(StructWriter out, const Info& info) {
+    out.set<0, 64>(info.src_indirection_inst.id);
+    out.set<64, 128>(info.dst_indirection_inst.id);
+    out.set<128, 160>(info.src_indirection_field);
+    out.set<160, 192>(info.dst_indirection_field);
+    out.set<192, 208>(info.request_type);
+    out.set<224, 256>(info.num_hops);
+    out.set<256, 320>(info.bytes);
+    out.set_numbers<0>(info.src_insts);
+    out.set_numbers<1>(info.dst_insts);
+    out.set_numbers<2>(info.src_fields);
+    out.set_numbers<3>(info.dst_fields);
+    out.set_numbers<4>(info.src_memories);
+    out.set_numbers<5>(info.dst_memories);
   }
   static Info read_info(wire::CopyEntry::Reader in, MessageView& view) {
     const auto field = [](FieldID id) { return id; };
@@ -90,8 +89,8 @@ struct Codec<pm::OperationCopyInfo> : InEntry<wire::Entry::COPY_INFO> {
 
 template <std::derived_from<pm::InstanceStatus> Status>
 struct Codec<Status> : InEntry<wire::Entry::INSTANCE_STATUS> {
-  static void write(wire::Entry::Builder entry, const Status& status) {
-    write_status(entry.initInstanceStatus(), status);
+  static void write(StructWriter entry, const Status& status) {
+    write_status(entry.init<0, wire::InstanceStatus>(), status);
   }
   static Status read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return read_status<Status>(entry.getInstanceStatus());
@@ -108,8 +107,8 @@ struct Codec<Status> : InEntry<wire::Entry::INSTANCE_STATUS> {
 
 template <>
 struct Codec<pm::InstanceAllocResult> : InEntry<wire::Entry::ALLOCATION_SUCCEEDED> {
-  static void write(wire::Entry::Builder entry, const pm::InstanceAllocResult& result) {
-    entry.setAllocationSucceeded(result.success);
+  static void write(StructWriter entry, const pm::InstanceAllocResult& result) {
+    entry.set<48, 49>(result.success);
   }
   static pm::InstanceAllocResult read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return {entry.getAllocationSucceeded()};
@@ -121,12 +120,12 @@ struct Codec<pm::InstanceAllocResult> : InEntry<wire::Entry::ALLOCATION_SUCCEEDE
 
 template <>
 struct Codec<pm::InstanceTimeline> : InEntry<wire::Entry::INSTANCE_TIMELINE> {
-  static void write(wire::Entry::Builder entry, const pm::InstanceTimeline& timeline) {
-    auto out = entry.initInstanceTimeline();
-    out.setInstance(timeline.instance.id);
-    out.setCreateTime(timeline.create_time);
-    out.setReadyTime(timeline.ready_time);
-    out.setDeleteTime(timeline.delete_time);
+  static void write(StructWriter entry, const pm::InstanceTimeline& timeline) {
+    const StructWriter out = entry.init<0, wire::InstanceTimeline>();
+    out.set<0, 64>(timeline.instance.id);
+    out.set_time<64, 128>(timeline.create_time);
+    out.set_time<128, 192>(timeline.ready_time);
+    out.set_time<192, 256>(timeline.delete_time);
   }
   static pm::InstanceTimeline read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getInstanceTimeline();
@@ -141,11 +140,11 @@ struct Codec<pm::InstanceTimeline> : InEntry<wire::Entry::INSTANCE_TIMELINE> {
 
 template <>
 struct Codec<pm::InstanceMemoryUsage> : InEntry<wire::Entry::INSTANCE_USAGE> {
-  static void write(wire::Entry::Builder entry, const pm::InstanceMemoryUsage& usage) {
-    auto out = entry.initInstanceUsage();
-    out.setInstance(usage.instance.id);
-    out.setMemory(usage.memory.id);
-    out.setSize(usage.bytes);
+  static void write(StructWriter entry, const pm::InstanceMemoryUsage& usage) {
+    const StructWriter out = entry.init<0, wire::InstanceUsage>();
+    out.set<0, 64>(usage.instance.id);
+    out.set<64, 128>(usage.memory.id);
+    out.set<128, 192>(usage.bytes);
   }
   static pm::InstanceMemoryUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getInstanceUsage();

@@ -6,13 +6,13 @@ namespace debrief::detail {
 
 template <>
 struct Codec<pm::OperationTimelineGPU> : InEntry<wire::Entry::GPU_TIMELINE> {
-  static void write(wire::Entry::Builder entry, const pm::OperationTimelineGPU& timeline) {
-    auto out = entry.initGpuTimeline();
-    out.setStartTime(timeline.start_time);
-    out.setEndTime(timeline.end_time);
-    out.setClockError(timeline.clock_error.count());
-    out.setLoose(timeline.is_loose);
-    out.setPartial(timeline.is_partial);
+  static void write(StructWriter entry, const pm::OperationTimelineGPU& timeline) {
+    const StructWriter out = entry.init<0, wire::GpuTimeline>();
+    out.set_time<0, 64>(timeline.start_time);
+    out.set_time<64, 128>(timeline.end_time);
+    out.set<128, 192>(timeline.clock_error.count());
+    out.set<192, 193>(timeline.is_loose);
+    out.set<193, 194>(timeline.is_partial);
   }
   static pm::OperationTimelineGPU read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getGpuTimeline();
@@ -30,19 +30,18 @@ template <>
 struct Codec<pm::OperationGpuActivities> : InEntry<wire::Entry::GPU_ACTIVITIES> {
   using Activities = pm::OperationGpuActivities;
 
-  static void write(wire::Entry::Builder entry, const Activities& listed) {
-    auto out = entry.initGpuActivities();
-    out.setUnlistedCount(listed.unlisted_count);
-    out.setClockError(listed.clock_error.count());
-    out.setPartial(listed.is_partial);
-    auto activities = out.initActivities(wire_size(listed.activities));
-    for (unsigned i = 0; i < activities.size(); ++i) {
-      const Activities::Activity& activity = listed.activities[i];
-      activities[i].setKind(static_cast<wire::GpuActivities::Kind>(activity.kind));
-      activities[i].setName(to_wire(activity.name));
-      activities[i].setStartTime(activity.start_time);
-      activities[i].setEndTime(activity.end_time);
-    }
+  static void write(StructWriter entry, const Activities& listed) {
+    const StructWriter out = entry.init<0, wire::GpuActivities>();
+    out.set<0, 64>(listed.unlisted_count);
+    out.set<64, 128>(listed.clock_error.count());
+    out.set<128, 129>(listed.is_partial);
+    out.set_list<0, wire::GpuActivities::Activity>(listed.activities, write_activity);
+  }
+  static void write_activity(StructWriter out, const Activities::Activity& activity) {
+    out.set<0, 16>(activity.kind);
+    out.set_time<64, 128>(activity.start_time);
+    out.set_time<128, 192>(activity.end_time);
+    out.set_text<0>(activity.name);
   }
   static Activities read(wire::Entry::Reader entry, MessageView& view) {
     const auto in = entry.getGpuActivities();

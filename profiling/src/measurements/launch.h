@@ -4,29 +4,9 @@
 
 namespace debrief::detail {
 
-inline void write_launch(wire::Launch::Builder out, const pm::OperationLaunch& launch) {
-  if (!launch.file.empty()) out.setFile(to_wire(launch.file));
-  out.setLine(launch.line);
-  out.setPriority(launch.priority);
-  out.setPlacement(launch.placement.id);
-  out.setIsShare(launch.is_share);
-}
-
 inline pm::OperationLaunch read_launch(wire::Launch::Reader in) {
   return {from_wire(in.getFile()), in.getLine(), ProcessorId{{in.getPlacement()}}, in.getPriority(),
           in.getIsShare()};
-}
-
-inline void write_tags(wire::Tags::Builder out, const pm::OperationTags& given) {
-  if (given.size) out.getSize().setPresent(*given.size);
-  auto tags = out.initTags(wire_size(given.tags));
-  for (unsigned i = 0; i < tags.size(); ++i) {
-    const auto& [name, value] = given.tags[i];
-    tags[i].setName(to_wire(name));
-    if (const auto* integer = std::get_if<std::int64_t>(&value)) tags[i].setInteger(*integer);
-    if (const auto* real = std::get_if<double>(&value)) tags[i].setReal(*real);
-    if (const auto* text = std::get_if<std::string>(&value)) tags[i].setText(to_wire(*text));
-  }
 }
 
 inline pm::OperationTags read_tags(wire::Tags::Reader in, MessageView& view) {
@@ -43,8 +23,13 @@ inline pm::OperationTags read_tags(wire::Tags::Reader in, MessageView& view) {
 
 template <>
 struct Codec<pm::OperationLaunch> : InEntry<wire::Entry::LAUNCH> {
-  static void write(wire::Entry::Builder entry, const pm::OperationLaunch& launch) {
-    write_launch(entry.initLaunch(), launch);
+  static void write(StructWriter entry, const pm::OperationLaunch& launch) {
+    const StructWriter out = entry.init<0, wire::Launch>();
+    out.set<0, 32>(launch.line);
+    out.set<32, 64>(launch.priority);
+    out.set<64, 128>(launch.placement.id);
+    out.set<128, 129>(launch.is_share);
+    if (!launch.file.empty()) out.set_text<0>(launch.file);
   }
   static pm::OperationLaunch read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return read_launch(entry.getLaunch());
@@ -60,8 +45,26 @@ struct Codec<pm::OperationLaunch> : InEntry<wire::Entry::LAUNCH> {
 
 template <>
 struct Codec<pm::OperationTags> : InEntry<wire::Entry::TAGS> {
-  static void write(wire::Entry::Builder entry, const pm::OperationTags& given) {
-    write_tags(entry.initTags(), given);
+  static void write(StructWriter entry, const pm::OperationTags& given) {
+    const StructWriter out = entry.init<0, wire::Tags>();
+    if (given.size) {
+      out.set<0, 16>(wire::Tags::Size::PRESENT);
+      out.set<64, 128>(*given.size);
+    }
+    out.set_list<0, wire::Tags::Tag>(given.tags, write_tag);
+  }
+  static void write_tag(StructWriter out, const pm::OperationTags::Entry& tag) {
+    out.set_text<0>(tag.name);
+    if (const auto* integer = std::get_if<std::int64_t>(&tag.value)) {
+      out.set<64, 80>(wire::Tags::Tag::INTEGER);
+      out.set<0, 64>(*integer);
+    } else if (const auto* real = std::get_if<double>(&tag.value)) {
+      out.set<64, 80>(wire::Tags::Tag::REAL);
+      out.set<0, 64>(*real);
+    } else if (const auto* text = std::get_if<std::string>(&tag.value)) {
+      out.set<64, 80>(wire::Tags::Tag::TEXT);
+      out.set_text<1>(*text);
+    }
   }
   static pm::OperationTags read(wire::Entry::Reader entry, MessageView& view) {
     return read_tags(entry.getTags(), view);

@@ -6,10 +6,11 @@ namespace debrief::detail {
 
 template <>
 struct Codec<pm::OperationStatus> : InRoot {
-  static void write(wire::Response::Builder root, const pm::OperationStatus& status) {
-    auto out = root.getStatus();
-    // A message that is written over has no details to clear, and `initPresent` takes long to find that out.
-    write_status(out.isPresent() ? out.getPresent() : out.initPresent(), status);
+  static void write(StructWriter root, const pm::OperationStatus& status) {
+    root.set<32, 48>(wire::Response::Status::PRESENT);
+    root.set<48, 64>(status.result);
+    root.set<64, 96>(status.error_code);
+    if (!status.error_details.empty()) root.set_data<2>(status.error_details.bytes());
   }
   static bool present(wire::Response::Reader root) { return root.getStatus().isPresent(); }
   static pm::OperationStatus read(wire::Response::Reader root, MessageView& /*view*/) {
@@ -29,8 +30,8 @@ struct Codec<pm::OperationStatus> : InRoot {
 
 template <>
 struct Codec<pm::OperationAbnormalStatus> : InEntry<wire::Entry::ABNORMAL_STATUS> {
-  static void write(wire::Entry::Builder entry, const pm::OperationAbnormalStatus& status) {
-    write_status(entry.initAbnormalStatus(), status);
+  static void write(StructWriter entry, const pm::OperationAbnormalStatus& status) {
+    write_status(entry.init<0, wire::Status>(), status);
   }
   static pm::OperationAbnormalStatus read(wire::Entry::Reader entry, MessageView& /*view*/) {
     return read_status<pm::OperationAbnormalStatus>(entry.getAbnormalStatus());
@@ -40,11 +41,12 @@ struct Codec<pm::OperationAbnormalStatus> : InEntry<wire::Entry::ABNORMAL_STATUS
 
 template <>
 struct Codec<pm::OperationBacktrace> : InEntry<wire::Entry::BACKTRACE> {
-  static void write(wire::Entry::Builder entry, const pm::OperationBacktrace& backtrace) {
-    auto frames = entry.initBacktrace(wire_size(backtrace.pcs));
-    for (unsigned i = 0; i < frames.size(); ++i) {
-      frames[i].setPc(backtrace.pcs[i]);
-      if (i < backtrace.symbols.size()) frames[i].setSymbol(to_wire(backtrace.symbols[i]));
+  static void write(StructWriter entry, const pm::OperationBacktrace& backtrace) {
+    auto frames = entry.init_list<0, wire::Frame>(backtrace.pcs.size());
+    for (std::size_t i = 0; i < backtrace.pcs.size(); ++i) {
+      const StructWriter out = frames.next();
+      out.set<0, 64>(backtrace.pcs[i]);
+      if (i < backtrace.symbols.size()) out.set_text<0>(backtrace.symbols[i]);
     }
   }
   static pm::OperationBacktrace read(wire::Entry::Reader entry, MessageView& view) {
@@ -64,13 +66,13 @@ struct Codec<pm::OperationBacktrace> : InEntry<wire::Entry::BACKTRACE> {
 
 template <>
 struct Codec<pm::OperationTimeline> : InRoot {
-  static void write(wire::Response::Builder root, const pm::OperationTimeline& timeline) {
-    auto out = root.getTimeline().initPresent();
-    out.setCreateTime(timeline.create_time);
-    out.setReadyTime(timeline.ready_time);
-    out.setStartTime(timeline.start_time);
-    out.setEndTime(timeline.end_time);
-    out.setCompleteTime(timeline.complete_time);
+  static void write(StructWriter root, const pm::OperationTimeline& timeline) {
+    root.set<96, 112>(wire::Response::Timeline::PRESENT);
+    root.set_time<128, 192>(timeline.create_time);
+    root.set_time<192, 256>(timeline.ready_time);
+    root.set_time<256, 320>(timeline.start_time);
+    root.set_time<320, 384>(timeline.end_time);
+    root.set_time<384, 448>(timeline.complete_time);
   }
   static bool present(wire::Response::Reader root) { return root.getTimeline().isPresent(); }
   static pm::OperationTimeline read(wire::Response::Reader root, MessageView& /*view*/) {
@@ -87,23 +89,21 @@ struct Codec<pm::OperationTimeline> : InRoot {
 
 template <>
 struct Codec<pm::OperationEventWaits> : InRoot {
-  static void write(wire::Response::Builder root, const pm::OperationEventWaits& waits) {
-    if (waits == pm::OperationEventWaits()) return root.getEventWaits().setNone();
-    auto out = root.getEventWaits().initSome();
-    out.setUnlistedCount(waits.unlisted_count);
-    out.setUnlistedTime(waits.unlisted_time.count());
-    out.setUnlistedNestedTime(waits.unlisted_nested_time.count());
-    write_intervals(out.initIntervals(wire_size(waits.intervals)), waits.intervals);
-    if (!waits.nested.empty()) write_intervals(out.initNested(wire_size(waits.nested)), waits.nested);
+  static void write(StructWriter root, const pm::OperationEventWaits& waits) {
+    if (waits == pm::OperationEventWaits()) return root.set<112, 128>(wire::Response::EventWaits::NONE);
+    root.set<112, 128>(wire::Response::EventWaits::SOME);
+    const StructWriter out = root.init<3, wire::EventWaits>();
+    out.set<0, 64>(waits.unlisted_count);
+    out.set<64, 128>(waits.unlisted_time.count());
+    out.set<128, 192>(waits.unlisted_nested_time.count());
+    out.set_list<0, wire::EventWaits::Interval>(waits.intervals, write_interval);
+    if (!waits.nested.empty()) out.set_list<1, wire::EventWaits::Interval>(waits.nested, write_interval);
   }
-  static void write_intervals(capnp::List<wire::EventWaits::Interval>::Builder out,
-                              const std::vector<pm::OperationEventWaits::WaitInterval>& intervals) {
-    for (unsigned i = 0; i < out.size(); ++i) {
-      out[i].setStartTime(intervals[i].wait_start);
-      out[i].setReadyTime(intervals[i].wait_ready);
-      out[i].setEndTime(intervals[i].wait_end);
-      out[i].setEvent(intervals[i].wait_event.id);
-    }
+  static void write_interval(StructWriter out, const pm::OperationEventWaits::WaitInterval& wait) {
+    out.set_time<0, 64>(wait.wait_start);
+    out.set_time<64, 128>(wait.wait_ready);
+    out.set_time<128, 192>(wait.wait_end);
+    out.set<192, 256>(wait.wait_event.id);
   }
   static bool present(wire::Response::Reader root) {
     return root.getEventWaits().isNone() || root.getEventWaits().isSome();
@@ -135,8 +135,9 @@ struct Codec<pm::OperationEventWaits> : InRoot {
 
 template <>
 struct Codec<pm::OperationProcessorUsage> : InRoot {
-  static void write(wire::Response::Builder root, const pm::OperationProcessorUsage& usage) {
-    root.getProcessorUsage().setPresent(usage.proc.id);
+  static void write(StructWriter root, const pm::OperationProcessorUsage& usage) {
+    root.set<448, 464>(wire::Response::ProcessorUsage::PRESENT);
+    root.set<512, 576>(usage.proc.id);
   }
   static bool present(wire::Response::Reader root) { return root.getProcessorUsage().isPresent(); }
   static pm::OperationProcessorUsage read(wire::Response::Reader root, MessageView& /*view*/) {
@@ -149,8 +150,8 @@ struct Codec<pm::OperationProcessorUsage> : InRoot {
 
 template <>
 struct Codec<pm::OperationSubgraphInfo> : InEntry<wire::Entry::SUBGRAPHS> {
-  static void write(wire::Entry::Builder entry, const pm::OperationSubgraphInfo& info) {
-    write_ids(entry.initSubgraphs(wire_size(info.subgraph_finish_events)), info.subgraph_finish_events);
+  static void write(StructWriter entry, const pm::OperationSubgraphInfo& info) {
+    entry.set_numbers<0>(info.subgraph_finish_events);
   }
   static pm::OperationSubgraphInfo read(wire::Entry::Reader entry, MessageView& view) {
     return {read_ids<EventId>(entry.getSubgraphs(), view)};
@@ -162,8 +163,9 @@ struct Codec<pm::OperationSubgraphInfo> : InEntry<wire::Entry::SUBGRAPHS> {
 
 template <>
 struct Codec<pm::OperationFinishEvent> : InRoot {
-  static void write(wire::Response::Builder root, const pm::OperationFinishEvent& finish) {
-    root.getFinishEvent().setPresent(finish.finish_event.id);
+  static void write(StructWriter root, const pm::OperationFinishEvent& finish) {
+    root.set<464, 480>(wire::Response::FinishEvent::PRESENT);
+    root.set<576, 640>(finish.finish_event.id);
   }
   static bool present(wire::Response::Reader root) { return root.getFinishEvent().isPresent(); }
   static pm::OperationFinishEvent read(wire::Response::Reader root, MessageView& /*view*/) {
@@ -176,13 +178,13 @@ struct Codec<pm::OperationFinishEvent> : InRoot {
 
 template <>
 struct Codec<pm::OperationIdentity> : InEntry<wire::Entry::IDENTITY> {
-  static void write(wire::Entry::Builder entry, const pm::OperationIdentity& identity) {
-    auto out = entry.initIdentity();
-    out.setName(to_wire(identity.name));
-    out.setKind(static_cast<wire::Identity::Kind>(identity.kind));
-    out.setCreator(identity.creator.id);
-    out.setPrecondition(identity.precondition.id);
-    out.setEnabler(identity.enabler.id);
+  static void write(StructWriter entry, const pm::OperationIdentity& identity) {
+    const StructWriter out = entry.init<0, wire::Identity>();
+    out.set<0, 16>(identity.kind);
+    out.set<64, 128>(identity.creator.id);
+    out.set<128, 192>(identity.precondition.id);
+    out.set<192, 256>(identity.enabler.id);
+    out.set_text<0>(identity.name);
   }
   static pm::OperationIdentity read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getIdentity();
@@ -197,11 +199,11 @@ struct Codec<pm::OperationIdentity> : InEntry<wire::Entry::IDENTITY> {
 
 template <>
 struct Codec<pm::OperationCpuUsage> : InEntry<wire::Entry::CPU_USAGE> {
-  static void write(wire::Entry::Builder entry, const pm::OperationCpuUsage& usage) {
-    auto out = entry.initCpuUsage();
-    out.setCpuTime(usage.cpu_time.count());
-    out.setMinorFaults(usage.minor_faults);
-    out.setMajorFaults(usage.major_faults);
+  static void write(StructWriter entry, const pm::OperationCpuUsage& usage) {
+    const StructWriter out = entry.init<0, wire::CpuUsage>();
+    out.set<0, 64>(usage.cpu_time.count());
+    out.set<64, 128>(usage.minor_faults);
+    out.set<128, 192>(usage.major_faults);
   }
   static pm::OperationCpuUsage read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getCpuUsage();
@@ -215,11 +217,11 @@ struct Codec<pm::OperationCpuUsage> : InEntry<wire::Entry::CPU_USAGE> {
 
 template <>
 struct Codec<pm::OperationOffCpu> : InEntry<wire::Entry::OFF_CPU> {
-  static void write(wire::Entry::Builder entry, const pm::OperationOffCpu& time) {
-    auto out = entry.initOffCpu();
-    out.setAsleep(time.asleep.count());
-    out.setPreempted(time.preempted.count());
-    out.setForLocks(time.for_locks.count());
+  static void write(StructWriter entry, const pm::OperationOffCpu& time) {
+    const StructWriter out = entry.init<0, wire::OffCpu>();
+    out.set<0, 64>(time.asleep.count());
+    out.set<64, 128>(time.preempted.count());
+    out.set<128, 192>(time.for_locks.count());
   }
   static pm::OperationOffCpu read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getOffCpu();
@@ -233,12 +235,11 @@ struct Codec<pm::OperationOffCpu> : InEntry<wire::Entry::OFF_CPU> {
 
 template <>
 struct Codec<pm::OperationNamedNumbers> : InEntry<wire::Entry::NAMED_NUMBERS> {
-  static void write(wire::Entry::Builder entry, const pm::OperationNamedNumbers& named) {
-    auto out = entry.initNamedNumbers(wire_size(named.numbers));
-    for (unsigned i = 0; i < out.size(); ++i) {
-      out[i].setName(to_wire(named.numbers[i].name));
-      out[i].setValue(named.numbers[i].value);
-    }
+  static void write(StructWriter entry, const pm::OperationNamedNumbers& named) {
+    entry.set_list<0, wire::NamedNumber>(named.numbers, [](StructWriter out, const auto& number) {
+      out.set<0, 64>(number.value);
+      out.set_text<0>(number.name);
+    });
   }
   static pm::OperationNamedNumbers read(wire::Entry::Reader entry, MessageView& view) {
     return {view.to_vector(entry.getNamedNumbers(), [](wire::NamedNumber::Reader in) {
@@ -255,16 +256,16 @@ struct Codec<pm::OperationNamedNumbers> : InEntry<wire::Entry::NAMED_NUMBERS> {
 
 template <>
 struct Codec<pm::OperationBarrierArrivals> : InEntry<wire::Entry::BARRIER_ARRIVALS> {
-  static void write(wire::Entry::Builder entry, const pm::OperationBarrierArrivals& arrivals) {
-    auto out = entry.initBarrierArrivals();
-    out.setPhase(arrivals.phase);
-    out.setExpected(arrivals.expected);
-    out.setArrived(arrivals.arrived);
-    out.setLastTask(arrivals.last.task.id);
-    out.setLastProcessor(arrivals.last.proc.id);
-    out.setLastPrecondition(arrivals.last.precondition.id);
-    out.setLastTime(arrivals.last.time);
-    out.setPreviousTime(arrivals.previous_time);
+  static void write(StructWriter entry, const pm::OperationBarrierArrivals& arrivals) {
+    const StructWriter out = entry.init<0, wire::BarrierArrivals>();
+    out.set<0, 64>(arrivals.phase);
+    out.set<64, 128>(arrivals.expected);
+    out.set<128, 192>(arrivals.arrived);
+    out.set<192, 256>(arrivals.last.task.id);
+    out.set<256, 320>(arrivals.last.proc.id);
+    out.set<320, 384>(arrivals.last.precondition.id);
+    out.set_time<384, 448>(arrivals.last.time);
+    out.set_time<448, 512>(arrivals.previous_time);
   }
   static pm::OperationBarrierArrivals read(wire::Entry::Reader entry, MessageView& /*view*/) {
     const auto in = entry.getBarrierArrivals();

@@ -4,45 +4,39 @@
 
 namespace debrief::detail {
 
-inline void write_faults(wire::RegionFaults::Builder out, const RegionFaults& faults) {
-  out.setUnmatchedEnds(faults.unmatched_ends);
-  out.setUnended(faults.unended);
-  out.setDropped(faults.dropped);
-}
-
 inline RegionFaults read_faults(wire::RegionFaults::Reader in) {
   return {in.getUnmatchedEnds(), in.getUnended(), in.getDropped()};
 }
 
 template <>
 struct Codec<pm::OperationRegions> : InEntry<wire::Entry::REGIONS> {
-  static void write_path(wire::Regions::Path::Builder out, const CallPath& path) {
-    out.setPlace(static_cast<wire::RegionPlace>(path.place));
-    out.setTask(to_wire(path.task));
-    auto regions = out.initRegions(wire_size(path.regions));
-    for (unsigned i = 0; i < regions.size(); ++i) regions.set(i, to_wire(path.regions[i]));
-    out.setCalls(path.totals.calls);
-    out.setChildCalls(path.totals.child_calls);
-    out.setInclusive(path.totals.inclusive.count());
-    out.setExclusive(path.totals.exclusive.count());
+  static void write_path(StructWriter out, const CallPath& path) {
+    out.set<0, 16>(path.place);
+    out.set<64, 128>(path.totals.calls);
+    out.set<128, 192>(path.totals.child_calls);
+    out.set<192, 256>(path.totals.inclusive.count());
+    out.set<256, 320>(path.totals.exclusive.count());
+    out.set_text<0>(path.task);
+    out.set_texts<1>(path.regions);
   }
 
-  static void write_samples(wire::Regions::Samples::Builder out, const SampleTotals& samples) {
-    out.setName(to_wire(samples.name));
-    out.setCount(samples.count);
-    out.setMinimum(samples.minimum);
-    out.setMaximum(samples.maximum);
-    out.setSum(samples.sum);
-    out.setSumOfSquares(samples.sum_of_squares);
+  static void write_samples(StructWriter out, const SampleTotals& samples) {
+    out.set<0, 64>(samples.count);
+    out.set<64, 128>(samples.minimum);
+    out.set<128, 192>(samples.maximum);
+    out.set<192, 256>(samples.sum);
+    out.set<256, 320>(samples.sum_of_squares);
+    out.set_text<0>(samples.name);
   }
 
-  static void write(wire::Entry::Builder entry, const pm::OperationRegions& profile) {
-    auto out = entry.initRegions();
-    auto paths = out.initPaths(wire_size(profile.paths));
-    for (unsigned i = 0; i < paths.size(); ++i) write_path(paths[i], profile.paths[i]);
-    auto samples = out.initSamples(wire_size(profile.samples));
-    for (unsigned i = 0; i < samples.size(); ++i) write_samples(samples[i], profile.samples[i]);
-    write_faults(out.initFaults(), profile.faults);
+  static void write(StructWriter entry, const pm::OperationRegions& profile) {
+    const StructWriter out = entry.init<0, wire::Regions>();
+    out.set_list<0, wire::Regions::Path>(profile.paths, write_path);
+    out.set_list<1, wire::Regions::Samples>(profile.samples, write_samples);
+    const StructWriter faults = out.init<2, wire::RegionFaults>();
+    faults.set<0, 64>(profile.faults.unmatched_ends);
+    faults.set<64, 128>(profile.faults.unended);
+    faults.set<128, 192>(profile.faults.dropped);
   }
 
   static pm::OperationRegions read(wire::Entry::Reader entry, MessageView& view) {

@@ -9,6 +9,10 @@
 namespace debrief::detail {
 namespace {
 
+void write_ids(capnp::List<std::uint64_t>::Builder out, const std::vector<ProcessorId>& ids) {
+  for (unsigned i = 0; i < ids.size(); ++i) out.set(i, ids[i].id);
+}
+
 void write_lane(wire::Lane::Builder out, const RecordedLane& lane) {
   out.setId(lane.id.id);
   out.setName(to_wire(bytes_of(std::string_view(lane.name))));
@@ -40,6 +44,12 @@ void write_process(wire::Process::Builder out, const RecordedProcess& process, c
   auto notes = out.initNotes(wire_size(process.notes));
   for (unsigned i = 0; i < notes.size(); ++i)
     notes.set(i, to_wire(bytes_of(std::string_view(process.notes[i]))));
+}
+
+void write_faults(wire::RegionFaults::Builder out, const RegionFaults& faults) {
+  out.setUnmatchedEnds(faults.unmatched_ends);
+  out.setUnended(faults.unended);
+  out.setDropped(faults.dropped);
 }
 
 void write_counts(wire::Counts::Builder out, const RecordedProcess& process) {

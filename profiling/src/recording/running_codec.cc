@@ -5,6 +5,26 @@
 namespace debrief::detail {
 namespace {
 
+void write_launch(wire::Launch::Builder out, const pm::OperationLaunch& launch) {
+  if (!launch.file.empty()) out.setFile(to_wire(launch.file));
+  out.setLine(launch.line);
+  out.setPriority(launch.priority);
+  out.setPlacement(launch.placement.id);
+  out.setIsShare(launch.is_share);
+}
+
+void write_tags(wire::Tags::Builder out, const pm::OperationTags& given) {
+  if (given.size) out.getSize().setPresent(*given.size);
+  auto tags = out.initTags(wire_size(given.tags));
+  for (unsigned i = 0; i < tags.size(); ++i) {
+    const auto& [name, value] = given.tags[i];
+    tags[i].setName(to_wire(name));
+    if (const auto* integer = std::get_if<std::int64_t>(&value)) tags[i].setInteger(*integer);
+    if (const auto* real = std::get_if<double>(&value)) tags[i].setReal(*real);
+    if (const auto* text = std::get_if<std::string>(&value)) tags[i].setText(to_wire(*text));
+  }
+}
+
 OperationKind kind_of(wire::Running::Reader in) {
   if (in.getCallback() != 0) return OperationKind::CALLBACK;
   return in.getIsTransfer() ? OperationKind::TRANSFER : OperationKind::TASK;
