@@ -181,3 +181,20 @@ TEST_CASE("a response keeps nothing of the one before, and outlasts one that its
   CHECK(sink.responses[1].get<OperationTimeline>() == OperationTimeline{1, 2, 3, 4, 5});
   CHECK(sink.responses[1].user_text() == std::string(size, 'o'));
 }
+
+TEST_CASE("the padding of a response shows nothing that its buffer held before") {
+  constexpr char mark = '\xa5';
+  for (std::size_t length = 0; length < 4200; length += length < 20 ? 1 : 37) {
+    // A longer response leaves its marks on the stack, or on the heap, where the next one is written.
+    response_with(std::string(length + 200, mark), OperationIdentity{std::string(length + 200, mark)});
+    const std::string text(length, 'x');
+    const OwnedProfilingResponse response = response_with(text, OperationIdentity{text});
+    CHECK(response.at<OperationIdentity>().name == text);
+    CHECK(response.user_text() == text);
+    // The name comes last.
+    const std::string_view bytes(reinterpret_cast<const char*>(response.bytes().data()),
+                                 response.bytes().size());
+    const std::size_t padding = 8 - length % 8;
+    CHECK(bytes.substr(bytes.size() - padding) == std::string(padding, 0));
+  }
+}
