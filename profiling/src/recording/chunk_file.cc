@@ -87,16 +87,11 @@ std::error_code ChunkFile::write(std::string_view& chunk) {
 
 // Staying loses nothing, for the trimmer carries over whatever comes to a file that is marked as in use.
 void ChunkFile::follow_name() try {
-  const auto is_named = [this](const Descriptor& file) {
-    struct stat named {};
-    const struct stat own = file.status();
-    return stat(path_.c_str(), &named) == 0 && named.st_ino == own.st_ino && named.st_dev == own.st_dev;
-  };
-  if (follows_ == 0 || is_named(file_)) return;
-  Descriptor successor(path_, O_RDWR | O_APPEND | O_NONBLOCK);
+  if (follows_ == 0 || (file_.is_open() && file_.seems_at(path_))) return;
+  Descriptor successor = file_.open_again(path_);
   if (!successor.is_open() || Owner::of(path_).value_or(Owner()).key() != follows_) return;
   successor.mark_in_use();
-  if (!is_named(successor)) return;
+  if (!successor.is_at(path_)) return;
   // An error would concern what has been copied already.
   std::ignore = file_.close();
   file_ = std::move(successor);
@@ -130,7 +125,7 @@ void ChunkFile::send_heartbeat() {
   file_.recover(path_);
   next_heartbeat_ = now + hosting::RunLeader::heartbeat_interval;
   follow_name();
-  futimens(file_.number(), nullptr);
+  if (file_.is_open()) futimens(file_.number(), nullptr);
 }
 
 std::error_code ChunkFile::close() {

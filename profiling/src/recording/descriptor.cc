@@ -61,16 +61,15 @@ Descriptor::Descriptor(const std::string& path, int flags)
   file_ = {opened.st_dev, opened.st_ino};
 }
 
-bool Descriptor::has_own_file() const {
-  const struct stat now = status();
-  return file_ == std::pair(now.st_dev, now.st_ino);
+Descriptor Descriptor::open_again(const std::string& path) const {
+  return {path, (flags_ & ~(O_CREAT | O_EXCL | O_TRUNC)) | O_NONBLOCK};
 }
 
 void Descriptor::recover(const std::string& path) {
   if (!is_open() || has_own_file()) return;
   number_ = -1;
   error_ = std::make_error_code(std::errc::bad_file_descriptor);
-  Descriptor again(path, (flags_ & ~(O_CREAT | O_EXCL | O_TRUNC)) | O_NONBLOCK);
+  Descriptor again = open_again(path);
   if (!again.is_open() || again.file_ != file_) return;
   *this = std::move(again);
   mark_in_use();
@@ -92,9 +91,12 @@ struct stat Descriptor::status() const {
 
 // It is opened, since NFS may answer a mere `stat` from its cache.
 bool Descriptor::is_at(const std::string& path) const {
-  const struct stat own = status();
-  const struct stat named = Descriptor(path, O_RDONLY | O_NONBLOCK).status();
-  return own.st_ino == named.st_ino && own.st_dev == named.st_dev;
+  return is_same_file(Descriptor(path, O_RDONLY | O_NONBLOCK).status());
+}
+
+bool Descriptor::seems_at(const std::string& path) const {
+  struct stat named {};
+  return stat(path.c_str(), &named) == 0 && is_same_file(named);
 }
 
 std::error_code Descriptor::write(std::string_view& bytes) const {

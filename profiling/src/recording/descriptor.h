@@ -24,6 +24,11 @@ class Descriptor {
   struct stat status() const;
   /// Whether `path` still leads to it.
   bool is_at(const std::string& path) const;
+  /// Like `is_at`, but it opens nothing, and so takes no number that the program may count on getting. A
+  /// network file system may answer from its cache.
+  bool seems_at(const std::string& path) const;
+  /// Opens whatever `path` now leads to, for the same access. It never creates, empties or waits.
+  Descriptor open_again(const std::string& path) const;
 
   /// A program may close descriptors that are not its own, and then get their numbers for its files. If that
   /// has happened, this lets go of the number, and opens `path` again, provided that is the same file. Call
@@ -43,7 +48,8 @@ class Descriptor {
   Use other_use() const;
 
  private:
-  bool has_own_file() const;
+  bool is_same_file(const struct stat& other) const { return file_ == std::pair(other.st_dev, other.st_ino); }
+  bool has_own_file() const { return is_same_file(status()); }
 
   int number_ = -1;
   int flags_ = 0;
