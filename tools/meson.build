@@ -77,6 +77,11 @@ bench_tbb = dependency('tbb', include_type: 'system', required: benchmarks)
 starpu = dependency('starpu-1.4', 'starpu-1.3', include_type: 'system', required: benchmarks)
 benchmarks.require(papi.found(), error_message: 'it needs PAPI')
 if bench_tbb.found() and starpu.found() and papi.found()
+  floor_schema = custom_target(
+    input: 'bench/floor.capnp',
+    output: ['floor.capnp.h', 'floor.capnp.c++'],
+    command: compile_schema + ['--src-prefix=@CURRENT_SOURCE_DIR@/bench', '@INPUT@'],
+  )
   benchmark_programs += executable(
     'debrief-bench',
     'bench/bare_transport.cc',
@@ -92,8 +97,11 @@ if bench_tbb.found() and starpu.found() and papi.found()
     'bench/region_workloads.cc',
     'bench/stencil_workload.cc',
     'bench/task_workloads.cc',
-    # Apart, since Realm's names are the same as ours.
-    link_with: static_library('realm-workload', 'bench/realm_workload.cc', dependencies: [realm, fmt]),
+    # Apart, since Realm's names are the same as ours, and only the floor needs Cap'n Proto's headers.
+    link_with: [
+      static_library('realm-workload', 'bench/realm_workload.cc', dependencies: [realm, fmt]),
+      static_library('floor', 'bench/floor.cc', floor_schema, dependencies: [capnp, threads]),
+    ],
     cpp_args: ['-DDEBRIEF_HAS_MPI=@0@'.format(mpi.found()), '-DDEBRIEF_PYTHON="@0@"'.format(has_python ? python.full_path() : '')],
     dependencies: [realm, arguments, boost_headers, fmt, papi, starpu, bench_tbb],
   )

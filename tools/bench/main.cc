@@ -11,36 +11,39 @@
 
 #include "child.h"
 #include "common/arguments.h"
+#include "stencil.h"
 
 namespace {
 
-enum Unit { TBB_TASKS, TBB_TASKS_ADDED, TBB_TASKS_PAST_TWO_BASELINES, BASELINES, BYTES };
+enum Unit { TBB_TASKS, TBB_TASKS_ADDED, TBB_TASKS_PAST_TWO_BASELINES, BASELINES, BEST_PEER, BYTES };
 
 struct Workload {
   std::string name;
   Result (*measure)(std::string_view workload, long count, int utility_processors);
   long count;
-  long starpu_count;  // Zero if StarPU has no counterpart.
+  long starpu_count;  // Zero if StarPU is not the peer.
   Unit unit = TBB_TASKS;
   bool has_bytes = false;  // If so, `Result::bytes` gets a row of its own.
 
-  std::string_view unit_name() const { return std::array{"T", "T", "T", "x", "bytes"}.at(unit); }
+  std::string_view unit_name() const { return std::array{"T", "T", "T", "x", "x", "bytes"}.at(unit); }
 };
 
 std::vector<Workload> all_workloads() {
   return {
       {"bare", measure_tasks, 1'000'000, 50'000},
       {"fan", measure_tasks, 1'000'000, 50'000},
+      {"fan-floor", measure_floor, 1'000'000, 0},
       {"chain", measure_tasks, 1'000'000, 0},
       {"echo", measure_tasks, 200'000, 10'000},
+      {"echo-floor", measure_floor, 200'000, 0},
       {"copy", measure_data, 500'000, 0},
       {"instance", measure_data, 500'000, 0},
       {"pending", measure_tasks, 1'000'000, 0, BYTES},
       {"bulk", measure_data, 20, 0, BASELINES},
       {"replay", measure_tasks, 1'000'000, 0, BASELINES},
       {"rechain", measure_tasks, 500'000, 0, BASELINES},
-      {"stencil", measure_stencil, 1, 1, BASELINES},
-      {"stencil-16", measure_stencil, 1, 1, BASELINES},
+      {"stencil", measure_stencil, 1, 0, BEST_PEER},
+      {"stencil-16", measure_stencil, 1, 0, BEST_PEER},
       {"counters", measure_counters, 60'000, 0, BASELINES},
       {"byhand", measure_counters, 60'000, 0, BASELINES},
       {"realm", measure_realm, 1'000'000, 0},
@@ -89,6 +92,10 @@ struct Series {
     figures.push_back(figure);
     ratios.push_back(figure / unit);
   }
+  void compare_with(const std::vector<double>& units) {
+    for (std::size_t round = 0; round < figures.size(); ++round)
+      ratios[round] = figures[round] / units.at(round);
+  }
   std::string cell(const Workload& workload) const {
     if (figures.empty()) return "-";
     if (workload.unit == BYTES) return fmt::format("{:.0f} bytes", median(figures));
@@ -100,11 +107,35 @@ struct Series {
 };
 
 struct Row {
-  std::array<Series, 2> debrief;  // Indexed by the number of utility processors.
-  Series peer;                    // StarPU, or the executor without profiling.
+  std::array<Series, 2> debrief;        // Indexed by the number of utility processors.
+  Series peer;                          // StarPU, or the executor without profiling.
+  std::map<std::string, Series> peers;  // In place of that, for a row that has several.
 };
 
+void measure_stencil_peers(std::string_view workload, Row& row) {
+  const long width = stencil_width(workload);
+  const auto add = [&row](const std::string& peer, double figure) {
+    Series& series = row.peers[peer];
+    if (figure != 0) series.add(figure, 1);
+  };
+  add("oneTBB", in_fresh_process([&] { return measure_tbb_stencil(width); }));
+  add("StarPU", in_fresh_process([&] { return measure_starpu(workload, 1); }));
+  add("libgomp", measure_openmp_stencil("gomp", width));
+  add("libomp", measure_openmp_stencil("omp", width));
+}
+
+/// The best peer has the lowest median. Taking the lowest figure of each round would favour the noisy ones.
+void compare_with_best_peer(Row& row) {
+  std::vector<double> best;
+  for (const auto& [name, peer] : row.peers) {
+    if (!peer.figures.empty() && (best.empty() || median(peer.figures) < median(best))) best = peer.figures;
+  }
+  for (Series& own : row.debrief) own.compare_with(best);
+  for (auto& [name, peer] : row.peers) peer.compare_with(best);
+}
+
 void measure_once(const Workload& workload, double unit, Row& row, Row& bytes) {
+  if (workload.unit == BEST_PEER) measure_stencil_peers(workload.name, row);
   for (const int utility : {1, 0}) {
     const Result result =
         in_fresh_process([&] { return workload.measure(workload.name, workload.count, utility); });
@@ -144,7 +175,10 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
       "T, oneTBB's cost for an empty task: {:.0f} ns (from {:.0f} to {:.0f}). Medians of {} round{}.\n"
       "x, the cost of the same work done plainly: by memcpy, by spawning each task, by two calls of "
       "PAPI_read or of steady_clock::now, or by streaming on the bare transport.\n"
-      "For the stencils the cost is the shortest task that runs at 50% efficiency, and x is that of oneTBB.\n"
+      "The floors are fan and echo with no runtime: two threads pass a record, and time, encode and decode "
+      "it.\n"
+      "For the stencils the cost is the shortest task that runs at 50% efficiency, and x is that of the best "
+      "unprofiled peer.\n"
       "In report-200k, each operation is of a kind of its own.\n"
       "For python-load, x is the report on the same recording.\n"
       "For tcp-echo and mpi-echo, the T are what is left after twice the peer, a bare ping-pong.\n"
@@ -160,7 +194,12 @@ void run_rounds(const std::vector<Workload>& workloads, int rounds) {
                row.peer.cell(workload), row.debrief[1].figures.empty() ? "  cannot be measured here" : "");
   };
   for (const Workload& workload : workloads) {
-    print_row(workload, rows[workload.name]);
+    Row& row = rows[workload.name];
+    if (workload.unit == BEST_PEER) compare_with_best_peer(row);
+    print_row(workload, row);
+    for (const auto& [name, peer] : row.peers)
+      fmt::print(layout, "  " + name, "", "", peer.cell(workload),
+                 peer.figures.empty() ? "  cannot be measured here" : "");
     if (workload.has_bytes) print_row({"", nullptr, 0, 0, BYTES}, byte_rows[workload.name]);
   }
 }
@@ -172,7 +211,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names;
   std::ranges::transform(workloads, std::back_inserter(names), &Workload::name);
 
-  Arguments arguments("Measures what one operation costs in Debrief, beside oneTBB and StarPU.");
+  Arguments arguments("Measures what one operation costs in Debrief, beside oneTBB, StarPU and OpenMP.");
   std::vector<std::string> chosen;
   int rounds = 15;
   long solo_count = 0;

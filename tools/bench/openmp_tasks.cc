@@ -1,14 +1,14 @@
 // The OpenMP program of the benchmark, with no line of Debrief in it. One thread creates the tasks.
 // usage: PROGRAM empty COUNT, PROGRAM deps COUNT or PROGRAM 50us COUNT STEPS. It prints the nanoseconds for
 // each task, and its peak memory in bytes. PROGRAM steps COUNT times so many steps, and prints how many take
-// 50 µs.
+// 50 µs. PROGRAM stencil WIDTH prints the nanoseconds of the shortest efficient task.
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <string>
 
-#include "workloads.h"
+#include "stencil.h"
 
 namespace {
 
@@ -49,6 +49,36 @@ void run_long(long count, long steps) {
   }
 }
 
+void run_stencil(Stencil& stencil) {
+  static std::array<char, Stencil::size> outputs{};  // Their addresses stand for the tasks' results.
+  [[maybe_unused]] char* const output = outputs.data();
+  Stencil* const graph = &stencil;
+  for (long task = 0; task < Stencil::size; ++task) {
+    const long first = stencil.inputs(task).first;
+    const long count = stencil.inputs(task).second - first;
+    // NOLINTNEXTLINE(bugprone-branch-clone): the clauses differ.
+    if (count == 0) {
+#pragma omp task depend(out : output[task])
+      graph->run(task);
+    } else if (count == 2) {
+#pragma omp task depend(in : output[first], output[first + 1]) depend(out : output[task])
+      graph->run(task);
+    } else {
+#pragma omp task depend(in : output[first], output[first + 1], output[first + 2]) depend(out : output[task])
+      graph->run(task);
+    }
+  }
+#pragma omp taskwait
+}
+
+double shortest_stencil_task(long width) {
+  double time = 0;
+#pragma omp parallel num_threads(Stencil::threads)
+#pragma omp single
+  time = smallest_efficient_task(width, run_stencil);
+  return time;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -60,6 +90,10 @@ int main(int argc, char** argv) try {
     for (int i = 0; i < 200; ++i)
       fastest = std::min(fastest, nanoseconds_each(count, [&] { compute(count); }));
     std::printf("%f 0\n", 50'000 / fastest);
+    return 0;
+  }
+  if (shape == "stencil") {
+    std::printf("%f 0\n", shortest_stencil_task(count));
     return 0;
   }
   const auto run = [&](long tasks) {

@@ -1,4 +1,4 @@
-// What recording adds to an OpenMP task, on GCC's runtime and on LLVM's.
+// What recording adds to an OpenMP task, on GCC's runtime and on LLVM's; and the stencil on each of them.
 #include <debrief/profiling/recording.h>
 #include <fcntl.h>
 
@@ -39,6 +39,10 @@ Printed run_in(const std::filesystem::path& folder, std::vector<std::string> wor
   return printed;
 }
 
+std::filesystem::path program_for(std::string_view runtime) {
+  return own_program().parent_path() / ("debrief-bench-" + std::string(runtime));
+}
+
 void require_all_tasks(const std::filesystem::path& file, long count) {
   debrief::RecordingReader reader(file);
   reader.read(debrief::RecordingReader::Visitor());
@@ -50,7 +54,7 @@ void require_all_tasks(const std::filesystem::path& file, long count) {
 
 Result measure_openmp(std::string_view workload, long count, int utility_processors) {
   const std::string runtime(workload.substr(0, workload.find('-')));
-  const std::string program = own_program().parent_path() / ("debrief-bench-" + runtime);
+  const std::string program = program_for(runtime);
   if (utility_processors == 0 || !std::filesystem::exists(program)) return {};
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() / ("debrief-bench-" + std::to_string(getpid()));
@@ -73,4 +77,11 @@ Result measure_openmp(std::string_view workload, long count, int utility_process
   if (!is_peer) require_all_tasks(folder / "run.debrief", count);
   std::filesystem::remove_all(folder);
   return {.figure = measured.figure, .baseline = baseline.figure, .peak_bytes = measured.peak_bytes};
+}
+
+double measure_openmp_stencil(std::string_view runtime, long width) {
+  if (!std::filesystem::exists(program_for(runtime))) return 0;
+  const double figure = run_in(".", {program_for(runtime), "stencil", std::to_string(width)}).figure;
+  require(figure != 0, "the OpenMP program to finish");
+  return figure;
 }

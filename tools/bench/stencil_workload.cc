@@ -1,7 +1,6 @@
 // The stencil in Debrief. Each processor runs half the columns. The first also launches the tasks and runs
 // the callbacks.
 #include "batches.h"
-#include "child.h"
 #include "fan.h"
 #include "stencil.h"
 
@@ -46,6 +45,5 @@ class StencilDriver {
 }  // namespace
 
 Result measure_stencil(std::string_view workload, long count, int utility_processors) {
-  const double baseline = in_fresh_process([&] { return measure_tbb_stencil(stencil_width(workload)); });
-  return {drive<StencilDriver>(workload, count, utility_processors).figure, baseline};
+  return drive<StencilDriver>(workload, count, utility_processors);
 }

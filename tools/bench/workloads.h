@@ -26,6 +26,8 @@ struct Result {
 };
 
 Result measure_tasks(std::string_view workload, long count, int utility_processors);
+/// What is left of `fan` and `echo` without a runtime.
+Result measure_floor(std::string_view workload, long count, int utility_processors);
 Result measure_data(std::string_view workload, long count, int utility_processors);
 /// The figure is zero if PAPI counts nothing on this machine.
 Result measure_counters(std::string_view workload, long count, int utility_processors);
@@ -33,7 +35,7 @@ Result measure_recording(std::string_view workload, long count, int utility_proc
 Result measure_regions(std::string_view workload, long count, int utility_processors);
 /// The figure is `bare` with the meter, and the baseline without.
 Result measure_meter(std::string_view workload, long count, int utility_processors);
-/// The figure is the shortest task that runs at 50% efficiency, and the baseline is that of oneTBB.
+/// The figure is the shortest task that runs at 50% efficiency.
 Result measure_stencil(std::string_view workload, long count, int utility_processors);
 /// A prediction of a cost model, or a response's way into that or into live statistics.
 Result measure_learning(std::string_view workload, long count, int utility_processors);
@@ -46,10 +48,12 @@ Result measure_openmp(std::string_view workload, long count, int utility_process
 /// the figure is zero.
 Result measure_nodes(std::string_view workload, long count, int utility_processors);
 void act_as_node(std::string_view workload, long count, int utility_processors);
-/// The peers: StarPU and oneTBB. Each returns nanoseconds per task.
+/// The peers. Each returns nanoseconds per task, and for a stencil those of the shortest efficient one.
 double measure_starpu(std::string_view workload, long count);
 double measure_tbb(long count);
 double measure_tbb_stencil(long width);
+/// `runtime` is "gomp" or "omp". The result is zero if this build has no program for it.
+double measure_openmp_stencil(std::string_view runtime, long width);
 
 inline void require(bool holds, const char* what) {
   if (holds) return;
