@@ -15,6 +15,7 @@ transport_library = library(
   'src/tcp/connector.cc',
   'src/tcp/handshake.cc',
   'src/tcp/link.cc',
+  'src/tcp/stream_reader.cc',
   'src/tcp/tcp.cc',
   include_directories: [transport_include, include_directories('src')],
   dependencies: [boost_headers, fmt, mpi, sodium, threads],

@@ -247,6 +247,7 @@ struct Call {
     fetch :group {  # Reads from a pinned instance. The reply's tail: the values, packed.
       field @35 :FieldRef;
       piece @36 :Rect;
+      blockKey @45 :UInt64;  # Unless it is zero, the values may instead precede the reply, as a block with this key.
     }
     unpin @37 :UInt64;
     unfinished @38 :Void;

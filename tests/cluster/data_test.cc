@@ -119,6 +119,27 @@ TEST_CASE("a part of a large instance crosses nodes between layouts", "[.job]") 
   });
 }
 
+TEST_CASE("a contiguous part lands in its target, and nowhere beside it", "[.job]") {
+  Job job;
+  job.lead([&] {
+    const InstanceLayout layout{Rect::of_size(3'000'000), {Field::of<char>(0)}};
+    const RegionInstance source = job.runtime.memory().create_instance("source", layout);
+    const RegionInstance there = job.node(1).memory.create_instance("there", layout);
+    const RegionInstance back = job.runtime.memory().create_instance("back", layout);
+    std::string values(layout.bounds.volume(), '\0');
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<char>(i % 251);
+    std::ranges::copy(values, &AffineAccessor<char>(source, 0)[0]);
+    Transfer(layout.bounds).copy({source, 0}, {there, 0}).launch("out").wait();
+    for (const Coordinate size : {5, 32'767, 32'773, 262'144 + 3, 2'900'001}) {
+      Transfer(layout.bounds).fill({back, 0}, '#').launch("clear").wait();
+      Transfer(Rect{3, size + 2}).copy({there, 0}, {back, 0}).launch("back").wait();
+      const auto length = static_cast<std::size_t>(size);
+      const std::string expected = std::string(values.size(), '#').replace(3, length, values, 3, length);
+      CHECK((std::string_view(&AffineAccessor<char>(back, 0)[0], values.size()) == expected));
+    }
+  });
+}
+
 TEST_CASE("reductions, gathers and scatters read from other nodes", "[.job]") {
   Job job;
   if (job.runtime.node() == 1)

@@ -113,6 +113,7 @@ int main(int argc, char** argv) try {
     add_recording(recording);
   add_learnt_from("seed.debrief");
   add_seed("frames", "\5\0\0\0\0\0\0\0hello\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\2\0\0\0"sv);
+  add_seed("frames", "\21\0\0\0\3\0\0\0the key.\11\0\0\0\0\0\0\0t\0\0\0\0\0\0\0he block"sv);
 } catch (const std::exception& error) {
   std::cerr << "fuzz-seeds: " << error.what() << '\n';
   return 1;

@@ -69,6 +69,40 @@ TEST_CASE("frames of any size arrive whole, aligned and in order", "[.job]") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("a block lands where the receiver wants it, before the next frame", "[.job]") {
+  constexpr std::array<std::size_t, 10> sizes{0, 1, 8, 13, 511, 40'003, 262'144, 262'144, 12'000'005, 7};
+  const auto content = [](std::size_t size) {
+    std::string text(size, '\0');
+    for (std::size_t i = 0; i < size; i += 1 + size / 5000) text[i] = static_cast<char>(1 + i % 251);
+    return text;
+  };
+  // These outlive the transport. Each place has a guard on both sides, which also leaves it unaligned.
+  std::vector<std::string> blocks;
+  std::vector<std::string> places;
+  for (const std::size_t size : sizes) {
+    blocks.push_back(content(size));
+    places.emplace_back(size + 2, '#');
+  }
+  std::size_t whole = 0;
+  Line line;
+  line.inbox.on_block = [&](std::uint64_t key, std::size_t bytes) {
+    if (bytes != sizes.at(key)) throw Error("the wrong size");
+    return reinterpret_cast<std::byte*>(places[key].data() + 1);
+  };
+  line.inbox.on_frame = [&](Peer /*from*/, Bytes frame) {
+    whole += places.at(frame.size()) == '#' + blocks[frame.size()] + '#' ? 1 : 0;
+  };
+  line.transport->start(line.inbox);
+  for (std::size_t key = 0; key < sizes.size(); ++key) {
+    line.transport->queue_block(line.next, key, bytes_of(blocks[key]));
+    line.transport->queue(line.next, bytes_of(std::string(key, 'k')), {});
+    if (key % 3 == 0) line.transport->flush(line.next);
+  }
+  line.transport->close();
+  CHECK(whole == sizes.size());
+  CHECK(line.inbox.losses.size() == 0);
+}
+
 TEST_CASE("a lone frame is not held back, and a receiver can answer it", "[.job]") {
   Line line;
   line.inbox.on_frame = [&](Peer from, Bytes frame) {
@@ -147,4 +181,7 @@ TEST_CASE("a frame to nobody, or past the limit, is refused", "[.job]") {
   CHECK_REFUSED(line.transport->send(3, {}), Error, "cannot send to node 3");
   const auto untouched = std::make_unique_for_overwrite<std::array<std::byte, max_frame_bytes>>();
   CHECK_REFUSED(line.transport->queue(line.next, *untouched, bytes_of("x")), Error, "past the limit");
+  CHECK_REFUSED(line.transport->queue_block(3, 0, {}), Error, "cannot send to node 3");
+  const auto larger = std::make_unique_for_overwrite<std::array<std::byte, max_frame_bytes + 1>>();
+  CHECK_REFUSED(line.transport->queue_block(line.next, 0, *larger), Error, "past the limit");
 }

@@ -55,8 +55,12 @@ struct Inbox final : Receiver {
   void lose(Peer peer, std::string_view cause) override {
     losses.push(std::to_string(peer) + ": " + std::string(cause));
   }
+  std::byte* place_block(Peer from, std::uint64_t key, std::size_t bytes) override {
+    return on_block ? on_block(key, bytes) : Receiver::place_block(from, key, bytes);
+  }
 
   std::function<void(Peer, Bytes)> on_frame;
+  std::function<std::byte*(std::uint64_t key, std::size_t bytes)> on_block;
   Reports<Frame> frames;
   Reports<std::string> losses;
 };

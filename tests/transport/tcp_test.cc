@@ -30,6 +30,11 @@ std::string introduction(const std::string& challenge, std::string_view key, std
   return claim + raw(proof);
 }
 
+/// The frame that announces a block, whose size is a multiple of 8.
+std::string announcement(std::uint64_t bytes) {
+  return raw(std::uint32_t{16}) + raw(std::uint32_t{3}) + raw(std::uint64_t{1}) + raw(bytes);
+}
+
 /// Node 0, which is waiting for node 1.
 struct Pair {
   explicit Pair(std::chrono::nanoseconds its_timeout = 60s) : timeout(its_timeout) {}
@@ -155,6 +160,9 @@ TEST_CASE("a peer is lost if it breaks the framing, hangs up or falls silent") {
   const auto [last_bytes, cause] = GENERATE(table<std::string, std::string>({
       {raw(std::uint64_t{max_frame_bytes + 1}), "past the limit"},
       {raw(std::uint64_t{99} << 32U), "no known kind"},
+      {raw(std::uint64_t{3} << 32U), "announcement is damaged"},
+      {announcement(max_frame_bytes + 8), "past the limit"},
+      {announcement(8), "no block is expected"},
       {raw(std::uint64_t{100}) + "only a part", "closed its connection"},
       {"", "silent for too long"},
   }));
@@ -165,6 +173,22 @@ TEST_CASE("a peer is lost if it breaks the framing, hangs up or falls silent") {
   pair.first->await_room(1);
   pair.first->close();
   CHECK(pair.inbox.frames.size() + pair.inbox.losses.size() == 0);
+}
+
+TEST_CASE("nothing more lands in a block's place once the receiver has dropped the peer") {
+  std::string place(1'000'000, '#');
+  Pair pair;
+  pair.inbox.on_block = [&](std::uint64_t /*key*/, std::size_t /*bytes*/) {
+    pair.first->drop(1);
+    return reinterpret_cast<std::byte*>(place.data());
+  };
+  const Caller peer(pair.listeners[0]);
+  pair.admit(peer);
+  peer.write(announcement(place.size()) + std::string(40'000, 'x'));  // More than one read takes.
+  peer.read();
+  pair.first->close();
+  CHECK(place.find('#') < 40'000);
+  CHECK(pair.inbox.losses.size() == 0);
 }
 
 TEST_CASE("a node that cannot join says why") {

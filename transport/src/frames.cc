@@ -7,6 +7,14 @@
 namespace debrief::transport {
 namespace {
 
+struct BlockHeader {
+  std::uint64_t key;
+  std::uint64_t bytes;
+
+  /// How many of the block's bytes are in its announcement.
+  std::size_t odd_bytes() const { return bytes % 8; }
+};
+
 [[noreturn]] void throw_oversized(std::size_t bytes) {
   throw Error(fmt::format("a frame of {} bytes is past the limit of {}", bytes, max_frame_bytes));
 }
@@ -39,6 +47,13 @@ void Buffer::append(FrameKind kind, Bytes head, Bytes tail) {
   grow(frame.size());
 }
 
+Bytes Buffer::announce_block(std::uint64_t key, Bytes block) {
+  if (block.size() > max_frame_bytes) throw_oversized(block.size());
+  const BlockHeader header{key, block.size()};
+  append(FrameKind::BLOCK, std::as_bytes(std::span(&header, 1)), block.first(header.odd_bytes()));
+  return block.subspan(header.odd_bytes());
+}
+
 void Buffer::drop_front(std::size_t bytes) {
   size_ -= bytes;
   if (size_ != 0 && bytes != 0) std::memmove(storage_.get(), storage_.get() + bytes, size_);
@@ -49,8 +64,18 @@ FrameHeader read_header(Bytes bytes) {
   FrameHeader header{};
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.payload_bytes > max_frame_bytes) throw_oversized(header.payload_bytes);
-  if (header.kind > FrameKind::END) throw Error("a frame is of no known kind");
+  if (header.kind > FrameKind::BLOCK) throw Error("a frame is of no known kind");
   return header;
+}
+
+std::span<std::byte> accept_block(Receiver& receiver, Peer from, Bytes announcement) {
+  BlockHeader header{};
+  if (announcement.size() >= sizeof header) std::memcpy(&header, announcement.data(), sizeof header);
+  if (announcement.size() != sizeof header + header.odd_bytes())
+    throw Error("a block's announcement is damaged");
+  if (header.bytes > max_frame_bytes) throw_oversized(header.bytes);
+  std::byte* const place = receiver.place_block(from, header.key, header.bytes);
+  return {put(announcement.subspan(sizeof header), place), header.bytes - header.odd_bytes()};
 }
 
 void check_peer(const Transport& transport, Peer to) {

@@ -1,19 +1,29 @@
 // What both transports put on the wire: runs of frames, each a header and a payload padded to 8 bytes.
+//
+// A frame of the kind `BLOCK` announces a block. It holds the block's key, its size, and as many of its first
+// bytes as leave a multiple of 8. Those that are left are the block's *body*, which travels outside any
+// frame.
 #pragma once
 
 #include <debrief/transport.h>
 
 #include <cstring>
+#include <optional>
 
 namespace debrief::transport {
 
-enum class FrameKind : std::uint32_t { DATA, HEARTBEAT, END };
+enum class FrameKind : std::uint32_t { DATA, HEARTBEAT, END, BLOCK };
 
 struct FrameHeader {
   std::uint32_t payload_bytes;
   FrameKind kind;
 
   std::size_t frame_bytes() const { return sizeof(FrameHeader) + (std::size_t{payload_bytes} + 7) / 8 * 8; }
+};
+
+struct Frame {
+  FrameKind kind;
+  Bytes payload;
 };
 
 /// A growable array of bytes, 8-byte aligned. Unlike a vector, it leaves its spare capacity uninitialised.
@@ -27,6 +37,8 @@ class Buffer {
   std::span<std::byte> room(std::size_t bytes);
   void grow(std::size_t bytes) { size_ += bytes; }
   void append(FrameKind kind, Bytes head, Bytes tail);
+  /// Appends the frame that announces `block`, and returns the block's body.
+  Bytes announce_block(std::uint64_t key, Bytes block);
   void drop_front(std::size_t bytes);
   void clear() { drop_front(size_); }
 
@@ -39,18 +51,19 @@ class Buffer {
 /// Reads the header at the start of `bytes`. Throws `Error` if its size or its kind is invalid.
 FrameHeader read_header(Bytes bytes);
 
-/// Calls `visit(FrameKind, Bytes payload)` for each whole frame, and returns how many bytes those took.
-template <class Visit>
-std::size_t for_each_frame(Bytes bytes, Visit&& visit) {
-  Bytes rest = bytes;
-  while (rest.size() >= sizeof(FrameHeader)) {
-    const FrameHeader header = read_header(rest);
-    if (header.frame_bytes() > rest.size()) break;
-    visit(header.kind, rest.subspan(sizeof header, header.payload_bytes));
-    rest = rest.subspan(header.frame_bytes());
-  }
-  return bytes.size() - rest.size();
+/// Removes the first frame from `bytes`, if all of it is there. Throws as `read_header` does.
+inline std::optional<Frame> take_frame(Bytes& bytes) {
+  if (bytes.size() < sizeof(FrameHeader)) return std::nullopt;
+  const FrameHeader header = read_header(bytes);
+  if (header.frame_bytes() > bytes.size()) return std::nullopt;
+  const Frame frame{header.kind, bytes.subspan(sizeof header, header.payload_bytes)};
+  bytes = bytes.subspan(header.frame_bytes());
+  return frame;
 }
+
+/// Asks `receiver` for the place of the block that `announcement` describes, and returns the room for its
+/// body. Throws `Error` if the announcement is damaged.
+std::span<std::byte> accept_block(Receiver& receiver, Peer from, Bytes announcement);
 
 /// Throws `Error` unless `to` is another process of the job.
 void check_peer(const Transport& transport, Peer to);

@@ -110,6 +110,12 @@ void Replier::reply(const std::function<void(messages::Reply::Builder)>& write_r
   message.send(cluster_->links, tail);
 }
 
+void Replier::reply_after_block(std::uint64_t key, ByteSpan block) const {
+  trace_host_send(BLOCK_TAG, to_, block.size());
+  cluster_->links.transport().queue_block(to_, key, block);
+  reply();
+}
+
 void Replier::refuse(const std::exception& error) const {
   if (number_ == 0) {
     return cluster_->local.scheduler.log.warn(Log::REFUSED_CALL, [&] {

@@ -110,6 +110,9 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   void receive(transport::Peer from, transport::Bytes frame) override;
   void end_batch() override;
   void lose(transport::Peer peer, std::string_view cause) override;
+  std::byte* place_block(transport::Peer from, std::uint64_t key, std::size_t bytes) override {
+    return reader.place_block(from, key, bytes);
+  }
   void poll() override { links.transport().poll(); }
 
   void dispatch(const Incoming& incoming);

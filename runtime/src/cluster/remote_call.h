@@ -30,13 +30,14 @@ void ask_to_do(Cluster& cluster, NodeId to, const WriteCall& write_call);
 void ask_or_throw(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
                   const ReadReply& read_reply);
 
-/// Answers one call of another node's. It can be copied to answer later. Call either `reply` or `refuse`,
-/// once.
+/// Answers one call of another node's. It can be copied to answer later. Reply or refuse, once.
 class Replier {
  public:
   Replier(Cluster& cluster, const Incoming& call);
 
   void reply(const std::function<void(messages::Reply::Builder)>& write_reply = {}, ByteSpan tail = {}) const;
+  /// Sends `block` as `Transport::queue_block` does, and then an empty reply.
+  void reply_after_block(std::uint64_t key, ByteSpan block) const;
   void refuse(const std::exception& error) const;
 
  private:

@@ -14,17 +14,6 @@ namespace {
 
 /// The first `bytes` of each value in `piece`.
 struct Selection {
-  /// The values in the instance's own storage, if they are already contiguous there.
-  std::optional<ByteSpan> in_place() const {
-    std::optional<ByteSpan> whole;
-    for_each_run(piece, values, packed_view(nullptr, piece, bytes), [&](const Run& run) {
-      const bool is_packed = run.source_stride == static_cast<std::ptrdiff_t>(bytes);
-      if (is_packed && static_cast<std::size_t>(run.count) == piece.volume())
-        whole.emplace(run.source, piece.volume() * bytes);
-    });
-    return whole;
-  }
-
   /// Copies the values into a contiguous buffer, and replies with it. For an instance on a GPU, only a worker
   /// may call it.
   void send_packed(const Replier& replier, ThreadState& thread) const {
@@ -87,8 +76,11 @@ void RemotePins::fetch(const Incoming& call, const Replier& replier, ThreadState
     throw UsageError(fmt::format("{} does not hold the values asked for", instance.describe()));
 
   if (instance.device() == nullptr) {
-    if (const std::optional<ByteSpan> values = selection.in_place()) return replier.reply({}, *values);
-    return selection.send_packed(replier, thread);
+    const auto values = packed_values(selection.values, selection.piece, selection.bytes);
+    if (!values) return selection.send_packed(replier, thread);
+    if (wanted.getBlockKey() == 0) return replier.reply({}, *values);
+    // The values outlast the block's journey, since the reader unpins only once it has every reply.
+    return replier.reply_after_block(wanted.getBlockKey(), *values);
   }
   instance.pin();  // A pin for the job below, because the reader's pin is removed if the reader is lost.
   post_function(thread.scheduler.processors.channels(), thread, [selection, replier](ThreadState& channel) {

@@ -15,6 +15,8 @@ namespace {
 // link busy.
 constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
 constexpr std::size_t most_in_flight = 8;
+// A block takes a send of its own, which costs more than copying fewer bytes than this.
+constexpr std::size_t least_block_bytes = std::size_t{32} << 10U;
 
 /// Cuts a rectangle into pieces of at most `points` points each, in the order of its points.
 class Pieces {
@@ -121,6 +123,31 @@ class Exchange {
 
 }  // namespace
 
+/// Lets another node send one piece as a block, straight into `room`, for as long as this exists.
+class RemoteInstanceReader::Offer {
+ public:
+  Offer(RemoteInstanceReader& reader, NodeId to, std::span<std::byte> room) : reader_(reader), to_(to) {
+    const MutexLock lock(reader_.mutex_);
+    key_ = ++reader_.last_key_;
+    reader_.offers_.emplace(std::pair(to_, key_), room);
+  }
+  Offer(const Offer&) = delete;
+  Offer& operator=(const Offer&) = delete;
+  ~Offer() { withdraw(); }
+
+  std::uint64_t key() const { return key_; }
+  /// Returns false if the offer has been taken.
+  bool withdraw() {
+    const MutexLock lock(reader_.mutex_);
+    return reader_.offers_.erase({to_, key_}) != 0;
+  }
+
+ private:
+  RemoteInstanceReader& reader_;
+  const NodeId to_;
+  std::uint64_t key_ = 0;
+};
+
 RemoteInstanceReader::RemoteInstanceReader(Cluster& cluster)
     : cluster_(cluster), limiter_(cluster.links.self()) {}
 
@@ -138,7 +165,7 @@ RemoteInstance RemoteInstanceReader::pin(InstanceId id) {
 }
 
 void RemoteInstanceReader::fetch(InstanceId id, FieldID field, std::size_t bytes, const Rect& part,
-                                 const Consumer& consume) {
+                                 const FieldView& target) {
   if (bytes > limits::remote_bytes) {
     throw BadTransfer(fmt::format("a value of {} bytes cannot come from another node: the limit is {}", bytes,
                                   limits::remote_bytes));
@@ -147,19 +174,33 @@ void RemoteInstanceReader::fetch(InstanceId id, FieldID field, std::size_t bytes
   const auto next = [&]() -> std::optional<Exchange::Step> {
     if (!pieces.are_left()) return std::nullopt;
     const Rect piece = pieces.take();
-    const auto write_call = [&, piece](messages::Call::Builder call) {
+    std::shared_ptr<Offer> offer;
+    if (const auto room = packed_values(target, piece, bytes); room && room->size() >= least_block_bytes)
+      offer = std::make_shared<Offer>(*this, id.node(), *room);
+    const auto write_call = [&, piece, key = offer ? offer->key() : 0](messages::Call::Builder call) {
       write(call.initFetch().initField(), {id, field, bytes});
       write(call.getFetch().initPiece(), piece);
+      call.getFetch().setBlockKey(key);
     };
-    const auto read_reply = [&, piece](const Incoming& reply) {
+    const auto read_reply = [&, piece, offer](const Incoming& reply) {
+      if (offer && !offer->withdraw()) return;  // The values came as a block, before the reply.
       if (reply.tail.size() != piece.volume() * bytes)
         throw_wrong_size("a piece", reply.tail.size(), piece.volume() * bytes);
-      // The cast is safe, because `consume` only reads the view.
-      consume(piece, packed_view(const_cast<std::byte*>(reply.tail.data()), piece, bytes));
+      // The cast is safe, because the view is only read.
+      const FieldView values = packed_view(const_cast<std::byte*>(reply.tail.data()), piece, bytes);
+      for_each_run(piece, values, target, [&](const Run& run) { copy_run(run, bytes); });
     };
     return Exchange::Step{write_call, read_reply};
   };
   Exchange(cluster_, id.node(), next).run();
+}
+
+std::byte* RemoteInstanceReader::place_block(NodeId from, std::uint64_t key, std::size_t bytes) {
+  const MutexLock lock(mutex_);
+  const auto offer = offers_.extract({from, key});
+  if (!offer || offer.mapped().size() != bytes) throw DecodeError("a block was not asked for");
+  trace_host_receive(BLOCK_TAG, from, bytes);
+  return offer.mapped().data();
 }
 
 void RemoteInstanceReader::unpin(InstanceId id) {

@@ -20,8 +20,7 @@ bool is_housekeeping(messages::Message::Reader message) {
 
 void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader message, NodeId peer,
                    std::size_t bytes) {
-  constexpr int first_tag = 65000;
-  if (!is_housekeeping(message)) trace(first_tag + static_cast<int>(message.which()), peer, bytes);
+  if (!is_housekeeping(message)) trace(FIRST_MESSAGE_TAG + static_cast<int>(message.which()), peer, bytes);
 }
 
 Outgoing::Outgoing(NodeId to, Effect effect)

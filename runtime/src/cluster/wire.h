@@ -42,8 +42,10 @@ class Unpacked {
   capnp::FlatArrayMessageReader reader_;
 };
 
+/// The tags under which messages are traced. They avoid those that programs commonly use.
+enum TraceTag : int { BLOCK_TAG = 65000, FIRST_MESSAGE_TAG };
+
 /// Counts a message in the regions of the group "message", through `trace_host_send` or `trace_host_receive`.
-/// Its tag is 65000 or more, to avoid those that programs commonly use.
 void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader message, NodeId peer,
                    std::size_t bytes);
 

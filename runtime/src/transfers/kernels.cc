@@ -38,6 +38,15 @@ FieldView packed_view(std::byte* first, const Rect& domain, std::size_t bytes) {
   return {first, domain, {x, y, y * (domain.hi.y - domain.lo.y + 1)}};
 }
 
+std::optional<std::span<std::byte>> packed_values(const FieldView& view, const Rect& domain,
+                                                  std::size_t bytes) {
+  const FieldView packed = packed_view(nullptr, domain, bytes);
+  for (const auto axis : {&Point::x, &Point::y, &Point::z}) {
+    if (domain.lo.*axis != domain.hi.*axis && view.strides.*axis != packed.strides.*axis) return std::nullopt;
+  }
+  return std::span(view.address_of(domain.lo), domain.volume() * bytes);
+}
+
 void for_each_run(const Rect& domain, const FieldView& source, const FieldView& target,
                   const std::function<void(const Run&)>& apply) {
   std::array<Axis, 3> axes{};

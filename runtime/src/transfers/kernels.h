@@ -4,10 +4,17 @@
 #include <debrief/runtime/accessor.h>
 #include <debrief/runtime/reduction.h>
 
+#include <optional>
+
 namespace debrief::detail {
 
 /// A view of `bytes` for each point of `domain`, packed from `first` on.
 FieldView packed_view(std::byte* first, const Rect& domain, std::size_t bytes);
+
+/// The values of `domain` in `view`, if they lie there as in a `packed_view`. The domain must be within the
+/// view, and not empty.
+std::optional<std::span<std::byte>> packed_values(const FieldView& view, const Rect& domain,
+                                                  std::size_t bytes);
 
 /// Pairs each point of `domain` in `source` with the same point in `target`, and calls `apply` for runs of
 /// such pairs. The runs are as long as the strides allow. The domain must be within both views, and not

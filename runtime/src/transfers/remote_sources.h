@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <forward_list>
-#include <functional>
 #include <string>
 
 #include "memory/placement.h"
@@ -22,17 +21,15 @@ struct RemoteInstance {
 /// worker runs other jobs; both throw `BadTransfer` or `NodeLostError`.
 class RemoteReader {
  public:
-  /// Receives one piece of the points, with their values. It is called on any thread, one call at a time.
-  using Consumer = std::function<void(const Rect& piece, const FieldView& values)>;
-
   /// Where to post a transfer that reads another node.
   virtual Destination& destination() = 0;
   /// Makes the instance keep its storage until `unpin`.
   virtual RemoteInstance pin(InstanceId id) = 0;
   virtual void unpin(InstanceId id) = 0;
-  /// Reads the first `bytes` of each value in `part`, which must be within the bounds and not empty.
+  /// Copies the first `bytes` of each value in `part` to `target`, which is in host memory. The part must be
+  /// within the bounds of both, and not empty.
   virtual void fetch(InstanceId id, FieldID field, std::size_t bytes, const Rect& part,
-                     const Consumer& consume) = 0;
+                     const FieldView& target) = 0;
 
  protected:
   ~RemoteReader() = default;

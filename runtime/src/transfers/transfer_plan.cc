@@ -46,13 +46,6 @@ void pair_up(const Rect& domain, const Places& source, const Places& target,
   });
 }
 
-void fetch_into(RemoteSources& remote, const RemoteInstance& instance, FieldID field, std::size_t bytes,
-                const Rect& part, const FieldView& target) {
-  remote.reader().fetch(instance.id, field, bytes, part, [&](const Rect& piece, const FieldView& values) {
-    for_each_run(piece, values, target, [&](const Run& run) { copy_run(run, bytes); });
-  });
-}
-
 }  // namespace
 
 TransferPlan::TransferPlan(const Rect& domain, std::span<const TransferPart> parts,
@@ -261,7 +254,7 @@ void TransferPlan::mirror(const End& end, const Rect& part, Mover& mover) {
   const FieldView copy =
       packed_view(mirrors_.emplace_back(part.volume() * end.bytes).data(), part, end.bytes);
   if (end.remote != nullptr) {
-    fetch_into(remote_, *end.remote, end.field, end.bytes, part, copy);
+    remote_.reader().fetch(end.remote->id, end.field, end.bytes, part, copy);
   } else {
     for_each_run(part, end.view, copy, [&](const Run& run) { mover.copy(run, end.bytes); });
   }
@@ -296,7 +289,8 @@ std::vector<std::byte*> TransferPlan::follow_indices(const Side& side) const {
 void TransferPlan::write(const Leg& leg, Snapshot& snapshot, Mover& mover) const {
   if (leg.is_streamed) {
     const End& from = leg.source.values.front();
-    return fetch_into(remote_, *from.remote, from.field, leg.bytes, domain_, leg.target.values.front().view);
+    return remote_.reader().fetch(from.remote->id, from.field, leg.bytes, domain_,
+                                  leg.target.values.front().view);
   }
   Places source{{const_cast<std::byte*>(leg.fill_value().data()), domain_, {}}};  // A fill only reads it.
   if (leg.is_staged) {

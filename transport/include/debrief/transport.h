@@ -32,7 +32,7 @@ namespace debrief::transport {
 using Peer = std::uint16_t;
 using Bytes = std::span<const std::byte>;
 
-/// The size of the largest frame.
+/// The size of the largest frame or block.
 inline constexpr std::size_t max_frame_bytes = std::size_t{256} << 20U;
 /// How many bytes may be queued for one peer before `await_room` blocks.
 inline constexpr std::size_t queue_bytes = std::size_t{4} << 20U;
@@ -54,6 +54,13 @@ class Receiver {
   virtual void end_batch() {}
   /// Reports that a peer has gone without closing. No further call concerns that peer.
   virtual void lose(Peer peer, std::string_view cause) = 0;
+  /// Returns room for the `bytes` of a block that the peer queued under `key`, at any alignment. The room is
+  /// filled by the time that the peer's next frame is received. It is written no more once the peer is lost,
+  /// a receiver's call has dropped the peer, or `close` has returned. Throwing refuses the block, with the
+  /// same effect as in `receive`.
+  virtual std::byte* place_block(Peer /*from*/, std::uint64_t /*key*/, std::size_t /*bytes*/) {
+    throw Error("no block is expected");
+  }
 
  protected:
   ~Receiver() = default;
@@ -103,6 +110,14 @@ class Transport {
   /// Sends what is queued, and goes on delivering until every peer has closed too or is lost. Frames that are
   /// queued afterwards are ignored. A receiver must not call it.
   virtual void close() = 0;
+
+  /// Like `queue`, for a *block*: bytes that go straight to where `Receiver::place_block` wants them, in
+  /// order with the frames. The transport copies only what it cannot hand to the network at once. So `block`
+  /// must stay valid and unchanged until the peer has received a later frame or is lost, or `close` has
+  /// returned.
+  virtual void queue_block(Peer /*to*/, std::uint64_t /*key*/, Bytes /*block*/) {
+    throw Error("this transport carries no blocks");
+  }
 };
 
 /// How `connect_tcp` finds and admits the job's processes.

@@ -1,5 +1,5 @@
-// The MPI transport: each batch of frames is one message. MPI has no way to sleep until one arrives, so a
-// thread polls, less and less often while nothing happens.
+// The MPI transport: each batch of frames is one message, and so is the body of each block. MPI has no way to
+// sleep until one arrives, so a thread polls, less and less often while nothing happens.
 #include <fmt/format.h>
 #include <pthread.h>
 
@@ -18,6 +18,7 @@ using std::chrono::steady_clock;
 
 constexpr std::size_t word = sizeof(std::uint64_t);  // MPI counts in an int, so bytes would stop at 2 GiB.
 constexpr int tag = 0;
+constexpr int body_tag = 1;
 /// How long the thread polls without sleeping after any activity. It outlasts a peer's shortest sleep;
 /// otherwise each side would fall asleep while it waits for the other to wake.
 constexpr auto spin_time = 400us;
@@ -38,6 +39,7 @@ class Mpi final : public Transport {
   std::size_t size() const override { return channels_.size(); }
   void start(Receiver& receiver) override;
   void queue(Peer to, Bytes head, Bytes tail) override { channel_to(to).push(FrameKind::DATA, head, tail); }
+  void queue_block(Peer to, std::uint64_t key, Bytes block) override;
   void flush(Peer to) override;
   void await_room(Peer to) override {
     if (!channel_to(to).may_be_full.load(std::memory_order_relaxed)) return;
@@ -59,6 +61,7 @@ class Mpi final : public Transport {
  private:
   struct Channel : SendQueue {
     MPI_Request request DEBRIEF_GUARDED_BY(mutex) = MPI_REQUEST_NULL;
+    std::vector<MPI_Request> bodies DEBRIEF_GUARDED_BY(mutex);  // Those of blocks that are being sent.
     bool is_listed DEBRIEF_GUARDED_BY(mutex) = false;  // Its peer is in `unsent_` or in `being_sent_`.
   };
 
@@ -72,14 +75,17 @@ class Mpi final : public Transport {
     const MutexLock lock(call_mutex_);
     function(arguments...);
   }
-  /// Sends as many of the channel's batches as it can without waiting. Returns whether all have been sent.
+  /// Sends as many of the channel's batches as it can without waiting. Returns whether all have been sent,
+  /// and its blocks too.
   bool advance(Channel& channel, Peer to) DEBRIEF_REQUIRES(channel.mutex);
+  bool are_bodies_sent(Channel& channel) DEBRIEF_REQUIRES(channel.mutex);
   void list_as_unsent(Peer to);
 
   /// Each of these three returns whether it sent or received anything.
   bool make_progress();
   bool send_some() DEBRIEF_REQUIRES(progress_mutex_);
   bool receive_one() DEBRIEF_REQUIRES(progress_mutex_);
+  void receive_body(Peer from, std::span<std::byte> room);
 
   /// The loop of the transport's thread.
   void run();
@@ -124,6 +130,17 @@ void Mpi::start(Receiver& receiver) {
   pthread_setname_np(thread_.native_handle(), "dbf-mpi");
 }
 
+// The body is sent before its announcement, so a receiver that has read that never waits for a send to begin.
+void Mpi::queue_block(Peer to, std::uint64_t key, Bytes block) {
+  Channel& channel = channel_to(to);
+  const MutexLock lock(channel.mutex);
+  if (channel.is_closed) return;
+  MPI_Request& request = channel.bodies.emplace_back(MPI_REQUEST_NULL);
+  const Bytes body = channel.gathering.announce_block(key, block);
+  call(MPI_Isend, body.data(), static_cast<int>(body.size()), MPI_BYTE, to, body_tag, session_.communicator,
+       &request);
+}
+
 void Mpi::flush(Peer to) {
   Channel& channel = channel_to(to);
   const MutexLock lock(channel.mutex);
@@ -140,13 +157,25 @@ bool Mpi::advance(Channel& channel, Peer to) {
       channel.sending.clear();
       channel.has_room.notify_all();
     }
-    if (channel.gathering.empty()) return true;
+    if (channel.gathering.empty()) return are_bodies_sent(channel);
     std::swap(channel.sending, channel.gathering);
     channel.was_answered.store(false, std::memory_order_relaxed);
     call(MPI_Isend, channel.sending.bytes().data(), static_cast<int>(channel.sending.size() / word),
          MPI_UINT64_T, to, tag, session_.communicator, &channel.request);
     channel.last_send = steady_clock::now();
   }
+}
+
+bool Mpi::are_bodies_sent(Channel& channel) {
+  std::vector<MPI_Request>& bodies = channel.bodies;
+  auto unsent = bodies.begin();
+  for (; unsent != bodies.end(); ++unsent) {
+    int is_sent = 0;
+    call(MPI_Test, &*unsent, &is_sent, MPI_STATUS_IGNORE);
+    if (is_sent == 0) break;
+  }
+  bodies.erase(bodies.begin(), unsent);
+  return bodies.empty();
 }
 
 void Mpi::list_as_unsent(Peer to) {
@@ -196,10 +225,12 @@ bool Mpi::receive_one() {
   Receiver& receiver = *receiver_;
   try {
     bool has_peer_closed = false;
-    for_each_frame(received_.bytes(), [&](FrameKind kind, Bytes payload) {
-      has_peer_closed |= kind == FrameKind::END;
-      if (kind == FrameKind::DATA) receiver.receive(from, payload);
-    });
+    Bytes rest = received_.bytes();
+    while (const std::optional<Frame> frame = take_frame(rest)) {
+      has_peer_closed |= frame->kind == FrameKind::END;
+      if (frame->kind == FrameKind::DATA) receiver.receive(from, frame->payload);
+      if (frame->kind == FrameKind::BLOCK) receive_body(from, accept_block(receiver, from, frame->payload));
+    }
     if (has_peer_closed) ++closed_;
   } catch (const std::exception& error) {
     fmt::print(stderr, "debrief: what node {} sent was refused, which ends the job: {}\n", from,
@@ -209,6 +240,15 @@ bool Mpi::receive_one() {
   receiver.end_batch();
   received_.clear();
   return true;
+}
+
+void Mpi::receive_body(Peer from, std::span<std::byte> room) {
+  MPI_Status status;
+  call(MPI_Recv, room.data(), static_cast<int>(room.size()), MPI_BYTE, from, body_tag, session_.communicator,
+       &status);
+  int bytes = 0;
+  MPI_Get_count(&status, MPI_BYTE, &bytes);
+  if (std::cmp_not_equal(bytes, room.size())) throw Error("a block is shorter than was announced");
 }
 
 void Mpi::run() {

@@ -39,6 +39,35 @@ void Link::flush() {
   asio::post(executor_, [this] { write_next(); });
 }
 
+void Link::send_block(std::uint64_t key, Bytes block) {
+  const MutexLock lock(queue.mutex);
+  if (queue.is_closed) return;
+  Bytes body = queue.gathering.announce_block(key, block);
+  if (!is_writing_) {
+    const Bytes queued = queue.gathering.bytes();
+    // The casts are safe, because `sendmsg` only reads. After an error, all goes as in `flush`.
+    std::array parts{iovec{const_cast<std::byte*>(queued.data()), queued.size()},
+                     iovec{const_cast<std::byte*>(body.data()), body.size()}};
+    msghdr message{};
+    message.msg_iov = parts.data();
+    message.msg_iovlen = parts.size();
+    const auto sent = static_cast<std::size_t>(
+        std::max<ssize_t>(::sendmsg(descriptor_, &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0));
+    const std::size_t sent_of_queue = std::min(sent, queued.size());
+    queue.gathering.drop_front(sent_of_queue);
+    body = body.subspan(sent - sent_of_queue);
+    queue.has_room.notify_all();
+  }
+  try {
+    std::copy_n(body.data(), body.size(), queue.gathering.room(body.size()).data());
+  } catch (const std::bad_alloc&) {
+    ::shutdown(descriptor_, SHUT_RDWR);  // The peer would take later frames for the rest of the body.
+    throw;
+  }
+  queue.gathering.grow(body.size());
+  queue.may_be_full.store(queue.is_full(), std::memory_order_relaxed);
+}
+
 void Link::continue_writing() {
   constexpr std::size_t least_burst = 1024;
   constexpr std::size_t bulk = std::size_t{128}
@@ -79,44 +108,30 @@ void Link::start(Receiver& receiver) {
 }
 
 void Link::read_next() {
-  constexpr std::size_t least_room = std::size_t{32} << 10U;
-  std::size_t wanted = least_room;
-  if (received_.size() >= sizeof(FrameHeader))
-    wanted = read_header(received_.bytes()).frame_bytes() - received_.size();
-  std::span<std::byte> room = received_.room(wanted);
-  // Reading only to the end of a large frame saves moving the start of the next one to the front.
-  if (wanted > least_room) room = room.first(wanted);
-  socket_.async_read_some(
-      asio::buffer(room.data(), room.size()), [this](error_code error, std::size_t bytes) {
-        if (!socket_.is_open()) return;
-        if (error) return lose(error == asio::error::eof ? "it closed its connection" : error.message());
-        silent_ticks_ = 0;
-        received_.grow(bytes);
-        try {
-          deliver();
-          read_next();
-        } catch (const std::exception& failure) {
-          receiver_->end_batch();
-          return lose(fmt::format("what it sent was refused: {}", failure.what()));
-        }
-        if (has_peer_closed_) end_if_closed();
-      });
-}
-
-void Link::deliver() {
-  queue.was_answered.store(true, std::memory_order_relaxed);
-  received_.drop_front(for_each_frame(received_.bytes(), [this](FrameKind kind, Bytes payload) {
-    has_peer_closed_ |= kind == FrameKind::END;
-    if (kind == FrameKind::DATA) receiver_->receive(peer_, payload);
-  }));
-  receiver_->end_batch();
+  const auto [first, second] = reader_.room();
+  const std::array room{asio::buffer(first.data(), first.size()), asio::buffer(second.data(), second.size())};
+  socket_.async_read_some(room, [this](error_code error, std::size_t bytes) {
+    if (!socket_.is_open()) return;
+    if (error) return lose(error == asio::error::eof ? "it closed its connection" : error.message());
+    silent_ticks_ = 0;
+    queue.was_answered.store(true, std::memory_order_relaxed);
+    try {
+      reader_.deliver(bytes, *receiver_);
+      receiver_->end_batch();
+      read_next();
+    } catch (const std::exception& failure) {
+      receiver_->end_batch();
+      return lose(fmt::format("what it sent was refused: {}", failure.what()));
+    }
+    end_if_closed();
+  });
 }
 
 void Link::tick(int most_silent_ticks) {
   if (!socket_.is_open()) return;
   // A peer that has closed sends no heartbeats, so its silence counts only once we have closed too. That
   // bounds the time that it may take to read our last frames.
-  bool is_awaited = !has_peer_closed_;
+  bool is_awaited = !reader_.has_ended();
   if (!is_awaited) {
     const MutexLock lock(queue.mutex);
     is_awaited = queue.is_closed;
@@ -128,8 +143,9 @@ void Link::tick(int most_silent_ticks) {
 }
 
 void Link::lose(std::string_view cause) {
+  if (!socket_.is_open()) return;  // The receiver has dropped the peer.
   end();
-  if (!has_peer_closed_) receiver_->lose(peer_, cause);
+  if (!reader_.has_ended()) receiver_->lose(peer_, cause);
   on_end_();
 }
 
@@ -140,7 +156,7 @@ void Link::drop() {
 }
 
 void Link::end_if_closed() {
-  if (!has_peer_closed_ || !socket_.is_open()) return;
+  if (!reader_.has_ended() || !socket_.is_open()) return;
   if (const MutexLock lock(queue.mutex); !queue.is_closed || is_writing_ || !queue.gathering.empty()) return;
   end();
   on_end_();

@@ -4,16 +4,20 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include "send_queue.h"
+#include "tcp/stream_reader.h"
 
 namespace debrief::transport {
 
-/// The connection to one peer. Any thread may use `queue` and `flush`; the rest is for the socket's thread.
+/// The connection to one peer. Any thread may use `queue`, `flush` and `send_block`; the rest is for the
+/// socket's thread.
 class Link {
  public:
   /// `on_end` is called once, when both sides have closed or the peer is lost.
   Link(Peer peer, boost::asio::ip::tcp::socket socket, std::function<void()> on_end);
 
   void flush();
+  /// Gives the socket as much of `block` as it takes at once, and queues a copy of the rest.
+  void send_block(std::uint64_t key, Bytes block);
 
   void start(Receiver& receiver);
   /// Sends a heartbeat, and reports the peer as lost if nothing has come from it for `most_silent_ticks`
@@ -29,7 +33,6 @@ class Link {
   void continue_writing();
   void write_next();
   void read_next();
-  void deliver();
   void lose(std::string_view cause);
   void end_if_closed();
   void end();
@@ -44,9 +47,8 @@ class Link {
   bool is_writing_ DEBRIEF_GUARDED_BY(queue.mutex) = false;
 
   Receiver* receiver_ = nullptr;
-  Buffer received_;
+  StreamReader reader_{peer_};
   int silent_ticks_ = 0;
-  bool has_peer_closed_ = false;
 };
 
 }  // namespace debrief::transport

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <boost/algorithm/string/trim.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 #include <iterator>
 #include <set>
@@ -57,6 +58,7 @@ class Tcp final : public Transport, private Connector::Owner {
   void queue(Peer to, Bytes head, Bytes tail) override {
     link_to(to).queue.push(FrameKind::DATA, head, tail);
   }
+  void queue_block(Peer to, std::uint64_t key, Bytes block) override { link_to(to).send_block(key, block); }
   void flush(Peer to) override { link_to(to).flush(); }
   void await_room(Peer to) override {
     if (!link_to(to).queue.may_be_full.load(std::memory_order_relaxed)) return;
@@ -64,7 +66,8 @@ class Tcp final : public Transport, private Connector::Owner {
     link_to(to).queue.await_room();
   }
   void drop(Peer peer) override {
-    asio::post(context_, [&link = link_to(peer)] { link.drop(); });
+    // In a receiver's call it acts at once, since the receiver may then free the place of a block.
+    asio::dispatch(context_, [&link = link_to(peer)] { link.drop(); });
   }
   void poll() override {}
   void close() override;
