@@ -118,6 +118,7 @@ suites = {
       'cluster/event_test.cc',
       'cluster/fault_test.cc',
       'cluster/job.cc',
+      'cluster/launch_test.cc',
       'cluster/task_test.cc',
       'cluster/tree_test.cc',
       mpi.found() ? 'cluster/mpi_test.cc' : [],

@@ -1,5 +1,6 @@
 # What the nodes of a job say to each other. It is private: all the nodes of a job run the same release.
 # A frame is one Message and then a tail of raw bytes, which is empty unless a comment says what it holds.
+# Launches and reports are the exceptions: see src/cluster/flat_messages.h.
 # Events, processors, memories and instances are their 64-bit ids. Times are nanoseconds on the job's clock.
 @0xd3b7a41c9e5f6208;
 
@@ -13,47 +14,32 @@ struct Message {
   isWork @1 :Bool;  # Whether it can cause work. The job is not quiet while such a message is in transit.
 
   union {
-    launch @2 :Launch;
-    report :group {  # To the node that sent a set of requests. Tail: the response, if the outcome is one.
-      setNumber @3 :UInt32;
-      outcome @4 :Outcome;
-      position @5 :UInt32;  # Which request of the set has that outcome.
-      operation @6 :UInt8;  # The EventState of the operation's finish event. Pending until its last report.
-      origin @25 :Data;  # If that is poisoned, a sentence on where the poison began. Empty if it is not known.
-    }
     delivery :group {  # From the launcher to the callback's node. Tail: the response.
       processor @7 :UInt64;
       callback @8 :Registration;
       priority @9 :Int32;
-      subject @24 :UInt64;  # The operation that the response is about.
+      subject @2 :UInt64;  # The operation that the response is about.
     }
     receipt :group {  # To the launcher: what became of its deliveries since the last receipt.
       delivered @10 :UInt32;
       dropped @11 :UInt32;
       bytes @12 :UInt64;
-      threw @23 :UInt32;  # How many of the delivered made their callback throw.
+      threw @3 :UInt32;  # How many of the delivered made their callback throw.
     }
     subscribe @13 :UInt64;  # An event of the receiver's. It answers with one `fired`, when the event fires.
     fired :group {
       event @14 :UInt64;
       isPoisoned @15 :Bool;
       cause @16 :UInt64;
-      origin @26 :Data;  # As in `report`.
+      origin @4 :Data;  # If it is poisoned, a sentence on where the poison began. Empty if it is not known.
     }
     call @17 :Call;
     reply @18 :Reply;
     values @19 :SharedValues;
     stage @20 :ShutdownStage;
-    lost @21 :UInt16;  # A node that the sender has lost, and the receiver must drop too. Tail: the reason.
-    survey @22 :Survey;
+    lost @5 :UInt16;  # A node that the sender has lost, and the receiver must drop too. Tail: the reason.
+    survey @6 :Survey;
   }
-}
-
-enum Outcome {
-  none @0;
-  response @1;
-  suppressed @2;
-  dropped @3;
 }
 
 struct SharedValues {  # Of one all-gather, to a neighbour in the tree.
@@ -113,23 +99,10 @@ struct Registration {  # Ids differ between nodes, so a callback or a reduction 
   ordinal @1 :UInt32;  # How many were registered under that name before this one.
 }
 
-struct Launch {  # Sends an operation to the node that runs it, once its precondition has triggered.
-  finish @0 :UInt64;  # The operation's finish event on the launching node.
-  name @1 :Data;
-  requests @2 :Data;  # A RequestSet message, or nothing.
-  priority @3 :Int32;
-  creator @4 :UInt64;
-  precondition @5 :UInt64;
-  enabler @6 :UInt64;
-  createTime @7 :Int64;
-  readyTime @8 :Int64;
-  subgraphs @9 :List(UInt64);
-  union {
-    processor @10 :UInt64;  # For the task that is registered under `name`. Tail: its arguments.
-    transfer @11 :Transfer;
-  }
-  setNumber @12 :UInt32;  # Identifies the requests in `report` messages.
-  label @13 :Label;  # Null unless a request asks for it.
+struct LaunchDetails {  # The parts of a launch that few have.
+  label @0 :Label;  # Null unless a request asks for it.
+  subgraphs @1 :List(UInt64);
+  transfer @2 :Transfer;  # Null for a task.
 }
 
 struct Label {
@@ -247,7 +220,7 @@ struct Call {
     fetch :group {  # Reads from a pinned instance. The reply's tail: the values, packed.
       field @35 :FieldRef;
       piece @36 :Rect;
-      blockKey @45 :UInt64;  # Unless it is zero, the values may instead precede the reply, as a block with this key.
+      blockKey @44 :UInt64;  # Unless it is zero, the values may instead precede the reply, as a block with this key.
     }
     unpin @37 :UInt64;
     unfinished @38 :Void;
@@ -291,7 +264,7 @@ struct Reply {
     members @10 :List(UInt64);
     state :group {
       value @11 :UInt8;
-      origin @8 :Data;  # As in `Message.report`.
+      origin @8 :Data;  # As in `Message.fired`.
     }
     hadEffect @12 :Bool;
     event @13 :UInt64;

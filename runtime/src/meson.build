@@ -93,6 +93,7 @@ runtime_sources += files(
   'cluster/remote_read_limiter.cc',
   'cluster/remote_reader.cc',
   'cluster/remote_requests.cc',
+  'cluster/request_cache.cc',
   'cluster/serve.cc',
   'cluster/survey.cc',
   'cluster/termination_detector.cc',

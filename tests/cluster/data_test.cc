@@ -130,7 +130,7 @@ TEST_CASE("a contiguous part lands in its target, and nowhere beside it", "[.job
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<char>(i % 251);
     std::ranges::copy(values, &AffineAccessor<char>(source, 0)[0]);
     Transfer(layout.bounds).copy({source, 0}, {there, 0}).launch("out").wait();
-    for (const Coordinate size : {5, 32'767, 32'773, 262'144 + 3, 2'900'001}) {
+    for (const Coordinate size : {5, 32'767, 32'773, 1'048'576 + 3, 2'900'001}) {
       Transfer(layout.bounds).fill({back, 0}, '#').launch("clear").wait();
       Transfer(Rect{3, size + 2}).copy({there, 0}, {back, 0}).launch("back").wait();
       const auto length = static_cast<std::size_t>(size);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
+#include "cluster/flat_messages.h"
 #include "cluster/wire.h"
 #include "events/propagation.h"
 #include "scheduler/post_function.h"
@@ -83,6 +84,7 @@ void Cluster::run_timer_thread() {
   while (!stopping_.wait_for(lock, std::min(sync_interval, timer_interval), is_stopping)) {
     lock.unlock();
     deliveries.send_receipts();
+    hosted.free_ended();
     // Once a node is shutting down and quiet, there is nobody left to register anything.
     unregistered.review(local.scheduler.activity.stage() != Stage::OPEN &&
                         local.scheduler.activity.is_quiet());
@@ -97,6 +99,7 @@ void Cluster::run_timer_thread() {
 
 void Cluster::receive(transport::Peer from, transport::Bytes frame) {
   if (links.is_gone(from)) return;
+  if (is_flat(frame)) return receive_flat(from, frame);
   Unpacked unpacked(frame);
   const Incoming incoming{from, unpacked.root<messages::Message>(), unpacked.tail()};
   if (const Timestamp sent = incoming.message.getTime(); sent > reached_) reached_ = JobClock::reach(sent);
@@ -113,6 +116,18 @@ void Cluster::receive(transport::Peer from, transport::Bytes frame) {
   dispatch(incoming);
 }
 
+void Cluster::receive_flat(NodeId from, ByteSpan frame) {
+  const auto header = FlatReader(frame).take<FlatHeader>();
+  if (header.time > reached_) reached_ = JobClock::reach(header.time);
+  trace_host_receive(trace_tag_of(header), from, frame.size());
+  if (!batch_) batch_.emplace(from, local.operations.threads);
+  ++batch_->messages;
+  if (header.kind == FlatHeader::LAUNCH) return hosted.on_launch(from, frame, batch_->caller.thread());
+  if (header.kind == FlatHeader::REPORT)
+    return remote_requests.on_report(from, frame, batch_->caller.thread());
+  throw DecodeError("a message is of no known kind");
+}
+
 void Cluster::end_batch() {
   if (!batch_) return;
   Peer& peer = links.peer(batch_->from);
@@ -125,10 +140,6 @@ void Cluster::end_batch() {
 void Cluster::dispatch(const Incoming& incoming) {
   using messages::Message;
   switch (incoming.message.which()) {
-    case Message::LAUNCH:
-      return hosted.on_launch(incoming, *ThreadState::current());
-    case Message::REPORT:
-      return remote_requests.on_report(incoming, *ThreadState::current());
     case Message::DELIVERY:
       return deliveries.on_delivery(incoming, *ThreadState::current());
     case Message::RECEIPT:

@@ -115,6 +115,7 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   }
   void poll() override { links.transport().poll(); }
 
+  void receive_flat(NodeId from, ByteSpan frame);
   void dispatch(const Incoming& incoming);
   void on_stage(const Incoming& incoming);
   void on_stopped(NodeId peer);
@@ -126,8 +127,8 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   void on_node_gone(NodeId peer, std::string gone_reason, bool is_lost);
   /// Calls `watcher` later, on the utility processor.
   void report_loss(NodeId peer, const std::function<void(NodeId)>& watcher, ThreadState& thread) const;
-  /// Does the periodic work: sends receipts, releases what has waited too long for a registration, and
-  /// synchronizes the clock.
+  /// Does the periodic work: sends receipts, frees hosted operations, releases what has waited too long for a
+  /// registration, and synchronizes the clock.
   void run_timer_thread();
   void stop_timer_thread();
 

@@ -1,8 +1,8 @@
 #include <debrief/runtime/faults.h>
 #include <fmt/format.h>
 
+#include "cluster/flat_messages.h"
 #include "cluster/label_codec.h"
-#include "cluster/wire.h"
 #include "events/propagation.h"
 #include "memory/numbers.h"
 #include "operations/launch.h"
@@ -23,8 +23,6 @@ TransferSide read_side(capnp::List<messages::FieldRef>::Reader in) {
   for (unsigned i = 1; i < in.size(); ++i) side.choices.push_back(read(in[i]));
   return side;
 }
-
-}  // namespace
 
 /// A transfer from another node, whose reductions may not be registered here yet.
 class ArrivedTransfer {
@@ -67,76 +65,98 @@ class ArrivedTransfer {
   std::vector<Wanted> unresolved_;
 };
 
-/// One hosted operation, from its arrival until its end has been reported to the launcher. It owns itself.
-class HostedOperations::HostedOperation final : public Waiter {
- public:
-  HostedOperation(HostedOperations& table, messages::Launch::Reader launch, ByteSpan arguments)
-      : table_(table),
-        remote_requests_{EventId{launch.getFinish()}.node(), launch.getSetNumber()},
-        origin_{{launch.getFinish()}, read_ids<EventId>(launch.getSubgraphs())},
-        name_(from_wire(launch.getName())),
-        label_(launch.hasLabel() ? read_label(launch.getLabel()) : OperationLabel()),
-        requests_(unpack_requests(launch.getRequests())),
-        priority_(launch.getPriority()),
-        creator_{launch.getCreator()},
-        precondition_{launch.getPrecondition()},
-        enabler_{launch.getEnabler()},
-        create_time_(launch.getCreateTime()),
-        ready_time_(launch.getReadyTime()),
-        arguments_(arguments),
-        destination_(launch.isProcessor() ? &local().scheduler.processors.find({{launch.getProcessor()}})
-                                          : nullptr),
-        transfer_(launch.isTransfer() ? std::make_unique<ArrivedTransfer>(launch.getTransfer()) : nullptr) {}
+/// A launch that has arrived, until its local operation has been created.
+struct ArrivedLaunch {
+  /// Throws if the frame is damaged, or names a processor that does not exist.
+  ArrivedLaunch(FlatReader reader, ReceivedRequestCache& cache, const LocalParts& local);
 
   /// Looks up the task or the reductions that the launch names. Returns whether all are registered.
-  bool resolve();
-  /// Creates the local `Operation`, and queues it. This object may have been deleted on return.
-  void begin(ThreadState& thread);
+  bool resolve(const LocalParts& local);
+
+  FlatLaunch fixed;
+  ByteSpan details;  ///< This and `arguments` are valid only as long as the frame.
+  ByteArray name;
+  ProfilingRequestSet requests;
+  ByteSpan arguments;
+  OperationLabel label;
+  std::vector<EventId> subgraphs;
+  std::unique_ptr<ArrivedTransfer> transfer;
+  Destination* destination = nullptr;
+  const TaskFunction* function = nullptr;
+  std::string missing;  ///< What `resolve` did not find.
+
+ private:
+  ProfilingRequestSet read_requests(FlatReader& reader, ReceivedRequestCache& cache) const {
+    const ByteSpan payloads = reader.take(fixed.payloads_bytes);
+    return cache.read(fixed.request_slot, payloads, reader.take(fixed.requests_bytes));
+  }
+};
+
+ArrivedLaunch::ArrivedLaunch(FlatReader reader, ReceivedRequestCache& cache, const LocalParts& local)
+    : fixed(reader.take<FlatLaunch>()),
+      details(reader.take(fixed.details_bytes)),
+      name(reader.take(fixed.name_bytes)),
+      requests(read_requests(reader, cache)),
+      arguments(reader.rest()) {
+  if (!details.empty()) {
+    Unpacked message(details);
+    const auto in = message.root<messages::LaunchDetails>();
+    if (in.hasLabel()) label = read_label(in.getLabel());
+    subgraphs = read_ids<EventId>(in.getSubgraphs());
+    if (in.hasTransfer()) transfer = std::make_unique<ArrivedTransfer>(in.getTransfer());
+  }
+  if (!transfer) destination = &local.scheduler.processors.find(fixed.processor);
+}
+
+bool ArrivedLaunch::resolve(const LocalParts& local) {
+  const auto lack = [&](std::string_view what, std::string_view its_name) {
+    missing = fmt::format("{} {} is not registered on node {}", what, in_quotes(its_name), local.self.id);
+  };
+  missing.clear();
+  if (transfer) {
+    if (const std::string* reduction = transfer->resolve(local.transfers.reductions))
+      lack("reduction", *reduction);
+  } else if (function == nullptr) {
+    function = local.operations.tasks.find(name.text());
+    if (function == nullptr) lack("task", name.text());
+  }
+  return missing.empty();
+}
+
+}  // namespace
+
+/// One hosted operation, from its arrival until its end has been reported to the launcher. The table
+/// owns it.
+class HostedOperations::HostedOperation final : public Waiter {
+ public:
+  HostedOperation(HostedOperations& table, const FlatLaunch& launch, ByteArray&& arguments)
+      : table_(table),
+        remote_requests_{launch.finish.node(), launch.header.set_number},
+        origin_{launch.finish, {}},
+        arguments_(std::move(arguments)) {}
+
+  /// Creates the local `Operation`, and queues it. This object may have been destroyed on return.
+  void begin(ArrivedLaunch& arrived, ThreadState& thread);
   void fired(bool poisoned, Propagation& propagation) override;
   bool is_relay() const override { return true; }
 
  private:
   friend class HostedOperations;
 
-  const LocalParts& local() const { return table_.cluster_.local; }
   void run_task() const;
 
   HostedOperations& table_;
   const RemoteRequestsId remote_requests_;
+  HostedOperation* next_ended_ = nullptr;
   Origin origin_;
-  const ByteArray name_;
-  const OperationLabel label_;
-  const ProfilingRequestSet requests_;
-  const int priority_;
-  const EventId creator_;
-  const EventId precondition_;
-  const EventId enabler_;
-  const Timestamp create_time_;
-  const Timestamp ready_time_;
-  const ByteArray arguments_;
-  Destination* const destination_;
-  const std::unique_ptr<ArrivedTransfer> transfer_;
+  ByteArray arguments_;
   // The local operation's finish event, once `begin` has published it.
   EventId event_ DEBRIEF_GUARDED_BY(table_.mutex_);
   // The reason for a cancellation that arrived before `begin`.
-  std::optional<ByteArray> cancellation_ DEBRIEF_GUARDED_BY(table_.mutex_);
+  std::unique_ptr<ByteArray> cancellation_ DEBRIEF_GUARDED_BY(table_.mutex_);
   const TaskFunction* function_ = nullptr;
   Closure body_{std::in_place, [this] { run_task(); }};
 };
-
-bool HostedOperations::HostedOperation::resolve() {
-  const auto lack = [&](std::string_view what, std::string_view name) {
-    origin_.missing =
-        fmt::format("{} {} is not registered on node {}", what, in_quotes(name), local().self.id);
-  };
-  origin_.missing.clear();
-  if (transfer_) {
-    if (const std::string* name = transfer_->resolve(local().transfers.reductions)) lack("reduction", *name);
-  } else if (function_ = local().operations.tasks.find(name_.text()); function_ == nullptr) {
-    lack("task", name_.text());
-  }
-  return origin_.missing.empty();
-}
 
 void HostedOperations::HostedOperation::run_task() const {
   if (function_ == nullptr) throw NotRegistered(origin_.missing);
@@ -144,26 +164,33 @@ void HostedOperations::HostedOperation::run_task() const {
   function_->call(arguments_.bytes());
 }
 
-void HostedOperations::HostedOperation::begin(ThreadState& thread) {
-  const LaunchOptions options{requests_, precondition_, priority_};
-  Launch launch = Launch::of_other_node(thread, name_.text(), options, creator_, remote_requests_);
-  launch.label = &label_;
-  Operation& operation = transfer_ ? local().transfers.create(launch, transfer_->take(), &origin_)
-                                   : create_hosted_task(launch, *destination_, body_, origin_);
+void HostedOperations::HostedOperation::begin(ArrivedLaunch& arrived, ThreadState& thread) {
+  const LocalParts& local = table_.cluster_.local;
+  const FlatLaunch& fixed = arrived.fixed;
+  function_ = arrived.function;
+  origin_.subgraphs = std::move(arrived.subgraphs);
+  origin_.missing = std::move(arrived.missing);
+  const LaunchOptions options{arrived.requests, fixed.precondition, fixed.priority};
+  Launch launch =
+      Launch::of_other_node(thread, arrived.name.text(), options, fixed.creator, remote_requests_);
+  launch.label = &arrived.label;
+  Operation& operation = arrived.transfer ? local.transfers.create(launch, arrived.transfer->take(), &origin_)
+                                          : create_hosted_task(launch, *arrived.destination, body_, origin_);
   const EventId own = operation.event();
-  local().events.add_first_waiter(own, *this);
-  std::optional<ByteArray> reason;
+  local.events.add_first_waiter(own, *this);
+  std::unique_ptr<ByteArray> reason;
   {
-    // Shutdown can cancel the operation as soon as it is published. The lock keeps `fired` from deleting this
-    // object meanwhile.
+    // Shutdown can cancel the operation as soon as it is published. The lock keeps this object from being
+    // erased meanwhile.
     const MutexLock lock(table_.mutex_);
-    operation.publish_ready(thread, create_time_, ready_time_, enabler_);
+    operation.publish_ready(thread, fixed.create_time, fixed.ready_time, fixed.enabler);
     event_ = own;
     reason = std::move(cancellation_);
   }
-  if (!reason && local().scheduler.activity.stage() >= Stage::CANCELLING) {
-    reason.emplace(fmt::format("node {} is past its deadline for shutting down", local().self.id));
-    local().scheduler.log.warn(Log::FAILED_OPERATION, [&] {
+  if (!reason && local.scheduler.activity.stage() >= Stage::CANCELLING) {
+    reason = std::make_unique<ByteArray>(
+        fmt::format("node {} is past its deadline for shutting down", local.self.id));
+    local.scheduler.log.warn(Log::FAILED_OPERATION, [&] {
       return fmt::format("another node's launch was cancelled: {}", reason->text());
     });
   }
@@ -175,51 +202,74 @@ void HostedOperations::HostedOperation::begin(ThreadState& thread) {
   operation.queue(thread);
 }
 
-void HostedOperations::HostedOperation::fired(bool poisoned, Propagation& /*propagation*/) {
-  const std::unique_ptr<HostedOperation> self(this);
+void HostedOperations::HostedOperation::fired(bool poisoned, Propagation& propagation) {
+  HostedOperations& table = table_;
   const NodeId launcher = origin_.finish.node();
-  report_end(table_.cluster_.links, remote_requests_, origin_, poisoned, local().events.origins());
-  {
-    decltype(operations_)::node_type freed_after_unlocking;
-    const MutexLock lock(table_.mutex_);
-    freed_after_unlocking = table_.operations_.extract(origin_.finish.id);
+  report_end(table.cluster_.links, remote_requests_, origin_, poisoned, propagation);
+  // These may be large, so they are freed at once.
+  origin_.final_answer.reset();
+  arguments_ = ByteArray();
+  next_ended_ = table.ended_.load(std::memory_order_relaxed);
+  while (!table.ended_.compare_exchange_weak(next_ended_, this, std::memory_order_release,
+                                             std::memory_order_relaxed)) {
   }
-  table_.cluster_.links.await_room(launcher);
+  table.cluster_.links.await_room(launcher);
 }
 
-void HostedOperations::on_launch(const Incoming& incoming, ThreadState& thread) {
-  const messages::Launch::Reader launch = incoming.message.getLaunch();
+HostedOperations::HostedOperations(Cluster& cluster) : cluster_(cluster) {}
+HostedOperations::~HostedOperations() = default;
 
-  HostedOperation& hosted = *std::make_unique<HostedOperation>(*this, launch, incoming.tail).release();
+void HostedOperations::on_launch(NodeId launcher, ByteSpan frame, ThreadState& thread) {
+  const LocalParts& local = cluster_.local;
+  ArrivedLaunch arrived(FlatReader(frame), cluster_.links.peer(launcher).received_requests, local);
+  const EventId finish = arrived.fixed.finish;
+  ByteArray arguments(arrived.arguments);
+  HostedOperation* hosted = nullptr;
   {
     const MutexLock lock(mutex_);
-    operations_.emplace(launch.getFinish(), &hosted);
+    if (constexpr unsigned period = 32; ++launches_ % period == 0) erase_ended();
+    if (finish.node() != launcher || operations_.find(finish.id) != nullptr)
+      throw DecodeError("a launch has no finish event of its own");
+    hosted = &operations_.emplace(finish.id, *this, arrived.fixed, std::move(arguments));
   }
-  const std::string_view name = text_from_wire(launch.getName());
-  if (!cluster_.unregistered.holds(name) && hosted.resolve()) return hosted.begin(thread);
-  const auto is_cancelled = [&hosted] {
-    const MutexLock lock(hosted.table_.mutex_);
-    return hosted.cancellation_.has_value();
+  if (last_task_ != nullptr && last_task_->name == arrived.name.text()) arrived.function = last_task_;
+  if (!cluster_.unregistered.holds(arrived.name.text()) && arrived.resolve(local)) {
+    last_task_ = arrived.function;
+    return hosted->begin(arrived, thread);
+  }
+  const auto held = std::make_shared<ArrivedLaunch>(std::move(arrived));
+  const auto is_cancelled = [hosted] {
+    const MutexLock lock(hosted->table_.mutex_);
+    return hosted->cancellation_ != nullptr;
   };
   cluster_.unregistered.hold(
-      name, [&hosted, is_cancelled] { return hosted.resolve() || is_cancelled(); },
-      [&hosted](ThreadState& releaser) {
-        hosted.resolve();
-        hosted.begin(releaser);
+      held->name.text(), [held, &local, is_cancelled] { return held->resolve(local) || is_cancelled(); },
+      [held, &local, hosted](ThreadState& releaser) {
+        held->resolve(local);
+        hosted->begin(*held, releaser);
       });
+}
+
+void HostedOperations::free_ended() {
+  const MutexLock lock(mutex_);
+  erase_ended();
+}
+
+void HostedOperations::erase_ended() {
+  for (const HostedOperation* next = ended_.exchange(nullptr, std::memory_order_acquire); next != nullptr;)
+    operations_.erase(std::exchange(next, next->next_ended_)->origin_.finish.id);
 }
 
 bool HostedOperations::cancel(EventId finish, ByteSpan reason, Propagation& propagation) {
   EventId own;
   {
     const MutexLock lock(mutex_);
-    const auto found = operations_.find(finish.id);
-    if (found == operations_.end()) return false;
-    HostedOperation& hosted = *found->second;
-    hosted.table_.mutex_.assume_held();  // It is `mutex_`.
-    own = hosted.event_;
-    if (!own.exists() && hosted.cancellation_) return false;
-    if (!own.exists()) hosted.cancellation_.emplace(reason);
+    HostedOperation* hosted = operations_.find(finish.id);
+    if (hosted == nullptr) return false;
+    hosted->table_.mutex_.assume_held();  // It is `mutex_`.
+    own = hosted->event_;
+    if (!own.exists() && hosted->cancellation_) return false;
+    if (!own.exists()) hosted->cancellation_ = std::make_unique<ByteArray>(reason);
   }
   return !own.exists() || propagation.cancel(own, reason);
 }
@@ -228,9 +278,9 @@ void HostedOperations::on_node_gone(NodeId launcher, Propagation& propagation) {
   std::vector<EventId> orphans;
   {
     const MutexLock lock(mutex_);
-    for (const auto& [finish, hosted] : operations_) {
+    operations_.for_each([&](std::uint64_t finish, const HostedOperation& /*hosted*/) {
       if (EventId{finish}.node() == launcher) orphans.push_back({finish});
-    }
+    });
   }
   for (const EventId orphan : orphans)
     cancel(orphan, bytes_of(std::string_view(cluster_.links.peer(launcher).gone_reason)), propagation);

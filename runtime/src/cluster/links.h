@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/thread_bans.h"
+#include "cluster/request_cache.h"
 #include "scheduler/job.h"
 
 namespace debrief::detail {
@@ -28,6 +29,9 @@ class Peer final : public Destination {
   std::atomic<bool> is_gone{false};
   std::atomic<bool> is_lost{false};  ///< Gone, and not because the job has ended.
   std::string gone_reason;  ///< A sentence for the user. It is written once, before `is_gone` is set.
+
+  alignas(no_false_sharing) SentRequestCache sent_requests;
+  alignas(no_false_sharing) ReceivedRequestCache received_requests;
 
   /// Counts of the messages that can end a wait. Each is counted before it is sent, and after it has been
   /// handled.

@@ -30,7 +30,7 @@ bool ask_with_requests(
       kind == OperationKind::INSTANCE ? StandingRequests::INSTANCES : StandingRequests::OPERATIONS);
   const std::vector<std::byte> packed = pack_requests(requests.set);
   const std::uint32_t number =
-      cluster.remote_requests.add(host, {std::move(requests), kind, event, nullptr}, launch.thread);
+      cluster.remote_requests.add(host, {std::move(requests), kind, event}, launch.thread);
   if (number == 0) return false;
   try {
     return ask(

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cluster/flat_messages.h"
 #include "cluster/label_codec.h"
 #include "cluster/remote_call.h"
 #include "events/propagation.h"
@@ -38,6 +39,22 @@ void write_transfer(messages::Transfer::Builder out, const Transfer& transfer, c
   }
 }
 
+/// Adds a `LaunchDetails` message to `writer`, if the launch needs one. Returns its size.
+std::uint32_t write_details(FlatWriter<FlatLaunch>& writer, const LaunchRecord& record,
+                            const Transfer* transfer, const LocalParts& local) {
+  const bool has_subgraphs = record.is_step && !record.requests.empty();
+  if (!record.wants_label() && !has_subgraphs && transfer == nullptr) return 0;
+  Packed message;
+  auto details = message.init_root<messages::LaunchDetails>();
+  if (record.wants_label()) write_label(details.initLabel(), record.label);
+  if (has_subgraphs) {
+    const std::vector<EventId> subgraphs = enclosing_instantiations(local.events, record.creator);
+    write_ids(details.initSubgraphs(subgraphs.size()), subgraphs);
+  }
+  if (transfer != nullptr) write_transfer(details.initTransfer(), *transfer, local.transfers.reductions);
+  return writer.add(message.bytes());
+}
+
 }  // namespace
 
 void Peer::post(Job& job, SchedulerThread& sender) { RemoteOperation::depart(job, ThreadState::of(sender)); }
@@ -72,32 +89,26 @@ void RemoteOperation::depart(Job& job, ThreadState& thread) {
 
 void RemoteOperation::queue_launch(ThreadState& thread) {
   const LaunchRecord& own = record();
-  Outgoing message(processor_.node(), Effect::WORK);
-  auto launch = message->initLaunch();
-  launch.setFinish(event().id);
-  launch.setName(to_wire(own.name.bytes()));
-  launch.setRequests(to_wire(pack_requests(own.requests)));
-  launch.setPriority(priority());
-  launch.setCreator(own.creator.id);
-  launch.setPrecondition(own.precondition.id);
-  launch.setEnabler(own.enabler.id);
-  launch.setCreateTime(own.create_time);
-  launch.setReadyTime(own.ready_time);
-  if (own.wants_label()) write_label(launch.initLabel(), own.label);
-  if (own.is_step && !own.requests.empty()) {
-    const std::vector<EventId> subgraphs = enclosing_instantiations(thread.events, own.creator);
-    write_ids(launch.initSubgraphs(subgraphs.size()), subgraphs);
-  }
-  if (transfer_) {
-    write_transfer(launch.initTransfer(), *transfer_, cluster().local.transfers.reductions);
-  } else {
-    launch.setProcessor(processor_.id);
-  }
+  Links& links = cluster().links;
+  const NodeId host = processor_.node();
+  const Timestamp time = own.ready_time != INVALID_TIMESTAMP ? own.ready_time : Clock::now();
+  FlatLaunch launch{.header = {FlatHeader::LAUNCH, 0, time},
+                    .finish = event(),
+                    .processor = processor_,
+                    .creator = own.creator,
+                    .precondition = own.precondition,
+                    .enabler = own.enabler,
+                    .create_time = own.create_time,
+                    .ready_time = own.ready_time,
+                    .priority = priority()};
+  FlatWriter<FlatLaunch> writer;
+  launch.details_bytes = write_details(writer, own, transfer_.get(), cluster().local);
+  launch.name_bytes = writer.add(own.name.bytes());
+  ProfilingRequestSet requests = SentRequestCache::write_payloads(writer, launch, own.requests);
   const ByteArray arguments = std::move(arguments_);
-  const std::uint32_t number = cluster().remote_requests.add(
-      processor_.node(), {{own.requests, own.routes}, kind(), event(), this}, thread);
-  launch.setSetNumber(number);
-  if (number != 0) message.queue(cluster().links, arguments.bytes());
+  launch.header.set_number = cluster().remote_requests.add(host, {*this, kind()}, thread);
+  if (launch.header.set_number != 0)
+    links.peer(host).sent_requests.queue(links, host, writer, launch, std::move(requests), arguments.bytes());
 }
 
 void RemoteOperation::finish(bool poisoned, Propagation& propagation) {

@@ -1,7 +1,7 @@
 #include "cluster/remote_requests.h"
 
+#include "cluster/flat_messages.h"
 #include "cluster/remote_operation.h"
-#include "cluster/wire.h"
 #include "delivery/routing_sink.h"
 #include "events/propagation.h"
 
@@ -11,27 +11,33 @@ namespace {
 
 using namespace ProfilingMeasurements;
 
-messages::Outcome outcome_on_wire(Answer::Kind kind) {
-  if (kind == Answer::RESPONSE) return messages::Outcome::RESPONSE;
-  return kind == Answer::SUPPRESSED ? messages::Outcome::SUPPRESSED : messages::Outcome::DROPPED;
+FlatReport::Outcome outcome_on_wire(Answer::Kind kind) {
+  if (kind == Answer::RESPONSE) return FlatReport::RESPONSE;
+  return kind == Answer::SUPPRESSED ? FlatReport::SUPPRESSED : FlatReport::DROPPED;
 }
 
-Answer::Kind answer_from_wire(messages::Outcome outcome) {
-  if (outcome == messages::Outcome::RESPONSE) return Answer::RESPONSE;
-  return outcome == messages::Outcome::SUPPRESSED ? Answer::SUPPRESSED : Answer::DROPPED;
+Answer::Kind answer_from_wire(FlatReport::Outcome outcome) {
+  if (outcome == FlatReport::RESPONSE) return Answer::RESPONSE;
+  return outcome == FlatReport::SUPPRESSED ? Answer::SUPPRESSED : Answer::DROPPED;
 }
 
-void send_report(Links& links, RemoteRequestsId requests, messages::Outcome outcome, std::uint32_t position,
-                 ByteSpan response, EventState operation = EventState::PENDING,
-                 std::string_view poison_origin = {}) {
-  Outgoing message(requests.launcher, Effect::WORK);
-  auto out = message->initReport();
-  out.setSetNumber(requests.number);
-  out.setOutcome(outcome);
-  out.setPosition(position);
-  out.setOperation(static_cast<std::uint8_t>(operation));
-  if (!poison_origin.empty()) out.setOrigin(to_wire(poison_origin));
-  message.send(links, response);
+/// What a report says about the operation.
+struct Progress {
+  Timestamp time;
+  EventState state = EventState::PENDING;
+  std::string_view poison_origin{};
+};
+
+void send_report(Links& links, RemoteRequestsId requests, FlatReport::Outcome outcome, std::uint32_t position,
+                 ByteSpan response, const Progress& progress = {Clock::now()}) {
+  FlatWriter<FlatReport> writer;
+  const FlatReport report{.header = {FlatHeader::REPORT, requests.number, progress.time},
+                          .position = static_cast<std::uint16_t>(position),
+                          .outcome = outcome,
+                          .operation = static_cast<std::uint8_t>(progress.state),
+                          .origin_bytes = writer.add(bytes_of(progress.poison_origin))};
+  writer.queue(links, requests.launcher, report, response);
+  links.transport().flush(requests.launcher);
 }
 
 /// Counts a request as lost, not suppressed, if the launcher can supply none of its measurements.
@@ -65,8 +71,8 @@ void add_loss(const RemoteRequests& sent, std::string_view gone_reason, const Ev
 void settle_as_lost(const RemoteRequests& sent, std::string_view gone_reason, Propagation& propagation) {
   RoutedRequests open;
   std::size_t position = 0;
-  for (const ProfilingRequest& request : sent.requests.set) {
-    if (!sent.is_settled[position++]) open.add(request, sent.requests.route_of(request));
+  for (const ProfilingRequest& request : sent.set()) {
+    if (!sent.is_settled[position++]) open.add(request, sent.route_of(request));
   }
   ThreadState& thread = ThreadState::of(propagation.thread());
   LossSink sink(thread, open.set, open.routes);
@@ -84,11 +90,34 @@ void settle_as_lost(const RemoteRequests& sent, std::string_view gone_reason, Pr
 
 }  // namespace
 
+RemoteRequests::RemoteRequests(RoutedRequests requests, OperationKind its_kind, EventId its_event)
+    : kind(its_kind),
+      event(its_event),
+      kept(std::make_shared<RoutedRequests>(std::move(requests))),
+      open(kept->set.request_count()) {}
+
+RemoteRequests::RemoteRequests(RemoteOperation& its_operation, OperationKind its_kind)
+    : kind(its_kind), event(its_operation.event()), operation(&its_operation), open(set().request_count()) {}
+
+const ProfilingRequestSet& RemoteRequests::set() const {
+  return operation != nullptr ? operation->record().requests : kept->set;
+}
+
+Route RemoteRequests::route_of(const ProfilingRequest& request) const {
+  return (operation != nullptr ? operation->record().routes : kept->routes).of(set(), request);
+}
+
+RemoteOperation* RemoteRequests::release_operation() {
+  if (operation != nullptr && open != 0)
+    kept = std::make_shared<RoutedRequests>(RoutedRequests{set(), operation->record().routes});
+  return std::exchange(operation, nullptr);
+}
+
 std::uint32_t RemoteRequestTable::add(NodeId host, RemoteRequests&& sent, ThreadState& thread) {
   Account& account = accounts_[host];
   if (const MutexLock lock(account.mutex); !links_.is_gone(host)) {
     // The numbers wrap round, and a long-lived instance may still be using an old one.
-    while (++account.last_number == 0 || account.sets.contains(account.last_number)) {
+    while (++account.last_number == 0 || account.sets.find(account.last_number) != nullptr) {
     }
     if (sent.open != 0 || sent.operation != nullptr)
       account.sets.emplace(account.last_number, std::move(sent));
@@ -104,51 +133,52 @@ std::uint32_t RemoteRequestTable::add(NodeId host, RemoteRequests&& sent, Thread
 void RemoteRequestTable::withdraw(NodeId host, std::uint32_t number, ThreadState& thread) {
   Account& account = accounts_[host];
   const MutexLock lock(account.mutex);
-  const auto entry = account.sets.extract(number);
-  if (!entry) return;
-  const RoutedRequests& requests = entry.mapped().requests;
-  for (const ProfilingRequest& request : requests.set) {
-    const bool is_recorders = requests.route_of(request).kind() == Route::RECORDER;
+  const RemoteRequests* sent = account.sets.find(number);
+  if (sent == nullptr) return;
+  for (const ProfilingRequest& request : sent->set()) {
+    const bool is_recorders = sent->route_of(request).kind() == Route::RECORDER;
     (is_recorders ? thread.tally.to_record : thread.tally.requested).take_back(1);
   }
+  account.sets.erase(number);
 }
 
 RemoteRequests* RemoteRequestTable::find(NodeId host, std::uint32_t number) {
   Account& account = accounts_[host];
   const MutexLock lock(account.mutex);
-  const auto found = account.sets.find(number);
-  return found != account.sets.end() ? &found->second : nullptr;
+  return account.sets.find(number);
 }
 
 void RemoteRequestTable::erase(NodeId host, std::uint32_t number) {
-  Sets::node_type freed_after_unlocking;
   Account& account = accounts_[host];
   const MutexLock lock(account.mutex);
-  freed_after_unlocking = account.sets.extract(number);
+  account.sets.erase(number);
 }
 
-void RemoteRequestTable::on_report(const Incoming& incoming, ThreadState& thread) {
-  const auto report = incoming.message.getReport();
-  RemoteRequests* sent = find(incoming.from, report.getSetNumber());
+void RemoteRequestTable::on_report(NodeId host, ByteSpan frame, ThreadState& thread) {
+  FlatReader reader(frame);
+  const auto report = reader.take<FlatReport>();
+  const std::string_view poison_origin = text_of(reader.take(report.origin_bytes));
+  const auto state = static_cast<EventState>(report.operation);
+  if (report.outcome > FlatReport::DROPPED || state > EventState::POISONED)
+    throw DecodeError("a report is of no known kind");
+  RemoteRequests* sent = find(host, report.header.set_number);
   if (sent == nullptr) return;
   const EventId event = sent->event;
-  if (const std::uint32_t position = report.getPosition();
-      report.getOutcome() != messages::Outcome::NONE && !sent->is_settled.test(position)) {
-    if (position >= sent->requests.set.request_count()) throw DecodeError("a report names no request");
-    const ProfilingRequest& request = *std::next(sent->requests.set.begin(), position);
+  if (report.outcome != FlatReport::NONE && !sent->is_settled.test(report.position)) {
+    if (report.position >= sent->set().request_count()) throw DecodeError("a report names no request");
+    const ProfilingRequest& request = *std::next(sent->set().begin(), report.position);
 
-    Answer answer{.kind = answer_from_wire(report.getOutcome()), .subject = event, .is_symbolized = true};
+    Answer answer{.kind = answer_from_wire(report.outcome), .subject = event, .is_symbolized = true};
     std::optional<ProfilingResponse> checked;  // Validates the bytes, which come from another process.
-    if (answer.kind == Answer::RESPONSE) answer.response = checked.emplace(incoming.tail).bytes();
-    thread.delivery.router.settle(thread, sent->requests.route_of(request), request, answer);
-    sent->is_settled[position] = true;
+    if (answer.kind == Answer::RESPONSE) answer.response = checked.emplace(reader.rest()).bytes();
+    thread.delivery.router.settle(thread, sent->route_of(request), request, answer);
+    sent->is_settled[report.position] = true;
     --sent->open;
   }
-  const auto state = static_cast<EventState>(report.getOperation());
-  RemoteOperation* ended = state != EventState::PENDING ? std::exchange(sent->operation, nullptr) : nullptr;
-  if (sent->open == 0 && sent->operation == nullptr) erase(incoming.from, report.getSetNumber());
+  RemoteOperation* ended = state != EventState::PENDING ? sent->release_operation() : nullptr;
+  if (sent->open == 0 && sent->operation == nullptr) erase(host, report.header.set_number);
   if (ended == nullptr) return;
-  if (state == EventState::POISONED) thread.events.origins().note(event, text_from_wire(report.getOrigin()));
+  if (state == EventState::POISONED) thread.events.origins().note(event, poison_origin);
   Propagation propagation(thread, event);
   ended->finish(state == EventState::POISONED, propagation);
   propagation.run();
@@ -159,9 +189,11 @@ void RemoteRequestTable::on_node_gone(NodeId host, Propagation& propagation) {
   {
     Account& account = accounts_[host];
     const MutexLock lock(account.mutex);
-    open.swap(account.sets);
+    std::swap(open, account.sets);
   }
-  for (const auto& [number, sent] : open) settle_as_lost(sent, links_.peer(host).gone_reason, propagation);
+  open.for_each([&](std::uint64_t /*number*/, const RemoteRequests& sent) {
+    settle_as_lost(sent, links_.peer(host).gone_reason, propagation);
+  });
 }
 
 void report_answer(Links& links, Route route, const Answer& answer) {
@@ -178,14 +210,17 @@ void report_answer(Links& links, Route route, const Answer& answer) {
 }
 
 void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned,
-                PoisonOrigins& origins) {
-  const std::string poison_origin = poisoned ? origins.of(origin.finish) : std::string();
-  const EventState state = poisoned ? EventState::POISONED : EventState::TRIGGERED;
+                const Propagation& propagation) {
+  const std::string poison_origin =
+      poisoned ? propagation.thread().events.origins().of(origin.finish) : std::string();
+  const bool is_timed = propagation.cause() == origin.finish && propagation.cause_time != INVALID_TIMESTAMP;
+  const Progress progress{is_timed ? propagation.cause_time : Clock::now(),
+                          poisoned ? EventState::POISONED : EventState::TRIGGERED, poison_origin};
   if (const std::optional<DeferredAnswer>& answer = origin.final_answer) {
     send_report(links, requests, outcome_on_wire(answer->kind), answer->position, answer->response.bytes(),
-                state, poison_origin);
+                progress);
   } else {
-    send_report(links, requests, messages::Outcome::NONE, 0, {}, state, poison_origin);
+    send_report(links, requests, FlatReport::NONE, 0, {}, progress);
   }
 }
 

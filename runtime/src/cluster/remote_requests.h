@@ -3,15 +3,15 @@
 #include <debrief/profiling/mutex.h>
 
 #include <bitset>
-#include <unordered_map>
+#include <memory>
 
 #include "cluster/calls.h"
+#include "cluster/id_table.h"
 #include "delivery/answer.h"
 #include "delivery/route.h"
 
 namespace debrief::detail {
 
-class PoisonOrigins;
 class Propagation;
 class RemoteOperation;
 struct Origin;
@@ -20,15 +20,21 @@ struct ThreadState;
 /// A set of requests that this node has sent to another, for an operation, a barrier phase or an instance
 /// there.
 struct RemoteRequests {
-  RemoteRequests(RoutedRequests its_requests, OperationKind its_kind, EventId its_event,
-                 RemoteOperation* its_operation)
-      : requests(std::move(its_requests)), kind(its_kind), event(its_event), operation(its_operation) {}
+  RemoteRequests(RoutedRequests requests, OperationKind its_kind, EventId its_event);
+  /// Uses the operation's own requests, for as long as it has not finished.
+  RemoteRequests(RemoteOperation& its_operation, OperationKind its_kind);
 
-  RoutedRequests requests;
+  const ProfilingRequestSet& set() const;
+  /// `request` is an element of `set()`, and not a copy of one.
+  Route route_of(const ProfilingRequest& request) const;
+  /// Returns the operation, which may then finish. Any requests that are still open are copied from it.
+  RemoteOperation* release_operation();
+
   OperationKind kind;
-  EventId event;                                    ///< The finish event or the phase.
-  RemoteOperation* operation;                       ///< Set until the operation has finished.
-  std::size_t open = requests.set.request_count();  ///< How many are not settled.
+  EventId event;                         ///< The finish event or the phase.
+  RemoteOperation* operation = nullptr;  ///< Set until the operation has finished.
+  std::shared_ptr<RoutedRequests> kept;  ///< The requests, unless `operation` is set.
+  std::size_t open;                      ///< How many are not settled.
   std::bitset<limits::requests_per_set> is_settled;
 };
 
@@ -45,16 +51,16 @@ class RemoteRequestTable {
   /// Removes a set whose call the host refused, and takes its requests off the ledger.
   void withdraw(NodeId host, std::uint32_t number, ThreadState& thread);
 
-  void on_report(const Incoming& incoming, ThreadState& thread);
+  void on_report(NodeId host, ByteSpan frame, ThreadState& thread);
   /// Answers the requests that are still open on `host`, saying that it was lost, and poisons the operations
   /// there.
   void on_node_gone(NodeId host, Propagation& propagation);
 
  private:
-  using Sets = std::unordered_map<std::uint32_t, RemoteRequests>;
+  using Sets = IdTable<RemoteRequests>;
   struct Account {
     Mutex mutex;
-    // The lock guards the map. Only the receiving thread uses a set that is in it, and does so without the
+    // The lock guards the table. Only the receiving thread uses a set that is in it, and does so without the
     // lock.
     Sets sets DEBRIEF_GUARDED_BY(mutex);
     std::uint32_t last_number DEBRIEF_GUARDED_BY(mutex) = 0;
@@ -72,8 +78,9 @@ class RemoteRequestTable {
 
 /// Sends an answer along a route of the kind `LAUNCHER`, or defers it.
 void report_answer(Links& links, Route route, const Answer& answer);
-/// Tells the launcher that its operation has ended, with the answer that was deferred for this.
+/// Tells the launcher that its operation has ended, with the answer that was deferred for this. `propagation`
+/// is the one that tells of the end.
 void report_end(Links& links, RemoteRequestsId requests, const Origin& origin, bool poisoned,
-                PoisonOrigins& origins);
+                const Propagation& propagation);
 
 }  // namespace debrief::detail

@@ -23,25 +23,28 @@ void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader m
   if (!is_housekeeping(message)) trace(FIRST_MESSAGE_TAG + static_cast<int>(message.which()), peer, bytes);
 }
 
-Outgoing::Outgoing(NodeId to, Effect effect)
-    : to_(to),
-      builder_(kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch_.data() + 1), scratch_.size() - 1)),
-      root_(builder_.initRoot<messages::Message>()) {
+ByteSpan Packed::bytes() {
+  const auto segments = builder_.getSegmentsForOutput();
+  if (segments.size() > 1) {
+    joined_ = capnp::messageToFlatArray(segments);
+    return from_wire(joined_.asBytes());
+  }
+  // Write Cap'n Proto's segment table: the count of further segments, which is zero, and the size of the
+  // first.
+  scratch_[0] = std::uint64_t{segments[0].size()} << 32U;
+  return std::as_bytes(std::span(scratch_).first(segments[0].size() + 1));
+}
+
+Outgoing::Outgoing(NodeId to, Effect effect) : to_(to), root_(packed_.init_root<messages::Message>()) {
   root_.setIsWork(effect == Effect::WORK);
 }
 
 void Outgoing::queue(Links& links, ByteSpan tail) {
   root_.setTime(Clock::now());
   if (root_.getIsWork()) ++links.peer(to_).sent;
-  const auto segments = builder_.getSegmentsForOutput();
-  trace_message(trace_host_send, root_, to_,
-                capnp::computeSerializedSizeInWords(segments) * sizeof(capnp::word) + tail.size());
-  if (segments.size() > 1)
-    return links.transport().queue(to_, from_wire(capnp::messageToFlatArray(segments).asBytes()), tail);
-  // Write Cap'n Proto's segment table: the count of further segments, which is zero, and the size of the
-  // first.
-  scratch_[0] = std::uint64_t{segments[0].size()} << 32U;
-  links.transport().queue(to_, std::as_bytes(std::span(scratch_).first(segments[0].size() + 1)), tail);
+  const ByteSpan head = packed_.bytes();
+  trace_message(trace_host_send, root_, to_, head.size() + tail.size());
+  links.transport().queue(to_, head, tail);
 }
 
 void write(messages::Rect::Builder out, const Rect& rect) {

@@ -43,13 +43,32 @@ class Unpacked {
 };
 
 /// The tags under which messages are traced. They avoid those that programs commonly use.
-enum TraceTag : int { BLOCK_TAG = 65000, FIRST_MESSAGE_TAG };
+enum TraceTag : int { LAUNCH_TAG = 65000, REPORT_TAG, BLOCK_TAG, FIRST_MESSAGE_TAG };
 
 /// Counts a message in the regions of the group "message", through `trace_host_send` or `trace_host_receive`.
 void trace_message(decltype(trace_host_send)& trace, messages::Message::Reader message, NodeId peer,
                    std::size_t bytes);
 
-/// A message being written. A small one needs no allocation.
+/// Builds a message. A small one needs no allocation.
+class Packed {
+ public:
+  Packed()
+      : builder_(kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch_.data() + 1), scratch_.size() - 1)) {}
+
+  template <class Root>
+  typename Root::Builder init_root() {
+    return builder_.initRoot<Root>();
+  }
+  /// The finished message, for `Unpacked` to read. It lasts as long as this object.
+  ByteSpan bytes();
+
+ private:
+  std::array<std::uint64_t, 64> scratch_{};  // The segment table, and then the first segment.
+  capnp::MallocMessageBuilder builder_;
+  kj::Array<capnp::word> joined_;  // Only for a message of several segments.
+};
+
+/// A message being written to another node.
 class Outgoing {
  public:
   Outgoing(NodeId to, Effect effect);
@@ -66,8 +85,7 @@ class Outgoing {
 
  private:
   const NodeId to_;
-  std::array<std::uint64_t, 64> scratch_{};  // The segment table, and then the first segment.
-  capnp::MallocMessageBuilder builder_;
+  Packed packed_;
   messages::Message::Builder root_;
 };
 
