@@ -11,10 +11,14 @@
 namespace debrief::detail {
 namespace {
 
-// A piece is small enough to stay in the cache between the socket and its target. Several in flight keep the
-// link busy.
-constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
-constexpr std::size_t most_in_flight = 8;
+/// How a fetch is cut up. Several pieces in flight keep the link busy.
+struct Pace {
+  std::size_t piece_bytes;
+  std::size_t most_in_flight;
+};
+// A piece that has to be unpacked is small enough to stay in the cache between the socket and its target.
+constexpr Pace pace_for_unpacking{std::size_t{256} << 10U, 8};
+constexpr Pace pace_for_blocks{std::size_t{1} << 20U, 4};
 // A block takes a send of its own, which costs more than copying fewer bytes than this.
 constexpr std::size_t least_block_bytes = std::size_t{32} << 10U;
 
@@ -61,8 +65,8 @@ class Exchange {
 
   /// `next` returns the next call, or nothing at the end. It and the steps' functions are called under this
   /// object's lock.
-  Exchange(Cluster& cluster, NodeId to, std::function<std::optional<Step>()> next)
-      : cluster_(cluster), to_(to), next_(std::move(next)) {}
+  Exchange(Cluster& cluster, NodeId to, std::size_t most_in_flight, std::function<std::optional<Step>()> next)
+      : cluster_(cluster), to_(to), most_in_flight_(most_in_flight), next_(std::move(next)) {}
 
   /// Returns when every call has been answered. Throws `BadTransfer` or `NodeLostError`.
   void run() {
@@ -80,7 +84,7 @@ class Exchange {
  private:
   /// Sends calls up to the limit. Returns whether any is in flight.
   bool send_more() DEBRIEF_REQUIRES(mutex_) {
-    while (in_flight_ < most_in_flight && !is_cut_off_ && !refusal_) {
+    while (in_flight_ < most_in_flight_ && !is_cut_off_ && !refusal_) {
       std::optional<Step> step = next_();
       if (!step) break;
       const auto handler = [this, read_reply = std::move(step->read_reply)](const Incoming* reply) {
@@ -113,6 +117,7 @@ class Exchange {
 
   Cluster& cluster_;
   const NodeId to_;
+  const std::size_t most_in_flight_;
   const std::function<std::optional<Step>()> next_;
   Mutex mutex_;
   Waiter* waiter_ DEBRIEF_GUARDED_BY(mutex_) = nullptr;
@@ -160,7 +165,7 @@ RemoteInstance RemoteInstanceReader::pin(InstanceId id) {
                        pinned.emplace(RemoteInstance{id, Placement(read(instance.getLayout())),
                                                      std::string(text_from_wire(instance.getDescription()))});
                      }};
-  Exchange(cluster_, id.node(), [&] { return std::exchange(step, std::nullopt); }).run();
+  Exchange(cluster_, id.node(), 1, [&] { return std::exchange(step, std::nullopt); }).run();
   return std::move(*pinned);
 }
 
@@ -170,7 +175,8 @@ void RemoteInstanceReader::fetch(InstanceId id, FieldID field, std::size_t bytes
     throw BadTransfer(fmt::format("a value of {} bytes cannot come from another node: the limit is {}", bytes,
                                   limits::remote_bytes));
   }
-  Pieces pieces(part, piece_bytes / bytes);
+  const Pace pace = packed_values(target, part, bytes) ? pace_for_blocks : pace_for_unpacking;
+  Pieces pieces(part, pace.piece_bytes / bytes);
   const auto next = [&]() -> std::optional<Exchange::Step> {
     if (!pieces.are_left()) return std::nullopt;
     const Rect piece = pieces.take();
@@ -192,7 +198,7 @@ void RemoteInstanceReader::fetch(InstanceId id, FieldID field, std::size_t bytes
     };
     return Exchange::Step{write_call, read_reply};
   };
-  Exchange(cluster_, id.node(), next).run();
+  Exchange(cluster_, id.node(), pace.most_in_flight, next).run();
 }
 
 std::byte* RemoteInstanceReader::place_block(NodeId from, std::uint64_t key, std::size_t bytes) {
