@@ -49,6 +49,33 @@ TEST_CASE("a prediction follows dependencies, so a kind off the path gains nothi
   CHECK(run.milliseconds({.faster = {{run.kind("long"), 10}}}) == 25);
 }
 
+TEST_CASE(
+    "the bodies of GPU tasks that started early are replayed beside the earlier work, and not after it") {
+  Script script(runtime_host(1));
+  const bool is_merged = GENERATE(false, true);
+  const ProcessorId gpu = ProcessorId::make(0, ProcessorKind::GPU, 0);
+  EventId last;
+  for (Timestamp step = 0; step < 8; ++step) {
+    const EventId after = is_merged && step != 0 ? script.merge({last}) : last;
+    const Timestamp start = 4 * step;
+    const Timestamp complete = 4 + 10 * (step + 1);
+    last = script.add({.name = "step",
+                       .ready = start,
+                       .start = start,
+                       .end = start + 4,
+                       .after = after,
+                       .lane = gpu,
+                       .placement = gpu,
+                       .complete = complete});
+    if (step != 0)
+      script.link(
+          {.kind = EventLink::WAIT, .after = after, .task = last, .time = complete - 10, .since = start + 4});
+  }
+  const Replayed run(script);
+  CHECK(run.milliseconds({}) == 84);
+  CHECK(run.milliseconds({.faster = {{run.kind("step"), 2}}}) == 42);
+}
+
 TEST_CASE("a prediction keeps to priorities") {
   const int priority = GENERATE(-1, 1);
   Script script(runtime_host(3));

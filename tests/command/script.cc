@@ -46,7 +46,8 @@ EventId Script::add(const ScriptedTask& task) {
     waits.nested.push_back({.wait_start = from * ms, .wait_end = to * ms});
   respond(OperationIdentity{task.name, OperationKind::TASK, task.creator, task.after},
           OperationLaunch{task.file, task.line, task.placement, task.priority},
-          OperationTimeline{task.create * ms, task.ready * ms, task.start * ms, task.end * ms, task.end * ms},
+          OperationTimeline{task.create * ms, task.ready * ms, task.start * ms, task.end * ms,
+                            std::max(task.end, task.complete) * ms},
           OperationFinishEvent{event},
           OperationProcessorUsage{task.lane.exists() ? task.lane : cpu(task.cpu)}, task.status, waits,
           task.numbers, task.tags,

@@ -41,6 +41,7 @@ struct ScriptedTask {
   std::string file{};
   std::uint32_t line = 0;
   OperationTags tags{};
+  Timestamp complete = 0;  ///< If later than `end`.
 };
 
 class Script {
