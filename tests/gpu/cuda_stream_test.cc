@@ -168,7 +168,7 @@ TEST_CASE("without CUPTI, a task still waits for the default stream, and its tim
   gpu.open_gate();
   task.wait();
   CHECK(gpu.value.get() == 1);
-  const OperationTimelineGPU timeline = gpu.collector.only().at<OperationTimelineGPU>();
+  const auto timeline = gpu.collector.only().at<OperationTimelineGPU>();
   CHECK((timeline.is_loose && timeline.is_partial));
 }
 

@@ -136,7 +136,7 @@ TEST_CASE(
   CHECK(values_of(gpu.seen) == std::vector{11});
   Transfer(Rect::of_size(1)).copy({other, 0}, {gpu.seen, 0}).launch("other").wait();
   CHECK(values_of(gpu.seen) == std::vector{1});
-  const OperationTimeline timeline = gpu.collector.only().at<OperationTimeline>();
+  const auto timeline = gpu.collector.only().at<OperationTimeline>();
   check_own_order(timeline);
   CHECK(timeline.start_time >= all_queued);
 }
@@ -282,7 +282,7 @@ void check_poison_reaches_followers(Behind& gpu, Event first, const std::functio
   CHECK(values_of(gpu.seen) == std::vector{-1});
   CHECK(responses.size() == 3);
   for (const auto& response : responses) {
-    const OperationStatus status = response.at<OperationStatus>();
+    const auto status = response.at<OperationStatus>();
     CHECK((status.result == OperationStatus::CANCELLED &&
            status.error_code == Faults::ERROR_POISONED_PRECONDITION));
   }
@@ -349,8 +349,8 @@ TEST_CASE("random graphs of tasks, copies and cancellations on a GPU agree with 
   std::mt19937 random(GENERATE(1U, 2U));
   const bool cancels = GENERATE(false, true);
   constexpr std::size_t cells = 4;
-  std::vector<RegionInstance> counters;
-  for (std::size_t i = 0; i < cells; ++i) counters.push_back(gpu.zeroed_counter());
+  std::array<RegionInstance, cells> counters;
+  for (RegionInstance& counter : counters) counter = gpu.zeroed_counter();
   std::array<int, cells> expected{};
   std::array<Event, cells> last{};
   std::vector<std::pair<Event, Event>> edges;

@@ -55,8 +55,8 @@ late_times_reach_another_node_and_the_recording() {
 # While a task waits behind others, it does no work.
 a_chain_that_is_queued_ahead_has_no_parallelism() {
   "$debrief" run -o chain.debrief -- "$client" >output
-  "$debrief" report chain.debrief >report
-  expect report '^Work / span is (0\.|1\.[0-4])'
+  "$debrief" report chain.debrief >output
+  expect output '^Work / span is (0\.|1\.[0-4])'
 }
 
 run_case cupti_is_found_in_the_toolkits_own_folder

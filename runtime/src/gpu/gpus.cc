@@ -48,7 +48,8 @@ Found search(GpuApi wanted) {
 
 /// Moves this process's share of the devices to the front. Other devices are dealt only if there is no GPU.
 void deal(std::vector<DeviceOffer>& offers, std::size_t count, const Config& config) {
-  const auto alike = std::ranges::count(offers, offers.front().is_gpu, &DeviceOffer::is_gpu);
+  const auto alike =
+      1 + std::ranges::count(std::span(offers).subspan(1), offers.front().is_gpu, &DeviceOffer::is_gpu);
   const std::size_t first =
       rank_for_dealing(config, offers.front().info.api) * count % static_cast<std::size_t>(alike);
   std::rotate(offers.begin(), offers.begin() + static_cast<std::ptrdiff_t>(first), offers.begin() + alike);

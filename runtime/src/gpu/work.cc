@@ -40,7 +40,7 @@ void GpuWork::follow_leaders(Device& device) {
   }
 }
 
-bool GpuWork::catch_up() {
+bool GpuWork::catch_up() const {
   return run_.leaders.empty() || await_precondition(*ThreadState::current(), *run_.operation);
 }
 

@@ -19,7 +19,7 @@ class GpuWork final : public DeviceWork {
   /// after those of its leaders. Should the driver refuse that, this waits for the precondition.
   void follow_leaders(Device& device);
   /// Waits for the precondition of an operation that has started early. Returns whether it triggered.
-  bool catch_up();
+  bool catch_up() const;
 
   /// Returns this operation's queue on `device`, which the first call opens. Throws `DeviceError`.
   DeviceQueue& queue_on(Device& device);

@@ -163,6 +163,8 @@ bool Operation::set_priority(int priority) {
   return true;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only an unknown event throws, and the launch has checked for
+// that.
 void Operation::run(SchedulerThread& worker) noexcept {
   ThreadState& thread = ThreadState::of(worker);
   if (thread.operations.has_gpus && (thread.device != nullptr || kind() == OperationKind::TRANSFER))

@@ -25,6 +25,8 @@ class TaskBase : public Operation {
   }
 
  private:
+  /// For a task that was cancelled while it ran, and would otherwise have succeeded.
+  void note_cancellation(Ending& ending, bool has_asynchronous_work) const;
   OperationKind kind() const final { return OperationKind::TASK; }
   Explanation explain_absence(ProfilingMeasurementID id, Outcome outcome) const final {
     return explain_task_absence(id, outcome);
@@ -83,21 +85,33 @@ OperationStatus await_asynchronous_work(ThreadState& thread, const std::vector<E
   return status;
 }
 
+/// Returns the task's status if that fails, as for lack of memory.
+std::optional<OperationStatus> begin_on_device(TaskDevice& device, OperationRun& run,
+                                               TaskActivation& activation) {
+  activation.has_started_early = !run.leaders.empty();
+  Closure begin(std::in_place, [&] { activation.device_work = device.begin_task(run); });
+  return call_catching(begin);
+}
+
+void TaskBase::note_cancellation(Ending& ending, bool has_asynchronous_work) const {
+  ending.status = {has_asynchronous_work ? Status::COMPLETED_WITH_ERRORS : Status::TERMINATED_EARLY,
+                   Faults::ERROR_CANCELLED, ByteArray(cancellation_reason())};
+  if (!has_asynchronous_work) ending.end_time = INVALID_TIMESTAMP;
+}
+
 Ending TaskBase::run_body(Closure& body, ThreadState& thread, OperationRun& run) {
   ProfilingMeasurementCollection& collection = run.collection;
   collection.add_measurement(OperationProcessorUsage{thread.worker->id()});
   BodyProbe probe(collection, record().name.text());
   probe.prepare();
   TaskActivation activation(thread, priority(), *this);
-  if (thread.device != nullptr) {
-    activation.has_started_early = !run.leaders.empty();
-    activation.device_work = thread.device->begin_task(run);
-  }
+  std::optional<Status> failure =
+      thread.device != nullptr ? begin_on_device(*thread.device, run, activation) : std::nullopt;
   Ending ending;
   ending.start_time = stamp();
   if (thread.profiler.is_recording()) begin_note(activation.note, thread, ending.start_time);
   probe.enter(ending.start_time);
-  std::optional<Status> failure = call_catching(body);
+  if (!failure) failure = call_catching(body);
   activation.check_process();
   activation.has_body_ended = true;
   const bool has_device_work = activation.device_work && activation.device_work->close();
@@ -132,11 +146,7 @@ Ending TaskBase::run_body(Closure& body, ThreadState& thread, OperationRun& run)
     if (ending.status.succeeded()) ending.status = std::move(status);
     ending.complete_time = stamp();
   }
-  if (!stop_running() && ending.status.succeeded()) {
-    ending.status = {has_asynchronous_work ? Status::COMPLETED_WITH_ERRORS : Status::TERMINATED_EARLY,
-                     Faults::ERROR_CANCELLED, ByteArray(cancellation_reason())};
-    if (!has_asynchronous_work) ending.end_time = INVALID_TIMESTAMP;
-  }
+  if (!stop_running() && ending.status.succeeded()) note_cancellation(ending, has_asynchronous_work);
   if (!failure && !ending.status.succeeded()) ending.outcome = Outcome::FAILED_OTHERWISE;
   return ending;
 }

@@ -52,8 +52,8 @@ class CallObserver {
  private:
   using OtherStream = CallWatch::OtherStream;
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): without memory to note a stream, a task's result would be
-  // wrong.
+  // Without memory to note a stream, a task's result would be wrong, so that ends the process.
+  // NOLINTNEXTLINE(bugprone-exception-escape)
   static void on_call(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                       const void* given) noexcept {
     auto& observer = *static_cast<CallObserver*>(self);

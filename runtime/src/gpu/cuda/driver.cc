@@ -62,12 +62,12 @@ bool Driver::has_active_context() const {
 OwnCalls::OwnCalls(CUcontext context, Records* its_records)
     : records(its_records),
       outer_(std::exchange(innermost_own_calls, this)),
-      is_pushed_(Driver::get().cuCtxPushCurrent(context) == CUDA_SUCCESS) {
-  Driver::get().cuThreadExchangeStreamCaptureMode(&mode_);
+      is_pushed_(Driver::loaded().cuCtxPushCurrent(context) == CUDA_SUCCESS) {
+  Driver::loaded().cuThreadExchangeStreamCaptureMode(&mode_);
 }
 
 OwnCalls::~OwnCalls() {
-  const Driver& driver = Driver::get();
+  const Driver& driver = Driver::loaded();
   driver.cuThreadExchangeStreamCaptureMode(&mode_);
   CUcontext popped = nullptr;
   if (is_pushed_) driver.cuCtxPopCurrent(&popped);

@@ -10,6 +10,8 @@ namespace debrief::detail::cu {
 struct Driver : Library {
   /// Throws `DeviceError` if there is no driver, and tries again at the next call.
   static const Driver& get();
+  /// For code that can only run once `get` has succeeded.
+  static const Driver& loaded() noexcept { return get(); }  // NOLINT(bugprone-exception-escape)
 
   std::string describe(CUresult result) const;
   /// Whether the process has begun to use any device.

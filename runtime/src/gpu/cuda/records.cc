@@ -54,6 +54,7 @@ struct RecordInbox {
         earlier.successor = std::min(earlier.successor, inbox.lent);
     }
     const bool is_lent = if_memory_allows([&] {
+      inbox.mutex.assume_held();
       inbox.buffers.push_back({std::make_unique<Buffer::Words>(), inbox.lent++, std::this_thread::get_id()});
       *buffer = reinterpret_cast<std::uint8_t*>(inbox.buffers.back().words.get());
     });

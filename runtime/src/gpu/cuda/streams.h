@@ -10,7 +10,7 @@ template <auto Destroy>
 struct Destroyer {
   void operator()(auto handle) const {
     const OwnCalls own(context);
-    (Driver::get().*Destroy)(handle);
+    (Driver::loaded().*Destroy)(handle);
   }
   CUcontext context = nullptr;
 };
