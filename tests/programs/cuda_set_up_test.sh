@@ -12,10 +12,10 @@ cupti_is_found_in_the_toolkits_own_folder() {
   mkdir -p driver toolkit/extras/CUPTI/lib64
   cp "$driver" driver
   cp "$cupti" toolkit/extras/CUPTI/lib64
-  # Without the loader's cache, which may know of a real CUPTI.
+  # Without the loader's cache, which may know of a real CUPTI. Started like this, the loader itself leaks a block.
   local loader
   loader=$(ldd "$client" | grep -o '/[^ ]*/ld-linux[^ ]*')
-  LD_LIBRARY_PATH=$PWD/driver CUDA_HOME=$PWD/toolkit "$loader" --inhibit-cache "$client" >output
+  ASAN_OPTIONS=detect_leaks=0 LD_LIBRARY_PATH=$PWD/driver CUDA_HOME=$PWD/toolkit "$loader" --inhibit-cache "$client" >output
   expect output '^CUDA: 8 exact, 0 loose$'
 }
 

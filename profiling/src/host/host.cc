@@ -18,6 +18,7 @@ struct OutsideThread {
   std::uint64_t recording = 0;
   std::uint32_t number = 0;
   OffCpuWindow window{};
+  Timestamp last_action = INVALID_TIMESTAMP;
 };
 
 /// The calling thread, which gets its number now if it has none in that recording.
@@ -151,7 +152,8 @@ void Host::link_from_thread(EventLink link) {
   if (own.window.is_due(link.time)) {
     const bool is_wait = link.kind == EventLink::WAIT || link.kind == EventLink::DRAIN;
     const Timestamp acted = is_wait ? link.since : link.time;
-    const Timestamp since = own.window.start();
+    // The thread was awake for its last action, which may lie just inside the window.
+    const Timestamp since = std::max(own.window.start(), own.last_action);
     const Timestamp slept = own.window.sample(link.time).asleep.count() - (link.time - acted);
     if (slept >= OffCpuWindow::least_length)
       this->link({.kind = EventLink::THREAD_ASLEEP,
@@ -160,6 +162,7 @@ void Host::link_from_thread(EventLink link) {
                   .thread = own.number,
                   .asleep = Duration(slept)});
   }
+  own.last_action = link.time;
   if (link.kind != EventLink::THREAD_LAUNCH || own.number != 0) this->link(link);
 }
 
