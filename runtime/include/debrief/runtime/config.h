@@ -69,9 +69,6 @@ struct Config {
   GpuApi gpu_api = GpuApi::ANY;
   std::size_t gpu_memory_size = std::size_t{256} << 20U;  ///< Bytes, for the instances on each GPU.
   bool cupti = true;  ///< Whether CUPTI, which only one tool can use at a time, follows CUDA's launches.
-  GpuLookahead gpu_lookahead = GpuLookahead::AUTO;
-  /// The most bytes of system memories that are pinned for CUDA. A memory is pinned whole or not at all.
-  std::size_t gpu_pinned_size = detail::default_pinned_size();
 
   std::string record{};           ///< A file in which to record every operation, for `debrief report`.
   std::string record_counters{};  ///< PAPI events to record for each task and region, as for `add_counters`.
@@ -89,6 +86,10 @@ struct Config {
   /// Over TCP, how long a node may take to join, and how long it may be silent before it counts as lost. Also
   /// how long work from another node waits for its task, callback or reduction to be registered here.
   TimeLimit node_timeout = std::chrono::seconds(30);
+
+  GpuLookahead gpu_lookahead = GpuLookahead::AUTO;
+  /// The most bytes of system memories that are pinned for CUDA. A memory is pinned whole or not at all.
+  std::size_t gpu_pinned_size = detail::default_pinned_size();
 };
 
 namespace limits {
