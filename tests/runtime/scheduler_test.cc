@@ -150,6 +150,65 @@ TEST_CASE("every member of a group takes work, whoever launched it") {
   }
 }
 
+TEST_CASE("priorities hold across a group, whichever threads launched its work") {
+  Runtime runtime({.cpus = GENERATE(2, 7)});
+  const Processor group = runtime.create_group({runtime.utility()});
+  std::vector<int> order;
+  Hold hold(runtime.utility());
+  for (unsigned seed = 1; const Processor launcher : runtime.cpus().members()) {
+    const auto launch = [&, random = std::minstd_rand(seed++)]() mutable {
+      for (int i = 0; i < 500; ++i) {
+        const int priority = static_cast<int>(random() % 21) - 10;
+        group.spawn("ranked", [&order, priority] { order.push_back(priority); }, {.priority = priority});
+      }
+    };
+    launcher.spawn("launcher", launch).wait();
+  }
+  hold.release();
+  runtime.drain();
+  CHECK(order.size() == 500 * runtime.cpus().members().size());
+  CHECK(std::ranges::is_sorted(order, std::greater()));
+}
+
+TEST_CASE("a group misses no launch while its queues fill and empty") {
+  Runtime runtime({.cpus = EACH_SIZE()});
+  constexpr int threads = 4;
+  constexpr int rounds = 3000;
+  std::atomic<int> runs = 0;
+  {
+    std::vector<std::jthread> launchers;
+    for (unsigned seed = 1; seed <= threads; ++seed) {
+      launchers.emplace_back([&, random = std::minstd_rand(seed)]() mutable {
+        const auto launch = [&] {
+          return runtime.cpus().spawn("counted", [&] { ++runs; },
+                                      {.priority = static_cast<int>(random() % 3) - 1});
+        };
+        for (int round = 0; round < rounds; ++round) Event::merge({launch(), launch()}).wait();
+      });
+    }
+  }
+  CHECK(runs == 2 * threads * rounds);
+}
+
+TEST_CASE("a thread that keeps a group busy starves no other") {
+  Runtime runtime({.cpus = 2});
+  const Processor group = runtime.create_group({runtime.utility()});
+  const std::size_t greedy = GENERATE(0, 1);
+  int started = 0;
+  Hold hold(runtime.utility());
+  Future<int> place;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const auto launch = [&] {
+      if (i != greedy) place = group.spawn("modest", [&] { return started; });
+      for (int task = 0; i == greedy && task < 1000; ++task) group.spawn("greedy", [&] { ++started; });
+    };
+    runtime.cpu(i).spawn("launcher", launch).wait();
+  }
+  hold.release();
+  CHECK(place.get() < 100);
+  runtime.drain();
+}
+
 TEST_CASE("a group's work stays with its members") {
   Runtime runtime({.cpus = 8});
   const Processor group = runtime.create_group({runtime.cpu(5), runtime.utility(), runtime.cpu(5)});

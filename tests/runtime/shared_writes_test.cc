@@ -61,8 +61,9 @@ namespace {
 constexpr int operations = 32 * 400;
 
 struct Writes {
-  double in_all;      // For each operation.
-  double to_hottest;  // For each operation, to the one address that several threads write most.
+  double in_all;        // For each operation.
+  double by_producers;  // For each operation.
+  double to_hottest;    // For each operation, to the one address that several threads write most.
 };
 
 /// Has each CPU processor call `launch(itself)` for its share of the operations, while `receivers` are busy.
@@ -101,6 +102,7 @@ Writes count_writes(Runtime& runtime, const std::vector<Processor>& receivers,
   for (const WriteLog& log : logs) {
     REQUIRE(log.size() < log.capacity());
     writes.in_all += static_cast<double>(log.size()) / operations;
+    if (&log == &logs[producers.size() - 1]) writes.by_producers = writes.in_all;
     for (const volatile void* address : log) {
       Word& word = words.try_emplace(address, Word{0, &log}).first->second;
       word.is_shared |= word.first_writer != &log;
@@ -143,4 +145,18 @@ TEST_CASE("nor does a launch on another processor") {
   });
   CHECK(writes.to_hottest < 0.05);
   CHECK(writes.in_all < 3.5);
+}
+
+TEST_CASE("nor does a launch into a group, whose members share only the queue of one sender at a time") {
+  const int producers = GENERATE(2, 32);
+  Runtime runtime({.cpus = producers, .utility = producers});
+  const std::vector<Processor> members = runtime.processors(ProcessorKind::UTILITY);
+  const Processor group = runtime.create_group(members);
+  const int priority = GENERATE(0, 1);
+  const Writes writes = count_writes(runtime, members, [&](Processor /*producer*/) {
+    group.spawn("task", nothing, {.priority = priority});
+  });
+  CHECK(writes.by_producers < 0.1);
+  CHECK(writes.to_hottest < 1.0 / producers + 0.02);
+  CHECK(writes.in_all < 4.5);  // The fourth is the lock of the sender's queue.
 }

@@ -6,26 +6,60 @@
 namespace debrief::detail {
 
 Group::Group(ProcessorId id, std::size_t position, std::vector<Worker*> members)
-    : Destination(id, position), members_(std::move(members)), deques_(members_.size()) {}
+    : Destination(id, position), members_(std::move(members)), deques_(members_.size()) {
+  queues_.emplace_back();
+}
 
 void Group::post(Job& job, SchedulerThread& sender) {
   const Membership* membership =
       sender.worker != nullptr && job.rank == 0 ? sender.worker->membership_in(*this) : nullptr;
-  if (membership == nullptr || !membership->own.push(job)) {
-    const SpinLockGuard lock(shared_lock_);
-    const Rank before = shared_.top_rank();
-    shared_.push(job);
-    if (const Rank top = shared_.top_rank(); top != before) shared_rank_ = top;
-  }
+  if (membership == nullptr || !membership->own.push(job)) submit(job, sender);
   wake_a_sleeper();
 }
 
-Job* Group::take_shared() {
-  const SpinLockGuard lock(shared_lock_);
-  const Rank before = shared_.top_rank();
-  Job* job = shared_.pop();
-  if (const Rank top = shared_.top_rank(); top != before) shared_rank_ = top;
-  return job;
+void Group::submit(Job& job, SchedulerThread& sender) {
+  const std::vector<SubmissionQueue*>& known = sender.submission_queues;
+  SubmissionQueue* own = id().index() < known.size() ? known[id().index()] : nullptr;
+  if (own == nullptr) own = add_queue(sender);
+  SubmissionQueue& queue = own != nullptr ? *own : queues_[0];
+  if (own != nullptr ? queue.push(job) : queue.push_locked(job)) raise_bound(shared_rank_, queue.top_rank());
+}
+
+[[gnu::cold]] SubmissionQueue* Group::add_queue(SchedulerThread& sender) try {
+  std::vector<SubmissionQueue*>& known = sender.submission_queues;
+  if (known.size() <= id().index()) known.resize(id().index() + 1);
+  const MutexLock lock(queues_mutex_);
+  return known[id().index()] = &queues_.emplace_back();
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+Job* Group::take_shared(std::minstd_rand& random) {
+  for (Rank rank = shared_rank_.load(); rank != no_job; rank = shared_rank_.load()) {
+    // A random start spreads the members over the queues, and lets no sender starve another.
+    const std::size_t count = queues_.size();
+    std::size_t next = count > 2 ? random() % count : 0;
+    SubmissionQueue::Taken taken{};
+    for (std::size_t left = count; left != 0; --left, next = next + 1 == count ? 0 : next + 1) {
+      if (queues_[next].top_rank() < rank) continue;
+      taken = queues_[next].take(rank);
+      break;
+    }
+    if (taken.job == nullptr || taken.has_changed_top_rank) update_shared_rank();
+    if (taken.job != nullptr) return taken.job;
+  }
+  return nullptr;
+}
+
+// A write can undo another thread's, so each is followed by a new look at the queues. A member may have gone
+// to sleep while the rank was too low.
+void Group::update_shared_rank() {
+  for (;;) {
+    Rank top = no_job;
+    queues_.for_each([&](const SubmissionQueue& queue) { top = std::max(top, queue.top_rank()); });
+    if (top == shared_rank_.load()) return;
+    if (shared_rank_.exchange(top) < top) wake_a_sleeper();
+  }
 }
 
 bool Group::has_unpaused_worker() const {
@@ -43,9 +77,9 @@ void Group::wake_a_sleeper() {
   }
 }
 
-Job* Group::Membership::take(Preference preference) const {
+Job* Group::Membership::take(Preference preference, std::minstd_rand& random) const {
   const Rank shared = group.shared_rank();
-  if (shared > 0 || own.empty() || (shared == 0 && preference == SHARED)) return group.take_shared();
+  if (shared > 0 || own.empty() || (shared == 0 && preference == SHARED)) return group.take_shared(random);
   return preference == OWN_NEWEST ? own.pop() : own.steal();
 }
 

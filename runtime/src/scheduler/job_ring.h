@@ -47,6 +47,9 @@ class JobRing {
     }
     return job;
   }
+  Job* pop() {
+    return pop_if([](const Job& /*job*/) { return true; });
+  }
 
  private:
   /// A job's address, or zero. Its low bits count the job's further cache lines, so that the receiver can

@@ -10,6 +10,7 @@ class ProcessorMeter;
 
 namespace debrief::detail {
 
+class SubmissionQueue;
 class Worker;
 struct Activation;
 struct Scheduler;
@@ -33,6 +34,7 @@ struct alignas(no_false_sharing) SchedulerThread {
   ProcessorMeter* meter = nullptr;   ///< Set for a processor, if the meter runs.
   Tally tally;
   Inbox::Lanes lanes;
+  std::vector<SubmissionQueue*> submission_queues;  ///< By the index of the group, which owns the queue.
 
  protected:
   ~SchedulerThread() = default;

@@ -143,7 +143,7 @@ Job* Worker::next_admitted_job(Rank least) {
     source = &membership;
   });
   if (best < least) return nullptr;
-  return source != nullptr ? source->take(Group::SHARED) : ready_.pop();
+  return source != nullptr ? source->take(Group::SHARED, random_) : ready_.pop();
 }
 
 bool Worker::is_outranked() const {
@@ -173,7 +173,10 @@ Job* Worker::next_job_among_groups(bool is_fairness_turn) {
     }
   }
   if (source == nullptr) return nullptr;
-  return source->take(!is_fairness_turn ? Group::OWN_NEWEST : toss() ? Group::OWN_OLDEST : Group::SHARED);
+  return source->take(!is_fairness_turn ? Group::OWN_NEWEST
+                      : toss()          ? Group::OWN_OLDEST
+                                        : Group::SHARED,
+                      random_);
 }
 
 void Worker::expire_timers() {
