@@ -1,7 +1,9 @@
 // Nodes that are killed or stopped. This process is node 0.
 #include <linux/tcp.h>
+#include <sched.h>
 
 #include <csignal>
+#include <future>
 #include <map>
 #include <random>
 #include <set>
@@ -201,10 +203,39 @@ TEST_CASE("a node whose runtime is destroyed by an exception leaves the job") {
   CHECK(crew.has_passed(2));
 }
 
-TEST_CASE("settings that would quietly break a job are refused") {
+TEST_CASE("a node that outlasts node 0", "[.outlasting]") {
+  Job job({.cpus = 1, .io = 0});
+  job.runtime.rendezvous();
+  job.runtime.rendezvous();
+  job.finish();
+  for (const NodeInfo& node : job.runtime.nodes()) CHECK(job.runtime.is_lost(node.id) == (node.id == 0));
+}
+
+TEST_CASE("a node that leaves the job reports no other as lost, and is the only one that they lose") {
+  const int nodes = GENERATE(8, 9, 10, 11, 12, 13, 14, 15);
+  Crew crew(nodes, "[outlasting]");
+  const auto fail = [] {
+    Job job({.cpus = 1, .io = 0});
+    job.runtime.rendezvous();
+    // At the lowest priority, it is often so slow to drop the others that some hang up on it first.
+    const sched_param none{};
+    sched_setscheduler(0, SCHED_IDLE, &none);
+    throw std::runtime_error("bad input");
+  };
+  {
+    const CapturedStderr errors;
+    CHECK_REFUSED(std::async(std::launch::async, fail).get(), std::runtime_error, "bad input");
+    CHECK_THAT(errors.text(), mentions("leaving the job") && !mentions("was lost"));
+  }
+  for (int node = 1; node < nodes; ++node) CHECK(crew.has_passed(node));
+}
+
+TEST_CASE("settings that would quietly break a job are refused on every node") {
+  const int nodes = GENERATE(2, 6, 7, 8, 9, 10, 11, 12);
   CHECK_REFUSED(Runtime({.node = 1}), UsageError, "there are no peers");
-  const Crew crew(2, "[refused]", {"DEBRIEF_NODE_TIMEOUT=20s"});
+  Crew crew(nodes, "[refused]", {"DEBRIEF_NODE_TIMEOUT=20s"});
   CHECK_REFUSED(Runtime(), UsageError, "node_timeout is 20 s on node 1");
+  for (int node = 1; node < nodes; ++node) CHECK(crew.has_passed(node));
 }
 
 TEST_CASE("a node that cannot start", "[.refused]") { CHECK_THROWS_AS(Runtime(), UsageError); }

@@ -25,16 +25,10 @@ Cluster::Cluster(const LocalParts& parts, std::unique_ptr<transport::Transport> 
       is_loss_settled_(links.size()) {}
 
 void Cluster::start(const NodeInfo& own) {
-  try {
-    links.transport().start(*this);
-    processors.introduce(own);
-    clock.start();
-    timer_thread_ = std::thread([this] { run_timer_thread(); });
-  } catch (...) {
-    links.abandon();  // Stop receiving now, while the parts that messages act on still exist.
-    JobClock::leave();
-    throw;
-  }
+  links.transport().start(*this);
+  processors.introduce(own);
+  clock.start();
+  timer_thread_ = std::thread([this] { run_timer_thread(); });
   pthread_setname_np(timer_thread_.native_handle(), "dbf-timer");
   local.scheduler.activity.idle_poller = this;
 }
@@ -49,10 +43,20 @@ void Cluster::stop_timer_thread() {
   local.scheduler.activity.idle_poller = nullptr;
 }
 
-void Cluster::leave() {
+void Cluster::disconnect() {
   stop_timer_thread();
+  is_disconnecting_ = true;
   links.for_each_present([this](NodeId peer) { links.transport().drop(peer); });
   links.transport().close();
+}
+
+void Cluster::abandon() {
+  disconnect();
+  JobClock::leave();
+}
+
+void Cluster::leave() {
+  disconnect();
   links.for_each_present([this](NodeId peer) {
     on_node_gone(peer, fmt::format("node {} was lost: this node left the job", peer), true);
   });
@@ -191,7 +195,9 @@ void Cluster::lose(transport::Peer peer, std::string_view cause) {
 // The other nodes are told to drop `peer` too, before they get any other message from this one. So the nodes
 // that are still connected agree on who is in the job, even if only one connection has failed.
 void Cluster::give_up(NodeId peer, std::string gone_reason) {
-  if (links.is_gone(peer)) return;
+  // The first peer that this node drops tells the others, which then hang up on it. To report those as lost
+  // would turn the peers that are still connected against them.
+  if (is_disconnecting_ || links.is_gone(peer)) return;
   links.transport().drop(peer);
   links.for_each_present([&](NodeId other) {
     if (other == peer) return;

@@ -53,6 +53,9 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   /// Begins to receive, and returns when the nodes know each other. `own` describes this one. Throws
   /// `UsageError`.
   void start(const NodeInfo& own);
+  /// For a node that could not start, at whatever point. Call it while the local parts still exist. The other
+  /// nodes see this one as lost.
+  void abandon();
   /// Disconnects at the end of shutdown, once no node has anything pending. Returns when nothing more can
   /// arrive.
   void stop();
@@ -131,12 +134,15 @@ class Cluster final : private transport::Receiver, private IdlePoller {
   /// registration, and synchronizes the clock.
   void run_timer_thread();
   void stop_timer_thread();
+  /// Drops every peer, and returns when nothing more can arrive.
+  void disconnect();
 
   // Only the receiving thread uses these.
   std::optional<Batch> batch_;
   Timestamp reached_ = 0;  // `Clock` is known to have reached this time.
 
   std::vector<std::atomic<bool>> is_loss_settled_;
+  std::atomic<bool> is_disconnecting_{false};
   Mutex mutex_;
   std::condition_variable stopping_;
   bool is_stopping_ DEBRIEF_GUARDED_BY(mutex_) = false;

@@ -53,8 +53,6 @@ class Links {
   NodeId self() const { return self_; }
   std::size_t size() const { return peers_.size(); }
   transport::Transport& transport() const { return *transport_; }
-  /// Leaves the job at once, as a process that died would. Nothing may use the transport afterwards.
-  void abandon() { transport_.reset(); }
 
   Peer& peer(NodeId node) { return peers_[node]; }
   bool is_gone(NodeId node) const { return peers_.at(node).is_gone.load(); }
@@ -77,7 +75,7 @@ class Links {
   }
 
  private:
-  std::unique_ptr<transport::Transport> transport_;
+  const std::unique_ptr<transport::Transport> transport_;
   const NodeId self_;
   std::deque<Peer> peers_;  // By node id. This node's entry is unused.
 };

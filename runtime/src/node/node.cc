@@ -54,7 +54,9 @@ Node::Node(Config settings)
     scheduler.processors.for_each_worker([](const Worker& worker) { worker.await_start(); });
     watchdog_.watch(watched, config.gpus > 0, [this] { end_overdue_exit(*this); });
   } catch (...) {
-    scheduler.processors.stop();  // The workers use all the other parts.
+    // The cluster's threads and the workers use all the other parts.
+    if (cluster) cluster->abandon();
+    scheduler.processors.stop();
     throw;
   }
   watch_process_end(*this);
