@@ -249,8 +249,8 @@ scenarios = executable(
 scenario_environment = {'ASAN_OPTIONS': 'detect_leaks=0', 'TSAN_OPTIONS': 'die_after_fork=0 report_thread_leaks=0'}
 scenario_environment += {'SANITIZERS': get_option('b_sanitize')}
 realm_client = executable('realm-client', 'programs/scenarios/realm_client.cc', dependencies: realm, override_options: test_options)
-foreach name, programs : {'ending': [scenarios], 'standstill': [scenarios, realm_client]}
-  test(name, find_program(f'programs/@name@_test.sh'), args: [command, programs], env: scenario_environment, timeout: 600)
+foreach name : ['ending', 'standstill']
+  test(name, find_program(f'programs/@name@_test.sh'), args: [command, scenarios, realm_client], env: scenario_environment, timeout: 600)
 endforeach
 
 strict = ['--warn', 'NoAssertions']

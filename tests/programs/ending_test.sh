@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# How a process ends, forks and finds its job. usage: ending_test.sh COMMAND SCENARIOS
+# How a process ends, forks and finds its job. usage: ending_test.sh COMMAND SCENARIOS REALM_CLIENT
 debrief=$(realpath "$1")
 scenario=(timeout 120 "$(realpath "$2")")
+realm_client=$(realpath "$3")
 storages=(local static pointer member)
 # shellcheck source=tests/programs/cases.sh
 source "$(dirname "$0")/cases.sh"
@@ -22,6 +23,7 @@ exit_on_another_thread_gives_its_code() { gives_its_code exit-in-thread; }
 exit_in_main_gives_its_code_although_a_task_polls() { gives_its_code exit-in-main; }
 no_task_goes_on_while_static_objects_are_destroyed() { exits_with 7 "${scenario[@]}" exit-before-tasks; }
 exit_in_a_forked_child_gives_its_code() { gives_its_code exit-in-child; }
+exit_in_the_child_of_a_realm_client_gives_its_code() { exits_with 7 timeout 120 "$realm_client" fork; }
 
 returning_from_main_finishes_the_work() {
   local storage
@@ -97,6 +99,7 @@ run_cases_together \
   exit_on_another_thread_gives_its_code \
   exit_in_main_gives_its_code_although_a_task_polls \
   exit_in_a_forked_child_gives_its_code \
+  exit_in_the_child_of_a_realm_client_gives_its_code \
   no_task_goes_on_while_static_objects_are_destroyed \
   returning_from_main_finishes_the_work \
   a_recording_is_complete_after_exit_if_nothing_was_unfinished \

@@ -45,7 +45,8 @@ Program& Program::get() {
 
 void Program::warn_if_cut_short() {
   const Program* program = instance_.load();
-  if (program == nullptr || program->runtime.ledger().outstanding() == 0) return;
+  if (program == nullptr || program->process_ != getpid() || program->runtime.ledger().outstanding() == 0)
+    return;
   hosting::warn("the process is ending before wait_for_shutdown, with requests unanswered: " +
                 hosting::printed(program->runtime.ledger()));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <debrief/profiling/mutex.h>
+#include <unistd.h>
 
 #include <condition_variable>
 
@@ -54,6 +55,7 @@ class Program {
 
   static inline constinit std::atomic<Program*> instance_{nullptr};
 
+  const pid_t process_ = getpid();  // A forked child inherits this object, and cannot use its runtime.
   Mutex mutex_;
   std::condition_variable asked_;
   std::optional<Event> shutdown_after_ DEBRIEF_GUARDED_BY(mutex_);
