@@ -115,15 +115,6 @@ bool parse_switch(std::string_view text) {
   return *is_on;
 }
 
-/// Parses a setting that is a text, `on` or `off`. `off` empties it. `on` keeps the earlier text, and is
-/// refused if there is none: a recording under a default name could overwrite another.
-std::string parse_switchable(std::string_view text, const std::string& before) {
-  const std::optional<bool> is_on = as_switch(text);
-  if (!is_on) return std::string(text);
-  if (*is_on && before.empty()) throw UnreadableSetting();
-  return *is_on ? before : std::string();
-}
-
 BudgetPolicy parse_policy(std::string_view text) {
   return parse_word<BudgetPolicy>(text, {{"pause", BudgetPolicy::PAUSE}, {"drop", BudgetPolicy::DROP}});
 }
@@ -144,101 +135,97 @@ TransportKind parse_transport(std::string_view text) {
                                           {"mpi", TransportKind::MPI}});
 }
 
-bool is_count(int count, int least) { return count >= least && count <= limits::processors_per_kind; }
+std::string parse_text(std::string_view text) { return std::string(text); }
+
+template <auto Member, auto Parse>
+void assign(Config& config, std::string_view text) {
+  config.*Member = Parse(text);
+}
+
+/// For a setting that is a text, `on` or `off`. `off` empties it. `on` keeps the earlier text, and is refused
+/// if there is none: a recording under a default name could overwrite another.
+template <std::string Config::*Member>
+void assign_switchable(Config& config, std::string_view text) {
+  const std::optional<bool> is_on = as_switch(text);
+  if (!is_on) {
+    config.*Member = text;
+  } else if (!*is_on) {
+    (config.*Member).clear();
+  } else if ((config.*Member).empty()) {
+    throw UnreadableSetting();
+  }
+}
+
+template <auto Member, auto Least, auto Most>
+bool is_within(const Config& config) {
+  return config.*Member >= Least && config.*Member <= Most;
+}
+
+template <int Config::*Member>
+constexpr auto is_count = is_within<Member, 0, limits::processors_per_kind>;
+
+template <std::size_t Config::*Member>
+bool is_memory_size(const Config& config) {
+  return config.*Member > 0 && config.*Member % 32 == 0;
+}
 
 struct Setting {
   std::string_view name;  // As in `Config`.
   std::string_view expected;
-  void (*assign)(Config&, const std::string&);
-  bool (*is_valid)(const Config&);
+  void (*assign)(Config&, std::string_view);
+  bool (*is_valid)(const Config&) = [](const Config& /*config*/) { return true; };
 };
 
+constexpr std::string_view a_count = "a whole number from 0 to 1024";
+constexpr std::string_view a_memory_size =
+    "a positive multiple of 32 bytes, or a size with a unit such as K, M or G";
+
 constexpr std::array<Setting, 26> settings{{
-    {"cpus", "a whole number from 1 to 1024",
-     [](Config& config, const std::string& text) { config.cpus = parse_count(text); },
-     [](const Config& config) { return is_count(config.cpus.value_or(1), 1); }},
-    {"utility", "a whole number from 0 to 1024",
-     [](Config& config, const std::string& text) { config.utility = parse_count(text); },
-     [](const Config& config) { return is_count(config.utility, 0); }},
-    {"io", "a whole number from 0 to 1024",
-     [](Config& config, const std::string& text) { config.io = parse_count(text); },
-     [](const Config& config) { return is_count(config.io, 0); }},
-    {"channels", "a whole number from 0 to 1024",
-     [](Config& config, const std::string& text) { config.channels = parse_count(text); },
-     [](const Config& config) { return is_count(config.channels, 0); }},
+    {"cpus", "a whole number from 1 to 1024", assign<&Config::cpus, parse_count>,
+     [](const Config& config) {
+       return !config.cpus || is_within<&Config::cpus, 1, limits::processors_per_kind>(config);
+     }},
+    {"utility", a_count, assign<&Config::utility, parse_count>, is_count<&Config::utility>},
+    {"io", a_count, assign<&Config::io, parse_count>, is_count<&Config::io>},
+    {"channels", a_count, assign<&Config::channels, parse_count>, is_count<&Config::channels>},
     {"stack_size", "a size from 64 KiB to 1 GiB, in bytes or with a unit such as K, M or G",
-     [](Config& config, const std::string& text) { config.stack_size = parse_size(text); },
-     [](const Config& config) {
-       return config.stack_size >= 1ULL << 16U && config.stack_size <= 1ULL << 30U;
-     }},
-    {"memory_size", "a positive multiple of 32 bytes, or a size with a unit such as K, M or G",
-     [](Config& config, const std::string& text) { config.memory_size = parse_size(text); },
-     [](const Config& config) { return config.memory_size > 0 && config.memory_size % 32 == 0; }},
+     assign<&Config::stack_size, parse_size>, is_within<&Config::stack_size, 1ULL << 16U, 1ULL << 30U>},
+    {"memory_size", a_memory_size, assign<&Config::memory_size, parse_size>,
+     is_memory_size<&Config::memory_size>},
     {"response_budget", "a size from 4 KiB to 1 TiB, in bytes or with a unit such as K, M or G",
-     [](Config& config, const std::string& text) { config.response_budget = parse_size(text); },
-     [](const Config& config) {
-       return config.response_budget >= 1ULL << 12U && config.response_budget <= 1ULL << 40U;
-     }},
-    {"budget_policy", "pause or drop",
-     [](Config& config, const std::string& text) { config.budget_policy = parse_policy(text); },
-     [](const Config& config) {
-       return config.budget_policy == BudgetPolicy::PAUSE || config.budget_policy == BudgetPolicy::DROP;
-     }},
+     assign<&Config::response_budget, parse_size>,
+     is_within<&Config::response_budget, 1ULL << 12U, 1ULL << 40U>},
+    {"budget_policy", "pause or drop", assign<&Config::budget_policy, parse_policy>,
+     is_within<&Config::budget_policy, BudgetPolicy::PAUSE, BudgetPolicy::DROP>},
     {"budget_patience", "a time of zero or more, in seconds or with a unit (us, ms, s, min, h)",
-     [](Config& config, const std::string& text) { config.budget_patience = parse_duration(text); },
+     assign<&Config::budget_patience, parse_duration>,
      [](const Config& config) { return config.budget_patience >= Duration::zero(); }},
-    {"gpus", "a whole number from 0 to 1024",
-     [](Config& config, const std::string& text) { config.gpus = parse_count(text); },
-     [](const Config& config) { return is_count(config.gpus, 0); }},
-    {"gpu_api", "any, cuda or opencl",
-     [](Config& config, const std::string& text) { config.gpu_api = parse_gpu_api(text); },
-     [](const Config& config) { return config.gpu_api >= GpuApi::ANY && config.gpu_api <= GpuApi::OPENCL; }},
-    {"gpu_memory_size", "a positive multiple of 32 bytes, or a size with a unit such as K, M or G",
-     [](Config& config, const std::string& text) { config.gpu_memory_size = parse_size(text); },
-     [](const Config& config) { return config.gpu_memory_size > 0 && config.gpu_memory_size % 32 == 0; }},
-    {"cupti", "on or off", [](Config& config, const std::string& text) { config.cupti = parse_switch(text); },
-     [](const Config& /*config*/) { return true; }},
-    {"gpu_lookahead", "auto, on or off",
-     [](Config& config, const std::string& text) { config.gpu_lookahead = parse_lookahead(text); },
-     [](const Config& config) {
-       return config.gpu_lookahead >= GpuLookahead::AUTO && config.gpu_lookahead <= GpuLookahead::OFF;
-     }},
+    {"gpus", a_count, assign<&Config::gpus, parse_count>, is_count<&Config::gpus>},
+    {"gpu_api", "any, cuda or opencl", assign<&Config::gpu_api, parse_gpu_api>,
+     is_within<&Config::gpu_api, GpuApi::ANY, GpuApi::OPENCL>},
+    {"gpu_memory_size", a_memory_size, assign<&Config::gpu_memory_size, parse_size>,
+     is_memory_size<&Config::gpu_memory_size>},
+    {"cupti", "on or off", assign<&Config::cupti, parse_switch>},
+    {"gpu_lookahead", "auto, on or off", assign<&Config::gpu_lookahead, parse_lookahead>,
+     is_within<&Config::gpu_lookahead, GpuLookahead::AUTO, GpuLookahead::OFF>},
     {"gpu_pinned_size", "a size of zero or more, in bytes or with a unit such as K, M or G",
-     [](Config& config, const std::string& text) { config.gpu_pinned_size = parse_size(text); },
-     [](const Config& /*config*/) { return true; }},
-    {"record", "a path, such as run.debrief, or off",
-     [](Config& config, const std::string& text) { config.record = parse_switchable(text, config.record); },
-     [](const Config& /*config*/) { return true; }},
-    {"record_counters", "a list of PAPI events, or off",
-     [](Config& config, const std::string& text) {
-       config.record_counters = parse_switchable(text, config.record_counters);
-     },
-     [](const Config& /*config*/) { return true; }},
-    {"record_sample", "a whole number from 1 to 999999999",
-     [](Config& config, const std::string& text) { config.record_sample = parse_count(text); },
+     assign<&Config::gpu_pinned_size, parse_size>},
+    {"record", "a path, such as run.debrief, or off", assign_switchable<&Config::record>},
+    {"record_counters", "a list of PAPI events, or off", assign_switchable<&Config::record_counters>},
+    {"record_sample", "a whole number from 1 to 999999999", assign<&Config::record_sample, parse_count>,
      [](const Config& config) { return config.record_sample >= 1; }},
-    {"record_append", "on or off",
-     [](Config& config, const std::string& text) { config.record_append = parse_switch(text); },
-     [](const Config& /*config*/) { return true; }},
-    {"profile", "a list of groups, such as io+field",
-     [](Config& config, const std::string& text) { config.profile = text; },
+    {"record_append", "on or off", assign<&Config::record_append, parse_switch>},
+    {"profile", "a list of groups, such as io+field", assign<&Config::profile, parse_text>,
      [](const Config& config) { return !config.profile.starts_with('-'); }},
-    {"meter", "on or off", [](Config& config, const std::string& text) { config.meter = parse_switch(text); },
-     [](const Config& /*config*/) { return true; }},
-    {"transport", "auto, none, tcp or mpi",
-     [](Config& config, const std::string& text) { config.transport = parse_transport(text); },
-     [](const Config& config) {
-       return config.transport >= TransportKind::AUTO && config.transport <= TransportKind::MPI;
-     }},
-    {"peers", "a list of host:port", [](Config& config, const std::string& text) { config.peers = text; },
-     [](const Config& /*config*/) { return true; }},
-    {"node", "a whole number from 0 to 65534",
-     [](Config& config, const std::string& text) { config.node = parse_count(text); },
-     [](const Config& config) { return config.node >= 0 && config.node < limits::nodes; }},
-    {"listen", "a host", [](Config& config, const std::string& text) { config.listen = text; },
-     [](const Config& /*config*/) { return true; }},
+    {"meter", "on or off", assign<&Config::meter, parse_switch>},
+    {"transport", "auto, none, tcp or mpi", assign<&Config::transport, parse_transport>,
+     is_within<&Config::transport, TransportKind::AUTO, TransportKind::MPI>},
+    {"peers", "a list of host:port", assign<&Config::peers, parse_text>},
+    {"node", "a whole number from 0 to 65534", assign<&Config::node, parse_count>,
+     is_within<&Config::node, 0, limits::nodes - 1>},
+    {"listen", "a host", assign<&Config::listen, parse_text>},
     {"node_timeout", "a time of at least 10 ms, in seconds or with a unit (us, ms, s, min, h)",
-     [](Config& config, const std::string& text) { config.node_timeout = parse_duration(text); },
+     assign<&Config::node_timeout, parse_duration>,
      [](const Config& config) { return config.node_timeout >= std::chrono::milliseconds(10); }},
 }};
 
