@@ -34,12 +34,14 @@ struct FlatLaunch {
   std::int32_t priority;
   std::uint32_t request_slot = 0;  ///< See `SentRequestCache`.
 
-  std::uint32_t details_bytes = 0;  ///< A `LaunchDetails` message, if there is anything to put in one.
-  std::uint32_t name_bytes = 0;     ///< For a task, the name under which it is registered.
-  std::uint32_t payloads_bytes =
-      0;  ///< For each request, the size of its payload in 32 bits, and the payload.
-  std::uint32_t requests_bytes =
-      0;  ///< A `RequestSet` message with no payloads, unless the slot holds the set.
+  /// A `LaunchDetails` message, if there is anything to put in one.
+  std::uint32_t details_bytes = 0;
+  /// For a task, the name under which it is registered.
+  std::uint32_t name_bytes = 0;
+  /// For each request, the size of its payload in 32 bits, and the payload.
+  std::uint32_t payloads_bytes = 0;
+  /// A `RequestSet` message with no payloads, unless the slot holds the set.
+  std::uint32_t requests_bytes = 0;
 };
 
 /// Tells the node that sent a set of requests of an answer, of the operation's end, or of both. The poison's

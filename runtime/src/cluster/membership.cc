@@ -51,9 +51,8 @@ void check_job_size(std::size_t nodes) {
     if (launched <= nodes) return;
     return warn(
         fmt::format("the launcher started {} processes ({}), but this job has {} node{}: MPI does not know "
-                    "that launcher. Use "
-                    "the MPI library's own mpirun, or srun --mpi=pmix; DEBRIEF_TRANSPORT=none makes each "
-                    "process a job by itself",
+                    "that launcher. Use the MPI library's own mpirun, or srun --mpi=pmix; "
+                    "DEBRIEF_TRANSPORT=none makes each process a job by itself",
                     launched, name, nodes, nodes == 1 ? "" : "s"));
   }
 }

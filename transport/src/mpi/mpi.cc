@@ -110,8 +110,8 @@ class Mpi final : public Transport {
   Receiver* receiver_ DEBRIEF_GUARDED_BY(progress_mutex_) = nullptr;
   Buffer received_ DEBRIEF_GUARDED_BY(progress_mutex_);
   std::vector<Peer> being_sent_ DEBRIEF_GUARDED_BY(progress_mutex_);  // Taken over from `unsent_`.
-  std::size_t closed_ DEBRIEF_GUARDED_BY(progress_mutex_) =
-      1;  // The peers that have closed, and this process.
+  // The peers that have closed, and this process.
+  std::size_t closed_ DEBRIEF_GUARDED_BY(progress_mutex_) = 1;
 
   std::thread thread_;
 };

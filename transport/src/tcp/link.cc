@@ -70,8 +70,8 @@ void Link::send_block(std::uint64_t key, Bytes block) {
 
 void Link::continue_writing() {
   constexpr std::size_t least_burst = 1024;
-  constexpr std::size_t bulk = std::size_t{128}
-                               << 10U;  // From here on, copying costs more than the system call.
+  // From this size on, copying costs more than the system call.
+  constexpr std::size_t bulk = std::size_t{128} << 10U;
   constexpr std::chrono::microseconds gathering_time(50);
   bool should_gather = false;
   {
