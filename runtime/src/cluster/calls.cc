@@ -51,7 +51,11 @@ std::uint64_t begin_call(Cluster& cluster, NodeId to, Effect effect, const Write
   write_call(message->initCall());
   const std::uint64_t number = cluster.calls.open(to, std::move(handler));
   message->getCall().setNumber(number);
-  if (number != 0) message.send(cluster.links);
+  try {
+    if (number != 0) message.send(cluster.links);
+  } catch (...) {
+    if (cluster.calls.withdraw(to, number)) throw;  // Otherwise the handler hears that the node has gone.
+  }
   return number;
 }
 

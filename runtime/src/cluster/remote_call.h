@@ -15,7 +15,7 @@ void throw_if_refused(messages::Reply::Reader reply);
 void tell(Cluster& cluster, NodeId to, const WriteCall& write_call);
 
 /// Sends a call without waiting for the reply. Returns the call's number, or zero if the node has gone;
-/// `handler` is then never called.
+/// `handler` is then never called, nor is it if this throws.
 std::uint64_t begin_call(Cluster& cluster, NodeId to, Effect effect, const WriteCall& write_call,
                          Calls::Handler handler);
 

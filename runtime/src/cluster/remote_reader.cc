@@ -68,7 +68,8 @@ class Exchange {
   Exchange(Cluster& cluster, NodeId to, std::size_t most_in_flight, std::function<std::optional<Step>()> next)
       : cluster_(cluster), to_(to), most_in_flight_(most_in_flight), next_(std::move(next)) {}
 
-  /// Returns when every call has been answered. Throws `BadTransfer` or `NodeLostError`.
+  /// Returns when every call has been answered. Throws `BadTransfer`, `NodeLostError` or
+  /// `std::bad_alloc`.
   void run() {
     const auto begin = [this](Waiter& waiter) {
       const MutexLock lock(mutex_);
@@ -78,13 +79,15 @@ class Exchange {
     cluster_.local.operations.waits.wait_until_told(begin, {});
     const MutexLock lock(mutex_);
     if (is_cut_off_) throw NodeLostError(to_, cluster_.links.peer(to_).gone_reason);
+    if (failure_to_send_) std::rethrow_exception(failure_to_send_);
     if (refusal_) throw BadTransfer(*refusal_);
   }
 
  private:
-  /// Sends calls up to the limit. Returns whether any is in flight.
-  bool send_more() DEBRIEF_REQUIRES(mutex_) {
-    while (in_flight_ < most_in_flight_ && !is_cut_off_ && !refusal_) {
+  /// Sends calls up to the limit. Returns whether any is in flight. It must not throw, as the handlers of
+  /// those refer to this object.
+  bool send_more() DEBRIEF_REQUIRES(mutex_) try {
+    while (in_flight_ < most_in_flight_ && !is_cut_off_ && !refusal_ && !failure_to_send_) {
       std::optional<Step> step = next_();
       if (!step) break;
       const auto handler = [this, read_reply = std::move(step->read_reply)](const Incoming* reply) {
@@ -93,6 +96,9 @@ class Exchange {
       is_cut_off_ = begin_call(cluster_, to_, Effect::WORK, step->write_call, handler) == 0;
       if (!is_cut_off_) ++in_flight_;
     }
+    return in_flight_ != 0;
+  } catch (...) {
+    failure_to_send_ = std::current_exception();
     return in_flight_ != 0;
   }
 
@@ -124,6 +130,7 @@ class Exchange {
   std::size_t in_flight_ DEBRIEF_GUARDED_BY(mutex_) = 0;
   bool is_cut_off_ DEBRIEF_GUARDED_BY(mutex_) = false;
   std::optional<std::string> refusal_ DEBRIEF_GUARDED_BY(mutex_);
+  std::exception_ptr failure_to_send_ DEBRIEF_GUARDED_BY(mutex_);
 };
 
 }  // namespace
