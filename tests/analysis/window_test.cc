@@ -1,16 +1,10 @@
 // The figures of a part of a run.
+#include "analysis/rows.h"
 #include "analysis/scripted.h"
-#include "support/catch.h"
 
 namespace {
 
 using std::chrono::milliseconds;
-
-const analysis::KindFigures& kind_in_window(const analysis::Summary& summary, const std::string& name) {
-  const auto found = std::ranges::find(summary.kinds, name, &analysis::KindFigures::name);
-  REQUIRE(found != summary.kinds.end());
-  return *found;
-}
 
 /// On cpu 0, ten steps of 10 ms, of which the eighth fails. On cpu 1, one task from 5 to 95 that is blocked
 /// from 30 to 50.
@@ -37,12 +31,12 @@ TEST_CASE("a window counts what ended in it, with whole durations, and only the 
   CHECK(summary.operations == 4);
   CHECK(summary.failures.empty());
   CHECK(summary.unfinished.empty());
-  CHECK(kind_in_window(summary, "step").time.running == milliseconds(40));
-  REQUIRE(kind_in_window(summary, "step").histogram.size() == 1);
-  CHECK(kind_in_window(summary, "step").median == milliseconds(10));
-  CHECK(kind_in_window(summary, "long").count == 0);
-  CHECK_FALSE(kind_in_window(summary, "long").median.has_value());
-  CHECK(kind_in_window(summary, "long").time.blocked == milliseconds(20));
+  CHECK(row_named(summary.kinds, "step").time.running == milliseconds(40));
+  REQUIRE(row_named(summary.kinds, "step").histogram.size() == 1);
+  CHECK(row_named(summary.kinds, "step").median == milliseconds(10));
+  CHECK(row_named(summary.kinds, "long").count == 0);
+  CHECK_FALSE(row_named(summary.kinds, "long").median.has_value());
+  CHECK(row_named(summary.kinds, "long").time.blocked == milliseconds(20));
   REQUIRE(summary.tracks.size() == 2);
   CHECK(summary.tracks[0].utilisation == 1.0);
   CHECK(summary.tracks[0].operations == 4);
@@ -53,6 +47,17 @@ TEST_CASE("a window counts what ended in it, with whole durations, and only the 
   CHECK_FALSE(analysis::find_parallelism(graph).has_value());
   CHECK(analysis::find_findings(graph, summary, std::nullopt, std::nullopt).empty());
   CHECK(std::ranges::count(summary.warnings, analysis::Warning::EXCERPT, &analysis::Warning::topic) == 1);
+}
+
+TEST_CASE("the table of a part of a run does not say which operations are critical") {
+  Script script(runtime_host(2));
+  const analysis::Graph graph(
+      analysis::load_profile(steps_beside_a_long_task(script), {.from = milliseconds(25)}));
+  const analysis::DataTable table = analysis::make_table("operations", graph);
+  const analysis::Column critical = row_named(table.columns, "critical");
+  REQUIRE(table.rows != 0);
+  for (std::size_t row = 0; row < table.rows; ++row)
+    CHECK(std::holds_alternative<std::monostate>(critical.cell(row)));
 }
 
 TEST_CASE("two windows that meet share out the run's counts and times") {
@@ -67,7 +72,7 @@ TEST_CASE("two windows that meet share out the run's counts and times") {
     CHECK(early.failed + late.failed == 1);
     CHECK(early.time.running + late.time.running == milliseconds(170));
     CHECK(early.time.queued + late.time.queued == milliseconds(5));
-    CHECK(kind_in_window(border < 95 ? late : early, "long").running_median == milliseconds(70));
+    CHECK(row_named((border < 95 ? late : early).kinds, "long").running_median == milliseconds(70));
   }
 }
 
@@ -97,8 +102,8 @@ TEST_CASE("the recent figures of a run that has ended are those of its last part
   const analysis::Recent recent =
       analysis::summarize_recent(steps_beside_a_long_task(script), milliseconds(40));
   CHECK_FALSE(recent.is_live);
-  CHECK(recent.per_second(kind_in_window(recent.summary, "step").count) == 100.0);
-  CHECK(kind_in_window(recent.summary, "step").failed == 1);
-  CHECK(kind_in_window(recent.summary, "long").p99 == milliseconds(90));
+  CHECK(recent.per_second(row_named(recent.summary.kinds, "step").count) == 100.0);
+  CHECK(row_named(recent.summary.kinds, "step").failed == 1);
+  CHECK(row_named(recent.summary.kinds, "long").p99 == milliseconds(90));
   CHECK(recent.summary.tracks.at(1).utilisation == 0.875);
 }

@@ -89,8 +89,8 @@ void add_outcome_columns(OperationsBuilder& builder, const Graph& graph) {
   std::vector<bool> is_critical;  // Empty if that is not known.
   if (const std::optional<CriticalPath> path = find_critical_path(graph)) {
     is_critical = path->operations_on_it(profile);
-  } else if (profile.knows_dependencies && profile.one_in == 1) {
-    is_critical.resize(profile.operations.size());  // Nothing has run.
+  } else if (why_no_critical_path(profile) == NoCriticalPath::NO_WORK) {
+    is_critical.resize(profile.operations.size());
   }
   builder.add("critical", Column::FLAG, [is_critical = std::move(is_critical)](Index row) {
     return is_critical.empty() ? Column::Cell() : Column::Cell(is_critical[row]);
