@@ -68,6 +68,15 @@ TEST_CASE("the critical path leads back to a program that had ended, and not to 
   CHECK(route_of(report_on(file)) == "first, second (outside)");
 }
 
+TEST_CASE("the TAU profile of each process has its host and its command") {
+  const Scratch scratch;
+  record_in_child(scratch / "file", "first", 0, 1000);
+  record_in_child(scratch / "file", "second", 2000, 4000);
+  printed_by({"export", scratch / "file", "--format", "tau", "-o", scratch / "tau"});
+  for (const char* file : {"tau/profile.0.0.0", "tau/profile.1.0.0"})
+    CHECK_THAT(read_file(scratch / file), mentions("<name>Hostname<") && mentions("command-tests"));
+}
+
 TEST_CASE("the report says how many callbacks threw") {
   const Scratch scratch;
   record_one_task(scratch / "file", "task", 0, 1);

@@ -194,11 +194,13 @@ std::string attribute(std::string_view name, const std::string& value) {
 }
 
 std::string describe(const Profile& profile, std::size_t node, const TauThread& thread) {
-  const auto process = std::ranges::find(profile.processes, node, &debrief::RecordedProcess::node);
+  const auto place = std::ranges::find(profile.places, node, &debrief::analysis::ProcessPlace::node);
   std::string text = attribute("Thread Name", thread.name);
-  if (process == profile.processes.end()) return text;
-  return text + attribute("Hostname", process->host_name) +
-         attribute("Command Line", fmt::to_string(fmt::join(process->command, " ")));
+  if (place == profile.places.end()) return text;
+  const debrief::RecordedProcess& process =
+      profile.processes[static_cast<std::size_t>(place - profile.places.begin())];
+  return text + attribute("Hostname", process.host_name) +
+         attribute("Command Line", fmt::to_string(fmt::join(process.command, " ")));
 }
 
 double finite(double value) { return std::isnan(value) ? 0 : std::clamp(value, -1e300, 1e300); }
