@@ -1,6 +1,9 @@
 // The figures of `report`, and `dump`.
+#include <sys/resource.h>
+
 #include "command/command.h"
 #include "command/script.h"
+#include "support/sanitizers.h"
 
 TEST_CASE("a report has each kind's statistics, and where the time went") {
   Script script(3);
@@ -155,3 +158,26 @@ TEST_CASE("a report lists 1,000 reasons for failure, and counts the rest") {
   const Json report = report_on(script.finish());
   CHECK((report["failures"].size() == 1000 && report["unlisted_failures"] == 1));
 }
+
+// A sanitizer cannot lay out its memory under such a limit.
+#if !DEBRIEF_UNDER_SANITIZER
+TEST_CASE("a report of many batches is the same where no thread can be started") {
+  Script script;
+  EventId last;
+  for (Timestamp i = 0; i < 12'000; ++i)
+    last = script.add({.name = "link", .ready = i, .start = i, .end = i + 1, .after = last});
+  const std::string file = script.finish();
+  const std::string with_threads = printed_by({"report", file, "--json"});
+
+  // The limit is also the size of a new thread's stack, and this is more than a process can map.
+  rlimit usual{};
+  getrlimit(RLIMIT_STACK, &usual);
+  const rlimit vast{rlim_t{1} << 57U, usual.rlim_max};
+  if (setrlimit(RLIMIT_STACK, &vast) != 0)
+    WARN("the hard limit on stacks is too low to keep threads from starting");
+  const Outcome without = debrief_command({"report", file, "--json"});
+  setrlimit(RLIMIT_STACK, &usual);
+  CHECK(without.code == 0);
+  CHECK((without.out == with_threads));
+}
+#endif

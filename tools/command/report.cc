@@ -22,14 +22,15 @@ void share_freed_memory() {
 #endif
 }
 
-/// The summary does not need the graph, so a second thread makes it meanwhile. Nothing needs the parallelism.
+/// The summary is made beside the graph, and the parallelism beside the path and the findings.
 Report analyse(const std::shared_ptr<const Profile>& profile) {
+  constexpr std::launch on_a_thread_if_any = std::launch::async | std::launch::deferred;
   Progress progress("analysing");
-  std::future<Summary> summary = std::async(std::launch::async, [&] { return summarize(*profile); });
+  std::future<Summary> summary = std::async(on_a_thread_if_any, [&] { return summarize(*profile); });
   const Graph graph(profile);
   progress.show(0.3);
   std::future<std::optional<Parallelism>> parallelism =
-      std::async(std::launch::async, [&] { return find_parallelism(graph); });
+      std::async(on_a_thread_if_any, [&] { return find_parallelism(graph); });
   // The path can have a step for each operation, so it waits until the summary has freed its memory.
   Report report{.graph = graph, .summary = summary.get(), .path = find_critical_path(graph)};
   if (report.path) {
