@@ -90,6 +90,22 @@ void fail_each_allocation(const std::function<void()>& work, const std::function
   }
 }
 
+/// For a case that plans its own shortage. In this process, its refusals would count as those of later cases.
+bool holds_in_child(const std::function<bool()>& check) {
+  const CapturedStderr errors;
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      _exit(check() ? SOUND : WRONG);
+    } catch (...) {
+      _exit(THREW);
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
 template <class... Ts>
 ProfilingRequestSet asking_for() {
   ProfilingRequestSet requests;
@@ -218,6 +234,49 @@ TEST_CASE("without memory, a callable that never ran is settled once") {
 
 TEST_CASE("without memory, the clock and a meter start") {
   fail_each_allocation([] { const Meter meter; }, [] { return Clock::now() >= 0; });
+}
+
+TEST_CASE("a mailbox goes on after its callback has run out of memory") {
+  CHECK(holds_in_child([] {
+    Mailbox mailbox([](const ProfilingResponse& /*response*/) {
+      shortage = {0, for_good};
+      throw std::bad_alloc();
+    });
+    for (int i = 0; i < 2; ++i) {
+      Profiled(mailbox, "task", Mailbox::requests<OperationStatus>(), [] {})();
+      shortage = {};
+    }
+    return mailbox.delivered() == 2;
+  }));
+}
+
+TEST_CASE("a mailbox that had no memory to ask for a turn asks at the next response") {
+  const long granted = GENERATE(range(0, 20));
+  CAPTURE(granted);
+  CHECK(holds_in_child([granted] {
+    const ProfilingRequestSet requests = Mailbox::requests<OperationStatus>();
+    std::function<void()> turn;
+    Mailbox mailbox([](const ProfilingResponse& /*response*/) {},
+                    [&](std::function<void()> given) { turn = std::move(given); });
+    Profiled(mailbox, "short", requests, [granted] { shortage = {granted, 1}; })();
+    shortage = {};
+    Profiled(mailbox, "later", requests, [] {})();
+    if (turn) turn();
+    return mailbox.delivered() + mailbox.dropped() == 2;
+  }));
+}
+
+TEST_CASE("a meter goes on after its callback has run out of memory") {
+  CHECK(holds_in_child([] {
+    std::stop_source stop;
+    int calls = 0;
+    Meter().serve(stop.get_token(), std::chrono::milliseconds(1), [&](const MeterSnapshot& /*snapshot*/) {
+      if (++calls == 2) stop.request_stop();
+      shortage = {0, 1};
+      throw std::bad_alloc();
+    });
+    return calls == 2;
+  }));
 }
 
 TEST_CASE("without memory, a lap has its count or says why not") {

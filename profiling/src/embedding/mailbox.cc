@@ -7,7 +7,7 @@
 #include <condition_variable>
 #include <cstring>
 
-#include "internal_names.h"
+#include "host/sink_errors.h"
 
 namespace debrief {
 namespace {
@@ -31,7 +31,9 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue() {
-    if (dropped_ > 1) detail::warn(fmt::format("a mailbox dropped {} responses in all", dropped_.load()));
+    if (dropped_ <= 1) return;
+    detail::if_memory_allows(
+        [this] { detail::warn(fmt::format("a mailbox dropped {} responses in all", dropped_.load())); });
   }
 
   void deliver(const ProfilingRequest& /*request*/, ByteSpan response) override {
@@ -46,9 +48,11 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     if (handler_ != nullptr || is_scheduled_) return;
     if (!scheduler_) return handle_all(lock);
     const std::shared_ptr<const Scheduler> scheduler = scheduler_;
+    // It is made first, since only it clears the flag.
+    auto call = std::make_shared<ScheduledCall>(shared_from_this());
     is_scheduled_ = true;
     lock.unlock();
-    (*scheduler)([call = std::make_shared<ScheduledCall>(shared_from_this())] { call->run(); });
+    (*scheduler)([call = std::move(call)] { call->run(); });
   }
 
   void drop(const ProfilingRequest& /*request*/) override { ++dropped_; }
@@ -160,7 +164,7 @@ class Mailbox::Queue final : public ResponseSink, public std::enable_shared_from
     try {
       callback_(ProfilingResponse(response, detail::Trusted()));
     } catch (...) {
-      detail::warn("a mailbox's callback threw " + detail::in_quotes(detail::describe_current_exception()));
+      detail::warn_of_exception([] { return "a mailbox's callback"; });
     }
     delivered_.store(delivered_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }

@@ -6,6 +6,14 @@
 
 namespace debrief::detail {
 
+/// For use in a catch block: says on stderr that `thrower()` threw, and what. It throws nothing itself,
+/// though what was caught may be the want of memory.
+template <class Name>
+void warn_of_exception(Name thrower) {
+  if_memory_allows(
+      [&] { warn(std::string(thrower()) + " threw " + in_quotes(describe_current_exception())); });
+}
+
 /// Makes `call` to the sink of the operation `name`. What the sink throws goes to stderr, and so reaches
 /// neither the operation nor its host.
 template <class Call>
@@ -13,9 +21,7 @@ void call_sink(std::string_view name, Call&& call) {
   try {
     call();
   } catch (...) {
-    if_memory_allows([&] {
-      warn("the sink of " + in_quotes(name) + " threw " + in_quotes(describe_current_exception()));
-    });
+    warn_of_exception([name] { return "the sink of " + in_quotes(name); });
   }
 }
 

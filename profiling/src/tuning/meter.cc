@@ -10,7 +10,7 @@
 #include <fstream>
 #include <utility>
 
-#include "internal_names.h"
+#include "host/sink_errors.h"
 #include "own_clock.h"
 
 namespace debrief {
@@ -234,8 +234,7 @@ void Meter::serve(const std::stop_token& stop, TimeLimit period,
     try {
       callback(snapshot_and_reset());
     } catch (...) {
-      detail::warn("delivering the meter's snapshot threw " +
-                   detail::in_quotes(detail::describe_current_exception()));
+      detail::warn_of_exception([] { return "delivering the meter's snapshot"; });
     }
   }
 }
