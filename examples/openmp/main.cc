@@ -102,7 +102,7 @@ double largest_error(const Matrix& factor, int side) {
     for (std::size_t k = 0; k < tiles.size(); ++k)
       product += dot(factor.back()[k][side - 1], tiles[k][column % side], side);
     const double error = std::abs(product - entry(size - 1, column));
-    largest = error <= largest ? largest : error;  // So that a NaN stays.
+    if (error > largest || std::isnan(error)) largest = error;
   }
   return largest;
 }
