@@ -75,34 +75,29 @@ std::optional<CostCurve::Estimate> CostCurve::estimate(double x) const {
                   (own.uncertainty + share * (other.uncertainty - own.uncertainty)) / 1000};
 }
 
-double CostCurve::noise() const {
-  constexpr double at_first = 0.25;
+void CostCurve::fit_noise() {
   constexpr double least = 0.01;
-  if (errors_.size() < 4) return at_first;
-  return std::max(deviations_in_median * median_of(errors_, std::identity()), least);
+  if (errors_.size() >= 4)
+    noise_ = std::max(deviations_in_median * median_of(errors_, std::identity()), least);
 }
 
 std::optional<CostCurve::Guess> CostCurve::guess(double x) const {
-  if (cells_.empty()) return std::nullopt;
-  return guess(x, noise());
-}
-
-CostCurve::Guess CostCurve::guess(double x, double least_noise) const {
   constexpr double doubt_between_knots = 0.08;  // For each unit of x to the nearer one.
+  if (cells_.empty()) return std::nullopt;
   auto above = cells_.lower_bound(cell_of(x));
   if (above != cells_.end() && above->second.x < x) ++above;
   if (above == cells_.begin() || above == cells_.end()) {
     const bool is_past = above == cells_.end();
     const Cell& knot = is_past ? cells_.rbegin()->second : above->second;
     const End& end = ends_[is_past ? 1 : 0];
-    return {knot.y + end.slope * (x - knot.x), std::max(knot.noise, least_noise),
-            end.doubt * std::abs(x - knot.x)};
+    return Guess{knot.y + end.slope * (x - knot.x), std::max(knot.noise, noise_),
+                 end.doubt * std::abs(x - knot.x)};
   }
   const Cell& left = std::prev(above)->second;
   const Cell& right = above->second;
   const double share = (x - left.x) / (right.x - left.x);
-  return {std::lerp(left.y, right.y, share), std::max(std::lerp(left.noise, right.noise, share), least_noise),
-          doubt_between_knots * std::min(x - left.x, right.x - x)};
+  return Guess{std::lerp(left.y, right.y, share), std::max(std::lerp(left.noise, right.noise, share), noise_),
+               doubt_between_knots * std::min(x - left.x, right.x - x)};
 }
 
 std::size_t CostCurve::samples_near(double x) const {
@@ -132,6 +127,7 @@ void CostCurve::add(Sample sample) {
     residuals_.push_back({stored, height, is_held_back});
     errors_.push_back(std::abs(height));
     if (errors_.size() > errors_kept) errors_.pop_front();
+    fit_noise();
   }
   if (!is_held_back) {
     needs_fit = store(stored);
@@ -196,6 +192,7 @@ bool CostCurve::follow_drift() {
     if (const auto error = std::ranges::find(errors_, std::abs(each.height)); error != errors_.end())
       *error = std::abs(each.height - drift);
   }
+  fit_noise();
   return true;
 }
 
@@ -246,7 +243,7 @@ CostCurve::End CostCurve::fit_end(const Iterator& outermost, const Iterator& pas
   const std::optional<double> slope = slope_through(knots);
   if (!slope) return {};
   // A slope from a short stretch, or from two points, may not hold for long.
-  const double doubt = doubt_of_any_slope * (knots.size() < 3 ? 2 : 1) + (noise() + 0.1) / range;
+  const double doubt = doubt_of_any_slope * (knots.size() < 3 ? 2 : 1) + (noise_ + 0.1) / range;
   return {std::clamp(*slope, 0.0, steepest), std::min(doubt, End().doubt)};
 }
 
@@ -261,12 +258,11 @@ void CostCurve::publish() {
   constexpr std::uint64_t fewest_samples = 3;
   constexpr double most_doubt = 1.5;
   if (count_ < fewest_samples) return;
-  const double least_noise = noise();
   for (int number = 0; number < cell_count; ++number) {
     const auto cell = cells_.find(number);
     const double start = lowest_x + number * cell_width;
     const double x = cell != cells_.end() ? cell->second.x : start + cell_width / 2;
-    const Guess there = guess(x, least_noise);
+    const Guess there = guess(x).value_or(Guess());
     const bool has_slope =
         ends_[0].doubt < End().doubt || (cells_.begin()->first < number && number < cells_.rbegin()->first);
     Knot knot;
@@ -284,6 +280,7 @@ void CostCurve::restore(const std::vector<Sample>& samples, double noise) {
   if (samples.empty()) return;
   for (const Sample sample : samples) store({sample, count_++});
   if (errors_.empty()) errors_.assign(8, noise / deviations_in_median);
+  fit_noise();
   fit_all();
   publish();
 }

@@ -47,7 +47,7 @@ class CostCurve {
   std::vector<Sample> samples() const;
   std::uint64_t count() const { return count_; }
   /// How far samples have lately been from the curve.
-  double noise() const;
+  double noise() const { return noise_; }
 
   std::optional<Guess> guess(double x) const;
   /// The samples in the cell of `x`, and in those beside it.
@@ -106,13 +106,15 @@ class CostCurve {
   static void fit_to_own_samples(Cell& cell);
   template <class Iterator>
   End fit_end(const Iterator& outermost, const Iterator& past_innermost) const;
-  Guess guess(double x, double least_noise) const;
+  /// Call it when `errors_` has changed.
+  void fit_noise();
   void publish();
 
   Cells cells_;
   std::array<End, 2> ends_{};
   std::deque<Residual> residuals_;
   std::deque<double> errors_;  // The sizes of more residuals than those.
+  double noise_ = 0.25;        // This is assumed until there are a few errors.
   std::uint64_t count_ = 0;
   std::uint64_t fitted_at_ = 0;  // The count at the last whole fit.
   bool is_stale_ = false;

@@ -32,7 +32,7 @@ struct CurvePlace {
 
 Duration duration_from_log(double y) {
   return Duration(static_cast<Duration::rep>(std::min(std::exp(y) + 0.5, 9e18)));
-}  // NOLINT(bugprone-incorrect-roundings): it is positive.
+}
 
 }  // namespace
 
