@@ -23,8 +23,7 @@ class GompObserver final : public Observer {
   Team* begin_region(Body body, bool may_cancel) override {
     const auto [thread, frame] = Caller();
     if (frame == nullptr || !thread->session().admits_region()) return nullptr;
-    const Site* const site =
-        thread->site({reinterpret_cast<const void*>(body), nullptr, Construct::PARALLEL, CodeRole::BODY});
+    const Site* const site = thread->site(body, Construct::PARALLEL);
     std::shared_ptr<UnstartedTasks> unstarted;
     if (site == nullptr || !thread->session().attempt([&] {
           if (may_cancel) unstarted = std::make_shared<UnstartedTasks>();

@@ -127,10 +127,6 @@ void run_part_of_taskloop(void* data) {
   run_body(header, create_part(header));
 }
 
-const Site* site_of(Thread& thread, Body body, Construct construct) {
-  return thread.site({reinterpret_cast<const void*>(body), nullptr, construct, CodeRole::BODY});
-}
-
 }  // namespace
 
 // The array begins with the number of addresses and of those that are written. If the first is zero, the
@@ -164,7 +160,7 @@ namespace {
 /// Null if the task is not observed.
 [[gnu::noinline]] Ref<Task> create_task(Thread& thread, Frame& frame, const TaskCall& call, Header& header) {
   Session& session = thread.session();
-  const Site* const site = site_of(thread, call.code.body, Construct::TASK);
+  const Site* const site = thread.site(call.code.body, Construct::TASK);
   Ref<Task> task = site != nullptr ? thread.create_task(frame, *site) : nullptr;
   UnstartedTasks* const list = task ? list_for(*task) : nullptr;
   if (!task || (list != nullptr && !session.attempt([&] { list->add(task); }))) return nullptr;
@@ -182,7 +178,7 @@ namespace {
 
 [[gnu::noinline]] Ref<Taskloop> create_taskloop(Thread& thread, Frame& frame, const TaskloopCall& call,
                                                 Header& header) {
-  const Site* const site = site_of(thread, call.code.body, Construct::TASKLOOP);
+  const Site* const site = thread.site(call.code.body, Construct::TASKLOOP);
   Ref<Taskloop> loop;
   if (site == nullptr || !thread.session().attempt([&] { loop = make_ref<Taskloop>(); })) return nullptr;
   loop->pattern = thread.create_pattern(frame, *site);

@@ -55,8 +55,7 @@ Frame* running_frame_of(const Data* data) {
 
 /// `body` is what the hooks saw, or null. For some constructs the runtime gives a `code` of its own.
 const Site* site_of(Construct construct, Body body, const void* code) {
-  if (body != nullptr)
-    return Thread::find()->site({reinterpret_cast<const void*>(body), nullptr, construct, CodeRole::BODY});
+  if (body != nullptr) return Thread::find()->site(body, construct);
   if (code == nullptr || ompt_runtime.contains(code)) code = caller_of(ompt_runtime);
   return Thread::find()->site({code, nullptr, construct, CodeRole::CALL});
 }

@@ -60,6 +60,10 @@ class Thread {
   Session& session() { return session_; }
   /// Null if there is no memory.
   const Site* site(const Sites::Key& key);
+  /// Likewise, for a construct that is known by the function of its body.
+  const Site* site(Body body, Construct construct) {
+    return site({reinterpret_cast<const void*>(body), nullptr, construct, CodeRole::BODY});
+  }
   /// Null if the thread is in no frame.
   Frame* top(std::size_t below = 0) { return depth_ > below ? frames_[depth_ - 1 - below].get() : nullptr; }
   /// The frame whose code is running. Null if that code is not observed.
@@ -126,8 +130,7 @@ class Thread {
   void continue_share(Frame& frame, const Site& site, const Conjunction& dependencies);
   void end_share(Frame& frame, Timestamp time);
 
-  /// These throw `std::bad_alloc`.
-  Ref<Task> new_child(Frame& parent, const Site& site);
+  /// Throws `std::bad_alloc`.
   void launch(Task& task);
   void settle_unmeasured(Task& task, Timestamp now);
   void drop_requests(const Task& task);

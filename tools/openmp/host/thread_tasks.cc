@@ -18,21 +18,6 @@ void Task::operator delete(void* block) {
   ::operator delete(block);
 }
 
-Ref<Task> Thread::new_child(Frame& parent, const Site& site) {
-  Task& creator = *parent.task;
-  Family& family = creator.family();
-  auto task = make_ref<Task>();
-  task->site = &site;
-  task->batch = family.batch(linker_);
-  task->request_scope = family.request_scope;
-  task->is_recorded = creator.is_recorded;
-  task->is_final = creator.is_final;
-  task->is_undeferred = creator.is_final || creator.is_outside();
-  task->is_in_team_of_one = creator.is_in_team_of_one;
-  task->origin = {creator.operation, Clock::now()};
-  return task;
-}
-
 [[gnu::noinline]] void Thread::launch(Task& task) {
   for (const auto* scope = &task.request_scope; *scope; scope = &(*scope)->outer)
     task.subscriptions.push_back(*scope);
@@ -61,9 +46,21 @@ Ref<Task> Thread::new_child(Frame& parent, const Site& site) {
 }
 
 [[gnu::noinline]] Ref<Task> Thread::create_pattern(Frame& parent, const Site& site) {
-  Ref<Task> pattern;
-  session_.attempt([&] { pattern = new_child(parent, site); });
-  return pattern;
+  Ref<Task> task;
+  const bool is_made = session_.attempt([&] {
+    Task& creator = *parent.task;
+    Family& family = creator.family();
+    task = make_ref<Task>();
+    task->site = &site;
+    task->batch = family.batch(linker_);
+    task->request_scope = family.request_scope;
+    task->is_recorded = creator.is_recorded;
+    task->is_final = creator.is_final;
+    task->is_undeferred = creator.is_final || creator.is_outside();
+    task->is_in_team_of_one = creator.is_in_team_of_one;
+    task->origin = {creator.operation, Clock::now()};
+  });
+  return is_made ? task : nullptr;
 }
 
 [[gnu::noinline]] Ref<Task> Thread::create_task(Frame& parent, const Site& site) {
