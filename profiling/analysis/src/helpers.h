@@ -2,17 +2,29 @@
 #pragma once
 
 #include <debrief/analysis/profile.h>
-#include <fmt/ostream.h>
+#include <debrief/profiling/host/text.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace debrief::analysis {
 
-/// The name that profiling's `operator<<` gives an id or an enumerator.
-template <class T>
-std::string text_of(const T& value) {
-  return fmt::format("{}", fmt::streamed(value));
+using hosting::printed;
+
+/// A processor's or a memory's name, as in "cpu 0".
+template <class Id>
+std::string name_without_node(Id id) {
+  return printed(Id::make(0, id.kind(), id.index()));
+}
+
+/// By nearest rank, so that it is always one of the values. It reorders them.
+inline std::optional<Duration> percentile(std::span<Timestamp> values, std::size_t percent) {
+  if (values.empty()) return std::nullopt;
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
+  if (!std::ranges::is_sorted(values)) std::ranges::nth_element(values, place);
+  return Duration(*place);
 }
 
 /// The rows with this key, in a table that is sorted by `key_of`. clang 14 cannot compile

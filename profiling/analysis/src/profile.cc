@@ -13,6 +13,13 @@ Duration total_length(const Rows& rows) {
   return Duration(sum);
 }
 
+/// Null if the table, which is in order of operation, has no row of that one.
+template <class Table, class Row = typename Table::value_type>
+const Row* first_row_of(const Table& table, Index operation) {
+  const auto row = std::ranges::lower_bound(table, operation, {}, &Row::operation);
+  return row != table.end() && row->operation == operation ? &*row : nullptr;
+}
+
 }  // namespace
 
 const Program& Profile::program_of(NodeId node) const {
@@ -28,7 +35,7 @@ std::string Profile::name_of(NodeId node) const {
 }
 
 std::string Profile::name_of(MemoryId memory) const {
-  const std::string name = text_of(MemoryId::make(0, memory.kind(), memory.index()));
+  const std::string name = name_without_node(memory);
   const bool has_nodes = programs.size() > 1 || programs.front().nodes > 1;
   return has_nodes || memory.node() != 0 ? fmt::format("{} {}", name_of(memory.node()), name) : name;
 }
@@ -66,24 +73,21 @@ std::string Profile::tags_text(Index operation) const {
 }
 
 const OffCpuTime* Profile::off_cpu_time_of(Index operation) const {
-  const auto rows = rows_with(off_cpu_times, operation, &OffCpuTime::operation);
-  return rows.empty() ? nullptr : &*rows.begin();
+  return first_row_of(off_cpu_times, operation);
 }
 
 const Unfinished* Profile::find_unfinished(Index operation) const {
-  const auto rows = rows_with(unfinished, operation, &Unfinished::operation);
-  return rows.empty() ? nullptr : &*rows.begin();
+  return first_row_of(unfinished, operation);
 }
 
 const CutOperation* Profile::find_cut(Index operation) const {
   if (cut_operations.empty()) return nullptr;
-  const auto rows = rows_with(cut_operations, operation, &CutOperation::operation);
-  return rows.empty() ? nullptr : &*rows.begin();
+  return first_row_of(cut_operations, operation);
 }
 
 const Failure* Profile::failure_of(Index operation) const {
-  const auto rows = rows_with(failed_operations, operation, &FailedOperation::operation);
-  return rows.empty() ? nullptr : &failures[rows.begin()->failure];
+  const FailedOperation* failed = first_row_of(failed_operations, operation);
+  return failed != nullptr ? &failures[failed->failure] : nullptr;
 }
 
 std::optional<Duration> Profile::blocked_time(Index operation) const {

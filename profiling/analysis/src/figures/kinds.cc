@@ -7,18 +7,11 @@
 #include <utility>
 
 #include "figures/parts.h"
+#include "helpers.h"
 
 namespace debrief::analysis {
 
 namespace {
-
-/// By nearest rank, so that it is always one of the values. It reorders them.
-std::optional<Duration> percentile(std::span<Timestamp> values, std::size_t percent) {
-  if (values.empty()) return std::nullopt;
-  const auto place = values.begin() + static_cast<std::ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
-  if (!std::ranges::is_sorted(values)) std::ranges::nth_element(values, place);
-  return Duration(*place);
-}
 
 std::vector<KindFigures::Bucket> histogram_of(std::span<const Timestamp> sorted) {
   std::vector<KindFigures::Bucket> buckets;

@@ -82,9 +82,7 @@ bool Habits::is_straggler(Index operation) const {
                          [&](Index one, Index other) { return time_of(one) < time_of(other); });
     std::vector<Timestamp> gaps(launches.size() - 1);
     for (std::size_t i = 0; i < gaps.size(); ++i) gaps[i] = time_of(launches[i + 1]) - time_of(launches[i]);
-    const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
-    std::ranges::nth_element(gaps, middle);
-    launcher.median_gap = Duration(*middle);
+    launcher.median_gap = percentile(gaps, 50).value_or(Duration());
   }
   return launchers;
 }

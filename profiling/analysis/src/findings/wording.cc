@@ -249,7 +249,7 @@ Finding Wording::describe_unfinished() const {
           .cost = first.age,
           .text = fmt::format(
               "The {} {:?}{} had started on {:?} {} earlier, and was still {} when it was last seen{}.",
-              text_of(first.type), first.name, first.tags.empty() ? "" : fmt::format(", {:?},", first.tags),
+              printed(first.type), first.name, first.tags.empty() ? "" : fmt::format(", {:?},", first.tags),
               first.track, duration_text(first.age), first.is_blocked ? "blocked" : "running",
               others != 0 ? fmt::format(", and {} more had not ended", count_text(others)) : ""),
           .advice = first.is_blocked

@@ -227,7 +227,7 @@ void Loader::add_counters(Index index, const ProfilingResponse& response) {
     for (const OperationCounters::Count& count : counters->counts) {
       KindCounter& counter = add_value(count.event, count.value);
       if (count.status == CountStatus::ESTIMATE) ++counter.estimated;
-      if (!count.value) counter.reason = text_of(count.status);
+      if (!count.value) counter.reason = printed(count.status);
     }
   }
   if (const auto named = response.get<OperationNamedNumbers>()) {
@@ -245,7 +245,7 @@ void Loader::add_instance(const std::string& name, const ProfilingResponse& resp
       response.get<InstanceStatus>().value_or(InstanceStatus{InstanceStatus::ALLOCATED});
   if (status.result != InstanceStatus::ALLOCATED && status.result != InstanceStatus::DESTROYED_SUCCESSFULLY) {
     const std::string details =
-        status.error_details.empty() ? text_of(status) : std::string(status.error_details.text());
+        status.error_details.empty() ? printed(status) : std::string(status.error_details.text());
     if (!window_ || window_->holds(time(timeline.create_time)))
       add_failure(name, status.error_code, details, time(timeline.create_time));
   }

@@ -29,9 +29,8 @@ Index RegionLoader::thread_of(const RegionPath& path) {
   const bool is_processor = processor.kind() != ProcessorKind::NONE;
   return threads_.find(
       {node_, path.place, processor.id, is_processor ? 0 : process_, is_processor ? 0 : path.thread}, [&] {
-        const std::string name = is_processor
-                                     ? text_of(ProcessorId::make(0, processor.kind(), processor.index()))
-                                     : fmt::format("thread {}", path.thread);
+        const std::string name =
+            is_processor ? name_without_node(processor) : fmt::format("thread {}", path.thread);
         return RegionThread{
             name + suffix_for(path.place), node_, path.place,
             is_processor ? ProcessorId::make(node_, processor.kind(), processor.index()) : processor};

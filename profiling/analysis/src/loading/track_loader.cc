@@ -18,11 +18,6 @@ std::optional<std::uint32_t> thread_of_lane(ProcessorId lane) {
   return lane.index() - first_thread_lane;
 }
 
-template <class Id>
-std::string name_without_node(Id id) {
-  return text_of(Id::make(0, id.kind(), id.index()));
-}
-
 }  // namespace
 
 void TrackLoader::add_lanes(const RecordedProcess& process, const Source& source) {

@@ -212,11 +212,9 @@ ReplayPlan::Overheads measure_overheads(const Profile& profile) {
     free = std::max(free, piece.to);
   });
   // Wake-ups are few and now and then very slow, so theirs is a median. The others add up to the run time.
-  const auto middle = asleep.begin() + (std::max<std::ptrdiff_t>(std::ssize(asleep), 1) - 1) / 2;
-  std::ranges::nth_element(asleep, middle);
   return {back_to_back.count != 0 ? back_to_back.value() : spinning.value(),
           spinning.count != 0 ? spinning.value() : back_to_back.value(),
-          asleep.empty() ? 0 : static_cast<double>(*middle)};
+          static_cast<double>(percentile(asleep, 50).value_or(Duration()).count())};
 }
 
 }  // namespace

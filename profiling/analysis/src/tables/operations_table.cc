@@ -32,12 +32,9 @@ class RowFinder {
 };
 
 void add_identity_columns(OperationsBuilder& builder, const Profile& profile) {
-  std::vector<std::string> types;
-  types.reserve(profile.kinds.size());
-  for (const Kind& kind : profile.kinds) types.push_back(text_of(kind.type));
   builder.add("name", Column::TEXT,
               [&profile](Index row) { return text_cell(profile.kinds[profile.operations[row].kind].name); });
-  builder.add("type", Column::WORD, [&profile, types = std::move(types)](Index row) {
+  builder.add("type", Column::WORD, [&profile, types = type_names(profile)](Index row) {
     return text_cell(types[profile.operations[row].kind]);
   });
   builder.add("track", Column::TEXT, [&profile](Index row) {

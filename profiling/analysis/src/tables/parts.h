@@ -51,6 +51,14 @@ inline Column::Cell id_cell(const Profile& profile, EventKey event) {
   return event != 0 ? profile.id_of(event, profile.operations.front()) : Column::Cell();
 }
 
+/// The name of the type of each kind.
+inline std::vector<std::string> type_names(const Profile& profile) {
+  std::vector<std::string> names;
+  names.reserve(profile.kinds.size());
+  for (const Kind& kind : profile.kinds) names.push_back(printed(kind.type));
+  return names;
+}
+
 inline bool is_call(const Profile& profile, Index operation) {
   return profile.kinds[profile.operations[operation].kind].is_callback();
 }

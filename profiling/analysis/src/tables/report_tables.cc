@@ -17,10 +17,6 @@ Column::Cell sum_cell(std::optional<TotalDuration> sum) {
 }  // namespace
 
 DataTable kinds_table(const Graph& graph) {
-  std::vector<std::string> types;
-  types.reserve(graph.profile().kinds.size());
-  for (const Kind& kind : graph.profile().kinds) types.push_back(text_of(kind.type));
-
   TableBuilder builder(graph, summarize(graph.profile()).kinds);
   const auto add_count = [&](const char* name, std::uint64_t KindFigures::*count) {
     builder.add(name, Column::INTEGER,
@@ -33,8 +29,9 @@ DataTable kinds_table(const Graph& graph) {
     builder.add(name, Column::TIME, [share](const KindFigures& kind) { return sum_cell(kind.time.*share); });
   };
   builder.add("name", Column::TEXT, &KindFigures::name);
-  builder.add("type", Column::WORD,
-              [types = std::move(types)](const KindFigures& kind) { return text_cell(types[kind.kind]); });
+  builder.add("type", Column::WORD, [types = type_names(graph.profile())](const KindFigures& kind) {
+    return text_cell(types[kind.kind]);
+  });
   add_count("count", &KindFigures::count);
   add_count("failed", &KindFigures::failed);
   builder.add("total_ns", Column::TIME, [](const KindFigures& kind) { return sum_cell(kind.total); });
