@@ -55,8 +55,6 @@ class TopFrame {
     std::vector<std::vector<std::string>> rows{};
   };
 
-  static std::string text_of(std::optional<Duration> time) { return time ? duration_text(*time) : "-"; }
-
   std::size_t count_lines(std::size_t most_rows) const {
     std::size_t lines = heading_.size();
     for (const Section& section : sections_)
@@ -69,9 +67,10 @@ class TopFrame {
     for (const KindFigures& kind : summary_.kinds) {
       if (kind.count == 0) continue;
       const std::optional<double> rate = recent_.per_second(kind.count);
-      kinds.rows.push_back(
-          {kind_text(kind.name, kind.type), rate ? fmt::format("{:.{}f}", *rate, *rate < 100 ? 2 : 0) : "-",
-           text_of(kind.median), text_of(kind.p99), text_of(kind.queued_median), count_text(kind.failed)});
+      kinds.rows.push_back({kind_text(kind.name, kind.type),
+                            rate ? fmt::format("{:.{}f}", *rate, *rate < 100 ? 2 : 0) : "-",
+                            time_if_known(kind.median), time_if_known(kind.p99),
+                            time_if_known(kind.queued_median), count_text(kind.failed)});
     }
     sections_.push_back(std::move(kinds));
   }

@@ -1,27 +1,14 @@
 // A comparison as JSON.
-#include <cmath>
-#include <nlohmann/json.hpp>
-
 #include "output/comparison.h"
+#include "output/json.h"
 #include "output/text.h"
 
 namespace {
 
-template <class T>
-Json value_or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-/// An integer, unless it is too large for one.
-Json side_time_json(std::optional<TotalDuration> time) {
-  if (!time) return nullptr;
-  return std::abs(time->count()) < 9e18 ? Json(std::llround(time->count())) : Json(time->count());
-}
-
 Json change_json(const Change& change) {
-  return {{"base_ns", side_time_json(change.before)},
-          {"new_ns", side_time_json(change.after)},
-          {"percent", value_or_null(change.percent)},
+  return {{"base_ns", json_of(change.before)},
+          {"new_ns", json_of(change.after)},
+          {"percent", json_of(change.percent)},
           {"low_percent", change.interval ? Json(change.interval->low) : Json()},
           {"high_percent", change.interval ? Json(change.interval->high) : Json()},
           {"outliers", change.outliers},
@@ -29,7 +16,7 @@ Json change_json(const Change& change) {
 }
 
 Json mean_counts_json(const MeanCounts& counts) {
-  return {{"base", value_or_null(counts.before)}, {"new", value_or_null(counts.after)}};
+  return {{"base", json_of(counts.before)}, {"new", json_of(counts.after)}};
 }
 
 Json side_json(const ComparedRuns& runs, const std::vector<std::string>& paths) {
@@ -48,7 +35,7 @@ Json compared_kinds_json(const Comparison& comparison) {
   for (const KindComparison& kind : comparison.kinds) {
     kinds.push_back({{"name", kind.name},
                      {"type", printed(kind.type)},
-                     {"source", value_or_null(kind.source)},
+                     {"source", json_of(kind.source)},
                      {"is_major", kind.is_major},
                      {"is_new", kind.is_new},
                      {"count", mean_counts_json(kind.count)},
@@ -91,7 +78,7 @@ Json slowdowns_json(const Comparison& comparison, const std::vector<Slowdown>& s
 Json diff_json(const Diff& diff) {
   const Comparison& comparison = diff.comparison;
   return {{"exit_code", diff.exit_code},
-          {"fail_over_percent", value_or_null(diff.options.fail_over)},
+          {"fail_over_percent", json_of(diff.options.fail_over)},
           {"slowdowns", slowdowns_json(comparison, diff.slowdowns)},
           {"doubts", slowdowns_json(comparison, diff.doubts)},
           {"is_noise_judged", comparison.is_noise_judged},

@@ -9,8 +9,6 @@
 
 namespace {
 
-std::string side_time_text(std::optional<TotalDuration> time) { return time ? duration_text(*time) : "-"; }
-
 std::string mean_count_text(std::optional<double> count) {
   if (!count) return "-";
   if (*count < 10 && *count != std::round(*count)) return fmt::format("{:.1f}", *count);
@@ -49,7 +47,7 @@ void print_whole_runs(const Comparison& comparison) {
   Table table({"<", "base", "new", "change<", "<"});
   const auto add = [&](const char* name, const Change& change) {
     if (change.before || change.after) {
-      table.add({name, side_time_text(change.before), side_time_text(change.after), change_text(change),
+      table.add({name, time_if_known(change.before), time_if_known(change.after), change_text(change),
                  outliers_text(change)});
     }
   };
@@ -64,8 +62,8 @@ void print_compared_kinds(const Comparison& comparison) {
                "of p99<", "<"});
   for (const KindComparison& kind : comparison.kinds) {
     table.add({kind_text(kind.name, kind.type), mean_count_text(kind.count.before),
-               mean_count_text(kind.count.after), side_time_text(kind.total.before),
-               side_time_text(kind.total.after), change_text(kind.total), change_text(kind.median),
+               mean_count_text(kind.count.after), time_if_known(kind.total.before),
+               time_if_known(kind.total.after), change_text(kind.total), change_text(kind.median),
                change_text(kind.p99), note_on(kind)});
   }
   table.print();
@@ -75,11 +73,10 @@ void print_compared_regions(const Comparison& comparison) {
   Table table({"region<", "base calls", "new calls", "base exclusive", "new exclusive", "change<",
                "of the inclusive<"});
   for (const RegionComparison& region : comparison.regions) {
-    const bool is_on_thread = region.place == debrief::RegionPlace::THREAD;
-    table.add({one_line(region.name) + (is_on_thread ? "" : " (" + printed(region.place) + ")"),
-               mean_count_text(region.calls.before), mean_count_text(region.calls.after),
-               side_time_text(region.exclusive.before), side_time_text(region.exclusive.after),
-               change_text(region.exclusive), change_text(region.inclusive)});
+    table.add({region_text(region.name, region.place), mean_count_text(region.calls.before),
+               mean_count_text(region.calls.after), time_if_known(region.exclusive.before),
+               time_if_known(region.exclusive.after), change_text(region.exclusive),
+               change_text(region.inclusive)});
   }
   table.print();
 }
@@ -91,13 +88,13 @@ std::string slowdown_text(const Comparison& comparison, const Slowdown& slowdown
   std::string text = figures.at(slowdown.figure);
   if (kind != nullptr) text += " of " + kind_text(kind->name, kind->type);
   text += fmt::format(" {}, from {} to {}", change_text(slowdown.change),
-                      side_time_text(slowdown.change.before), side_time_text(slowdown.change.after));
+                      time_if_known(slowdown.change.before), time_if_known(slowdown.change.after));
   if (kind != nullptr && kind->source) text += ", launched at " + one_line(*kind->source);
   if (slowdown.figure != Slowdown::RUNNING) return text;
   for (const KindComparison& each : comparison.kinds) {
     if (each.is_new && each.is_major)
       text += fmt::format("; {} is new, with {}", kind_text(each.name, each.type),
-                          side_time_text(each.total.after));
+                          time_if_known(each.total.after));
   }
   return text;
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "output/json.h"
 #include "output/page_columns.h"
 #include "output/page_operations.h"
 #include "output/text.h"
@@ -109,13 +109,11 @@ Json describe_memories(const Profile& profile) {
   return memories;
 }
 
-Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
 /// The report's JSON, with the one figure of the text's tables that it lacks.
 Json describe_report(const Report& report) {
   Json json = report_json(report);
   for (std::size_t row = 0; const CounterFigures& counter : report.summary.counters)
-    json["counters"][row++]["mean"] = number_or_null(counter.mean);
+    json["counters"][row++]["mean"] = json_of(counter.mean);
   return json;
 }
 
@@ -124,8 +122,8 @@ Json describe_headline(const Report& report) {
   const Summary& summary = report.summary;
   const std::optional<NoCriticalPath> absence = why_no_critical_path(report.graph.profile());
   return {{"failed", summary.failed},
-          {"utilisation", number_or_null(summary.utilisation)},
-          {"device_utilisation", number_or_null(summary.device_utilisation)},
+          {"utilisation", json_of(summary.utilisation)},
+          {"device_utilisation", json_of(summary.device_utilisation)},
           {"bound_work_ns", report.parallelism ? report.parallelism->bound_work.count() : 0},
           {"no_path", absence ? Json(explain(*absence)) : Json()}};
 }

@@ -1,30 +1,12 @@
 // The report as JSON, which `--json` prints and the page embeds.
 #include <fmt/format.h>
 
-#include <cmath>
-#include <nlohmann/json.hpp>
-
-#include "output/report.h"
+#include "output/json.h"
 #include "output/text.h"
 
 namespace {
 
-/// An integer, unless it is too large for one.
-Json whole(double sum) { return sum < 9e18 ? Json(std::llround(sum)) : Json(sum); }
-
-Json json_of(Duration duration) { return duration.count(); }
-Json json_of(TotalDuration total) { return whole(total.count()); }
-template <class T>
-Json json_of(const std::optional<T>& value) {
-  if (!value) return nullptr;
-  if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, TotalDuration>) {
-    return json_of(*value);
-  } else {
-    return *value;
-  }
-}
-
-Json json_of(const TimeSplit& time) {
+Json split_json(const TimeSplit& time) {
   return {{"waiting_ns", json_of(time.waiting)},
           {"queued_ns", json_of(time.queued)},
           {"running_ns", json_of(time.running)},
@@ -79,7 +61,7 @@ Json kind_json(const KindFigures& kind) {
       {"name", kind.name},           {"type", printed(kind.type)},      {"count", kind.count},
       {"failed", kind.failed},       {"total_ns", json_of(kind.total)}, {"median_ns", json_of(kind.median)},
       {"p99_ns", json_of(kind.p99)}, {"max_ns", json_of(kind.maximum)}};
-  out.update(json_of(kind.time));
+  out.update(split_json(kind.time));
   out.update({{"source", json_of(kind.source)},
               {"running_median_ns", json_of(kind.running_median)},
               {"running_p99_ns", json_of(kind.running_p99)},
@@ -298,7 +280,7 @@ Json outline_json(const Report& report) {
           {"unfinished", json_array(summary.unfinished, unfinished_json)},
           {"clock_error_ns", json_of(summary.clock_error)},
           {"operations", summary.operations},
-          {"time", json_of(summary.time)},
+          {"time", split_json(summary.time)},
           {"kinds", Json::array()},
           {"processors", json_array(summary.tracks, track_json)},
           {"transfers", json_array(summary.transfers, transfers_json)},

@@ -13,7 +13,6 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-std::string time_if_known(std::optional<Duration> time) { return time ? duration_text(*time) : "-"; }
 std::string time_if_any(TotalDuration time) { return time.count() != 0 ? duration_text(time) : "-"; }
 std::string moment_text(Timestamp time) { return duration_text(Duration(time)); }
 std::string percent_text(TotalDuration part, TotalDuration all) {
@@ -204,8 +203,7 @@ void Printer::print_regions() const {
                                    (total ? fmt::format("{} {}", number_text(total),
                                                         debrief::analysis::unit_of_event(event))
                                           : "not counted"));
-                const bool is_on_thread = each.place == debrief::RegionPlace::THREAD;
-                return Cells{one_line(each.name) + (is_on_thread ? "" : " (" + printed(each.place) + ")"),
+                return Cells{region_text(each.name, each.place),
                              one_line(each.groups),
                              count_text(each.calls),
                              count_text(each.child_calls),

@@ -26,6 +26,10 @@ std::string kind_text(std::string_view name, debrief::OperationKind type) {
   return one_line(name) + (type == debrief::OperationKind::TASK ? "" : " (" + printed(type) + ")");
 }
 
+std::string region_text(std::string_view name, debrief::RegionPlace place) {
+  return one_line(name) + (place == debrief::RegionPlace::THREAD ? "" : " (" + printed(place) + ")");
+}
+
 std::string utc_text(std::chrono::sys_time<debrief::Duration> time) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch();
   return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds.count()));
