@@ -55,8 +55,8 @@ struct ExportOptions {
   std::string format;
   std::string table = "operations";   ///< For a format that `has_tables`.
   std::optional<std::string> output;  ///< Without it, the format names one after the recording.
-  double from = 0;                    ///< In seconds.
-  double to = 9e9;
+  std::chrono::nanoseconds from{};
+  std::chrono::nanoseconds to = std::chrono::nanoseconds::max();
 };
 int export_recording(const ExportOptions& options);
 

@@ -12,7 +12,7 @@ namespace {
 std::vector<Summary> summarize_files(const std::vector<std::string>& paths) {
   std::vector<Summary> summaries;
   for (const std::string& path : paths) {
-    const std::shared_ptr<const Profile> profile = read_profile(path, false);
+    const std::shared_ptr<const Profile> profile = read_profile(path, {.with_dependencies = false});
     if (profile->excerpt)
       throw std::runtime_error(one_line(path) +
                                " was trimmed by --keep, so it has no run time or totals to compare");

@@ -1,7 +1,6 @@
 // `debrief export`.
 #include <fmt/format.h>
 
-#include <cmath>
 #include <filesystem>
 
 #include "commands.h"
@@ -16,9 +15,10 @@ int export_recording(const ExportOptions& options) {
   const std::string output = options.output.value_or(
       std::filesystem::path(options.file).replace_extension(table + std::string(format.extension)));
 
-  const std::shared_ptr<const Profile> profile = read_profile(options.file, format.needs_dependencies);
+  const std::shared_ptr<const Profile> profile =
+      read_profile(options.file, {.with_dependencies = format.needs_dependencies});
   for (const Warning& warning : warnings_about(*profile)) say(warning.text);
-  const Window window{std::llround(options.from * 1e9), std::llround(options.to * 1e9)};
+  const Window window{options.from.count(), options.to.count()};
   if (window.from > std::min(window.to, profile->end)) {
     say(fmt::format("--from is past --to, or past the end of the run at {}",
                     duration_text(Duration(profile->end))));

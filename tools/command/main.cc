@@ -1,4 +1,5 @@
 // The `debrief` command's arguments.
+#include <debrief/analysis/tables.h>
 #include <debrief/version.h>
 
 #include <CLI/CLI.hpp>
@@ -52,14 +53,7 @@ CLI::Option* add_parsed(CLI::App& command, const char* name, const char* descrip
 
 template <class Target>
 CLI::Option* add_time(CLI::App& command, const char* name, Target& time, const char* description) {
-  return add_parsed(command, name, description,
-                    [&time](const std::string& text) {
-                      if constexpr (std::is_same_v<Target, double>) {
-                        time = std::chrono::duration<double>(parse_time(text)).count();
-                      } else {
-                        time = parse_time(text);
-                      }
-                    })
+  return add_parsed(command, name, description, [&time](const std::string& text) { time = parse_time(text); })
       ->option_text("TIME");
 }
 
@@ -229,9 +223,10 @@ void Arguments::add_export() {
                   "The file to write, or - for stdout; for TAU, a directory. By default, FILE with the "
                   "format's extension")
       ->type_name("OUT");
+  const std::vector<std::string> tables(debrief::analysis::table_names.begin(),
+                                        debrief::analysis::table_names.end());
   command.add_option("--table", export_.table, "For csv: what each row is")
-      ->transform(
-          CLI::IsMember({"operations", "dependencies", "regions", "kinds", "findings"}, CLI::ignore_case))
+      ->transform(CLI::IsMember(tables, CLI::ignore_case))
       ->capture_default_str();
   add_time(command, "--from", export_.from,
            "Leave out what ended before this time in the run, such as 1.5s or 200ms");
@@ -284,7 +279,7 @@ void Arguments::parse() {
     throw CLI::ValidationError("--to must be later than --from, and than zero");
   if (report_.last == std::chrono::seconds(0) || top_.last.count() == 0 || top_.interval.count() == 0)
     throw CLI::ValidationError("--last and --interval must be more than zero");
-  const bool has_window = export_.from != 0 || export_.to != ExportOptions().to;
+  const bool has_window = export_.from.count() != 0 || export_.to != ExportOptions().to;
   if (has_window && !find_export_format(export_.format).takes_window) {
     throw CLI::ValidationError("--format " + export_.format +
                                " is of the whole run, and takes neither --from nor --to");

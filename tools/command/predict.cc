@@ -54,7 +54,7 @@ int predict(const PredictOptions& options) {
     changes.emplace_back(change.substr(0, sign), *factor);
   }
 
-  const std::shared_ptr<const Profile> profile = read_profile(options.file, true, options.by);
+  const std::shared_ptr<const Profile> profile = read_profile(options.file, {.split_by = options.by});
   const Predictor predictor{Graph(profile)};
   Scenario scenario{.cpus = options.cpus};
   for (const auto& [name, factor] : changes) add_faster(*profile, options, name, factor, scenario);

@@ -7,11 +7,6 @@
 #include "output/progress.h"
 #include "output/text.h"
 
-std::shared_ptr<const Profile> read_profile(const std::string& path, bool with_dependencies,
-                                            const std::string& split_by) {
-  return read_profile(path, {.with_dependencies = with_dependencies, .split_by = split_by});
-}
-
 std::shared_ptr<const Profile> read_profile(const std::string& path, debrief::analysis::LoadOptions options) {
   Progress progress("reading");
   options.progress = [&](double fraction) { progress.show(fraction); };

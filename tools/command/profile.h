@@ -58,7 +58,6 @@ using debrief::analysis::Scenario;
 using debrief::analysis::Slowdown;
 using debrief::analysis::Summary;
 using debrief::analysis::Suspension;
-using debrief::analysis::tag_text;
 using debrief::analysis::TagValue;
 using debrief::analysis::TimeSplit;
 using debrief::analysis::TotalDuration;
@@ -71,8 +70,6 @@ using debrief::analysis::Warning;
 using debrief::analysis::Window;
 
 /// `load_profile`, with a progress bar.
-std::shared_ptr<const Profile> read_profile(const std::string& path, bool with_dependencies,
-                                            const std::string& split_by = {});
 std::shared_ptr<const Profile> read_profile(const std::string& path, debrief::analysis::LoadOptions options);
 
 /// For each operation, whether it is on the critical path. None is if there is no such path.
