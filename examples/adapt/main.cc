@@ -77,8 +77,8 @@ int main(int argc, char** argv) try {
 
   std::mt19937 random(1);
   std::array<std::array<int, sorts.size()>, length_count> choices{};
-  std::array<Duration, 3>
-      totals{};  // Of the model, the oracle and the best fixed sort. One processor adds to them.
+  // Of the model, the oracle and the best fixed sort. One processor adds to them.
+  std::array<Duration, 3> totals{};
   Duration choosing{};
   for (std::uint32_t table = 0; table < tables; ++table) {
     const std::size_t step = random() % length_count;

@@ -70,8 +70,8 @@ class Job {
 Job::Job(const JobOptions& options)
     : options_(options), processes_(static_cast<std::size_t>(options.nodes.value_or(1))) {
   if (options.nodes) open_ports();
-  static_cast<void>(
-      std::signal(SIGCHLD, SIG_DFL));  // If it was inherited as ignored, exit codes would be lost.
+  // If it was inherited as ignored, exit codes would be lost.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT})
     sigaddset(&awaited_, signal);
   sigprocmask(SIG_BLOCK, &awaited_, &original_mask_);

@@ -23,8 +23,8 @@ void add_struct(std::span<const Counter>& counters, ProfilingMeasurementCollecti
     value.*fields[i].value = count.get().value_or(ProfilingMeasurements::NOT_COUNTED);
     value.status.*fields[i].status = count.status;
     has_count |= is_counted(count.status);
-    if (obstacle == CountStatus::NOT_ON_THIS_PROCESSOR)
-      obstacle = count.status;  // Any other status is more informative.
+    // Any other status is more informative.
+    if (obstacle == CountStatus::NOT_ON_THIS_PROCESSOR) obstacle = count.status;
   }
   counters = counters.subspan(fields.size());
   if (has_count) return collection.add_measurement(value, false);

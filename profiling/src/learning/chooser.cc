@@ -20,8 +20,8 @@ class Choice {
  public:
   Choice(std::span<Contender* const> contenders, double x, Timestamp now)
       : contenders_(contenders), x_(x), now_(now) {
-    constexpr Timestamp longest_trial =
-        600'000'000'000;  // One that takes longer was probably never launched.
+    // One that takes longer was probably never launched.
+    constexpr Timestamp longest_trial = 600'000'000'000;
     constexpr std::size_t sizes_kept = 32;
     recent_.push_back(x);
     if (recent_.size() > sizes_kept) recent_.pop_front();

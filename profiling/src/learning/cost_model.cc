@@ -168,8 +168,8 @@ class CostModelCore final : public ResponseSink {
     }
   }
 
-  std::array<std::atomic<Entry*>, 2 * CostModel::most_kinds>
-      slots_{};  // Filled under the lock, and never emptied.
+  /// Filled under the lock, and never emptied.
+  std::array<std::atomic<Entry*>, 2 * CostModel::most_kinds> slots_{};
   mutable Mutex mutex_;
   std::deque<Entry> entries_ DEBRIEF_GUARDED_BY(mutex_);
   bool has_warned_ DEBRIEF_GUARDED_BY(mutex_) = false;

@@ -85,7 +85,7 @@ class ThreadRegions {
   void end_lap(OpenCall& call);
   void end_out_of_turn(const RegionName& region);
   void end_unended(std::size_t remaining, const std::function<std::string()>& enclosure);
-  /// The warning that `region` has no path below `parent`, if there has been no other.
+  /// The warning that `region` has no path below `parent`. Empty if the cause is the want of memory.
   std::function<std::string()> lack_of_path(const PathNode& parent, const RegionName& region) const;
   void count_fault(BodyProbe* body, std::uint64_t RegionFaults::*kind,
                    const std::function<std::string()>& warning);

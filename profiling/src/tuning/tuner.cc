@@ -35,8 +35,8 @@ class Scale {
   }
   /// So many places up or down from `value`, which need not be on the scale, or else an end.
   int move(int value, std::int64_t places) const {
-    std::int64_t low =
-        0;  // The first position above the value, or going down the first that is not below it.
+    // It ends as the first position above the value; or going down, as the first that is not below it.
+    std::int64_t low = 0;
     for (std::int64_t high = size(); low < high;) {
       const std::int64_t middle = (low + high) / 2;
       if (at(middle) < value || (places > 0 && at(middle) == value)) {

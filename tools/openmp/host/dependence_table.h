@@ -43,8 +43,8 @@ class DependenceTable {
  private:
   struct Entry {
     Dependence::Type type = Dependence::OUT;
-    boost::container::small_vector<Ref<Milestone>, 1>
-        current{};              // The latest tasks, which all have that type.
+    /// The latest tasks, which all have that type.
+    boost::container::small_vector<Ref<Milestone>, 1> current{};
     Ref<Milestone> previous{};  // What those follow.
     Ref<Milestone> turn{};
   };

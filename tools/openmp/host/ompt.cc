@@ -18,8 +18,8 @@ using ompt::Endpoint;
 
 constinit Module ompt_runtime;
 constinit char hidden_task = 0;
-constinit thread_local unsigned hidden_regions =
-    0;  // The innermost of those that the thread is in are not observed.
+/// So many of the innermost regions that the thread is in are not observed.
+constinit thread_local unsigned hidden_regions = 0;
 
 Task* task_of(const Data* data) {
   return data != nullptr && data->pointer != &hidden_task ? static_cast<Task*>(data->pointer) : nullptr;

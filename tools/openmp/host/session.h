@@ -51,8 +51,8 @@ class Session {
   std::string lane_prefix_;
   std::atomic<std::uint64_t> next_id_{1};
   std::atomic<bool> has_lost_dependencies_{false};
-  std::atomic<std::uint64_t> loads_outside_loader_{
-      0};                      // The loader's count when a region last began outside it.
+  /// The loader's count when a region last began outside it.
+  std::atomic<std::uint64_t> loads_outside_loader_{0};
   alignas(64) Ledger ledger_;  // Used through `std::atomic_ref`.
   hosting::Mutex mutex_;
   std::uint32_t lanes_ DEBRIEF_GUARDED_BY(mutex_) = 0;

@@ -26,8 +26,7 @@ void warn_of_excerpt(const Excerpt& excerpt, std::vector<Warning>& warnings) {
       {Warning::EXCERPT,
        fmt::format(
            "this covers only the window from {} to {}, so it has no critical path, span, lifetime or causes "
-           "of "
-           "slowness, which need the whole run; the counts of responses and requests are the whole run's",
+           "of slowness, which need the whole run; the counts of responses and requests are the whole run's",
            duration_text(Duration(excerpt.window.from)), duration_text(Duration(excerpt.window.to)))});
 }
 

@@ -27,14 +27,8 @@ class Accountant {
 
  private:
   struct Change {
-    enum Type : std::uint8_t {
-      APPEAR,
-      STOP,
-      QUEUE,
-      START,
-      RESUME,
-      VANISH
-    };  // In the order to apply those of one time.
+    /// In the order to apply those of one time.
+    enum Type : std::uint8_t { APPEAR, STOP, QUEUE, START, RESUME, VANISH };
     bool operator<(const Change& other) const {
       return std::tie(time, type, operation) < std::tie(other.time, other.type, other.operation);
     }

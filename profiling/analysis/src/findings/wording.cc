@@ -56,8 +56,7 @@ Wording::Sentences Wording::imbalance(const Verdict& verdict) const {
   }
   return {
       fmt::format("The work of {} was spread unevenly, so processors that had finished waited for the others "
-                  "for {} of their time; "
-                  "the median took {}, and the longest {}.",
+                  "for {} of their time; the median took {}, and the longest {}.",
                   quoted_name(verdict.kind), share_text(verdict),
                   duration_text(kind.median.value_or(Duration())),
                   duration_text(kind.maximum.value_or(Duration()))),

@@ -413,8 +413,8 @@ void Loader::sum_memory_levels() {
 }
 
 void Loader::finish() {
-  for (const RecordedProcess& process :
-       profile_.processes) {  // An idle one writes nothing, but has its lanes.
+  // A process that is idle in the window writes nothing there, but has its lanes.
+  for (const RecordedProcess& process : profile_.processes) {
     if (!window_ || process.has_ended) continue;
     const Source& source = placer_.place(process);
     if (source.time(process.start_time) <= window_->to) tracks_.add_lanes(process, source);

@@ -81,8 +81,8 @@ class Resolver {
   std::vector<detail::DependencyTables::Origin> origins_;
   std::deque<detail::DependencyTables::Link> links_;
   std::pair<EventKey, Actor> last_task_{0, none};
-  std::vector<std::pair<Timestamp, Index>>
-      completions_;  // In order, once `last_to_complete_by` has needed them.
+  /// In order, once `last_to_complete_by` has needed them.
+  std::vector<std::pair<Timestamp, Index>> completions_;
 };
 
 std::size_t Resolver::most_events() const {

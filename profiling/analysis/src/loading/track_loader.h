@@ -26,7 +26,7 @@ class TrackLoader {
   /// The track of the transfers between two memories. It is on `node` if there is no target.
   Index channel_of(MemoryPair memories, NodeId node);
 
-  /// The row for a recorded `OperationIdentity::placement`, or `none` if it says nothing.
+  /// The row for a recorded `OperationLaunch::placement`, or `none` if it says nothing.
   Index placement_of(ProcessorId placement, const Source& source);
 
   /// Puts the tracks in order, gives them their final names, and updates the rows that refer to them.

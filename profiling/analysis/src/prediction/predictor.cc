@@ -155,8 +155,7 @@ std::vector<std::string> Predictor::assumptions(const Scenario& scenario) const 
   if (100 * unexplained.count() > static_cast<double>(profile.end)) {
     sentences.push_back(
         fmt::format("the {} that the program's own threads slept while tasks ran stays the same; if they "
-                    "waited for those "
-                    "tasks, it would change with them",
+                    "waited for those tasks, it would change with them",
                     duration_text(unexplained)));
   }
   if (tables.not_recorded_count != 0)

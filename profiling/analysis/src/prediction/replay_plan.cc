@@ -75,8 +75,8 @@ Timestamp delay_of(const MomentGraph& graph, Moment moment, const std::vector<Mo
 /// A task that started early was ready once the unfinished operations of its precondition had started, and
 /// only its later wait is for their completion. `edges` lead to that moment, at the time `ready`.
 void follow_starts(const MomentGraph& graph, Timestamp ready, std::vector<MomentGraph::Edge>& edges) {
-  constexpr std::size_t most_edges =
-      256;  // More than the runtime looks through. A damaged file can hold a cycle.
+  // More than the runtime looks through. A damaged file can hold a cycle.
+  constexpr std::size_t most_edges = 256;
   std::vector<MomentGraph::Edge> inputs;
   for (std::size_t i = 0; i < std::min(edges.size(), most_edges); ++i) {
     const MomentGraph::Edge edge = edges[i];

@@ -38,8 +38,8 @@ struct ReplayPlan {
   struct Place {
     std::vector<ProcessorId> processors{};
     bool has_all_cpus = false;
-    bool steals =
-        false;  ///< As in the runtime's groups: a member takes first what it has itself posted last.
+    /// As in the runtime's groups: a member takes first what it has itself posted last.
+    bool steals = false;
   };
 
   struct Work {
@@ -68,8 +68,8 @@ struct ReplayPlan {
 
   const MomentGraph& graph;
   PackedRows<Node, &Node::inputs, &Node::delay> nodes;  ///< One for each moment, and one for the origin.
-  PackedRows<Sequel, &Sequel::first_effect, &Sequel::occupancy>
-      sequels;  ///< Likewise, and one that ends the effects.
+  /// Likewise, and one that ends the effects.
+  PackedRows<Sequel, &Sequel::first_effect, &Sequel::occupancy> sequels;
   PackedRows<Effect, &Effect::target, &Effect::offset> effects;
   PackedRows<Work, &Work::place, &Work::priority> work;  ///< One for each operation.
   std::vector<Place> places;

@@ -372,8 +372,8 @@ struct Profile {
   Timestamp end = 0;
   /// From the start of the first host to the end of the last, so it holds the run. Absent if no host said.
   std::optional<Window> life;
-  Duration
-      shutting_down{};  ///< The part of `life` after `end` in which the program only waited for its host.
+  /// The part of `life` after `end` in which the program only waited for its host.
+  Duration shutting_down{};
   bool has_off_cpu_times = false;  ///< Whether its hosts sample them.
 
   OperationRows operations;
