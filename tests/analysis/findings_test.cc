@@ -97,6 +97,15 @@ TEST_CASE("operations that take no longer than starting them are too fine") {
   CHECK(std::ranges::count(findings, Finding::FINE_GRAIN, &Finding::cause) == 1);
 }
 
+TEST_CASE("a few short operations that wait long to start lack a core, and are not too fine") {
+  Script script(runtime_host(2));
+  const EventId first = script.add(free_task("set up", 0, 0, 40, 40));
+  for (const std::uint32_t cpu : {0U, 1U}) script.add(dependent_task("tile", cpu, first, 40, 60));
+  const std::vector<Finding> findings = findings_of(script);
+  check_lead(findings, "off_cpu", "set up", 40);
+  CHECK(std::ranges::count(findings, Finding::FINE_GRAIN, &Finding::cause) == 0);
+}
+
 TEST_CASE("tasks that sleep on their processors are found") {
   Script script(runtime_host(2));
   saturate(script, 0, 100, 6);

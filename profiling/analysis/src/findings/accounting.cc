@@ -50,6 +50,7 @@ class Accountant {
     Index last = none;
     Index lane = none;               // One of those that serve it.
     Window startable{never, never};  // The latest time in which one of them waited though a lane was idle.
+    Timestamp lacks_core_until = never;
     bool is_listed = false;
   };
 
@@ -69,6 +70,7 @@ class Accountant {
   void advance_to(Timestamp time);
   void charge_idle(Timestamp length);
   std::size_t charge_queues(Timestamp length);
+  bool lacks_core(const Operation& waiting, Window startable) const;
   void charge_queue(Queue& queue, std::size_t lanes, Timestamp length);
   void charge_path(const CriticalPath::Step& step, std::size_t lanes, Timestamp length);
   bool charge_obstacle(double time);
@@ -319,15 +321,26 @@ std::size_t Accountant::charge_queues(Timestamp length) {
   return left;
 }
 
+/// Says why the operation has not started, although a lane has been idle throughout `startable`.
+bool Accountant::lacks_core(const Operation& waiting, Window startable) const {
+  constexpr Timestamp longest_start = 200'000;
+  constexpr Duration long_enough = 10 * Habits::tiny;
+  if (startable.to - startable.from <= longest_start) return false;
+  if (habits_.median(waiting.kind) >= long_enough) return true;
+  // Short operations lose their cores to the threads that launch and record them, but only if they are many.
+  const Timestamp own_wait = startable.to - std::max(startable.from, waiting.ready);
+  return own_wait > longest_start &&
+         static_cast<std::uint64_t>(own_wait / long_enough.count()) > habits_.count(waiting.kind);
+}
+
 void Accountant::charge_queue(Queue& queue, std::size_t lanes, Timestamp length) {
-  constexpr Timestamp longest_start = 200'000;  // A processor that takes longer is waiting for a core.
   const double time = static_cast<double>(lanes) * static_cast<double>(length);
   const Operation& waiting = profile_.operations[queue.last];
   if (queue.idle_lanes != 0) {
     queue.startable = {queue.startable.to == now_ ? queue.startable.from : now_, now_ + length};
-    const bool lacks_core = now_ + length - queue.startable.from > longest_start &&
-                            habits_.median(waiting.kind) >= 10 * Habits::tiny;
-    return lacks_core ? charge_lack_of_core(queue.last, time) : charge(Finding::FINE_GRAIN, queue.last, time);
+    if (!lacks_core(waiting, queue.startable)) return charge(Finding::FINE_GRAIN, queue.last, time);
+    queue.lacks_core_until = now_ + length;
+    return charge_lack_of_core(queue.last, time);
   }
   const Index running = lanes_[queue.lane].operation;
   if (running == none) return;
@@ -417,9 +430,13 @@ void Accountant::charge_running_step(const CriticalPath::Step& step, std::size_t
   const bool waits_in_vain = is_blocked && profile_.failure_of(step.operation) != nullptr;
   if (waits_in_vain || profile_.find_unfinished(step.operation) != nullptr)
     return charge(Finding::UNFINISHED, step.operation, time_of(lanes));
-  if (habits_.is_tiny(operation.kind) && now_ < operation.end)
-    return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));
-  if (profile_.kinds[operation.kind].is_share) {
+  const bool is_tiny = habits_.is_tiny(operation.kind);
+  const bool is_share = profile_.kinds[operation.kind].is_share;
+  if ((is_tiny || is_share) &&
+      now_ < std::min(operation.start, queues_[queue_of(operation)].lacks_core_until))
+    return charge_lack_of_core(step.operation, time_of(lanes));
+  if (is_tiny && now_ < operation.end) return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));
+  if (is_share) {
     if (now_ < operation.start)
       return charge(Finding::FINE_GRAIN, step.operation, time_of(lanes));  // Its thread is waking.
     return charge_share(step.operation, time_of(lanes));

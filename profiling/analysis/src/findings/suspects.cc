@@ -18,7 +18,7 @@ Habits::Habits(const Profile& profile, const Summary& summary)
                           std::ranges::upper_bound(first, members.end(), family_of(*first), {}, family_of));
     first += std::ssize(kinds);
     Family& family = families_[family_of(kinds.front())];
-    std::uint64_t count = 0;
+    std::uint64_t& count = family.count;
     for (const KindFigures* kind : kinds) {
       count += kind->count;
       family.mean += kind->time.running - kind->off_cpu.value_or(TotalDuration());

@@ -17,6 +17,7 @@ class Habits {
 
   Duration median(Index kind) const { return families_[profile_.kinds[kind].family].median; }
   bool is_tiny(Index kind) const { return families_[profile_.kinds[kind].family].is_tiny; }
+  std::uint64_t count(Index kind) const { return families_[profile_.kinds[kind].family].count; }
   /// Whether it ran several times as long as its kind does, which few others did.
   bool is_straggler(Index operation) const;
 
@@ -25,6 +26,7 @@ class Habits {
   struct Family {
     Duration median{};
     TotalDuration mean{};  // Without the time off the CPU.
+    std::uint64_t count = 0;
     bool is_tiny = false;
     bool has_few_long = false;
   };
