@@ -168,3 +168,18 @@ TEST_CASE("a prediction ends although the recording has a cycle") {
   script.add(task);
   CHECK(Replayed(script).milliseconds({}) == 20);
 }
+
+TEST_CASE("a prediction that leaves out the time without a core says so") {
+  Script script(runtime_host(1));
+  ScriptedTask task = free_task("tile", 0, 0, 0, 10);
+  task.preempted = 4;
+  script.add(task);
+  const Replayed run(script);
+  const auto says_so = [&](const analysis::Scenario& scenario) {
+    return std::ranges::any_of(run.predictor.assumptions(scenario), [](const std::string& sentence) {
+      return sentence.starts_with("tasks are shorter by the 4");
+    });
+  };
+  CHECK((run.milliseconds({.cpus = 1}) == 10 && !says_so({.cpus = 1})));
+  CHECK((run.milliseconds({.cpus = 2}) == 6 && says_so({.cpus = 2})));
+}

@@ -295,7 +295,8 @@ void Printer::print_parallelism(const Parallelism& parallelism) const {
       duration_text(parallelism.work), duration_text(parallelism.span),
       shares.empty() ? "" : fmt::format(" ({})", fmt::join(shares, ", ")), *parallelism.average,
       parallelism.speedup_bound
-          ? fmt::format("More processors could make this run at most {:.2f} times as fast",
+          ? fmt::format("If each operation took as long as it did, more processors could make this run at "
+                        "most {:.2f} times as fast",
                         *parallelism.speedup_bound)
           : "The program divides its work among its threads, so more of them would give another span");
   if (parallelism.bound_work > parallelism.span)

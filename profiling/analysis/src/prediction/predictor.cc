@@ -140,7 +140,16 @@ std::vector<std::string> Predictor::assumptions(const Scenario& scenario) const 
   if (profile.placements.empty())
     sentences.emplace_back("any task may run on any CPU processor, since the recording does not say");
   TotalDuration asleep{};
-  for (const OffCpuTime& each : profile.off_cpu_times) asleep += each.asleep;
+  TotalDuration preempted{};
+  for (const OffCpuTime& each : profile.off_cpu_times) {
+    asleep += each.asleep;
+    preempted += each.preempted;
+  }
+  if (scenario.cpus.value_or(recorded_cpus()) != recorded_cpus() &&
+      100 * preempted.count() > static_cast<double>(profile.end)) {
+    sentences.push_back(fmt::format("tasks are shorter by the {} in which other threads had their cores",
+                                    duration_text(preempted)));
+  }
   if (!scenario.stays_on_cpu && 20 * asleep.count() > static_cast<double>(profile.end)) {
     sentences.push_back(
         fmt::format("the {} that tasks slept in the kernel stays the same; if that was for a lock, more "
