@@ -160,6 +160,7 @@ TEST_CASE_METHOD(
     const Timestamp now = Clock::now();
     for (const Timestamp start : {now, now + 5000}) Region("late").log(start, start + 10000);
   }
+  CHECK_THAT(printed_by({"dump", scratch / "file"}), mentions(R"("peer":258,"tag":4660)"));
   const Outcome trace =
       debrief_command({"export", scratch / "file", "-f", "tau-trace", "-o", scratch / "trace"});
   CHECK(read_tau_trace(scratch / "trace", 0, 0).empty());

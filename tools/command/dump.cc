@@ -32,6 +32,7 @@ Json of(const RegionEvent& event) {
   std::vector<std::string_view> regions;
   const RegionPath* root = event.path;
   for (; root->parent != nullptr; root = root->parent) regions.insert(regions.begin(), root->name);
+  const bool is_message = event.kind == RegionEvent::SEND || event.kind == RegionEvent::RECEIVE;
   return {
       {"kind", DumpConverter::name_of(event.kind, {"SPAN", "MARK", "SAMPLE", "COUNT", "SEND", "RECEIVE"})},
       {"name", event.path->name},
@@ -41,7 +42,9 @@ Json of(const RegionEvent& event) {
       {"processor", DumpConverter::of(root->processor)},
       {"start", event.start},
       {"end", event.end},
-      {"value", event.kind != RegionEvent::SPAN ? Json(event.value) : Json()}};
+      {"value", event.kind != RegionEvent::SPAN ? Json(event.value) : Json()},
+      {"peer", is_message ? Json(event.peer) : Json()},
+      {"tag", is_message ? Json(event.tag) : Json()}};
 }
 
 /// The recorder that the present responses come from.
