@@ -13,6 +13,7 @@ dependencies:
   - libboost-devel
   - cli11
   - elfutils
+  - liblzma-devel # pkg-config does not find libdw without it.
   - fmt
   - libsodium
   - nlohmann_json

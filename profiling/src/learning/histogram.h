@@ -32,7 +32,7 @@ class DurationHistogram {
   };
   using Axis = boost::histogram::axis::regular<double, Scale, boost::histogram::axis::null_type>;
   using Counts = boost::histogram::histogram<std::tuple<Axis>, boost::histogram::unlimited_storage<>>;
-  static Axis axis() { return {bin_count, -0.5, Scale::inverse(bin_count - 0.5)}; }
+  static Axis axis() { return Axis(bin_count, -0.5, Scale::inverse(bin_count - 0.5)); }
 
   std::optional<Counts> counts_;  // Absent until the first.
   DurationDistribution totals_;   // Without bins.
