@@ -1,6 +1,7 @@
 // The costs here are formulas with seeded noise. `./dev bench` and `./dev run adapt` use real kernels.
 #include <debrief/profiling/cost_model.h>
 
+#include <algorithm>
 #include <deque>
 #include <random>
 #include <thread>
@@ -232,7 +233,7 @@ TEST_CASE("a saved cost model predicts as it did, and bad files are refused in o
   CostModel untouched;
   for (const auto& [text, cause] : bad) {
     write_file(path, text);
-    CHECK_THROWS_WITH(untouched.load(path), Catch::Contains(cause) && !Catch::Contains("\n"));
+    CHECK_THROWS_WITH(untouched.load(path), mentions(cause) && !mentions("\n"));
   }
   CHECK(!untouched.predict("kernel", 1000));
   CHECK_THROWS_AS(untouched.load(folder / "missing"), UsageError);

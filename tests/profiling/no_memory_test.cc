@@ -251,19 +251,20 @@ TEST_CASE("a mailbox goes on after its callback has run out of memory") {
 }
 
 TEST_CASE("a mailbox that had no memory to ask for a turn asks at the next response") {
-  const long granted = GENERATE(range(0, 20));
-  CAPTURE(granted);
-  CHECK(holds_in_child([granted] {
-    const ProfilingRequestSet requests = Mailbox::requests<OperationStatus>();
-    std::function<void()> turn;
-    Mailbox mailbox([](const ProfilingResponse& /*response*/) {},
-                    [&](std::function<void()> given) { turn = std::move(given); });
-    Profiled(mailbox, "short", requests, [granted] { shortage = {granted, 1}; })();
-    shortage = {};
-    Profiled(mailbox, "later", requests, [] {})();
-    if (turn) turn();
-    return mailbox.delivered() + mailbox.dropped() == 2;
-  }));
+  for (long granted = 0; granted < 20; ++granted) {
+    CAPTURE(granted);
+    CHECK(holds_in_child([granted] {
+      const ProfilingRequestSet requests = Mailbox::requests<OperationStatus>();
+      std::function<void()> turn;
+      Mailbox mailbox([](const ProfilingResponse& /*response*/) {},
+                      [&](std::function<void()> given) { turn = std::move(given); });
+      Profiled(mailbox, "short", requests, [granted] { shortage = {granted, 1}; })();
+      shortage = {};
+      Profiled(mailbox, "later", requests, [] {})();
+      if (turn) turn();
+      return mailbox.delivered() + mailbox.dropped() == 2;
+    }));
+  }
 }
 
 TEST_CASE("a meter goes on after its callback has run out of memory") {

@@ -1,5 +1,6 @@
 #include <debrief/profiling/statistics.h>
 
+#include <algorithm>
 #include <random>
 #include <sstream>
 #include <thread>
