@@ -63,6 +63,12 @@ a_wait_that_a_signal_could_end_does_not_fail() {
   expect output '^it is triggered$'
 }
 
+the_signal_handler_of_ucx_hides_no_deadlock() {
+  exits_with 0 "${scenario[@]}" ucx
+  expect output '^SIGHUP is handled$'
+  expect output '^it is poisoned$'
+}
+
 a_mutex_held_across_a_wait_is_reported() {
   exits_with 0 "${scenario[@]}" mutex
   expect errors 'cpu 0 is blocked on a mutex'
@@ -108,3 +114,9 @@ run_cases_together \
   a_long_task_is_no_standstill \
   a_wait_for_a_node_that_gave_up_is_poisoned_with_the_cause \
   a_wait_for_a_node_that_is_only_late_is_reported_once_for_the_job
+
+if [[ $(/sbin/ldconfig -p) == *libucs.so.0* ]]; then
+  run_case the_signal_handler_of_ucx_hides_no_deadlock
+else
+  skip_case the_signal_handler_of_ucx_hides_no_deadlock 'UCX is not installed'
+fi

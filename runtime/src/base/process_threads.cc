@@ -28,7 +28,13 @@ bool is_adopted(const ThreadInfo& thread) {
                              [&](const ThreadInfo& own) { return own.is_same_as(thread); });
 }
 
-bool is_in_private_memory(std::uint64_t address) {
+struct MappedRange {
+  bool is_private = false;
+  std::string file_name{};  // Without its folder.
+};
+
+// Unlike `dladdr`, this takes no lock that a blocked thread could hold.
+MappedRange mapped_at(std::uint64_t address) {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     std::uint64_t start = 0;
@@ -36,9 +42,16 @@ bool is_in_private_memory(std::uint64_t address) {
     char dash = 0;
     std::string permissions;
     std::istringstream(line) >> std::hex >> start >> dash >> end >> permissions;
-    if (start <= address && address < end) return permissions.ends_with('p');
+    if (start > address || address >= end) continue;
+    const std::size_t slash = line.rfind('/');
+    return {permissions.ends_with('p'), slash != std::string::npos ? line.substr(slash + 1) : ""};
   }
-  return false;
+  return {};
+}
+
+/// UCX, which many builds of MPI load, takes SIGHUP to turn on its logging. That ends no wait.
+bool is_handler_of_ucx(void (*handler)(int)) {
+  return mapped_at(reinterpret_cast<std::uintptr_t>(handler)).file_name.starts_with("libucs.");
 }
 
 }  // namespace
@@ -82,7 +95,7 @@ bool waits_on_futex(pid_t id) {
   in >> call >> std::hex >> address >> operation >> value >> time_out;
   if (!in || call != SYS_futex || time_out != 0) return false;
   // `std::future` and `join` omit the private flag, so also look at the memory that the futex is in.
-  return (operation & FUTEX_PRIVATE_FLAG) != 0 || is_in_private_memory(address);
+  return (operation & FUTEX_PRIVATE_FLAG) != 0 || mapped_at(address).is_private;
 }
 
 std::uint64_t times_slept(pid_t id) {
@@ -100,7 +113,8 @@ bool handles_outside_signals() {
       [](int number) {
         struct sigaction action {};
         sigaction(number, nullptr, &action);
-        return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+        return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
+               !is_handler_of_ucx(action.sa_handler);
       });
 }
 

@@ -1,4 +1,5 @@
 // Programs that come to a standstill, or seem to.
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -134,6 +135,16 @@ int wait_for_a_signal() {
   return 0;
 }
 
+int wait_in_vain_beside_ucx() {
+  if (dlopen("libucs.so.0", RTLD_NOW) == nullptr) return 1;
+  struct sigaction hang_up {};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  std::cout << "SIGHUP is " << (hang_up.sa_handler != SIG_DFL ? "handled" : "not handled") << '\n';
+  const Runtime runtime({.cpus = 1});
+  std::cout << "it is " << UserEvent::create().wait_faultaware() << '\n';
+  return 0;
+}
+
 int hold_a_mutex_across_a_wait() {
   Runtime runtime({.cpus = 1});
   std::mutex mutex;
@@ -185,6 +196,7 @@ Scenarios standstill_scenarios() {
           {"future", wait_for_a_future_beside_an_idle_thread},
           {"turns", wait_for_threads_that_take_turns},
           {"signal", wait_for_a_signal},
+          {"ucx", wait_in_vain_beside_ucx},
           {"mutex", hold_a_mutex_across_a_wait},
           {"long-task", take_a_long_time},
           {"instance-cycle", hide_a_cycle_behind_a_heartbeat}};
