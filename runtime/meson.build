@@ -1,12 +1,14 @@
 boost_modules = ['context', 'stacktrace_backtrace']
 boost = dependency('boost', modules: boost_modules, include_type: 'system', required: false)
+stacktrace_args = ['-DBOOST_STACKTRACE_LINK']
 if not boost.found()
   # As on conda-forge. It is much slower, since it runs a program for each frame.
   boost_modules = ['context', 'stacktrace_addr2line']
   boost = dependency('boost', modules: boost_modules, include_type: 'system')
+  stacktrace_args += '-DDEBRIEF_USES_ADDR2LINE'
 endif
 
-stacktrace = declare_dependency(compile_args: '-DBOOST_STACKTRACE_LINK', dependencies: boost)
+stacktrace = declare_dependency(compile_args: stacktrace_args, dependencies: boost)
 
 dl = dependency('dl')
 subdir('src/gpu')
