@@ -54,7 +54,7 @@ END
 # pkgconf merges the flags of several packages, so they are also tried all together.
 every_compiler_takes_the_flags_of_every_package() {
   local all packages flags each compilers=("$CXX")
-  ! command -v clang++ >/dev/null || compilers+=(clang++)
+  ! command -v clang++ >/dev/null || compilers+=("${clang[*]}")
   [[ -z ${CUDA_DIR:-} ]] || compilers+=("$CUDA_DIR/bin/nvcc")
   echo 'int main() {}' >empty.cc
   mapfile -t all < <(basename -s .pc "$libdir"/pkgconfig/debrief*.pc)

@@ -19,6 +19,10 @@ block_of() {
   awk -v fence="\`\`\`$1" '/^```$/ && inside { exit } inside; $0 == fence { inside = 1 }' "$SOURCE_DIR/$2"
 }
 
+# In conda's environment, the system's clang must link the newer C++ library that Debrief was built with.
+clang=(clang++)
+[[ ! -x ${CONDA_PREFIX:-/nonexistent}/bin/capnp ]] || clang+=("-L$CONDA_PREFIX/lib" "-Wl,-rpath,$CONDA_PREFIX/lib")
+
 # compile PACKAGE ARGUMENT...: runs the compiler as the README does, with warnings as errors.
 compile() {
   local flags

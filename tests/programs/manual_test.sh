@@ -157,7 +157,7 @@ an_openmp_client_gets_responses_from_either_compiler() {
   enter_folder_of today docs/openmp.md
   cp client.txt client.cc
   compile debrief-openmp -g -fopenmp client.cc -o with-gcc
-  local compiler=(clang++) each
+  local compiler=("${clang[@]}") each
   compile debrief-openmp -g -fopenmp -Wl,--as-needed client.cc -o with-clang
   for each in with-gcc with-clang; do
     "./$each" >output
