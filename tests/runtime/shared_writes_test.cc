@@ -61,9 +61,9 @@ namespace {
 constexpr int operations = 32 * 400;
 
 struct Writes {
-  double in_all;        // For each operation.
-  double by_producers;  // For each operation.
-  double to_hottest;    // For each operation, to the one address that several threads write most.
+  double in_all;       // For each operation.
+  double in_launches;  // For each operation.
+  double to_hottest;   // For each operation, to the one address that several threads write most.
 };
 
 /// Has each CPU processor call `launch(itself)` for its share of the operations, while `receivers` are busy.
@@ -79,12 +79,15 @@ Writes count_writes(Runtime& runtime, const std::vector<Processor>& receivers,
       all[i].spawn("switch", [log = is_on ? &logs[i] : nullptr] { log_of_thread = log; }).wait();
     }
   };
+  std::vector<std::size_t> in_launches(producers.size());
   set_logging(true);
   {
     std::deque<Hold> holds(receivers.begin(), receivers.end());
     for (const Processor producer : producers) {
       producer.spawn("launcher", [&, producer] {
+        const std::size_t before = log_of_thread->size();
         for (std::size_t i = 0; i < operations / producers.size(); ++i) launch(producer);
+        in_launches.at(producer.index()) = log_of_thread->size() - before;
       });
     }
     for (int round = 0; round < 2; ++round) std::ranges::for_each(producers, settle);
@@ -99,10 +102,10 @@ Writes count_writes(Runtime& runtime, const std::vector<Processor>& receivers,
   };
   std::unordered_map<const volatile void*, Word> words;
   Writes writes{};
+  for (const std::size_t each : in_launches) writes.in_launches += static_cast<double>(each) / operations;
   for (const WriteLog& log : logs) {
     REQUIRE(log.size() < log.capacity());
     writes.in_all += static_cast<double>(log.size()) / operations;
-    if (&log == &logs[producers.size() - 1]) writes.by_producers = writes.in_all;
     for (const volatile void* address : log) {
       Word& word = words.try_emplace(address, Word{0, &log}).first->second;
       word.is_shared |= word.first_writer != &log;
@@ -156,7 +159,7 @@ TEST_CASE("nor does a launch into a group, whose members share only the queue of
   const Writes writes = count_writes(runtime, members, [&](Processor /*producer*/) {
     group.spawn("task", nothing, {.priority = priority});
   });
-  CHECK(writes.by_producers < 0.1);
+  CHECK(writes.in_launches < 0.1);
   CHECK(writes.to_hottest < 1.0 / producers + 0.02);
   CHECK(writes.in_all < 4.5);  // The fourth is the lock of the sender's queue.
 }
