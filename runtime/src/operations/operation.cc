@@ -163,8 +163,7 @@ bool Operation::set_priority(int priority) {
   return true;
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): only an unknown event throws, and the launch has checked for
-// that.
+// NOLINTNEXTLINE(bugprone-exception-escape): only an unknown event throws, and the launch refuses those.
 void Operation::run(SchedulerThread& worker) noexcept {
   ThreadState& thread = ThreadState::of(worker);
   if (thread.operations.has_gpus && (thread.device != nullptr || kind() == OperationKind::TRANSFER))
