@@ -152,12 +152,24 @@ void long_taskloop() {
 
 void waits_for_each_reader() {
   int cell = 0;
+  std::atomic<bool> is_done{false};
 #pragma omp parallel num_threads(2)
-#pragma omp single
-  for (int i = 0; i < 1000; ++i) {
+  {
+#pragma omp single nowait
+    {
+      for (int i = 0; i < 1000; ++i) {
 #pragma omp task depend(in : cell) shared(cell)
-    ++cell;
+        ++cell;
 #pragma omp taskwait depend(inout : cell)
+      }
+      is_done = true;
+      is_done.notify_all();
+    }
+#ifdef __clang__
+    // libomp 14 sometimes crashes, with no tool loaded, if another thread ends the task that such a wait
+    // needs.
+    is_done.wait(false);
+#endif
   }
   std::printf("%d\n", cell);
 }
