@@ -183,3 +183,27 @@ TEST_CASE("a prediction that leaves out the time without a core says so") {
   CHECK((run.milliseconds({.cpus = 1}) == 10 && !says_so({.cpus = 1})));
   CHECK((run.milliseconds({.cpus = 2}) == 6 && says_so({.cpus = 2})));
 }
+
+TEST_CASE("one late start is not taken for the cost of every start on other processors") {
+  // The only processor wakes 50 ms late. Each of ten steps then forks into two tasks.
+  Script script(runtime_host(1));
+  EventId step = script.add(free_task("step", 0, 0, 50, 60));
+  for (Timestamp start = 60; start < 260; start += 20) {
+    ScriptedTask second = dependent_task("long", 0, step, start + 5, start + 20);
+    second.ready = start;
+    step = script.merge({script.add(dependent_task("short", 0, step, start, start + 5)), script.add(second)});
+  }
+  const Replayed run(script);
+  CHECK(run.milliseconds({}) == 260);
+  CHECK(run.milliseconds({.stays_on_cpu = true}) == 210);
+  CHECK((run.milliseconds({.cpus = 8}) >= 160 && run.milliseconds({.cpus = 8}) <= 163));
+}
+
+TEST_CASE("one long gap between two tasks counts once on fewer processors") {
+  // Only the second task on the first processor starts straight after another, and it starts 20 ms late.
+  Script script(runtime_host(10));
+  for (int cpu = 0; cpu < 10; ++cpu) script.add(free_task("tile", cpu, 0, 0, 10));
+  script.add(free_task("tile", 0, 0, 30, 40));
+  const Timestamp predicted = Replayed(script).milliseconds({.cpus = 1});
+  CHECK((predicted >= 110 && predicted <= 132));
+}

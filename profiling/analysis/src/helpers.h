@@ -13,6 +13,9 @@ namespace debrief::analysis {
 
 using hosting::printed;
 
+/// An idle processor that takes longer to start what is ready is taken to have waited for a core.
+inline constexpr Timestamp longest_start = 200'000;
+
 /// A processor's or a memory's name, as in "cpu 0".
 template <class Id>
 std::string name_without_node(Id id) {

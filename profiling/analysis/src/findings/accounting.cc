@@ -323,7 +323,6 @@ std::size_t Accountant::charge_queues(Timestamp length) {
 
 /// Says why the operation has not started, although a lane has been idle throughout `startable`.
 bool Accountant::lacks_core(const Operation& waiting, Window startable) const {
-  constexpr Timestamp longest_start = 200'000;
   constexpr Duration long_enough = 10 * Habits::tiny;
   if (startable.to - startable.from <= longest_start) return false;
   if (habits_.median(waiting.kind) >= long_enough) return true;

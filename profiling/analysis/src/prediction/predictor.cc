@@ -25,8 +25,13 @@ void check_scenario(const Profile& profile, const Scenario& scenario, std::size_
   }
 }
 
+/// Whether the processors are taken to lose no time to other threads, whatever those of the recording did.
+bool has_own_cores(const Scenario& scenario, std::uint32_t recorded_cpus) {
+  return scenario.stays_on_cpu || scenario.cpus.value_or(recorded_cpus) != recorded_cpus;
+}
+
 /// What the running time of each operation is multiplied by.
-detail::Scales scales_for(const Profile& profile, const Scenario& scenario, bool has_other_cpus) {
+detail::Scales scales_for(const Profile& profile, const Scenario& scenario, bool own_cores) {
   std::vector<float> of_kind(profile.kinds.size(), 1);
   for (const auto& [kind, factor] : scenario.faster) of_kind[kind] = static_cast<float>(1 / factor);
   const auto running_of = [&](Index row) {
@@ -39,9 +44,8 @@ detail::Scales scales_for(const Profile& profile, const Scenario& scenario, bool
     const Index kind = profile.operations[row].kind;
     float scale = of_kind[kind];
     for (; off_cpu != profile.off_cpu_times.end() && off_cpu->operation == row; ++off_cpu) {
-      // Other processors are taken to have cores of their own, so they lose no time to other threads.
       const Duration saved = off_cpu->preempted + (scenario.stays_on_cpu ? off_cpu->asleep : Duration());
-      if ((has_other_cpus || scenario.stays_on_cpu) && saved.count() != 0)
+      if (own_cores && saved.count() != 0)
         scale *= static_cast<float>(std::max(1 - static_cast<double>(saved.count()) / running_of(row), 0.0));
     }
     if (const auto longest = scenario.longest.find(kind);
@@ -79,9 +83,10 @@ Duration Predictor::predict(const Scenario& scenario) const {
                     "many threads as it has, as parallel loops do; record it with more threads",
                     counted(recorded_cpus(), "CPU processor")));
   }
-  const bool has_other_cpus = scenario.cpus && *scenario.cpus != recorded_cpus();
-  const double time =
-      detail::replay(plan_->get(), scenario, scales_for(graph_.profile(), scenario, has_other_cpus));
+  const bool own_cores = has_own_cores(scenario, recorded_cpus());
+  const detail::ReplayPlan& plan = plan_->get();
+  const double time = detail::replay(plan, scenario, scales_for(graph_.profile(), scenario, own_cores),
+                                     plan.overheads(own_cores));
   return Duration(std::llround(std::min(time, 9e18)));
 }
 
@@ -122,14 +127,16 @@ std::vector<KindGain> Predictor::gains(std::size_t most) const {
 
 std::vector<std::string> Predictor::assumptions(const Scenario& scenario) const {
   const Profile& profile = graph_.profile();
+  const bool own_cores = has_own_cores(scenario, recorded_cpus());
+  const detail::ReplayPlan::Overheads& overheads = plan_->get().overheads(own_cores);
   std::vector<std::string> sentences{
       "the program launches the same operations, and each takes as long as it did unless it is made faster",
       "each processor has a core of its own, and more of them do not slow each other down, as by sharing "
       "memory bandwidth",
       fmt::format(
-          "starting an operation costs {}, or {} on a processor that is asleep, as it did in the recording",
-          duration_text(TotalDuration(plan_->get().overheads.back_to_back)),
-          duration_text(TotalDuration(plan_->get().overheads.asleep)))};
+          "starting an operation costs {}, or {} on a processor that is asleep, judging by the recording",
+          duration_text(TotalDuration(overheads.back_to_back)),
+          duration_text(TotalDuration(overheads.asleep)))};
   const auto is_bound = [](const Placement& each) {
     return !each.has_all_cpus && !each.processors.empty() &&
            each.processors.front().kind() == ProcessorKind::CPU;
@@ -145,8 +152,7 @@ std::vector<std::string> Predictor::assumptions(const Scenario& scenario) const 
     asleep += each.asleep;
     preempted += each.preempted;
   }
-  if (scenario.cpus.value_or(recorded_cpus()) != recorded_cpus() &&
-      100 * preempted.count() > static_cast<double>(profile.end)) {
+  if (own_cores && 100 * preempted.count() > static_cast<double>(profile.end)) {
     sentences.push_back(fmt::format("tasks are shorter by the {} in which other threads had their cores",
                                     duration_text(preempted)));
   }

@@ -42,11 +42,12 @@ class MissingInputs {
 
 class Replay {
  public:
-  Replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales)
+  Replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales,
+         const ReplayPlan::Overheads& overheads)
       : graph_(plan.graph),
         plan_(plan),
         scales_(scales),
-        overheads_(plan.overheads),
+        overheads_(overheads),
         machine_(plan, scenario),
         missing_inputs_(plan),
         idle_since_(machine_.lane_count(), -2 * ReplayPlan::Overheads::longest_spin) {}
@@ -256,8 +257,9 @@ double Replay::run() && {
 
 }  // namespace
 
-double replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales) {
-  return Replay(plan, scenario, scales).run() + static_cast<double>(plan.tail);
+double replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales,
+              const ReplayPlan::Overheads& overheads) {
+  return Replay(plan, scenario, scales, overheads).run() + static_cast<double>(plan.tail);
 }
 
 }  // namespace debrief::analysis::detail

@@ -10,6 +10,7 @@ namespace debrief::analysis::detail {
 using Scales = PackedValues<std::uint32_t>;
 
 /// The run time of the plan in a scenario that has been checked.
-double replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales);
+double replay(const ReplayPlan& plan, const Scenario& scenario, const Scales& scales,
+              const ReplayPlan::Overheads& overheads);
 
 }  // namespace debrief::analysis::detail

@@ -169,7 +169,22 @@ void add_sequels(std::vector<EffectBucket> buckets, ReplayPlan& plan) {
   plan.sequels.push_back({static_cast<Index>(plan.effects.size())});
 }
 
-ReplayPlan::Overheads measure_overheads(const Profile& profile) {
+/// How long the starts of one sort took.
+struct StartTimes {
+  void add(Timestamp time) {
+    usual += static_cast<double>(std::min(time, longest_start));
+    excess += static_cast<double>(std::max<Timestamp>(time - longest_start, 0));
+    ++count;
+  }
+  double mean() const { return (usual + excess) / std::max(count, 1.0); }
+  double usual_mean() const { return usual / std::max(count, 1.0); }
+
+  double usual = 0;   // The sum of the times, each up to `longest_start`,
+  double excess = 0;  // and of the rest.
+  double count = 0;
+};
+
+void measure_overheads(const Profile& profile, ReplayPlan& plan) {
   struct Piece {
     bool operator<(const Piece& other) const { return time < other.time; }
 
@@ -185,17 +200,8 @@ ReplayPlan::Overheads measure_overheads(const Profile& profile) {
         pieces.push_back({from, to, from == operation.start ? operation.ready : never, operation.track});
     });
   };
-  struct Mean {
-    void add(Timestamp value) {
-      sum += static_cast<double>(value);
-      ++count;
-    }
-    double value() const { return count != 0 ? sum / count : 0; }
-    double sum = 0;
-    double count = 0;
-  };
-  Mean back_to_back;
-  Mean spinning;
+  StartTimes back_to_back;
+  StartTimes spinning;
   std::vector<Timestamp> asleep;
   std::vector<Timestamp> free_since(profile.tracks.size(), INT64_MIN / 2);
   visit_in_time_order<&Operation::start>(profile, std::vector<Piece>(), add, [&](const Piece& piece) {
@@ -211,10 +217,16 @@ ReplayPlan::Overheads measure_overheads(const Profile& profile) {
     }
     free = std::max(free, piece.to);
   });
+  const double starts = back_to_back.count + spinning.count + static_cast<double>(asleep.size());
+  const StartTimes& busy = back_to_back.count != 0 ? back_to_back : spinning;
+  const StartTimes& awake = spinning.count != 0 ? spinning : back_to_back;
   // Wake-ups are few and now and then very slow, so theirs is a median. The others add up to the run time.
-  return {back_to_back.count != 0 ? back_to_back.value() : spinning.value(),
-          spinning.count != 0 ? spinning.value() : back_to_back.value(),
-          static_cast<double>(percentile(asleep, 50).value_or(Duration()).count())};
+  const Timestamp wake_up = percentile(asleep, 50).value_or(Duration()).count();
+  plan.recorded_overheads = {busy.mean(), awake.mean(), static_cast<double>(wake_up)};
+  // Another machine may have many starts of a sort of which the recording has one, and that a slow one. A
+  // long gap between two operations may also be work that was not recorded, so all starts share those.
+  plan.overheads_with_own_cores = {busy.usual_mean() + back_to_back.excess / std::max(starts, 1.0),
+                                   awake.usual_mean(), static_cast<double>(std::min(wake_up, longest_start))};
 }
 
 }  // namespace
@@ -232,7 +244,7 @@ ReplayPlan::ReplayPlan(const MomentGraph& moments)
       cpus(cpus_by_node(graph.profile())),
       tail(graph.profile().end - graph.time_of(graph.last_completion())) {
   std::future<void> rest = in_background([this] {
-    overheads = measure_overheads(graph.profile());
+    measure_overheads(graph.profile(), *this);
     add_places(graph.profile(), *this);
   });
   add_sequels(add_nodes(graph, *this), *this);

@@ -58,6 +58,10 @@ struct ReplayPlan {
   /// The graph must outlive it.
   explicit ReplayPlan(const MomentGraph& moments);
 
+  const Overheads& overheads(bool own_cores) const {
+    return own_cores ? overheads_with_own_cores : recorded_overheads;
+  }
+
   /// Not a moment of the graph: the stretches of the outside threads begin there, at time zero.
   Moment origin() const { return static_cast<Moment>(nodes.size() - 1); }
   /// The operation that needs a processor at this moment, or `none`.
@@ -74,7 +78,8 @@ struct ReplayPlan {
   PackedRows<Work, &Work::place, &Work::priority> work;  ///< One for each operation.
   std::vector<Place> places;
   CpusByNode cpus;
-  Overheads overheads;
+  Overheads recorded_overheads;
+  Overheads overheads_with_own_cores;
   Timestamp tail = 0;  ///< How long regions outlasted the last operation.
 };
 
