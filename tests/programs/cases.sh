@@ -3,7 +3,7 @@
 set -euo pipefail
 
 scratch=$(mktemp -d)
-trap 'chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
+trap '(($? == 0)) || echo "it failed at: $BASH_COMMAND"; chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 # run_case FUNCTION [ARGUMENT...]: prints the lines that `./dev test` counts. The first failure ends the script.
