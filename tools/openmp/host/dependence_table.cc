@@ -62,13 +62,15 @@ void DependenceTable::add_one(const Ref<Milestone>& task, Dependence dependence,
 }
 
 void DependenceTable::fold_complete_tasks(Entry& entry, Linker& linker) {
+  // clang 14 cannot compile `std::ranges::partition`.
+  const auto end = entry.current.end();
   const auto complete =
-      std::ranges::partition(entry.current, [](const auto& task) { return !task->is_reached(); });
-  if (2 * complete.size() < entry.current.size()) return;  // It would soon be full again.
-  const Conjunction all = conjoin(Milestones(complete.begin(), complete.end()), linker);
+      std::partition(entry.current.begin(), end, [](const auto& task) { return !task->is_reached(); });
+  if (2 * (end - complete) < std::ssize(entry.current)) return;  // It would soon be full again.
+  const Conjunction all = conjoin(Milestones(complete, end), linker);
   const auto folded = make_ref<Milestone>(all.id);
   folded->reach(all.time);
-  entry.current.erase(complete.begin(), complete.end());
+  entry.current.erase(complete, end);
   entry.current.push_back(folded);
 }
 
