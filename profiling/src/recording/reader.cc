@@ -254,8 +254,8 @@ std::vector<std::string> RecordingReader::State::gaps() const {
     gaps.push_back(fmt::format("{} of the file's chunks are malformed", malformed_chunks));
   if (files.is_cut_off) gaps.emplace_back("the file is cut off in the middle of a chunk");
   if (since_) return gaps;
-  std::map<std::uint64_t, std::pair<std::uint32_t, std::uint32_t>>
-      jobs;  // The nodes found, and those in all.
+  // For each job, how many of its nodes were found, and how many it has.
+  std::map<std::uint64_t, std::pair<std::uint32_t, std::uint32_t>> jobs;
   for (const RecordedProcess& process : processes) {
     add_gaps(process, gaps);
     jobs[process.job] = {jobs[process.job].first + 1, process.nodes};

@@ -21,8 +21,11 @@ void Group::submit(Job& job, SchedulerThread& sender) {
   const std::vector<SubmissionQueue*>& known = sender.submission_queues;
   SubmissionQueue* own = id().index() < known.size() ? known[id().index()] : nullptr;
   if (own == nullptr) own = add_queue(sender);
-  SubmissionQueue& queue = own != nullptr ? *own : queues_[0];
-  if (own != nullptr ? queue.push(job) : queue.push_locked(job)) raise_bound(shared_rank_, queue.top_rank());
+  if (own != nullptr) {
+    if (own->push(job)) raise_bound(shared_rank_, own->top_rank());
+  } else if (queues_[0].push_locked(job)) {
+    raise_bound(shared_rank_, queues_[0].top_rank());
+  }
 }
 
 [[gnu::cold]] SubmissionQueue* Group::add_queue(SchedulerThread& sender) try {
