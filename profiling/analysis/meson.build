@@ -3,6 +3,7 @@ analysis_library = library(
   'debrief-analysis',
   'src/figures/activity.cc',
   'src/figures/comparison.cc',
+  'src/figures/kind_table.cc',
   'src/figures/kinds.cc',
   'src/figures/noise.cc',
   'src/figures/recent.cc',

@@ -17,23 +17,34 @@ analysis::KindFigures made_up_kind(const std::string& name, std::uint64_t count,
           .running_p99 = 2 * each};
 }
 
-/// Runs of about a second, each 0.2% slower than the last. `edit` changes each before that.
+/// A run of about a second, whose kinds can still be changed.
+struct Draft {
+  std::optional<Duration> lifetime = 1010ms;
+  analysis::Accounts accounts;
+  std::vector<analysis::RegionFigures> regions;
+  std::vector<analysis::KindFigures> kinds{made_up_kind("main", 900, 1ms), made_up_kind("side", 100, 1ms),
+                                           made_up_kind("tiny", 100, 1us)};
+};
+
+/// Each is 0.2% slower than the last. `edit` changes each before that.
 template <class Edit>
 MadeUpRuns made_up_runs(std::size_t count, Edit edit) {
   MadeUpRuns runs(count);
   for (Timestamp pace = 1000; analysis::Summary & run : runs) {
+    Draft draft;
+    edit(draft);
     run.elapsed = 1s;
-    run.lifetime = 1010ms;
-    run.kinds = {made_up_kind("main", 900, 1ms), made_up_kind("side", 100, 1ms),
-                 made_up_kind("tiny", 100, 1us)};
-    edit(run);
+    run.lifetime = draft.lifetime;
+    run.accounts = draft.accounts;
+    run.regions = draft.regions;
     const auto slow = [pace](auto& time) { time = time * pace / 1000; };
     slow(run.elapsed);
     if (run.lifetime) slow(*run.lifetime);
-    for (analysis::KindFigures& kind : run.kinds) {
+    for (analysis::KindFigures& kind : draft.kinds) {
       slow(kind.time.running);
       slow(*kind.running_median);
       slow(*kind.running_p99);
+      run.kinds.push_back(kind);
     }
     pace += 2;
   }
@@ -41,7 +52,7 @@ MadeUpRuns made_up_runs(std::size_t count, Edit edit) {
 }
 
 MadeUpRuns made_up_runs(std::size_t count) {
-  return made_up_runs(count, [](analysis::Summary&) {});
+  return made_up_runs(count, [](Draft&) {});
 }
 
 /// The slowdowns over 10%, as in "elapsed, main total".
@@ -101,23 +112,22 @@ TEST_CASE("a comparison sees each way of being slower, with any numbers of runs"
   const auto after = [&](auto edit) {
     return slowdowns_between(made_up_runs(counts.first), made_up_runs(counts.second, edit));
   };
-  using Run = analysis::Summary;
-  CHECK(after([](Run&) {}).empty());
-  CHECK(after([](Run& run) { run.lifetime = 2s; }) == "lifetime");
-  CHECK(after([](Run& run) { run.kinds[1] = made_up_kind("side", 160, 1ms); }) == "side total");
-  CHECK(after([](Run& run) { run.kinds[1] = made_up_kind("side", 260, 1ms); }) == "running, side total");
-  CHECK(after([](Run& run) { run.kinds[1].running_median = 2ms; }) == "side median");
-  CHECK(after([](Run& run) { run.kinds[1].running_p99 = 4ms; }) ==
+  CHECK(after([](Draft&) {}).empty());
+  CHECK(after([](Draft& run) { run.lifetime = 2s; }) == "lifetime");
+  CHECK(after([](Draft& run) { run.kinds[1] = made_up_kind("side", 160, 1ms); }) == "side total");
+  CHECK(after([](Draft& run) { run.kinds[1] = made_up_kind("side", 260, 1ms); }) == "running, side total");
+  CHECK(after([](Draft& run) { run.kinds[1].running_median = 2ms; }) == "side median");
+  CHECK(after([](Draft& run) { run.kinds[1].running_p99 = 4ms; }) ==
         (counts.first + counts.second >= 6 ? "side p99" : ""));
-  CHECK(after([](Run& run) { run.kinds.push_back(made_up_kind("extra", 1, 200ms)); }) == "running");
-  CHECK(after([](Run& run) { run.kinds[0].name = "renamed"; }).empty());
-  CHECK(after([](Run& run) { run.kinds[2] = made_up_kind("tiny", 100, 50us); }).empty());
-  CHECK(after([](Run& run) { run.kinds[0] = made_up_kind("main", 900, 100us); }).empty());
+  CHECK(after([](Draft& run) { run.kinds.push_back(made_up_kind("extra", 1, 200ms)); }) == "running");
+  CHECK(after([](Draft& run) { run.kinds[0].name = "renamed"; }).empty());
+  CHECK(after([](Draft& run) { run.kinds[2] = made_up_kind("tiny", 100, 50us); }).empty());
+  CHECK(after([](Draft& run) { run.kinds[0] = made_up_kind("main", 900, 100us); }).empty());
 }
 
 TEST_CASE("with one run a side, what costs next to nothing is no slowdown") {
   const auto run = [](Duration lifetime, Duration side) {
-    return made_up_runs(1, [&](analysis::Summary& each) {
+    return made_up_runs(1, [&](Draft& each) {
       each.lifetime = lifetime;
       each.kinds[1] = made_up_kind("side", 20, side);
     });
@@ -150,19 +160,20 @@ TEST_CASE("a few outliers neither make a slowdown nor hide one") {
 }
 
 TEST_CASE("a kind that only some runs have counts as zero in the others") {
-  MadeUpRuns before = made_up_runs(5);
-  before[0].kinds.erase(before[0].kinds.begin() + 1);
+  const MadeUpRuns before = made_up_runs(5, [is_first = true](Draft& run) mutable {
+    if (std::exchange(is_first, false)) run.kinds.erase(run.kinds.begin() + 1);
+  });
   const analysis::KindComparison side = row_named(analysis::compare(before, made_up_runs(5)).kinds, "side");
   CHECK((side.count.before == 80 && side.total.before == 80400us && !side.is_new));
   CHECK((side.total.verdict == analysis::Change::UNPROVEN && side.median.percent < 1));
 }
 
 TEST_CASE("what an old recording lacks is no slowdown") {
-  const MadeUpRuns with_callback = made_up_runs(5, [](analysis::Summary& run) {
+  const MadeUpRuns with_callback = made_up_runs(5, [](Draft& run) {
     run.kinds.push_back(made_up_kind("reply", 500, 1ms));
     run.kinds.back().type = OperationKind::CALLBACK;
   });
-  const MadeUpRuns old = made_up_runs(5, [](analysis::Summary& run) { run.lifetime.reset(); });
+  const MadeUpRuns old = made_up_runs(5, [](Draft& run) { run.lifetime.reset(); });
   CHECK(slowdowns_between(old, with_callback).empty());
   CHECK_FALSE(row_named(analysis::compare(old, with_callback).kinds, "reply").is_new);
   CHECK(slowdowns_between(made_up_runs(5), with_callback) == "running");
@@ -170,7 +181,7 @@ TEST_CASE("what an old recording lacks is no slowdown") {
 
 TEST_CASE("a sample is scaled up, and its totals are judged only against noise") {
   const auto sampled = [](std::size_t runs, std::uint64_t count) {
-    return made_up_runs(runs, [count](analysis::Summary& run) {
+    return made_up_runs(runs, [count](Draft& run) {
       run.accounts.one_in = 10;
       run.kinds = {made_up_kind("main", count, 1ms), made_up_kind("side", 10, 1ms)};
     });
@@ -193,7 +204,7 @@ TEST_CASE("failures count against the later runs only beyond the most of any ear
 
 TEST_CASE("regions are compared, and not judged") {
   const auto with_region = [](Duration time) {
-    return made_up_runs(5, [time](analysis::Summary& run) {
+    return made_up_runs(5, [time](Draft& run) {
       run.regions.push_back({{.groups = "", .calls = 3, .inclusive = 2 * time, .exclusive = time}, "read"});
     });
   };

@@ -97,3 +97,50 @@ TEST_CASE("each sequence that is not UTF-8 becomes one replacement character") {
   CHECK(valid_utf8("\xed\xa0\x80") == "\uFFFD\uFFFD\uFFFD");            // A surrogate.
   CHECK(valid_utf8("\xf4\x90\x80\x80") == "\uFFFD\uFFFD\uFFFD\uFFFD");  // Past the last code.
 }
+
+TEST_CASE("a table of kinds gives back what it was given, however many rows it has") {
+  const auto made_up = [](analysis::Index row) {
+    const auto time = [row](int which) {
+      return row % 7 != 0 ? std::optional(Duration(row * which)) : std::nullopt;
+    };
+    const auto sum = [row](double which) {
+      return analysis::TotalDuration(row % 300 == 0 ? 1e25 : row * which);
+    };
+    return analysis::KindFigures{
+        .kind = row,
+        .name = std::string(row % 40, static_cast<char>('a' + row % 26)),
+        .type = row % 2 == 0 ? OperationKind::TASK : OperationKind::CALLBACK,
+        .count = std::uint64_t{row} << 40U,
+        .failed = row % 3,
+        .total = sum(1.5),
+        .median = time(2),
+        .p99 = time(3),
+        .maximum = time(4),
+        .time = {sum(5), sum(6), sum(7), sum(8)},
+        .device_time = sum(9),
+        .histogram =
+            std::vector<analysis::KindFigures::Bucket>(row % 4, {Duration(row), Duration(2 * row), row + 1}),
+        .source = row % 5 != 0 ? std::optional("a.cc:" + std::to_string(row % 11)) : std::nullopt,
+        .running_median = time(10),
+        .running_p99 = time(11),
+        .waiting_median = time(12),
+        .queued_median = time(13),
+        .off_cpu = time(14),
+        .longest = row % 7 != 0 ? row + 2 : analysis::none};
+  };
+  const auto fields = [](const analysis::KindFigures& kind) {
+    std::vector<std::tuple<Duration, Duration, std::uint64_t>> buckets;
+    buckets.reserve(kind.histogram.size());
+    for (const auto& bucket : kind.histogram) buckets.emplace_back(bucket.from, bucket.to, bucket.count);
+    return std::tuple(kind.kind, kind.name, kind.type, kind.count, kind.failed, kind.total, kind.median,
+                      kind.p99, kind.maximum, kind.time.waiting, kind.time.queued, kind.time.running,
+                      kind.time.blocked, kind.device_time, buckets, kind.source, kind.running_median,
+                      kind.running_p99, kind.waiting_median, kind.queued_median, kind.off_cpu, kind.longest);
+  };
+  analysis::KindTable table;
+  for (analysis::Index row = 0; row < 1000; ++row) table.push_back(made_up(row));
+  REQUIRE(table.size() == 1000);
+  for (analysis::Index row = 0; const analysis::KindFigures& kind : table)
+    REQUIRE((fields(kind) == fields(made_up(row++))));
+  CHECK_THROWS_AS(table.at(1000), std::out_of_range);
+}

@@ -76,19 +76,21 @@ class NoiseModel {
   void fill(debrief::analysis::Summary& run, Planted planted, std::size_t victim) {
     const double pace =
         factor(level_.run) * outlier(level_.outliers) * (planted == Planted::EVERYTHING ? slower : 1);
-    run.kinds.resize(kinds + (planted == Planted::NEW_KIND ? 1 : 0));
+    std::vector<debrief::analysis::KindFigures> rows(kinds + (planted == Planted::NEW_KIND ? 1 : 0));
     double running = 0;
-    for (std::size_t row = 0; row < run.kinds.size(); ++row) {
-      run.kinds[row].name = static_cast<char>('A' + row);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      rows[row].name = static_cast<char>('A' + row);
       if (row == kinds) {
-        running += fill_kind(run.kinds[row], (slower - 1) * running / 1000, Planted::NOTHING);
+        running += fill_kind(rows[row], (slower - 1) * running / 1000, Planted::NOTHING);
         continue;
       }
       // The small kinds are far noisier.
       double each = row < major_kinds ? 1e6 / static_cast<double>(row + 1) : 2e3 * factor(0.3);
       if (planted == Planted::OTHERS_FASTER && row != victim) each /= slower;
-      running += fill_kind(run.kinds[row], each * pace, row == victim ? planted : Planted::NOTHING);
+      running += fill_kind(rows[row], each * pace, row == victim ? planted : Planted::NOTHING);
     }
+    run.kinds = {};
+    std::ranges::copy(rows, std::back_inserter(run.kinds));
     const double elapsed = running / 4 * factor(level_.kind);
     run.elapsed = whole(elapsed);
     run.lifetime =

@@ -10,8 +10,8 @@
 
 using namespace std::chrono_literals;
 
-template <class Row>
-Row row_named(const std::vector<Row>& rows, const std::string& name) {
+template <class Rows, class Row = typename Rows::value_type>
+Row row_named(const Rows& rows, const std::string& name) {
   const auto found = std::ranges::find(rows, name, &Row::name);
   INFO(name);
   REQUIRE(found != rows.end());

@@ -64,15 +64,14 @@ bool records_callbacks(const Summary* run) {
          std::ranges::find(run->kinds, OperationKind::CALLBACK, &KindFigures::type) != run->kinds.end();
 }
 
-/// The rows of `table` with the same name and `sort`, in each run. Null where a run has none, and
+/// The rows of `table_of(run)` with the same name and `sort`, in each run. Null where a run has none, and
 /// empty for a side in which no run has one.
-template <class Row, class Sort>
-std::vector<ByRun<Row>> match_rows(const ByRun<Summary>& runs, std::vector<Row> Summary::*table,
-                                   Sort Row::*sort) {
+template <class Row, class Sort, class TableOf>
+std::vector<ByRun<Row>> match_rows(const ByRun<Summary>& runs, TableOf table_of, Sort Row::*sort) {
   std::map<std::pair<std::string_view, Sort>, ByRun<Row>> by_name;
   for (std::size_t side = 0; side < 2; ++side) {
     for (std::size_t run = 0; run < runs[side].size(); ++run) {
-      for (const Row& row : runs[side][run]->*table) {
+      for (const Row& row : std::invoke(table_of, *runs[side][run])) {
         std::vector<const Row*>& rows = by_name[{row.name, row.*sort}][side];
         rows.resize(runs[side].size());
         rows[run] = &row;
@@ -251,7 +250,11 @@ class Comparer {
   /// Returns those that can be judged. The others go straight into the result.
   std::vector<MeasuredKind> measure_kinds() {
     std::vector<MeasuredKind> major;
-    for (const ByRun<KindFigures>& rows : match_rows(runs_, &Summary::kinds, &KindFigures::type)) {
+    std::deque<std::vector<KindFigures>> unpacked;
+    const auto unpack = [&](const Summary& run) -> const std::vector<KindFigures>& {
+      return unpacked.emplace_back(run.kinds.begin(), run.kinds.end());
+    };
+    for (const ByRun<KindFigures>& rows : match_rows(runs_, unpack, &KindFigures::type)) {
       MeasuredKind kind = measure_kind(rows);
       if (kind.row.is_major && kind.row.total.percent) {
         major.push_back(std::move(kind));

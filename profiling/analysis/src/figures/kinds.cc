@@ -13,6 +13,25 @@ namespace debrief::analysis {
 
 namespace {
 
+/// What is gathered of one kind before its figures are made. A `KindFigures` for each would take twice the
+/// memory.
+struct KindTally {
+  Index count = 0;
+  Index failed = 0;
+  Index source = none;
+  Index longest = none;
+  TotalDuration total{};
+  TimeSplit time{};
+  TotalDuration device_time{};
+  std::optional<TotalDuration> off_cpu{};
+  // These mean something only if there is a `longest`.
+  Duration maximum{};
+  Duration running_median{};
+  Duration running_p99{};
+  Duration waiting_median{};
+  Duration queued_median{};
+};
+
 std::vector<KindFigures::Bucket> histogram_of(std::span<const Timestamp> sorted) {
   std::vector<KindFigures::Bucket> buckets;
   for (auto first = sorted.begin(); first != sorted.end();) {
@@ -68,8 +87,8 @@ class Samples {
       values_[next[each.kind]++] = time_of(row, each, running).count();
     });
   }
-  std::span<Timestamp> of(const KindFigures& kind) {
-    return std::span(values_).subspan(firsts_[kind.kind], firsts_[kind.kind + 1] - firsts_[kind.kind]);
+  std::span<Timestamp> of(Index kind) {
+    return std::span(values_).subspan(firsts_[kind], firsts_[kind + 1] - firsts_[kind]);
   }
 
  private:
@@ -78,37 +97,32 @@ class Samples {
   std::vector<Timestamp> values_;
 };
 
-void add_distributions(const Profile& profile, std::vector<KindFigures>& kinds) {
-  Samples samples(profile);
+/// It leaves the durations in `samples`.
+void add_distributions(std::vector<KindTally>& kinds, Samples& samples) {
+  const auto keep = [&](Duration KindTally::*figure, std::size_t percent) {
+    for (Index kind = 0; kind < kinds.size(); ++kind)
+      kinds[kind].*figure = percentile(samples.of(kind), percent).value_or(Duration());
+  };
+  samples.collect([](Index /*row*/, const Operation& /*each*/, Duration running) { return running; });
+  keep(&KindTally::running_median, 50);
+  keep(&KindTally::running_p99, 99);
+  samples.collect(
+      [](Index /*row*/, const Operation& each, Duration /*running*/) { return each.waiting_time(); });
+  keep(&KindTally::waiting_median, 50);
+  samples.collect(
+      [](Index /*row*/, const Operation& each, Duration /*running*/) { return each.queued_time(); });
+  keep(&KindTally::queued_median, 50);
   samples.collect([&](Index row, const Operation& each, Duration /*running*/) {
-    KindFigures& kind = kinds[each.kind];
-    if (each.duration() > kind.maximum) {
+    KindTally& kind = kinds[each.kind];
+    if (kind.longest == none || each.duration() > kind.maximum) {
       kind.maximum = each.duration();
       kind.longest = row;
     }
     return each.duration();
   });
-  for (KindFigures& kind : kinds) {
-    const std::span<Timestamp> durations = samples.of(kind);
-    boost::sort::pdqsort(durations.begin(), durations.end());
-    kind.median = percentile(durations, 50);
-    kind.p99 = percentile(durations, 99);
-    kind.histogram = histogram_of(durations);
-  }
-  samples.collect([](Index /*row*/, const Operation& /*each*/, Duration running) { return running; });
-  for (KindFigures& kind : kinds) {
-    kind.running_median = percentile(samples.of(kind), 50);
-    kind.running_p99 = percentile(samples.of(kind), 99);
-  }
-  samples.collect(
-      [](Index /*row*/, const Operation& each, Duration /*running*/) { return each.waiting_time(); });
-  for (KindFigures& kind : kinds) kind.waiting_median = percentile(samples.of(kind), 50);
-  samples.collect(
-      [](Index /*row*/, const Operation& each, Duration /*running*/) { return each.queued_time(); });
-  for (KindFigures& kind : kinds) kind.queued_median = percentile(samples.of(kind), 50);
 }
 
-void add_sources(const Profile& profile, std::vector<KindFigures>& kinds) {
+void add_sources(const Profile& profile, std::vector<KindTally>& kinds) {
   // Most kinds have one source, so only the others need a map.
   std::vector<std::pair<Index, TotalDuration>> best(kinds.size(), {none, {}});
   std::map<std::pair<Index, Index>, TotalDuration> others;  // By kind and source.
@@ -123,15 +137,14 @@ void add_sources(const Profile& profile, std::vector<KindFigures>& kinds) {
     auto& [source, most] = best[key.first];
     if (time > most || (time == most && key.second < source)) best[key.first] = {key.second, time};
   }
-  for (KindFigures& kind : kinds) {
-    if (best[kind.kind].first != none) kind.source = profile.sources[best[kind.kind].first];
-  }
+  for (Index kind = 0; kind < kinds.size(); ++kind) kinds[kind].source = best[kind].first;
 }
 
-void add_off_cpu_times(const Profile& profile, std::vector<KindFigures>& kinds) {
+void add_off_cpu_times(const Profile& profile, std::vector<KindTally>& kinds) {
   if (!profile.has_off_cpu_times) return;
-  for (KindFigures& kind : kinds) {
-    if (kind.type == OperationKind::TASK && kind.median) kind.off_cpu.emplace();
+  for (Index kind = 0; kind < kinds.size(); ++kind) {
+    if (profile.kinds[kind].type == OperationKind::TASK && kinds[kind].longest != none)
+      kinds[kind].off_cpu.emplace();
   }
   for (const OffCpuTime& each : profile.off_cpu_times) {
     std::optional<TotalDuration>& sum = kinds[profile.operations[each.operation].kind].off_cpu;
@@ -139,9 +152,9 @@ void add_off_cpu_times(const Profile& profile, std::vector<KindFigures>& kinds) 
   }
 }
 
-void add_counts_and_times(const Profile& profile, std::vector<KindFigures>& kinds) {
+void add_counts_and_times(const Profile& profile, std::vector<KindTally>& kinds) {
   for (const Operation& operation : profile.operations) {
-    KindFigures& kind = kinds[operation.kind];
+    KindTally& kind = kinds[operation.kind];
     ++kind.count;
     if (!operation.has_run()) continue;
     kind.time.waiting += operation.waiting_time();
@@ -152,11 +165,8 @@ void add_counts_and_times(const Profile& profile, std::vector<KindFigures>& kind
 }
 
 /// In the order of the profile's kinds.
-std::vector<KindFigures> figures_by_kind(const Profile& profile) {
-  std::vector<KindFigures> kinds;
-  kinds.reserve(profile.kinds.size());
-  for (const Kind& kind : profile.kinds)
-    kinds.push_back({.kind = static_cast<Index>(kinds.size()), .name = kind.name, .type = kind.type});
+std::vector<KindTally> tally_kinds(const Profile& profile, Samples& samples) {
+  std::vector<KindTally> kinds(profile.kinds.size());
   add_counts_and_times(profile, kinds);
   for (const CutOperation& cut : profile.cut_operations)
     kinds[cut.whole.kind].count -= cut.ends_later ? 1 : 0;
@@ -168,27 +178,57 @@ std::vector<KindFigures> figures_by_kind(const Profile& profile) {
   for (const DeviceWork& each : profile.device_work)
     kinds[profile.operations[each.operation].kind].device_time += Duration(each.to - each.from);
 
-  for (KindFigures& kind : kinds) {
+  for (Index row = 0; KindTally & kind : kinds) {
     // A phase or an instantiation only waits for others, from its start to its end.
-    if (!profile.kinds[kind.kind].does_work()) kind.time.blocked = kind.total;
+    if (!profile.kinds[row++].does_work()) kind.time.blocked = kind.total;
     kind.time.running = kind.total - kind.time.blocked;
   }
-  add_distributions(profile, kinds);
+  add_distributions(kinds, samples);
   add_sources(profile, kinds);
   add_off_cpu_times(profile, kinds);
   return kinds;
 }
 
+KindFigures figures_of(const Profile& profile, Index kind, const KindTally& tally,
+                       std::span<Timestamp> durations) {
+  boost::sort::pdqsort(durations.begin(), durations.end());
+  const auto if_any_ended = [&](Duration time) {
+    return durations.empty() ? std::nullopt : std::optional(time);
+  };
+  return {.kind = kind,
+          .name = profile.kinds[kind].name,
+          .type = profile.kinds[kind].type,
+          .count = tally.count,
+          .failed = tally.failed,
+          .total = tally.total,
+          .median = percentile(durations, 50),
+          .p99 = percentile(durations, 99),
+          .maximum = if_any_ended(tally.maximum),
+          .time = tally.time,
+          .device_time = tally.device_time,
+          .histogram = histogram_of(durations),
+          .source = tally.source != none ? std::optional(profile.sources[tally.source]) : std::nullopt,
+          .running_median = if_any_ended(tally.running_median),
+          .running_p99 = if_any_ended(tally.running_p99),
+          .waiting_median = if_any_ended(tally.waiting_median),
+          .queued_median = if_any_ended(tally.queued_median),
+          .off_cpu = tally.off_cpu,
+          .longest = tally.longest};
+}
+
 }  // namespace
 
 void summarize_kinds(const Profile& profile, Summary& summary) {
-  summary.kinds = figures_by_kind(profile);
-  // A stable sort would need a copy of half of them.
-  std::ranges::sort(summary.kinds, [](const KindFigures& one, const KindFigures& other) {
-    return std::tie(other.time.running, other.total, one.kind) <
-           std::tie(one.time.running, one.total, other.kind);
+  Samples samples(profile);
+  const std::vector<KindTally> tallies = tally_kinds(profile, samples);
+  std::vector<Index> order(tallies.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index row) {
+    return std::pair(tallies[row].time.running, tallies[row].total);
   });
-  for (const KindFigures& kind : summary.kinds) {
+  for (const Index row : order) {
+    const KindFigures kind = figures_of(profile, row, tallies[row], samples.of(row));
+    summary.kinds.push_back(kind);
     summary.failed += kind.failed;
     if (profile.kinds[kind.kind].is_callback()) continue;
     summary.operations += kind.count;

@@ -7,43 +7,41 @@ namespace debrief::analysis {
 
 Habits::Habits(const Profile& profile, const Summary& summary)
     : profile_(profile), families_(profile.kinds.size()) {
-  const auto family_of = [&](const KindFigures* kind) { return profile.kinds[kind->kind].family; };
-  std::vector<const KindFigures*> members;
+  struct Member {
+    Index family;
+    Duration median;
+    std::uint64_t count;
+  };
+  std::vector<Member> members;
+  members.reserve(summary.kinds.size());
   for (const KindFigures& kind : summary.kinds) {
-    if (kind.running_median) members.push_back(&kind);
+    if (!kind.running_median) continue;
+    members.push_back({profile.kinds[kind.kind].family, *kind.running_median, kind.count});
+    Family& family = families_[members.back().family];
+    family.count += kind.count;
+    family.total += kind.time.running - kind.off_cpu.value_or(TotalDuration());
   }
-  std::ranges::stable_sort(members, {}, family_of);
-  for (auto first = members.begin(); first != members.end();) {
-    const std::span kinds(first,
-                          std::ranges::upper_bound(first, members.end(), family_of(*first), {}, family_of));
-    first += std::ssize(kinds);
-    Family& family = families_[family_of(kinds.front())];
-    std::uint64_t& count = family.count;
-    for (const KindFigures* kind : kinds) {
-      count += kind->count;
-      family.mean += kind->time.running - kind->off_cpu.value_or(TotalDuration());
-    }
-    family.mean /= static_cast<double>(count);
-    // Of several kinds, the median of their medians, weighted by their counts.
-    std::ranges::sort(kinds, {}, &KindFigures::running_median);
-    for (std::uint64_t below = 0; const KindFigures* kind : kinds) {
-      if (2 * below < count) family.median = kind->running_median.value_or(Duration());
-      below += kind->count;
-    }
-    family.is_tiny = family.median < tiny && family.mean < 4 * tiny;
-    std::uint64_t long_ones = 0;
-    for (const KindFigures* kind : kinds) {
-      for (const KindFigures::Bucket& bucket : kind->histogram)
-        long_ones += bucket.to > straggler_factor * family.median ? bucket.count : 0;
-    }
-    family.has_few_long = long_ones != 0 && 4 * long_ones <= count;
+  // Of several kinds, the median of their medians, weighted by their counts.
+  std::ranges::sort(members, {}, [](const Member& each) { return std::pair(each.family, each.median); });
+  std::uint64_t below = 0;
+  for (Index previous = none; const Member& member : members) {
+    if (std::exchange(previous, member.family) != member.family) below = 0;
+    Family& family = families_[member.family];
+    if (2 * below < family.count) family.median = member.median;
+    below += member.count;
+  }
+  for (const KindFigures& kind : summary.kinds) {
+    Family& family = families_[profile.kinds[kind.kind].family];
+    for (const KindFigures::Bucket& bucket : kind.histogram)
+      family.long_ones += bucket.to > straggler_factor * family.median ? bucket.count : 0;
   }
 }
 
 bool Habits::is_straggler(Index operation) const {
-  const Family& family = families_[profile_.kinds[profile_.operations[operation].kind].family];
+  const Family& family = family_of(profile_.operations[operation].kind);
   const TotalDuration least = std::max<TotalDuration>(straggler_factor * family.median, 20 * tiny);
-  return family.has_few_long && !family.is_tiny && profile_.operations[operation].duration() >= least &&
+  const bool has_few_long = family.long_ones != 0 && 4 * family.long_ones <= family.count;
+  return has_few_long && !family.is_tiny() && profile_.operations[operation].duration() >= least &&
          profile_.running_time(operation) >= least;
 }
 

@@ -15,21 +15,24 @@ class Habits {
 
   Habits(const Profile& profile, const Summary& summary);
 
-  Duration median(Index kind) const { return families_[profile_.kinds[kind].family].median; }
-  bool is_tiny(Index kind) const { return families_[profile_.kinds[kind].family].is_tiny; }
-  std::uint64_t count(Index kind) const { return families_[profile_.kinds[kind].family].count; }
+  Duration median(Index kind) const { return family_of(kind).median; }
+  bool is_tiny(Index kind) const { return family_of(kind).is_tiny(); }
+  std::uint64_t count(Index kind) const { return family_of(kind).count; }
   /// Whether it ran several times as long as its kind does, which few others did.
   bool is_straggler(Index operation) const;
 
  private:
   static constexpr double straggler_factor = 2.5;
   struct Family {
+    bool is_tiny() const { return median < tiny && total < 4 * static_cast<double>(count) * tiny; }
+
     Duration median{};
-    TotalDuration mean{};  // Without the time off the CPU.
+    TotalDuration total{};  // Without the time off the CPU.
     std::uint64_t count = 0;
-    bool is_tiny = false;
-    bool has_few_long = false;
+    std::uint64_t long_ones = 0;
   };
+
+  const Family& family_of(Index kind) const { return families_[profile_.kinds[kind].family]; }
 
   const Profile& profile_;
   std::vector<Family> families_;

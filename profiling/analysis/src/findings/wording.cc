@@ -6,7 +6,7 @@
 
 namespace debrief::analysis {
 
-const KindFigures& Wording::figures_of(Index kind) const {
+KindFigures Wording::figures_of(Index kind) const {
   return *std::ranges::find(summary_.kinds, kind, &KindFigures::kind);
 }
 
@@ -45,7 +45,7 @@ Wording::Sentences Wording::straggler(const Verdict& verdict) const {
 }
 
 Wording::Sentences Wording::imbalance(const Verdict& verdict) const {
-  const KindFigures& kind = figures_of(verdict.kind);
+  const KindFigures kind = figures_of(verdict.kind);
   if (profile_.kinds[verdict.kind].is_share) {
     return {
         fmt::format("The threads got uneven shares of {}, so those that had finished waited for the others "
@@ -64,7 +64,7 @@ Wording::Sentences Wording::imbalance(const Verdict& verdict) const {
 }
 
 Wording::Sentences Wording::fine_grain(const Verdict& verdict) const {
-  const KindFigures& kind = figures_of(verdict.kind);
+  const KindFigures kind = figures_of(verdict.kind);
   const Duration median = kind.running_median.value_or(Duration());
   return {fmt::format("The {} of {} ran for only {} at the median, so {} of the processors' time went to "
                       "launching and starting operations.",
@@ -147,7 +147,7 @@ Wording::Sentences Wording::pinned(const Verdict& verdict) const {
 }
 
 Wording::Sentences Wording::slow_callback(const Verdict& verdict) const {
-  const KindFigures& kind = figures_of(verdict.kind);
+  const KindFigures kind = figures_of(verdict.kind);
   return {
       fmt::format("The {} of the callback {} ran for {} in all, on {:?}, and the run waited for them.",
                   counted(kind.count, "call"), quoted_name(verdict.kind), duration_text(kind.time.running),

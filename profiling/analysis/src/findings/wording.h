@@ -46,7 +46,7 @@ class Wording {
   Sentences waited_in_vain(const Verdict& verdict) const;
   Sentences saturated(const Verdict& verdict) const;
 
-  const KindFigures& figures_of(Index kind) const;
+  KindFigures figures_of(Index kind) const;
   /// In quotes, with escapes.
   std::string quoted_name(Index kind) const;
   /// The verdict's part of the processors' time, as in "45%".

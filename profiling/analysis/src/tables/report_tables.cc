@@ -17,7 +17,8 @@ Column::Cell sum_cell(std::optional<TotalDuration> sum) {
 }  // namespace
 
 DataTable kinds_table(const Graph& graph) {
-  TableBuilder builder(graph, summarize(graph.profile()).kinds);
+  const KindTable kinds = summarize(graph.profile()).kinds;
+  TableBuilder builder(graph, std::vector(kinds.begin(), kinds.end()));  // Its cells refer to the rows' text.
   const auto add_count = [&](const char* name, std::uint64_t KindFigures::*count) {
     builder.add(name, Column::INTEGER,
                 [count](const KindFigures& kind) { return static_cast<std::int64_t>(kind.*count); });

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <iterator>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -23,6 +24,18 @@ class PackedColumns {
   static constexpr std::size_t block_rows = 256;
 
   explicit PackedColumns(std::size_t columns) : columns_(columns) {}
+  PackedColumns(const PackedColumns&) = default;
+  PackedColumns& operator=(const PackedColumns&) = default;
+  /// These two leave the other empty.
+  PackedColumns(PackedColumns&& other) noexcept
+      : columns_(other.columns_), size_(std::exchange(other.size_, 0)), blocks_(std::move(other.blocks_)) {}
+  PackedColumns& operator=(PackedColumns&& other) noexcept {
+    columns_ = other.columns_;
+    size_ = std::exchange(other.size_, 0);
+    blocks_ = std::exchange(other.blocks_, {});
+    return *this;
+  }
+  ~PackedColumns() = default;
 
   std::size_t size() const { return size_; }
   const std::uint64_t* block_of(std::size_t row) const { return blocks_[row / block_rows].data(); }
@@ -65,15 +78,50 @@ class PackedColumns {
 
 }  // namespace detail
 
+/// Of a table that gives its rows by value.
+template <class Table, class Row>
+class RowIterator {
+ public:
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = Row;
+  using difference_type = std::ptrdiff_t;
+  using reference = Row;
+  using pointer = void;
+
+  RowIterator() = default;
+  RowIterator(const Table* rows, difference_type index) : rows_(rows), index_(index) {}
+
+  [[gnu::always_inline]] Row operator*() const { return (*rows_)[static_cast<std::size_t>(index_)]; }
+  Row operator[](difference_type offset) const { return *(*this + offset); }
+  RowIterator& operator+=(difference_type offset) {
+    index_ += offset;
+    return *this;
+  }
+  RowIterator& operator-=(difference_type offset) { return *this += -offset; }
+  RowIterator& operator++() { return *this += 1; }
+  RowIterator& operator--() { return *this -= 1; }
+  RowIterator operator++(int) { return {rows_, index_++}; }
+  RowIterator operator--(int) { return {rows_, index_--}; }
+  friend RowIterator operator+(RowIterator from, difference_type offset) { return from += offset; }
+  friend RowIterator operator+(difference_type offset, RowIterator from) { return from += offset; }
+  friend RowIterator operator-(RowIterator from, difference_type offset) { return from -= offset; }
+  friend difference_type operator-(RowIterator one, RowIterator other) { return one.index_ - other.index_; }
+  bool operator==(const RowIterator& other) const { return index_ == other.index_; }
+  std::strong_ordering operator<=>(const RowIterator& other) const { return index_ <=> other.index_; }
+
+ private:
+  const Table* rows_ = nullptr;
+  difference_type index_ = 0;
+};
+
 /// It reads like a constant `std::vector<Row>`, except that it gives each row by value, so a row has no
 /// address. `Fields` are all the members of `Row`, which are integers or enums. Reading a row costs only as
 /// much as the members that are then used.
 template <class Row, auto... Fields>
 class PackedRows {
  public:
-  class Iterator;
   using value_type = Row;
-  using const_iterator = Iterator;
+  using const_iterator = RowIterator<PackedRows, Row>;
 
   std::size_t size() const { return columns_.size(); }
   bool empty() const { return size() == 0; }
@@ -93,8 +141,8 @@ class PackedRows {
   }
   [[gnu::always_inline]] Row front() const { return (*this)[0]; }
   [[gnu::always_inline]] Row back() const { return (*this)[size() - 1]; }
-  Iterator begin() const { return {this, 0}; }
-  Iterator end() const { return {this, static_cast<std::ptrdiff_t>(size())}; }
+  const_iterator begin() const { return {this, 0}; }
+  const_iterator end() const { return {this, static_cast<std::ptrdiff_t>(size())}; }
 
   [[gnu::always_inline]] void push_back(const Row& row) {
     columns_.add_row();
@@ -133,41 +181,6 @@ class PackedRows {
   }
 
   detail::PackedColumns columns_{sizeof...(Fields)};
-};
-
-template <class Row, auto... Fields>
-class PackedRows<Row, Fields...>::Iterator {
- public:
-  using iterator_category = std::random_access_iterator_tag;
-  using value_type = Row;
-  using difference_type = std::ptrdiff_t;
-  using reference = Row;
-  using pointer = void;
-
-  Iterator() = default;
-  Iterator(const PackedRows* rows, difference_type index) : rows_(rows), index_(index) {}
-
-  [[gnu::always_inline]] Row operator*() const { return (*rows_)[static_cast<std::size_t>(index_)]; }
-  Row operator[](difference_type offset) const { return *(*this + offset); }
-  Iterator& operator+=(difference_type offset) {
-    index_ += offset;
-    return *this;
-  }
-  Iterator& operator-=(difference_type offset) { return *this += -offset; }
-  Iterator& operator++() { return *this += 1; }
-  Iterator& operator--() { return *this -= 1; }
-  Iterator operator++(int) { return {rows_, index_++}; }
-  Iterator operator--(int) { return {rows_, index_--}; }
-  friend Iterator operator+(Iterator from, difference_type offset) { return from += offset; }
-  friend Iterator operator+(difference_type offset, Iterator from) { return from += offset; }
-  friend Iterator operator-(Iterator from, difference_type offset) { return from -= offset; }
-  friend difference_type operator-(Iterator one, Iterator other) { return one.index_ - other.index_; }
-  bool operator==(const Iterator& other) const { return index_ == other.index_; }
-  std::strong_ordering operator<=>(const Iterator& other) const { return index_ <=> other.index_; }
-
- private:
-  const PackedRows* rows_ = nullptr;
-  difference_type index_ = 0;
 };
 
 }  // namespace debrief::analysis

@@ -5,50 +5,12 @@
 ///     for (const TrackFigures& track : summary.tracks) use(track.name, track.utilisation);
 #pragma once
 
+#include <debrief/analysis/kind_table.h>
 #include <debrief/analysis/warnings.h>
 
 #pragma GCC visibility push(default)
 
 namespace debrief::analysis {
-
-/// Where the lives of some operations went.
-struct TimeSplit {
-  TotalDuration waiting{};  ///< From the launch until they were ready.
-  TotalDuration queued{};   ///< From then until they started.
-  TotalDuration running{};
-  TotalDuration blocked{};  ///< They had started, and were suspended.
-};
-
-struct KindFigures {
-  /// The operations whose duration is at least `from`, and less than `to`.
-  struct Bucket {
-    Duration from{};
-    Duration to{};
-    std::uint64_t count = 0;
-  };
-
-  Index kind = 0;  ///< Its row in the profile.
-  std::string name;
-  OperationKind type = OperationKind::TASK;
-  std::uint64_t count = 0;
-  std::uint64_t failed = 0;
-  TotalDuration total{};  ///< The sum of the durations, which include the time blocked.
-  /// Of the durations, by nearest rank. They are absent if no operation of the kind has run.
-  std::optional<Duration> median{};
-  std::optional<Duration> p99{};
-  std::optional<Duration> maximum{};
-  TimeSplit time{};
-  TotalDuration device_time{};          ///< The sum of its work on devices, whose pieces can overlap.
-  std::vector<Bucket> histogram{};      ///< Four buckets to each doubling, without those that are empty.
-  std::optional<std::string> source{};  ///< Where most of its time was launched from, as in "solver.cc:88".
-  /// Of single operations that have ended, and absent as `median` is.
-  std::optional<Duration> running_median{};
-  std::optional<Duration> running_p99{};
-  std::optional<Duration> waiting_median{};
-  std::optional<Duration> queued_median{};
-  std::optional<TotalDuration> off_cpu{};  ///< The part of `time.running` without a CPU, if that was sampled.
-  Index longest = none;                    ///< The row of the operation with the `maximum`.
-};
 
 /// Of a processor or a device.
 struct TrackFigures {
@@ -178,10 +140,10 @@ struct Summary {
   std::optional<Duration>
       lifetime{};  ///< The whole life of the hosts, with what came before and after the run.
   Duration clock_error{};
-  std::uint64_t operations = 0;      ///< Without the calls of callbacks.
-  std::uint64_t failed = 0;          ///< Of those operations.
-  TimeSplit time{};                  ///< Over all tasks and transfers.
-  std::vector<KindFigures> kinds{};  ///< By their running times, longest first.
+  std::uint64_t operations = 0;  ///< Without the calls of callbacks.
+  std::uint64_t failed = 0;      ///< Of those operations.
+  TimeSplit time{};              ///< Over all tasks and transfers.
+  KindTable kinds{};             ///< By their running times, longest first.
   std::vector<TrackFigures> tracks{};
   /// The mean over the CPU processors; or over the other processors, if no CPU ran anything. Absent without
   /// any.
