@@ -3,7 +3,10 @@
 set -euo pipefail
 
 scratch=$(mktemp -d)
-trap '(($? == 0)) || echo "it failed at: $BASH_COMMAND"; chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
+# For the start of an EXIT trap.
+# shellcheck disable=SC2016
+name_failed_command='(($? == 0)) || echo "it failed at: $BASH_COMMAND"'
+trap "$name_failed_command"'; chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 # run_case FUNCTION [ARGUMENT...]: prints the lines that `./dev test` counts. The first failure ends the script.
@@ -23,6 +26,8 @@ run_cases_together() {
   for name; do
     mkdir "$name"
     (
+      # shellcheck disable=SC2064
+      trap "$name_failed_command" EXIT
       cd "$name"
       run_case "$name"
     ) >"$name.log" 2>&1 &

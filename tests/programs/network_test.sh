@@ -20,7 +20,7 @@ nodes=(0 1 2 3 4 5 6)
 export DEBRIEF_SECRET="the secret of this test's job" DEBRIEF_NODE_TIMEOUT=4s
 DEBRIEF_PEERS=$(printf '192.0.2.1%s:7000 ' "${nodes[@]}")
 export DEBRIEF_PEERS
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+trap "$name_failed_command"'; jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
 
 # It runs in the node's own namespaces.
 be_node() {
