@@ -25,8 +25,8 @@ struct KnownRuntime {
   const KnownRuntime* next;
 };
 
-constinit std::atomic<const Runtime*> program_runtime{
-    nullptr};  // One that was loaded with the program serves all.
+// One that was loaded with the program serves all.
+constinit std::atomic<const Runtime*> program_runtime{nullptr};
 constinit std::atomic<const KnownRuntime*> known_runtimes{nullptr};
 constinit std::atomic<const Binding*> bindings{nullptr};
 constinit std::atomic<std::uint64_t> known_unloads{0};
@@ -110,8 +110,10 @@ const Runtime& any_runtime_with(Entry entry) {
   for (const KnownRuntime* known = known_runtimes; known != nullptr; known = known->next) {
     if (known->runtime.has(entry)) return known->runtime;
   }
-  void* const handle =
-      dlopen(entry_names[entry.index].starts_with("__kmpc") ? "libiomp5.so" : "libgomp.so.1", RTLD_LAZY);
+  // Debian names LLVM's runtime libomp.so.5, and has the name that all others know only for developers.
+  const bool is_llvm = entry_names[entry.index].starts_with("__kmpc");
+  void* handle = dlopen(is_llvm ? "libiomp5.so" : "libgomp.so.1", RTLD_LAZY);
+  if (handle == nullptr && is_llvm) handle = dlopen("libomp.so.5", RTLD_LAZY);
   const Runtime* const runtime =
       handle != nullptr ? make_runtime([handle](std::string_view name) { return find_in(handle, name); })
                         : nullptr;
