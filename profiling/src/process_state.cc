@@ -40,8 +40,8 @@ void release_process_locks_in_child() {
 }  // namespace
 
 void check_room_for_thread_destructor() {
-  constexpr std::size_t bytes =
-      2048;  // Smaller blocks go to a cache, which the registration does not look in.
+  // Smaller blocks go to a cache, which the registration does not look in.
+  constexpr std::size_t bytes = 2048;
   void* const volatile block = ::operator new(bytes);
   ::operator delete(block);
 }

@@ -39,7 +39,7 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) inline void touch
 /// Whether `faults` are those of so many pages, and of the few that code and stacks take on first use.
 inline bool is_about(std::optional<long long> faults, long long pages) {
   UNSCOPED_INFO("counted " << faults.value_or(-1) << " for " << pages << " pages");
-  constexpr long long of_the_sanitizer =
-      DEBRIEF_UNDER_TSAN ? 1500 : 0;  // It keeps mapping its own records afresh.
+  // It keeps mapping its own records afresh.
+  constexpr long long of_the_sanitizer = DEBRIEF_UNDER_TSAN ? 1500 : 0;
   return faults >= pages && faults < pages + 200 + of_the_sanitizer;
 }

@@ -169,8 +169,8 @@ class Trial {
   std::minstd_rand random_;
   Rect domain_;
   std::array<RegionInstance, 3> instances_;
-  std::map<RegionInstance, RegionInstance>
-      twins_;  // What the transfers use: itself, or a copy in another memory.
+  // What the transfers use: itself, or a copy in another memory.
+  std::map<RegionInstance, RegionInstance> twins_;
   std::map<Key, std::byte*> addresses_;
   std::map<Key, Bytes> before_;
   std::map<Key, Bytes> after_;

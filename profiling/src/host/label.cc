@@ -10,8 +10,8 @@
 namespace debrief::detail {
 
 struct StoredLabel {
-  std::string_view
-      file{};  // A copy that ends in a zero byte and is never freed, since a plug-in may be unloaded.
+  // A copy that ends in a zero byte and is never freed, since a plug-in may be unloaded.
+  std::string_view file{};
   std::uint32_t line = 0;
   bool has_tags = false;  // If so, it is a `TaggedLabel` that one operation owns. Otherwise it is a `Site`.
 };

@@ -13,8 +13,8 @@ ProfilingMeasurements::OperationOffCpu OffCpuWindow::sample(Timestamp now) {
   const Duration cpu_time = thread_cpu_time();
   const Duration used = cpu_time - std::exchange(cpu_time_, cpu_time);
   const Duration off = Duration(now - std::exchange(start_, now)) - used;
-  const bool is_first =
-      times_slept_ < 0 || used.count() < 0;  // A forked child's CPU clock begins again at zero.
+  // A forked child's CPU clock begins again at zero.
+  const bool is_first = times_slept_ < 0 || used.count() < 0;
   if (!is_first && off < noise) return {};
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);

@@ -62,8 +62,8 @@ class ChunkQueue {
   std::atomic<std::uint64_t> dropped_{0};
   std::atomic<bool> has_warned_{false};
 
-  std::mutex
-      file_mutex_;  // Guards the next two. It is only ever tried, as its holder may be stuck in the kernel.
+  // Guards the next two. It is only ever tried, as its holder may be stuck in the kernel.
+  std::mutex file_mutex_;
   ChunkFile file_;
   std::size_t first_bytes_written_ = 0;
 

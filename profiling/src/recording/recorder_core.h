@@ -74,8 +74,8 @@ class RecorderCore {
   std::atomic<Timestamp> next_flush_;
   std::atomic<bool> has_warned_;
 
-  Mutex
-      pack_mutex_;  // Held while batches are out of the shards and the queue, and not yet in the chunk queue.
+  // Held while batches are out of the shards and the queue, and not yet in the chunk queue.
+  Mutex pack_mutex_;
   bool is_closed_ DEBRIEF_GUARDED_BY(pack_mutex_) = false;
   /// Of the last list of what is running.
   struct {

@@ -55,8 +55,8 @@ void* load_host() {
 Observer* find_observer() {
   constexpr const char* name = "debrief_openmp_observer";
   note_start_time();  // Another library's constructor may have run before ours.
-  const std::int64_t age =
-      monotonic_time() - start_time;  // Loading the host is no part of the program's life.
+  // Loading the host is no part of the program's life.
+  const std::int64_t age = monotonic_time() - start_time;
   const KeptErrno kept;
   void* entry = dlsym(RTLD_DEFAULT, name);
   if (const char* file = std::getenv("DEBRIEF_RECORD");

@@ -47,7 +47,7 @@ struct ReplayPlan {
     int priority = 0;
   };
 
-  /// What it cost, in this recording, for a processor to start an operation that was ready.
+  /// What it costs a processor to start an operation that is ready, judging by the recording.
   struct Overheads {
     static constexpr double longest_spin = 100'000;
     double back_to_back = 0;  ///< Straight after another operation.

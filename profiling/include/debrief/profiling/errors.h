@@ -10,7 +10,7 @@
 
 namespace debrief {
 
-/// The base of every exception that Debrief throws, but for those of the transport by itself.
+/// The base of Debrief's own exceptions, but for those of the transport by itself.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -38,8 +38,8 @@ class SinkRef {
   std::shared_ptr<ResponseSink> sink_;
 };
 
-/// What a wrapped callable can say about itself. Write it in the call, as in `{.size = n, .tags = {{"i",
-/// i}}}`.
+/// What a wrapped callable can say about itself. Write it in the call, as in
+/// `{.size = n, .tags = {{"i", i}}}`.
 struct CallableOptions {
   std::optional<double> size{};  ///< These two become `OperationTags`.
   std::initializer_list<Tag> tags{};
@@ -71,8 +71,8 @@ struct CallableCaller {
 
   CallableState* state = nullptr;  ///< These three are null for a thread.
   hosting::Execution* execution = nullptr;
-  CallableCaller* older =
-      nullptr;  ///< The callable that started before this one on the thread, and has not ended.
+  /// The callable that started before this one on the thread, and has not ended.
+  CallableCaller* older = nullptr;
   /// In a recording, the merge of the callables that it has wrapped since it last waited for them all, and of
   /// those that they wrap.
   EventId wrapped{};

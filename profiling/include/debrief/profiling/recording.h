@@ -91,8 +91,8 @@ struct RunningList {
   static constexpr std::chrono::seconds longest_pause{4};
 
   Timestamp time = INVALID_TIMESTAMP;
-  std::vector<RunningOperation>
-      operations{};  ///< At most the 1,000 oldest, with those that run before the blocked.
+  /// At most the 1,000 oldest, with those that run before the blocked.
+  std::vector<RunningOperation> operations{};
 };
 
 /// A call path, linked from its end to its root.

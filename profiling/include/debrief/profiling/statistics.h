@@ -47,8 +47,8 @@ class DurationDistribution {
 
 struct KindStatistics {
   std::string name{};
-  std::optional<std::string>
-      tag{};                ///< The value of the tag that splits the kinds, for operations that have it.
+  /// The value of the tag that splits the kinds, for operations that have it.
+  std::optional<std::string> tag{};
   std::uint64_t count = 0;  ///< The operations that ended, with the failed ones.
   std::uint64_t failures = 0;
   double rate = 0;                  ///< Operations in a second.

@@ -24,8 +24,8 @@ struct GpuInfo {
   GpuApi api = GpuApi::ANY;
   std::string name{};
   std::size_t memory_bytes = 0;  ///< The device's total memory.
-  int ordinal =
-      0;  ///< Its position among the devices that the process sees. For CUDA, what `cudaSetDevice` takes.
+  /// Its position among the devices that the process sees. For CUDA, what `cudaSetDevice` takes.
+  int ordinal = 0;
 };
 
 /// The result of `find_gpus`.

@@ -32,7 +32,7 @@ class Memory : public MemoryId {
   constexpr Memory(MemoryId memory) : MemoryId(memory) {}
 
   std::size_t capacity() const;
-  /// The bytes that instances occupy now, each rounded up to a multiple of 32.
+  /// The bytes that instances occupy now, each rounded up to a multiple of 32, or of 256 on a GPU.
   std::size_t used() const;
 
   /// Creates an uninitialised instance, whose storage is allocated once `options.after` has triggered.

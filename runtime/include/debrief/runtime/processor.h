@@ -31,9 +31,11 @@ concept TaskBody = std::invocable<std::add_lvalue_reference_t<std::decay_t<Body>
 /// struct only refers to the requests and the tags.
 struct LaunchOptions {
   const ProfilingRequestSet& requests = detail::no_requests;  ///< Copied by the launch.
-  Precondition after{};          ///< An event, or `{a, b}`. If one is poisoned, the operation is cancelled.
-  int priority = 0;              ///< Among ready work, higher runs first.
-  std::optional<double> size{};  ///< How much work it is, in a unit of your choice. See `OperationTags`.
+  /// An event, or `{a, b}`. If one is poisoned, the operation is cancelled. On a GPU it may start sooner: see
+  /// `GpuLookahead`.
+  Precondition after{};
+  int priority = 0;                   ///< Among ready work, higher runs first.
+  std::optional<double> size{};       ///< How much work it is, in a unit of your choice. See `OperationTags`.
   std::initializer_list<Tag> tags{};  ///< What tells it from others of its name, as in `{{"i", i}}`.
   SourceLocation source = SourceLocation::current();  ///< Pass your caller's, if you wrap the launch.
 };

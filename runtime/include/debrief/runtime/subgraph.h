@@ -36,8 +36,8 @@ class Step {
 /// The options of a step. Write them in the call, as in `{.requests = requests, .after = {first, second}}`:
 /// the struct only refers to the requests.
 struct StepOptions {
-  const ProfilingRequestSet& requests =
-      detail::no_requests;       ///< Copied, and answered in every instantiation.
+  /// Copied, and answered in every instantiation.
+  const ProfilingRequestSet& requests = detail::no_requests;
   std::vector<Step> after{};     ///< If one of them fails, the step is cancelled.
   int priority = 0;              ///< Added to the instantiation's priority.
   std::optional<double> size{};  ///< These three are as in `LaunchOptions`.

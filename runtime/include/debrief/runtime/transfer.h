@@ -76,7 +76,7 @@ class Transfer {
   /// Launches the transfer and returns its finish event. Throws `UsageError` for an unknown reduction, for
   /// targets on more than one node, and for options that `Processor::spawn` would refuse.
   ///
-  /// The instances are checked later, when the precondition has triggered. If one of them has no storage
+  /// The instances are checked later, when the transfer is ready to start. If one of them has no storage
   /// then, or the fields, types, bounds or indices do not match, the transfer writes nothing and fails with
   /// `ERROR_BAD_TRANSFER`.
   Event launch(std::string_view name, const LaunchOptions& options = {}) const;

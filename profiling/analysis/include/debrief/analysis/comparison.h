@@ -31,8 +31,8 @@ struct Change {
   std::optional<double> percent{};  ///< Of `before`. Absent if either time is, or `before` is zero.
   /// For `percent`, with 95% confidence. Absent with one run on each side.
   std::optional<Interval> interval{};
-  std::size_t outliers =
-      0;  ///< The runs that were left out for being far slower than the rest of their side.
+  /// The runs that were left out for being far slower than the rest of their side.
+  std::size_t outliers = 0;
   Verdict verdict = NOT_JUDGED;
 };
 
@@ -102,8 +102,8 @@ struct Comparison {
   /// because it did less.
   bool later_run_failed = false;
   bool are_complete = true;  ///< All recordings are. One that was cut short would pass for a fast run.
-  bool sample_alike =
-      true;  ///< All recorded the same share of their operations, and so paid the same for it.
+  /// All recorded the same share of their operations, and so paid the same for it.
+  bool sample_alike = true;
 };
 
 /// Throws `std::invalid_argument` if a side has no run.

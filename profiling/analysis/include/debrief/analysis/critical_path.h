@@ -72,9 +72,9 @@ struct Parallelism {
     Duration running{};
   };
 
-  TotalDuration
-      work{};       ///< The running time of all tasks, transfers and callbacks, on processors and devices.
-  Duration span{};  ///< The run time, had each operation started as soon as it was ready.
+  /// The running time of all tasks, transfers and callbacks, on processors and devices.
+  TotalDuration work{};
+  Duration span{};                  ///< The run time, had each operation started as soon as it was ready.
   std::optional<double> average{};  ///< Work over span. These two are absent if the span is zero.
   /// The run time over the span, or over `bound_work` if that is longer.
   std::optional<double> speedup_bound{};

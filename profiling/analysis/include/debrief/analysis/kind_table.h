@@ -30,7 +30,7 @@ struct KindFigures {
   std::uint64_t count = 0;
   std::uint64_t failed = 0;
   TotalDuration total{};  ///< The sum of the durations, which include the time blocked.
-  /// Of the durations, by nearest rank. They are absent if no operation of the kind has run.
+  /// Of the durations, by nearest rank. They are absent if no operation of the kind has ended.
   std::optional<Duration> median{};
   std::optional<Duration> p99{};
   std::optional<Duration> maximum{};

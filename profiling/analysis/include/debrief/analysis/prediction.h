@@ -24,7 +24,7 @@ struct Scenario {
   /// By the row of a kind: no operation of it runs for longer than this.
   std::map<Index, Duration> longest{};
   bool unpins = false;  ///< Whatever was bound to some of a node's CPU processors may run on any of them.
-  bool stays_on_cpu = false;  ///< No task spends any of its running time off the CPU.
+  bool stays_on_cpu = false;  ///< No task is ever off the CPU, and no processor waits for a core.
 };
 
 struct ScalingPoint {

@@ -137,8 +137,8 @@ struct Summary {
   std::vector<Warning> warnings{};
   std::vector<ProcessFigures> processes{};
   Duration elapsed{};
-  std::optional<Duration>
-      lifetime{};  ///< The whole life of the hosts, with what came before and after the run.
+  /// The whole life of the hosts, with what came before and after the run.
+  std::optional<Duration> lifetime{};
   Duration clock_error{};
   std::uint64_t operations = 0;  ///< Without the calls of callbacks.
   std::uint64_t failed = 0;      ///< Of those operations.
@@ -149,8 +149,8 @@ struct Summary {
   /// any.
   std::optional<double> utilisation{};
   std::optional<double> device_utilisation{};  ///< The mean over the devices, if there are any.
-  std::vector<UnfinishedFigures>
-      unfinished{};  ///< Those that were running first, and each of those oldest first.
+  /// Those that were running first, and each of those oldest first.
+  std::vector<UnfinishedFigures> unfinished{};
   std::vector<TransferFigures> transfers{};
   std::vector<MemoryFigures> memories{};
   std::vector<CounterFigures> counters{};

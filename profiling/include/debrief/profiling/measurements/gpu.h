@@ -24,8 +24,8 @@ struct OperationTimelineGPU {
   Duration clock_error{};  ///< How far both times may be shifted against the host's.
   /// The work lies somewhere between the two times, which may also enclose host code and idleness.
   bool is_loose = false;
-  bool is_partial =
-      false;  ///< There may have been other work outside the two times, which could not be seen.
+  /// There may have been other work outside the two times, which could not be seen.
+  bool is_partial = false;
 
   bool is_valid() const { return run_time().has_value(); }
   std::optional<Duration> run_time() const { return elapsed(start_time, end_time); }

@@ -52,7 +52,7 @@ struct OperationStatus {
     TERMINATED_EARLY,  ///< It started, then threw, reported a fault or was cancelled.
     WAITING,
     READY,
-    CANCELLED,  ///< It never started.
+    CANCELLED,  ///< It never started, or started early on a GPU and its precondition was then poisoned.
   };
 
   Result result = COMPLETED_SUCCESSFULLY;
@@ -90,7 +90,7 @@ struct OperationTimeline {
   static constexpr Timestamp INVALID_TIMESTAMP = debrief::INVALID_TIMESTAMP;
 
   Timestamp create_time = INVALID_TIMESTAMP;    ///< It was launched.
-  Timestamp ready_time = INVALID_TIMESTAMP;     ///< Its precondition had triggered.
+  Timestamp ready_time = INVALID_TIMESTAMP;     ///< Its precondition had triggered, or a GPU took it early.
   Timestamp start_time = INVALID_TIMESTAMP;     ///< Its body began.
   Timestamp end_time = INVALID_TIMESTAMP;       ///< Its body returned; invalid if it terminated early.
   Timestamp complete_time = INVALID_TIMESTAMP;  ///< All its work had stopped, whatever the outcome.
@@ -172,6 +172,7 @@ struct OperationIdentity {
   EventId creator{};       ///< The task or instantiation that launched it, if one did.
   EventId precondition{};  ///< As given at the launch; in a subgraph, the last of the steps that it follows.
   /// The operation whose completion made it ready, or the task that triggered the user event that did.
+  /// For an early start on a GPU, the operation that it was queued behind.
   /// None if it never had to wait, never became ready, was released from outside any task, or is an instance.
   EventId enabler{};
 
