@@ -21,10 +21,16 @@ the_asio_example_has_a_critical_path() {
   figure_is True "kind('count')['max_ns'] <= path['span_ns'] <= report['elapsed_ns']"
 }
 
+a_sleep_just_before_a_launch_is_no_unexplained_time() {
+  record -- "$graphs" asio 2 dozing
+  figure_is '[] 0 True' "report['warnings'], path['unknown_ns'], path['length_ns'] >= 140e6"
+}
+
 run_case the_asio_example_hears_from_every_handler
 run_case the_asio_example_has_a_critical_path
 for threads in 1 4; do run_case a_parallel_graph_has_its_true_work_and_span asio $threads random; done
 run_case a_parallel_graph_has_its_true_work_and_span asio 1 handlers
+run_case a_sleep_just_before_a_launch_is_no_unexplained_time
 run_case what_follows_a_wait_depends_on_what_was_awaited asio
 run_case an_incomplete_graph_has_no_span asio 2 one-is-silent
 run_case an_incomplete_graph_has_no_span asio 1 thread-hides-wait 'a thread that wraps callables also ran one'

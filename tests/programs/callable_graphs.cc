@@ -1,6 +1,6 @@
 // Runs a graph of wrapped callables on oneTBB or Asio. usage: callable-graphs asio|tbb THREADS GRAPH
 // It times the bodies itself, and prints the work and the span that follow: first by the clock, then by the
-// CPU time that the bodies were told to use.
+// CPU time that the bodies were told to use. Last comes the time in which the main thread did not wait.
 #include <debrief/profiling.h>
 #include <debrief/profiling/asio.h>
 #include <tbb/global_control.h>
@@ -17,6 +17,7 @@
 #include <latch>
 #include <map>
 #include <random>
+#include <thread>
 
 #include "support/burn.h"
 
@@ -57,6 +58,23 @@ Costs compute(Duration cpu_time) {
   return {{length, length}, {cpu_time, cpu_time}};
 }
 
+Duration main_thread_waited{};
+
+/// For the main thread. What it times lies inside the wait that Debrief sees.
+template <class... Awaited>
+void timed_wait(const std::function<void()>& wait, Awaited... awaited) {
+  const auto timed = [&] {
+    const Timestamp start = Clock::now();
+    wait();
+    main_thread_waited += Duration(Clock::now() - start);
+  };
+  if constexpr (sizeof...(awaited) == 0) {
+    profiled_wait(timed);
+  } else {
+    profiled_wait({awaited...}, timed);
+  }
+}
+
 /// All its callables are wrapped at the start. Each is submitted when its last input has ended.
 Costs random_graph(const Pool& pool) {
   struct Node {
@@ -93,7 +111,7 @@ Costs random_graph(const Pool& pool) {
       }
     });
   };
-  profiled_wait([&] {
+  timed_wait([&] {
     for (Node& node : nodes) {
       if (node.inputs.empty()) submit(node);
     }
@@ -135,17 +153,25 @@ Costs fork_and_join(int depth) {
 Costs recursive(const Pool& pool) {
   Costs costs;
   pool.submit(Profiled("root", [&] { costs = fork_and_join(5); }, {.after = {}}));
-  profiled_wait(pool.join);
+  timed_wait(pool.join);
   return costs;
 }
 
 /// The main thread waits for one callable, and then for one that it did not wrap itself. Both tell it so from
-/// inside their bodies.
+/// inside their bodies. They start only once it waits, and the last callable ends last, however threads are
+/// delayed.
 Costs phases(const Pool& pool) {
   Costs first;
   Costs second;
   Costs third;
   Costs last;
+  std::latch returned(3);
+  const auto submit = [&](const std::function<void()>& job) {
+    pool.submit([&returned, job] {
+      job();
+      returned.count_down();
+    });
+  };
   std::promise<void> promise;
   const Profiled opening("first",
                          [&] {
@@ -153,8 +179,12 @@ Costs phases(const Pool& pool) {
                            promise.set_value();
                          },
                          {.after = {}});
-  pool.submit(opening);
-  profiled_wait({opening.id()}, [&] { promise.get_future().get(); });
+  timed_wait(
+      [&] {
+        submit(opening);
+        promise.get_future().get();
+      },
+      opening.id());
 
   std::latch done(1);
   const auto grandchild = [&] {
@@ -163,13 +193,20 @@ Costs phases(const Pool& pool) {
   };
   const auto child = [&] {
     second = compute(20ms);
-    pool.submit(Profiled("third", grandchild, {.after = {}}));
+    submit(Profiled("third", grandchild, {.after = {}}));
   };
-  pool.submit(Profiled("second", child, {.after = {}}));
-  profiled_wait([&] { done.wait(); });
+  const Profiled middle("second", child, {.after = {}});
+  timed_wait([&] {
+    submit(middle);
+    done.wait();
+  });
 
-  pool.submit(Profiled("last", [&] { last = compute(20ms); }, {.after = {}}));
-  profiled_wait(pool.join);
+  const auto closing = [&] {
+    returned.wait();
+    last = compute(20ms);
+  };
+  pool.submit(Profiled("last", closing, {.after = {}}));
+  timed_wait(pool.join);
   return first.then(second).then(third).then(last);
 }
 
@@ -186,10 +223,19 @@ Costs handlers(const Pool& /*pool*/) {
     });
   };
   for (Costs& chain : chains) post_next(chain, 3);
-  profiled_wait([&] { context.run(); });
+  timed_wait([&] { context.run(); });
   Costs all;
   for (const Costs& chain : chains) all = all.beside(chain);
   return all;
+}
+
+/// The main thread sleeps while one callable runs, and then wraps a longer one.
+Costs dozing(const Pool& pool) {
+  pool.submit(Profiled("early", [] { burn(60ms); }, {.after = {}}));
+  std::this_thread::sleep_for(20ms);
+  pool.submit(Profiled("late", [] { burn(120ms); }, {.after = {}}));
+  profiled_wait(pool.join);
+  return {};
 }
 
 // In the graphs below, something is missing.
@@ -282,6 +328,7 @@ int main(int argc, char** argv) try {
       {"recursive", recursive},
       {"phases", phases},
       {"handlers", handlers},
+      {"dozing", dozing},
       {"one-is-silent", one_is_silent},
       {"callable-hides-wait", callable_hides_wait},
       {"thread-hides-wait", thread_hides_wait},
@@ -291,9 +338,11 @@ int main(int argc, char** argv) try {
       {"from-callback", from_callback}};
   const std::vector<std::string> arguments(argv, argv + argc);
   const auto run = arguments.at(1) == "tbb" ? on_tbb : on_asio;
+  const Timestamp start = Clock::now();
   const Costs costs = run(graphs.at(arguments.at(3)), std::stoi(arguments.at(2)));
   std::cout << costs.measured.work.count() << ' ' << costs.measured.span.count() << ' '
-            << costs.planned.work.count() << ' ' << costs.planned.span.count() << '\n';
+            << costs.planned.work.count() << ' ' << costs.planned.span.count() << ' '
+            << Clock::now() - start - main_thread_waited.count() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -8,14 +8,14 @@ predicted_for() { "$debrief" predict run.debrief --cpus "$1" --json | grep -oP '
 # has_true_figures EXECUTOR THREADS GRAPH: the report agrees with the times that the program took itself. Those lie
 # inside Debrief's, so the span may be longer by what the work is, and by the main thread's own time.
 has_true_figures() {
-  local work span planned_work planned_span
+  local work span planned_work planned_span not_waiting
   record -- "$graphs" "$@"
-  read -r work span planned_work planned_span <output
+  read -r work span planned_work planned_span not_waiting <output
   figure_is '[] 0 0' "report['warnings'], path['unknown_dependencies'], path['unknown_ns']"
   figure_is True "$work <= path['work_ns'] <= 1.5 * $work + 100e6"
   local outside="sum(row['running_ns'] for row in path['span_kinds'] if row['name'] == '(outside tasks)')"
   figure_is True "$span <= path['span_ns'] <= $span + path['work_ns'] - $work + $outside"
-  figure_is True "$outside < $span"
+  figure_is True "$outside <= $not_waiting"
   figure_is False "any(each['id'] == 'pinned' for each in report['findings'])"
   "$debrief" predict run.debrief >output
   (($(grep -c 'since the recording does not say' output) == 0))

@@ -63,9 +63,10 @@ void record_wrapping(CallableState& state, CallableCaller* creator) {
   if (creator->state != nullptr) return;
   outside_caller.has_wrapped = true;
   check_outside_caller(host);
-  host.link_from_thread({.kind = EventLink::THREAD_LAUNCH,
-                         .event = state.operation.id(),
-                         .time = creator->is_waiting() ? creator->wait_start : Clock::now()});
+  host.link_from_thread(
+      {.kind = EventLink::THREAD_LAUNCH,
+       .event = state.operation.id(),
+       .time = creator->is_waiting() ? creator->wait_start : state.operation.create_time()});
 }
 
 // It joins its siblings only now, as nobody waits for a callable that never runs.

@@ -93,7 +93,8 @@ class Host {
   /// Records a dependency that no response shows.
   void link(const EventLink& link);
   /// Like `link`, for what the calling thread did at `link.time` while it ran no operation. It adds the
-  /// thread's number, and records how long the thread has slept since it last did something.
+  /// thread's number, and records how long the thread has slept since it last did something. For a launch,
+  /// give the time of the operation's creation: a later one would put that inside the sleep.
   void link_from_thread(EventLink link);
   /// The number that `link_from_thread` gives the calling thread, for a link that another thread records.
   std::uint32_t number_of_this_thread();

@@ -51,6 +51,8 @@ class ProfiledOperation final : private ResponseSink {
   ~ProfiledOperation();
 
   EventId id() const { return id_; }
+  /// Invalid unless it is recorded, or a request needs its times.
+  Timestamp create_time() const { return record_.create_time; }
   /// Whether it has a request or is recorded. If not, a host may skip the other calls.
   bool is_observed() const { return !record_.requests.empty(); }
   /// Whether the host's recording will have it.
