@@ -5,6 +5,7 @@
 #include <debrief/profiling/mutex.h>
 #include <debrief/profiling/recording.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "learning/chooser.h"
