@@ -204,6 +204,89 @@ pageTest("an operation that a callback launched names the one that the callback 
   );
 });
 
+pageTest("an operation that a recorded callback launched names that call", async (open) => {
+  const operations = [
+    { name: "note", type: "callback", track: 0, start: 0, end: 10 * MS },
+    { name: "refine", track: 0, start: 20 * MS, end: 30 * MS, cause: 0, via: "callback" },
+  ];
+  const page = await open(assemble(recording({ tracks: [["cpu 0", "processor"]], operations })));
+  await clickAt(page, CPU_0, 25 * MS);
+  assert.equal(
+    (await textsOf(page, ".reasons li"))[0],
+    "It was launched at 20.0 ms by the callback note, and was ready at once.",
+  );
+});
+
+pageTest("a task that took several turns counts once among those ahead", async (open) => {
+  const operations = [
+    { name: "poll", track: 0, start: 0, end: 50 * MS },
+    { name: "late", track: 0, start: 50 * MS, end: 100 * MS, queued: 50 * MS },
+  ];
+  const blocked = [10, 30].map((ms) => ({ operation: 0, from: ms * MS, to: (ms + 1) * MS, cause: -1 }));
+  const page = await open(assemble(recording({ tracks: [["cpu 0", "processor"]], operations, blocked })));
+  await clickAt(page, CPU_0, 75 * MS);
+  assert.equal(
+    (await textsOf(page, ".reasons li"))[1],
+    "It was then queued for 50.0 ms on cpu 0, behind poll.",
+  );
+});
+
+pageTest(
+  "the path does not run through the task that kept a resumed one from its processor",
+  async (open) => {
+    const operations = [
+      { name: "waiter", track: 0, start: 0, end: 100 * MS },
+      { name: "input", track: 1, start: 0, end: 20 * MS },
+      { name: "hog", track: 0, start: 10 * MS, end: 90 * MS },
+    ];
+    const page = await open(
+      assemble(
+        recording({
+          tracks: [
+            ["cpu 0", "processor"],
+            ["cpu 1", "processor"],
+          ],
+          operations,
+          blocked: [{ operation: 0, from: 10 * MS, to: 90 * MS, cause: 1 }],
+          path: [
+            { operation: 1, from: 0, to: 20 * MS },
+            { operation: 0, from: 20 * MS, to: 100 * MS },
+          ],
+        }),
+      ),
+    );
+    assert.equal(await underlineAt(page, CPU_0, 50), "none");
+    assert.equal(await underlineAt(page, CPU_0, 95), "path");
+  },
+);
+
+pageTest("in a window, an operation says if its times are cut", async (open) => {
+  const operations = [0, 40, 80].map((ms) => ({
+    name: "step",
+    track: 0,
+    start: ms * MS,
+    end: (ms + 20) * MS,
+  }));
+  const page = await open(
+    assemble(recording({ tracks: [["cpu 0", "processor"]], operations, report: { window: {} } })),
+  );
+  for (const [ms, notices] of [
+    [10, 1],
+    [50, 0],
+    [90, 1],
+  ]) {
+    await clickAt(page, CPU_0, ms * MS);
+    assert.equal((await textsOf(page, "#inspector .cut")).length, notices, `at ${ms} ms`);
+  }
+});
+
+pageTest("a run without CPU processors has no curve of run times", async (open) => {
+  const operations = [{ name: "read", track: 0, start: 0, end: 10 * MS }];
+  const prediction = { recorded_cpus: 0, scaling: [], gains: [], assumptions: [] };
+  const page = await open(assemble(recording({ tracks: [["io 0", "processor"]], operations, prediction })));
+  assert.match(await textOf(page, "#scaling"), /This run had no CPU processors/);
+});
+
 pageTest("the keys move the selection along a row, between rows and to the cause", async (open) => {
   const page = await open(small);
   await clickAt(page, CPU_0, 15 * MS);

@@ -36,7 +36,7 @@ function summariseKind(name, all) {
   return {
     name,
     source: null,
-    type: "task",
+    type: all[0].type ?? "task",
     count: all.length,
     failed: sum(all, ({ failure }) => (failure ? 1 : 0)),
     total_ns: total,
@@ -106,7 +106,7 @@ function longestOf(operations, kinds) {
 }
 
 /**
- * Operations are {name, track, start, end}, ascending by start. They may have queued, waiting, cause, via,
+ * Operations are {name, track, start, end}, ascending by start. They may have type, queued, waiting, cause, via,
  * failure, isConsequence, placement, source, tags, asleep, preempted and unfinished.
  * Those that never started are {name, failure, at, cause?, unstarted_cause?}.
  */
@@ -170,6 +170,7 @@ export function recording({
         },
       ],
       findings: [],
+      window: null,
       elapsed_ns: elapsed,
       lifetime_ns: null,
       clock_error_ns: 0,
@@ -259,10 +260,7 @@ export function recording({
       })),
       ["kind", "failure", "at", "source", "cause", "unstarted_cause", "tags"],
     ),
-    unfinished: {
-      ...columns(unfinished, ["operation"]),
-      is_blocked: unfinished.map((each) => Number(each.unfinished === "blocked")),
-    },
+    unfinished: unfinished.map(({ operation }) => operation),
     calls: columns([], ["region", "track", "from", "to"]),
     omitted_calls: 0,
     event_units: rest.event_units ?? {},

@@ -159,10 +159,10 @@ void add_operations(const Report& report, const PageRows& rows, Progress& progre
   Column longest;
   for (const KindFigures& kind : report.summary.kinds) longest.push_back(rows.of(kind.longest));
   data["longest"] = longest;
-  Columns unfinished{"operation", "is_blocked"};
+  Column unfinished;
   for (const UnfinishedFigures& each : report.summary.unfinished)
-    unfinished.add(rows.of(each.operation), each.is_blocked);
-  data["unfinished"] = unfinished.json();
+    unfinished.push_back(rows.of(each.operation));
+  data["unfinished"] = unfinished;
 }
 
 void add_failures(const Report& report, const PageRows& rows, std::size_t most, Json& data) {

@@ -52,7 +52,7 @@ interface PageData {
     tags: string[];
   };
   /** In the order of the report's. */
-  unfinished: { operation: number[]; is_blocked: number[] };
+  unfinished: number[];
   /** Calls of regions, or their parts between suspensions. */
   calls: { region: number[]; track: number[]; from: number[]; to: number[] };
   omitted_calls: number;
@@ -99,6 +99,8 @@ interface Summary {
   warnings: string[];
   processes: { name: string; node: number; host: string; command: string[]; started: string }[];
   findings: Finding[];
+  /** Null unless the page is of a part of the run. */
+  window: object | null;
   elapsed_ns: number;
   lifetime_ns: number | null;
   clock_error_ns: number;

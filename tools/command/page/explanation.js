@@ -28,6 +28,9 @@ function explainOperation(model, target, link) {
     ),
     state !== undefined &&
       element("p", "notice unfinished", element("b", {}, "Unfinished: "), `it was ${state} when last seen.`),
+    model.report.window !== null &&
+      (reasons.created === 0 || model.end[row] === model.elapsed) &&
+      element("p", "notice cut", "These times are cut at the ends of the window."),
     ...failureNotes(model, target, link),
     step !== undefined &&
       element(

@@ -23,7 +23,9 @@ function findingsCard(view, palette) {
   /** @param {Finding} finding */
   function culprit({ id, kind: name }) {
     if (name === null) return null;
-    const kind = kinds.findIndex((each) => each.name === name);
+    const kind = kinds.findIndex(
+      (each) => each.name === name && (id !== "slow_callback" || each.type === "callback"),
+    );
     if (kind < 0) return named(name);
     const { longest, unfinished, kind: kindOfRow } = view.model;
     const hung =

@@ -71,7 +71,8 @@ function listenToPointer(strip, view, tracks) {
   let clicked = false;
   /** @param {MouseEvent} event */
   function click(event) {
-    if (event.detail === 2 && clicked) {
+    if (event.detail === 2) {
+      if (!clicked) return;
       event.stopPropagation();
       return view.zoomToSelection();
     }

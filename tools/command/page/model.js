@@ -40,13 +40,10 @@ class Model {
     this.path = data.path;
     this.failures = new Failures(data);
     /** For each of the report's unfinished operations. */
-    this.unfinishedRows = data.unfinished.operation;
+    this.unfinishedRows = data.unfinished;
     /** By row. */
     this.unfinished = new Map(
-      this.unfinishedRows.map((row, index) => [
-        row,
-        data.unfinished.is_blocked[index] ? "blocked" : "running",
-      ]),
+      this.unfinishedRows.map((row, index) => [row, data.report.unfinished[index].state]),
     );
     this.unfinished.delete(-1);
     /** The longest operation of each kind, or -1 if that is not listed. */
@@ -141,7 +138,13 @@ class Model {
   /** When a step of the path, which must have an operation, stops queueing. @param {number} step */
   stepStart(step) {
     const { operation, from, to } = this.path;
-    return Math.min(to[step], Math.max(from[step], this.start[operation[step]]));
+    const { blocked } = this;
+    const row = operation[step];
+    // A step that begins during a wait is queued until the task has its processor back.
+    const end = lowerBound(blocked.operation, row + 1);
+    const wait = lowerBound(blocked.to, from[step], lowerBound(blocked.operation, row), end);
+    const isResumed = wait < end && blocked.from[wait] <= from[step] && from[step] > this.start[row];
+    return Math.min(to[step], Math.max(from[step], isResumed ? blocked.to[wait] : this.start[row]));
   }
 
   /** Where a step ends: on a GPU if that outlasts the operation's body. @param {number} step */
@@ -155,6 +158,11 @@ class Model {
   /** @param {number} row */
   nameOf(row) {
     return this.report.kinds[this.kind[row]].name;
+  }
+
+  /** @param {number} row */
+  isCallback(row) {
+    return this.report.kinds[this.kind[row]].type === "callback";
   }
 
   /** Where an operation was allowed to run, if its host said. @param {number} row @returns {string | undefined} */

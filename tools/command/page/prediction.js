@@ -91,8 +91,12 @@ function predictionCards(view, palette) {
     card(
       "scaling",
       title,
-      element("p", "muted", `The predicted run time, by the CPU processors of each node. ${recorded}`),
-      scalingCurve(prediction),
+      ...(prediction.scaling.length > 0
+        ? [
+            element("p", "muted", `The predicted run time, by the CPU processors of each node. ${recorded}`),
+            scalingCurve(prediction),
+          ]
+        : [emptyState("This run had no CPU processors.")]),
       element("h4", {}, "The predictions assume that"),
       element("ul", "assumptions", ...prediction.assumptions.map((text) => element("li", {}, text))),
     ),

@@ -53,13 +53,16 @@ class Reasons {
     const via = model.vias[model.via[row]];
     const cause = model.cause[row] >= 0 && this.link({ row: model.cause[row] });
     const launched = `It was launched at ${this.instant(this.created)}`;
-    if (model.report.kinds[model.kind[row]].type === "callback") {
+    if (model.isCallback(row)) {
       const due = `It was due at ${this.instant(this.ready)}`;
       return cause ? [`${due}, after `, cause, "."] : [`${due}.`];
     }
     if (via === "outside") return [`${launched} from outside any task, and was ready at once.`];
     if (via === "launch")
       return [`${launched} by `, cause || "a task that is not listed", ", and was ready at once."];
+    if (via === "callback" && cause && model.isCallback(model.cause[row]))
+      return [`${launched} by the callback `, cause, ", and was ready at once."];
+    // The recording lacks the call, so the cause is the operation that the callback heard of.
     if (via === "callback")
       return [
         `${launched} by a callback for `,
@@ -81,9 +84,9 @@ class Reasons {
     return [...waited, `${phrase[2]} ${unlisted}`];
   }
 
-  /** What held its track while it was queued: how many pieces, and the last of them. @param {number} ready */
+  /** What held its track while it was queued: how many operations, and the last of them. @param {number} ready */
   #ahead(ready) {
-    let count = 0;
+    const rows = new Set();
     let last = { row: -1, end: -Infinity };
     for (const lane of this.track.lanes) {
       const first = lowerBound(lane.to, ready + 1);
@@ -91,10 +94,10 @@ class Reasons {
       // A first piece of no length ends where it starts.
       if (lane.operation[end - 1] === this.row) end--;
       if (end <= first) continue;
-      count += end - first;
+      for (let piece = first; piece < end; piece++) rows.add(lane.operation[piece]);
       if (lane.to[end - 1] > last.end) last = { row: lane.operation[end - 1], end: lane.to[end - 1] };
     }
-    return { count, ...last };
+    return { count: rows.size, ...last };
   }
 
   /** @returns {Child[]} */

@@ -124,7 +124,7 @@ function aggregationNotice({ count, omitted }) {
     "p",
     "notice aggregated",
     element("b", {}, "This timeline is aggregated. "),
-    `Of ${formatCount(count + omitted, "operation")} it draws ${formatNumber(count)}: the longest of each kind, failures, ` +
+    `Of ${formatCount(count + omitted, "operation")} it draws ${formatNumber(count)}: the longest of each kind, failures and the unfinished, ` +
       "the critical path, and then the longest others. The grey bands show how busy each row was. Charts and tables count them all.",
   );
 }
