@@ -82,6 +82,17 @@ TEST_CASE("uneven shares of a phase are an imbalance, whether or not they are pi
   check_lead(findings_of(script), "imbalance", "part", 25);
 }
 
+TEST_CASE("a phase in which the other thread was only held up for a moment is a serial section") {
+  const Timestamp other = GENERATE(1, 10);
+  Script script(runtime_host(2));
+  for (const std::uint32_t cpu : {0U, 1U}) {
+    ScriptedTask share = free_task("region", cpu, 0, 0, cpu == 0 ? 1000 : other);
+    share.is_share = true;
+    script.add(share);
+  }
+  CHECK(name_of(findings_of(script).at(0).cause) == (other == 1 ? "serial_section" : "imbalance"));
+}
+
 TEST_CASE("a launcher that cannot keep up is found") {
   Script script(runtime_host(2));
   for (Timestamp start = 0; start <= 100; start += 5)

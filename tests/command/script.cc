@@ -45,7 +45,7 @@ EventId Script::add(const ScriptedTask& task) {
   for (const auto& [from, to] : task.nested)
     waits.nested.push_back({.wait_start = from * ms, .wait_end = to * ms});
   respond(OperationIdentity{task.name, OperationKind::TASK, task.creator, task.after},
-          OperationLaunch{task.file, task.line, task.placement, task.priority},
+          OperationLaunch{task.file, task.line, task.placement, task.priority, task.is_share},
           OperationTimeline{task.create * ms, task.ready * ms, task.start * ms, task.end * ms,
                             std::max(task.end, task.complete) * ms},
           OperationFinishEvent{event},

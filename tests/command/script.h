@@ -42,6 +42,7 @@ struct ScriptedTask {
   std::uint32_t line = 0;
   OperationTags tags{};
   Timestamp complete = 0;  ///< If later than `end`.
+  bool is_share = false;
 };
 
 class Script {

@@ -3,7 +3,8 @@
 namespace debrief::analysis {
 
 bool Shares::Phase::is_serial() const {
-  constexpr double longest_empty_share = 100'000;
+  // A thread that does nothing can still be held up, as by a page fault.
+  const double longest_empty_share = std::max(100'000.0, longest / 500);
   const double others = work - longest;
   return others <= std::min(longest / 50, longest_empty_share * static_cast<double>(threads - 1));
 }
