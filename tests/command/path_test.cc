@@ -2,6 +2,7 @@
 #include "command/command.h"
 #include "command/script.h"
 #include "support/harness.h"
+#include "support/thread_state.h"
 
 namespace {
 
@@ -233,14 +234,20 @@ TEST_CASE("a real run's path follows waits inside tasks") {
 }
 
 TEST_CASE("a real run's path goes through subgraphs and drains") {
+  std::atomic<bool> is_draining{false};
+  const auto before = [&, launcher = gettid()] {  // A drain that begins after the work waits for none of it.
+    while (!is_draining || thread_state(launcher) != 'S') std::this_thread::yield();
+    work();
+  };
   const Json report = report_on_run([](Runtime& runtime, Processor cpu, UserEvent gate) {
     SubgraphDefinition definition;
     const Step one = definition.add_task(cpu, "one", work);
     definition.add_task(cpu, "two", work, {.after = {one}});
     const Event done =
-        Subgraph("graph", definition).instantiate({.after = cpu.spawn("before", work, {.after = gate})});
+        Subgraph("graph", definition).instantiate({.after = cpu.spawn("before", before, {.after = gate})});
     cpu.spawn("after", work, {.after = done});
     gate.trigger();
+    is_draining = true;
     runtime.drain();
     cpu.spawn("finally", work);
   });

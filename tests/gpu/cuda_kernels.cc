@@ -6,15 +6,14 @@
 GpuApi tested_api() { return GpuApi::CUDA; }
 
 struct Kernels::State {
-  cudaEvent_t before = nullptr;
-  cudaEvent_t after = nullptr;
-  int* gate = nullptr;  // In pinned memory, which the device reads.
+  // In pinned memory, which the device reads and writes.
+  int* gate = nullptr;
+  long long* last_spin = nullptr;
 };
 
 // CUDA loads a kernel at its first launch, and that waits for all the device's work, a gated one too.
 Kernels::Kernels(Runtime& runtime) : state_(std::make_unique<State>()) {
-  REQUIRE(cudaEventCreate(&state_->before) == cudaSuccess);
-  REQUIRE(cudaEventCreate(&state_->after) == cudaSuccess);
+  REQUIRE(cudaMallocHost(reinterpret_cast<void**>(&state_->last_spin), sizeof(long long)) == cudaSuccess);
   REQUIRE(cudaMallocHost(reinterpret_cast<void**>(&state_->gate), sizeof(int)) == cudaSuccess);
   const RegionInstance scratch =
       runtime.gpu_memory(0).create_instance("scratch", {Rect::of_size(1), {Field::of<int>(0)}});
@@ -33,8 +32,7 @@ Kernels::Kernels(Runtime& runtime) : state_(std::make_unique<State>()) {
 }
 
 Kernels::~Kernels() {
-  cudaEventDestroy(state_->before);
-  cudaEventDestroy(state_->after);
+  cudaFreeHost(state_->last_spin);
   cudaFreeHost(state_->gate);
 }
 
@@ -45,19 +43,11 @@ void Kernels::add(RegionInstance instance, FieldID field, int amount) {
              amount);
 }
 
-void Kernels::spin(Duration time) {
-  cudaEventRecord(state_->before, cuda_stream());
-  launch_spin(cuda_stream(), time.count());
-  cudaEventRecord(state_->after, cuda_stream());
-}
+void Kernels::spin(Duration time) { launch_spin(cuda_stream(), time.count(), state_->last_spin); }
 
 void Kernels::spin_unseen(Duration time) { spin(time); }
 
-Duration Kernels::reference_time() {
-  float milliseconds = 0;
-  cudaEventElapsedTime(&milliseconds, state_->before, state_->after);
-  return std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(milliseconds));
-}
+Duration Kernels::reference_time() { return Duration(*state_->last_spin); }
 
 void Kernels::wait_at_gate() { launch_gated(cuda_stream(), state_->gate, false); }
 

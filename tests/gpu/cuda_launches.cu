@@ -15,9 +15,11 @@ __device__ long now() {
   return time;
 }
 
-__global__ void spin(long nanoseconds) {
-  for (const long start = now(); now() - start < nanoseconds;) {
-  }
+__global__ void spin(long long nanoseconds, long long* took) {
+  const long start = now();
+  long long passed = 0;
+  while (passed < nanoseconds) passed = now() - start;
+  if (took != nullptr) *took = passed;
 }
 
 __global__ void gated(const volatile int* gate, bool fails) {
@@ -32,9 +34,9 @@ void launch_add(cudaStream_t stream, int* first, long stride, std::size_t count,
   add<<<(count + 255) / 256, 256, 0, stream>>>(reinterpret_cast<char*>(first), stride, count, amount);
 }
 
-void launch_spin(cudaStream_t stream, long nanoseconds) { spin<<<1, 1, 0, stream>>>(nanoseconds); }
+void launch_spin(cudaStream_t stream, long nanoseconds, long long* took) { spin<<<1, 1, 0, stream>>>(nanoseconds, took); }
 
-void launch_too_wide(cudaStream_t stream) { spin<<<1, 4096, 0, stream>>>(0); }
+void launch_too_wide(cudaStream_t stream) { spin<<<1, 4096, 0, stream>>>(0, nullptr); }
 
 void launch_copy(cudaStream_t stream, int* target, const int* source) {
   copy<<<1, 1, 0, stream>>>(target, source);

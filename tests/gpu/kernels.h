@@ -20,7 +20,8 @@ class Kernels {
   void spin(Duration time);
   /// The same in the way that gives only a loose bound, in a runtime without CUPTI.
   void spin_unseen(Duration time);
-  /// How long the last `spin` took by the API's own events. For any thread, once its task has completed.
+  /// How long the last `spin` took, by a clock that Debrief has no part in. For any thread, once its task has
+  /// completed.
   Duration reference_time();
 
   /// Work that cannot end before `open_gate`, which any thread may call.

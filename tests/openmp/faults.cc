@@ -30,10 +30,10 @@ void uneven_loop() {
 }
 
 void serial_between_loops() {
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 4; ++round) {
+    if (round != 0) compute_for(150'000);
 #pragma omp parallel for num_threads(2)
     for (int i = 0; i < 2; ++i) compute_for(5'000);
-    compute_for(150'000);
   }
 }
 

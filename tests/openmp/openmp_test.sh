@@ -42,13 +42,15 @@ kinds_have_their_function_file_and_line() {
   figure_is 2 "count('parallel in edges (graphs.cc:') >= 2 and len(report['processors'])"
 }
 
-# The program prints the work and the span that its own clock gave.
+# The program prints the work and the span that its own clock gave. It does not time the making of tasks, in which
+# a thread can be preempted too.
 work_and_span_are_within_a_tenth() {
   OMP_NUM_THREADS=$2 record -- "$subject" "$1"
-  local work span
+  local work span preempted
   read -r work span <output
+  preempted=$("$debrief" dump run.debrief | awk -F '"preempted": ?' '{ sum += $2 } END { printf "%.0f", sum }')
   figure_is 'True True 0 []' \
-    "abs(path['work_ns'] / $work - 1) < 0.1, abs(path['span_ns'] / $span - 1) < 0.1, path['unknown_dependencies'], report['warnings']" ||
+    "*(0.9 * own < path[name] < 1.1 * own + $preempted for name, own in [('work_ns', $work), ('span_ns', $span)]), path['unknown_dependencies'], report['warnings']" ||
     figure_is "$work $span" "path['work_ns'], path['span_ns']"
 }
 
@@ -150,10 +152,11 @@ a_script_around_the_program_changes_nothing() {
   expect errors 'nothing was recorded.*no shared OpenMP runtime'
 }
 
-# A busy machine adds a finding about the lack of cores, which is true and not the program's doing.
+# A busy machine adds findings about the lack of cores and a slow start, which are true and not the program's doing.
 the_planted_cause_leads() {
   record -- "$subject" "$1"
-  figure_is "$2 True" "*next((row['id'], '$3' in row['text']) for row in report['findings'] if 'for a core' not in row['text'])"
+  local of_machine="'for a core' in row['text'] or 'before the first launch' in row['text']"
+  figure_is "$2 True" "*next((row['id'], '$3' in row['text']) for row in report['findings'] if not ($of_machine))"
 }
 
 the_counters_say_where_a_lock_was_awaited() {

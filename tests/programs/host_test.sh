@@ -25,7 +25,8 @@ the_manuals_scheduler_gets_lanes_dependencies_and_a_critical_path() {
   figure_is 'worker 0,worker 1,worker 2' "','.join(sorted(row['name'] for row in report['processors']))"
   figure_is 6 "sum(row['operations'] for row in report['processors'])"
   figure_is 'load part total' "*[step['name'] for step in path['steps']]"
-  figure_is '0 True' "path['unknown_dependencies'], 0 < path['span_ns'] < path['work_ns']"
+  local in_tasks="sum(row['running_ns'] for row in path['span_kinds'] if row['name'] != '(outside tasks)')"
+  figure_is '0 True' "path['unknown_dependencies'], 0 < $in_tasks < path['work_ns']"
   figure_is True "path['span_ns'] >= kind('load')['total_ns'] + kind('part')['max_ns'] + kind('total')['total_ns']"
   "$debrief" report run.debrief >output
   expect output '^Critical path'

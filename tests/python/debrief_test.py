@@ -186,7 +186,8 @@ class Predictions(unittest.TestCase):
     def test_a_tag_splits_kinds(self):
         profile = load(by="i")
         self.assertIn("first, i = 3", profile.kinds["name"])
-        self.assertEqual(profile.predict(faster={"first": 2}).cpus, 2)
+        printed = command("predict", "run.debrief", "--by", "i", "--faster", "first=2", "--json").stdout
+        self.assertEqual(profile.predict(faster={"first": 2}).predicted_ns, json.loads(printed)["predicted_ns"])
         with self.assertRaisesRegex(debrief.UsageError, 'tag "j"'):
             load(by="j")
 

@@ -3,13 +3,13 @@
 
 #include <atomic>
 #include <cfenv>
-#include <fstream>
 #include <set>
 #include <thread>
 
 #include <random>
 
 #include "support/harness.h"
+#include "support/thread_state.h"
 
 namespace {
 
@@ -22,13 +22,6 @@ long fibonacci(Processor group, int n) {
 
 void respawn_until(Processor where, Event done) {
   if (!done.has_triggered()) where.spawn("poll", [=] { respawn_until(where, done); });
-}
-
-/// The state letter that Linux shows for a thread of this process.
-char thread_state(pid_t thread) {
-  std::string line;
-  getline(std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"), line);
-  return line.at(line.rfind(')') + 2);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ Step copy(int* target, const int* source) {
   };
 }
 
-Step spin_and_tell(long long length, long long* took) {
+Step spin(long long length, long long* took) {
   return [=](Nanoseconds start, Nanoseconds& end) {
     if (end < start + length) return Progress::RUNNING;
     end = start + std::max(length, 1LL);
@@ -38,8 +38,6 @@ Step spin_and_tell(long long length, long long* took) {
     return Progress::ENDED;
   };
 }
-
-Step spin(long length) { return spin_and_tell(length, nullptr); }
 
 Step gated(int* gate, bool fails) {
   return [=](Nanoseconds, Nanoseconds& end) {
@@ -69,8 +67,7 @@ Twin find_twin(const char* name) {
       {"nothing()", twin<nothing>},
       {"add(char*, long, unsigned long, int)", twin<add>},
       {"copy(int*, int const*)", twin<copy>},
-      {"spin(long)", twin<spin>},
-      {"spin(long long, long long*)", twin<spin_and_tell>},
+      {"spin(long long, long long*)", twin<spin>},
       {"gated(int const volatile*, bool)", twin<gated>},
   };
   char* demangled = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
