@@ -4,6 +4,8 @@
 #include <debrief/runtime/subgraph.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/profiler.h"
 
 namespace debrief::detail {
