@@ -239,7 +239,7 @@ TEST_CASE("a real run's path goes through subgraphs and drains") {
     while (!is_draining || thread_state(launcher) != 'S') std::this_thread::yield();
     work();
   };
-  const Json report = report_on_run([](Runtime& runtime, Processor cpu, UserEvent gate) {
+  const Json report = report_on_run([&](Runtime& runtime, Processor cpu, UserEvent gate) {
     SubgraphDefinition definition;
     const Step one = definition.add_task(cpu, "one", work);
     definition.add_task(cpu, "two", work, {.after = {one}});
