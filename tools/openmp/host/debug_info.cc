@@ -100,7 +100,12 @@ const char* file_of(Dwarf_Die* function) {
   return is_known ? dwarf_filesrc(files, number, nullptr, nullptr) : nullptr;
 }
 
-std::string plain_path(const char* path) { return std::filesystem::path(path).lexically_normal(); }
+/// A compiler may give a path from the folder in which it ran.
+std::string plain_path(Dwarf_Die* unit, const char* path) {
+  Dwarf_Attribute attribute;
+  const char* const folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+  return (std::filesystem::path(folder != nullptr ? folder : "") / path).lexically_normal();
+}
 
 /// Whether the function is an outlined body or a lambda. `symbol` may be null.
 bool is_part_of_another(std::string_view name, const char* symbol) {
@@ -113,11 +118,12 @@ bool is_part_of_another(std::string_view name, const char* symbol) {
 /// the symbol at the address is not.
 std::string function_around(Dwarf_Die* unit, const CodePlace& place) {
   struct Search {
+    Dwarf_Die* unit;
     const CodePlace& place;
     int line = 0;
     const char* name = nullptr;
     const char* symbol = nullptr;
-  } search{place};
+  } search{unit, place};
   const auto visit = [](Dwarf_Die* function, void* data) -> int {
     auto& own = *static_cast<Search*>(data);
     const char* const name = dwarf_diename(function);
@@ -128,7 +134,7 @@ std::string function_around(Dwarf_Die* unit, const CodePlace& place) {
     const char* const symbol =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
     if (is_part_of_another(name, symbol) || line <= own.line || std::cmp_greater(line, own.place.line) ||
-        own.place.file != plain_path(file))
+        own.place.file != plain_path(own.unit, file))
       return DWARF_CB_OK;
     own.line = line;
     own.name = name;
@@ -153,7 +159,7 @@ void read_place(Dwfl_Module* module, Dwarf_Addr address, CodeRole role, CodePlac
   const char* const file = dwarf_linesrc(line, nullptr, nullptr);
   int number = 0;
   if (file == nullptr || dwarf_lineno(line, &number) != 0 || number <= 0) return;
-  place.file = plain_path(file);
+  place.file = plain_path(unit, file);
   place.line = static_cast<std::uint32_t>(number);
   if (role == CodeRole::BODY && !place.function.empty()) return;
   if (std::string around = function_around(unit, place); !around.empty()) place.function = std::move(around);
