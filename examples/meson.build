@@ -52,5 +52,6 @@ if opencl.found()
 endif
 gomp = dependency('openmp', required: false)
 if gomp.found()
-  openmp_example = executable('debrief-openmp', 'openmp/main.cc', dependencies: gomp, kwargs: common)
+  # With line tables alone, clang does not say which function a task is in.
+  openmp_example = executable('debrief-openmp', 'openmp/main.cc', cpp_args: '-g', dependencies: gomp, kwargs: common)
 endif
