@@ -276,7 +276,13 @@ foreach name, suite : suites
 endforeach
 
 # Cases that every process of a job runs: the program, the tag and the number of nodes.
-jobs = [['transport', 'job', '3'], ['cluster', 'job', '3'], ['cluster', 'realm-job', '3'], ['cluster', 'crowd', '16']]
+jobs = [
+  ['transport', 'job', '3'],
+  ['cluster', 'job', '3'],
+  ['cluster', 'fresh-job', '3'],
+  ['cluster', 'realm-job', '3'],
+  ['cluster', 'crowd', '16'],
+]
 foreach job : jobs
   test(
     'tcp-' + job[0] + '-' + job[1],

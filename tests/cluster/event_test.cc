@@ -30,6 +30,25 @@ TEST_CASE("an event can be watched, triggered and poisoned from any node", "[.jo
                   "the job has shut down");
 }
 
+// It needs processes of its own, in which all nodes number their events alike.
+TEST_CASE("the poison of one node's events does not spread to those of another", "[.fresh-job]") {
+  Job job;
+  std::array<UserEvent, 64> own;
+  std::ranges::generate(own, [] { return UserEvent::create(); });
+  const auto events = job.runtime.all_gather(own);
+  for (const UserEvent event : own) {
+    if (job.runtime.node() == 1) {
+      event.cancel();
+    } else {
+      event.trigger();
+    }
+  }
+  job.runtime.rendezvous();
+  for (const Event event : events[1].value()) CHECK(event.wait_faultaware() == WaitResult::POISONED);
+  for (const Event event : events[2].value()) CHECK(event.wait_faultaware() == WaitResult::TRIGGERED);
+  job.finish();
+}
+
 TEST_CASE("the origin of poison is known on every node", "[.job]") {
   Job job;
   const CapturedStderr errors;

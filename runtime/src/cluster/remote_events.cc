@@ -35,12 +35,14 @@ class Subscriber final : public Waiter {
 
 EventState RemoteEvents::known(EventId event) const {
   if (triggered_.contains(event.id)) return EventState::TRIGGERED;
-  return poisoned_.contains(event) ? EventState::POISONED : EventState::PENDING;
+  const auto of_node = poisoned_.find(event.node());
+  return of_node != poisoned_.end() && of_node->second.contains(event) ? EventState::POISONED
+                                                                       : EventState::PENDING;
 }
 
 void RemoteEvents::remember(EventId event, bool poisoned) {
   if (known(event) != EventState::PENDING) return;
-  if (poisoned) return poisoned_.insert(event);
+  if (poisoned) return poisoned_[event.node()].insert(event);
   triggered_.insert(event.id);
   triggered_in_order_.push_back(event.id);
   if (triggered_in_order_.size() <= triggered_kept) return;

@@ -3,6 +3,7 @@
 #include <debrief/profiling/mutex.h>
 #include <debrief/runtime/event.h>
 
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -51,7 +52,7 @@ class RemoteEvents final : public EventSource {
   PoisonOrigins& origins_;
   Mutex mutex_;
   std::unordered_map<std::uint64_t, Subscription> subscriptions_ DEBRIEF_GUARDED_BY(mutex_);
-  PoisonSet poisoned_ DEBRIEF_GUARDED_BY(mutex_);
+  std::map<NodeId, PoisonSet> poisoned_ DEBRIEF_GUARDED_BY(mutex_);
   // Only the most recently triggered events are kept. The node of an older one can be asked again.
   std::unordered_set<std::uint64_t> triggered_ DEBRIEF_GUARDED_BY(mutex_);
   std::deque<std::uint64_t> triggered_in_order_ DEBRIEF_GUARDED_BY(mutex_);

@@ -8,9 +8,10 @@
 
 namespace debrief::detail {
 
-/// The set of poisoned events, sorted by id and stored as the gaps between ids. The generations of a slot and
-/// the phases of a barrier have neighbouring ids, so an entry usually costs 2 bytes, and never more than 32.
-/// Equal gaps are run-length encoded, so failures at regular intervals take no further memory. Thread-safe.
+/// A set of poisoned events of one node, sorted by id and stored as the gaps between ids. The generations of
+/// a slot and the phases of a barrier have neighbouring ids, so an entry usually costs 2 bytes, and never
+/// more than 32. Equal gaps are run-length encoded, so failures at regular intervals take no further memory.
+/// Thread-safe.
 class PoisonSet {
  public:
   void insert(EventId event);
