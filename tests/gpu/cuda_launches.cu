@@ -34,7 +34,9 @@ void launch_add(cudaStream_t stream, int* first, long stride, std::size_t count,
   add<<<(count + 255) / 256, 256, 0, stream>>>(reinterpret_cast<char*>(first), stride, count, amount);
 }
 
-void launch_spin(cudaStream_t stream, long nanoseconds, long long* took) { spin<<<1, 1, 0, stream>>>(nanoseconds, took); }
+void launch_spin(cudaStream_t stream, long nanoseconds, long long* took) {
+  spin<<<1, 1, 0, stream>>>(nanoseconds, took);
+}
 
 void launch_too_wide(cudaStream_t stream) { spin<<<1, 4096, 0, stream>>>(0, nullptr); }
 
