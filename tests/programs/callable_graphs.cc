@@ -62,7 +62,7 @@ Duration main_thread_waited{};
 
 /// For the main thread. What it times lies inside the wait that Debrief sees.
 template <class... Awaited>
-void timed_wait(const std::function<void()>& wait, Awaited... awaited) {
+void timed_wait(const std::function<void()>& wait, const Awaited&... awaited) {
   const auto timed = [&] {
     const Timestamp start = Clock::now();
     wait();
