@@ -35,6 +35,14 @@ without_debug_information_kinds_have_a_module_and_an_offset() {
   figure_is '3 None' "count('task (program+0x'), report['kinds'][0]['source']"
 }
 
+a_relative_build_folder_is_named_once() {
+  cp "$sources/library.c" .
+  echo 'int sum_of_thread_numbers(void); int main(void) { return sum_of_thread_numbers() - 3; }' >main.c
+  gcc -fopenmp -O2 -g -ffile-prefix-map="$PWD=./part" main.c library.c -o program
+  record -- ./program
+  figure_is part/library.c "*{row['source'].split(':')[0] for row in report['kinds'] if row['name'].startswith('task')}"
+}
+
 a_gcc_program_on_the_runtime_of_llvm_is_recorded_once() {
   program_from gcc -g
   LD_PRELOAD=libiomp5.so record -- ./program
@@ -136,6 +144,7 @@ run_case the_example_is_a_graph_of_three_kinds
 run_case fortran_is_recorded
 run_case without_debug_information_kinds_have_a_module_and_an_offset gcc
 run_case without_debug_information_kinds_have_a_module_and_an_offset clang
+run_case a_relative_build_folder_is_named_once
 run_case a_gcc_program_on_the_runtime_of_llvm_is_recorded_once
 run_case a_lock_stays_with_the_library_that_made_it
 run_case a_static_program_gets_a_clear_message

@@ -100,11 +100,13 @@ const char* file_of(Dwarf_Die* function) {
   return is_known ? dwarf_filesrc(files, number, nullptr, nullptr) : nullptr;
 }
 
-/// A compiler may give a path from the folder in which it ran.
+/// A compiler may give a path from the folder in which it ran. If that folder is relative too, as after
+/// `-ffile-prefix-map`, the path may already begin with it.
 std::string plain_path(Dwarf_Die* unit, const char* path) {
   Dwarf_Attribute attribute;
   const char* const folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-  return (std::filesystem::path(folder != nullptr ? folder : "") / path).lexically_normal();
+  const bool is_absolute = folder != nullptr && folder[0] == '/';
+  return (std::filesystem::path(is_absolute ? folder : "") / path).lexically_normal();
 }
 
 /// Whether the function is an outlined body or a lambda. `symbol` may be null.
