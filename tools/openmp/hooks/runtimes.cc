@@ -110,7 +110,7 @@ const Runtime& any_runtime_with(Entry entry) {
   for (const KnownRuntime* known = known_runtimes; known != nullptr; known = known->next) {
     if (known->runtime.has(entry)) return known->runtime;
   }
-  // Debian names LLVM's runtime libomp.so.5, and has the name that all others know only for developers.
+  // Debian has libiomp5.so only in LLVM's development package.
   const bool is_llvm = entry_names[entry.index].starts_with("__kmpc");
   void* handle = dlopen(is_llvm ? "libiomp5.so" : "libgomp.so.1", RTLD_LAZY);
   if (handle == nullptr && is_llvm) handle = dlopen("libomp.so.5", RTLD_LAZY);
